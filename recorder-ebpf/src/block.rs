@@ -1,0 +1,275 @@
+//! The block layer's tracepoints. Each program is named after the one that it attaches to.
+
+use core::ffi::c_void;
+
+use aya_ebpf::helpers::generated::bpf_loop;
+use aya_ebpf::macros::btf_tracepoint;
+use aya_ebpf::programs::BtfTracePointContext as Context;
+use iorec_schema::probe::{MAX_LINKS, Record, flag, kind};
+
+use crate::kernel::{Bio, Disk, Queue, Request, Task};
+use crate::ring::Ring;
+use crate::{filter, names};
+
+macro_rules! tracepoints {
+    ($($name:ident($context:ident) $body:block)*) => {$(
+        #[btf_tracepoint]
+        fn $name($context: Context) -> i32 {
+            #[inline(always)]
+            fn run($context: &Context) -> Option<()> $body
+            run(&$context);
+            0
+        }
+    )*};
+}
+
+tracepoints! {
+    block_bio_queue(context) {
+        let event = BioEvent::filtered(Bio(context.arg(0)))?;
+        names::announce_disk(event.ring, event.disk, event.disk_number);
+        let cgroup = names::announce_cgroup(event.ring, event.bio);
+        let task = Task::current();
+        event.push(kind::QUEUE, flag_if(task.acts_for_kernel(), flag::BY_KERNEL), |record| {
+            record.detail = cgroup;
+            describe_task(record, task);
+        })
+    }
+
+    block_getrq(context) {
+        BioEvent::filtered(Bio(context.arg(0)))?.push(kind::GET_REQUEST, 0, |_| {})
+    }
+
+    block_bio_backmerge(context) {
+        BioEvent::filtered(Bio(context.arg(0)))?.push(kind::BACK_MERGE, 0, |_| {})
+    }
+
+    block_bio_frontmerge(context) {
+        BioEvent::filtered(Bio(context.arg(0)))?.push(kind::FRONT_MERGE, 0, |_| {})
+    }
+
+    block_split(context) {
+        let bio = Bio(context.arg(0));
+        // Device-mapper passes the remainder itself; others pass the front, chained to the rest.
+        let is_remainder = bio.sector() as u32 == context.arg::<u32>(1);
+        let parent = if is_remainder { bio.0 as u64 } else { bio.private() };
+        BioEvent::filtered(bio)?.push(kind::SPLIT, 0, |record| record.peer = parent)
+    }
+
+    block_bio_remap(context) {
+        let event = BioEvent::filtered(Bio(context.arg(0)))?;
+        let (source, sector) = (context.arg(1), context.arg(2));
+        names::announce_disk(event.ring, event.disk, event.disk_number);
+        let queued = u32::from(event.bio.flags()) & config!(bio_queued) != 0;
+        event.push(kind::REMAP, flag_if(queued, flag::QUEUED), |record| {
+            record.detail = source;
+            record.peer = sector;
+        })
+    }
+
+    block_bio_complete(context) {
+        let bio = Bio(context.arg(1));
+        BioEvent::filtered(bio)?.push(kind::BIO_COMPLETE, 0, |record| {
+            record.detail = bio.status().into();
+            record.peer = bio.private();
+        })
+    }
+
+    block_rq_insert(context) {
+        RequestEvent::filtered(Request(context.arg(0)))?.push(kind::INSERT, 0, |_| {})
+    }
+
+    block_rq_issue(context) {
+        let event = RequestEvent::filtered(Request(context.arg(0)))?;
+        names::announce_disk(event.ring, event.disk, event.disk_number);
+        event.push(kind::DISPATCH, event.link_bios(), |_| {})
+    }
+
+    block_rq_requeue(context) {
+        RequestEvent::filtered(Request(context.arg(0)))?.push(kind::REQUEUE, 0, |_| {})
+    }
+
+    block_rq_merge(context) {
+        RequestEvent::filtered(Request(context.arg(0)))?.push(kind::REQUEST_MERGE, 0, |_| {})
+    }
+
+    block_rq_complete(context) {
+        let request = Request(context.arg(0));
+        let (status, bytes) = (context.arg::<u8>(1), context.arg::<u32>(2));
+        let event = RequestEvent::filtered(request)?;
+        let mut flags = flag_if(bytes < request.size(), flag::PARTIAL)
+            | flag_if(request.flags() & config!(flush_sequence) != 0, flag::FLUSH_SEQUENCE);
+        if request.state() == config!(request_idle) {
+            // No dispatch has linked the bios of a request that fails before the driver sees it.
+            flags |= flag::UNSENT | event.link_bios();
+        }
+        event.push(kind::COMPLETE, flags, |record| {
+            record.bytes = bytes;
+            record.detail = status.into();
+        })
+    }
+
+    block_rq_remap(context) {
+        let clone = Request(context.arg(0));
+        let source = context.arg(1);
+        let event = RequestEvent::filtered(clone)?;
+        names::announce_disk(event.ring, event.disk, event.disk_number);
+        event.push(kind::REQUEST_REMAP, 0, |record| {
+            record.detail = source;
+            // Device-mapper points this at its private data, which follows the original request.
+            record.peer = clone.end_io_data().wrapping_sub(config!(request_struct_size).into());
+        })
+    }
+
+    block_plug(context) {
+        push_task_event(Queue(context.arg(0)), kind::PLUG, 0, 0)
+    }
+
+    block_unplug(context) {
+        let flags = flag_if(context.arg::<u8>(2) != 0, flag::EXPLICIT);
+        push_task_event(Queue(context.arg(0)), kind::UNPLUG, flags, context.arg(1))
+    }
+
+    block_rq_tag_wait(context) {
+        push_task_event(Queue(context.arg(0)), kind::TAG_WAIT, 0, 0)
+    }
+}
+
+#[inline(always)]
+fn flag_if(condition: bool, flag: u8) -> u8 {
+    if condition { flag } else { 0 }
+}
+
+#[inline(always)]
+fn describe_task(record: &mut Record, task: Task) {
+    record.tid = task.tid();
+    record.pid = task.pid();
+    record.comm = task.comm();
+}
+
+#[inline(always)]
+fn push_task_event(queue: Queue, kind: u8, flags: u8, detail: u32) -> Option<()> {
+    let (disk, task) = (queue.disk(), Task::current());
+    if disk.0.is_null() || !filter::keeps_task(disk.number(), task) {
+        return None;
+    }
+    Ring::current()?.push(kind, flags, |record| {
+        record.disk = disk.number();
+        record.detail = detail;
+        describe_task(record, task);
+    })
+}
+
+struct BioEvent {
+    ring: Ring,
+    bio: Bio,
+    disk: Disk,
+    disk_number: u32,
+    partition: u32,
+}
+
+impl BioEvent {
+    #[inline(always)]
+    fn filtered(bio: Bio) -> Option<Self> {
+        let device = bio.device();
+        let disk = device.disk();
+        let disk_number = disk.number();
+        if !filter::keeps_bio(disk_number, bio) {
+            return None;
+        }
+        Some(Self { ring: Ring::current()?, bio, disk, disk_number, partition: device.number() })
+    }
+
+    #[inline(always)]
+    fn push(&self, kind: u8, flags: u8, fill: impl FnOnce(&mut Record)) -> Option<()> {
+        self.ring.push(kind, flags, |record| {
+            describe_bio(record, self.bio, self.disk_number);
+            record.partition = self.partition;
+            fill(record);
+        })
+    }
+}
+
+#[inline(always)]
+fn describe_bio(record: &mut Record, bio: Bio, disk: u32) {
+    record.object = bio.0 as u64;
+    record.sector = bio.sector();
+    record.bytes = bio.size();
+    record.op_flags = bio.op_flags();
+    record.disk = disk;
+}
+
+struct RequestEvent {
+    ring: Ring,
+    request: Request,
+    first_bio: Bio,
+    disk: Disk,
+    disk_number: u32,
+}
+
+impl RequestEvent {
+    #[inline(always)]
+    fn filtered(request: Request) -> Option<Self> {
+        // A queue without a disk, such as NVMe's admin queue, is no block device.
+        let disk = request.queue().disk();
+        if disk.0.is_null() {
+            return None;
+        }
+        let (disk_number, first_bio) = (disk.number(), request.bio());
+        if !filter::keeps_request(disk_number, request, first_bio) {
+            return None;
+        }
+        Some(Self { ring: Ring::current()?, request, first_bio, disk, disk_number })
+    }
+
+    #[inline(always)]
+    fn push(&self, kind: u8, flags: u8, fill: impl FnOnce(&mut Record)) -> Option<()> {
+        self.ring.push(kind, flags, |record| {
+            record.object = self.request.0 as u64;
+            record.peer = self.first_bio.0 as u64;
+            record.sector = self.request.sector();
+            record.bytes = self.request.size();
+            record.op_flags = self.request.op_flags();
+            record.disk = self.disk_number;
+            fill(record);
+        })
+    }
+
+    /// Sends a link for each bio after the first, and returns the flag that says so.
+    #[inline(always)]
+    fn link_bios(&self) -> u8 {
+        if self.first_bio.0.is_null() {
+            return 0;
+        }
+        let next = self.first_bio.next();
+        if next.0.is_null() {
+            return 0;
+        }
+        let mut walk = BioWalk { next, request: self.request.0 as u64, disk: self.disk_number };
+        // SAFETY: the callback's signature is the one that the helper expects, and `walk`
+        // outlives the call.
+        let steps = unsafe { bpf_loop(MAX_LINKS, link_next as *mut c_void, (&raw mut walk).cast(), 0) };
+        if steps as u32 == MAX_LINKS {
+            self.ring.count_truncated_links();
+        }
+        flag::HAS_LINKS
+    }
+}
+
+struct BioWalk {
+    next: Bio,
+    request: u64,
+    disk: u32,
+}
+
+/// Returns 1 to end the loop.
+extern "C" fn link_next(_step: u64, walk: &mut BioWalk) -> i64 {
+    let bio = walk.next;
+    let Some(ring) = Ring::current() else { return 1 };
+    ring.push(kind::LINK, 0, |record| {
+        describe_bio(record, bio, walk.disk);
+        record.partition = bio.device().number();
+        record.peer = walk.request;
+    });
+    walk.next = bio.next();
+    walk.next.0.is_null().into()
+}

@@ -1,0 +1,81 @@
+//! The `--device` and `--cgroup` filters. The verifier removes whichever is off.
+
+use aya_ebpf::bindings::BPF_F_MMAPABLE;
+use aya_ebpf::macros::map;
+use aya_ebpf::maps::Array;
+use iorec_schema::probe::{MAX_CGROUP_DEPTH, OP_MASK, device_filter};
+
+use crate::kernel::{Bio, Cgroup, Request, Task};
+
+#[map]
+static DEVICES: Array<u64> = Array::with_max_entries(device_filter::ENTRIES, BPF_F_MMAPABLE);
+
+#[inline(always)]
+fn selection(device: u32) -> u64 {
+    for step in 0..device_filter::REACH {
+        match DEVICES.get(device_filter::position(device, step)) {
+            Some(&entry) if entry as u32 == device => return entry >> 32,
+            Some(&entry) if entry != 0 => {}
+            _ => break,
+        }
+    }
+    0
+}
+
+/// What has no bio, such as a cache flush, serves every partition and so is kept.
+#[inline(always)]
+fn keeps_device(disk: u32, bio: Bio) -> bool {
+    if config!(filter_devices) == 0 {
+        return true;
+    }
+    match selection(disk) {
+        device_filter::ALL => true,
+        device_filter::SOME_PARTITIONS => {
+            bio.0.is_null() || selection(bio.device().number()) == device_filter::ALL
+        }
+        _ => false,
+    }
+}
+
+#[inline(always)]
+fn is_selected(mut cgroup: Cgroup) -> bool {
+    for _ in 0..MAX_CGROUP_DEPTH {
+        if cgroup.id() == config!(filter_cgroup) {
+            return true;
+        }
+        let Some(parent) = cgroup.parent() else { break };
+        cgroup = parent;
+    }
+    false
+}
+
+#[inline(always)]
+fn keeps_cgroup_of(bio: Bio) -> bool {
+    config!(filter_cgroup) == 0 || {
+        let group = bio.group();
+        !group.0.is_null() && is_selected(group.controller().cgroup())
+    }
+}
+
+#[inline(always)]
+pub fn keeps_bio(disk: u32, bio: Bio) -> bool {
+    keeps_device(disk, bio) && keeps_cgroup_of(bio)
+}
+
+/// Of the requests without a bio, a cgroup filter keeps those that may serve its I/O: flushes,
+/// and empty ones, which are reads and writes whose bios have gone to another path.
+#[inline(always)]
+pub fn keeps_request(disk: u32, request: Request, bio: Bio) -> bool {
+    keeps_device(disk, bio)
+        && if bio.0.is_null() {
+            config!(filter_cgroup) == 0 || request.op_flags() & OP_MASK <= config!(op_flush)
+        } else {
+            keeps_cgroup_of(bio)
+        }
+}
+
+#[inline(always)]
+pub fn keeps_task(disk: u32, task: Task) -> bool {
+    keeps_device(disk, Bio(core::ptr::null()))
+        && (config!(filter_cgroup) == 0 || is_selected(task.io_cgroup()))
+}

@@ -1,0 +1,105 @@
+//! The writing end of the per-CPU rings, which the recorder maps into its own memory.
+//!
+//! A BPF ring buffer costs two helper calls and a lock for each record. Here a slot is reserved
+//! with one atomic add, on a cache line that no other CPU's probes touch.
+
+use core::intrinsics::{AtomicOrdering, atomic_xadd, atomic_xchg};
+use core::ptr::{read_volatile, write_volatile};
+
+use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_FORCE_WAKEUP};
+use aya_ebpf::helpers::generated::{bpf_get_smp_processor_id, bpf_ktime_get_ns};
+use aya_ebpf::macros::map;
+use aya_ebpf::maps::{Array, RingBuf};
+use iorec_schema::probe::{RING_MARGIN, Record, RingState, WAKE_DIVISOR, flag};
+
+#[map]
+static RINGS: Array<RingState> = Array::with_max_entries(1, BPF_F_MMAPABLE);
+#[map]
+static SLOTS: Array<Record> = Array::with_max_entries(1, BPF_F_MMAPABLE);
+/// Rare, long records, and the means of waking the recorder.
+#[map]
+pub static NOTES: RingBuf = RingBuf::with_byte_size(1 << 19, 0);
+
+/// The ring of the CPU that the probe runs on.
+#[derive(Clone, Copy)]
+pub struct Ring {
+    state: *mut RingState,
+    index: u32,
+    cpu: u32,
+}
+
+impl Ring {
+    #[inline(always)]
+    pub fn current() -> Option<Self> {
+        // SAFETY: the helper takes no arguments.
+        let cpu = unsafe { bpf_get_smp_processor_id() };
+        let rings = config!(rings);
+        // A CPU that came online later shares a ring, which the atomic reservation allows.
+        let index = if cpu < rings { cpu } else { cpu.checked_rem(rings)? };
+        Some(Self { state: RINGS.get_ptr_mut(index)?, index, cpu })
+    }
+
+    /// Adds a record, or counts it as lost and returns `None`.
+    #[inline(always)]
+    pub fn push(self, kind: u8, flags: u8, fill: impl FnOnce(&mut Record)) -> Option<()> {
+        let state = self.state;
+        let shift = config!(ring_shift);
+        let capacity = 1u64 << shift;
+        // SAFETY: `state` and `slot` are map values, which outlive the program. The slot is this
+        // probe's alone from its reservation until the header is written.
+        unsafe {
+            // Taken before the reservation, so that the reader may raise it to that of any
+            // earlier slot and still have a moment at which this probe was running.
+            let now = bpf_ktime_get_ns();
+            let tail = read_volatile(&raw const (*state).tail);
+            let used = read_volatile(&raw const (*state).head).wrapping_sub(tail);
+            if used >= capacity - RING_MARGIN {
+                if read_volatile(&raw const (*state).loss_start_ns) == 0 {
+                    write_volatile(&raw mut (*state).loss_start_ns, now);
+                }
+                write_volatile(&raw mut (*state).loss_end_ns, now);
+                increment(&raw mut (*state).lost[kind as usize]);
+                return None;
+            }
+            let position = increment(&raw mut (*state).head);
+            let slot = SLOTS.get_ptr_mut(self.index << shift | (position & (capacity - 1)) as u32)?;
+            (*slot).ts_ns = now;
+            fill(&mut *slot);
+            let lap = !(position >> shift) as u8 & flag::LAP;
+            let header = Record::header(kind, flags | lap, self.cpu);
+            atomic_xchg::<_, { AtomicOrdering::SeqCst }>(&raw mut (*slot).header, header);
+            if position.wrapping_sub(tail) == capacity / WAKE_DIVISOR {
+                wake_recorder();
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn count_lost_name(self) {
+        // SAFETY: `state` is a map value.
+        unsafe { increment(&raw mut (*self.state).lost_names) };
+    }
+
+    #[inline(always)]
+    pub fn count_truncated_links(self) {
+        // SAFETY: `state` is a map value.
+        unsafe { increment(&raw mut (*self.state).truncated_links) };
+    }
+}
+
+/// Returns the old value.
+///
+/// # Safety
+/// `counter` must point into a map value.
+#[inline(always)]
+unsafe fn increment(counter: *mut u64) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { atomic_xadd::<_, _, { AtomicOrdering::SeqCst }>(counter, 1u64) }
+}
+
+#[inline(always)]
+pub fn wake_recorder() {
+    // If the note ring is full, the recorder has been woken already.
+    let _ = NOTES.output::<u64>(0, BPF_RB_FORCE_WAKEUP.into());
+}

@@ -1,0 +1,90 @@
+//! `iorec check`: takes the steps that `record` takes, with a filter that lets nothing through.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use crate::cli::Detail;
+use crate::error::Error;
+use crate::host::cgroups::IoHierarchy;
+use crate::host::facts;
+use crate::kernel::fit::{BTF_PATH, Fit};
+use crate::kernel::permission::require_privileges;
+use crate::kernel::probes::{Filters, Probes};
+use crate::kernel::rings::RingSize;
+
+/// Clock sources that tick too coarsely to time or order I/O.
+const COARSE_CLOCKS: [&str; 2] = ["jiffies", "refined-jiffies"];
+
+pub fn run() -> ExitCode {
+    let host = facts::describe_host();
+    line("ok", "kernel", format!("Linux {}, {} CPUs", host.kernel, host.cpus));
+
+    let privileges = outcome("privileges", require_privileges(), |()| "may load eBPF probes".into());
+    let fit = outcome("BTF", Fit::running_kernel(Detail::Full), |_| format!("{BTF_PATH} has all that the probes read"));
+    let attached = match (privileges, &fit) {
+        (Some(()), Some(fit)) => outcome("block probes", attach(fit), |()| {
+            format!("{} tracepoints load and attach as tp_btf programs", fit.present.len())
+        }),
+        _ => {
+            line("not tried", "block probes", "mend the above first");
+            None
+        }
+    };
+    for tracepoint in fit.iter().flat_map(|fit| &fit.missing) {
+        let effect = tracepoint.if_missing.unwrap_or_default();
+        line("limited", "block probes", format!("this kernel has no {}: {effect}", tracepoint.name));
+    }
+    check_cgroups();
+    match host.clock_source {
+        Some(clock) if COARSE_CLOCKS.contains(&clock.as_str()) => {
+            line("limited", "clock", format!("{clock} ticks in milliseconds; boot with a finer clocksource"));
+        }
+        clock => line("ok", "clock", clock.as_deref().unwrap_or("unknown")),
+    }
+
+    let (verdict, code) = match attached {
+        Some(()) => ("iorec can record on this host.", ExitCode::SUCCESS),
+        None => ("iorec cannot record on this host as it is.", ExitCode::FAILURE),
+    };
+    print(format!("\n{verdict}"));
+    code
+}
+
+fn attach(fit: &Fit) -> Result<(), Error> {
+    let filters = Filters { by_device: true, cgroup: None };
+    Probes::load(fit, RingSize::new(1, None)?, filters)?.0.attach()
+}
+
+fn check_cgroups() {
+    match IoHierarchy::find() {
+        None => line("limited", "cgroups", "none mounted, so --cgroup cannot be used; mount /sys/fs/cgroup"),
+        Some(hierarchy) if !hierarchy.charges_below_root() => line(
+            "limited",
+            "cgroups",
+            "the io controller is off, so the kernel charges all I/O to /\n  \
+             Set DefaultIOAccounting=yes in systemd's system.conf, or write +io to cgroup.subtree_control.",
+        ),
+        Some(IoHierarchy { mount, is_v2 }) => {
+            line("ok", "cgroups", format!("v{} I/O controller at {}", 1 + u8::from(is_v2), mount.display()));
+        }
+    }
+}
+
+fn outcome<T>(topic: &str, result: Result<T, Error>, describe: impl FnOnce(&T) -> String) -> Option<T> {
+    match &result {
+        Ok(value) => line("ok", topic, describe(value)),
+        Err(error) => line("FAILED", topic, error),
+    }
+    result.ok()
+}
+
+fn line(status: &str, topic: &str, text: impl Display) {
+    let text = text.to_string().replace("\n  ", &format!("\n{:24}", ""));
+    print(format!("{status:10}{topic:14}{text}"));
+}
+
+fn print(text: String) {
+    // The exit status carries the verdict even if the reader has gone.
+    let _ = writeln!(std::io::stdout(), "{text}");
+}

@@ -1,0 +1,212 @@
+//! Which devices are recorded, and what was last known of each, which outlives its removal.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use iorec_schema::probe::device_filter;
+use iorec_schema::rows::{Device, words};
+use rustc_hash::FxHashMap;
+
+use super::join_words;
+use super::links::Links;
+use super::sysfs::Sysfs;
+use crate::error::Error;
+
+/// How stale a description may be. Reading sysfs for every segment is dear with many devices.
+const REFRESH: Duration = Duration::from_secs(60);
+
+struct Known {
+    device: Device,
+    /// `None` asks for a fresh look, as udev and upper layers may still be at work.
+    read_at: Option<Instant>,
+}
+
+pub struct Devices {
+    sysfs: Sysfs,
+    links: Links,
+    known: FxHashMap<u32, Known>,
+    /// Kernel names of the devices asked for. Empty for all.
+    pub asked: Vec<String>,
+    /// Those and the devices beneath them, each with its filter mode.
+    pub selected: BTreeMap<u32, u64>,
+}
+
+impl Devices {
+    pub fn new(sysfs: Sysfs, typed: &[String]) -> Result<Self, Error> {
+        let mut asked = typed.iter().map(|name| sysfs.resolve(name)).collect::<Result<Vec<_>, _>>()?;
+        asked.sort();
+        asked.dedup();
+        let mut devices =
+            Self { sysfs, links: Links::default(), known: FxHashMap::default(), asked, selected: BTreeMap::new() };
+        devices.refresh();
+        for number in devices.selected.clone().into_keys() {
+            devices.describe(number);
+        }
+        Ok(devices)
+    }
+
+    /// Picks up new links, and devices that have joined a stack, such as a new path.
+    pub fn refresh(&mut self) {
+        self.links.refresh(&self.sysfs.root);
+        let (mut pending, mut visited) = (self.asked.clone(), Vec::new());
+        while let Some(name) = pending.pop() {
+            let Some(number) = self.sysfs.number(&name).filter(|_| !visited.contains(&name)) else { continue };
+            self.selected.insert(number, device_filter::ALL);
+            let disk = self.sysfs.parent(&name);
+            if let Some(disk) = disk.as_deref().and_then(|disk| self.sysfs.number(disk)) {
+                self.selected.entry(disk).or_insert(device_filter::SOME_PARTITIONS);
+            }
+            pending.extend(self.sysfs.lower(disk.as_deref().unwrap_or(&name)));
+            visited.push(name);
+        }
+    }
+
+    /// What a disk that the probes have just met is, and whether its number meant another before.
+    pub fn inspect(&self, number: u32, name: &str) -> (Device, bool) {
+        let name = name.replace('/', "!");
+        let old = self.known.get(&number).map(|known| &known.device);
+        let device = self.read(&name, number).unwrap_or(Device {
+            device: name,
+            recorded: true,
+            ..Device::unnamed(number)
+        });
+        let replaces_another = old.is_some_and(|old| !is_same(old, &device));
+        (device, replaces_another)
+    }
+
+    /// Keeps an inspected disk, and reads its partitions and the devices beneath it while they exist.
+    pub fn remember(&mut self, disk: Device) {
+        let lower = words(&disk.lower).map(str::to_owned);
+        for name in self.sysfs.partitions(&disk.device).into_iter().chain(lower) {
+            if let Some(number) = self.sysfs.number(&name)
+                && let Some(device) = self.read(&name, number)
+            {
+                self.known.insert(number, Known { device, read_at: None });
+            }
+        }
+        self.known.insert(disk.number as u32, Known { device: disk, read_at: None });
+    }
+
+    pub fn describe(&mut self, number: u32) -> Device {
+        let old = self.known.remove(&number);
+        let mut known = match old {
+            Some(known) if known.read_at.is_some_and(|read_at| read_at.elapsed() < REFRESH) => known,
+            old => {
+                let old = old.map(|known| known.device);
+                let name = self.sysfs.name(number).or_else(|| Some(old.as_ref()?.device.clone()));
+                let device = match (old, name.and_then(|name| self.read(&name, number))) {
+                    (Some(old), Some(new)) if is_same(&old, &new) => {
+                        // What was on top earlier in the segment still explains its I/O.
+                        Device { upper: new.upper.or(old.upper), links: old.links, ..new }
+                    }
+                    (Some(old), _) => old,
+                    (None, new) => new.unwrap_or_else(|| Device {
+                        recorded: self.asked.is_empty(),
+                        ..Device::unnamed(number)
+                    }),
+                };
+                Known { device, read_at: Some(Instant::now()) }
+            }
+        };
+        if let Some(links) = join_words(self.links.to(&known.device.device)) {
+            known.device.links = Some(links);
+        }
+        self.known.entry(number).insert_entry(known).get().device.clone()
+    }
+
+    fn read(&self, name: &str, number: u32) -> Option<Device> {
+        let upper = self.sysfs.upper(name).into_iter().filter(|upper| self.records(upper));
+        let device = self.sysfs.describe(name, number)?;
+        Some(Device { recorded: self.records(name), upper: join_words(upper), ..device })
+    }
+
+    fn records(&self, name: &str) -> bool {
+        let mode = |name: &str| self.selected.get(&self.sysfs.number(name)?).copied();
+        self.asked.is_empty()
+            || mode(name).is_some()
+            || self.sysfs.parent(name).is_some_and(|disk| mode(&disk) == Some(device_filter::ALL))
+    }
+}
+
+fn is_same(old: &Device, new: &Device) -> bool {
+    (&old.device, &old.mapper_name, &old.wwid, &old.serial) == (&new.device, &new.mapper_name, &new.wwid, &new.serial)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+    use std::path::Path;
+
+    use iorec_schema::rows::device_number;
+
+    use super::*;
+
+    /// A synthetic /sys: volume vg-data (dm-0) on partition sda2.
+    fn synthetic_host(root: &Path) -> Sysfs {
+        let write = |path: String, content: &str| {
+            fs::create_dir_all(root.join(&path).parent().unwrap()).unwrap();
+            fs::write(root.join(path), content).unwrap();
+        };
+        for folder in ["sys/class/block", "sys/dev/block", "dev/disk/by-id"] {
+            fs::create_dir_all(root.join(folder)).unwrap();
+        }
+        for (path, number) in [("sda", "8:0"), ("sda/sda1", "8:1"), ("sda/sda2", "8:2"), ("dm-0", "253:0")] {
+            write(format!("sys/devices/{path}/dev"), number);
+            write(format!("sys/devices/{path}/size"), "2048\n");
+            let (target, name) = (root.join("sys/devices").join(path), path.rsplit('/').next().unwrap());
+            symlink(&target, root.join("sys/class/block").join(name)).unwrap();
+            symlink(&target, root.join("sys/dev/block").join(number)).unwrap();
+        }
+        for (file, content) in [
+            ("sda/queue/scheduler", "none [mq-deadline] bfq\n"),
+            ("sda/device/vpd_pg80", "\0\x01\0\x06  S123"),
+            ("sda/sda1/partition", "1"),
+            ("sda/sda2/partition", "2"),
+            ("sda/sda2/start", "4096"),
+            ("sda/sda2/holders/dm-0", ""),
+            ("dm-0/slaves/sda2", ""),
+            ("dm-0/dm/name", "vg-data\n"),
+        ] {
+            write(format!("sys/devices/{file}"), content);
+        }
+        symlink("../../sda", root.join("dev/disk/by-id/wwn-0x5")).unwrap();
+        Sysfs { root: root.to_owned() }
+    }
+
+    #[test]
+    fn a_volume_selects_the_partition_beneath_it_and_no_other() {
+        let root = tempfile::tempdir().unwrap();
+        let sysfs = synthetic_host(root.path());
+        for typed in ["dm-0", "/dev/dm-0", "253:0", "253,0", "vg-data", "/dev/mapper/vg-data"] {
+            let devices = Devices::new(sysfs.clone(), &[typed.into()]).unwrap();
+            let expected = [
+                (device_number(8, 0), device_filter::SOME_PARTITIONS),
+                (device_number(8, 2), device_filter::ALL),
+                (device_number(253, 0), device_filter::ALL),
+            ];
+            assert_eq!(devices.selected, BTreeMap::from(expected), "{typed}");
+        }
+        let error = Devices::new(sysfs, &["sdb".into()]).err().unwrap();
+        assert_eq!(error.to_string(), r#"there is no block device "sdb"; this host has: dm-0, sda, sda1, sda2"#);
+    }
+
+    #[test]
+    fn a_description_outlives_its_device() {
+        let root = tempfile::tempdir().unwrap();
+        let mut devices = Devices::new(synthetic_host(root.path()), &[]).unwrap();
+        let (disk, replaces_another) = devices.inspect(device_number(8, 0), "sda");
+        assert!(!replaces_another);
+        devices.remember(disk);
+        fs::remove_dir_all(root.path().join("sys")).unwrap();
+
+        let disk = devices.describe(device_number(8, 0));
+        assert_eq!(disk.scheduler.as_deref(), Some("mq-deadline"));
+        assert_eq!(disk.serial.as_deref(), Some("S123"));
+        assert_eq!(disk.links.as_deref(), Some("/dev/disk/by-id/wwn-0x5"));
+        let partition = devices.describe(device_number(8, 2));
+        assert_eq!((partition.parent.as_deref(), partition.start_sector), (Some("sda"), Some(4096)));
+        assert_eq!(partition.upper.as_deref(), Some("dm-0"));
+        assert!(devices.inspect(device_number(8, 0), "sdz").1);
+    }
+}

@@ -1,0 +1,33 @@
+//! What a segment says about the host.
+
+use iorec_schema::rows::Segment;
+
+use super::{join_words, list_folder, read_text};
+
+/// The marker fields that need no probe.
+pub fn describe_host() -> Segment {
+    let system = rustix::system::uname();
+    Segment {
+        host: system.nodename().to_string_lossy().into_owned(),
+        kernel: system.release().to_string_lossy().into_owned(),
+        boot_id: read_text("/proc/sys/kernel/random/boot_id"),
+        cpus: online_cpus().len() as i64,
+        clock_source: read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource"),
+        recorder: concat!("iorec ", env!("CARGO_PKG_VERSION")).to_owned(),
+        ..Segment::default()
+    }
+}
+
+pub fn dirty_settings() -> Option<String> {
+    let names = list_folder("/proc/sys/vm").into_iter().filter(|name| name.starts_with("dirty_"));
+    join_words(names.filter_map(|name| Some(format!("{name}={}", read_text(format!("/proc/sys/vm/{name}"))?))))
+}
+
+/// One ring for each CPU number up to the highest online.
+pub fn ring_count() -> u32 {
+    online_cpus().into_iter().max().unwrap_or(0) + 1
+}
+
+fn online_cpus() -> Vec<u32> {
+    aya::util::online_cpus().unwrap_or_else(|_| vec![0])
+}

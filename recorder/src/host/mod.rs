@@ -1,0 +1,57 @@
+//! What the host's /proc, /sys and clocks say.
+
+pub mod cgroups;
+pub mod clock;
+pub mod devices;
+pub mod facts;
+mod links;
+pub mod sysfs;
+
+use std::path::Path;
+
+use iorec_schema::rows::{Device, name_from_bytes};
+use iorec_segment::Namer;
+
+use self::cgroups::CgroupNames;
+use self::devices::Devices;
+use crate::kernel::fit::Operations;
+
+pub struct HostNames {
+    pub operations: Operations,
+    pub cgroups: CgroupNames,
+    pub devices: Devices,
+}
+
+impl Namer for HostNames {
+    fn operation(&self, op_flags: u32) -> (String, i64) {
+        self.operations.describe(op_flags)
+    }
+
+    fn cgroup(&self, id: u32) -> Option<String> {
+        self.cgroups.path(id)
+    }
+
+    fn device(&mut self, number: u32) -> Device {
+        self.devices.describe(number)
+    }
+}
+
+/// A one-line file's content, trimmed. `None` if it is absent or empty.
+fn read_text(path: impl AsRef<Path>) -> Option<String> {
+    let text = name_from_bytes(&std::fs::read(path).ok()?);
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// The names in a folder, sorted. None if it is absent.
+fn list_folder(path: impl AsRef<Path>) -> Vec<String> {
+    let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    names
+}
+
+/// A space-separated column. `None` if there are no words.
+pub fn join_words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> Option<String> {
+    let words: Vec<_> = words.into_iter().map(|word| word.as_ref().to_owned()).collect();
+    (!words.is_empty()).then(|| words.join(" "))
+}

@@ -1,0 +1,103 @@
+//! Turns the kernel's refusals into advice.
+
+use std::error::Error as StdError;
+use std::{fs, io};
+
+use rustix::io::Errno;
+use rustix::thread::{CapabilitySet, capabilities};
+
+use crate::error::Error;
+
+/// The end of a verifier log says what it objected to.
+const VERIFIER_LINES: usize = 12;
+
+pub fn require_privileges() -> Result<(), Error> {
+    let held = capabilities(None).map_err(Error::system("read this process's capabilities"))?.effective;
+    let needed = [(CapabilitySet::BPF, "CAP_BPF"), (CapabilitySet::PERFMON, "CAP_PERFMON")];
+    let missing: Vec<_> = needed.iter().filter(|(capability, _)| !held.contains(*capability)).map(|(_, name)| *name).collect();
+    if missing.is_empty() || held.contains(CapabilitySet::SYS_ADMIN) {
+        return Ok(());
+    }
+    Err(Error::Unprivileged { missing: missing.join(" and ") })
+}
+
+/// Explains why a process that has the capabilities was refused all the same.
+pub fn refusal<E: StdError + 'static>(action: impl Into<String>) -> impl FnOnce(E) -> Error {
+    |error| {
+        let chain = || std::iter::successors(Some(&error as &dyn StdError), |&error| error.source());
+        let system = chain().find_map(|error| error.downcast_ref::<io::Error>());
+        let text = error.to_string();
+        let log = text.split_once("Verifier output:").map_or("", |(_, log)| log.trim());
+        let lines: Vec<_> = log.lines().collect();
+        let mut advice = advice(system.and_then(Errno::from_io_error), lines.len() > 1, &Restrictions::of_this_process());
+        for line in &lines[lines.len().saturating_sub(VERIFIER_LINES)..] {
+            advice += &format!("\n    {line}");
+        }
+        Error::Refused { action: action.into(), cause: system.map_or(text, io::Error::to_string), advice }
+    }
+}
+
+#[derive(Default)]
+struct Restrictions {
+    user_namespace: bool,
+    confidentiality_lockdown: bool,
+    seccomp: bool,
+}
+
+impl Restrictions {
+    fn of_this_process() -> Self {
+        let read = |path| fs::read_to_string(path).unwrap_or_default();
+        let uid_map = read("/proc/self/uid_map");
+        Self {
+            user_namespace: !uid_map.is_empty() && !uid_map.contains(&u32::MAX.to_string()),
+            confidentiality_lockdown: read("/sys/kernel/security/lockdown").contains("[confidentiality]"),
+            seccomp: read("/proc/self/status").contains("Seccomp:\t2"),
+        }
+    }
+}
+
+fn advice(errno: Option<Errno>, verifier_objected: bool, restrictions: &Restrictions) -> String {
+    let denied = matches!(errno, Some(Errno::PERM | Errno::ACCESS | Errno::NOSYS));
+    match errno {
+        _ if restrictions.confidentiality_lockdown => {
+            "The kernel is locked down for confidentiality, which forbids reading its memory. Boot with lockdown=integrity."
+        }
+        _ if verifier_objected => {
+            "Its verifier rejected the probe. iorec needs Linux 6.1 or later; on such a kernel, please report this with the lines below."
+        }
+        _ if denied && restrictions.user_namespace => {
+            "This process is in a user namespace, whose capabilities do not count for eBPF. Run iorec as the host's root."
+        }
+        _ if denied && restrictions.seccomp => {
+            "A seccomp filter may be blocking bpf(2). Allow that call in the container's or service's profile."
+        }
+        Some(Errno::NOSYS) => "It was built without eBPF. iorec needs CONFIG_BPF_SYSCALL=y and CONFIG_BPF_EVENTS=y.",
+        _ if denied => {
+            "A security policy (SELinux, AppArmor or a BPF LSM) forbids tp_btf tracing programs. Look in the audit log, and allow them for iorec."
+        }
+        Some(Errno::NOMEM) => "There is not enough memory. Lower --buffer, or raise this cgroup's memory limit.",
+        _ => "It does not offer tp_btf tracing programs. iorec needs Linux 6.1 or later with CONFIG_BPF_EVENTS=y.",
+    }
+    .to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_refusal_has_its_own_remedy() {
+        let none = Restrictions::default;
+        for (errno, verifier, restrictions, remedy) in [
+            (Errno::PERM, false, none(), "security policy"),
+            (Errno::PERM, false, Restrictions { seccomp: true, ..none() }, "seccomp"),
+            (Errno::PERM, false, Restrictions { user_namespace: true, ..none() }, "user namespace"),
+            (Errno::INVAL, true, Restrictions { confidentiality_lockdown: true, ..none() }, "lockdown=integrity"),
+            (Errno::ACCESS, true, none(), "verifier"),
+            (Errno::NOMEM, false, none(), "--buffer"),
+            (Errno::INVAL, false, none(), "CONFIG_BPF_EVENTS"),
+        ] {
+            assert!(advice(Some(errno), verifier, &restrictions).contains(remedy), "{remedy}");
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! The reading end of the per-CPU rings: merges them into one stream, in causal order.
+//!
+//! A probe commits its record before the kernel moves the I/O on. So once the clock has passed
+//! `T`, every cause of a record stamped `T` or earlier is in some ring, and merging by time up to
+//! `T` cannot put an effect before its cause.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use aya::Ebpf;
+use iorec_schema::probe::{RING_MARGIN, Record, RingState, flag, kind};
+
+use super::mapped::MappedArray;
+use crate::error::Error;
+
+const MIN_SLOTS: u64 = 4 * RING_MARGIN;
+const DEFAULT_BYTES_PER_CPU: u64 = 5 << 20;
+const DEFAULT_MAX_BYTES: u64 = 40 << 20;
+/// Slots consumed before the probes are told, which spares their cache line.
+const RELEASE_EVERY: u64 = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RingSize {
+    pub rings: u32,
+    pub shift: u32,
+}
+
+impl RingSize {
+    /// The largest rings that fit `total_bytes`.
+    pub fn new(cpus: u32, total_bytes: Option<u64>) -> Result<Self, Error> {
+        let slot_in_every_ring = u64::from(cpus) * size_of::<Record>() as u64;
+        let least = MIN_SLOTS * slot_in_every_ring;
+        let default = (u64::from(cpus) * DEFAULT_BYTES_PER_CPU).min(DEFAULT_MAX_BYTES).max(least);
+        match total_bytes.unwrap_or(default) {
+            bytes if bytes < least => Err(Error::BufferTooSmall { cpus, least: least.div_ceil(1024) }),
+            bytes => Ok(Self { rings: cpus, shift: (bytes / slot_in_every_ring).ilog2() }),
+        }
+    }
+
+    pub fn slots(self) -> u32 {
+        self.rings << self.shift
+    }
+}
+
+/// What the probes could not deliver since the last look.
+pub struct Overflow {
+    /// Monotonic. The start is missing if a race hid it.
+    pub start_ns: Option<u64>,
+    pub end_ns: u64,
+    pub records: [u64; kind::COUNT],
+    pub cgroup_names: u64,
+    pub truncated_links: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    position: u64,
+    /// The ring's head when the merge began.
+    end: u64,
+    last_ts_ns: u64,
+}
+
+enum Next<'a> {
+    Ready(&'a Record),
+    Empty,
+    /// Reserved but not yet written. It may hide records behind it.
+    Busy,
+}
+
+pub struct Rings {
+    size: RingSize,
+    states: MappedArray<RingState>,
+    slots: MappedArray<Record>,
+    cursors: Vec<Cursor>,
+}
+
+/// One word of a ring's state.
+macro_rules! state {
+    ($rings:expr, $ring:expr, $($field:tt)+) => {
+        // SAFETY: the word is mapped and aligned, and probes access it only as a whole.
+        unsafe { AtomicU64::from_ptr(&raw mut (*$rings.states.pointer($ring)).$($field)+) }
+    };
+}
+
+impl Rings {
+    pub(super) fn new(ebpf: &Ebpf, size: RingSize) -> Result<Self, Error> {
+        Ok(Self {
+            size,
+            states: MappedArray::new(ebpf, "RINGS", size.rings as usize)?,
+            slots: MappedArray::new(ebpf, "SLOTS", size.slots() as usize)?,
+            cursors: vec![Cursor::default(); size.rings as usize],
+        })
+    }
+
+    /// Passes on the records stamped up to `until_ns`, which must be in the past. Returns the time
+    /// up to which the stream is now complete, which is earlier if a probe was caught mid-write.
+    pub fn merge<E>(
+        &mut self,
+        mut until_ns: u64,
+        mut sink: impl FnMut(&Record) -> Result<(), E>,
+    ) -> Result<u64, E> {
+        let mut waiting = BinaryHeap::new();
+        for ring in 0..self.cursors.len() {
+            self.cursors[ring].end = state!(self, ring, head).load(SeqCst);
+            waiting.push(Reverse((0, ring)));
+        }
+        while let Some(Reverse((_, ring))) = waiting.pop() {
+            let turn_ends_ns = waiting.peek().map_or(u64::MAX, |next| next.0.0).min(until_ns);
+            let mut cursor = self.cursors[ring];
+            loop {
+                match self.next(ring, &cursor) {
+                    Next::Ready(record) if record.ts_ns <= turn_ends_ns => {
+                        cursor.last_ts_ns = record.ts_ns.max(cursor.last_ts_ns);
+                        sink(record)?;
+                        cursor.position += 1;
+                        if cursor.position.is_multiple_of(RELEASE_EVERY) {
+                            state!(self, ring, tail).store(cursor.position, Release);
+                        }
+                        continue;
+                    }
+                    Next::Ready(record) if record.ts_ns <= until_ns => {
+                        waiting.push(Reverse((record.ts_ns, ring)));
+                    }
+                    Next::Busy => until_ns = until_ns.min(cursor.last_ts_ns),
+                    Next::Ready(_) | Next::Empty => {}
+                }
+                break;
+            }
+            self.cursors[ring] = cursor;
+        }
+        for (ring, cursor) in self.cursors.iter().enumerate() {
+            state!(self, ring, tail).store(cursor.position, Release);
+        }
+        Ok(until_ns)
+    }
+
+    #[inline]
+    fn next(&self, ring: usize, cursor: &Cursor) -> Next<'_> {
+        if cursor.position == cursor.end {
+            return Next::Empty;
+        }
+        let shift = self.size.shift;
+        let slot = self.slots.pointer(ring << shift | (cursor.position & ((1 << shift) - 1)) as usize);
+        // SAFETY: the slot is mapped and aligned, and its header is only ever written atomically.
+        let header = unsafe { AtomicU32::from_ptr(&raw mut (*slot).header) }.load(Acquire);
+        if ((header >> 8) as u8 ^ (cursor.position >> shift) as u8) & flag::LAP == 0 {
+            return Next::Busy;
+        }
+        // SAFETY: the header shows this lap, so the probe has finished with the slot, and none
+        // will touch it until the tail has moved past it.
+        Next::Ready(unsafe { &*slot })
+    }
+
+    pub fn take_overflow(&self) -> Option<Overflow> {
+        let mut overflow = Overflow {
+            start_ns: Some(u64::MAX),
+            end_ns: 0,
+            records: [0; kind::COUNT],
+            cgroup_names: 0,
+            truncated_links: 0,
+        };
+        let take = |counter: &AtomicU64| if counter.load(SeqCst) == 0 { 0 } else { counter.swap(0, SeqCst) };
+        for ring in 0..self.cursors.len() {
+            let start_ns = take(state!(self, ring, loss_start_ns));
+            let mut lost_here = 0;
+            for (kind, total) in overflow.records.iter_mut().enumerate() {
+                let lost = take(state!(self, ring, lost[kind]));
+                (*total, lost_here) = (*total + lost, lost_here + lost);
+            }
+            if lost_here > 0 {
+                overflow.start_ns = overflow.start_ns.min((start_ns != 0).then_some(start_ns));
+                overflow.end_ns = overflow.end_ns.max(state!(self, ring, loss_end_ns).load(SeqCst));
+            }
+            overflow.cgroup_names += take(state!(self, ring, lost_names));
+            overflow.truncated_links += take(state!(self, ring, truncated_links));
+        }
+        (overflow.end_ns != 0 || overflow.cgroup_names + overflow.truncated_links > 0).then_some(overflow)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rings_stay_within_the_buffer() {
+        let bytes = |size: RingSize| u64::from(size.slots()) * size_of::<Record>() as u64;
+        assert_eq!(bytes(RingSize::new(2, None).unwrap()), 10 << 20);
+        assert_eq!(bytes(RingSize::new(128, None).unwrap()), 40 << 20);
+        assert_eq!(bytes(RingSize::new(3, Some(1 << 20)).unwrap()), 960 << 10);
+        let error = RingSize::new(64, Some(1 << 20)).unwrap_err();
+        assert_eq!(error.to_string(), "--buffer is too small: 64 CPUs need at least 1280 KiB");
+    }
+}

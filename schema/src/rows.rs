@@ -1,0 +1,214 @@
+//! A segment's small tables. A column added after format 1 must be an `Option`, so that older
+//! recordings still open.
+
+use crate::table::row;
+
+row! {
+    /// The segment's marker: one row, written last.
+    pub struct Segment in "segment" {
+        /// Name of the recorded host.
+        pub host: String,
+        /// Random name of the recorder run.
+        pub run: String,
+        /// Position of the segment in its run, from 0.
+        pub sequence: i64,
+        /// When the segment starts, in Unix nanoseconds on the run's steady clock.
+        pub start_ts_ns: i64,
+        /// When the segment ends, on the same clock.
+        pub end_ts_ns: i64,
+        /// How far the wall clock had been moved from the steady clock when the segment ended.
+        pub wall_drift_ns: i64,
+        /// What to add to the host's CLOCK_MONOTONIC to get the steady clock.
+        pub monotonic_offset_ns: i64,
+        /// Whether the recorder stopped in good order after this segment.
+        pub is_last: bool,
+        /// Rows in the segment's block file.
+        pub block_rows: i64,
+        /// Block rows that the run wrote before this segment.
+        pub first_row: i64,
+        /// When the oldest I/O that was open at the segment's start began.
+        pub oldest_open_ts_ns: Option<i64>,
+        /// Events known to be missing from the segment.
+        pub lost_events: i64,
+        /// Kernel release.
+        pub kernel: String,
+        /// The kernel's random id for this boot.
+        pub boot_id: Option<String>,
+        /// CPUs online when the run began.
+        pub cpus: i64,
+        /// The kernel's clock source.
+        pub clock_source: Option<String>,
+        /// Program and version that wrote the segment.
+        pub recorder: String,
+        /// The --detail setting.
+        pub detail: String,
+        /// Tracepoints recorded, separated by spaces.
+        pub probes: String,
+        /// Tracepoints wanted that this kernel lacks: what they show may have happened unseen.
+        pub missing_probes: Option<String>,
+        /// Devices recorded, separated by spaces; NULL for all.
+        pub device_filter: Option<String>,
+        /// The cgroup whose subtree was recorded; NULL for all.
+        pub cgroup_filter: Option<String>,
+        /// The vm.dirty_* settings, as name=value separated by spaces.
+        pub dirty_settings: Option<String>,
+        /// Disk format version.
+        pub format_version: i64,
+        /// The segment's other files, as table:bytes:XXH64 separated by spaces.
+        pub files: String,
+    }
+}
+
+row! {
+    /// What many events have in common: where, what and who.
+    pub struct Context in "contexts" {
+        /// What the block file's context column holds. It is valid in this segment only.
+        pub context: i64,
+        /// Device number of the disk.
+        pub disk: i64,
+        /// Device number of the partition, if the I/O was addressed to one.
+        pub partition: Option<i64>,
+        /// Operation: read, write, flush, discard, passthrough and so on.
+        pub op: String,
+        /// Request flags: 1 preflush, 2 FUA, 4 readahead, 8 sync, 16 metadata, 32 priority,
+        /// 64 idle, 128 background, 256 no-wait, 512 polled, 1024 swap, 2048 atomic.
+        pub flags: i64,
+        /// Process that submitted the I/O, in the host's PID namespace.
+        pub pid: Option<i64>,
+        /// Its thread.
+        pub tid: Option<i64>,
+        /// The thread's name. A byte that is not UTF-8 is spelled \xNN.
+        pub comm: Option<String>,
+        /// Path of the cgroup that the kernel charged.
+        pub cgroup: Option<String>,
+        /// Whether a kernel thread or a stacking driver submitted the I/O.
+        pub by_kernel: bool,
+    }
+}
+
+row! {
+    /// A disk or partition. What could not be read from sysfs is `None`.
+    pub struct Device in "devices" {
+        /// Kernel name, such as nvme0n1 or sda2.
+        pub device: String,
+        /// Device number: major * 1048576 + minor.
+        pub number: i64,
+        /// For a partition, its disk.
+        pub parent: Option<String>,
+        /// Whether the run recorded this device's I/O. Others are only named as a source.
+        pub recorded: bool,
+        /// Devices directly beneath this one, separated by spaces.
+        pub lower: Option<String>,
+        /// Recorded devices directly on top of this one, separated by spaces.
+        pub upper: Option<String>,
+        /// Device-mapper name, such as vg0-root.
+        pub mapper_name: Option<String>,
+        /// Links to the device under /dev, separated by spaces.
+        pub links: Option<String>,
+        /// Vendor.
+        pub vendor: Option<String>,
+        /// Model.
+        pub model: Option<String>,
+        /// Firmware revision.
+        pub firmware: Option<String>,
+        /// Serial number.
+        pub serial: Option<String>,
+        /// World-wide identifier, or the device-mapper UUID.
+        pub wwid: Option<String>,
+        /// I/O scheduler.
+        pub scheduler: Option<String>,
+        /// Requests that the block layer can hold per hardware queue.
+        pub nr_requests: Option<i64>,
+        /// Whether the device says that it spins.
+        pub rotational: Option<bool>,
+        /// Whether the device has a volatile write cache. Without one it is sent no flushes.
+        pub write_cache: Option<bool>,
+        /// Smallest unit that the device can address, in bytes.
+        pub logical_block_size: Option<i64>,
+        /// Smallest unit that it writes without reading first, in bytes.
+        pub physical_block_size: Option<i64>,
+        /// Size above which the kernel splits an I/O.
+        pub max_request_bytes: Option<i64>,
+        /// Capacity.
+        pub size_bytes: Option<i64>,
+        /// For a partition, its first 512-byte sector on the disk.
+        pub start_sector: Option<i64>,
+    }
+}
+
+row! {
+    /// A count of what the recorder knows that it missed.
+    pub struct Loss in "loss" {
+        /// When the loss began, at the earliest.
+        pub start_ts_ns: i64,
+        /// When it ended, at the latest.
+        pub end_ts_ns: i64,
+        /// Cause: ring_overflow (the recorder fell behind), probe_skipped (the kernel did not
+        /// run a probe that was already running on that CPU) or map_failure (a table was full).
+        pub source: String,
+        /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name or open_io.
+        pub kind: String,
+        /// How many.
+        pub events: i64,
+    }
+}
+
+/// The values of [`Loss::source`].
+pub mod loss_source {
+    pub const RING_OVERFLOW: &str = "ring_overflow";
+    pub const PROBE_SKIPPED: &str = "probe_skipped";
+    pub const MAP_FAILURE: &str = "map_failure";
+}
+
+const MINOR_BITS: u32 = 20;
+
+pub const fn device_number(major: u32, minor: u32) -> u32 {
+    major << MINOR_BITS | minor
+}
+
+pub const fn major_minor(number: u32) -> (u32, u32) {
+    (number >> MINOR_BITS, number & ((1 << MINOR_BITS) - 1))
+}
+
+/// Reads `8:0` or `8,0`.
+pub fn parse_device_number(text: &str) -> Option<u32> {
+    let (major, minor) = text.split_once([':', ','])?;
+    let (major, minor) = (major.trim().parse().ok()?, minor.trim().parse().ok()?);
+    let number = device_number(major, minor);
+    (major_minor(number) == (major, minor)).then_some(number)
+}
+
+impl Device {
+    /// A device of which only the number is known.
+    pub fn unnamed(number: u32) -> Self {
+        let (major, minor) = major_minor(number);
+        Self { device: format!("{major},{minor}"), number: number.into(), ..Self::default() }
+    }
+}
+
+/// The words of a space-separated column.
+pub fn words(list: &Option<String>) -> impl Iterator<Item = &str> {
+    list.as_deref().unwrap_or_default().split_ascii_whitespace()
+}
+
+/// A name from the kernel as text: up to the first NUL, with `\xNN` for bytes that are not UTF-8.
+pub fn name_from_bytes(bytes: &[u8]) -> String {
+    let name = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
+    let mut text = String::with_capacity(name.len());
+    for chunk in name.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_keep_every_byte_before_the_nul() {
+        assert_eq!(name_from_bytes(b"caf\xc3\xa9\x1b\0old"), "café\x1b");
+        assert_eq!(name_from_bytes(b"a\xff\xc3"), "a\\xff\\xc3");
+    }
+}

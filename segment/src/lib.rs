@@ -1,0 +1,28 @@
+//! Turns probe records into segments on disk, and reads segments back.
+//!
+//! Invariants:
+//! - A file never changes once it has its final name.
+//! - A segment exists when its marker does. The marker is written last and deleted first.
+//! - A segment stands alone: `open` repeats the earlier rows of every I/O still open.
+//! - No kernel address reaches a file.
+//!
+//! The disk format is stable. This crate's Rust interface is internal to iorec.
+
+#![doc(hidden)]
+
+mod carry;
+mod contexts;
+mod error;
+mod event_reader;
+mod event_writer;
+mod parquet_file;
+mod reader;
+mod small_table;
+mod tracker;
+mod writer;
+
+pub use contexts::Namer;
+pub use error::{ReadError, WriteError};
+pub use event_reader::EventReader;
+pub use reader::{SegmentFiles, list_segments};
+pub use writer::{Sealed, SegmentWriter};

@@ -1,0 +1,139 @@
+//! Finds segments and reads their files, checked against the marker.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE, OpenEvent};
+use iorec_schema::layout::SegmentName;
+use iorec_schema::rows::Segment;
+use iorec_schema::table::Row;
+
+use crate::event_reader::{EventReader, read_open};
+use crate::parquet_file::{Fingerprint, OpenFile};
+use crate::{ReadError, small_table};
+
+/// Enough for fleet, host, snapshot and hour folders, and a guard against symlink loops.
+const MAX_FOLDER_DEPTH: usize = 6;
+
+/// The marked segments under `root`, each with its folder, in no order. Other Parquet files are
+/// passed to `stray`.
+pub fn list_segments(
+    root: &Path,
+    mut stray: impl FnMut(PathBuf),
+) -> Result<Vec<(SegmentName, PathBuf)>, ReadError> {
+    let mut segments = Vec::new();
+    let mut folders = vec![(root.to_owned(), 0)];
+    while let Some((folder, depth)) = folders.pop() {
+        let unreadable = |cause| ReadError::Io { path: folder.clone(), cause };
+        let entries = match fs::read_dir(&folder) {
+            Ok(entries) => entries,
+            // A running recorder deletes old folders.
+            Err(error) if depth > 0 && error.kind() == io::ErrorKind::NotFound => continue,
+            Err(error) => return Err(unreadable(error)),
+        };
+        for entry in entries {
+            let entry = entry.map_err(unreadable)?;
+            let file_name = entry.file_name();
+            let file_name = file_name.to_string_lossy();
+            match SegmentName::parse(&file_name) {
+                Some((name, Segment::TABLE)) => segments.push((name, folder.clone())),
+                Some(_) => {}
+                None if entry.path().is_dir() => {
+                    if depth < MAX_FOLDER_DEPTH && file_name != "lost+found" {
+                        folders.push((entry.path(), depth + 1));
+                    }
+                }
+                None if file_name.ends_with(".parquet") => stray(entry.path()),
+                None => {}
+            }
+        }
+    }
+    Ok(segments)
+}
+
+/// A segment whose marker has been read.
+#[derive(Debug)]
+pub struct SegmentFiles {
+    pub name: SegmentName,
+    pub marker: Segment,
+    folder: PathBuf,
+    marker_bytes: u64,
+    tables: Vec<(String, Fingerprint)>,
+}
+
+impl SegmentFiles {
+    pub fn open(folder: &Path, name: &SegmentName) -> Result<Self, ReadError> {
+        let path = folder.join(name.file_name(Segment::TABLE));
+        let content = read_file(&path)?;
+        let marker_bytes = content.len() as u64;
+        let file = OpenFile::parse(path, content)?;
+        let damaged = |reason: &str| ReadError::Damaged { path: file.path.clone(), reason: reason.into() };
+        let [marker] = <[Segment; 1]>::try_from(small_table::read(&file)?)
+            .map_err(|_| damaged("a marker must have one row"))?;
+        let tables = marker.files.split_ascii_whitespace().map(parse_file_entry);
+        let tables = tables.collect::<Option<_>>().ok_or_else(|| damaged("its file list is invalid"))?;
+        Ok(Self { name: name.clone(), marker, folder: folder.to_owned(), marker_bytes, tables })
+    }
+
+    /// Says why `path`, which is not part of any segment, cannot be read as a recording.
+    pub fn check_stray(path: &Path) -> Result<(), ReadError> {
+        OpenFile::parse(path.to_owned(), read_file(path)?).map(drop)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.marker_bytes + self.tables.iter().map(|(_, file)| file.bytes).sum::<u64>()
+    }
+
+    /// Checks that every file is there, unchanged.
+    pub fn verify(&self) -> Result<(), ReadError> {
+        self.tables.iter().try_for_each(|(table, _)| self.file(table).map(drop))
+    }
+
+    pub fn rows<R: Row>(&self) -> Result<Vec<R>, ReadError> {
+        self.file(R::TABLE)?.map_or(Ok(Vec::new()), |file| small_table::read(&file))
+    }
+
+    /// `contexts` is the number of rows in that table, here and in [`Self::events`].
+    pub fn open_events(&self, contexts: usize) -> Result<Vec<OpenEvent>, ReadError> {
+        self.file(OPEN_TABLE)?.map_or(Ok(Vec::new()), |file| read_open(&file, contexts))
+    }
+
+    pub fn events(&self, contexts: usize) -> Result<Option<EventReader>, ReadError> {
+        Ok(self.file(BLOCK_TABLE)?.map(|file| EventReader::new(file, contexts)))
+    }
+
+    /// `None` for an empty table, which has no file.
+    fn file(&self, table: &str) -> Result<Option<OpenFile>, ReadError> {
+        let Some((_, expected)) = self.tables.iter().find(|(name, _)| name == table) else {
+            return Ok(None);
+        };
+        let path = self.folder.join(self.name.file_name(table));
+        let content = read_file(&path)?;
+        let found = Fingerprint::of(&content);
+        if found == *expected {
+            return OpenFile::parse(path, content).map(Some);
+        }
+        let reason = match OpenFile::parse(path.clone(), content) {
+            Err(error @ (ReadError::Foreign { .. } | ReadError::Newer { .. })) => return Err(error),
+            _ if found.bytes < expected.bytes => {
+                format!("it is truncated to {} of its {} bytes", found.bytes, expected.bytes)
+            }
+            _ => "its content does not match its checksum".to_owned(),
+        };
+        Err(ReadError::Damaged { path, reason })
+    }
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>, ReadError> {
+    fs::read(path).map_err(|cause| ReadError::Io { path: path.to_owned(), cause })
+}
+
+pub(crate) fn format_file_entry(table: &str, file: Fingerprint) -> String {
+    format!("{table}:{}:{:016x}", file.bytes, file.hash)
+}
+
+fn parse_file_entry(entry: &str) -> Option<(String, Fingerprint)> {
+    let [table, bytes, hash] = entry.split(':').collect::<Vec<_>>()[..] else { return None };
+    let file = Fingerprint { bytes: bytes.parse().ok()?, hash: u64::from_str_radix(hash, 16).ok()? };
+    table.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_').then(|| (table.to_owned(), file))
+}

@@ -1,0 +1,95 @@
+//! Writes and reads the tables that are small enough to handle row by row.
+
+use std::io;
+use std::path::Path;
+
+use iorec_schema::table::{ColumnType, Row};
+use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
+use parquet::file::reader::FileReader;
+use parquet::file::writer::SerializedColumnWriter;
+use parquet::record::Field;
+use serde_json::{Map, Value};
+
+use crate::ReadError;
+use crate::parquet_file::{self, Fingerprint, OpenFile, decode};
+
+/// A marker vouches for the other files, so it has to vouch for itself.
+const CHECKSUM_KEY: &str = "iorec.cells_xxh64";
+
+/// Hashes the JSON array of the cells, row by row in column order.
+fn checksum<'a>(cells: impl Iterator<Item = &'a Value>) -> String {
+    let json = serde_json::to_vec(&cells.collect::<Vec<_>>()).expect("JSON values serialize");
+    format!("{:016x}", Fingerprint::of(&json).hash)
+}
+
+pub fn write<R: Row>(path: &Path, rows: &[R]) -> io::Result<Fingerprint> {
+    let rows = rows.iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
+    let properties = parquet_file::properties().set_dictionary_enabled(false);
+    let mut file = parquet_file::create(path, R::TABLE, R::COLUMNS, properties)?;
+    let mut group = file.next_row_group()?;
+    for column in R::COLUMNS {
+        let mut writer = group.next_column()?.expect("the schema was made from these columns");
+        let cells = rows.iter().map(|row| &row[column.name]);
+        match column.column_type {
+            ColumnType::Int32 => write_cells::<Int32Type>(
+                &mut writer,
+                cells.map(|cell| cell.as_i64()?.try_into().ok()),
+            ),
+            ColumnType::Int64 => write_cells::<Int64Type>(&mut writer, cells.map(Value::as_i64)),
+            ColumnType::Boolean => write_cells::<BoolType>(&mut writer, cells.map(Value::as_bool)),
+            ColumnType::Text => write_cells::<ByteArrayType>(
+                &mut writer,
+                cells.map(|cell| cell.as_str().map(ByteArray::from)),
+            ),
+        }?;
+        writer.close()?;
+    }
+    group.close()?;
+    let cells = rows.iter().flat_map(|row| R::COLUMNS.iter().map(|column| &row[column.name]));
+    file.append_key_value_metadata(KeyValue::new(CHECKSUM_KEY.to_owned(), checksum(cells)));
+    Ok(file.into_inner()?.fingerprint())
+}
+
+pub fn write_cells<T: DataType>(
+    writer: &mut SerializedColumnWriter<'_>,
+    cells: impl Iterator<Item = Option<T::T>>,
+) -> Result<(), ParquetError> {
+    let (mut values, mut levels) = (Vec::new(), Vec::new());
+    for cell in cells {
+        levels.push(i16::from(cell.is_some()));
+        values.extend(cell);
+    }
+    let writer = writer.typed::<T>();
+    let nullable = writer.get_descriptor().max_def_level() > 0;
+    writer.write_batch(&values, nullable.then_some(&levels), None).map(drop)
+}
+
+pub fn read<R: Row>(file: &OpenFile) -> Result<Vec<R>, ReadError> {
+    decode(&file.path, || {
+        let mut rows = Vec::new();
+        for row in file.reader.get_row_iter(None)? {
+            let cells = row?.into_columns().into_iter().map(|(name, field)| (name, cell(field)));
+            rows.push(cells.collect::<Vec<_>>());
+        }
+        let cells = rows.iter().flatten().map(|(_, cell)| cell);
+        if file.footer_value(CHECKSUM_KEY) != Some(&checksum(cells)) {
+            return Err(ParquetError::General("its content does not match its checksum".into()));
+        }
+        rows.into_iter()
+            .map(|row| serde_json::from_value(Value::Object(Map::from_iter(row))))
+            .collect::<Result<_, _>>()
+            .map_err(|error| ParquetError::General(format!("not a {} table: {error}", R::TABLE)))
+    })
+}
+
+fn cell(field: Field) -> Value {
+    match field {
+        Field::Bool(value) => value.into(),
+        Field::Int(value) => value.into(),
+        Field::Long(value) => value.into(),
+        Field::Str(value) => value.into(),
+        _ => Value::Null,
+    }
+}

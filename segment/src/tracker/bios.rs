@@ -1,0 +1,268 @@
+//! Records about bios.
+
+use iorec_schema::event::{Action, Event, Extent};
+use iorec_schema::probe::{OP_MASK, Record, flag};
+
+use super::slots::{BioStage, LastExtent};
+use super::stacking::Candidate;
+use super::{Tracker, errno};
+use crate::contexts::{ContextKey, Namer};
+
+impl<N: Namer> Tracker<N> {
+    #[inline]
+    pub(super) fn queue(&mut self, record: &Record) {
+        let id = match self.bios.get(&record.object) {
+            Some(&id) if self.is_announced_at(id, record.disk, record.sector) => id,
+            _ => self.begin_bio(record.object),
+        };
+        let key = ContextKey {
+            disk: record.disk,
+            partition: record.partition,
+            op_flags: record.op_flags,
+            cgroup: record.detail,
+            tid: record.tid,
+            pid: record.pid,
+            comm: record.comm,
+            by_kernel: record.has(flag::BY_KERNEL),
+        };
+        let bio = self.extent(record, &key);
+        let value = self.note_arrival(id, bio.extent.context);
+        let slot = &mut self.slots[id];
+        (slot.bio_stage, slot.bio) = (BioStage::Queued, bio);
+        if self.parents.watches(record.disk) {
+            self.index_bio(id);
+        }
+        self.emit(Event { extent: Some(bio.extent), value, ..self.event(Action::Queue, id) });
+    }
+
+    /// Returns the time since the disk's previous arrival, if this segment does not show it.
+    #[inline]
+    pub(super) fn note_arrival(&mut self, id: u32, context: u32) -> Option<i64> {
+        let now_ns = self.now_ns;
+        let disk = self.disk_mut(context);
+        let previous_ns = std::mem::replace(&mut disk.last_queue_ns, now_ns);
+        let is_here = std::mem::replace(&mut disk.last_queue_is_here, true);
+        let q2q_ns = (previous_ns != 0).then_some(now_ns - previous_ns);
+        self.slots[id].q2q_ns = q2q_ns.unwrap_or(-1);
+        q2q_ns.filter(|_| !is_here)
+    }
+
+    fn is_announced_at(&self, id: u32, disk: u32, sector: u64) -> bool {
+        let slot = &self.slots[id];
+        slot.bio_stage == BioStage::Announced
+            && (slot.bio.disk, slot.bio.extent.sector) == (disk, sector as i64)
+    }
+
+    /// A bio gets a request, or joins one.
+    #[inline]
+    pub(super) fn place(&mut self, record: &Record, action: Action) {
+        let (id, extent) = match self.bios.get(&record.object) {
+            Some(&id) if self.slots[id].bio_stage == BioStage::Queued => (id, self.update_bio(id, record)),
+            _ => self.begin_unannounced_bio(record),
+        };
+        self.slots[id].bio_stage = BioStage::Placed;
+        self.emit(Event { extent, ..self.event(action, id) });
+    }
+
+    pub(super) fn split(&mut self, record: &Record) {
+        let parent = self.queued_bio(record.peer);
+        if record.peer == record.object {
+            let (id, extent) = match parent {
+                Some(id) => (id, self.update_bio(id, record)),
+                None => self.begin_unannounced_bio(record),
+            };
+            return self.emit(Event { extent, ..self.event(Action::Trim, id) });
+        }
+        let Some(parent) = parent else {
+            let (id, extent) = self.begin_unannounced_bio(record);
+            return self.emit(Event { extent, ..self.event(Action::Split, id) });
+        };
+        let id = self.begin_bio(record.object);
+        let last = self.slots[parent].bio;
+        let bio = self.changed_extent(record, last).unwrap_or(last);
+        self.slots.adopt(parent, id);
+        self.slots[parent].open_pieces += 1;
+        let slot = &mut self.slots[id];
+        (slot.bio_stage, slot.bio, slot.is_piece) = (BioStage::Queued, bio, true);
+        self.emit(Event { extent: Some(bio.extent), peer: parent, ..self.event(Action::Split, id) });
+    }
+
+    pub(super) fn remap(&mut self, record: &Record) {
+        let (source, source_sector) = (record.detail, record.peer);
+        let from_partition = source == record.partition;
+        let known = self.bios.get(&record.object).copied();
+        let continues = known.filter(|&id| match record.has(flag::QUEUED) {
+            true => self.slots[id].bio_stage == BioStage::Queued,
+            false => from_partition && self.is_announced_at(id, record.disk, source_sector),
+        });
+        let mut parent = 0;
+        let (id, extent) = match continues {
+            Some(id) => (id, self.update_bio(id, record)),
+            None if record.has(flag::QUEUED) => self.begin_unannounced_bio(record),
+            None => {
+                let (id, extent) = self.begin_unannounced_bio(record);
+                self.slots[id].bio_stage = BioStage::Announced;
+                if !from_partition && let Some(found) = self.find_parent(id, record) {
+                    self.slots.adopt(found, id);
+                    parent = found;
+                }
+                (id, extent)
+            }
+        };
+        let value = Some(source_sector as i64);
+        self.emit(Event { extent, peer: parent, source, value, ..self.event(Action::Remap, id) });
+    }
+
+    fn find_parent(&mut self, clone: u32, record: &Record) -> Option<u32> {
+        let source = record.detail;
+        if !self.parents.watches(source) {
+            self.parents.watch(source);
+            let on_source = self.slots.live().filter(|(_, slot)| {
+                slot.bio_stage == BioStage::Queued && slot.bio.disk == source && !slot.is_piece
+            });
+            for id in on_source.map(|(id, _)| id).collect::<Vec<_>>() {
+                self.index_bio(id);
+            }
+        }
+        let context = self.contexts.get(self.slots[clone].bio.extent.context);
+        let is_flush = record.bytes == 0 && context.wants_preflush;
+        self.parents.claim(source, record.peer as i64, record.bytes, record.op_flags & OP_MASK, is_flush)
+    }
+
+    #[inline(never)]
+    fn index_bio(&mut self, id: u32) {
+        let slot = &mut self.slots[id];
+        slot.is_indexed = true;
+        let LastExtent { extent, op_flags, disk } = slot.bio;
+        let candidate = Candidate {
+            id,
+            first_row: slot.first_row,
+            sector: extent.sector,
+            bytes: extent.bytes,
+            op: op_flags & OP_MASK,
+            wants_preflush: self.contexts.get(extent.context).wants_preflush,
+        };
+        self.parents.add(disk, candidate);
+    }
+
+    pub(super) fn complete_bio(&mut self, record: &Record) {
+        let (id, extent) = match self.bios.get(&record.object) {
+            // NVMe multipath reports the first bio of a request just before the request itself.
+            Some(&id) if self.is_in_open_request(id) => return self.repeat_completion(record),
+            // A driver may have consumed the bio's sector and size by now.
+            Some(&id) => (id, None),
+            // md splits without an event. Such a piece is chained to a bio that ends later.
+            None if self.queued_bio(record.peer).is_some() => return self.repeat_completion(record),
+            None => self.begin_unannounced_bio(record),
+        };
+        self.emit(Event { extent, value: errno(record.detail), ..self.event(Action::BioComplete, id) });
+        self.end_bio(id);
+    }
+
+    #[inline]
+    pub(super) fn is_in_open_request(&self, id: u32) -> bool {
+        let request = self.slots[id].request;
+        request != 0 && self.slots[request].has_open_request()
+    }
+
+    fn queued_bio(&self, address: u64) -> Option<u32> {
+        self.bios.get(&address).copied().filter(|&id| self.slots[id].bio_stage == BioStage::Queued)
+    }
+
+    #[inline]
+    fn update_bio(&mut self, id: u32, record: &Record) -> Option<Extent> {
+        let changed = self.changed_extent(record, self.slots[id].bio)?;
+        self.slots[id].bio = changed;
+        Some(changed.extent)
+    }
+
+    #[inline]
+    fn begin_bio(&mut self, address: u64) -> u32 {
+        if let Some(&old) = self.bios.get(&address) {
+            self.vacate_address(old);
+        }
+        let id = self.allocate();
+        self.bios.insert(address, id);
+        let slot = &mut self.slots[id];
+        (slot.holds, slot.bio_address) = (1, address);
+        id
+    }
+
+    /// A bio first seen after its Q, or before it.
+    #[inline(never)]
+    pub(super) fn begin_unannounced_bio(&mut self, record: &Record) -> (u32, Option<Extent>) {
+        let id = self.begin_bio(record.object);
+        let bio = self.anonymous_extent(record, record.partition);
+        let slot = &mut self.slots[id];
+        (slot.bio_stage, slot.bio) = (BioStage::Queued, bio);
+        (id, Some(bio.extent))
+    }
+
+    /// The kernel has given an open bio's address to another.
+    #[cold]
+    fn vacate_address(&mut self, id: u32) {
+        if self.is_in_open_request(id) {
+            // A partial completion ends bios early. The request's end, or its loss, settles it.
+            self.unmap_bio(id);
+        } else {
+            self.forget_bio(id);
+        }
+    }
+
+    #[inline]
+    fn unmap_bio(&mut self, id: u32) {
+        let address = std::mem::take(&mut self.slots[id].bio_address);
+        if address != 0 {
+            self.bios.remove(&address);
+        }
+    }
+
+    pub(super) fn forget_bio(&mut self, id: u32) {
+        if self.is_in_open_request(id) {
+            return self.forget_request(self.slots[id].request);
+        }
+        let never_queued = self.slots[id].bio_stage == BioStage::Announced;
+        self.emit(self.event(if never_queued { Action::Cancel } else { Action::ForgetBio }, id));
+        self.slots[id].open_pieces = 0;
+        self.end_bio(id);
+    }
+
+    /// The bio's own I/O is over. It stays open until the pieces split from it are over too.
+    #[inline]
+    pub(super) fn end_bio(&mut self, id: u32) {
+        self.unmap_bio(id);
+        let slot = &mut self.slots[id];
+        slot.awaits_pieces = slot.open_pieces > 0;
+        if slot.awaits_pieces {
+            return;
+        }
+        slot.bio_stage = BioStage::Absent;
+        if slot.is_indexed || slot.is_piece || slot.first_child != 0 {
+            self.end_relations(id);
+        }
+        self.slots.release(id);
+    }
+
+    #[inline(never)]
+    fn end_relations(&mut self, id: u32) {
+        let slot = self.slots[id];
+        if slot.is_indexed {
+            self.parents.remove(id);
+        }
+        let mut child = slot.first_child;
+        while child != 0 {
+            // Such as a flush for a device without a write cache, which ends before its Q.
+            if self.slots[child].bio_stage == BioStage::Announced {
+                self.forget_bio(child);
+            }
+            child = self.slots[child].next_sibling;
+        }
+        if slot.is_piece && slot.parent != 0 && self.slots[slot.parent].open_pieces > 0 {
+            let parent = &mut self.slots[slot.parent];
+            parent.open_pieces -= 1;
+            if parent.open_pieces == 0 && parent.awaits_pieces {
+                self.end_bio(slot.parent);
+            }
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! Replaces kernel addresses with ids, and leaves out of each row what its id already implies.
+//!
+//! The kernel reuses an address at once, so the tracker has to know when each bio and request
+//! ends. It works out no latencies: that is left to `ioquery`.
+
+mod bios;
+mod requests;
+mod slots;
+mod stacking;
+
+use iorec_schema::event::{Action, Event, Extent, MAX_IDS};
+use iorec_schema::probe::{Record, flag, kind};
+use rustc_hash::FxHashMap;
+
+use self::slots::{BioStage, LastExtent, Slot, Slots};
+use self::stacking::Parents;
+use crate::contexts::{ContextKey, Contexts, Namer};
+
+/// Links that may wait for their request's record. Each can need an id.
+const MAX_PENDING_LINKS: usize = MAX_IDS as usize / 4;
+/// Leaves ids for the pending links and for the record in hand.
+const MAX_OPEN: usize = MAX_IDS as usize - MAX_PENDING_LINKS - 8;
+
+#[derive(Clone, Copy, Default)]
+struct DiskState {
+    depth: u32,
+    last_queue_ns: i64,
+    /// Whether that Q is in the current segment's block file.
+    last_queue_is_here: bool,
+    /// When the cache flush that completed last was dispatched, and how long it took.
+    last_flush: Option<(i64, i64)>,
+}
+
+pub struct Tracker<N> {
+    pub namer: N,
+    pub contexts: Contexts,
+    /// Rows not yet encoded.
+    pub rows: Vec<Event>,
+    /// Position of `rows[0]` in the run.
+    pub first_row: i64,
+    /// I/Os and links given up because a table was full.
+    pub evicted: i64,
+    slots: Slots,
+    bios: FxHashMap<u64, u32>,
+    requests: FxHashMap<u64, u32>,
+    links: Vec<Record>,
+    parents: Parents,
+    disks: Vec<DiskState>,
+    /// Gaps so far, plus one.
+    gaps: u32,
+    gap_until_ns: i64,
+    now_ns: i64,
+    cpu: u16,
+}
+
+impl<N: Namer> Tracker<N> {
+    pub fn new(namer: N) -> Self {
+        Self {
+            namer,
+            contexts: Contexts::default(),
+            rows: Vec::new(),
+            first_row: 0,
+            evicted: 0,
+            slots: Slots::new(),
+            bios: FxHashMap::default(),
+            requests: FxHashMap::default(),
+            links: Vec::new(),
+            parents: Parents::default(),
+            disks: Vec::new(),
+            gaps: 1,
+            gap_until_ns: i64::MIN,
+            now_ns: 0,
+            cpu: 0,
+        }
+    }
+
+    /// Records must come in causal order. `ts_ns` is raised to keep time from going back.
+    #[inline]
+    pub fn push(&mut self, record: &Record, ts_ns: i64) {
+        self.now_ns = ts_ns.max(self.now_ns);
+        self.cpu = record.cpu();
+        if self.slots.in_use() >= MAX_OPEN {
+            self.evict_oldest();
+        }
+        match record.kind() {
+            kind::QUEUE => self.queue(record),
+            kind::GET_REQUEST => self.place(record, Action::GetRequest),
+            kind::BACK_MERGE => self.place(record, Action::BackMerge),
+            kind::FRONT_MERGE => self.place(record, Action::FrontMerge),
+            kind::SPLIT => self.split(record),
+            kind::REMAP => self.remap(record),
+            kind::BIO_COMPLETE => self.complete_bio(record),
+            kind::INSERT => self.insert(record),
+            kind::DISPATCH => self.dispatch(record),
+            kind::REQUEUE => self.requeue(record),
+            kind::REQUEST_MERGE => self.merge_request(record),
+            kind::COMPLETE => self.complete(record),
+            kind::REQUEST_REMAP => self.remap_request(record),
+            kind::LINK if self.links.len() < MAX_PENDING_LINKS => self.links.push(*record),
+            kind::LINK => self.evicted += 1,
+            kind::PLUG => self.task_event(record, Action::Plug, None),
+            kind::UNPLUG => {
+                let action = if record.has(flag::EXPLICIT) { Action::Unplug } else { Action::SleepUnplug };
+                self.task_event(record, action, Some(record.detail.into()));
+            }
+            kind::TAG_WAIT => self.task_event(record, Action::TagWait, None),
+            _ => {}
+        }
+    }
+
+    /// Notes that any number of records are missing between the two times.
+    pub fn gap(&mut self, from_ns: i64, until_ns: i64) {
+        self.advance(from_ns);
+        self.gap_until_ns = until_ns.max(self.gap_until_ns);
+        self.gaps += 1;
+        self.disks.iter_mut().for_each(|disk| disk.depth = 0);
+        self.links.clear();
+        self.emit(Event { value: Some(self.gap_until_ns), ..self.event(Action::Gap, 0) });
+    }
+
+    /// Notes that single records were skipped, no later than `until_ns`.
+    pub fn skip(&mut self, until_ns: i64) {
+        self.emit(Event { value: Some(until_ns), ..self.event(Action::Skip, 0) });
+    }
+
+    pub fn advance(&mut self, ts_ns: i64) -> i64 {
+        self.now_ns = ts_ns.max(self.now_ns);
+        self.now_ns
+    }
+
+    /// Gives up on what began before `deadline_ns` and has good reason never to end: bios that
+    /// were refused before their Q, and whatever was open during a gap.
+    pub fn expire(&mut self, deadline_ns: i64) {
+        let gap_until_ns = self.gap_until_ns;
+        let stale = |slot: &Slot| {
+            slot.first_ts_ns < deadline_ns
+                && (slot.bio_stage == BioStage::Announced || slot.first_ts_ns <= gap_until_ns)
+        };
+        let ids: Vec<_> = self.slots.live().filter(|(_, slot)| stale(slot)).map(|(id, _)| id).collect();
+        for id in ids {
+            self.forget(id);
+        }
+    }
+
+    /// Frees at least an eighth of the slots in use, oldest first.
+    #[cold]
+    pub fn evict_oldest(&mut self) {
+        let target = self.slots.in_use() * 7 / 8;
+        let mut by_age: Vec<_> = self.slots.live().map(|(id, slot)| (slot.first_row, id)).collect();
+        by_age.sort_unstable();
+        for (_, id) in by_age {
+            if self.slots.in_use() <= target {
+                break;
+            }
+            self.evicted += i64::from(self.forget(id));
+        }
+    }
+
+    /// Returns whether anything was open under this id.
+    fn forget(&mut self, id: u32) -> bool {
+        let had_request = self.slots[id].has_open_request();
+        if had_request {
+            self.forget_request(id);
+        }
+        let had_bio = self.slots[id].bio_stage != BioStage::Absent;
+        if had_bio {
+            self.forget_bio(id);
+        }
+        had_request || had_bio
+    }
+
+    /// Whether the row at this position belongs to the present holder of its id.
+    #[inline]
+    pub fn is_held(&self, id: u32, row: i64) -> bool {
+        let slot = &self.slots[id];
+        slot.holds > 0 && row >= slot.first_row
+    }
+
+    pub fn oldest_held_row(&self) -> Option<i64> {
+        self.slots.live().map(|(_, slot)| slot.first_row).min()
+    }
+
+    pub fn q2q_ns(&self, id: u32) -> Option<i64> {
+        Some(self.slots[id].q2q_ns).filter(|&q2q_ns| q2q_ns >= 0)
+    }
+
+    /// Prepares for a new segment, whose contexts start with those in `carried`.
+    pub fn begin_segment<'a>(&'a mut self, carried: impl Iterator<Item = &'a mut u32>) {
+        self.disks.iter_mut().for_each(|disk| disk.last_queue_is_here = false);
+        self.contexts.keep_only(carried.chain(self.slots.contexts_mut()));
+    }
+
+    #[inline]
+    fn event(&self, action: Action, id: u32) -> Event {
+        Event::new(self.now_ns, action, self.cpu, id)
+    }
+
+    #[inline]
+    fn emit(&mut self, event: Event) {
+        self.rows.push(event);
+    }
+
+    #[inline]
+    fn allocate(&mut self) -> u32 {
+        self.slots.allocate(self.first_row + self.rows.len() as i64, self.now_ns)
+    }
+
+    #[inline]
+    fn extent(&mut self, record: &Record, key: &ContextKey) -> LastExtent {
+        let context = self.contexts.number(key, &self.namer);
+        let extent = Extent { sector: record.sector as i64, bytes: record.bytes, context };
+        LastExtent { extent, op_flags: record.op_flags, disk: record.disk }
+    }
+
+    /// The extent of a bio or request whose submitter is unknown.
+    #[inline(never)]
+    fn anonymous_extent(&mut self, record: &Record, partition: u32) -> LastExtent {
+        let key = ContextKey { disk: record.disk, partition, op_flags: record.op_flags, ..ContextKey::default() };
+        self.extent(record, &key)
+    }
+
+    /// The record's extent, with `last`'s submitter, if it differs from `last`.
+    #[inline]
+    fn changed_extent(&mut self, record: &Record, last: LastExtent) -> Option<LastExtent> {
+        if (record.op_flags, record.disk) != (last.op_flags, last.disk) {
+            return Some(self.extent_in_new_context(record, last));
+        }
+        let extent = Extent { sector: record.sector as i64, bytes: record.bytes, ..last.extent };
+        (extent != last.extent).then_some(LastExtent { extent, ..last })
+    }
+
+    #[inline(never)]
+    fn extent_in_new_context(&mut self, record: &Record, last: LastExtent) -> LastExtent {
+        let old = self.contexts.get(last.extent.context).key;
+        let partition = if record.disk == old.disk { old.partition } else { 0 };
+        self.extent(record, &ContextKey { disk: record.disk, partition, op_flags: record.op_flags, ..old })
+    }
+
+    #[inline]
+    fn disk_mut(&mut self, context: u32) -> &mut DiskState {
+        let index = self.contexts.get(context).disk_index as usize;
+        if index >= self.disks.len() {
+            self.disks.resize(self.contexts.disks(), DiskState::default());
+        }
+        &mut self.disks[index]
+    }
+
+    fn task_event(&mut self, record: &Record, action: Action, value: Option<i64>) {
+        let key = ContextKey {
+            disk: record.disk,
+            op_flags: ContextKey::NO_OPERATION,
+            tid: record.tid,
+            pid: record.pid,
+            comm: record.comm,
+            ..ContextKey::default()
+        };
+        let extent = Extent { context: self.contexts.number(&key, &self.namer), ..Extent::default() };
+        self.emit(Event { extent: Some(extent), value, ..self.event(action, 0) });
+    }
+
+    /// A completion for something that has ended already, or will end by another event.
+    fn repeat_completion(&mut self, record: &Record) {
+        let extent = Some(self.anonymous_extent(record, 0).extent);
+        self.emit(Event { extent, value: errno(record.detail), ..self.event(Action::RepeatComplete, 0) });
+    }
+}
+
+/// The errno for a `blk_status_t`, or `None` for success. The codes are macros, absent from BTF.
+/// Those named here have kept their numbers; the kernel's own fallback, EIO, stands for the rest.
+#[inline]
+fn errno(status: u32) -> Option<i64> {
+    Some(match status {
+        0 => return None,
+        1 => 95,  // EOPNOTSUPP
+        2 => 110, // ETIMEDOUT
+        3 => 28,  // ENOSPC
+        4 => 67,  // ENOLINK
+        5 => 121, // EREMOTEIO
+        6 => 52,  // EBADE
+        7 => 61,  // ENODATA
+        8 => 84,  // EILSEQ
+        9 => 12,  // ENOMEM
+        11 => 78, // EREMCHG
+        12 => 11, // EAGAIN
+        13 => 16, // EBUSY
+        19 => 22, // EINVAL
+        _ => 5,
+    })
+}

@@ -1,0 +1,97 @@
+//! Finds the bio that a remapped bio serves. The kernel gives only a device and a sector.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+/// Where bios that want a preflush are listed a second time: their flush clones have no sector.
+const FLUSH_SECTOR: i64 = i64::MAX;
+/// Bios looked at for one remap, which bounds the work when many overlap.
+const MAX_CANDIDATES: usize = 256;
+
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub id: u32,
+    pub first_row: i64,
+    pub sector: i64,
+    pub bytes: u32,
+    pub op: u32,
+    pub wants_preflush: bool,
+}
+
+struct Entry {
+    id: u32,
+    op: u32,
+    end: i64,
+    /// Clones have covered the range up to here.
+    claimed_until: i64,
+    /// When it last got a clone, counted in claims.
+    last_claim: u64,
+}
+
+/// The open bios of the disks that remaps have come from.
+#[derive(Default)]
+pub struct Parents {
+    /// By disk, first sector and age.
+    entries: BTreeMap<(u32, i64, i64), Entry>,
+    /// Each watched disk's longest bio, in sectors: how far back a covering bio can start.
+    longest: FxHashMap<u32, i64>,
+    /// The disk, sector and age under which each id is listed.
+    keys: FxHashMap<u32, (u32, i64, i64)>,
+    claims: u64,
+}
+
+impl Parents {
+    #[inline]
+    pub fn watches(&self, disk: u32) -> bool {
+        !self.longest.is_empty() && self.longest.contains_key(&disk)
+    }
+
+    pub fn watch(&mut self, disk: u32) {
+        self.longest.insert(disk, 0);
+    }
+
+    pub fn add(&mut self, disk: u32, bio: Candidate) {
+        let mut insert = |sector: i64, sectors: i64| {
+            let end = sector.saturating_add(sectors);
+            let entry = Entry { id: bio.id, op: bio.op, end, claimed_until: sector, last_claim: 0 };
+            self.entries.insert((disk, sector, bio.first_row), entry);
+        };
+        let sectors = i64::from(bio.bytes >> 9);
+        insert(bio.sector, sectors);
+        if bio.wants_preflush {
+            insert(FLUSH_SECTOR, 0);
+        }
+        self.keys.insert(bio.id, (disk, bio.sector, bio.first_row));
+        self.longest.entry(disk).and_modify(|longest| *longest = sectors.max(*longest));
+    }
+
+    pub fn remove(&mut self, id: u32) {
+        if let Some((disk, sector, first_row)) = self.keys.remove(&id) {
+            self.entries.remove(&(disk, sector, first_row));
+            self.entries.remove(&(disk, FLUSH_SECTOR, first_row));
+        }
+    }
+
+    /// Picks the oldest covering bio that has no clone for this sector yet. If all have one, this
+    /// is another leg of a mirror or stripe set, and it goes to the bio that was served last.
+    pub fn claim(&mut self, disk: u32, sector: i64, bytes: u32, op: u32, is_flush: bool) -> Option<u32> {
+        let sector = if is_flush { FLUSH_SECTOR } else { sector };
+        let earliest = if is_flush { sector } else { sector.saturating_sub(*self.longest.get(&disk)?) };
+        let (_, entry) = self
+            .entries
+            .range_mut((disk, earliest, i64::MIN)..=(disk, sector, i64::MAX))
+            .rev()
+            .take(MAX_CANDIDATES)
+            .filter(|((_, start, _), entry)| entry.op == op && (sector < entry.end || sector == *start))
+            .max_by_key(|((_, _, first_row), entry)| {
+                let unclaimed = entry.last_claim == 0 || (!is_flush && entry.claimed_until <= sector);
+                let continues = unclaimed && entry.claimed_until == sector;
+                (unclaimed, continues, if unclaimed { -first_row } else { entry.last_claim as i64 })
+            })?;
+        self.claims += 1;
+        entry.last_claim = self.claims;
+        entry.claimed_until = sector.saturating_add(i64::from(bytes >> 9));
+        Some(entry.id)
+    }
+}
