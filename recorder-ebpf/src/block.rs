@@ -1,13 +1,10 @@
 //! The block layer's tracepoints. Each program is named after the one that it attaches to.
 
-use core::ffi::c_void;
-
-use aya_ebpf::helpers::generated::bpf_loop;
 use aya_ebpf::macros::btf_tracepoint;
 use aya_ebpf::programs::BtfTracePointContext as Context;
 use iorec_schema::probe::{MAX_LINKS, Record, flag, kind};
 
-use crate::kernel::{Bio, Disk, Queue, Request, Task};
+use crate::kernel::{Bio, Disk, Queue, Request, Task, repeat};
 use crate::ring::Ring;
 use crate::{filter, names};
 
@@ -245,10 +242,7 @@ impl RequestEvent {
             return 0;
         }
         let mut walk = BioWalk { next, request: self.request.0 as u64, disk: self.disk_number };
-        // SAFETY: the callback's signature is the one that the helper expects, and `walk`
-        // outlives the call.
-        let steps = unsafe { bpf_loop(MAX_LINKS, link_next as *mut c_void, (&raw mut walk).cast(), 0) };
-        if steps as u32 == MAX_LINKS {
+        if repeat(MAX_LINKS, &mut walk, link_next) == MAX_LINKS {
             self.ring.count_truncated_links();
         }
         flag::HAS_LINKS

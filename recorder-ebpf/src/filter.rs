@@ -43,8 +43,11 @@ fn is_selected(mut cgroup: Cgroup) -> bool {
         if cgroup.id() == config!(filter_cgroup) {
             return true;
         }
-        let Some(parent) = cgroup.parent() else { break };
-        cgroup = parent;
+        let parent = cgroup.parent();
+        if parent.0.is_null() {
+            break;
+        }
+        cgroup = parent.cgroup();
     }
     false
 }

@@ -1,8 +1,9 @@
 //! Kernel objects, read at offsets that the recorder took from BTF.
 
-use core::ptr::read_volatile;
+use core::ffi::c_void;
+use core::ptr::{from_mut, read_volatile};
 
-use aya_ebpf::helpers::generated::bpf_get_current_task_btf;
+use aya_ebpf::helpers::generated::{bpf_get_current_task_btf, bpf_loop};
 
 /// A pointer whose type the verifier knows. It may be null.
 pub type Pointer = *const u8;
@@ -12,6 +13,14 @@ fn field<T>(object: Pointer, offset: u32) -> T {
     // SAFETY: the verifier checks the offset and size against the object's BTF type before the
     // program may run, and the kernel turns a load through a bad pointer into zero.
     unsafe { read_volatile(object.wrapping_add(offset as usize).cast()) }
+}
+
+/// Calls `step` until it returns non-zero, at most `limit` times, and returns how often it did.
+/// The verifier checks such a loop once instead of unrolling it.
+#[inline(always)]
+pub fn repeat<T>(limit: u32, state: &mut T, step: extern "C" fn(u64, &mut T) -> i64) -> u32 {
+    // SAFETY: `step` has the signature that the helper expects, and `state` outlives the call.
+    unsafe { bpf_loop(limit, step as *mut c_void, from_mut(state).cast(), 0) as u32 }
 }
 
 macro_rules! kernel_object {
@@ -62,7 +71,9 @@ kernel_object!(Request {
 kernel_object!(BlockGroup { controller: BlockCgroup = blkg_blkcg, });
 kernel_object!(BlockCgroup { id: u32 = blkcg_id, cgroup: Cgroup = blkcg_cgroup, });
 kernel_object!(Subsystem { cgroup: Cgroup = css_cgroup, });
-kernel_object!(Cgroup { node: Node = cgroup_node, parent_state: Subsystem = cgroup_parent_css, });
+// The root's parent is null. An `Option` would leave a register undefined on paths that the
+// verifier cannot rule out.
+kernel_object!(Cgroup { node: Node = cgroup_node, parent: Subsystem = cgroup_parent_css, });
 kernel_object!(Node { id: u64 = node_id, name: u64 = node_name, });
 kernel_object!(Task {
     flags: u32 = task_flags,
@@ -90,12 +101,6 @@ impl Cgroup {
     #[inline(always)]
     pub fn id(self) -> u32 {
         self.node().id() as u32
-    }
-
-    #[inline(always)]
-    pub fn parent(self) -> Option<Self> {
-        let state = self.parent_state();
-        (!state.0.is_null()).then(|| state.cgroup())
     }
 }
 

@@ -9,7 +9,7 @@ use aya_ebpf::macros::map;
 use aya_ebpf::maps::Array;
 use iorec_schema::probe::{CgroupName, MAX_CGROUP_DEPTH, SEEN_ENTRIES, kind};
 
-use crate::kernel::{Bio, Cgroup, Disk};
+use crate::kernel::{Bio, Cgroup, Disk, repeat};
 use crate::ring::{NOTES, Ring, wake_recorder};
 
 /// Indexed by sequence number, which changes when a device number is reused.
@@ -57,33 +57,41 @@ pub fn announce_cgroup(ring: Ring, bio: Bio) -> u32 {
     let cgroup = controller.cgroup();
     let id = cgroup.id();
     announce_once(&SEEN_CGROUPS, controller.id(), id.into(), || {
-        let sent = send_path(cgroup);
-        if sent.is_none() {
+        let mut walk = PathWalk { cgroup, failed: 0 };
+        repeat(MAX_CGROUP_DEPTH, &mut walk, send_level);
+        if walk.failed != 0 {
             ring.count_lost_name();
+            return None;
         }
-        sent
+        Some(())
     });
     id
 }
 
-#[inline(always)]
-fn send_path(mut cgroup: Cgroup) -> Option<()> {
-    for _ in 0..MAX_CGROUP_DEPTH {
-        let parent = cgroup.parent();
-        let parent_id = parent.map_or(0, Cgroup::id);
-        let mut entry = NOTES.reserve::<CgroupName>(0)?;
-        let note = entry.as_mut_ptr();
-        // SAFETY: `note` is the reserved entry. The helper stays within the length given, ends
-        // the name with a NUL, and zeroes it if the source cannot be read.
-        unsafe {
-            (*note).id = cgroup.id();
-            (*note).parent = parent_id;
-            let name = &raw mut (*note).name;
-            bpf_probe_read_kernel_str(name.cast(), size_of_val(&*name) as u32, cgroup.node().name() as _);
-        }
-        entry.submit(BPF_RB_FORCE_WAKEUP.into());
-        let Some(parent) = parent else { break };
-        cgroup = parent;
+struct PathWalk {
+    cgroup: Cgroup,
+    failed: u64,
+}
+
+extern "C" fn send_level(_step: u64, walk: &mut PathWalk) -> i64 {
+    let (cgroup, parent) = (walk.cgroup, walk.cgroup.parent());
+    let Some(mut entry) = NOTES.reserve::<CgroupName>(0) else {
+        walk.failed = 1;
+        return 1;
+    };
+    let note = entry.as_mut_ptr();
+    // SAFETY: `note` is the reserved entry. The helper stays within the length given, ends the
+    // name with a NUL, and zeroes it if the source cannot be read.
+    unsafe {
+        (*note).id = cgroup.id();
+        (*note).parent = if parent.0.is_null() { 0 } else { parent.cgroup().id() };
+        let name = &raw mut (*note).name;
+        bpf_probe_read_kernel_str(name.cast(), size_of_val(&*name) as u32, cgroup.node().name() as _);
     }
-    Some(())
+    entry.submit(BPF_RB_FORCE_WAKEUP.into());
+    if parent.0.is_null() {
+        return 1;
+    }
+    walk.cgroup = parent.cgroup();
+    0
 }
