@@ -1,1 +1,78 @@
+//! SQL and analyses over iorec recordings. The interface is the `ioquery` command.
 
+mod analyses;
+mod cli;
+mod engine;
+mod error;
+mod output;
+mod pair;
+mod percentile;
+mod recording;
+mod shell;
+mod tables;
+mod time;
+
+use std::io::Read;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::{Cli, Command};
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::output::Output;
+
+/// Runs `ioquery` with the process's arguments.
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    silence_parquet_panics();
+    let result = tokio::runtime::Runtime::new().map_err(Error::Output).and_then(|runtime| {
+        let result = runtime.block_on(run(command));
+        // After a LIMIT or a closed pipe, scans may still be running.
+        runtime.shutdown_background();
+        result
+    });
+    match result {
+        Err(error) if !error.is_closed_pipe() => {
+            output::report("error", &error);
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+async fn run(command: Command) -> Result<(), Error> {
+    match command {
+        Command::Sql { source, query } => {
+            let query = if query == "-" { read_standard_input()? } else { query };
+            let engine = Engine::open(&source)?;
+            let mut output = Output::stdout(source.format)?;
+            output.print(engine.run_script(&query).await?).await
+        }
+        Command::Shell { source } => shell::run(&Engine::open(&source)?, source.format).await,
+        Command::Tables { table, format } => {
+            tables::describe::print(table.as_deref(), &mut Output::stdout(format)?).await
+        }
+        Command::Info { source } => analyses::info::run(&source).await,
+        Command::Events { scope } => analyses::events::run(&scope).await,
+        Command::Latency(options) => analyses::latency::run(&options).await,
+        Command::Breakdown { scope } => analyses::breakdown::run(&scope).await,
+        Command::Top(options) => analyses::top::run(&options).await,
+    }
+}
+
+fn read_standard_input() -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes).map_err(|cause| Error::Input(cause.to_string()))?;
+    String::from_utf8(bytes).map_err(|_| Error::Input("it is not UTF-8 text; save it as UTF-8".into()))
+}
+
+/// Those panics are caught and reported as a damaged file.
+fn silence_parquet_panics() {
+    let default = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !iorec_segment::is_decoding() {
+            default(panic);
+        }
+    }));
+}

@@ -97,6 +97,42 @@ actions! {
     Skip = b'?',
 }
 
+impl Action {
+    /// blktrace's name for it. `None` for the rows that only help with pairing.
+    pub const fn letters(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Remap | Self::RequestRemap => "A",
+            Self::Queue => "Q",
+            Self::GetRequest => "G",
+            Self::BackMerge | Self::RequestMerge => "M",
+            Self::FrontMerge => "F",
+            Self::Split | Self::Trim => "X",
+            Self::Insert => "I",
+            Self::Dispatch => "D",
+            Self::Requeue => "R",
+            Self::Plug => "P",
+            Self::Unplug => "U",
+            Self::SleepUnplug => "UT",
+            Self::TagWait => "S",
+            _ if self.is_completion() => "C",
+            _ => return None,
+        })
+    }
+
+    pub const fn is_completion(self) -> bool {
+        matches!(
+            self,
+            Self::BioComplete
+                | Self::PartialComplete
+                | Self::DataComplete
+                | Self::Complete
+                | Self::UnsentComplete
+                | Self::FailedOver
+                | Self::RepeatComplete
+        )
+    }
+}
+
 /// Where an I/O lies, what it does and for whom.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Extent {

@@ -25,3 +25,9 @@ pub enum ReadError {
     )]
     Newer { path: PathBuf, version: i64 },
 }
+
+impl ReadError {
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+    }
+}

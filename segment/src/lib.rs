@@ -24,5 +24,6 @@ mod writer;
 pub use contexts::Namer;
 pub use error::{ReadError, WriteError};
 pub use event_reader::EventReader;
+pub use parquet_file::is_decoding;
 pub use reader::{SegmentFiles, list_segments};
 pub use writer::{Sealed, SegmentWriter};

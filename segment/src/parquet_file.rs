@@ -1,5 +1,6 @@
 //! What all of a segment's Parquet files share: schema, footer keys and checksums.
 
+use std::cell::Cell;
 use std::fs::{File, OpenOptions};
 use std::hash::Hasher;
 use std::io::{self, Write};
@@ -131,12 +132,24 @@ impl OpenFile {
     }
 }
 
+thread_local! {
+    static DECODING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether a panic on this thread will be caught and reported as a damaged file.
+pub fn is_decoding() -> bool {
+    DECODING.get()
+}
+
 /// Runs a decoding step. The parquet crate panics on some corrupt input, which is damage too.
 pub fn decode<T>(
     path: &Path,
     step: impl FnOnce() -> Result<T, ParquetError>,
 ) -> Result<T, ReadError> {
-    let reason = match catch_unwind(AssertUnwindSafe(step)) {
+    DECODING.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(step));
+    DECODING.set(false);
+    let reason = match outcome {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(ParquetError::General(reason))) => reason,
         Ok(Err(error)) => error.to_string(),

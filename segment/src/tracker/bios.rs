@@ -37,12 +37,12 @@ impl<N: Namer> Tracker<N> {
 
     /// Returns the time since the disk's previous arrival, if this segment does not show it.
     #[inline]
-    pub(super) fn note_arrival(&mut self, id: u32, context: u32) -> Option<i64> {
+    fn note_arrival(&mut self, id: u32, context: u32) -> Option<i64> {
         let now_ns = self.now_ns;
         let disk = self.disk_mut(context);
         let previous_ns = std::mem::replace(&mut disk.last_queue_ns, now_ns);
         let is_here = std::mem::replace(&mut disk.last_queue_is_here, true);
-        let q2q_ns = (previous_ns != 0).then_some(now_ns - previous_ns);
+        let q2q_ns = (previous_ns > self.gap_until_ns.max(0)).then_some(now_ns - previous_ns);
         self.slots[id].q2q_ns = q2q_ns.unwrap_or(-1);
         q2q_ns.filter(|_| !is_here)
     }

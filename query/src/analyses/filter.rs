@@ -1,0 +1,81 @@
+//! Turns `--host`, `--device`, `--cgroup`, `--pid` and `--comm` into SQL conditions.
+
+use std::collections::BTreeSet;
+
+use super::device_filter::DeviceFilter;
+use super::quote;
+use crate::cli::{Group, Scope};
+use crate::error::Error;
+use crate::output::text::for_terminal;
+use crate::recording::Recording;
+
+/// The kernel cuts thread names to this many bytes.
+const COMM_BYTES: usize = 15;
+
+pub struct Filter {
+    conditions: Vec<String>,
+    /// Keeps each I/O once where the selected devices are stacked.
+    one_layer: String,
+    pub has_several_hosts: bool,
+}
+
+impl Filter {
+    pub fn new(scope: &Scope, recording: &Recording) -> Result<Self, Error> {
+        let mut hosts: BTreeSet<&str> = recording.segments().map(|segment| segment.host()).collect();
+        if let Some(unknown) = scope.hosts.iter().find(|host| !hosts.contains(host.as_str())) {
+            let known = hosts.into_iter().collect::<Vec<_>>().join(", ");
+            return Err(Error::Unknown { what: "host", given: unknown.clone(), known });
+        }
+        hosts.retain(|host| scope.hosts.is_empty() || scope.hosts.iter().any(|chosen| chosen == host));
+        let devices = DeviceFilter::new(&scope.devices, &hosts, recording)?;
+
+        let alternatives = [
+            scope.hosts.iter().map(|host| format!("host = {}", quote(host))).collect(),
+            devices.conditions(),
+            scope.cgroups.iter().map(|path| cgroup_condition(path)).collect(),
+            scope.pids.iter().map(|pid| format!("pid = {pid}")).collect(),
+            scope.comms.iter().map(|name| comm_condition(name)).collect::<Vec<_>>(),
+        ];
+        let conditions = alternatives.iter().filter(|any| !any.is_empty()).map(|any| format!("({})", any.join(" OR ")));
+        Ok(Self { conditions: conditions.collect(), one_layer: devices.one_layer(), has_several_hosts: hosts.len() > 1 })
+    }
+
+    /// For results that keep devices apart.
+    pub fn every_layer(&self) -> String {
+        if self.conditions.is_empty() { "true".to_owned() } else { self.conditions.join(" AND ") }
+    }
+
+    /// Where devices are summed, an I/O that passes through several must count once.
+    pub fn for_groups(&self, groups: &[Group]) -> String {
+        if groups.contains(&Group::Device) {
+            return self.every_layer();
+        }
+        self.conditions.iter().chain([&self.one_layer]).cloned().collect::<Vec<_>>().join(" AND ")
+    }
+}
+
+fn cgroup_condition(given: &str) -> String {
+    let path = ["/sys/fs/cgroup/blkio/", "/sys/fs/cgroup/unified/", "/sys/fs/cgroup/"]
+        .iter()
+        .find_map(|mount| given.strip_prefix(mount))
+        .unwrap_or(given)
+        .trim_matches('/');
+    let below = if path.is_empty() { "/".to_owned() } else { format!("/{path}/") };
+    format!("cgroup = {} OR starts_with(cgroup, {})", literal(&format!("/{path}")), literal(&below))
+}
+
+/// A name longer than the kernel keeps also matches what is left of it.
+fn comm_condition(name: &str) -> String {
+    let cut = iorec_schema::rows::name_from_bytes(&name.as_bytes()[..name.len().min(COMM_BYTES)]);
+    let names: BTreeSet<_> = [literal(name), literal(&cut)].into();
+    format!("comm IN ({})", Vec::from_iter(names).join(", "))
+}
+
+/// Spells characters that are unsafe on a terminal with `chr`, so that `--show-sql` stays exact.
+fn literal(text: &str) -> String {
+    if for_terminal(text) == text {
+        return quote(text);
+    }
+    let characters: Vec<_> = text.chars().map(|character| format!("chr({})", u32::from(character))).collect();
+    format!("concat({})", characters.join(", "))
+}

@@ -1,0 +1,18 @@
+-- One row for each recorder run.
+WITH runs AS (
+  SELECT host, run, min(ts) AS since, sum(dur_ns) AS recorded_ns,
+         to_timestamp_micros(max(ts_ns + dur_ns + wall_drift_ns) / 1000) AT TIME ZONE 'UTC' AS until,
+         count(*) AS segments, min(sequence) AS first_sequence, bool_or(is_last) AS stopped,
+         sum(block_rows) AS block_rows, sum(lost_events) AS lost_events, sum(bytes) AS bytes,
+         max(kernel) AS kernel, max(cpus) AS cpus, max(recorder) AS recorder,
+         max(format_version) AS format_version, max(detail) AS detail,
+         max(device_filter) AS device_filter, max(cgroup_filter) AS cgroup_filter,
+         max(missing_probes) AS missing_probes
+  FROM segments
+  GROUP BY host, run
+)
+SELECT host, run, since, until, recorded_ns, segments, first_sequence, stopped, block_rows,
+       lost_events, bytes, kernel, cpus, recorder, format_version, detail, device_filter,
+       cgroup_filter, missing_probes
+FROM runs
+ORDER BY host, since

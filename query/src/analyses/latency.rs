@@ -1,0 +1,65 @@
+//! `ioquery latency`.
+
+use super::{Analysis, fill, group_columns};
+use crate::cli::{LatencyOptions, Stage};
+use crate::error::Error;
+use crate::output::table::TextTable;
+
+/// With more groups than this, histograms are shown only on request.
+const MAX_HISTOGRAMS: usize = 12;
+const BAR_WIDTH: u64 = 40;
+/// The histogram's own columns: two bounds and a count.
+const BUCKET_COLUMNS: usize = 3;
+
+pub async fn run(options: &LatencyOptions) -> Result<(), Error> {
+    let mut analysis = Analysis::open(&options.scope)?;
+    let query = |template| query(template, options, &analysis.filter.for_groups(&options.by));
+    let (summary, histogram) = (query(include_str!("latency.sql")), query(include_str!("histogram.sql")));
+    if analysis.print_plainly(if options.histogram { &histogram } else { &summary }).await? {
+        return Ok(());
+    }
+    if !options.histogram {
+        let mut table = analysis.table(&summary).await?;
+        let groups = table.rows.len();
+        if Analysis::note_if_empty(&table) {
+            return Ok(());
+        }
+        analysis.output.lines(table.take_lines(true))?;
+        if groups > MAX_HISTOGRAMS || options.interval_ns.is_some() {
+            return Ok(());
+        }
+    }
+    let table = analysis.table(&histogram).await?;
+    Analysis::note_if_empty(&table);
+    let keys = table.names().count() - BUCKET_COLUMNS;
+    for (group, buckets) in table.sections(keys) {
+        analysis.output.line(&format!("\n{}", group.join(" ")))?;
+        analysis.output.lines(bars(buckets))?;
+    }
+    Ok(())
+}
+
+fn query(template: &str, options: &LatencyOptions, filter: &str) -> String {
+    let mut names = group_columns(&options.by);
+    let mut keys: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
+    if let Some(ns) = options.interval_ns {
+        names.insert(1, "ts");
+        keys.insert(1, format!("date_bin(INTERVAL '{} microseconds', ts) AS ts", ns / 1000));
+    }
+    let positions: Vec<_> = (1..=names.len()).map(|position| position.to_string()).collect();
+    let stage = match options.stage {
+        Stage::Q2c => "q2c_ns",
+        Stage::Q2d => "q2d_ns",
+        Stage::D2c => "d2c_ns",
+    };
+    let (keys, names, positions) = (keys.join(", "), names.join(", "), positions.join(", "));
+    fill(template, &[("keys", &keys), ("names", &names), ("positions", &positions), ("stage", stage), ("filter", filter)])
+}
+
+fn bars(mut buckets: TextTable) -> impl Iterator<Item = String> {
+    let counts: Vec<u64> = buckets.rows.iter().map(|row| row[BUCKET_COLUMNS - 1].parse().unwrap_or(0)).collect();
+    let highest = counts.iter().copied().max().unwrap_or(0).max(1);
+    buckets.rows.iter_mut().for_each(|row| row[0] += " ..");
+    let bar = move |count: u64| "#".repeat((count * BAR_WIDTH).div_ceil(highest) as usize);
+    buckets.take_lines(false).into_iter().zip(counts).map(move |(line, count)| format!("  {line}  {}", bar(count)))
+}

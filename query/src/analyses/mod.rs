@@ -1,0 +1,112 @@
+//! The built-in analyses. Each is a SQL query, which `--show-sql` prints, and a way to show it.
+
+pub mod breakdown;
+mod device_filter;
+pub mod events;
+mod filter;
+pub mod info;
+pub mod latency;
+pub mod top;
+
+use futures::TryStreamExt;
+
+use self::filter::Filter;
+use crate::cli::{Format, Group, Scope};
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::output::table::TextTable;
+use crate::output::{self, Output};
+use crate::time::Period;
+
+/// An opened recording, the user's filters, and where the result goes.
+struct Analysis<'a> {
+    scope: &'a Scope,
+    engine: Engine,
+    filter: Filter,
+    output: Output,
+}
+
+impl<'a> Analysis<'a> {
+    fn open(scope: &'a Scope) -> Result<Self, Error> {
+        let engine = Engine::open(&scope.source)?;
+        let filter = Filter::new(scope, &engine.recording)?;
+        let output = Output::stdout(if scope.show_sql { Format::Table } else { scope.source.format })?;
+        Ok(Self { scope, engine, filter, output })
+    }
+
+    /// Deals with `--show-sql` and the formats for programs. Returns false if the result is wanted
+    /// for people, which each analysis does in its own way.
+    async fn print_plainly(&mut self, sql: &str) -> Result<bool, Error> {
+        if self.scope.show_sql {
+            if self.engine.recording.period != Period::ALWAYS {
+                self.output.line("-- Give `ioquery sql` the same --since and --until.")?;
+            }
+            self.output.lines(sql.lines().map(output::text::for_terminal))?;
+        } else if self.output.format != Format::Table {
+            self.output.print(self.engine.run_script(sql).await?).await?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// The result for people. It names the host only if there are several.
+    async fn table(&self, sql: &str) -> Result<TextTable, Error> {
+        let mut table = text_table(&self.engine, sql).await?;
+        if !self.filter.has_several_hosts {
+            table.remove("host");
+        }
+        Ok(table)
+    }
+
+    /// Says so if there are no rows, which is not an error.
+    fn note_if_empty(table: &TextTable) -> bool {
+        if table.rows.is_empty() {
+            output::report("note", "no I/O with that measurement matches");
+        }
+        table.rows.is_empty()
+    }
+}
+
+async fn text_table(engine: &Engine, sql: &str) -> Result<TextTable, Error> {
+    let mut batches = engine.run_script(sql).await?;
+    let mut table = TextTable::new(&batches.schema());
+    while let Some(batch) = batches.try_next().await? {
+        table.add(&batch)?;
+    }
+    table.drop_unit_suffixes();
+    Ok(table)
+}
+
+/// The columns to group by. The host comes first, so that two hosts' devices never merge.
+fn group_columns(groups: &[Group]) -> Vec<&'static str> {
+    let mut columns = vec!["host"];
+    for group in groups {
+        let added: &[&str] = match group {
+            Group::Device => &["device"],
+            Group::Op => &["op"],
+            Group::Process => &["pid", "comm"],
+            Group::Cgroup => &["cgroup"],
+        };
+        if !columns.contains(&added[0]) {
+            columns.extend(added);
+        }
+    }
+    columns
+}
+
+/// Replaces each `{name}` of a template in one pass, so that users' text is never expanded.
+fn fill(template: &str, values: &[(&str, &str)]) -> String {
+    let mut parts = template.split('{');
+    let mut sql = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (name, rest) = part.split_once('}').expect("templates close their braces");
+        let (_, value) = values.iter().find(|(key, _)| *key == name).expect("callers fill every placeholder");
+        sql.extend([value, rest]);
+    }
+    sql
+}
+
+fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}

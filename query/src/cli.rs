@@ -1,0 +1,185 @@
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::time::parse_duration_ns;
+
+/// SQL and analyses over iorec recordings.
+#[derive(Parser)]
+#[command(name = "ioquery", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Say what a recording holds, and what it lost
+    Info {
+        #[command(flatten)]
+        source: Source,
+    },
+    /// Show latency percentiles and histograms
+    #[command(after_help = "Examples:\n  ioquery latency REC\n  \
+        ioquery latency REC --by cgroup --interval 1s --since 10m")]
+    Latency(LatencyOptions),
+    /// Show which stage of the block layer the time went to
+    #[command(after_help = "Example:\n  ioquery breakdown REC --device /dev/mapper/vg0-data --since 14:05")]
+    Breakdown {
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Rank processes, cgroups or devices by their I/O
+    #[command(after_help = "Example:\n  ioquery top REC --by cgroup --sort bytes")]
+    Top(TopOptions),
+    /// Print the timeline of block events, as blkparse does
+    Events {
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Run a SQL query
+    #[command(after_help = "Example:\n  \
+        ioquery sql REC 'SELECT comm, percentile(q2c_ns, 0.999) AS p999_ns FROM io GROUP BY comm'")]
+    Sql {
+        #[command(flatten)]
+        source: Source,
+        /// The query, or - to read it from standard input
+        #[arg(allow_hyphen_values = true, value_parser = query_text)]
+        query: String,
+    },
+    /// Run SQL interactively
+    Shell {
+        #[command(flatten)]
+        source: Source,
+    },
+    /// List every table and column with its meaning
+    Tables {
+        /// Only this table
+        table: Option<String>,
+        #[arg(long, default_value = "table")]
+        format: Format,
+    },
+}
+
+#[derive(Args)]
+pub struct Source {
+    /// A recording's folder, or a folder of several
+    #[arg(value_name = "REC")]
+    pub recording: PathBuf,
+    /// Only what began from this time on: 10m (before the recording's end), 14:05,
+    /// "2026-12-25 14:05" or RFC 3339
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub since: Option<String>,
+    /// Only what began before this time
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub until: Option<String>,
+    #[arg(long, default_value = "table")]
+    pub format: Format,
+    /// Memory that a query may use before it spills to disk or fails
+    #[arg(long, value_name = "SIZE", default_value = "2GiB")]
+    pub memory: ByteSize,
+}
+
+/// What an analysis looks at. Each filter may be repeated.
+#[derive(Args)]
+pub struct Scope {
+    #[command(flatten)]
+    pub source: Source,
+    /// Only this host
+    #[arg(long = "host", value_name = "HOST")]
+    pub hosts: Vec<String>,
+    /// Only this disk or partition: sda, /dev/sda, 8:0, 8,0, or a mapper or by-id link
+    #[arg(short, long = "device", value_name = "DEV")]
+    pub devices: Vec<String>,
+    /// Only this cgroup and those below it
+    #[arg(long = "cgroup", value_name = "PATH")]
+    pub cgroups: Vec<String>,
+    /// Only I/O that this process submitted
+    #[arg(long = "pid", value_name = "PID")]
+    pub pids: Vec<u32>,
+    /// Only I/O that threads of this name submitted
+    #[arg(long = "comm", value_name = "NAME")]
+    pub comms: Vec<String>,
+    /// Print the SQL instead of running it
+    #[arg(long)]
+    pub show_sql: bool,
+}
+
+#[derive(Args)]
+pub struct LatencyOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// What to group by, separated by commas
+    #[arg(long, value_delimiter = ',', default_value = "device,op")]
+    pub by: Vec<Group>,
+    /// Also group by periods of this length, such as 1s
+    #[arg(long = "interval", value_name = "T", value_parser = interval)]
+    pub interval_ns: Option<i64>,
+    /// The latency to measure
+    #[arg(long, default_value = "q2c", ignore_case = true)]
+    pub stage: Stage,
+    /// Give only the histogram's buckets, in any format
+    #[arg(long)]
+    pub histogram: bool,
+}
+
+#[derive(Args)]
+pub struct TopOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// What to group by, separated by commas
+    #[arg(long, value_delimiter = ',', default_value = "process")]
+    pub by: Vec<Group>,
+    #[arg(long, default_value = "iops")]
+    pub sort: Ranking,
+    /// Rows to show [default: 20 in a table, otherwise all]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Json,
+    Parquet,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Group {
+    Device,
+    Op,
+    Process,
+    Cgroup,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Stage {
+    /// Queued to completed
+    Q2c,
+    /// Queued to dispatched
+    Q2d,
+    /// Dispatched to completed
+    D2c,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Ranking {
+    Iops,
+    Bytes,
+    Latency,
+    Depth,
+}
+
+fn interval(text: &str) -> Result<i64, String> {
+    parse_duration_ns(text)
+        .filter(|&ns| ns >= 1_000_000)
+        .ok_or_else(|| "expected a length of time of at least 1ms, such as 500ms, 1s or 5m".into())
+}
+
+/// A query may open with a `--` comment, but a mistyped flag is no query.
+fn query_text(text: &str) -> Result<String, String> {
+    let is_flag = text.starts_with("--") && !text.contains('\n');
+    if is_flag { Err("there is no such option".into()) } else { Ok(text.to_owned()) }
+}

@@ -1,0 +1,153 @@
+//! Results go to standard output, in the chosen format. Everything else goes to standard error.
+
+pub mod table;
+pub mod text;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
+use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
+use datafusion::execution::SendableRecordBatchStream as Batches;
+use datafusion::parquet::arrow::ArrowWriter;
+use datafusion::parquet::basic::{Compression, ZstdLevel};
+use datafusion::parquet::errors::ParquetError;
+use datafusion::parquet::file::properties::WriterProperties;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use futures::TryStreamExt;
+
+use self::table::TextTable;
+use crate::cli::Format;
+use crate::error::Error;
+
+/// Rows that set a table's column widths before any is printed.
+const ROWS_TO_MEASURE: usize = 2000;
+const PARQUET_GROUP_ROWS: usize = 1 << 17;
+
+/// Prints a message on standard error. It may quote names from the recording.
+pub fn report(level: &str, message: impl Display) {
+    let message = message.to_string();
+    let lines: Vec<_> = message.split('\n').map(text::for_terminal).collect();
+    // With standard error gone, there is nowhere to say so.
+    let _ = writeln!(io::stderr(), "ioquery: {level}: {}", lines.join("\n  "));
+}
+
+pub struct Output {
+    pub format: Format,
+    writer: BufWriter<Stdout>,
+}
+
+impl Output {
+    pub fn stdout(format: Format) -> Result<Self, Error> {
+        if format == Format::Parquet && io::stdout().is_terminal() {
+            return Err(Error::Usage("Parquet is binary; send it to a file with > result.parquet".into()));
+        }
+        Ok(Self { format, writer: BufWriter::with_capacity(1 << 16, io::stdout()) })
+    }
+
+    /// The text must be safe for a terminal already.
+    pub fn line(&mut self, line: &str) -> Result<(), Error> {
+        self.lines([line])
+    }
+
+    pub fn lines(&mut self, lines: impl IntoIterator<Item: Display>) -> Result<(), Error> {
+        lines.into_iter().try_for_each(|line| writeln!(self.writer, "{line}"))?;
+        Ok(self.writer.flush()?)
+    }
+
+    pub async fn print_batch(&mut self, batch: RecordBatch) -> Result<(), Error> {
+        let schema = batch.schema();
+        self.print(Box::pin(RecordBatchStreamAdapter::new(schema, futures::stream::iter([Ok(batch)])))).await
+    }
+
+    /// Streams the result. A statement without one, such as CREATE VIEW, prints nothing.
+    pub async fn print(&mut self, batches: Batches) -> Result<(), Error> {
+        match self.format {
+            _ if batches.schema().fields().is_empty() => drop(batches.try_collect::<Vec<_>>().await?),
+            Format::Table => self.table(batches).await?,
+            Format::Csv => self.csv(batches).await?,
+            Format::Json => self.json(batches).await?,
+            Format::Parquet => self.parquet(batches).await?,
+        }
+        Ok(self.writer.flush()?)
+    }
+
+    async fn table(&mut self, mut batches: Batches) -> Result<(), Error> {
+        let (mut table, mut is_first) = (TextTable::new(&batches.schema()), true);
+        while let Some(batch) = batches.try_next().await? {
+            table.add(&batch)?;
+            if table.rows.len() >= ROWS_TO_MEASURE {
+                self.lines(table.take_lines(std::mem::take(&mut is_first)))?;
+            }
+        }
+        self.lines(table.take_lines(is_first))
+    }
+
+    async fn csv(&mut self, mut batches: Batches) -> Result<(), Error> {
+        let schema = batches.schema();
+        // The first batch comes before the header, so that a failing query prints nothing.
+        let mut next = batches.try_next().await?;
+        let header: Vec<_> = schema.fields().iter().map(|field| text::csv_text(field.name())).collect();
+        self.line(&header.join(","))?;
+        let options = FormatOptions::new();
+        while let Some(batch) = next {
+            let columns = batch.columns().iter().map(|column| {
+                let kind = column.data_type();
+                let is_text = !kind.is_numeric() && !kind.is_temporal() && *kind != DataType::Boolean;
+                Ok((ArrayFormatter::try_new(column, &options)?, is_text, column.logical_nulls()))
+            });
+            let columns = columns.collect::<Result<Vec<_>, Error>>()?;
+            let mut cell = String::new();
+            for row in 0..batch.num_rows() {
+                for (index, (formatter, is_text, nulls)) in columns.iter().enumerate() {
+                    cell.clear();
+                    formatter.value(row).write(&mut cell)?;
+                    if *is_text && nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
+                        cell = text::csv_text(&cell);
+                    }
+                    self.writer.write_all(cell.as_bytes())?;
+                    self.writer.write_all(if index + 1 == columns.len() { b"\n" } else { b"," })?;
+                }
+            }
+            next = batches.try_next().await?;
+        }
+        Ok(())
+    }
+
+    /// An array of objects, one to a line.
+    async fn json(&mut self, mut batches: Batches) -> Result<(), Error> {
+        let mut separator = "[\n";
+        while let Some(batch) = batches.try_next().await? {
+            let mut objects = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
+            objects.write(&batch)?;
+            for object in String::from_utf8_lossy(&objects.into_inner()).lines() {
+                write!(self.writer, "{separator}{}", text::json_for_terminal(object))?;
+                separator = ",\n";
+            }
+        }
+        self.line(if separator == "[\n" { "[]" } else { "\n]" })
+    }
+
+    async fn parquet(&mut self, mut batches: Batches) -> Result<(), Error> {
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::ZSTD(ZstdLevel::default()))
+            .set_max_row_group_row_count(Some(PARQUET_GROUP_ROWS));
+        let schema = Arc::clone(&batches.schema());
+        let mut file = ArrowWriter::try_new(&mut self.writer, schema, Some(properties.build())).map_err(unwritable)?;
+        while let Some(batch) = batches.try_next().await? {
+            file.write(&batch).map_err(unwritable)?;
+        }
+        file.close().map(drop).map_err(unwritable)
+    }
+}
+
+/// Keeps a closed pipe recognisable.
+fn unwritable(error: ParquetError) -> Error {
+    Error::Output(match error {
+        ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
+        error => io::Error::other(error),
+    })
+}

@@ -1,0 +1,175 @@
+//! Opens a recording: which segments a query reads, and what the user must know about them.
+
+mod listing;
+pub mod names;
+mod warnings;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use iorec_schema::rows::{Device, Loss};
+use iorec_segment::{ReadError, SegmentFiles};
+use jiff::tz::TimeZone;
+
+use self::listing::{Listed, Listing};
+pub use self::warnings::warnings;
+use crate::error::Error;
+use crate::time::{self, Period};
+
+/// Bits of an id that hold the row's position in its run. Those above tell runs apart.
+const ROW_BITS: u32 = 48;
+
+/// A segment whose files have been checked.
+#[derive(Debug)]
+pub struct Segment {
+    pub files: SegmentFiles,
+    /// Added to a row's position to make an id that is unique in the recording.
+    pub id_base: i64,
+    pub devices: Vec<Device>,
+    pub losses: Vec<Loss>,
+}
+
+impl Segment {
+    /// On the wall clock.
+    pub fn period(&self) -> Period {
+        let marker = &self.files.marker;
+        Period { start_ns: marker.start_ts_ns + marker.wall_drift_ns, end_ns: marker.end_ts_ns + marker.wall_drift_ns }
+    }
+
+    pub fn host(&self) -> &str {
+        &self.files.marker.host
+    }
+}
+
+/// A segment to pair, and the next readable one of its run, if that is needed too.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    pub segment: Arc<Segment>,
+    pub next: Option<Arc<Segment>>,
+}
+
+#[derive(Debug)]
+pub struct Recording {
+    /// By start time. After those that the period touches come those in which its I/Os end.
+    pub units: Vec<Unit>,
+    pub period: Period,
+    pub damaged: Vec<ReadError>,
+}
+
+impl Recording {
+    pub fn open(path: &Path, since: Option<&str>, until: Option<&str>, zone: &TimeZone) -> Result<Self, Error> {
+        let listing = Listing::read(path)?;
+        let span = listing.span();
+        let period = match (since, until) {
+            (None, None) => Period::ALWAYS,
+            _ => Period::parse(since, until, span, zone)?,
+        };
+        let mut recording = Self { units: Vec::new(), period, damaged: Vec::new() };
+        for (ordinal, run) in (0..).zip(&listing.runs) {
+            recording.add_run(run, ordinal << ROW_BITS)?;
+        }
+        recording.units.sort_by_key(|unit| (unit.segment.files.marker.start_ts_ns, unit.segment.files.marker.sequence));
+        if recording.segments().next().is_some() {
+            return Ok(recording);
+        }
+        match recording.damaged.pop() {
+            Some(last) if recording.damaged.is_empty() => Err(last.into()),
+            Some(last) => {
+                recording.damaged.iter().chain([&last]).for_each(|error| crate::output::report("warning", error));
+                Err(Error::AllDamaged(path.to_owned()))
+            }
+            None => Err(Error::OutsideRecording {
+                start: time::display(span.start_ns, zone),
+                end: time::display(span.end_ns, zone),
+            }),
+        }
+    }
+
+    fn add_run(&mut self, run: &[Listed], id_base: i64) -> Result<(), Error> {
+        let mut segments: Vec<Arc<Segment>> = Vec::new();
+        for listed in run {
+            let touches = self.period.touches(listed.name.start_ns, listed.name.end_ns);
+            // An I/O's row comes from the segment in which it ends, which may lie after the period.
+            let follows = segments.last().is_some_and(|last| last.files.marker.sequence < listed.name.sequence);
+            if !touches && !follows {
+                continue;
+            }
+            match load(listed, id_base) {
+                Ok(segment) => {
+                    let marker = &segment.files.marker;
+                    let oldest_ns = marker.oldest_open_ts_ns.map(|ns| ns + marker.wall_drift_ns);
+                    if touches || oldest_ns.is_some_and(|ns| ns < self.period.end_ns) {
+                        segments.push(Arc::new(segment));
+                    } else {
+                        self.add_chain(std::mem::take(&mut segments));
+                    }
+                }
+                Err(error @ ReadError::Newer { .. }) => return Err(error.into()),
+                Err(error) => self.damaged.push(error),
+            }
+        }
+        self.add_chain(segments);
+        Ok(())
+    }
+
+    fn add_chain(&mut self, segments: Vec<Arc<Segment>>) {
+        let nexts = segments.iter().skip(1).cloned().map(Some).chain([None]);
+        self.units.extend(segments.iter().cloned().zip(nexts).map(|(segment, next)| Unit { segment, next }));
+    }
+
+    /// The segments that the period touches.
+    pub fn segments(&self) -> impl Iterator<Item = &Segment> {
+        self.units.iter().map(|unit| &*unit.segment).filter(|segment| {
+            let Period { start_ns, end_ns } = segment.period();
+            self.period.touches(start_ns, end_ns)
+        })
+    }
+
+    /// The losses that the period touches.
+    pub fn losses(&self) -> impl Iterator<Item = (&Segment, &Loss)> {
+        let all = self.units.iter().flat_map(|unit| unit.segment.losses.iter().map(|loss| (&*unit.segment, loss)));
+        all.filter(|(segment, loss)| {
+            let drift_ns = segment.files.marker.wall_drift_ns;
+            self.period.touches(loss.start_ts_ns + drift_ns, loss.end_ts_ns + drift_ns)
+        })
+    }
+
+    /// Each device with a segment of its host, as last described.
+    pub fn devices(&self) -> Vec<(&Segment, &Device)> {
+        let mut latest = BTreeMap::new();
+        for Unit { segment, .. } in &self.units {
+            for device in &segment.devices {
+                let identity = (segment.host(), &device.device, &device.mapper_name, &device.wwid);
+                latest.insert(identity, (&**segment, device));
+            }
+        }
+        latest.into_values().collect()
+    }
+
+    /// For each host, how many nanoseconds of the period were recorded.
+    pub fn recorded_ns(&self) -> BTreeMap<&str, i64> {
+        let mut hosts = BTreeMap::<&str, (i64, i64)>::new();
+        let mut periods: Vec<_> = self.segments().map(|segment| (segment.host(), segment.period())).collect();
+        periods.sort_by_key(|(_, period)| period.start_ns);
+        for (host, Period { start_ns, end_ns }) in periods {
+            let (total_ns, covered_ns) = hosts.entry(host).or_insert((0, self.period.start_ns));
+            let end_ns = end_ns.min(self.period.end_ns);
+            *total_ns += (end_ns - start_ns.max(*covered_ns)).max(0);
+            *covered_ns = end_ns.max(*covered_ns);
+        }
+        hosts.into_iter().map(|(host, (total_ns, _))| (host, total_ns)).collect()
+    }
+}
+
+/// Takes the first copy that is whole.
+fn load(listed: &Listed, id_base: i64) -> Result<Segment, ReadError> {
+    let load_copy = |folder: &Path| {
+        let files = SegmentFiles::open(folder, &listed.name)?;
+        files.verify()?;
+        Ok(Segment { devices: files.rows()?, losses: files.rows()?, files, id_base })
+    };
+    load_copy(&listed.folders[0]).or_else(|error| {
+        listed.folders[1..].iter().find_map(|folder| load_copy(folder).ok()).ok_or(error)
+    })
+}

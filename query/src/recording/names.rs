@@ -1,0 +1,83 @@
+//! Joins a segment's contexts with its devices, once, so that each row needs only an index.
+
+use iorec_schema::operation::{self, flag};
+use iorec_schema::rows::{Context, Device};
+use iorec_segment::ReadError;
+use rustc_hash::FxHashMap;
+
+use super::Segment;
+
+pub struct NamedContext {
+    pub row: Context,
+    pub device: String,
+    pub partition: Option<String>,
+    pub rwbs: String,
+    /// The I/O came from a recorded device above, though no remap says so.
+    pub is_from_above: bool,
+}
+
+impl NamedContext {
+    /// The kernel sends a flush as an empty write.
+    pub fn op(&self, is_empty_flush: bool) -> &str {
+        if is_empty_flush { operation::FLUSH } else { &self.row.op }
+    }
+
+    pub fn has_sectors(&self) -> bool {
+        !matches!(self.row.op.as_str(), operation::PASSTHROUGH | operation::FLUSH | operation::NONE)
+    }
+}
+
+pub struct Names {
+    pub host: String,
+    pub wall_drift_ns: i64,
+    pub contexts: Vec<NamedContext>,
+    devices: FxHashMap<i64, Device>,
+}
+
+impl Names {
+    pub fn read(segment: &Segment) -> Result<Self, ReadError> {
+        let devices: FxHashMap<_, _> = segment.devices.iter().map(|device| (device.number, device.clone())).collect();
+        let name = |number: i64| match devices.get(&number) {
+            Some(device) => device.device.clone(),
+            None => Device::unnamed(number as u32).device,
+        };
+        let contexts = segment.files.rows::<Context>()?.into_iter().map(|row| {
+            let is_held = devices.get(&row.partition.unwrap_or(row.disk)).is_some_and(|device| device.upper.is_some());
+            NamedContext {
+                device: name(row.disk),
+                partition: row.partition.map(name),
+                rwbs: rwbs(&row.op, row.flags),
+                is_from_above: is_held && (row.by_kernel || row.pid.is_none()),
+                row,
+            }
+        });
+        let contexts = contexts.collect();
+        Ok(Self { host: segment.host().to_owned(), wall_drift_ns: segment.files.marker.wall_drift_ns, contexts, devices })
+    }
+
+    pub fn context(&self, context: u32) -> &NamedContext {
+        &self.contexts[context as usize]
+    }
+
+    /// `None` for zero, which rows use for no device.
+    pub fn device(&self, number: u32) -> Option<&Device> {
+        self.devices.get(&number.into())
+    }
+
+    pub fn is_recorded(&self, number: u32) -> bool {
+        number != 0 && self.device(number).is_some_and(|device| device.recorded)
+    }
+}
+
+/// blkparse's letters for an operation and its flags.
+fn rwbs(op: &str, flags: i64) -> String {
+    let direction = match op {
+        operation::READ => "R",
+        operation::DISCARD | operation::SECURE_ERASE => "D",
+        operation::WRITE | "write_zeroes" | "zone_append" => "W",
+        _ => "N",
+    };
+    let letter = |mask, letter| if flags & mask != 0 { letter } else { "" };
+    let after = [(flag::FUA, "F"), (flag::READAHEAD, "A"), (flag::SYNC, "S"), (flag::METADATA, "M")];
+    [letter(flag::PREFLUSH, "F"), direction].into_iter().chain(after.map(|(mask, name)| letter(mask, name))).collect()
+}

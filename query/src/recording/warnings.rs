@@ -1,0 +1,83 @@
+//! What could make an answer over this recording incomplete.
+
+use std::collections::BTreeMap;
+
+use iorec_schema::rows::{Segment as Marker, loss_source};
+use jiff::tz::TimeZone;
+
+use super::{Recording, Unit};
+use crate::time;
+
+/// Warnings of one kind beyond this are only counted.
+const MAX_OF_A_KIND: usize = 10;
+
+pub fn warnings(recording: &Recording, zone: &TimeZone) -> Vec<String> {
+    let damaged = recording.damaged.iter().map(|error| format!("skipping a segment: {error}"));
+    let holes = recording.units.iter().filter_map(|unit| hole(recording, unit, zone));
+    [shorten(damaged), shorten(holes), shorten(losses(recording, zone)), shorten(overlaps(recording))].concat()
+}
+
+fn shorten(warnings: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut warnings: Vec<_> = warnings.into_iter().collect();
+    if warnings.len() > MAX_OF_A_KIND {
+        let more = warnings.split_off(MAX_OF_A_KIND).len();
+        warnings.push(format!("and {more} more like these"));
+    }
+    warnings
+}
+
+fn hole(recording: &Recording, Unit { segment, next }: &Unit, zone: &TimeZone) -> Option<String> {
+    let next = next.as_ref()?;
+    let missing = next.files.marker.sequence - segment.files.marker.sequence - 1;
+    let (start_ns, end_ns) = (segment.period().end_ns, next.period().start_ns);
+    (missing > 0 && recording.period.touches(start_ns, end_ns)).then(|| {
+        let (host, start, end) = (segment.host(), time::display(start_ns, zone), time::display(end_ns, zone));
+        format!("{host} has no data from {start} to {end}: {missing} of its segments are missing or unreadable")
+    })
+}
+
+fn losses(recording: &Recording, zone: &TimeZone) -> Vec<String> {
+    let mut totals = BTreeMap::new();
+    for (segment, loss) in recording.losses() {
+        let drift_ns = segment.files.marker.wall_drift_ns;
+        let (events, start_ns, end_ns) =
+            totals.entry((segment.host(), loss.source.as_str())).or_insert((0, i64::MAX, i64::MIN));
+        *events += loss.events;
+        *start_ns = (loss.start_ts_ns + drift_ns).min(*start_ns);
+        *end_ns = (loss.end_ts_ns + drift_ns).max(*end_ns);
+    }
+    let describe = |((host, source), (events, start_ns, end_ns)): ((&str, &str), (i64, i64, i64))| {
+        let cause = match source {
+            loss_source::RING_OVERFLOW => "the recorder fell behind; a larger --buffer helps",
+            loss_source::PROBE_SKIPPED => "the kernel skipped probe runs, possibly for devices that were not recorded",
+            _ => "a table in the recorder was full",
+        };
+        let (start, end) = (time::display(start_ns, zone), time::display(end_ns, zone));
+        format!(
+            "{host} lost {events} events between {start} and {end} ({source}: {cause}). \
+             Counts may be too low, and the I/Os affected have no latency. See the loss table."
+        )
+    };
+    totals.into_iter().map(describe).collect()
+}
+
+/// Two recorders that ran at once on a host saw the same I/Os.
+fn overlaps(recording: &Recording) -> Vec<String> {
+    let mut latest = BTreeMap::<(&str, &str), &Marker>::new();
+    let mut overlaps = BTreeMap::new();
+    for segment in recording.segments() {
+        let marker = &segment.files.marker;
+        for device in segment.devices.iter().filter(|device| device.recorded) {
+            if let Some(earlier) = latest.insert((segment.host(), &device.device), marker)
+                && earlier.run != marker.run
+                && earlier.end_ts_ns > marker.start_ts_ns
+            {
+                overlaps.insert(segment.host(), &device.device);
+            }
+        }
+    }
+    let describe = |(host, device)| {
+        format!("two recorders ran at once on {host}, so I/O on {device} may count twice; query one's folder")
+    };
+    overlaps.into_iter().map(describe).collect()
+}

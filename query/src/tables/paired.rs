@@ -1,0 +1,152 @@
+//! The tables that come from pairing, streamed to DataFusion with a partition for each core.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::{DataFusionError, Result};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::{Expr, TableType};
+use datafusion::physical_expr::expressions::col;
+use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
+use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+
+use super::column::{self, ColumnDoc};
+use crate::pair::pair_segment;
+use crate::pair::rows::Sink;
+use crate::recording::names::Names;
+use crate::recording::{Recording, Unit};
+use crate::time::Period;
+
+/// Batches that a partition may run ahead of its consumer.
+const READ_AHEAD: usize = 2;
+
+pub trait PairedRow: Sized + Send + Sync + 'static {
+    const TABLE: &'static str;
+    const MEANING: &'static str;
+    const COLUMNS: &'static [ColumnDoc];
+    /// The columns by which a segment's rows come sorted.
+    const ORDER: &'static [&'static str] = &[];
+
+    fn ts_ns(&self) -> i64;
+    fn column(name: &str, rows: &[Self], names: &Names) -> ArrayRef;
+}
+
+/// The whole table or, with a projected schema, one partition of a scan.
+pub struct Paired<R> {
+    schema: SchemaRef,
+    units: Arc<[Unit]>,
+    period: Period,
+    row: PhantomData<R>,
+}
+
+impl<R: PairedRow> Paired<R> {
+    pub fn new(recording: &Recording) -> Self {
+        let (units, period) = (recording.units.as_slice().into(), recording.period);
+        Self { schema: column::schema(R::COLUMNS), units, period, row: PhantomData }
+    }
+
+    /// Declaring the order lets a timeline stream instead of being sorted.
+    fn ordering(&self, schema: &SchemaRef) -> Option<LexOrdering> {
+        let in_sequence = self.units.windows(2).all(|pair| {
+            let [earlier, later] = [&pair[0], &pair[1]].map(|unit| &unit.segment.files.marker);
+            earlier.run == later.run || earlier.end_ts_ns < later.start_ts_ns
+        });
+        let columns = R::ORDER.iter().map_while(|name| col(name, schema).ok());
+        LexOrdering::new(columns.map(|column| PhysicalSortExpr::new_default(column).nulls_last())).filter(|_| in_sequence)
+    }
+}
+
+impl<R: PairedRow> fmt::Debug for Paired<R> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} over {} segments", R::TABLE, self.units.len())
+    }
+}
+
+#[async_trait]
+impl<R: PairedRow> TableProvider for Paired<R>
+where
+    Vec<R>: Sink,
+{
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    async fn scan(
+        &self,
+        session: &dyn Session,
+        projection: Option<&[usize]>,
+        _filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let schema = match projection {
+            Some(columns) => Arc::new(self.schema.project(columns)?),
+            None => Arc::clone(&self.schema),
+        };
+        let count = session.config().target_partitions().min(self.units.len());
+        let partition = |first| -> Arc<dyn PartitionStream> {
+            let units = self.units.iter().skip(first).step_by(count).cloned().collect();
+            Arc::new(Self { schema: Arc::clone(&schema), units, period: self.period, row: PhantomData })
+        };
+        let (partitions, ordering) = ((0..count).map(partition).collect(), self.ordering(&schema));
+        Ok(Arc::new(StreamingTableExec::try_new(schema, partitions, None, ordering, false, limit)?))
+    }
+}
+
+impl<R: PairedRow> PartitionStream for Paired<R>
+where
+    Vec<R>: Sink,
+{
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _context: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let (schema, units, period) = (Arc::clone(&self.schema), Arc::clone(&self.units), self.period);
+        let mut stream = RecordBatchReceiverStreamBuilder::new(Arc::clone(&schema), READ_AHEAD);
+        let batches = stream.tx();
+        stream.spawn_blocking(move || {
+            let mut deliver = |rows: &mut Vec<R>, names: &Names| {
+                if period != Period::ALWAYS {
+                    rows.retain(|row| period.contains(row.ts_ns() + names.wall_drift_ns));
+                }
+                let is_wanted = match rows.is_empty() {
+                    true => !batches.is_closed(),
+                    false => batches.blocking_send(batch(&schema, rows, names)).is_ok(),
+                };
+                rows.clear();
+                if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            };
+            for unit in units.iter() {
+                match pair_segment(unit, &mut deliver) {
+                    Ok(ControlFlow::Continue(())) => {}
+                    Ok(ControlFlow::Break(())) => break,
+                    // A running recorder deletes its oldest segments.
+                    Err(error) if error.is_not_found() => {
+                        crate::output::report("warning", format!("skipping a segment that has been deleted: {error}"));
+                    }
+                    Err(error) => return Err(DataFusionError::External(error.into())),
+                }
+            }
+            Ok(())
+        });
+        stream.build()
+    }
+}
+
+fn batch<R: PairedRow>(schema: &SchemaRef, rows: &[R], names: &Names) -> Result<RecordBatch> {
+    let columns = schema.fields().iter().map(|field| R::column(field.name(), rows, names)).collect();
+    let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
+    Ok(RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options)?)
+}

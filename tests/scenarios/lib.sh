@@ -1,0 +1,115 @@
+# shellcheck shell=bash
+# What scenarios share. A scenario runs as root in a folder that holds ./iorec, and leaves its
+# recordings and the facts to check them against there.
+#
+# Outside a guest it may record only devices and cgroups that it made. These are all removed.
+set -euo pipefail
+PATH=$PATH:/usr/sbin:/sbin
+
+scratch=$(mktemp -d /dev/shm/iorec-test.XXXXXX)
+undo_steps=()
+on_exit() { undo_steps=("$*" "${undo_steps[@]}"); }
+undo_all() {
+  local step
+  for step in "${undo_steps[@]}"; do eval "$step" 2>/dev/null || true; done
+  rm -rf "$scratch"
+}
+trap undo_all EXIT
+
+# fact NAME VALUE
+fact() { echo "$1=$2" >>facts; }
+
+# await COMMAND...: until it succeeds, for up to two minutes.
+await() {
+  local deadline=$((SECONDS + 120))
+  until "$@"; do
+    ((SECONDS < deadline)) || { echo "gave up waiting for: $*" >&2 && return 1; }
+    sleep 0.05
+  done
+}
+
+# Only a guest can load modules, so a scenario that needs one stops here anywhere else.
+load() { modprobe --dirname "${MODULE_ROOT:?this scenario runs only in a guest}" "$@"; }
+in_guest() { [[ -n ${MODULE_ROOT:-} ]]; }
+
+# new_loop SIZE [FILE]: sets $device.
+new_loop() {
+  local file=${2:-$(mktemp "$scratch/image.XXXX")}
+  ! in_guest || load loop
+  truncate --size "$1" "$file"
+  device=$(basename "$(losetup --find --show --partscan "$file")")
+  on_exit losetup --detach "/dev/$device"
+  # A loop device outlives its file, and so do its queue settings.
+  local queue=/sys/block/$device/queue
+  on_exit "echo $(<"$queue/max_sectors_kb") >$queue/max_sectors_kb"
+  on_exit "echo $(<"$queue/nr_requests") >$queue/nr_requests"
+  on_exit "echo $(sed -E 's/.*\[(.*)\].*/\1/' "$queue/scheduler") >$queue/scheduler"
+  settle
+}
+
+# udev reads every new or rewritten device, which would add I/O that the workload did not count.
+settle() { in_guest || udevadm settle 2>/dev/null || true; }
+
+# new_null_device [SETTING=VALUE...]: sets $device.
+new_null_device() {
+  load configfs
+  load null_blk nr_devices=0
+  mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
+  local setting folder=/sys/kernel/config/nullb/nullb$((null_devices++))
+  mkdir "$folder"
+  for setting in size=1024 "$@" power=1; do echo "${setting#*=}" >"$folder/${setting%%=*}"; done
+  device=$(basename "$folder")
+}
+null_devices=0
+
+# A device that answers at once: emulation makes a loop device slow.
+new_fast_device() { if in_guest; then new_null_device irqmode=0; else new_loop 1G; fi; }
+
+# new_mapped_device NAME TABLE: sets $device.
+new_mapped_device() {
+  dmsetup create --noudevsync "$1" <<<"$2"
+  device=dm-$(dmsetup info --columns --noheadings --options minor "$1" | tr -d ' ')
+}
+
+# new_cgroup NAME: sets $cgroup to its path and $cgroup_folder to its folder.
+new_cgroup() {
+  local root=/sys/fs/cgroup
+  if [[ -d $root/blkio ]]; then root+=/blkio; elif in_guest; then echo +io >$root/cgroup.subtree_control; fi
+  cgroup=/iorec-test-$$-$1 cgroup_folder=$root/iorec-test-$$-$1
+  mkdir "$cgroup_folder"
+  on_exit rmdir "'$cgroup_folder'"
+}
+
+# in_cgroup FOLDER COMMAND...
+in_cgroup() { (echo "$BASHPID" >"$1/cgroup.procs" && shift && "$@"); }
+
+# start_recorder NAME OPTION...: sets $recorder to its process id.
+start_recorder() {
+  recording=$1
+  shift
+  in_guest || [[ " $* " == *" --device "* ]] || { echo "outside a guest, name a --device" >&2 && return 1; }
+  ./iorec record --out "$scratch/$recording" "$@" 2>"$scratch/$recording.log" &
+  recorder=$!
+  on_exit "jobs -p | grep -qx $recorder && kill -KILL $recorder"
+  await has_started
+  kill -0 "$recorder" || { cat "$scratch/$recording.log" && return 1; }
+}
+has_started() { grep -qs '^recording' "$scratch/$recording.log" || ! kill -0 "$recorder"; }
+
+# stop_recorder [SIGNAL]
+stop_recorder() {
+  kill "-${1:-INT}" "$recorder"
+  wait "$recorder" || { cat "$scratch/$recording.log" && return 1; }
+  cp -r "$scratch/$recording" "$scratch/$recording.log" .
+}
+
+# run_fio NAME DEVICE OPTION...: direct I/O, with the results in NAME.json.
+run_fio() {
+  local name=$1 target=$2
+  shift 2
+  fio --name="$name" --filename="/dev/$target" --direct=1 --ioengine=libaio --bs=4k --norandommap \
+    --group_reporting --output-format=json --output="$name.json" "$@"
+}
+
+# counters NAME DEVICE: the kernel's own statistics.
+counters() { cat "/sys/class/block/$2/stat" >"$1.stat"; }

@@ -1,0 +1,22 @@
+//! Records the scenarios in ../scenarios on real kernels, and checks ioquery's answers against
+//! fio, btt, the kernel's counters and planted faults. Run it with `make test`.
+
+/// Makes a test of `$check` for each kernel.
+macro_rules! on_kernels {
+    ($check:ident: $($kernel:ident),+) => {
+        mod $check {
+            $(
+                #[test]
+                fn $kernel() {
+                    super::$check(crate::scenario::$kernel());
+                }
+            )+
+        }
+    };
+}
+
+mod accuracy;
+mod lifecycle;
+mod recorder;
+mod scenario;
+mod stacks;
