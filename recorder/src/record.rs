@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, getpriority_process, kill_process, setpriority_process};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use crate::cli::RecordOptions;
@@ -16,6 +16,7 @@ use crate::session::Session;
 
 /// The longest sleep between drains. A filling ring ends it early.
 const POLL: Duration = Duration::from_millis(100);
+const NICE: i32 = -15;
 
 pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
     let stop = handle_signals().map_err(Error::system("handle signals"))?;
@@ -23,6 +24,7 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
     say!("recording {} into {}", session.subject(), options.out.display());
     let deadline = options.duration.and_then(|duration| Instant::now().checked_add(duration));
     let mut workload = Workload::start(options)?;
+    raise_priority();
 
     let mut status = None;
     while status.is_none() && !stop.load(Ordering::Relaxed) {
@@ -41,6 +43,15 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
     say!("recorded {} events in {segments} segment{plural} ({size}); {} lost", totals.events, totals.lost);
     let stopped = stop.load(Ordering::Relaxed);
     Ok(status.filter(|_| !stopped).map_or(ExitCode::SUCCESS, exit_code))
+}
+
+/// Busy CPUs are when a recording matters, and at equal priority the rings then overflow. This
+/// comes after the command has started, so that it does not inherit the priority.
+fn raise_priority() {
+    // A priority that the user chose stands. Without CAP_SYS_NICE, so does the default.
+    if getpriority_process(None) == Ok(0) {
+        let _ = setpriority_process(None, NICE);
+    }
 }
 
 fn handle_signals() -> std::io::Result<Arc<AtomicBool>> {

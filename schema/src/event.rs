@@ -63,7 +63,7 @@ actions! {
     Requeue = b'R',
     /// A request was absorbed by another and is gone.
     RequestMerge = b'm',
-    /// A request waited for a cache flush, which the device took `value` nanoseconds to do.
+    /// A request waited for a cache flush, which took the device `value` nanoseconds, if known.
     FlushWait = b'W',
     /// The extent completed, and the request has more. `value` is the errno, as for the next four.
     PartialComplete = b'p',

@@ -15,6 +15,7 @@ mod contexts;
 mod error;
 mod event_reader;
 mod event_writer;
+mod pages;
 mod parquet_file;
 mod reader;
 mod small_table;

@@ -15,7 +15,7 @@ use iorec_schema::table::{Column, ColumnType};
 use parquet::basic::{Compression, LogicalType, Repetition, Type as PhysicalType, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
@@ -66,28 +66,29 @@ impl Write for HashedFile {
 
 pub type FileWriter = SerializedFileWriter<HashedFile>;
 
-pub fn properties() -> WriterPropertiesBuilder {
+fn properties() -> WriterProperties {
     WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_statistics_enabled(EnabledStatistics::None)
+        .set_dictionary_enabled(false)
         .set_offset_index_disabled(true)
         .set_key_value_metadata(Some(vec![KeyValue::new(
             VERSION_KEY.to_owned(),
             FORMAT_VERSION.to_string(),
         )]))
+        .build()
 }
 
 pub fn create(
     path: &Path,
     table: &str,
     columns: &[Column],
-    properties: WriterPropertiesBuilder,
 ) -> io::Result<FileWriter> {
     let fields = columns.iter().map(field).collect::<Result<_, _>>()?;
     let schema = Type::group_type_builder(table).with_fields(fields).build()?;
     let file = OpenOptions::new().write(true).create_new(true).mode(FILE_MODE).open(path)?;
     let file = HashedFile { file, hasher: XxHash64::with_seed(0) };
-    Ok(FileWriter::new(file, Arc::new(schema), Arc::new(properties.build()))?)
+    Ok(FileWriter::new(file, Arc::new(schema), Arc::new(properties()))?)
 }
 
 fn field(column: &Column) -> Result<Arc<Type>, ParquetError> {

@@ -26,8 +26,7 @@ fn checksum<'a>(cells: impl Iterator<Item = &'a Value>) -> String {
 
 pub fn write<R: Row>(path: &Path, rows: &[R]) -> io::Result<Fingerprint> {
     let rows = rows.iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
-    let properties = parquet_file::properties().set_dictionary_enabled(false);
-    let mut file = parquet_file::create(path, R::TABLE, R::COLUMNS, properties)?;
+    let mut file = parquet_file::create(path, R::TABLE, R::COLUMNS)?;
     let mut group = file.next_row_group()?;
     for column in R::COLUMNS {
         let mut writer = group.next_column()?.expect("the schema was made from these columns");
@@ -52,7 +51,7 @@ pub fn write<R: Row>(path: &Path, rows: &[R]) -> io::Result<Fingerprint> {
     Ok(file.into_inner()?.fingerprint())
 }
 
-pub fn write_cells<T: DataType>(
+fn write_cells<T: DataType>(
     writer: &mut SerializedColumnWriter<'_>,
     cells: impl Iterator<Item = Option<T::T>>,
 ) -> Result<(), ParquetError> {

@@ -7,7 +7,7 @@ counters before "$device"
 start_recorder rec --device "$device"
 dd if=/dev/zero of="/dev/$device" bs=8k seek=1 count=1 oflag=direct conv=fsync status=none
 dd if=/dev/zero of="/dev/$device" bs=16k seek=2 count=1 oflag=direct,dsync status=none
-blkdiscard --force --quiet --offset 1M --length 2M "/dev/$device"
-blkdiscard --force --quiet --zeroout --offset 8M --length 1M "/dev/$device"
+blkdiscard --offset 1M --length 2M "/dev/$device"
+blkdiscard --zeroout --offset 8M --length 1M "/dev/$device"
 stop_recorder
 counters after "$device"

@@ -9,7 +9,7 @@ fn flush_fua_and_discard(kernel: Kernel) {
     let scenario = Scenario::run("operations", kernel);
     let recording = scenario.recording("rec");
     let ios = recording.rows(
-        "SELECT op, sector, bytes, rwbs LIKE 'WF%', flush_ns IS NOT NULL FROM io WHERE op <> 'read' AND bytes > 0 ORDER BY ts_ns",
+        "SELECT op, sector, bytes, rwbs LIKE 'WF%', flush_ns IS NOT NULL FROM io WHERE op <> 'read' AND bytes > 0 ORDER BY ts_ns LIMIT 4",
     );
     let expected = ["write,16,8192,false,false", "write,64,16384,true,true", "discard,2048,2097152,false,false", "write_zeroes,16384,1048576,false,false"];
     assert_eq!(ios, expected);

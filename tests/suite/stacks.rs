@@ -14,23 +14,30 @@ fn verdict(stage: &Value) -> &str {
     stage["verdict"].as_str().unwrap()
 }
 
-on_kernels!(partitions_and_zram: host, linux_6_1, linux_6_12);
-fn partitions_and_zram(kernel: Kernel) {
+on_kernels!(partitions: host, linux_6_1, linux_6_12);
+fn partitions(kernel: Kernel) {
     let scenario = Scenario::run("partitions", kernel);
-    let (whole, disk, zram) = (scenario.recording("whole"), scenario.fact("disk"), scenario.fact("zram"));
+    let (whole, disk) = (scenario.recording("whole"), scenario.fact("disk"));
     let placed = "SELECT device, partition, count(*), bool_and(is_top_layer) FROM io WHERE comm = 'fio' GROUP BY 1, 2 ORDER BY 1, 2";
     let second = format!("{disk},{disk}p2,30,true");
-    assert_eq!(whole.rows(placed), [format!("{disk},{disk}p1,70,true"), second.clone(), format!("{zram},,50,true")]);
-    assert_eq!(whole.ios_and_bytes("op = 'write'"), scenario.fio(&["zram"], "write"));
+    assert_eq!(whole.rows(placed), [format!("{disk},{disk}p1,70,true"), second.clone()]);
     assert_eq!(whole.count("events e JOIN devices d ON d.device = source_device WHERE sector = source_sector + start_sector AND e.io_id IN (SELECT io_id FROM io WHERE comm = 'fio')"), 100);
     assert_eq!(total(&whole, &["--comm", "fio", "--device", &format!("/dev/{disk}p1")], "ios"), 70);
-    assert_eq!(whole.stage(&zram, "D2C")["n"], 0);
-    assert!(verdict(&whole.stage(&zram, "Q2C")).contains("cannot be told apart"));
     whole.assert_sound();
 
     let part = scenario.recording("part");
     assert_eq!(part.rows(placed), [second]);
     part.assert_sound();
+}
+
+on_kernels!(zram: linux_6_1, linux_6_12);
+fn zram(kernel: Kernel) {
+    let scenario = Scenario::run("zram", kernel);
+    let recording = scenario.recording("rec");
+    assert_eq!(recording.ios_and_bytes("device = 'zram0' AND is_top_layer"), scenario.fio(&["load"], "write"));
+    assert_eq!(recording.stage("zram0", "D2C")["n"], 0);
+    assert!(verdict(&recording.stage("zram0", "Q2C")).contains("cannot be told apart"));
+    recording.assert_sound();
 }
 
 on_kernels!(device_mapper_and_raid: linux_6_1, linux_6_12);

@@ -189,7 +189,8 @@ impl<S: Sink + Default> Pairer<'_, S> {
         let is_trusted = !bio.has_lost_events;
         self.sink.io(IoRow {
             id: bio.id,
-            parent_id: bio.parent.map(|parent| parent.id),
+            // Only a loss ends a parent first, and then a later segment would not know it.
+            parent_id: bio.parent.filter(|parent| parent.slot == 0 || self.parent_slot(bio).is_some()).map(|parent| parent.id),
             ts_ns: bio.queue_ns.unwrap_or(bio.first_ns),
             queue_ns: bio.queue_ns,
             q2q_ns: bio.q2q_ns.filter(|_| is_trusted),

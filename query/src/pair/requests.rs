@@ -26,6 +26,11 @@ impl<S: Sink + Default> Pairer<'_, S> {
         let request = &mut self.slots[slot].request;
         if event.action.is_completion() {
             request.error = request.error.or(event.value);
+            request.completed_bytes = request.completed_bytes.saturating_add(request.extent.bytes);
+            if request.dispatch_ns.is_none() && (request.dispatched.is_some() || event.action != Action::UnsentComplete) {
+                let first = request.dispatched.unwrap_or(request.extent);
+                request.dispatched = Some(Extent { bytes: request.completed_bytes, ..first });
+            }
         }
         match event.action {
             Action::Insert => request.insert_ns = request.insert_ns.or(now_ns),
@@ -34,13 +39,14 @@ impl<S: Sink + Default> Pairer<'_, S> {
                 request.dispatched = request.dispatched.or(Some(request.extent));
             }
             Action::Requeue => request.requeues += 1,
-            Action::FlushWait => request.flush_ns = Some(request.flush_ns.unwrap_or(0) + event.value.unwrap_or(0)),
+            Action::FlushWait => {
+                request.has_unseen_flush |= event.value.is_none();
+                let total_ns = event.value.map(|ns| ns.saturating_add(request.flush_ns.unwrap_or(0)));
+                request.flush_ns = total_ns.filter(|_| !request.has_unseen_flush);
+            }
             Action::RequestMerge => self.absorb(slot),
             Action::PartialComplete => self.complete_part(slot, event.value),
-            Action::DataComplete => {
-                request.data_complete_ns = now_ns;
-                request.dispatched = request.dispatched.or(Some(request.extent));
-            }
+            Action::DataComplete => request.data_complete_ns = now_ns,
             Action::Complete | Action::UnsentComplete | Action::FailedOver | Action::ForgetRequest => {
                 self.end_request(slot, event);
             }
@@ -133,7 +139,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
             let state = &mut pairer.slots[bio].bio;
             if state.steps.complete_ns.is_none() && state.extent.sector < done && request.extent.bytes > 0 {
                 state.error = state.error.or(error);
-                if end_sector(state.extent) <= done {
+                if end_sector(state.extent) <= done && !state.is_inferred {
                     pairer.take_steps(bio, slot, true);
                 }
             }
@@ -142,12 +148,16 @@ impl<S: Sink + Default> Pairer<'_, S> {
 
     #[inline]
     fn end_request(&mut self, slot: usize, event: &Event) {
+        self.drop_ended_original(slot);
         let state = &mut self.slots[slot];
         state.request.is_open = false;
         let request = state.request;
-        let was_sent = event.action != Action::UnsentComplete || request.dispatched.is_some();
+        let was_sent = request.dispatched.is_some();
         let lacks_dispatch = was_sent && request.dispatch_ns.is_none();
-        let is_lost = event.action == Action::ForgetRequest || request.first_ns <= self.gap_until_ns;
+        let lacks_bytes = request.first_bio != 0
+            && event.action != Action::FailedOver
+            && request.dispatched.is_some_and(|extent| request.completed_bytes < extent.bytes);
+        let is_lost = lacks_bytes || event.action == Action::ForgetRequest || request.first_ns <= self.gap_until_ns;
 
         let mut has_lost_events = is_lost;
         let ios = self.each_bio(&request, |pairer, bio| {
@@ -164,19 +174,28 @@ impl<S: Sink + Default> Pairer<'_, S> {
             self.size_inferred_bio(slot, &request);
             self.each_bio(&request, Self::end_bio);
         }
-        if let Some(original) = request.parent
-            && self.slots[original.slot as usize].request.id == original.id
-        {
+        if let Some(original) = request.parent {
             let device_ns = self.device_ns(slot).filter(|_| !has_lost_events);
             self.slots[original.slot as usize].reports.below.add(request.first_ns, self.now_ns, device_ns);
         }
-        if was_sent && (event.action != Action::ForgetRequest || request.dispatch_ns.is_some()) {
+        if was_sent {
             let outcome = match (has_lost_events, lacks_dispatch) {
                 (true, _) => Outcome::EventsMissing,
                 (false, true) => Outcome::StartMissing,
                 (false, false) => Outcome::Complete,
             };
             self.report_request(&request, ios, outcome);
+        }
+    }
+
+    /// A later segment knows nothing of an original that ended first, so this one forgets it too.
+    #[inline]
+    fn drop_ended_original(&mut self, slot: usize) {
+        if let Some(parent) = self.slots[slot].request.parent {
+            let original = &self.slots[parent.slot as usize].request;
+            if !original.is_open || original.id != parent.id {
+                (self.slots[slot].request.parent, self.slots[slot].bio.parent) = (None, None);
+            }
         }
     }
 
@@ -198,6 +217,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
     fn device_ns(&self, slot: usize) -> Option<i64> {
         let (request, below) = (&self.slots[slot].request, &self.slots[slot].reports.below);
         let data_ns = match request.dispatch_ns {
+            _ if request.has_unseen_flush => return None,
             _ if below.has_reports => below.total_ns?,
             Some(dispatch_ns) => request.data_complete_ns.unwrap_or(self.now_ns) - dispatch_ns,
             None => return request.flush_ns.filter(|_| request.is_empty_flush),
@@ -223,6 +243,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
     }
 
     pub(super) fn report_open_request(&mut self, slot: usize, may_have_ended: bool, is_ours: bool) {
+        self.drop_ended_original(slot);
         let request = self.slots[slot].request;
         let ios = self.each_bio(&request, |pairer, bio| {
             if pairer.slots[bio].bio.steps.complete_ns.is_none() {

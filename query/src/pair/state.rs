@@ -64,7 +64,10 @@ pub struct Request {
     pub dispatch_ns: Option<i64>,
     /// When the driver finished with it, if a flush came after that.
     pub data_complete_ns: Option<i64>,
+    pub completed_bytes: u32,
     pub flush_ns: Option<i64>,
+    /// It waited for a flush that was not seen whole.
+    pub has_unseen_flush: bool,
     pub depth: Option<i64>,
     pub requeues: u32,
     pub error: Option<i64>,

@@ -11,8 +11,8 @@ use crate::contexts::{ContextKey, Namer};
 impl<N: Namer> Tracker<N> {
     #[inline]
     pub(super) fn queue(&mut self, record: &Record) {
-        let id = match self.bios.get(&record.object) {
-            Some(&id) if self.is_announced_at(id, record.disk, record.sector) => id,
+        let id = match self.bios.get(record.object) {
+            Some(id) if self.is_announced_at(id, record.disk, record.sector) => id,
             _ => self.begin_bio(record.object),
         };
         let key = ContextKey {
@@ -56,11 +56,12 @@ impl<N: Namer> Tracker<N> {
     /// A bio gets a request, or joins one.
     #[inline]
     pub(super) fn place(&mut self, record: &Record, action: Action) {
-        let (id, extent) = match self.bios.get(&record.object) {
-            Some(&id) if self.slots[id].bio_stage == BioStage::Queued => (id, self.update_bio(id, record)),
+        let (id, extent) = match self.bios.get(record.object) {
+            Some(id) if self.slots[id].bio_stage == BioStage::Queued => (id, self.update_bio(id, record)),
             _ => self.begin_unannounced_bio(record),
         };
-        self.slots[id].bio_stage = BioStage::Placed;
+        let slot = &mut self.slots[id];
+        (slot.bio_stage, slot.placed_ns) = (BioStage::Placed, self.now_ns);
         self.emit(Event { extent, ..self.event(action, id) });
     }
 
@@ -90,7 +91,7 @@ impl<N: Namer> Tracker<N> {
     pub(super) fn remap(&mut self, record: &Record) {
         let (source, source_sector) = (record.detail, record.peer);
         let from_partition = source == record.partition;
-        let known = self.bios.get(&record.object).copied();
+        let known = self.bios.get(record.object);
         let continues = known.filter(|&id| match record.has(flag::QUEUED) {
             true => self.slots[id].bio_stage == BioStage::Queued,
             false => from_partition && self.is_announced_at(id, record.disk, source_sector),
@@ -146,11 +147,11 @@ impl<N: Namer> Tracker<N> {
     }
 
     pub(super) fn complete_bio(&mut self, record: &Record) {
-        let (id, extent) = match self.bios.get(&record.object) {
+        let (id, extent) = match self.bios.get(record.object) {
             // NVMe multipath reports the first bio of a request just before the request itself.
-            Some(&id) if self.is_in_open_request(id) => return self.repeat_completion(record),
+            Some(id) if self.is_in_open_request(id) => return self.repeat_completion(record),
             // A driver may have consumed the bio's sector and size by now.
-            Some(&id) => (id, None),
+            Some(id) => (id, None),
             // md splits without an event. Such a piece is chained to a bio that ends later.
             None if self.queued_bio(record.peer).is_some() => return self.repeat_completion(record),
             None => self.begin_unannounced_bio(record),
@@ -166,7 +167,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     fn queued_bio(&self, address: u64) -> Option<u32> {
-        self.bios.get(&address).copied().filter(|&id| self.slots[id].bio_stage == BioStage::Queued)
+        self.bios.get(address).filter(|&id| self.slots[id].bio_stage == BioStage::Queued)
     }
 
     #[inline]
@@ -178,7 +179,7 @@ impl<N: Namer> Tracker<N> {
 
     #[inline]
     fn begin_bio(&mut self, address: u64) -> u32 {
-        if let Some(&old) = self.bios.get(&address) {
+        if let Some(old) = self.bios.get(address) {
             self.vacate_address(old);
         }
         let id = self.allocate();
@@ -213,7 +214,7 @@ impl<N: Namer> Tracker<N> {
     fn unmap_bio(&mut self, id: u32) {
         let address = std::mem::take(&mut self.slots[id].bio_address);
         if address != 0 {
-            self.bios.remove(&address);
+            self.bios.remove(address);
         }
     }
 

@@ -3,6 +3,7 @@
 //! The kernel reuses an address at once, so the tracker has to know when each bio and request
 //! ends. It works out no latencies: that is left to `ioquery`.
 
+mod addresses;
 mod bios;
 mod requests;
 mod slots;
@@ -10,8 +11,8 @@ mod stacking;
 
 use iorec_schema::event::{Action, Event, Extent, MAX_IDS};
 use iorec_schema::probe::{Record, flag, kind};
-use rustc_hash::FxHashMap;
 
+use self::addresses::Addresses;
 use self::slots::{BioStage, LastExtent, Slot, Slots};
 use self::stacking::Parents;
 use crate::contexts::{ContextKey, Contexts, Namer};
@@ -41,8 +42,8 @@ pub struct Tracker<N> {
     /// I/Os and links given up because a table was full.
     pub evicted: i64,
     slots: Slots,
-    bios: FxHashMap<u64, u32>,
-    requests: FxHashMap<u64, u32>,
+    bios: Addresses,
+    requests: Addresses,
     links: Vec<Record>,
     parents: Parents,
     disks: Vec<DiskState>,
@@ -62,8 +63,8 @@ impl<N: Namer> Tracker<N> {
             first_row: 0,
             evicted: 0,
             slots: Slots::new(),
-            bios: FxHashMap::default(),
-            requests: FxHashMap::default(),
+            bios: Addresses::new(),
+            requests: Addresses::new(),
             links: Vec::new(),
             parents: Parents::default(),
             disks: Vec::new(),
@@ -96,7 +97,9 @@ impl<N: Namer> Tracker<N> {
             kind::REQUEST_MERGE => self.merge_request(record),
             kind::COMPLETE => self.complete(record),
             kind::REQUEST_REMAP => self.remap_request(record),
-            kind::LINK if self.links.len() < MAX_PENDING_LINKS => self.links.push(*record),
+            kind::LINK if self.links.len() < MAX_PENDING_LINKS => {
+                self.links.push(Record { ts_ns: self.now_ns as u64, ..*record });
+            }
             kind::LINK => self.evicted += 1,
             kind::PLUG => self.task_event(record, Action::Plug, None),
             kind::UNPLUG => {

@@ -45,7 +45,7 @@ impl<N: Namer> Tracker<N> {
     #[inline]
     pub(super) fn complete(&mut self, record: &Record) {
         // Device-mapper ends a request again after its bios are gone.
-        if record.peer == 0 && !self.requests.contains_key(&record.object) {
+        if record.peer == 0 && self.requests.get(record.object).is_none() {
             let context = self.anonymous_extent(record, 0).extent.context;
             let context = self.contexts.get(context);
             if !context.is_flush && !context.is_passthrough {
@@ -57,7 +57,7 @@ impl<N: Namer> Tracker<N> {
         if record.has(flag::PARTIAL) {
             return self.emit_request(id, record, Action::PartialComplete, error);
         }
-        if record.has(flag::FLUSH_SEQUENCE | flag::UNSENT) || record.peer == 0 {
+        if record.has(flag::FLUSH_SEQUENCE | flag::UNSENT) || record.peer == 0 || record.bytes == 0 {
             return self.complete_unusual(id, record);
         }
         self.emit_request(id, record, Action::Complete, error);
@@ -99,28 +99,24 @@ impl<N: Namer> Tracker<N> {
             && slot.first_bio == id
             && self.contexts.get(slot.bio.extent.context).wants_preflush
         {
-            self.note_flush_since(id, slot.first_ts_ns);
+            self.note_flush_since(id, slot.placed_ns);
         }
     }
 
     #[inline(never)]
     fn note_flush_since(&mut self, id: u32, since_ns: i64) {
-        let flush = self.disk_mut(self.slots[id].last_request.extent.context).last_flush;
-        if let Some((dispatched_ns, took_ns)) = flush
-            && dispatched_ns >= since_ns
-            && self.slots[id].bio_stage != BioStage::Cloned
-        {
-            // The row may be the request's first, so it cannot rely on an earlier extent.
-            let extent = Some(self.slots[id].last_request.extent);
-            self.emit(Event { extent, value: Some(took_ns), ..self.event(Action::FlushWait, id) });
+        if self.slots[id].bio_stage != BioStage::Cloned {
+            let flush = self.disk_mut(self.slots[id].last_request.extent.context).last_flush;
+            let value = flush.filter(|&(dispatched_ns, _)| dispatched_ns >= since_ns).map(|(_, took_ns)| took_ns);
+            self.emit(Event { value, ..self.event(Action::FlushWait, id) });
         }
     }
 
     pub(super) fn remap_request(&mut self, record: &Record) {
-        if let Some(&stale) = self.requests.get(&record.object) {
+        if let Some(stale) = self.requests.get(record.object) {
             self.forget_request(stale);
         }
-        let parent = self.requests.get(&record.peer).copied();
+        let parent = self.requests.get(record.peer);
         let parent = parent.filter(|&parent| self.slots[parent].last_request.disk == record.detail);
         let last = match parent {
             Some(parent) => self.extent_in_new_context(record, self.slots[parent].last_request),
@@ -171,7 +167,7 @@ impl<N: Namer> Tracker<N> {
     /// Finds or begins the record's request, and links the bios that the record shows.
     #[inline]
     fn request(&mut self, record: &Record, may_follow: impl Fn(RequestStage) -> bool) -> u32 {
-        let id = match self.requests.get(&record.object).copied() {
+        let id = match self.requests.get(record.object) {
             Some(id) if may_follow(self.slots[id].request_stage) && self.link_first_bio(id, record) => id,
             stale => {
                 if let Some(stale) = stale {
@@ -193,7 +189,7 @@ impl<N: Namer> Tracker<N> {
         if record.peer == slot.bio_address && slot.request == id {
             return true;
         }
-        let Some(&bio) = self.bios.get(&record.peer) else { return true };
+        let Some(bio) = self.bios.get(record.peer) else { return true };
         if self.slots[bio].request == id {
             return true;
         }
@@ -207,7 +203,7 @@ impl<N: Namer> Tracker<N> {
 
     #[inline]
     fn begin_request(&mut self, record: &Record) -> u32 {
-        let mut bio = self.bios.get(&record.peer).copied();
+        let mut bio = self.bios.get(record.peer);
         if let Some(known) = bio
             && (self.is_in_open_request(known) || self.slots[known].bio_stage == BioStage::Announced)
         {
@@ -259,11 +255,13 @@ impl<N: Namer> Tracker<N> {
     #[inline(never)]
     fn link_other_bios(&mut self, id: u32, address: u64) {
         let mut links = std::mem::take(&mut self.links);
+        // A link made during a gap may have lost its request's record, and would join the next.
+        links.retain(|link| link.ts_ns as i64 > self.gap_until_ns || self.now_ns <= self.gap_until_ns);
         for link in links.extract_if(.., |link| link.peer == address) {
             if self.slots[id].bio_stage == BioStage::Cloned {
                 continue;
             }
-            match self.bios.get(&link.object).copied() {
+            match self.bios.get(link.object) {
                 Some(bio) if self.slots[bio].request == id => {}
                 Some(bio) if !self.is_in_open_request(bio) => self.link(bio, id, None),
                 _ if self.contexts.get(self.slots[id].last_request.extent.context).is_passthrough => {}
@@ -336,7 +334,7 @@ impl<N: Namer> Tracker<N> {
     fn end_request(&mut self, id: u32) {
         self.leave_driver(id, RequestStage::Ended);
         let slot = &mut self.slots[id];
-        self.requests.remove(&slot.request_address);
+        self.requests.remove(slot.request_address);
         let mut bio = std::mem::take(&mut slot.first_bio);
         while bio != 0 {
             let next = self.slots[bio].next_in_request;

@@ -53,6 +53,7 @@ pub struct Slot {
     /// The bio's own I/O has ended, but pieces that were split from it have not.
     pub awaits_pieces: bool,
     pub bio_address: u64,
+    pub placed_ns: i64,
     pub bio: LastExtent,
     pub request: u32,
     pub next_in_request: u32,

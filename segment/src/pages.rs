@@ -1,0 +1,181 @@
+//! Encodes a column of integers as the body of one Parquet data page.
+//!
+//! The parquet crate's encoders handle every type and every value one by one, and cost more than
+//! all the rest of the recorder. These do the same job for integers alone, in whole columns, and
+//! prefer whole bytes, which zstd compresses better and faster. The crate still writes the file.
+//! The encodings are those of <https://parquet.apache.org/docs/file-format/data-pages/encodings/>.
+
+use parquet::basic::Encoding;
+
+/// The usual sizes, which every reader supports.
+const BLOCK: usize = 128;
+const MINIBLOCK: usize = 32;
+
+/// A column's values, and for a nullable one, which rows have them.
+#[derive(Default)]
+pub struct Cells {
+    pub values: Vec<i64>,
+    /// One bit for each row, lowest first.
+    present: Vec<u8>,
+}
+
+impl Cells {
+    pub fn reset(&mut self, rows: usize) {
+        self.values.clear();
+        self.present.clear();
+        self.present.resize(rows.div_ceil(8), 0);
+    }
+
+    #[inline]
+    pub fn set(&mut self, row: usize, value: i64) {
+        self.present[row / 8] |= 1 << (row % 8);
+        self.values.push(value);
+    }
+
+    /// For a column that has values in the same rows as another.
+    pub fn copy_presence(&mut self, other: &Self) {
+        self.present.clone_from(&other.present);
+    }
+
+    /// Definition levels, with their length in front.
+    pub fn write_levels(&self, rows: usize, page: &mut Vec<u8>) {
+        let start = page.len() + 4;
+        page.resize(start, 0);
+        if self.values.is_empty() {
+            write_repeated_zero(rows, page);
+        } else {
+            write_varint((self.present.len() as u64) << 1 | 1, page);
+            page.extend_from_slice(&self.present);
+        }
+        let length = (page.len() - start) as u32;
+        page[start - 4..start].copy_from_slice(&length.to_le_bytes());
+    }
+}
+
+/// A dictionary that needs no look-ups: `first`, `first + step` and so on, where `step` is a
+/// power of two.
+#[derive(Clone, Copy)]
+pub struct Ladder {
+    first: i64,
+    shift: u32,
+    pub length: usize,
+}
+
+impl Ladder {
+    /// `None` if the values are too far apart for it to pay.
+    fn covering(values: &[i64]) -> Option<Self> {
+        // Every value lies between these two, and has the bits in which they agree.
+        let (all, any) = values.iter().fold((-1, 0), |(all, any), value| (all & value, any | value));
+        let varying = (all ^ any) as u64;
+        let shift = varying.trailing_zeros() % 64;
+        let length = usize::try_from(varying >> shift).ok()?.checked_add(1)?;
+        (length <= 256 || length <= (values.len() / 8).min(1 << 16)).then_some(Self { first: all, shift, length })
+    }
+
+    pub fn write(self, value_bytes: usize, page: &mut Vec<u8>) {
+        for index in 0..self.length as i64 {
+            page.extend_from_slice(&self.first.wrapping_add(index << self.shift).to_le_bytes()[..value_bytes]);
+        }
+    }
+
+    fn write_indices(self, values: &[i64], page: &mut Vec<u8>) {
+        if self.length == 1 {
+            page.push(1);
+            return write_repeated_zero(values.len(), page);
+        }
+        let index_bytes = if self.length <= 256 { 1 } else { 2 };
+        page.push(8 * index_bytes as u8);
+        let groups = values.len().div_ceil(8);
+        write_varint((groups as u64) << 1 | 1, page);
+        let end = page.len() + groups * 8 * index_bytes;
+        let indices = values.iter().map(|value| (value ^ self.first) as u64 >> self.shift);
+        match index_bytes {
+            1 => page.extend(indices.map(|index| index as u8)),
+            _ => page.extend(indices.flat_map(|index| (index as u16).to_le_bytes())),
+        }
+        page.resize(end, 0);
+    }
+}
+
+/// Appends the values in the encoding that suits them. Returns it, with its dictionary if it has one.
+pub fn write_values(values: &[i64], is_sequence: bool, page: &mut Vec<u8>) -> (Encoding, Option<Ladder>) {
+    if values.is_empty() {
+        return (Encoding::PLAIN, None);
+    }
+    if !is_sequence && let Some(ladder) = Ladder::covering(values) {
+        ladder.write_indices(values, page);
+        return (Encoding::RLE_DICTIONARY, Some(ladder));
+    }
+    write_deltas(values, page);
+    (Encoding::DELTA_BINARY_PACKED, None)
+}
+
+fn write_deltas(values: &[i64], page: &mut Vec<u8>) {
+    for header in [BLOCK, BLOCK / MINIBLOCK, values.len()] {
+        write_varint(header as u64, page);
+    }
+    write_signed(values[0], page);
+    for (earlier, later) in values.chunks(BLOCK).zip(values[1..].chunks(BLOCK)) {
+        let mut deltas = [0; BLOCK];
+        let mut any = 0;
+        for ((delta, earlier), later) in deltas.iter_mut().zip(earlier).zip(later) {
+            *delta = later.wrapping_sub(*earlier);
+            any |= *delta;
+        }
+        // Any lower bound will do, and zero spares a pass over times, which never go back.
+        let mut least = 0;
+        if any < 0 {
+            least = deltas.iter().copied().min().unwrap_or(0);
+            deltas[..later.len()].iter_mut().for_each(|delta| *delta = delta.wrapping_sub(least));
+        }
+        write_signed(least, page);
+        let widths = page.len();
+        page.resize(widths + BLOCK / MINIBLOCK, 0);
+        for (index, miniblock) in deltas.as_chunks::<MINIBLOCK>().0[..later.len().div_ceil(MINIBLOCK)].iter().enumerate() {
+            page[widths + index] = write_miniblock(miniblock, page);
+        }
+    }
+}
+
+/// Returns the width in bits.
+fn write_miniblock(deltas: &[i64; MINIBLOCK], page: &mut Vec<u8>) -> u8 {
+    fn write<const BYTES: usize>(deltas: &[i64; MINIBLOCK], page: &mut Vec<u8>) {
+        let mut packed = [0; 8 * MINIBLOCK];
+        for (index, delta) in deltas.iter().enumerate() {
+            packed[index * BYTES..][..BYTES].copy_from_slice(&delta.to_le_bytes()[..BYTES]);
+        }
+        page.extend_from_slice(&packed[..BYTES * MINIBLOCK]);
+    }
+    let any = deltas.iter().fold(0, |any, delta| any | delta);
+    let bytes = (i64::BITS - any.leading_zeros()).div_ceil(8);
+    match bytes {
+        0 => {}
+        1 => write::<1>(deltas, page),
+        2 => write::<2>(deltas, page),
+        3 => write::<3>(deltas, page),
+        4 => write::<4>(deltas, page),
+        5 => write::<5>(deltas, page),
+        6 => write::<6>(deltas, page),
+        7 => write::<7>(deltas, page),
+        _ => write::<8>(deltas, page),
+    }
+    8 * bytes as u8
+}
+
+/// One run in the RLE and bit-packing hybrid, for a width of up to 8 bits.
+fn write_repeated_zero(count: usize, page: &mut Vec<u8>) {
+    write_varint((count as u64) << 1, page);
+    page.push(0);
+}
+
+fn write_signed(value: i64, page: &mut Vec<u8>) {
+    write_varint((value << 1 ^ value >> 63) as u64, page);
+}
+
+fn write_varint(mut value: u64, page: &mut Vec<u8>) {
+    while value >= 0x80 {
+        page.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    page.push(value as u8);
+}

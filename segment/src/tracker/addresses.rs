@@ -1,0 +1,76 @@
+//! Maps kernel addresses to ids. Each I/O makes two inserts, two removals and several look-ups, so
+//! a direct-mapped table takes what it can and a hash map takes only the collisions.
+
+use rustc_hash::FxHashMap;
+
+const BITS: u32 = 13;
+
+pub struct Addresses {
+    /// Address zero, which no object has, marks a free entry.
+    direct: Box<[(u64, u32); 1 << BITS]>,
+    collided: FxHashMap<u64, u32>,
+}
+
+#[inline]
+fn position(address: u64) -> usize {
+    (address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - BITS)) as usize
+}
+
+impl Addresses {
+    pub fn new() -> Self {
+        Self { direct: Box::new([(0, 0); 1 << BITS]), collided: FxHashMap::default() }
+    }
+
+    #[inline]
+    pub fn get(&self, address: u64) -> Option<u32> {
+        match self.direct[position(address)] {
+            (found, id) if found == address => (id != 0).then_some(id),
+            _ if self.collided.is_empty() => None,
+            _ => self.get_collided(address),
+        }
+    }
+
+    #[inline(never)]
+    fn get_collided(&self, address: u64) -> Option<u32> {
+        self.collided.get(&address).copied()
+    }
+
+    /// The address must be absent.
+    #[inline]
+    pub fn insert(&mut self, address: u64, id: u32) {
+        match &mut self.direct[position(address)] {
+            entry @ (0, _) => *entry = (address, id),
+            _ => drop(self.collided.insert(address, id)),
+        }
+    }
+
+    #[inline]
+    pub fn remove(&mut self, address: u64) {
+        match &mut self.direct[position(address)] {
+            entry if entry.0 == address => *entry = (0, 0),
+            _ => drop(self.collided.remove(&address)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_a_hash_map_when_overfull() {
+        let (mut addresses, mut expected) = (Addresses::new(), FxHashMap::default());
+        let mut random = fastrand::Rng::with_seed(1);
+        for id in 1..200_000 {
+            let address = 0xffff_8880_0000_0000 + 256 * random.u64(..30_000);
+            assert_eq!(addresses.get(address), expected.get(&address).copied());
+            if expected.remove(&address).is_some() {
+                addresses.remove(address);
+            } else {
+                addresses.insert(address, id);
+                expected.insert(address, id);
+            }
+        }
+        assert_eq!(addresses.get(0), None);
+    }
+}
