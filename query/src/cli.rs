@@ -25,7 +25,9 @@ pub enum Command {
         ioquery latency REC --by cgroup --interval 1s --since 10m")]
     Latency(LatencyOptions),
     /// Show which stage of the block layer the time went to
-    #[command(after_help = "Example:\n  ioquery breakdown REC --device /dev/mapper/vg0-data --since 14:05")]
+    #[command(
+        after_help = "Example:\n  ioquery breakdown REC --device /dev/mapper/vg0-data --since 14:05"
+    )]
     Breakdown {
         #[command(flatten)]
         scope: Scope,

@@ -25,8 +25,15 @@ impl Engine {
     /// Prints the recording's warnings, so that no answer comes without them.
     pub fn open(source: &Source) -> Result<Self, Error> {
         let zone = TimeZone::system();
-        let recording = Recording::open(&source.recording, source.since.as_deref(), source.until.as_deref(), &zone)?;
-        recording::warnings(&recording, &zone).iter().for_each(|warning| output::report("warning", warning));
+        let recording = Recording::open(
+            &source.recording,
+            source.since.as_deref(),
+            source.until.as_deref(),
+            &zone,
+        )?;
+        recording::warnings(&recording, &zone)
+            .iter()
+            .for_each(|warning| output::report("warning", warning));
 
         let memory = FairSpillPool::new(source.memory.as_u64().try_into().unwrap_or(usize::MAX));
         let mut runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory));
@@ -56,7 +63,10 @@ impl Engine {
         for statement in statements {
             let result = self.run(statement).await?;
             if !result.schema().fields().is_empty() {
-                return Err(Error::Usage("only the last statement may be a query; use `ioquery shell` for several".into()));
+                return Err(Error::Usage(
+                    "only the last statement may be a query; use `ioquery shell` for several"
+                        .into(),
+                ));
             }
             result.try_collect::<Vec<_>>().await?;
         }

@@ -64,7 +64,8 @@ async fn run(command: Command) -> Result<(), Error> {
 fn read_standard_input() -> Result<String, Error> {
     let mut bytes = Vec::new();
     std::io::stdin().read_to_end(&mut bytes).map_err(|cause| Error::Input(cause.to_string()))?;
-    String::from_utf8(bytes).map_err(|_| Error::Input("it is not UTF-8 text; save it as UTF-8".into()))
+    String::from_utf8(bytes)
+        .map_err(|_| Error::Input("it is not UTF-8 text; save it as UTF-8".into()))
 }
 
 /// Those panics are caught and reported as a damaged file.

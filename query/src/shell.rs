@@ -103,13 +103,16 @@ impl Shell<'_> {
         }
         match entry.trim_end_matches(';').split_whitespace().collect::<Vec<_>>()[..] {
             [".help" | r"\?"] => self.output.line(HELP),
-            [".tables" | r"\d" | r"\dt"] => {
-                tables::docs().iter().try_for_each(|table| self.output.line(&format!("{:10}{}", table.name, table.meaning)))
-            }
+            [".tables" | r"\d" | r"\dt"] => tables::docs().iter().try_for_each(|table| {
+                self.output.line(&format!("{:10}{}", table.name, table.meaning))
+            }),
             [".schema"] => tables::describe::print(None, &mut self.output).await,
-            [".schema" | r"\d", table] => tables::describe::print(Some(table), &mut self.output).await,
+            [".schema" | r"\d", table] => {
+                tables::describe::print(Some(table), &mut self.output).await
+            }
             [".format", name] => {
-                self.output.format = text_format(Format::from_str(name, true).unwrap_or(Format::Parquet))?;
+                self.output.format =
+                    text_format(Format::from_str(name, true).unwrap_or(Format::Parquet))?;
                 Ok(())
             }
             _ => Err(Error::Usage(format!("unknown command {entry}; try .help"))),
@@ -137,8 +140,10 @@ fn is_complete(sql: &str) -> bool {
 }
 
 fn history_file() -> Option<PathBuf> {
-    let state = std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let folder = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("ioquery");
+    let state =
+        std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let folder =
+        state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("ioquery");
     std::fs::create_dir_all(&folder).ok()?;
     Some(folder.join("history"))
 }

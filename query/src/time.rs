@@ -6,7 +6,8 @@ use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
 
 use crate::error::Error;
 
-const FORMS: &str = "expected a time such as 10m, 14:05, \"2026-12-25 14:05\" or 2026-12-25T14:05:00Z";
+const FORMS: &str =
+    "expected a time such as 10m, 14:05, \"2026-12-25 14:05\" or 2026-12-25T14:05:00Z";
 
 /// From `start_ns` up to but not including `end_ns`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,17 +29,31 @@ impl Period {
     }
 
     /// The period that `--since` and `--until` select in a recording that spans `recorded`.
-    pub fn parse(since: Option<&str>, until: Option<&str>, recorded: Self, zone: &TimeZone) -> Result<Self, Error> {
-        let point = |flag, text: &str, within| {
-            parse_point(text.trim(), recorded.end_ns, within, zone)
-                .map_err(|problem| Error::Time { flag, given: text.to_owned(), problem })
-        };
+    pub fn parse(
+        since: Option<&str>,
+        until: Option<&str>,
+        recorded: Self,
+        zone: &TimeZone,
+    ) -> Result<Self, Error> {
+        let point =
+            |flag, text: &str, within| {
+                parse_point(text.trim(), recorded.end_ns, within, zone)
+                    .map_err(|problem| Error::Time { flag, given: text.to_owned(), problem })
+            };
         let end_ns = until.map_or(Ok(i64::MAX), |text| point("--until", text, recorded))?;
         let before_end = Self { end_ns: end_ns.min(recorded.end_ns), ..recorded };
         let start_ns = since.map_or(Ok(i64::MIN), |text| point("--since", text, before_end))?;
         if start_ns >= end_ns {
-            let problem = format!("{} is not before --until, {}", display(start_ns, zone), display(end_ns, zone));
-            return Err(Error::Time { flag: "--since", given: since.unwrap_or_default().to_owned(), problem });
+            let problem = format!(
+                "{} is not before --until, {}",
+                display(start_ns, zone),
+                display(end_ns, zone)
+            );
+            return Err(Error::Time {
+                flag: "--since",
+                given: since.unwrap_or_default().to_owned(),
+                problem,
+            });
         }
         Ok(Self { start_ns, end_ns })
     }
@@ -54,12 +69,14 @@ fn parse_point(text: &str, end_ns: i64, within: Period, zone: &TimeZone) -> Resu
     if !is_time_of_day && let Some(ns) = parse_duration_ns(text) {
         return Ok(end_ns.saturating_sub(ns.saturating_abs()));
     }
-    let in_utc = text.strip_suffix("UTC").or_else(|| text.strip_suffix('Z').filter(|_| is_time_of_day));
+    let in_utc =
+        text.strip_suffix("UTC").or_else(|| text.strip_suffix('Z').filter(|_| is_time_of_day));
     let (text, zone) = in_utc.map_or((text, zone.clone()), |text| (text.trim_end(), TimeZone::UTC));
     if is_time_of_day {
         let padded = if text.find(':') == Some(1) { format!("0{text}") } else { text.to_owned() };
         // jiff would parse an offset here and then ignore it.
-        let time = padded.parse::<Time>().ok().filter(|_| !text.contains(['+', '-', '['])).ok_or(FORMS)?;
+        let time =
+            padded.parse::<Time>().ok().filter(|_| !text.contains(['+', '-', '['])).ok_or(FORMS)?;
         return in_zone(day_of(time, within, &zone).to_datetime(time), &zone);
     }
     // Without this, a bare number would be read as a compact date.
@@ -67,7 +84,10 @@ fn parse_point(text: &str, end_ns: i64, within: Period, zone: &TimeZone) -> Resu
         return Err(FORMS.into());
     }
     let text = text.replace(" +", "+").replace(" -", "-");
-    match text.parse::<Timestamp>().or_else(|_| text.parse::<ZonedDateTime>().map(|zoned| zoned.timestamp())) {
+    match text
+        .parse::<Timestamp>()
+        .or_else(|_| text.parse::<ZonedDateTime>().map(|zoned| zoned.timestamp()))
+    {
         Ok(instant) => Ok(nanoseconds(instant)),
         Err(_) => in_zone(text.parse().map_err(|_| FORMS)?, &zone),
     }
@@ -80,7 +100,11 @@ fn day_of(time: Time, within: Period, zone: &TimeZone) -> Date {
         Ok(ns) => within.start_ns.saturating_sub(ns).max(ns.saturating_sub(within.end_ns)).max(0),
         Err(_) => i64::MAX,
     };
-    [last.tomorrow(), Ok(last), last.yesterday()].into_iter().flatten().min_by_key(distance).unwrap_or(last)
+    [last.tomorrow(), Ok(last), last.yesterday()]
+        .into_iter()
+        .flatten()
+        .min_by_key(distance)
+        .unwrap_or(last)
 }
 
 fn in_zone(time: DateTime, zone: &TimeZone) -> Result<i64, String> {
@@ -94,7 +118,9 @@ fn nanoseconds(instant: Timestamp) -> i64 {
 }
 
 pub fn zoned(ns: i64, zone: &TimeZone) -> ZonedDateTime {
-    Timestamp::from_nanosecond(ns.into()).expect("every i64 is within jiff's range").to_zoned_datetime(zone.clone())
+    Timestamp::from_nanosecond(ns.into())
+        .expect("every i64 is within jiff's range")
+        .to_zoned_datetime(zone.clone())
 }
 
 /// To the millisecond, with the zone.
@@ -110,21 +136,40 @@ mod tests {
         nanoseconds(text.parse().unwrap())
     }
 
-    fn parse(since: Option<&str>, until: Option<&str>, start: &str, end: &str) -> Result<Period, Error> {
+    fn parse(
+        since: Option<&str>,
+        until: Option<&str>,
+        start: &str,
+        end: &str,
+    ) -> Result<Period, Error> {
         let berlin = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
         Period::parse(since, until, Period { start_ns: at(start), end_ns: at(end) }, &berlin)
     }
 
     fn since(text: &str) -> Result<i64, Error> {
-        parse(Some(text), None, "2026-12-25T13:00:00Z", "2026-12-25T13:15:00Z").map(|period| period.start_ns)
+        parse(Some(text), None, "2026-12-25T13:00:00Z", "2026-12-25T13:15:00Z")
+            .map(|period| period.start_ns)
     }
 
     #[test]
     fn every_spelling_of_one_moment() {
         for text in [
-            "10m", "-10m", "10 minutes ago", "600s", " 14:05 ", "14:05:00", "14:05:00,000", "13:05 UTC", "13:05Z",
-            "2026-12-25 14:05", "2026-12-25T14:05:00", "2026-12-25T13:05:00Z", "2026-12-25t13:05:00z",
-            "2026-12-25 13:05:00.000 UTC", "2026-12-25T08:05:00-05:00", "2026-12-25 14:05:00 +0100",
+            "10m",
+            "-10m",
+            "10 minutes ago",
+            "600s",
+            " 14:05 ",
+            "14:05:00",
+            "14:05:00,000",
+            "13:05 UTC",
+            "13:05Z",
+            "2026-12-25 14:05",
+            "2026-12-25T14:05:00",
+            "2026-12-25T13:05:00Z",
+            "2026-12-25t13:05:00z",
+            "2026-12-25 13:05:00.000 UTC",
+            "2026-12-25T08:05:00-05:00",
+            "2026-12-25 14:05:00 +0100",
         ] {
             assert_eq!(since(text).unwrap(), at("2026-12-25T13:05:00Z"), "{text}");
         }
@@ -134,18 +179,30 @@ mod tests {
 
     #[test]
     fn what_could_be_misread_is_refused() {
-        for text in ["", "10", "20261225", "25:00", "12/25/2026", "14:05+05:00", "2:05 pm", "yesterday"] {
-            assert!(since(text).unwrap_err().to_string().contains("expected a time such as"), "{text}");
+        for text in
+            ["", "10", "20261225", "25:00", "12/25/2026", "14:05+05:00", "2:05 pm", "yesterday"]
+        {
+            assert!(
+                since(text).unwrap_err().to_string().contains("expected a time such as"),
+                "{text}"
+            );
         }
-        let error = parse(Some("02:30"), None, "2026-10-25T00:00:00Z", "2026-10-25T02:00:00Z").unwrap_err();
+        let error =
+            parse(Some("02:30"), None, "2026-10-25T00:00:00Z", "2026-10-25T02:00:00Z").unwrap_err();
         assert!(error.to_string().contains("ambiguous"), "{error}");
-        let error = parse(Some("1m"), Some("5m"), "2026-12-25T13:00:00Z", "2026-12-25T13:15:00Z").unwrap_err();
+        let error = parse(Some("1m"), Some("5m"), "2026-12-25T13:00:00Z", "2026-12-25T13:15:00Z")
+            .unwrap_err();
         assert!(error.to_string().contains("is not before --until"), "{error}");
     }
 
     #[test]
     fn a_time_of_day_finds_its_side_of_midnight() {
-        let period = parse(Some("23:58"), Some("00:30"), "2026-12-24T22:50:00Z", "2026-12-24T23:10:00Z").unwrap();
-        assert_eq!(period, Period { start_ns: at("2026-12-24T22:58:00Z"), end_ns: at("2026-12-24T23:30:00Z") });
+        let period =
+            parse(Some("23:58"), Some("00:30"), "2026-12-24T22:50:00Z", "2026-12-24T23:10:00Z")
+                .unwrap();
+        assert_eq!(
+            period,
+            Period { start_ns: at("2026-12-24T22:58:00Z"), end_ns: at("2026-12-24T23:30:00Z") }
+        );
     }
 }

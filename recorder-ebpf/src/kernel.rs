@@ -51,13 +51,13 @@ kernel_object!(Bio {
     private: u64 = bio_private,
     group: BlockGroup = bio_blkg,
 });
-kernel_object!(BlockDevice { number: u32 = bdev_number, disk: Disk = bdev_disk, });
+kernel_object!(BlockDevice { number: u32 = bdev_number, disk: Disk = bdev_disk });
 kernel_object!(Disk {
     major: u32 = disk_major,
     minor: u32 = disk_minor,
     sequence: u64 = disk_sequence,
 });
-kernel_object!(Queue { disk: Disk = queue_disk, });
+kernel_object!(Queue { disk: Disk = queue_disk });
 kernel_object!(Request {
     queue: Queue = request_queue,
     op_flags: u32 = request_op_flags,
@@ -68,13 +68,13 @@ kernel_object!(Request {
     state: u32 = request_state,
     end_io_data: u64 = request_end_io_data,
 });
-kernel_object!(BlockGroup { controller: BlockCgroup = blkg_blkcg, });
-kernel_object!(BlockCgroup { id: u32 = blkcg_id, cgroup: Cgroup = blkcg_cgroup, });
-kernel_object!(Subsystem { cgroup: Cgroup = css_cgroup, });
+kernel_object!(BlockGroup { controller: BlockCgroup = blkg_blkcg });
+kernel_object!(BlockCgroup { id: u32 = blkcg_id, cgroup: Cgroup = blkcg_cgroup });
+kernel_object!(Subsystem { cgroup: Cgroup = css_cgroup });
 // The root's parent is null. An `Option` would leave a register undefined on paths that the
 // verifier cannot rule out.
-kernel_object!(Cgroup { node: Node = cgroup_node, parent: Subsystem = cgroup_parent_css, });
-kernel_object!(Node { id: u64 = node_id, name: u64 = node_name, });
+kernel_object!(Cgroup { node: Node = cgroup_node, parent: Subsystem = cgroup_parent_css });
+kernel_object!(Node { id: u64 = node_id, name: u64 = node_name });
 kernel_object!(Task {
     flags: u32 = task_flags,
     tid: u32 = task_tid,

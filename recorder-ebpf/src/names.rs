@@ -20,7 +20,12 @@ static SEEN_DISKS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, 0);
 static SEEN_CGROUPS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, BPF_F_MMAPABLE);
 
 #[inline(always)]
-fn announce_once(seen: &Array<u64>, index: u32, identity: u64, announce: impl FnOnce() -> Option<()>) {
+fn announce_once(
+    seen: &Array<u64>,
+    index: u32,
+    identity: u64,
+    announce: impl FnOnce() -> Option<()>,
+) {
     let Some(entry) = seen.get_ptr_mut(index % SEEN_ENTRIES) else { return };
     // SAFETY: `entry` is a map value. A race only repeats an announcement.
     unsafe {
@@ -33,17 +38,23 @@ fn announce_once(seen: &Array<u64>, index: u32, identity: u64, announce: impl Fn
 #[inline(always)]
 pub fn announce_disk(ring: Ring, disk: Disk, number: u32) {
     let sequence = disk.sequence();
-    announce_once(&SEEN_DISKS, sequence as u32, sequence, #[inline(always)] || {
-        ring.push(kind::DISK, 0, |record| {
-            record.disk = number;
-            record.object = disk.name_word(0);
-            record.peer = disk.name_word(1);
-            record.comm = [disk.name_word(2), disk.name_word(3)];
-        })?;
-        // The recorder should read sysfs before a short-lived device is gone.
-        wake_recorder();
-        Some(())
-    });
+    announce_once(
+        &SEEN_DISKS,
+        sequence as u32,
+        sequence,
+        #[inline(always)]
+        || {
+            ring.push(kind::DISK, 0, |record| {
+                record.disk = number;
+                record.object = disk.name_word(0);
+                record.peer = disk.name_word(1);
+                record.comm = [disk.name_word(2), disk.name_word(3)];
+            })?;
+            // The recorder should read sysfs before a short-lived device is gone.
+            wake_recorder();
+            Some(())
+        },
+    );
 }
 
 /// The id of the cgroup that `bio` is charged to, or zero.
@@ -86,7 +97,11 @@ extern "C" fn send_level(_step: u64, walk: &mut PathWalk) -> i64 {
         (*note).id = cgroup.id();
         (*note).parent = if parent.0.is_null() { 0 } else { parent.cgroup().id() };
         let name = &raw mut (*note).name;
-        bpf_probe_read_kernel_str(name.cast(), size_of_val(&*name) as u32, cgroup.node().name() as _);
+        bpf_probe_read_kernel_str(
+            name.cast(),
+            size_of_val(&*name) as u32,
+            cgroup.node().name() as _,
+        );
     }
     entry.submit(BPF_RB_FORCE_WAKEUP.into());
     if parent.0.is_null() {

@@ -62,7 +62,8 @@ impl Ring {
                 return None;
             }
             let position = increment(&raw mut (*state).head);
-            let slot = SLOTS.get_ptr_mut(self.index << shift | (position & (capacity - 1)) as u32)?;
+            let slot =
+                SLOTS.get_ptr_mut(self.index << shift | (position & (capacity - 1)) as u32)?;
             (*slot).ts_ns = now;
             fill(&mut *slot);
             let lap = !(position >> shift) as u8 & flag::LAP;

@@ -20,8 +20,11 @@ pub fn run() -> ExitCode {
     let host = facts::describe_host();
     line("ok", "kernel", format!("Linux {}, {} CPUs", host.kernel, host.cpus));
 
-    let privileges = outcome("privileges", require_privileges(), |()| "may load eBPF probes".into());
-    let fit = outcome("BTF", Fit::running_kernel(Detail::Full), |_| format!("{BTF_PATH} has all that the probes read"));
+    let privileges =
+        outcome("privileges", require_privileges(), |()| "may load eBPF probes".into());
+    let fit = outcome("BTF", Fit::running_kernel(Detail::Full), |_| {
+        format!("{BTF_PATH} has all that the probes read")
+    });
     let attached = match (privileges, &fit) {
         (Some(()), Some(fit)) => outcome("block probes", attach(fit), |()| {
             format!("{} tracepoints load and attach as tp_btf programs", fit.present.len())
@@ -33,12 +36,20 @@ pub fn run() -> ExitCode {
     };
     for tracepoint in fit.iter().flat_map(|fit| &fit.missing) {
         let effect = tracepoint.if_missing.unwrap_or_default();
-        line("limited", "block probes", format!("this kernel has no {}: {effect}", tracepoint.name));
+        line(
+            "limited",
+            "block probes",
+            format!("this kernel has no {}: {effect}", tracepoint.name),
+        );
     }
     check_cgroups();
     match host.clock_source {
         Some(clock) if COARSE_CLOCKS.contains(&clock.as_str()) => {
-            line("limited", "clock", format!("{clock} ticks in milliseconds; boot with a finer clocksource"));
+            line(
+                "limited",
+                "clock",
+                format!("{clock} ticks in milliseconds; boot with a finer clocksource"),
+            );
         }
         clock => line("ok", "clock", clock.as_deref().unwrap_or("unknown")),
     }
@@ -58,7 +69,11 @@ fn attach(fit: &Fit) -> Result<(), Error> {
 
 fn check_cgroups() {
     match IoHierarchy::find() {
-        None => line("limited", "cgroups", "none mounted, so --cgroup cannot be used; mount /sys/fs/cgroup"),
+        None => line(
+            "limited",
+            "cgroups",
+            "none mounted, so --cgroup cannot be used; mount /sys/fs/cgroup",
+        ),
         Some(hierarchy) if !hierarchy.charges_below_root() => line(
             "limited",
             "cgroups",
@@ -66,12 +81,20 @@ fn check_cgroups() {
              Set DefaultIOAccounting=yes in systemd's system.conf, or write +io to cgroup.subtree_control.",
         ),
         Some(IoHierarchy { mount, is_v2 }) => {
-            line("ok", "cgroups", format!("v{} I/O controller at {}", 1 + u8::from(is_v2), mount.display()));
+            line(
+                "ok",
+                "cgroups",
+                format!("v{} I/O controller at {}", 1 + u8::from(is_v2), mount.display()),
+            );
         }
     }
 }
 
-fn outcome<T>(topic: &str, result: Result<T, Error>, describe: impl FnOnce(&T) -> String) -> Option<T> {
+fn outcome<T>(
+    topic: &str,
+    result: Result<T, Error>,
+    describe: impl FnOnce(&T) -> String,
+) -> Option<T> {
     match &result {
         Ok(value) => line("ok", topic, describe(value)),
         Err(error) => line("FAILED", topic, error),

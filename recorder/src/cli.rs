@@ -110,7 +110,8 @@ fn rotation(text: &str) -> Result<Duration, String> {
 fn size(text: &str) -> Result<u64, String> {
     let text = text.trim();
     let is_bare_prefix = text.ends_with(|last: char| "KMGTkmgt".contains(last));
-    let size = format!("{text}{}", if is_bare_prefix { "iB" } else { "" }).parse::<bytesize::ByteSize>();
+    let size =
+        format!("{text}{}", if is_bare_prefix { "iB" } else { "" }).parse::<bytesize::ByteSize>();
     size.ok()
         .map(|size| size.as_u64())
         .filter(|&bytes| bytes > 0)
@@ -118,7 +119,9 @@ fn size(text: &str) -> Result<u64, String> {
 }
 
 fn buffer_size(text: &str) -> Result<u64, String> {
-    Some(size(text)?).filter(|&bytes| bytes <= MAX_BUFFER).ok_or_else(|| "the largest buffer is 2 GiB".into())
+    Some(size(text)?)
+        .filter(|&bytes| bytes <= MAX_BUFFER)
+        .ok_or_else(|| "the largest buffer is 2 GiB".into())
 }
 
 #[cfg(test)]
@@ -127,7 +130,13 @@ mod tests {
 
     #[test]
     fn durations_as_people_type_them() {
-        for (text, millis) in [("30", 30_000), ("0.5", 500), ("1h30m", 5_400_000), (" 2 min", 120_000), ("1d", 86_400_000)] {
+        for (text, millis) in [
+            ("30", 30_000),
+            ("0.5", 500),
+            ("1h30m", 5_400_000),
+            (" 2 min", 120_000),
+            ("1d", 86_400_000),
+        ] {
             assert_eq!(duration(text), Ok(Duration::from_millis(millis)), "{text}");
         }
         for text in ["", "0", "-5s", "soon", "nan", "1 month"] {
@@ -137,7 +146,13 @@ mod tests {
 
     #[test]
     fn sizes_as_people_type_them() {
-        for (text, bytes) in [("4096", 4096), ("64M", 64 << 20), ("64m", 64 << 20), ("1.5 GiB", 3 << 29), ("2MB", 2_000_000)] {
+        for (text, bytes) in [
+            ("4096", 4096),
+            ("64M", 64 << 20),
+            ("64m", 64 << 20),
+            ("1.5 GiB", 3 << 29),
+            ("2MB", 2_000_000),
+        ] {
             assert_eq!(size(text), Ok(bytes), "{text}");
         }
         for text in ["", "0", "-1M", "lots"] {

@@ -35,11 +35,18 @@ impl Folder {
     pub fn open(path: &Path, keep_bytes: u64) -> Result<Self, Error> {
         let failed = |cause| Error::Folder { path: path.to_owned(), cause };
         create(path).map_err(failed)?;
-        rustix::fs::accessat(rustix::fs::CWD, path, rustix::fs::Access::WRITE_OK, rustix::fs::AtFlags::EACCESS)
-            .map_err(|errno| failed(errno.into()))?;
+        rustix::fs::accessat(
+            rustix::fs::CWD,
+            path,
+            rustix::fs::Access::WRITE_OK,
+            rustix::fs::AtFlags::EACCESS,
+        )
+        .map_err(|errno| failed(errno.into()))?;
         let handle = File::open(path).map_err(failed)?;
         match handle.try_lock() {
-            Err(TryLockError::WouldBlock) => return Err(Error::FolderInUse { path: path.to_owned() }),
+            Err(TryLockError::WouldBlock) => {
+                return Err(Error::FolderInUse { path: path.to_owned() });
+            }
             // Some network file systems cannot lock a folder. Runs never share a file name.
             Ok(()) | Err(TryLockError::Error(_)) => {}
         }
@@ -90,7 +97,10 @@ impl Folder {
         while self.bytes + reserve_bytes > self.keep_bytes && self.segments.len() > 1 {
             let Some(oldest) = self.segments.pop_front() else { break };
             if !std::mem::replace(&mut self.has_deleted, true) {
-                say!("iorec: {} has reached --keep, so its oldest segments are being deleted", self.path.display());
+                say!(
+                    "iorec: {} has reached --keep, so its oldest segments are being deleted",
+                    self.path.display()
+                );
             }
             self.bytes -= oldest.bytes;
             for file in oldest.files.iter().rev() {
@@ -143,7 +153,12 @@ mod tests {
     use super::*;
 
     fn write_segment(root: &Path, sequence: i64) -> PathBuf {
-        let name = SegmentName::new(sequence * 1_000_000_000, (sequence + 1) * 1_000_000_000, "run", sequence);
+        let name = SegmentName::new(
+            sequence * 1_000_000_000,
+            (sequence + 1) * 1_000_000_000,
+            "run",
+            sequence,
+        );
         fs::create_dir_all(root.join(name.folder())).unwrap();
         let path = |table| root.join(name.folder()).join(name.file_name(table));
         fs::write(path("block"), vec![1; 60 << 10]).unwrap();
@@ -160,7 +175,10 @@ mod tests {
         fs::write(&notes, "mine").unwrap();
 
         Folder::open(root.path(), 150 << 10).unwrap().make_room(0);
-        assert_eq!(markers.iter().map(|marker| marker.exists()).collect::<Vec<_>>(), [false, false, true, true]);
+        assert_eq!(
+            markers.iter().map(|marker| marker.exists()).collect::<Vec<_>>(),
+            [false, false, true, true]
+        );
         assert!(saved.exists() && notes.exists());
     }
 

@@ -28,7 +28,8 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
 
     let mut status = None;
     while status.is_none() && !stop.load(Ordering::Relaxed) {
-        let left = deadline.map_or(POLL, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let left =
+            deadline.map_or(POLL, |deadline| deadline.saturating_duration_since(Instant::now()));
         if left.is_zero() {
             break;
         }
@@ -40,7 +41,11 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
     let totals = session.finish()?;
     let (segments, size) = (totals.segments, ByteSize(totals.bytes));
     let plural = if segments == 1 { "" } else { "s" };
-    say!("recorded {} events in {segments} segment{plural} ({size}); {} lost", totals.events, totals.lost);
+    say!(
+        "recorded {} events in {segments} segment{plural} ({size}); {} lost",
+        totals.events,
+        totals.lost
+    );
     let stopped = stop.load(Ordering::Relaxed);
     Ok(status.filter(|_| !stopped).map_or(ExitCode::SUCCESS, exit_code))
 }
@@ -70,7 +75,8 @@ fn ignores_hangup() -> bool {
     // SAFETY: with no new action given, sigaction only fills in `current`, for which zero is valid.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(SIGHUP, std::ptr::null(), &raw mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(SIGHUP, std::ptr::null(), &raw mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -85,13 +91,17 @@ struct Workload(Option<Child>);
 
 impl Workload {
     fn start(options: &RecordOptions) -> Result<Self, Error> {
-        let Some((program, arguments)) = options.command.split_first() else { return Ok(Self(None)) };
+        let Some((program, arguments)) = options.command.split_first() else {
+            return Ok(Self(None));
+        };
         let child = Command::new(program).args(arguments).spawn();
         Ok(Self(Some(child.map_err(Error::system(format!("run {program:?}")))?)))
     }
 
     fn status(&mut self) -> Result<Option<ExitStatus>, Error> {
-        self.0.as_mut().map_or(Ok(None), |child| child.try_wait().map_err(Error::system("wait for the command")))
+        self.0.as_mut().map_or(Ok(None), |child| {
+            child.try_wait().map_err(Error::system("wait for the command"))
+        })
     }
 }
 

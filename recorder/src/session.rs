@@ -62,14 +62,18 @@ impl Session {
         let size = RingSize::new(facts::ring_count(), options.buffer)?;
         require_privileges()?;
         let fit = Fit::running_kernel(options.detail)?;
-        let filters = Filters { by_device: !devices.asked.is_empty(), cgroup: cgroup.as_ref().map(|(id, _)| *id) };
+        let filters = Filters {
+            by_device: !devices.asked.is_empty(),
+            cgroup: cgroup.as_ref().map(|(id, _)| *id),
+        };
         let (mut probes, mut rings) = Probes::load(&fit, size, filters)?;
         let folder = Folder::open(&options.out, options.keep)?;
         select_devices(&probes, &devices)?;
         let marker = Segment {
             run: format!("{:016x}", fastrand::u64(..)),
             detail: options.detail.name(),
-            probes: join_words(fit.present.iter().map(|tracepoint| tracepoint.name)).unwrap_or_default(),
+            probes: join_words(fit.present.iter().map(|tracepoint| tracepoint.name))
+                .unwrap_or_default(),
             missing_probes: join_words(fit.missing.iter().map(|tracepoint| tracepoint.name)),
             device_filter: join_words(&devices.asked),
             cgroup_filter: cgroup.map(|(_, path)| path),
@@ -87,7 +91,11 @@ impl Session {
             Ok::<_, Error>(())
         })?;
 
-        let marker = Segment { start_ts_ns: clock.steady_ns(start_ns), monotonic_offset_ns: clock.offset_ns, ..marker };
+        let marker = Segment {
+            start_ts_ns: clock.steady_ns(start_ns),
+            monotonic_offset_ns: clock.offset_ns,
+            ..marker
+        };
         let names = HostNames { operations: fit.operations, cgroups: Default::default(), devices };
         let output = Output {
             probes,
@@ -121,7 +129,10 @@ impl Session {
     pub fn wait(&self, limit: Duration) {
         let wakeups = self.output.probes.wakeups();
         // An interrupted wait is only a short one.
-        let _ = poll(&mut [PollFd::new(&wakeups, PollFlags::IN)], Timespec::try_from(limit).ok().as_ref());
+        let _ = poll(
+            &mut [PollFd::new(&wakeups, PollFlags::IN)],
+            Timespec::try_from(limit).ok().as_ref(),
+        );
     }
 
     /// Drains the rings, and seals the segment if it is due.
@@ -194,7 +205,9 @@ impl Output {
             _ => self.totals.events += 1,
         }
         self.writer.push(record, ts_ns)?;
-        if self.totals.events.is_multiple_of(SIZE_CHECK_EVERY) && self.writer.is_full(self.segment_bytes) {
+        if self.totals.events.is_multiple_of(SIZE_CHECK_EVERY)
+            && self.writer.is_full(self.segment_bytes)
+        {
             self.seal(ts_ns)?;
         }
         Ok(())
@@ -202,7 +215,8 @@ impl Output {
 
     #[cold]
     fn meet_disk(&mut self, record: &Record, ts_ns: i64) -> Result<(), Error> {
-        let (disk, replaces_another) = self.writer.namer().devices.inspect(record.disk, &disk_name(record));
+        let (disk, replaces_another) =
+            self.writer.namer().devices.inspect(record.disk, &disk_name(record));
         // Within a segment, a number means one device.
         if replaces_another {
             self.seal(ts_ns)?;
@@ -227,12 +241,21 @@ impl Output {
             self.writer.mark_skip(since_check.1);
         }
         let tracepoints = TRACEPOINTS.iter().map(|tracepoint| (tracepoint.kind, tracepoint.name));
-        let dropped = tracepoints.chain([(kind::LINK, "bio_link"), (kind::DISK, "disk_name")]).map(|(kind, name)| {
-            (loss_source::RING_OVERFLOW, name, (during.0.min(during.1), during.1), overflow.records[kind as usize])
-        });
-        let failed = [("cgroup_name", overflow.cgroup_names), ("bio_link", overflow.truncated_links)]
-            .map(|(name, count)| (loss_source::MAP_FAILURE, name, since_check, count));
-        for (source, name, during, count) in dropped.chain(failed).filter(|&(.., count)| count > 0) {
+        let dropped = tracepoints.chain([(kind::LINK, "bio_link"), (kind::DISK, "disk_name")]).map(
+            |(kind, name)| {
+                (
+                    loss_source::RING_OVERFLOW,
+                    name,
+                    (during.0.min(during.1), during.1),
+                    overflow.records[kind as usize],
+                )
+            },
+        );
+        let failed =
+            [("cgroup_name", overflow.cgroup_names), ("bio_link", overflow.truncated_links)]
+                .map(|(name, count)| (loss_source::MAP_FAILURE, name, since_check, count));
+        for (source, name, during, count) in dropped.chain(failed).filter(|&(.., count)| count > 0)
+        {
             self.writer.count_loss(source, name, during, count as i64);
         }
     }
@@ -252,7 +275,9 @@ impl Output {
 
         let sealed = self.writer.seal(end_ns)?;
         if sealed.marker.lost_events > 0 && self.totals.lost == 0 {
-            say!("iorec: warning: events are being lost; `ioquery info` will show how many and why");
+            say!(
+                "iorec: warning: events are being lost; `ioquery info` will show how many and why"
+            );
         }
         self.totals.lost += sealed.marker.lost_events;
         self.totals.segments += 1;

@@ -180,15 +180,35 @@ const fn column(
 
 /// The columns of `open`. `block` has all but the last.
 pub const OPEN_COLUMNS: &[Column] = &[
-    column("ts_ns", ColumnType::Int64, false, "Unix nanoseconds on the run's steady clock. It never decreases."),
+    column(
+        "ts_ns",
+        ColumnType::Int64,
+        false,
+        "Unix nanoseconds on the run's steady clock. It never decreases.",
+    ),
     column("action", ColumnType::Int32, false, "What happened, as an ASCII code."),
     column("cpu", ColumnType::Int32, false, "CPU on which it happened."),
     column("id", ColumnType::Int32, false, "The bio or request, or 0. Ids are recycled."),
-    column("context", ColumnType::Int32, true, "Row of contexts. NULL, with sector and bytes, when unchanged."),
-    column("sector", ColumnType::Int64, true, "First 512-byte sector, counted from the start of the disk."),
+    column(
+        "context",
+        ColumnType::Int32,
+        true,
+        "Row of contexts. NULL, with sector and bytes, when unchanged.",
+    ),
+    column(
+        "sector",
+        ColumnType::Int64,
+        true,
+        "First 512-byte sector, counted from the start of the disk.",
+    ),
     column("bytes", ColumnType::Int64, true, "Length."),
     column("peer", ColumnType::Int32, true, "A related bio or request, by action."),
-    column("source", ColumnType::Int64, true, "For a remap, the number of the device that it came from."),
+    column(
+        "source",
+        ColumnType::Int64,
+        true,
+        "For a remap, the number of the device that it came from.",
+    ),
     column("value", ColumnType::Int64, true, "A number whose meaning depends on the action."),
     column("row", ColumnType::Int64, false, "Position of the original among the run's block rows."),
 ];

@@ -72,7 +72,8 @@ mod tests {
 
     #[test]
     fn a_name_covers_its_segment_and_parses_back() {
-        let name = SegmentName::new(1_798_179_300_000_400_000, 1_798_179_310_000_400_000, "ab12", 7);
+        let name =
+            SegmentName::new(1_798_179_300_000_400_000, 1_798_179_310_000_400_000, "ab12", 7);
         let file = name.file_name("block");
         assert_eq!(file, "20261225T061500.000Z_20261225T061510.001Z_ab12_00000007.block.parquet");
         assert_eq!(name.folder(), PathBuf::from("2026-12-25T06"));
@@ -81,7 +82,8 @@ mod tests {
 
     #[test]
     fn other_files_are_not_claimed() {
-        let apple_double = "._20261225T061500.000Z_20261225T061510.001Z_ab12_00000007.block.parquet";
+        let apple_double =
+            "._20261225T061500.000Z_20261225T061510.001Z_ab12_00000007.block.parquet";
         for file in ["data.parquet", "a_b_c_1.block.parquet", "notes.txt", apple_double] {
             assert_eq!(SegmentName::parse(file), None);
         }

@@ -113,12 +113,14 @@ impl Contexts {
             Context {
                 context: number as i64,
                 disk: key.disk.into(),
-                partition: (key.partition != key.disk && key.partition != 0).then_some(key.partition.into()),
+                partition: (key.partition != key.disk && key.partition != 0)
+                    .then_some(key.partition.into()),
                 op,
                 flags,
                 pid: has_task.then_some(key.pid.into()),
                 tid: has_task.then_some(key.tid.into()),
-                comm: has_task.then(|| name_from_bytes(key.comm.map(u64::to_ne_bytes).as_flattened())),
+                comm: has_task
+                    .then(|| name_from_bytes(key.comm.map(u64::to_ne_bytes).as_flattened())),
                 cgroup: (key.cgroup != 0).then(|| namer.cgroup(key.cgroup)).flatten(),
                 by_kernel: key.by_kernel,
             }

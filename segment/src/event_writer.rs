@@ -49,7 +49,8 @@ impl EventWriter {
 
     fn write_rows(&mut self, events: &[Event], positions: &[i64]) -> io::Result<()> {
         self.cells.iter_mut().for_each(|cells| cells.reset(events.len()));
-        let [ts_ns, action, cpu, id, context, sector, bytes, peer, source, value, position] = &mut self.cells;
+        let [ts_ns, action, cpu, id, context, sector, bytes, peer, source, value, position] =
+            &mut self.cells;
         ts_ns.values.extend(events.iter().map(|event| event.ts_ns));
         action.values.extend(events.iter().map(|event| event.action as i64));
         cpu.values.extend(events.iter().map(|event| i64::from(event.cpu)));
@@ -78,7 +79,8 @@ impl EventWriter {
         let descriptors = self.file.schema_descr().columns().to_vec();
         let mut group = self.file.next_row_group()?;
         for ((column, descriptor), cells) in self.columns.iter().zip(descriptors).zip(&self.cells) {
-            let (chunk, description) = self.encoder.encode(column, descriptor, cells, events.len())?;
+            let (chunk, description) =
+                self.encoder.encode(column, descriptor, cells, events.len())?;
             group.append_column(&chunk, description)?;
         }
         group.close()?;
@@ -97,7 +99,8 @@ impl EventWriter {
 pub fn write_open(path: &Path, rows: &[OpenEvent]) -> io::Result<Fingerprint> {
     let mut writer = EventWriter::with_columns(path, OPEN_TABLE, OPEN_COLUMNS)?;
     for rows in rows.chunks(GROUP_ROWS) {
-        let (events, positions): (Vec<_>, Vec<_>) = rows.iter().map(|open| (open.event, open.row)).unzip();
+        let (events, positions): (Vec<_>, Vec<_>) =
+            rows.iter().map(|open| (open.event, open.row)).unzip();
         writer.write_rows(&events, &positions)?;
     }
     writer.finish()
@@ -109,7 +112,13 @@ struct ChunkEncoder {
 }
 
 impl ChunkEncoder {
-    fn encode(&mut self, column: &Column, descriptor: ColumnDescPtr, cells: &Cells, rows: usize) -> io::Result<(Bytes, ColumnCloseResult)> {
+    fn encode(
+        &mut self,
+        column: &Column,
+        descriptor: ColumnDescPtr,
+        cells: &Cells,
+        rows: usize,
+    ) -> io::Result<(Bytes, ColumnCloseResult)> {
         let is_sequence = SEQUENCES.contains(&column.name);
         if column.nullable {
             cells.write_levels(rows, &mut self.page);
@@ -129,9 +138,15 @@ impl ChunkEncoder {
         let mut encodings = vec![Encoding::RLE, encoding];
         let mut uncompressed_bytes = 0;
         if let Some(ladder) = ladder {
-            ladder.write(if column.column_type == ColumnType::Int32 { 4 } else { 8 }, &mut self.page);
+            ladder
+                .write(if column.column_type == ColumnType::Int32 { 4 } else { 8 }, &mut self.page);
             let num_values = ladder.length as u32;
-            let dictionary = self.compress(|buf| Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false })?;
+            let dictionary = self.compress(|buf| Page::DictionaryPage {
+                buf,
+                num_values,
+                encoding: Encoding::PLAIN,
+                is_sorted: false,
+            })?;
             uncompressed_bytes += pages.write_page(dictionary)?.uncompressed_size;
             encodings.push(Encoding::PLAIN);
         }
@@ -148,7 +163,8 @@ impl ChunkEncoder {
             .set_data_page_offset(data.offset as i64);
         if is_sequence {
             let (first, last) = (cells.values.first().copied(), cells.values.last().copied());
-            metadata = metadata.set_statistics(Statistics::int64(first, last, None, Some(0), false));
+            metadata =
+                metadata.set_statistics(Statistics::int64(first, last, None, Some(0), false));
         }
         let description = ColumnCloseResult {
             bytes_written: chunk.len() as u64,
@@ -163,7 +179,10 @@ impl ChunkEncoder {
 
     /// Turns the bytes in `self.page` into a page, and empties it.
     fn compress(&mut self, page: impl FnOnce(Bytes) -> Page) -> io::Result<CompressedPage> {
-        let compressed = CompressedPage::new(page(self.compressor.compress(&self.page)?.into()), self.page.len());
+        let compressed = CompressedPage::new(
+            page(self.compressor.compress(&self.page)?.into()),
+            self.page.len(),
+        );
         self.page.clear();
         Ok(compressed)
     }
@@ -182,7 +201,10 @@ mod tests {
     fn source(random: &mut Rng, bits: u32) -> impl FnMut() -> u64 + use<> {
         let (spread, shift, base) = (random.u32(..=bits), random.u32(..bits), random.u64(..));
         let (shift, mut random) = (shift * random.u32(..2), random.fork());
-        move || (base ^ (random.u64(..).unbounded_shr(64 - spread) << shift)) & (u64::MAX >> (64 - bits))
+        move || {
+            (base ^ (random.u64(..).unbounded_shr(64 - spread) << shift))
+                & (u64::MAX >> (64 - bits))
+        }
     }
 
     #[test]
@@ -191,18 +213,37 @@ mod tests {
         for seed in 0..300 {
             let mut random = Rng::with_seed(seed);
             let count = [1, 2, 33, 128, 129, 130, 257, 5000][seed as usize % 8];
-            let [mut step, mut cpu, mut id, mut context, mut sector, mut bytes, mut peer, mut device, mut value] =
-                [40, 16, MAX_IDS.ilog2(), 20, 64, 32, MAX_IDS.ilog2(), 32, 64].map(|bits| source(&mut random, bits));
+            let [
+                mut step,
+                mut cpu,
+                mut id,
+                mut context,
+                mut sector,
+                mut bytes,
+                mut peer,
+                mut device,
+                mut value,
+            ] = [40, 16, MAX_IDS.ilog2(), 20, 64, 32, MAX_IDS.ilog2(), 32, 64]
+                .map(|bits| source(&mut random, bits));
             let (share, mut ts_ns) = (random.f64() * 1.2 - 0.1, 1_798_179_300_000_000_000);
             let mut event = |row| {
                 ts_ns += step() as i64;
-                let extent = Extent { sector: sector() as i64, bytes: bytes() as u32, context: context() as u32 };
+                let extent = Extent {
+                    sector: sector() as i64,
+                    bytes: bytes() as u32,
+                    context: context() as u32,
+                };
                 let event = Event {
                     extent: (random.f64() < share).then_some(extent),
                     peer: if random.f64() < share { peer() as u32 } else { 0 },
                     source: if random.f64() < share { device() as u32 } else { 0 },
                     value: (random.f64() < share).then(|| value() as i64),
-                    ..Event::new(ts_ns, *random.choice(Action::ALL).unwrap(), cpu() as u16, id() as u32)
+                    ..Event::new(
+                        ts_ns,
+                        *random.choice(Action::ALL).unwrap(),
+                        cpu() as u16,
+                        id() as u32,
+                    )
                 };
                 OpenEvent { row, event }
             };

@@ -65,16 +65,23 @@ impl Ladder {
     /// `None` if the values are too far apart for it to pay.
     fn covering(values: &[i64]) -> Option<Self> {
         // Every value lies between these two, and has the bits in which they agree.
-        let (all, any) = values.iter().fold((-1, 0), |(all, any), value| (all & value, any | value));
+        let (all, any) =
+            values.iter().fold((-1, 0), |(all, any), value| (all & value, any | value));
         let varying = (all ^ any) as u64;
         let shift = varying.trailing_zeros() % 64;
         let length = usize::try_from(varying >> shift).ok()?.checked_add(1)?;
-        (length <= 256 || length <= (values.len() / 8).min(1 << 16)).then_some(Self { first: all, shift, length })
+        (length <= 256 || length <= (values.len() / 8).min(1 << 16)).then_some(Self {
+            first: all,
+            shift,
+            length,
+        })
     }
 
     pub fn write(self, value_bytes: usize, page: &mut Vec<u8>) {
         for index in 0..self.length as i64 {
-            page.extend_from_slice(&self.first.wrapping_add(index << self.shift).to_le_bytes()[..value_bytes]);
+            page.extend_from_slice(
+                &self.first.wrapping_add(index << self.shift).to_le_bytes()[..value_bytes],
+            );
         }
     }
 
@@ -98,7 +105,11 @@ impl Ladder {
 }
 
 /// Appends the values in the encoding that suits them. Returns it, with its dictionary if it has one.
-pub fn write_values(values: &[i64], is_sequence: bool, page: &mut Vec<u8>) -> (Encoding, Option<Ladder>) {
+pub fn write_values(
+    values: &[i64],
+    is_sequence: bool,
+    page: &mut Vec<u8>,
+) -> (Encoding, Option<Ladder>) {
     if values.is_empty() {
         return (Encoding::PLAIN, None);
     }
@@ -131,7 +142,9 @@ fn write_deltas(values: &[i64], page: &mut Vec<u8>) {
         write_signed(least, page);
         let widths = page.len();
         page.resize(widths + BLOCK / MINIBLOCK, 0);
-        for (index, miniblock) in deltas.as_chunks::<MINIBLOCK>().0[..later.len().div_ceil(MINIBLOCK)].iter().enumerate() {
+        for (index, miniblock) in
+            deltas.as_chunks::<MINIBLOCK>().0[..later.len().div_ceil(MINIBLOCK)].iter().enumerate()
+        {
             page[widths + index] = write_miniblock(miniblock, page);
         }
     }

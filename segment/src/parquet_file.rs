@@ -79,11 +79,7 @@ fn properties() -> WriterProperties {
         .build()
 }
 
-pub fn create(
-    path: &Path,
-    table: &str,
-    columns: &[Column],
-) -> io::Result<FileWriter> {
+pub fn create(path: &Path, table: &str, columns: &[Column]) -> io::Result<FileWriter> {
     let fields = columns.iter().map(field).collect::<Result<_, _>>()?;
     let schema = Type::group_type_builder(table).with_fields(fields).build()?;
     let file = OpenOptions::new().write(true).create_new(true).mode(FILE_MODE).open(path)?;
@@ -114,8 +110,9 @@ pub struct OpenFile {
 impl OpenFile {
     pub fn parse(path: PathBuf, content: Vec<u8>) -> Result<Self, ReadError> {
         let reader = decode(&path, || {
-            SerializedFileReader::new(Bytes::from(content))
-                .map_err(|error| ParquetError::General(format!("truncated, or not Parquet ({error})")))
+            SerializedFileReader::new(Bytes::from(content)).map_err(|error| {
+                ParquetError::General(format!("truncated, or not Parquet ({error})"))
+            })
         })?;
         let file = Self { path, reader };
         match file.footer_value(VERSION_KEY).and_then(|version| version.parse().ok()) {

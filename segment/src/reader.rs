@@ -67,11 +67,13 @@ impl SegmentFiles {
         let content = read_file(&path)?;
         let marker_bytes = content.len() as u64;
         let file = OpenFile::parse(path, content)?;
-        let damaged = |reason: &str| ReadError::Damaged { path: file.path.clone(), reason: reason.into() };
+        let damaged =
+            |reason: &str| ReadError::Damaged { path: file.path.clone(), reason: reason.into() };
         let [marker] = <[Segment; 1]>::try_from(small_table::read(&file)?)
             .map_err(|_| damaged("a marker must have one row"))?;
         let tables = marker.files.split_ascii_whitespace().map(parse_file_entry);
-        let tables = tables.collect::<Option<_>>().ok_or_else(|| damaged("its file list is invalid"))?;
+        let tables =
+            tables.collect::<Option<_>>().ok_or_else(|| damaged("its file list is invalid"))?;
         Ok(Self { name: name.clone(), marker, folder: folder.to_owned(), marker_bytes, tables })
     }
 
@@ -114,7 +116,9 @@ impl SegmentFiles {
             return OpenFile::parse(path, content).map(Some);
         }
         let reason = match OpenFile::parse(path.clone(), content) {
-            Err(error @ (ReadError::Foreign { .. } | ReadError::Newer { .. })) => return Err(error),
+            Err(error @ (ReadError::Foreign { .. } | ReadError::Newer { .. })) => {
+                return Err(error);
+            }
             _ if found.bytes < expected.bytes => {
                 format!("it is truncated to {} of its {} bytes", found.bytes, expected.bytes)
             }
@@ -134,6 +138,10 @@ pub(crate) fn format_file_entry(table: &str, file: Fingerprint) -> String {
 
 fn parse_file_entry(entry: &str) -> Option<(String, Fingerprint)> {
     let [table, bytes, hash] = entry.split(':').collect::<Vec<_>>()[..] else { return None };
-    let file = Fingerprint { bytes: bytes.parse().ok()?, hash: u64::from_str_radix(hash, 16).ok()? };
-    table.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_').then(|| (table.to_owned(), file))
+    let file =
+        Fingerprint { bytes: bytes.parse().ok()?, hash: u64::from_str_radix(hash, 16).ok()? };
+    table
+        .bytes()
+        .all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+        .then(|| (table.to_owned(), file))
 }

@@ -103,7 +103,13 @@ impl<N: Namer> SegmentWriter<N> {
         self.carry.keep_loss_marker(OpenEvent { row, event: self.tracker.rows[index] });
     }
 
-    pub fn count_loss(&mut self, source: &'static str, kind: &'static str, during: (i64, i64), events: i64) {
+    pub fn count_loss(
+        &mut self,
+        source: &'static str,
+        kind: &'static str,
+        during: (i64, i64),
+        events: i64,
+    ) {
         let (start_ts_ns, end_ts_ns) = during;
         self.marker.lost_events += events;
         let rows = self.losses.entry((source, kind)).or_default();
@@ -114,7 +120,13 @@ impl<N: Namer> SegmentWriter<N> {
                 last.end_ts_ns = end_ts_ns.max(last.end_ts_ns);
                 last.events += events;
             }
-            _ => rows.push(Loss { start_ts_ns, end_ts_ns, source: source.into(), kind: kind.into(), events }),
+            _ => rows.push(Loss {
+                start_ts_ns,
+                end_ts_ns,
+                source: source.into(),
+                kind: kind.into(),
+                events,
+            }),
         }
     }
 
@@ -165,7 +177,12 @@ impl<N: Namer> SegmentWriter<N> {
         self.flush_rows()?;
         let evicted = std::mem::take(&mut self.tracker.evicted);
         if evicted > 0 {
-            self.count_loss(loss_source::MAP_FAILURE, "open_io", (self.marker.start_ts_ns, end_ns), evicted);
+            self.count_loss(
+                loss_source::MAP_FAILURE,
+                "open_io",
+                (self.marker.start_ts_ns, end_ns),
+                evicted,
+            );
         }
         if let Some(block) = self.block.take() {
             let file = block.finish().map_err(failed(&self.temporary_path(BLOCK_TABLE)))?;
@@ -195,7 +212,8 @@ impl<N: Namer> SegmentWriter<N> {
 
     fn describe_devices(&mut self, contexts: &[Context]) -> Vec<Device> {
         let mut numbers = std::mem::take(&mut self.devices);
-        let used = contexts.iter().flat_map(|context| context.partition.into_iter().chain([context.disk]));
+        let used =
+            contexts.iter().flat_map(|context| context.partition.into_iter().chain([context.disk]));
         numbers.extend(used.map(|number| number as u32));
         numbers.into_iter().map(|number| self.tracker.namer.device(number)).collect()
     }
@@ -209,10 +227,15 @@ impl<N: Namer> SegmentWriter<N> {
     }
 
     fn publish(&mut self, marker: &Segment) -> Result<Vec<PathBuf>, WriteError> {
-        let (start_ns, end_ns) = (marker.start_ts_ns + marker.wall_drift_ns, marker.end_ts_ns + marker.wall_drift_ns);
+        let (start_ns, end_ns) =
+            (marker.start_ts_ns + marker.wall_drift_ns, marker.end_ts_ns + marker.wall_drift_ns);
         let name = SegmentName::new(start_ns, end_ns, &marker.run, marker.sequence);
         let folder = self.root.join(name.folder());
-        DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(&folder).map_err(failed(&folder))?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(FOLDER_MODE)
+            .create(&folder)
+            .map_err(failed(&folder))?;
         let mut published = Vec::new();
         for (table, _) in std::mem::take(&mut self.files) {
             let path = folder.join(name.file_name(table));
@@ -230,7 +253,8 @@ impl<N: Namer> SegmentWriter<N> {
         self.marker.oldest_open_ts_ns = self.carry.begin_segment(start_ns);
         self.tracker.begin_segment(self.carry.contexts_mut());
         let rows = &self.carry.rows;
-        self.devices.extend(rows.iter().map(|open| open.event.source).filter(|&source| source != 0));
+        self.devices
+            .extend(rows.iter().map(|open| open.event.source).filter(|&source| source != 0));
         if !rows.is_empty() {
             let path = self.temporary_path(OPEN_TABLE);
             self.files.push((OPEN_TABLE, write_open(&path, rows).map_err(failed(&path))?));

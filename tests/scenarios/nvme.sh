@@ -3,10 +3,11 @@
 source ./lib.sh
 
 load nvme
-await test -b /dev/nvme0n1
+await compgen -G '/dev/nvme?n1'
+device=$(basename /dev/nvme?n1)
 sleep 1
 
-start_recorder rec --device nvme0n1
-run_fio random nvme0n1 --rw=randrw --number_ios=100 --iodepth=4
-run_fio merged nvme0n1 --rw=read --number_ios=64 --iodepth=8 --iodepth_batch_submit=8 --iodepth_batch_complete_min=8
+start_recorder rec --device "$device"
+run_fio random "$device" --rw=randrw --number_ios=100 --iodepth=4
+run_fio merged "$device" --rw=read --number_ios=64 --iodepth=8 --iodepth_batch_submit=8 --iodepth_batch_complete_min=8
 stop_recorder

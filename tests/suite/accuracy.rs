@@ -7,9 +7,16 @@ fn io_equals_fio(kernel: Kernel) {
     let scenario = Scenario::run("counts", kernel);
     let recording = scenario.recording("rec");
     for op in ["read", "write"] {
-        assert_eq!(recording.ios_and_bytes(&format!("op = '{op}' AND comm = 'fio'")), scenario.fio(&["load"], op), "{op}");
+        assert_eq!(
+            recording.ios_and_bytes(&format!("op = '{op}' AND comm = 'fio'")),
+            scenario.fio(&["load"], op),
+            "{op}"
+        );
     }
-    assert_eq!(recording.numbers("SELECT count(*), count(DISTINCT pid) FROM io WHERE comm = 'fio'"), [8000, 2]);
+    assert_eq!(
+        recording.numbers("SELECT count(*), count(DISTINCT pid) FROM io WHERE comm = 'fio'"),
+        [8000, 2]
+    );
     assert!(recording.count("segments") > 1);
     recording.assert_sound();
 }
@@ -21,7 +28,8 @@ fn a_random_read_takes_at_most_16_bytes(kernel: Kernel) {
     assert_eq!(recording.ios_and_bytes("comm = 'fio'"), scenario.fio(&["load"], "read"));
     let hours = std::fs::read_dir(&recording.0).unwrap();
     let files = hours.flat_map(|hour| std::fs::read_dir(hour.unwrap().path()).unwrap());
-    let each = files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() as f64 / 250_000.0;
+    let each =
+        files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() as f64 / 250_000.0;
     println!("{each:.2} bytes for each read");
     assert!(each <= 16.0);
 }
@@ -31,7 +39,8 @@ fn means_are_within_5_percent_of_btt(kernel: Kernel) {
     let scenario = Scenario::run("btt", kernel);
     let (recording, btt) = (scenario.recording("rec"), scenario.read("btt.txt"));
     for stage in ["D2C", "Q2C", "I2D", "Q2Q"] {
-        let line: Vec<_> = btt.lines().find(|line| line.starts_with(stage)).unwrap().split_whitespace().collect();
+        let line: Vec<_> =
+            btt.lines().find(|line| line.starts_with(stage)).unwrap().split_whitespace().collect();
         let ours = recording.stage("nullb0", stage);
         let ratio = ours["mean_ns"].as_f64().unwrap() / (line[2].parse::<f64>().unwrap() * 1e9);
         println!("{stage}: {} ns, {ratio:.4} of btt's", ours["mean_ns"]);
@@ -53,7 +62,12 @@ fn means_are_within_5_percent_of_btt(kernel: Kernel) {
     };
     let ours = comparable(&text(&recording.run("events", &[]).stdout));
     assert!(ours.len() > 5900);
-    assert_eq!(ours.iter().zip(comparable(&scenario.read("blkparse.txt"))).find(|(ours, theirs)| *ours != theirs), None);
+    assert_eq!(
+        ours.iter()
+            .zip(comparable(&scenario.read("blkparse.txt")))
+            .find(|(ours, theirs)| *ours != theirs),
+        None
+    );
 }
 
 on_kernels!(recorded_plus_lost_is_what_the_kernel_did: host, linux_6_1, linux_6_12);
@@ -62,14 +76,32 @@ fn recorded_plus_lost_is_what_the_kernel_did(kernel: Kernel) {
     let recording = scenario.recording("rec");
     let done = scenario.counter(Counter::Reads) + scenario.counter(Counter::Writes);
     assert!(done >= 20_600);
-    for (action, kind) in [("Q", "block_bio_queue"), ("G", "block_getrq"), ("D", "block_rq_issue"), ("C", "block_rq_complete")] {
-        let [lost] = recording.numbers(&format!("SELECT sum(events) FROM loss WHERE kind = '{kind}' AND source = 'ring_overflow'"));
+    for (action, kind) in [
+        ("Q", "block_bio_queue"),
+        ("G", "block_getrq"),
+        ("D", "block_rq_issue"),
+        ("C", "block_rq_complete"),
+    ] {
+        let [lost] = recording.numbers(&format!(
+            "SELECT sum(events) FROM loss WHERE kind = '{kind}' AND source = 'ring_overflow'"
+        ));
         assert!(lost > 10_000, "{kind}");
-        assert_eq!(recording.count(&format!("events WHERE action = '{action}'")) + lost, done, "{kind}");
+        assert_eq!(
+            recording.count(&format!("events WHERE action = '{action}'")) + lost,
+            done,
+            "{kind}"
+        );
     }
 
-    assert_eq!(recording.count("io WHERE missing = 'events' AND coalesce(q2c_ns, d2c_ns) IS NOT NULL"), 0);
-    assert_eq!(recording.count("io WHERE state = 'in_flight'"), 0, "a lost completion is no stuck I/O");
+    assert_eq!(
+        recording.count("io WHERE missing = 'events' AND coalesce(q2c_ns, d2c_ns) IS NOT NULL"),
+        0
+    );
+    assert_eq!(
+        recording.count("io WHERE state = 'in_flight'"),
+        0,
+        "a lost completion is no stuck I/O"
+    );
     let spanning = "io, loss WHERE source = 'ring_overflow' AND io.ts_ns < loss.ts_ns + dur_ns AND io.ts_ns + q2c_ns > loss.ts_ns";
     assert_eq!(recording.count(spanning), 0);
     assert_eq!(recording.count("io WHERE op = 'write' AND state = 'complete'"), 300);
@@ -79,6 +111,9 @@ fn recorded_plus_lost_is_what_the_kernel_did(kernel: Kernel) {
         assert!(text(&recording.run(command, &[]).stderr).contains("ring_overflow"), "{command}");
     }
     let writes_began = &recording.rows("SELECT min(ts) FROM io WHERE op = 'write'")[0];
-    assert!(!text(&recording.run("latency", &["--since", writes_began]).stderr).contains("ring_overflow"));
+    assert!(
+        !text(&recording.run("latency", &["--since", writes_began]).stderr)
+            .contains("ring_overflow")
+    );
     assert!(scenario.read("rec.log").contains("events are being lost"));
 }

@@ -29,7 +29,8 @@ fn starts_rotates_ends_and_refuses(kernel: Kernel) {
     assert_eq!(scenario.recording("command").count("io WHERE comm = 'dd'"), 7);
 
     let kept = scenario.recording("kept");
-    let [first, segments, bytes] = kept.numbers("SELECT min(sequence), count(*), sum(bytes) FROM segments");
+    let [first, segments, bytes] =
+        kept.numbers("SELECT min(sequence), count(*), sum(bytes) FROM segments");
     assert!(first > 0 && segments > 2 && bytes <= 1 << 20, "{first} {segments} {bytes}");
     assert_eq!(kept.count("io WHERE state <> 'complete'"), 0);
 }

@@ -53,17 +53,34 @@ impl Scenario {
         fs::copy(program("release", "iorec"), folder.path().join("iorec")).unwrap();
 
         let output = match kernel.0 {
-            Some(version) => Command::new(tests.join("guest")).arg(version).arg(folder.path()).arg(&script).args(qemu_options).output(),
+            Some(version) => Command::new(tests.join("guest"))
+                .arg(version)
+                .arg(folder.path())
+                .arg(&script)
+                .args(qemu_options)
+                .output(),
             None => {
                 let _alone = RUNNING_KERNEL.lock().unwrap_or_else(PoisonError::into_inner);
-                let owner = format!("{}:{}", rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
+                let owner = format!(
+                    "{}:{}",
+                    rustix::process::getuid().as_raw(),
+                    rustix::process::getgid().as_raw()
+                );
                 let steps = format!("bash {script}; status=$?; chown -R {owner} .; exit $status");
                 let launcher = if rustix::process::geteuid().is_root() { "env" } else { "sudo" };
-                Command::new(launcher).args(["sh", "-c", &steps]).current_dir(folder.path()).output()
+                Command::new(launcher)
+                    .args(["sh", "-c", &steps])
+                    .current_dir(folder.path())
+                    .output()
             }
         };
         let (scenario, output) = (Self { folder }, output.unwrap());
-        assert!(output.status.success(), "{script} failed:\n{}{}", text(&output.stdout), text(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{script} failed:\n{}{}",
+            text(&output.stdout),
+            text(&output.stderr)
+        );
         scenario
     }
 
@@ -77,19 +94,29 @@ impl Scenario {
 
     pub fn fact(&self, name: &str) -> String {
         let facts = self.read("facts");
-        facts.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('=')).expect(name).to_owned()
+        facts
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix('='))
+            .expect(name)
+            .to_owned()
     }
 
     /// The I/Os and bytes that the named fio runs report, for `direction` read or write.
     pub fn fio(&self, runs: &[&str], direction: &str) -> [i64; 2] {
-        let results = runs.iter().map(|run| serde_json::from_str::<Value>(&self.read(&format!("{run}.json"))).unwrap());
+        let results = runs
+            .iter()
+            .map(|run| serde_json::from_str::<Value>(&self.read(&format!("{run}.json"))).unwrap());
         let results: Vec<_> = results.collect();
-        ["total_ios", "io_bytes"].map(|field| results.iter().map(|run| run["jobs"][0][direction][field].as_i64().unwrap()).sum())
+        ["total_ios", "io_bytes"].map(|field| {
+            results.iter().map(|run| run["jobs"][0][direction][field].as_i64().unwrap()).sum()
+        })
     }
 
     /// How far a field of the device's `stat` file moved between before.stat and after.stat.
     pub fn counter(&self, field: Counter) -> i64 {
-        let value = |name| self.read(name).split_whitespace().nth(field as usize).unwrap().parse::<i64>().unwrap();
+        let value = |name| {
+            self.read(name).split_whitespace().nth(field as usize).unwrap().parse::<i64>().unwrap()
+        };
         value("after.stat") - value("before.stat")
     }
 
@@ -124,24 +151,42 @@ pub struct Recording(pub PathBuf);
 
 impl Recording {
     pub fn run(&self, command: &str, arguments: &[&str]) -> Output {
-        let output = Command::new(program("debug", "ioquery")).arg(command).arg(&self.0).args(arguments).output().unwrap();
-        assert!(output.status.success(), "ioquery {command} {arguments:?}: {}", text(&output.stderr));
+        let output = Command::new(program("debug", "ioquery"))
+            .arg(command)
+            .arg(&self.0)
+            .args(arguments)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "ioquery {command} {arguments:?}: {}",
+            text(&output.stderr)
+        );
         output
     }
 
     pub fn json(&self, command: &str, arguments: &[&str]) -> Vec<Value> {
-        serde_json::from_slice(&self.run(command, &[arguments, &["--format", "json"]].concat()).stdout).unwrap()
+        serde_json::from_slice(
+            &self.run(command, &[arguments, &["--format", "json"]].concat()).stdout,
+        )
+        .unwrap()
     }
 
     /// The result's rows as CSV lines, without the header.
     pub fn rows(&self, sql: &str) -> Vec<String> {
-        text(&self.run("sql", &[sql, "--format", "csv"]).stdout).lines().skip(1).map(str::to_owned).collect()
+        text(&self.run("sql", &[sql, "--format", "csv"]).stdout)
+            .lines()
+            .skip(1)
+            .map(str::to_owned)
+            .collect()
     }
 
     /// A result of one row of integers.
     pub fn numbers<const N: usize>(&self, sql: &str) -> [i64; N] {
         let [row] = &self.rows(sql)[..] else { panic!("not one row: {sql}") };
-        let numbers = row.split(',').map(|cell| cell.parse().unwrap_or_else(|_| panic!("{row:?} from {sql}")));
+        let numbers = row
+            .split(',')
+            .map(|cell| cell.parse().unwrap_or_else(|_| panic!("{row:?} from {sql}")));
         numbers.collect::<Vec<_>>().try_into().unwrap()
     }
 

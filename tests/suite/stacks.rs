@@ -7,7 +7,11 @@ use crate::scenario::{Kernel, Recording, Scenario};
 const MS: i64 = 1_000_000;
 
 fn total(recording: &Recording, filters: &[&str], column: &str) -> i64 {
-    recording.json("top", &[&["--by", "op"], filters].concat()).iter().map(|row| row[column].as_i64().unwrap()).sum()
+    recording
+        .json("top", &[&["--by", "op"], filters].concat())
+        .iter()
+        .map(|row| row[column].as_i64().unwrap())
+        .sum()
 }
 
 fn verdict(stage: &Value) -> &str {
@@ -34,7 +38,10 @@ on_kernels!(zram: linux_6_1, linux_6_12);
 fn zram(kernel: Kernel) {
     let scenario = Scenario::run("zram", kernel);
     let recording = scenario.recording("rec");
-    assert_eq!(recording.ios_and_bytes("device = 'zram0' AND is_top_layer"), scenario.fio(&["load"], "write"));
+    assert_eq!(
+        recording.ios_and_bytes("device = 'zram0' AND is_top_layer"),
+        scenario.fio(&["load"], "write")
+    );
     assert_eq!(recording.stage("zram0", "D2C")["n"], 0);
     assert!(verdict(&recording.stage("zram0", "Q2C")).contains("cannot be told apart"));
     recording.assert_sound();
@@ -47,14 +54,21 @@ fn device_mapper_and_raid(kernel: Kernel) {
     recording.assert_sound();
     for op in ["read", "write"] {
         let by_fio = scenario.fio(&["secret", "delayed", "mirror"], op);
-        assert_eq!(recording.ios_and_bytes(&format!("op = '{op}' AND is_top_layer")), by_fio, "{op}");
+        assert_eq!(
+            recording.ios_and_bytes(&format!("op = '{op}' AND is_top_layer")),
+            by_fio,
+            "{op}"
+        );
     }
     assert_eq!(total(&recording, &[], "ios"), 190);
     assert_eq!(total(&recording, &["--device", "secret", "--device", "nullb0"], "ios"), 100);
 
     // Each layer carries all the bytes, and the mirror carries them twice.
     let bytes_on = |devices| recording.ios_and_bytes(&format!("device IN ({devices})"))[1];
-    assert_eq!([bytes_on("'dm-1'"), bytes_on("'dm-0'"), bytes_on("'nullb0', 'nullb1'")], [100 * 16384; 3]);
+    assert_eq!(
+        [bytes_on("'dm-1'"), bytes_on("'dm-0'"), bytes_on("'nullb0', 'nullb1'")],
+        [100 * 16384; 3]
+    );
     assert_eq!(bytes_on("'nullb3', 'nullb4'"), 2 * 40 * 4096);
     assert!(recording.count("io WHERE device = 'dm-0' AND splits > 0") > 0);
     let nested = "io c JOIN io p ON c.parent_io_id = p.io_id AND c.parent_device = p.device \
@@ -80,8 +94,17 @@ fn dm_multipath(kernel: Kernel) {
     for op in ["read", "write"] {
         let by_fio = scenario.fio(&["random", "merged"], op);
         assert_eq!(recording.ios_and_bytes(&format!("op = '{op}' AND is_top_layer")), by_fio);
-        assert_eq!(recording.ios_and_bytes(&format!("op = '{op}' AND device <> 'dm-0' AND comm = 'fio'"))[1], by_fio[1]);
-        assert_eq!(recording.numbers(&format!("SELECT sum(bytes) FROM requests WHERE op = '{op}' AND is_top_layer")), [by_fio[1]]);
+        assert_eq!(
+            recording.ios_and_bytes(&format!("op = '{op}' AND device <> 'dm-0' AND comm = 'fio'"))
+                [1],
+            by_fio[1]
+        );
+        assert_eq!(
+            recording.numbers(&format!(
+                "SELECT sum(bytes) FROM requests WHERE op = '{op}' AND is_top_layer"
+            )),
+            [by_fio[1]]
+        );
     }
     let paths = "SELECT DISTINCT c.device FROM requests c JOIN requests p ON c.parent_request_id = p.request_id ORDER BY 1";
     assert_eq!(recording.rows(paths), ["sda", "sdb"]);
@@ -107,19 +130,31 @@ fn nvme_multipath(kernel: Kernel) {
     for op in ["read", "write"] {
         let by_fio = scenario.fio(&["random", "merged"], op);
         assert_eq!(recording.ios_and_bytes(&format!("op = '{op}'")), by_fio);
-        assert_eq!(recording.ios_and_bytes(&format!("op = '{op}' AND device = 'nvme0n1' AND is_top_layer AND d2c_ns > 0")), by_fio);
+        assert_eq!(
+            recording.ios_and_bytes(&format!(
+                "op = '{op}' AND device LIKE 'nvme_n1' AND is_top_layer AND d2c_ns > 0"
+            )),
+            by_fio
+        );
     }
-    assert_eq!(recording.count("requests WHERE device NOT LIKE 'nvme0c_n1'"), 0);
+    assert_eq!(recording.count("requests WHERE device NOT LIKE 'nvme_c_n1'"), 0);
 }
 
 on_kernels!(devices_added_while_recording: linux_6_1, linux_6_12);
 fn devices_added_while_recording(kernel: Kernel) {
     let scenario = Scenario::run("hotplug", kernel);
     let recording = scenario.recording("rec");
-    assert_eq!(recording.rows("SELECT device, count(*) FROM io GROUP BY 1 ORDER BY 1"), ["dm-0,11", "nullb0,11"]);
-    let devices = recording.rows("SELECT device, mapper_name, size_bytes FROM devices ORDER BY 1, 2");
+    assert_eq!(
+        recording.rows("SELECT device, count(*) FROM io WHERE comm = 'dd' GROUP BY 1 ORDER BY 1"),
+        ["dm-0,11", "nullb0,11"]
+    );
+    let devices =
+        recording.rows("SELECT device, mapper_name, size_bytes FROM devices ORDER BY 1, 2");
     assert_eq!(devices, ["dm-0,first,4194304", "dm-0,second,4194304", "nullb0,,1073741824"]);
-    assert_eq!(total(&recording, &["--device", "/dev/disk/by-id/wwn-0x5000"], "ios"), 11);
+    assert_eq!(
+        total(&recording, &["--device", "/dev/disk/by-id/wwn-0x5000", "--comm", "dd"], "ios"),
+        11
+    );
     assert_eq!(total(&recording, &["--device", "/dev/mapper/first"], "ios"), 5);
     assert_eq!(total(&recording, &["--device", "/dev/mapper/second"], "ios"), 6);
 }

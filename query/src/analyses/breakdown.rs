@@ -6,7 +6,8 @@ use crate::error::Error;
 use crate::output::text::for_terminal;
 
 /// Each is measured by the column of the same name in lower case, with `_ns`.
-const STAGES: [&str; 11] = ["Q2Q", "Q2G", "G2I", "Q2M", "I2D", "M2D", "Q2D", "D2C", "Q2C", "host", "device"];
+const STAGES: [&str; 11] =
+    ["Q2Q", "Q2G", "G2I", "Q2M", "I2D", "M2D", "Q2D", "D2C", "Q2C", "host", "device"];
 
 pub async fn run(scope: &Scope) -> Result<(), Error> {
     let mut analysis = Analysis::open(scope)?;
@@ -18,24 +19,40 @@ pub async fn run(scope: &Scope) -> Result<(), Error> {
     Analysis::note_if_empty(&table);
     let has_host = analysis.filter.has_several_hosts;
     let devices = analysis.engine.recording.devices();
-    for (index, (key, mut stages)) in table.sections(1 + usize::from(has_host)).into_iter().enumerate() {
+    for (index, (key, mut stages)) in
+        table.sections(1 + usize::from(has_host)).into_iter().enumerate()
+    {
         let described = devices.iter().filter(|(segment, device)| {
             key.last() == Some(&device.device) && (!has_host || key[0] == segment.host())
         });
-        let aliases = described.filter_map(|(_, device)| device.mapper_name.as_deref().or(device.model.as_deref()));
+        let aliases = described
+            .filter_map(|(_, device)| device.mapper_name.as_deref().or(device.model.as_deref()));
         let aliases: String = aliases.map(|alias| format!(" ({})", for_terminal(alias))).collect();
         let verdict = stages.remove("verdict").swap_remove(0);
-        analysis.output.line(&format!("{}{}{aliases}", if index == 0 { "" } else { "\n" }, key.join(" ")))?;
-        analysis.output.lines(stages.take_lines(true).into_iter().chain([verdict]).map(|line| format!("  {line}")))?;
+        analysis.output.line(&format!(
+            "{}{}{aliases}",
+            if index == 0 { "" } else { "\n" },
+            key.join(" ")
+        ))?;
+        analysis.output.lines(
+            stages.take_lines(true).into_iter().chain([verdict]).map(|line| format!("  {line}")),
+        )?;
     }
     Ok(())
 }
 
 fn query(filter: &str) -> String {
     let each = |item: &dyn Fn(usize, &str) -> String| {
-        STAGES.iter().enumerate().map(|(position, stage)| item(position, stage)).collect::<Vec<_>>().join(", ")
+        STAGES
+            .iter()
+            .enumerate()
+            .map(|(position, stage)| item(position, stage))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
-    let aggregate = |function: &str, rest: &str| each(&|_, stage| format!("{function}({}_ns{rest})", stage.to_lowercase()));
+    let aggregate = |function: &str, rest: &str| {
+        each(&|_, stage| format!("{function}({}_ns{rest})", stage.to_lowercase()))
+    };
     fill(
         include_str!("breakdown.sql"),
         &[

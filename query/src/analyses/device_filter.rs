@@ -19,20 +19,33 @@ pub struct DeviceFilter<'a> {
 }
 
 impl<'a> DeviceFilter<'a> {
-    pub fn new(typed: &[String], hosts: &BTreeSet<&str>, recording: &'a Recording) -> Result<Self, Error> {
+    pub fn new(
+        typed: &[String],
+        hosts: &BTreeSet<&str>,
+        recording: &'a Recording,
+    ) -> Result<Self, Error> {
         let mut all = recording.devices();
         all.retain(|(segment, device)| device.recorded && hosts.contains(segment.host()));
         let mut chosen = Vec::new();
         for given in typed {
-            let matching = |matches: &dyn Fn(OnHost) -> bool| all.iter().copied().filter(|&found| matches(found)).collect::<Vec<_>>();
+            let matching = |matches: &dyn Fn(OnHost) -> bool| {
+                all.iter().copied().filter(|&found| matches(found)).collect::<Vec<_>>()
+            };
             let mut found = matching(&|(_, device)| is_called(device, given.trim()));
-            if found.is_empty() && let Some((boot_id, number)) = local_device(given) {
+            if found.is_empty()
+                && let Some((boot_id, number)) = local_device(given)
+            {
                 found = matching(&|(segment, device)| {
-                    device.number == i64::from(number) && segment.files.marker.boot_id.as_deref() == Some(&boot_id)
+                    device.number == i64::from(number)
+                        && segment.files.marker.boot_id.as_deref() == Some(&boot_id)
                 });
             }
             if found.is_empty() {
-                return Err(Error::Unknown { what: "device", given: given.clone(), known: list(&all) });
+                return Err(Error::Unknown {
+                    what: "device",
+                    given: given.clone(),
+                    known: list(&all),
+                });
             }
             warn_of_reused_names(&found, &all);
             chosen.extend(found);
@@ -55,23 +68,38 @@ impl<'a> DeviceFilter<'a> {
             return "is_top_layer".to_owned();
         }
         let mut covered = BTreeSet::new();
-        let mut pending: Vec<_> = self.chosen.iter().map(|(segment, device)| (segment.host(), device.device.as_str())).collect();
+        let mut pending: Vec<_> = self
+            .chosen
+            .iter()
+            .map(|(segment, device)| (segment.host(), device.device.as_str()))
+            .collect();
         while let Some((host, name)) = pending.pop() {
             if covered.insert((host, name)) {
-                let same = self.all.iter().filter(|(segment, device)| segment.host() == host && device.device == name);
-                let beneath = same.flat_map(|(_, device)| words(&device.lower).chain(device.parent.as_deref()));
+                let same = self
+                    .all
+                    .iter()
+                    .filter(|(segment, device)| segment.host() == host && device.device == name);
+                let beneath = same
+                    .flat_map(|(_, device)| words(&device.lower).chain(device.parent.as_deref()));
                 pending.extend(beneath.map(|name| (host, name)));
             }
         }
-        let from_covered = covered.iter().map(|(host, name)| format!("(host = {} AND parent_device = {})", quote(host), quote(name)));
-        format!("(parent_device IS NULL OR NOT ({}))", from_covered.collect::<Vec<_>>().join(" OR "))
+        let from_covered = covered.iter().map(|(host, name)| {
+            format!("(host = {} AND parent_device = {})", quote(host), quote(name))
+        });
+        format!(
+            "(parent_device IS NULL OR NOT ({}))",
+            from_covered.collect::<Vec<_>>().join(" OR ")
+        )
     }
 }
 
 fn is_called(device: &Device, typed: &str) -> bool {
     let bare = typed.strip_prefix("/dev/").unwrap_or(typed);
     // LVM's /dev/VG/LV is the mapper name VG-LV, with hyphens in either part doubled.
-    let volume = bare.split_once('/').map(|(group, volume)| format!("{}-{}", group.replace('-', "--"), volume.replace('-', "--")));
+    let volume = bare.split_once('/').map(|(group, volume)| {
+        format!("{}-{}", group.replace('-', "--"), volume.replace('-', "--"))
+    });
     let mapper_names = [bare.strip_prefix("mapper/"), Some(typed), volume.as_deref()];
     device.device == bare.replace('/', "!")
         || parse_device_number(typed).is_some_and(|number| i64::from(number) == device.number)
@@ -84,15 +112,22 @@ fn local_device(path: &str) -> Option<(String, u32)> {
     let node = fs::metadata(path).ok().filter(|node| node.file_type().is_block_device())?;
     let boot_id = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
     let number = node.rdev() as rustix::fs::Dev;
-    Some((boot_id.trim().to_owned(), device_number(rustix::fs::major(number), rustix::fs::minor(number))))
+    Some((
+        boot_id.trim().to_owned(),
+        device_number(rustix::fs::major(number), rustix::fs::minor(number)),
+    ))
 }
 
 fn warn_of_reused_names(found: &[OnHost], all: &[OnHost]) {
     for (segment, device) in found {
-        let holders = all.iter().filter(|(other, named)| other.host() == segment.host() && named.device == device.device);
+        let holders = all.iter().filter(|(other, named)| {
+            other.host() == segment.host() && named.device == device.device
+        });
         if holders.count() > 1 {
             let name = &device.device;
-            let message = format!("{name} was more than one device in this period; --since and --until can tell them apart");
+            let message = format!(
+                "{name} was more than one device in this period; --since and --until can tell them apart"
+            );
             return output::report("warning", message);
         }
     }

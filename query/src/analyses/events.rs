@@ -16,17 +16,25 @@ use crate::time;
 
 pub async fn run(scope: &Scope) -> Result<(), Error> {
     let mut analysis = Analysis::open(scope)?;
-    let sql = format!("SELECT * FROM events\nWHERE {}\nORDER BY ts_ns, event_id", analysis.filter.every_layer());
+    let sql = format!(
+        "SELECT * FROM events\nWHERE {}\nORDER BY ts_ns, event_id",
+        analysis.filter.every_layer()
+    );
     if analysis.print_plainly(&sql).await? {
         return Ok(());
     }
     if analysis.filter.has_several_hosts {
-        return Err(Error::Usage("blkparse's lines do not name a host; choose one with --host, or use --format csv".into()));
+        return Err(Error::Usage(
+            "blkparse's lines do not name a host; choose one with --host, or use --format csv"
+                .into(),
+        ));
     }
     let mut timeline = Timeline::default();
     let mut batches = analysis.engine.run_script(&sql).await?;
     while let Some(batch) = batches.try_next().await? {
-        analysis.output.lines((0..batch.num_rows()).map(|row| timeline.line(&Cells { batch: &batch, row })))?;
+        analysis
+            .output
+            .lines((0..batch.num_rows()).map(|row| timeline.line(&Cells { batch: &batch, row })))?;
     }
     if timeline.first_ns.is_none() {
         output::report("note", "no event matches");
@@ -63,23 +71,33 @@ impl Timeline {
     fn line(&mut self, event: &Cells) -> String {
         let ts_ns = event.number("ts_ns");
         let first_ns = *self.first_ns.get_or_insert_with(|| {
-            let micros = event.batch["ts"].as_primitive::<TimestampMicrosecondType>().value(event.row);
+            let micros =
+                event.batch["ts"].as_primitive::<TimestampMicrosecondType>().value(event.row);
             let start = time::zoned(micros * 1000, &TimeZone::system());
-            output::report("note", format!("times are seconds since {}", start.strftime("%F %T%.6f %Z")));
+            output::report(
+                "note",
+                format!("times are seconds since {}", start.strftime("%F %T%.6f %Z")),
+            );
             ts_ns
         });
         let (device, cpu) = (event.number("device_number"), event.number("cpu"));
-        let sequence = self.sequences.entry((device, cpu)).and_modify(|lines| *lines += 1).or_insert(1);
+        let sequence =
+            self.sequences.entry((device, cpu)).and_modify(|lines| *lines += 1).or_insert(1);
         let (major, minor) = major_minor(device as u32);
-        let (seconds, nanoseconds) = ((ts_ns - first_ns) / 1_000_000_000, (ts_ns - first_ns) % 1_000_000_000);
+        let (seconds, nanoseconds) =
+            ((ts_ns - first_ns) / 1_000_000_000, (ts_ns - first_ns) % 1_000_000_000);
         let (tid, action, rwbs) = (event.number("tid"), event.text("action"), event.text("rwbs"));
-        format!("{major:3},{minor:<3} {cpu:2} {sequence:8} {seconds:5}.{nanoseconds:09} {tid:5} {action:>2} {rwbs:>3} {}", tail(event))
+        format!(
+            "{major:3},{minor:<3} {cpu:2} {sequence:8} {seconds:5}.{nanoseconds:09} {tid:5} {action:>2} {rwbs:>3} {}",
+            tail(event)
+        )
     }
 }
 
 fn tail(event: &Cells) -> String {
     let (sector, bytes) = (event.number("sector"), event.number("bytes"));
-    let (sectors, comm, error) = (bytes >> 9, for_terminal(event.text("comm")), -event.number("error"));
+    let (sectors, comm, error) =
+        (bytes >> 9, for_terminal(event.text("comm")), -event.number("error"));
     let is_passthrough = event.text("op") == operation::PASSTHROUGH;
     match event.text("action") {
         "C" | "R" if is_passthrough => format!("[{error}]"),

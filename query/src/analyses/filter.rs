@@ -21,12 +21,15 @@ pub struct Filter {
 
 impl Filter {
     pub fn new(scope: &Scope, recording: &Recording) -> Result<Self, Error> {
-        let mut hosts: BTreeSet<&str> = recording.segments().map(|segment| segment.host()).collect();
+        let mut hosts: BTreeSet<&str> =
+            recording.segments().map(|segment| segment.host()).collect();
         if let Some(unknown) = scope.hosts.iter().find(|host| !hosts.contains(host.as_str())) {
             let known = hosts.into_iter().collect::<Vec<_>>().join(", ");
             return Err(Error::Unknown { what: "host", given: unknown.clone(), known });
         }
-        hosts.retain(|host| scope.hosts.is_empty() || scope.hosts.iter().any(|chosen| chosen == host));
+        hosts.retain(|host| {
+            scope.hosts.is_empty() || scope.hosts.iter().any(|chosen| chosen == host)
+        });
         let devices = DeviceFilter::new(&scope.devices, &hosts, recording)?;
 
         let alternatives = [
@@ -36,8 +39,15 @@ impl Filter {
             scope.pids.iter().map(|pid| format!("pid = {pid}")).collect(),
             scope.comms.iter().map(|name| comm_condition(name)).collect::<Vec<_>>(),
         ];
-        let conditions = alternatives.iter().filter(|any| !any.is_empty()).map(|any| format!("({})", any.join(" OR ")));
-        Ok(Self { conditions: conditions.collect(), one_layer: devices.one_layer(), has_several_hosts: hosts.len() > 1 })
+        let conditions = alternatives
+            .iter()
+            .filter(|any| !any.is_empty())
+            .map(|any| format!("({})", any.join(" OR ")));
+        Ok(Self {
+            conditions: conditions.collect(),
+            one_layer: devices.one_layer(),
+            has_several_hosts: hosts.len() > 1,
+        })
     }
 
     /// For results that keep devices apart.
@@ -76,6 +86,7 @@ fn literal(text: &str) -> String {
     if for_terminal(text) == text {
         return quote(text);
     }
-    let characters: Vec<_> = text.chars().map(|character| format!("chr({})", u32::from(character))).collect();
+    let characters: Vec<_> =
+        text.chars().map(|character| format!("chr({})", u32::from(character))).collect();
     format!("concat({})", characters.join(", "))
 }

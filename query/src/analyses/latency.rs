@@ -14,7 +14,8 @@ const BUCKET_COLUMNS: usize = 3;
 pub async fn run(options: &LatencyOptions) -> Result<(), Error> {
     let mut analysis = Analysis::open(&options.scope)?;
     let query = |template| query(template, options, &analysis.filter.for_groups(&options.by));
-    let (summary, histogram) = (query(include_str!("latency.sql")), query(include_str!("histogram.sql")));
+    let (summary, histogram) =
+        (query(include_str!("latency.sql")), query(include_str!("histogram.sql")));
     if analysis.print_plainly(if options.histogram { &histogram } else { &summary }).await? {
         return Ok(());
     }
@@ -53,13 +54,27 @@ fn query(template: &str, options: &LatencyOptions, filter: &str) -> String {
         Stage::D2c => "d2c_ns",
     };
     let (keys, names, positions) = (keys.join(", "), names.join(", "), positions.join(", "));
-    fill(template, &[("keys", &keys), ("names", &names), ("positions", &positions), ("stage", stage), ("filter", filter)])
+    fill(
+        template,
+        &[
+            ("keys", &keys),
+            ("names", &names),
+            ("positions", &positions),
+            ("stage", stage),
+            ("filter", filter),
+        ],
+    )
 }
 
 fn bars(mut buckets: TextTable) -> impl Iterator<Item = String> {
-    let counts: Vec<u64> = buckets.rows.iter().map(|row| row[BUCKET_COLUMNS - 1].parse().unwrap_or(0)).collect();
+    let counts: Vec<u64> =
+        buckets.rows.iter().map(|row| row[BUCKET_COLUMNS - 1].parse().unwrap_or(0)).collect();
     let highest = counts.iter().copied().max().unwrap_or(0).max(1);
     buckets.rows.iter_mut().for_each(|row| row[0] += " ..");
     let bar = move |count: u64| "#".repeat((count * BAR_WIDTH).div_ceil(highest) as usize);
-    buckets.take_lines(false).into_iter().zip(counts).map(move |(line, count)| format!("  {line}  {}", bar(count)))
+    buckets
+        .take_lines(false)
+        .into_iter()
+        .zip(counts)
+        .map(move |(line, count)| format!("  {line}  {}", bar(count)))
 }

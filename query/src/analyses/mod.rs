@@ -30,7 +30,8 @@ impl<'a> Analysis<'a> {
     fn open(scope: &'a Scope) -> Result<Self, Error> {
         let engine = Engine::open(&scope.source)?;
         let filter = Filter::new(scope, &engine.recording)?;
-        let output = Output::stdout(if scope.show_sql { Format::Table } else { scope.source.format })?;
+        let output =
+            Output::stdout(if scope.show_sql { Format::Table } else { scope.source.format })?;
         Ok(Self { scope, engine, filter, output })
     }
 
@@ -101,7 +102,8 @@ fn fill(template: &str, values: &[(&str, &str)]) -> String {
     let mut sql = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (name, rest) = part.split_once('}').expect("templates close their braces");
-        let (_, value) = values.iter().find(|(key, _)| *key == name).expect("callers fill every placeholder");
+        let (_, value) =
+            values.iter().find(|(key, _)| *key == name).expect("callers fill every placeholder");
         sql.extend([value, rest]);
     }
     sql

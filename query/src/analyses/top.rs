@@ -10,7 +10,10 @@ const ROWS_IN_A_TABLE: usize = 20;
 pub async fn run(options: &TopOptions) -> Result<(), Error> {
     let mut analysis = Analysis::open(&options.scope)?;
     let recorded = analysis.engine.recording.recorded_ns();
-    let recorded: Vec<_> = recorded.iter().map(|(host, &ns)| format!("({}, {:.9})", quote(host), ns as f64 / 1e9)).collect();
+    let recorded: Vec<_> = recorded
+        .iter()
+        .map(|(host, &ns)| format!("({}, {:.9})", quote(host), ns as f64 / 1e9))
+        .collect();
     let ranking = match options.sort {
         Ranking::Iops => "iops",
         Ranking::Bytes => "bytes_per_s",
@@ -34,7 +37,8 @@ pub async fn run(options: &TopOptions) -> Result<(), Error> {
     if Analysis::note_if_empty(&table) {
         return Ok(());
     }
-    let hidden = if options.limit.is_some() { 0 } else { table.rows.len().saturating_sub(ROWS_IN_A_TABLE) };
+    let hidden =
+        if options.limit.is_some() { 0 } else { table.rows.len().saturating_sub(ROWS_IN_A_TABLE) };
     table.rows.truncate(table.rows.len() - hidden);
     analysis.output.lines(table.take_lines(true))?;
     if hidden > 0 {

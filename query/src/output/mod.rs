@@ -43,7 +43,9 @@ pub struct Output {
 impl Output {
     pub fn stdout(format: Format) -> Result<Self, Error> {
         if format == Format::Parquet && io::stdout().is_terminal() {
-            return Err(Error::Usage("Parquet is binary; send it to a file with > result.parquet".into()));
+            return Err(Error::Usage(
+                "Parquet is binary; send it to a file with > result.parquet".into(),
+            ));
         }
         Ok(Self { format, writer: BufWriter::with_capacity(1 << 16, io::stdout()) })
     }
@@ -60,13 +62,19 @@ impl Output {
 
     pub async fn print_batch(&mut self, batch: RecordBatch) -> Result<(), Error> {
         let schema = batch.schema();
-        self.print(Box::pin(RecordBatchStreamAdapter::new(schema, futures::stream::iter([Ok(batch)])))).await
+        self.print(Box::pin(RecordBatchStreamAdapter::new(
+            schema,
+            futures::stream::iter([Ok(batch)]),
+        )))
+        .await
     }
 
     /// Streams the result. A statement without one, such as CREATE VIEW, prints nothing.
     pub async fn print(&mut self, batches: Batches) -> Result<(), Error> {
         match self.format {
-            _ if batches.schema().fields().is_empty() => drop(batches.try_collect::<Vec<_>>().await?),
+            _ if batches.schema().fields().is_empty() => {
+                drop(batches.try_collect::<Vec<_>>().await?)
+            }
             Format::Table => self.table(batches).await?,
             Format::Csv => self.csv(batches).await?,
             Format::Json => self.json(batches).await?,
@@ -90,13 +98,15 @@ impl Output {
         let schema = batches.schema();
         // The first batch comes before the header, so that a failing query prints nothing.
         let mut next = batches.try_next().await?;
-        let header: Vec<_> = schema.fields().iter().map(|field| text::csv_text(field.name())).collect();
+        let header: Vec<_> =
+            schema.fields().iter().map(|field| text::csv_text(field.name())).collect();
         self.line(&header.join(","))?;
         let options = FormatOptions::new();
         while let Some(batch) = next {
             let columns = batch.columns().iter().map(|column| {
                 let kind = column.data_type();
-                let is_text = !kind.is_numeric() && !kind.is_temporal() && *kind != DataType::Boolean;
+                let is_text =
+                    !kind.is_numeric() && !kind.is_temporal() && *kind != DataType::Boolean;
                 Ok((ArrayFormatter::try_new(column, &options)?, is_text, column.logical_nulls()))
             });
             let columns = columns.collect::<Result<Vec<_>, Error>>()?;
@@ -121,7 +131,9 @@ impl Output {
     async fn json(&mut self, mut batches: Batches) -> Result<(), Error> {
         let mut separator = "[\n";
         while let Some(batch) = batches.try_next().await? {
-            let mut objects = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
+            let mut objects = WriterBuilder::new()
+                .with_explicit_nulls(true)
+                .build::<_, LineDelimited>(Vec::new());
             objects.write(&batch)?;
             for object in String::from_utf8_lossy(&objects.into_inner()).lines() {
                 write!(self.writer, "{separator}{}", text::json_for_terminal(object))?;
@@ -136,7 +148,8 @@ impl Output {
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_max_row_group_row_count(Some(PARQUET_GROUP_ROWS));
         let schema = Arc::clone(&batches.schema());
-        let mut file = ArrowWriter::try_new(&mut self.writer, schema, Some(properties.build())).map_err(unwritable)?;
+        let mut file = ArrowWriter::try_new(&mut self.writer, schema, Some(properties.build()))
+            .map_err(unwritable)?;
         while let Some(batch) = batches.try_next().await? {
             file.write(&batch).map_err(unwritable)?;
         }
@@ -147,7 +160,9 @@ impl Output {
 /// Keeps a closed pipe recognisable.
 fn unwritable(error: ParquetError) -> Error {
     Error::Output(match error {
-        ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
+        ParquetError::External(cause) => {
+            cause.downcast().map_or_else(io::Error::other, |cause| *cause)
+        }
         error => io::Error::other(error),
     })
 }

@@ -2,7 +2,9 @@
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Field, Float64Type, Schema, TimeUnit, TimestampNanosecondType};
+use datafusion::arrow::datatypes::{
+    DataType, Field, Float64Type, Schema, TimeUnit, TimestampNanosecondType,
+};
 use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use jiff::tz::TimeZone;
@@ -86,7 +88,10 @@ impl TextTable {
             rows.insert(0, self.names().map(str::to_owned).collect());
         }
         for row in &rows {
-            self.headings.iter_mut().zip(row).for_each(|(heading, cell)| heading.width = heading.width.max(cell.width()));
+            self.headings
+                .iter_mut()
+                .zip(row)
+                .for_each(|(heading, cell)| heading.width = heading.width.max(cell.width()));
         }
         let line = |row: &Vec<String>| {
             let cells = self.headings.iter().zip(row).map(|(heading, cell)| {
@@ -103,15 +108,22 @@ impl TextTable {
 fn cells(name: &str, column: &ArrayRef, zone: &TimeZone) -> Result<Vec<String>, ArrowError> {
     let or_null = |cell: Option<String>| cell.unwrap_or_else(|| NULL.to_owned());
     if let DataType::Timestamp(_, Some(stored_zone)) = column.data_type() {
-        let times = cast(column, &DataType::Timestamp(TimeUnit::Nanosecond, Some(stored_zone.clone())))?;
+        let times =
+            cast(column, &DataType::Timestamp(TimeUnit::Nanosecond, Some(stored_zone.clone())))?;
         let show = |ns| time::zoned(ns, zone).strftime("%F %T%.6f %Z").to_string();
-        return Ok(times.as_primitive::<TimestampNanosecondType>().iter().map(|ns| or_null(ns.map(show))).collect());
+        return Ok(times
+            .as_primitive::<TimestampNanosecondType>()
+            .iter()
+            .map(|ns| or_null(ns.map(show)))
+            .collect());
     }
     let plain = ArrayFormatter::try_new(column, &FormatOptions::new().with_null(NULL))?;
     let plain = |row| Ok(text::for_terminal(&plain.value(row).try_to_string()?).into_owned());
     let in_units: fn(f64) -> Option<String> = match name {
         _ if !column.data_type().is_numeric() => return (0..column.len()).map(plain).collect(),
-        _ if name.ends_with("_ns") && !name.ends_with("ts_ns") => |ns| (ns.abs() < LONGEST_NS).then(|| text::duration(ns)),
+        _ if name.ends_with("_ns") && !name.ends_with("ts_ns") => {
+            |ns| (ns.abs() < LONGEST_NS).then(|| text::duration(ns))
+        }
         _ if name == "bytes" || name.ends_with("_bytes") => |bytes| Some(text::size(bytes)),
         _ if name.ends_with("bytes_per_s") => |bytes| Some(text::size(bytes) + "/s"),
         _ if name.ends_with("_pct") => |percent| Some(format!("{percent:.1}%")),

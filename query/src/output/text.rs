@@ -9,7 +9,10 @@ fn is_unsafe(character: char) -> bool {
         || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-fn replace_unsafe(text: &str, escape: impl Fn(&mut String, u32) -> std::fmt::Result) -> Cow<'_, str> {
+fn replace_unsafe(
+    text: &str,
+    escape: impl Fn(&mut String, u32) -> std::fmt::Result,
+) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return text.into();
     }

@@ -22,7 +22,9 @@ impl<S: Sink + Default> Pairer<'_, S> {
         match event.action {
             Action::Queue => self.queue(slot, event),
             Action::GetRequest => bio.steps.get_request_ns = bio.steps.get_request_ns.or(now_ns),
-            Action::BackMerge | Action::FrontMerge => bio.steps.merge_ns = bio.steps.merge_ns.or(now_ns),
+            Action::BackMerge | Action::FrontMerge => {
+                bio.steps.merge_ns = bio.steps.merge_ns.or(now_ns)
+            }
             Action::Remap if is_new => self.announce(slot, event),
             Action::Split if event.peer != 0 => self.split(slot, event.peer),
             Action::Trim => bio.splits += 1,
@@ -70,10 +72,12 @@ impl<S: Sink + Default> Pairer<'_, S> {
         if !self.is_replaying {
             let disk = self.names.context(extent.context).row.disk;
             let previous_ns = self.last_queue_ns.insert(disk, self.now_ns);
-            q2q_ns = q2q_ns.or(previous_ns.filter(|&ns| ns > self.gap_until_ns).map(|ns| self.now_ns - ns));
+            q2q_ns = q2q_ns
+                .or(previous_ns.filter(|&ns| ns > self.gap_until_ns).map(|ns| self.now_ns - ns));
         }
         let bio = &mut self.slots[slot].bio;
-        (bio.queue_ns, bio.q2q_ns, bio.queued, bio.is_announced) = (Some(self.now_ns), q2q_ns, extent, false);
+        (bio.queue_ns, bio.q2q_ns, bio.queued, bio.is_announced) =
+            (Some(self.now_ns), q2q_ns, extent, false);
     }
 
     fn announce(&mut self, slot: usize, event: &Event) {
@@ -104,7 +108,9 @@ impl<S: Sink + Default> Pairer<'_, S> {
 
     /// The slot of the bio's parent, while that is open.
     fn parent_slot(&self, bio: &Bio) -> Option<usize> {
-        bio.parent.filter(|&parent| self.open_bio(parent.slot) == Some(parent)).map(|parent| parent.slot as usize)
+        bio.parent
+            .filter(|&parent| self.open_bio(parent.slot) == Some(parent))
+            .map(|parent| parent.slot as usize)
     }
 
     /// The id of the `io` row that the bio is, or is a piece of.
@@ -151,7 +157,8 @@ impl<S: Sink + Default> Pairer<'_, S> {
 
     fn report_piece(&mut self, piece: &Bio, parent: usize) {
         let parent = &mut self.slots[parent];
-        if parent.reports.last_piece.is_none_or(|last| last.complete_ns <= piece.steps.complete_ns) {
+        if parent.reports.last_piece.is_none_or(|last| last.complete_ns <= piece.steps.complete_ns)
+        {
             parent.reports.last_piece = Some(piece.steps);
         }
         let parent = &mut parent.bio;
@@ -190,7 +197,10 @@ impl<S: Sink + Default> Pairer<'_, S> {
         self.sink.io(IoRow {
             id: bio.id,
             // Only a loss ends a parent first, and then a later segment would not know it.
-            parent_id: bio.parent.filter(|parent| parent.slot == 0 || self.parent_slot(bio).is_some()).map(|parent| parent.id),
+            parent_id: bio
+                .parent
+                .filter(|parent| parent.slot == 0 || self.parent_slot(bio).is_some())
+                .map(|parent| parent.id),
             ts_ns: bio.queue_ns.unwrap_or(bio.first_ns),
             queue_ns: bio.queue_ns,
             q2q_ns: bio.q2q_ns.filter(|_| is_trusted),

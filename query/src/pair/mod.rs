@@ -101,10 +101,18 @@ impl<'a, S: Sink + Default> Pairer<'a, S> {
             self.slots.resize(highest + 1, Slot::default());
         }
         match event.action {
-            Action::Gap => self.gap_until_ns = self.gap_until_ns.max(event.value.unwrap_or(event.ts_ns)),
-            Action::Skip => self.skip_until_ns = self.skip_until_ns.max(event.value.unwrap_or(event.ts_ns)),
+            Action::Gap => {
+                self.gap_until_ns = self.gap_until_ns.max(event.value.unwrap_or(event.ts_ns))
+            }
+            Action::Skip => {
+                self.skip_until_ns = self.skip_until_ns.max(event.value.unwrap_or(event.ts_ns))
+            }
             Action::Cancel => self.slots[event.id as usize] = Slot::default(),
-            Action::RepeatComplete | Action::Plug | Action::Unplug | Action::SleepUnplug | Action::TagWait => {
+            Action::RepeatComplete
+            | Action::Plug
+            | Action::Unplug
+            | Action::SleepUnplug
+            | Action::TagWait => {
                 if let Some(extent) = event.extent {
                     self.report_event(event, extent, false, None, None);
                 }
@@ -138,12 +146,17 @@ impl<'a, S: Sink + Default> Pairer<'a, S> {
     /// Reports what is still open. If segments are missing after this one, `carried` holds the ids
     /// that the next readable one takes up; everything else ended unseen.
     fn finish(&mut self, carried: Option<&FxHashSet<i64>>) {
-        let doubt_until_ns = if carried.is_some() { i64::MAX } else { self.gap_until_ns.max(self.skip_until_ns) };
+        let doubt_until_ns =
+            if carried.is_some() { i64::MAX } else { self.gap_until_ns.max(self.skip_until_ns) };
         let is_ours = |id| carried.is_none_or(|carried| !carried.contains(&id));
         for slot in 0..self.slots.len() {
             let request = self.slots[slot].request;
             if request.is_open {
-                self.report_open_request(slot, request.first_ns <= doubt_until_ns, is_ours(request.id));
+                self.report_open_request(
+                    slot,
+                    request.first_ns <= doubt_until_ns,
+                    is_ours(request.id),
+                );
             }
         }
         for slot in 0..self.slots.len() {
@@ -155,9 +168,23 @@ impl<'a, S: Sink + Default> Pairer<'a, S> {
     }
 
     #[inline]
-    fn report_event(&mut self, event: &Event, extent: Extent, is_empty_flush: bool, io_id: Option<i64>, request_id: Option<i64>) {
+    fn report_event(
+        &mut self,
+        event: &Event,
+        extent: Extent,
+        is_empty_flush: bool,
+        io_id: Option<i64>,
+        request_id: Option<i64>,
+    ) {
         if S::WANTS_EVENTS && !self.is_replaying {
-            self.sink.event(EventRow { id: self.row_id, event: *event, extent, is_empty_flush, io_id, request_id });
+            self.sink.event(EventRow {
+                id: self.row_id,
+                event: *event,
+                extent,
+                is_empty_flush,
+                io_id,
+                request_id,
+            });
         }
     }
 

@@ -19,15 +19,24 @@ impl<S: Sink + Default> Pairer<'_, S> {
         }
         if S::WANTS_EVENTS {
             let Request { id, extent, is_empty_flush, first_bio, .. } = self.slots[slot].request;
-            let only_bio = Some(first_bio as usize).filter(|&bio| bio != 0 && self.slots[bio].bio.next == 0);
-            self.report_event(event, extent, is_empty_flush, only_bio.map(|bio| self.io_id(bio)), Some(id));
+            let only_bio =
+                Some(first_bio as usize).filter(|&bio| bio != 0 && self.slots[bio].bio.next == 0);
+            self.report_event(
+                event,
+                extent,
+                is_empty_flush,
+                only_bio.map(|bio| self.io_id(bio)),
+                Some(id),
+            );
         }
         let now_ns = Some(self.now_ns);
         let request = &mut self.slots[slot].request;
         if event.action.is_completion() {
             request.error = request.error.or(event.value);
             request.completed_bytes = request.completed_bytes.saturating_add(request.extent.bytes);
-            if request.dispatch_ns.is_none() && (request.dispatched.is_some() || event.action != Action::UnsentComplete) {
+            if request.dispatch_ns.is_none()
+                && (request.dispatched.is_some() || event.action != Action::UnsentComplete)
+            {
                 let first = request.dispatched.unwrap_or(request.extent);
                 request.dispatched = Some(Extent { bytes: request.completed_bytes, ..first });
             }
@@ -41,13 +50,17 @@ impl<S: Sink + Default> Pairer<'_, S> {
             Action::Requeue => request.requeues += 1,
             Action::FlushWait => {
                 request.has_unseen_flush |= event.value.is_none();
-                let total_ns = event.value.map(|ns| ns.saturating_add(request.flush_ns.unwrap_or(0)));
+                let total_ns =
+                    event.value.map(|ns| ns.saturating_add(request.flush_ns.unwrap_or(0)));
                 request.flush_ns = total_ns.filter(|_| !request.has_unseen_flush);
             }
             Action::RequestMerge => self.absorb(slot),
             Action::PartialComplete => self.complete_part(slot, event.value),
             Action::DataComplete => request.data_complete_ns = now_ns,
-            Action::Complete | Action::UnsentComplete | Action::FailedOver | Action::ForgetRequest => {
+            Action::Complete
+            | Action::UnsentComplete
+            | Action::FailedOver
+            | Action::ForgetRequest => {
                 self.end_request(slot, event);
             }
             _ => {}
@@ -57,7 +70,14 @@ impl<S: Sink + Default> Pairer<'_, S> {
     fn begin_request(&mut self, slot: usize, id: i64, extent: Extent) {
         let is_empty_flush = self.is_empty_flush(extent, false);
         let slot = &mut self.slots[slot];
-        slot.request = Request { is_open: true, id, first_ns: self.now_ns, extent, is_empty_flush, ..Request::default() };
+        slot.request = Request {
+            is_open: true,
+            id,
+            first_ns: self.now_ns,
+            extent,
+            is_empty_flush,
+            ..Request::default()
+        };
         slot.reports.below = TimeBelow::default();
     }
 
@@ -76,15 +96,18 @@ impl<S: Sink + Default> Pairer<'_, S> {
     fn begin_clone(&mut self, slot: usize, event: &Event, extent: Extent) {
         let original = self.slots[event.peer as usize].request;
         let has_original = event.peer != 0 && original.is_open;
-        let served = (has_original && original.first_bio != 0).then(|| self.io_id(original.first_bio as usize));
+        let served = (has_original && original.first_bio != 0)
+            .then(|| self.io_id(original.first_bio as usize));
         self.begin_bio(slot, extent);
         self.slots[slot].request.is_open = false;
         self.ensure_request(slot);
         let state = &mut self.slots[slot];
         // Slot zero is never open: the clone reports to the original request, not to that bio.
         state.bio.parent = served.map(|id| Reference { slot: 0, id });
-        state.request.parent = has_original.then_some(Reference { slot: event.peer, id: original.id });
-        (state.bio.queue_ns, state.bio.source, state.request.source) = (Some(self.now_ns), event.source, event.source);
+        state.request.parent =
+            has_original.then_some(Reference { slot: event.peer, id: original.id });
+        (state.bio.queue_ns, state.bio.source, state.request.source) =
+            (Some(self.now_ns), event.source, event.source);
     }
 
     pub(super) fn link(&mut self, bio: usize, request: usize, is_new_bio: bool) {
@@ -137,7 +160,10 @@ impl<S: Sink + Default> Pairer<'_, S> {
         let done = end_sector(request.extent);
         self.each_bio(&request, |pairer, bio| {
             let state = &mut pairer.slots[bio].bio;
-            if state.steps.complete_ns.is_none() && state.extent.sector < done && request.extent.bytes > 0 {
+            if state.steps.complete_ns.is_none()
+                && state.extent.sector < done
+                && request.extent.bytes > 0
+            {
                 state.error = state.error.or(error);
                 if end_sector(state.extent) <= done && !state.is_inferred {
                     pairer.take_steps(bio, slot, true);
@@ -157,13 +183,16 @@ impl<S: Sink + Default> Pairer<'_, S> {
         let lacks_bytes = request.first_bio != 0
             && event.action != Action::FailedOver
             && request.dispatched.is_some_and(|extent| request.completed_bytes < extent.bytes);
-        let is_lost = lacks_bytes || event.action == Action::ForgetRequest || request.first_ns <= self.gap_until_ns;
+        let is_lost = lacks_bytes
+            || event.action == Action::ForgetRequest
+            || request.first_ns <= self.gap_until_ns;
 
         let mut has_lost_events = is_lost;
         let ios = self.each_bio(&request, |pairer, bio| {
             let state = &mut pairer.slots[bio].bio;
             // Having seen a bio queued, the recorder should have seen it dispatched.
-            state.has_lost_events |= is_lost || (lacks_dispatch && (state.queue_ns.is_some() || state.is_piece));
+            state.has_lost_events |=
+                is_lost || (lacks_dispatch && (state.queue_ns.is_some() || state.is_piece));
             has_lost_events |= state.has_lost_events && lacks_dispatch;
             if event.action != Action::FailedOver && state.steps.complete_ns.is_none() {
                 state.error = state.error.or(event.value);
@@ -176,7 +205,11 @@ impl<S: Sink + Default> Pairer<'_, S> {
         }
         if let Some(original) = request.parent {
             let device_ns = self.device_ns(slot).filter(|_| !has_lost_events);
-            self.slots[original.slot as usize].reports.below.add(request.first_ns, self.now_ns, device_ns);
+            self.slots[original.slot as usize].reports.below.add(
+                request.first_ns,
+                self.now_ns,
+                device_ns,
+            );
         }
         if was_sent {
             let outcome = match (has_lost_events, lacks_dispatch) {
@@ -202,12 +235,19 @@ impl<S: Sink + Default> Pairer<'_, S> {
     /// A bio known only through its request gets the bytes that the others do not explain.
     #[inline]
     fn size_inferred_bio(&mut self, slot: usize, request: &Request) {
-        let Some(whole) = request.dispatched.filter(|_| self.slots[slot].bio.is_open && self.slots[slot].bio.is_inferred) else {
+        let Some(whole) = request
+            .dispatched
+            .filter(|_| self.slots[slot].bio.is_open && self.slots[slot].bio.is_inferred)
+        else {
             return;
         };
         let mut rest = whole.bytes;
         self.each_bio(request, |pairer, bio| {
-            rest = rest.saturating_sub(if bio == slot { 0 } else { pairer.slots[bio].bio.extent.bytes });
+            rest = rest.saturating_sub(if bio == slot {
+                0
+            } else {
+                pairer.slots[bio].bio.extent.bytes
+            });
         });
         self.slots[slot].bio.queued.bytes = rest;
     }
@@ -229,7 +269,8 @@ impl<S: Sink + Default> Pairer<'_, S> {
     #[inline]
     fn take_steps(&mut self, bio: usize, slot: usize, is_complete: bool) {
         let device_ns = self.device_ns(slot).filter(|_| is_complete);
-        let Request { id, insert_ns, dispatch_ns, flush_ns, requeues, is_empty_flush, .. } = self.slots[slot].request;
+        let Request { id, insert_ns, dispatch_ns, flush_ns, requeues, is_empty_flush, .. } =
+            self.slots[slot].request;
         let steps = &mut self.slots[bio].bio.steps;
         if steps.merge_ns.is_none() && insert_ns >= steps.get_request_ns {
             steps.insert_ns = steps.insert_ns.or(insert_ns);
@@ -273,14 +314,17 @@ impl<S: Sink + Default> Pairer<'_, S> {
             id: request.id,
             parent_id: request.parent.map(|parent| parent.id),
             ts_ns: request.dispatch_ns.unwrap_or(request.first_ns),
-            d2c_ns: between(request.dispatch_ns, Some(end_ns)).filter(|_| outcome == Outcome::Complete),
+            d2c_ns: between(request.dispatch_ns, Some(end_ns))
+                .filter(|_| outcome == Outcome::Complete),
             extent,
             source: request.source,
             depth: request.depth.filter(|_| outcome != Outcome::EventsMissing),
             ios,
             requeues: request.requeues,
             outcome,
-            error: request.error.or(matches!(outcome, Outcome::Complete | Outcome::StartMissing).then_some(0)),
+            error: request
+                .error
+                .or(matches!(outcome, Outcome::Complete | Outcome::StartMissing).then_some(0)),
         });
     }
 }

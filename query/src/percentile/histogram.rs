@@ -51,7 +51,8 @@ impl Histogram {
 
     #[inline]
     fn widen(&mut self, key: u64) {
-        self.range = Some(self.range.map_or((key, key), |(low, high)| (low.min(key), high.max(key))));
+        self.range =
+            Some(self.range.map_or((key, key), |(low, high)| (low.min(key), high.max(key))));
     }
 
     #[inline]
@@ -62,15 +63,21 @@ impl Histogram {
             }
         }
         let octave = bucket >> BUCKET_BITS;
-        let index = self.octaves.binary_search_by_key(&octave, |(octave, _)| *octave).unwrap_or_else(|index| {
-            self.octaves.insert(index, (octave, Box::new([0; BUCKETS])));
-            index
-        });
+        let index = self
+            .octaves
+            .binary_search_by_key(&octave, |(octave, _)| *octave)
+            .unwrap_or_else(|index| {
+                self.octaves.insert(index, (octave, Box::new([0; BUCKETS])));
+                index
+            });
         self.octaves[index].1[bucket as usize % BUCKETS] += count;
     }
 
     fn buckets(&self) -> impl Iterator<Item = (u64, u64)> {
-        let all = self.octaves.iter().flat_map(|(octave, counts)| (octave << BUCKET_BITS..).zip(counts.iter().copied()));
+        let all = self
+            .octaves
+            .iter()
+            .flat_map(|(octave, counts)| (octave << BUCKET_BITS..).zip(counts.iter().copied()));
         all.filter(|&(_, count)| count > 0)
     }
 
@@ -78,7 +85,8 @@ impl Histogram {
     pub fn percentile(&mut self, fraction: f64) -> Option<f64> {
         let (lowest, highest) = self.range?;
         self.exact.sort_unstable();
-        let last = self.exact.len() as u64 + self.buckets().map(|(_, count)| count).sum::<u64>() - 1;
+        let last =
+            self.exact.len() as u64 + self.buckets().map(|(_, count)| count).sum::<u64>() - 1;
         let at_rank = |rank: u64| match self.exact.get(rank as usize) {
             Some(&key) => value(key),
             None if rank == 0 => value(lowest),
@@ -89,7 +97,9 @@ impl Histogram {
                     seen += count;
                     seen > rank
                 });
-                let middle = bucket.map_or(highest, |(bucket, _)| bucket << DROPPED_BITS | 1 << (DROPPED_BITS - 1));
+                let middle = bucket.map_or(highest, |(bucket, _)| {
+                    bucket << DROPPED_BITS | 1 << (DROPPED_BITS - 1)
+                });
                 let middle = value(middle.clamp(lowest, highest));
                 if middle.is_subnormal() { 0.0 } else { middle }
             }
@@ -102,7 +112,9 @@ impl Histogram {
     /// The range, the number of exact values, those values, then pairs of bucket and count.
     pub fn to_words(&self) -> Vec<u64> {
         let Some((lowest, highest)) = self.range else { return Vec::new() };
-        let head = [lowest, highest, self.exact.len() as u64].into_iter().chain(self.exact.iter().copied());
+        let head = [lowest, highest, self.exact.len() as u64]
+            .into_iter()
+            .chain(self.exact.iter().copied());
         head.chain(self.buckets().flat_map(<[u64; 2]>::from)).collect()
     }
 
@@ -147,10 +159,14 @@ mod tests {
             values.sort_by(f64::total_cmp);
             for fraction in [0.0, 0.5, 0.9, 0.99, 0.999, 0.9992, 0.9999, 1.0] {
                 let position = fraction * (count - 1) as f64;
-                let (below, above) = (values[position.floor() as usize], values[position.ceil() as usize]);
+                let (below, above) =
+                    (values[position.floor() as usize], values[position.ceil() as usize]);
                 let exact = below + (above - below) * position.fract();
                 let found = whole.percentile(fraction).unwrap();
-                assert!((found / exact - 1.0).abs() <= 0.0005, "{count} values, {fraction}: {found} for {exact}");
+                assert!(
+                    (found / exact - 1.0).abs() <= 0.0005,
+                    "{count} values, {fraction}: {found} for {exact}"
+                );
             }
             assert!(whole.allocated_bytes() < 128 << 10);
         }

@@ -36,8 +36,13 @@ impl Listing {
         if found.is_empty() {
             let why = match stray.map(|file| (SegmentFiles::check_stray(&file), file)) {
                 Some((Err(error), _)) => error.to_string(),
-                Some((Ok(()), file)) => format!("{} has been renamed, and iorec's files need their names", file.display()),
-                None => "it has no sealed segment (a running iorec seals one every 10 s)".to_owned(),
+                Some((Ok(()), file)) => format!(
+                    "{} has been renamed, and iorec's files need their names",
+                    file.display()
+                ),
+                None => {
+                    "it has no sealed segment (a running iorec seals one every 10 s)".to_owned()
+                }
             };
             return Err(Error::Empty { path: path.to_owned(), why });
         }
@@ -45,9 +50,13 @@ impl Listing {
         let mut runs = BTreeMap::<String, BTreeMap<i64, Listed>>::new();
         for (name, folder) in found {
             let run = runs.entry(name.run.clone()).or_default();
-            run.entry(name.sequence).or_insert(Listed { name, folders: Vec::new() }).folders.push(folder);
+            run.entry(name.sequence)
+                .or_insert(Listed { name, folders: Vec::new() })
+                .folders
+                .push(folder);
         }
-        let mut runs: Vec<Vec<_>> = runs.into_values().map(|run| run.into_values().collect()).collect();
+        let mut runs: Vec<Vec<_>> =
+            runs.into_values().map(|run| run.into_values().collect()).collect();
         runs.sort_by_key(|run| run[0].name.start_ns);
         Ok(Self { runs })
     }
@@ -64,7 +73,11 @@ impl Listing {
 
 fn refuse_file(path: &Path) -> Error {
     if path.extension().is_none_or(|extension| extension != "parquet") {
-        return Error::Empty { path: path.to_owned(), why: "it is a file, and a recording is a folder".into() };
+        return Error::Empty {
+            path: path.to_owned(),
+            why: "it is a file, and a recording is a folder".into(),
+        };
     }
-    SegmentFiles::check_stray(path).map_or_else(Error::Read, |()| Error::SingleFile(path.to_owned()))
+    SegmentFiles::check_stray(path)
+        .map_or_else(Error::Read, |()| Error::SingleFile(path.to_owned()))
 }

@@ -34,7 +34,10 @@ impl Segment {
     /// On the wall clock.
     pub fn period(&self) -> Period {
         let marker = &self.files.marker;
-        Period { start_ns: marker.start_ts_ns + marker.wall_drift_ns, end_ns: marker.end_ts_ns + marker.wall_drift_ns }
+        Period {
+            start_ns: marker.start_ts_ns + marker.wall_drift_ns,
+            end_ns: marker.end_ts_ns + marker.wall_drift_ns,
+        }
     }
 
     pub fn host(&self) -> &str {
@@ -58,7 +61,12 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn open(path: &Path, since: Option<&str>, until: Option<&str>, zone: &TimeZone) -> Result<Self, Error> {
+    pub fn open(
+        path: &Path,
+        since: Option<&str>,
+        until: Option<&str>,
+        zone: &TimeZone,
+    ) -> Result<Self, Error> {
         let listing = Listing::read(path)?;
         let span = listing.span();
         let period = match (since, until) {
@@ -69,14 +77,20 @@ impl Recording {
         for (ordinal, run) in (0..).zip(&listing.runs) {
             recording.add_run(run, ordinal << ROW_BITS)?;
         }
-        recording.units.sort_by_key(|unit| (unit.segment.files.marker.start_ts_ns, unit.segment.files.marker.sequence));
+        recording.units.sort_by_key(|unit| {
+            (unit.segment.files.marker.start_ts_ns, unit.segment.files.marker.sequence)
+        });
         if recording.segments().next().is_some() {
             return Ok(recording);
         }
         match recording.damaged.pop() {
             Some(last) if recording.damaged.is_empty() => Err(last.into()),
             Some(last) => {
-                recording.damaged.iter().chain([&last]).for_each(|error| crate::output::report("warning", error));
+                recording
+                    .damaged
+                    .iter()
+                    .chain([&last])
+                    .for_each(|error| crate::output::report("warning", error));
                 Err(Error::AllDamaged(path.to_owned()))
             }
             None => Err(Error::OutsideRecording {
@@ -91,7 +105,9 @@ impl Recording {
         for listed in run {
             let touches = self.period.touches(listed.name.start_ns, listed.name.end_ns);
             // An I/O's row comes from the segment in which it ends, which may lie after the period.
-            let follows = segments.last().is_some_and(|last| last.files.marker.sequence < listed.name.sequence);
+            let follows = segments
+                .last()
+                .is_some_and(|last| last.files.marker.sequence < listed.name.sequence);
             if !touches && !follows {
                 continue;
             }
@@ -115,7 +131,9 @@ impl Recording {
 
     fn add_chain(&mut self, segments: Vec<Arc<Segment>>) {
         let nexts = segments.iter().skip(1).cloned().map(Some).chain([None]);
-        self.units.extend(segments.iter().cloned().zip(nexts).map(|(segment, next)| Unit { segment, next }));
+        self.units.extend(
+            segments.iter().cloned().zip(nexts).map(|(segment, next)| Unit { segment, next }),
+        );
     }
 
     /// The segments that the period touches.
@@ -128,7 +146,10 @@ impl Recording {
 
     /// The losses that the period touches.
     pub fn losses(&self) -> impl Iterator<Item = (&Segment, &Loss)> {
-        let all = self.units.iter().flat_map(|unit| unit.segment.losses.iter().map(|loss| (&*unit.segment, loss)));
+        let all = self
+            .units
+            .iter()
+            .flat_map(|unit| unit.segment.losses.iter().map(|loss| (&*unit.segment, loss)));
         all.filter(|(segment, loss)| {
             let drift_ns = segment.files.marker.wall_drift_ns;
             self.period.touches(loss.start_ts_ns + drift_ns, loss.end_ts_ns + drift_ns)
@@ -150,7 +171,8 @@ impl Recording {
     /// For each host, how many nanoseconds of the period were recorded.
     pub fn recorded_ns(&self) -> BTreeMap<&str, i64> {
         let mut hosts = BTreeMap::<&str, (i64, i64)>::new();
-        let mut periods: Vec<_> = self.segments().map(|segment| (segment.host(), segment.period())).collect();
+        let mut periods: Vec<_> =
+            self.segments().map(|segment| (segment.host(), segment.period())).collect();
         periods.sort_by_key(|(_, period)| period.start_ns);
         for (host, Period { start_ns, end_ns }) in periods {
             let (total_ns, covered_ns) = hosts.entry(host).or_insert((0, self.period.start_ns));

@@ -36,13 +36,16 @@ pub struct Names {
 
 impl Names {
     pub fn read(segment: &Segment) -> Result<Self, ReadError> {
-        let devices: FxHashMap<_, _> = segment.devices.iter().map(|device| (device.number, device.clone())).collect();
+        let devices: FxHashMap<_, _> =
+            segment.devices.iter().map(|device| (device.number, device.clone())).collect();
         let name = |number: i64| match devices.get(&number) {
             Some(device) => device.device.clone(),
             None => Device::unnamed(number as u32).device,
         };
         let contexts = segment.files.rows::<Context>()?.into_iter().map(|row| {
-            let is_held = devices.get(&row.partition.unwrap_or(row.disk)).is_some_and(|device| device.upper.is_some());
+            let is_held = devices
+                .get(&row.partition.unwrap_or(row.disk))
+                .is_some_and(|device| device.upper.is_some());
             NamedContext {
                 device: name(row.disk),
                 partition: row.partition.map(name),
@@ -52,7 +55,12 @@ impl Names {
             }
         });
         let contexts = contexts.collect();
-        Ok(Self { host: segment.host().to_owned(), wall_drift_ns: segment.files.marker.wall_drift_ns, contexts, devices })
+        Ok(Self {
+            host: segment.host().to_owned(),
+            wall_drift_ns: segment.files.marker.wall_drift_ns,
+            contexts,
+            devices,
+        })
     }
 
     pub fn context(&self, context: u32) -> &NamedContext {
@@ -78,6 +86,10 @@ fn rwbs(op: &str, flags: i64) -> String {
         _ => "N",
     };
     let letter = |mask, letter| if flags & mask != 0 { letter } else { "" };
-    let after = [(flag::FUA, "F"), (flag::READAHEAD, "A"), (flag::SYNC, "S"), (flag::METADATA, "M")];
-    [letter(flag::PREFLUSH, "F"), direction].into_iter().chain(after.map(|(mask, name)| letter(mask, name))).collect()
+    let after =
+        [(flag::FUA, "F"), (flag::READAHEAD, "A"), (flag::SYNC, "S"), (flag::METADATA, "M")];
+    [letter(flag::PREFLUSH, "F"), direction]
+        .into_iter()
+        .chain(after.map(|(mask, name)| letter(mask, name)))
+        .collect()
 }

@@ -14,7 +14,13 @@ const MAX_OF_A_KIND: usize = 10;
 pub fn warnings(recording: &Recording, zone: &TimeZone) -> Vec<String> {
     let damaged = recording.damaged.iter().map(|error| format!("skipping a segment: {error}"));
     let holes = recording.units.iter().filter_map(|unit| hole(recording, unit, zone));
-    [shorten(damaged), shorten(holes), shorten(losses(recording, zone)), shorten(overlaps(recording))].concat()
+    [
+        shorten(damaged),
+        shorten(holes),
+        shorten(losses(recording, zone)),
+        shorten(overlaps(recording)),
+    ]
+    .concat()
 }
 
 fn shorten(warnings: impl IntoIterator<Item = String>) -> Vec<String> {
@@ -46,18 +52,21 @@ fn losses(recording: &Recording, zone: &TimeZone) -> Vec<String> {
         *start_ns = (loss.start_ts_ns + drift_ns).min(*start_ns);
         *end_ns = (loss.end_ts_ns + drift_ns).max(*end_ns);
     }
-    let describe = |((host, source), (events, start_ns, end_ns)): ((&str, &str), (i64, i64, i64))| {
-        let cause = match source {
-            loss_source::RING_OVERFLOW => "the recorder fell behind; a larger --buffer helps",
-            loss_source::PROBE_SKIPPED => "the kernel skipped probe runs, possibly for devices that were not recorded",
-            _ => "a table in the recorder was full",
-        };
-        let (start, end) = (time::display(start_ns, zone), time::display(end_ns, zone));
-        format!(
-            "{host} lost {events} events between {start} and {end} ({source}: {cause}). \
+    let describe =
+        |((host, source), (events, start_ns, end_ns)): ((&str, &str), (i64, i64, i64))| {
+            let cause = match source {
+                loss_source::RING_OVERFLOW => "the recorder fell behind; a larger --buffer helps",
+                loss_source::PROBE_SKIPPED => {
+                    "the kernel skipped probe runs, possibly for devices that were not recorded"
+                }
+                _ => "a table in the recorder was full",
+            };
+            let (start, end) = (time::display(start_ns, zone), time::display(end_ns, zone));
+            format!(
+                "{host} lost {events} events between {start} and {end} ({source}: {cause}). \
              Counts may be too low, and the I/Os affected have no latency. See the loss table."
-        )
-    };
+            )
+        };
     totals.into_iter().map(describe).collect()
 }
 
@@ -77,7 +86,9 @@ fn overlaps(recording: &Recording) -> Vec<String> {
         }
     }
     let describe = |(host, device)| {
-        format!("two recorders ran at once on {host}, so I/O on {device} may count twice; query one's folder")
+        format!(
+            "two recorders ran at once on {host}, so I/O on {device} may count twice; query one's folder"
+        )
     };
     overlaps.into_iter().map(describe).collect()
 }

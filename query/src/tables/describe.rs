@@ -19,14 +19,20 @@ pub async fn print(only: Option<&str>, output: &mut Output) -> Result<(), Error>
         let known = tables.iter().map(|table| table.name).collect::<Vec<_>>().join(", ");
         tables.retain(|table| table.name.eq_ignore_ascii_case(name));
         if tables.is_empty() {
-            return Err(Error::Usage(format!("there is no table {name:?}; the tables are: {known}")));
+            return Err(Error::Usage(format!(
+                "there is no table {name:?}; the tables are: {known}"
+            )));
         }
     }
     if output.format == Format::Table {
         let text: String = tables.iter().map(as_text).collect();
         return output.line(&format!("{text}{FUNCTIONS}"));
     }
-    let columns = ["table", "column", "type", "meaning"].map(|name| ColumnDoc { name, sql_type: SqlType::Text, meaning: "" });
+    let columns = ["table", "column", "type", "meaning"].map(|name| ColumnDoc {
+        name,
+        sql_type: SqlType::Text,
+        meaning: "",
+    });
     let rows = tables.iter().flat_map(|table| {
         table.columns.iter().map(|column| {
             json!({"table": table.name, "column": column.name, "type": column.sql_type.name(), "meaning": column.meaning})

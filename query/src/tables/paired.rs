@@ -60,7 +60,8 @@ impl<R: PairedRow> Paired<R> {
             earlier.run == later.run || earlier.end_ts_ns < later.start_ts_ns
         });
         let columns = R::ORDER.iter().map_while(|name| col(name, schema).ok());
-        LexOrdering::new(columns.map(|column| PhysicalSortExpr::new_default(column).nulls_last())).filter(|_| in_sequence)
+        LexOrdering::new(columns.map(|column| PhysicalSortExpr::new_default(column).nulls_last()))
+            .filter(|_| in_sequence)
     }
 }
 
@@ -97,7 +98,12 @@ where
         let count = session.config().target_partitions().min(self.units.len());
         let partition = |first| -> Arc<dyn PartitionStream> {
             let units = self.units.iter().skip(first).step_by(count).cloned().collect();
-            Arc::new(Self { schema: Arc::clone(&schema), units, period: self.period, row: PhantomData })
+            Arc::new(Self {
+                schema: Arc::clone(&schema),
+                units,
+                period: self.period,
+                row: PhantomData,
+            })
         };
         let (partitions, ordering) = ((0..count).map(partition).collect(), self.ordering(&schema));
         Ok(Arc::new(StreamingTableExec::try_new(schema, partitions, None, ordering, false, limit)?))
@@ -113,7 +119,8 @@ where
     }
 
     fn execute(&self, _context: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let (schema, units, period) = (Arc::clone(&self.schema), Arc::clone(&self.units), self.period);
+        let (schema, units, period) =
+            (Arc::clone(&self.schema), Arc::clone(&self.units), self.period);
         let mut stream = RecordBatchReceiverStreamBuilder::new(Arc::clone(&schema), READ_AHEAD);
         let batches = stream.tx();
         stream.spawn_blocking(move || {
@@ -134,7 +141,10 @@ where
                     Ok(ControlFlow::Break(())) => break,
                     // A running recorder deletes its oldest segments.
                     Err(error) if error.is_not_found() => {
-                        crate::output::report("warning", format!("skipping a segment that has been deleted: {error}"));
+                        crate::output::report(
+                            "warning",
+                            format!("skipping a segment that has been deleted: {error}"),
+                        );
                     }
                     Err(error) => return Err(DataFusionError::External(error.into())),
                 }
@@ -146,7 +156,8 @@ where
 }
 
 fn batch<R: PairedRow>(schema: &SchemaRef, rows: &[R], names: &Names) -> Result<RecordBatch> {
-    let columns = schema.fields().iter().map(|field| R::column(field.name(), rows, names)).collect();
+    let columns =
+        schema.fields().iter().map(|field| R::column(field.name(), rows, names)).collect();
     let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
     Ok(RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options)?)
 }

@@ -4,7 +4,8 @@ use crate::pair::rows::RequestRow;
 
 impl PairedRow for RequestRow {
     const TABLE: &'static str = "requests";
-    const MEANING: &'static str = "A request given to the driver, including cache flushes and passthrough commands.";
+    const MEANING: &'static str =
+        "A request given to the driver, including cache flushes and passthrough commands.";
 
     fn ts_ns(&self) -> i64 {
         self.ts_ns

@@ -6,12 +6,13 @@ use iorec_schema::rows::{self, Device, Loss, major_minor};
 use iorec_schema::table::{ColumnType, Row};
 use serde_json::{Value, json};
 
-use super::column::{self, ColumnDoc, SqlType};
 use super::TableDoc;
+use super::column::{self, ColumnDoc, SqlType};
 use crate::recording::{Recording, Segment};
 
 /// Columns on disk that others replace, or that concern only the reader.
-const INTERNAL: [&str; 6] = ["host", "start_ts_ns", "end_ts_ns", "first_row", "oldest_open_ts_ns", "files"];
+const INTERNAL: [&str; 6] =
+    ["host", "start_ts_ns", "end_ts_ns", "first_row", "oldest_open_ts_ns", "files"];
 
 const fn doc(name: &'static str, sql_type: SqlType, meaning: &'static str) -> ColumnDoc {
     ColumnDoc { name, sql_type, meaning }
@@ -21,7 +22,11 @@ const HOST: ColumnDoc = doc("host", SqlType::Text, "Name of the recorded host.")
 const INTERVAL: [ColumnDoc; 4] = [
     HOST,
     doc("ts", SqlType::Timestamp, "When it began, on the wall clock."),
-    doc("ts_ns", SqlType::Integer, "The same in Unix nanoseconds, on a clock that never jumps within a run."),
+    doc(
+        "ts_ns",
+        SqlType::Integer,
+        "The same in Unix nanoseconds, on a clock that never jumps within a run.",
+    ),
     doc("dur_ns", SqlType::Integer, "How long it lasted."),
 ];
 
@@ -32,12 +37,33 @@ pub struct SmallTable {
 
 impl SmallTable {
     pub fn all() -> [Self; 3] {
-        let numbers = [doc("major", SqlType::Integer, "Major number."), doc("minor", SqlType::Integer, "Minor number.")];
+        let numbers = [
+            doc("major", SqlType::Integer, "Major number."),
+            doc("minor", SqlType::Integer, "Minor number."),
+        ];
         let size = [doc("bytes", SqlType::Integer, "Size of its files.")];
         [
-            Self::new::<Loss>("loss", "A count of events that were not recorded.", &INTERVAL, &[], losses),
-            Self::new::<Device>("devices", "A disk or partition, as last described.", &[HOST], &numbers, devices),
-            Self::new::<rows::Segment>("segments", "What was recorded, where and how.", &INTERVAL, &size, segments),
+            Self::new::<Loss>(
+                "loss",
+                "A count of events that were not recorded.",
+                &INTERVAL,
+                &[],
+                losses,
+            ),
+            Self::new::<Device>(
+                "devices",
+                "A disk or partition, as last described.",
+                &[HOST],
+                &numbers,
+                devices,
+            ),
+            Self::new::<rows::Segment>(
+                "segments",
+                "What was recorded, where and how.",
+                &INTERVAL,
+                &size,
+                segments,
+            ),
         ]
     }
 
@@ -48,14 +74,15 @@ impl SmallTable {
         after: &[ColumnDoc],
         rows: fn(&Recording) -> Vec<Value>,
     ) -> Self {
-        let stored = R::COLUMNS.iter().filter(|column| !INTERNAL.contains(&column.name)).map(|column| {
-            let sql_type = match column.column_type {
-                ColumnType::Int32 | ColumnType::Int64 => SqlType::Integer,
-                ColumnType::Boolean => SqlType::Boolean,
-                ColumnType::Text => SqlType::Text,
-            };
-            doc(column.name, sql_type, column.meaning)
-        });
+        let stored =
+            R::COLUMNS.iter().filter(|column| !INTERNAL.contains(&column.name)).map(|column| {
+                let sql_type = match column.column_type {
+                    ColumnType::Int32 | ColumnType::Int64 => SqlType::Integer,
+                    ColumnType::Boolean => SqlType::Boolean,
+                    ColumnType::Text => SqlType::Text,
+                };
+                doc(column.name, sql_type, column.meaning)
+            });
         let columns = before.iter().copied().chain(stored).chain(after.iter().copied()).collect();
         Self { doc: TableDoc { name, meaning, columns }, rows }
     }
@@ -89,13 +116,17 @@ fn interval(stored: &impl Row, segment: &Segment, start_ns: i64, end_ns: i64) ->
 }
 
 fn losses(recording: &Recording) -> Vec<Value> {
-    recording.losses().map(|(segment, loss)| interval(loss, segment, loss.start_ts_ns, loss.end_ts_ns)).collect()
+    recording
+        .losses()
+        .map(|(segment, loss)| interval(loss, segment, loss.start_ts_ns, loss.end_ts_ns))
+        .collect()
 }
 
 fn devices(recording: &Recording) -> Vec<Value> {
     let row = |(segment, device): (&Segment, &Device)| {
         let (mut row, (major, minor)) = (json!(device), major_minor(device.number as u32));
-        (row["host"], row["major"], row["minor"]) = (segment.host().into(), major.into(), minor.into());
+        (row["host"], row["major"], row["minor"]) =
+            (segment.host().into(), major.into(), minor.into());
         row
     };
     recording.devices().into_iter().map(row).collect()

@@ -60,20 +60,24 @@ impl IoHierarchy {
     }
 
     fn in_mounts(mounts: &str) -> Option<Self> {
-        let candidates = mounts.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
-            [_, mount, "cgroup", options, ..] if options.split(',').any(|name| name == "blkio") => {
-                Some(Self { mount: mount.into(), is_v2: false })
-            }
-            [_, mount, "cgroup2", ..] => Some(Self { mount: mount.into(), is_v2: true }),
-            _ => None,
-        });
+        let candidates =
+            mounts.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
+                [_, mount, "cgroup", options, ..]
+                    if options.split(',').any(|name| name == "blkio") =>
+                {
+                    Some(Self { mount: mount.into(), is_v2: false })
+                }
+                [_, mount, "cgroup2", ..] => Some(Self { mount: mount.into(), is_v2: true }),
+                _ => None,
+            });
         // A controller that is on a v1 hierarchy cannot be on v2 as well.
         candidates.min_by_key(|hierarchy| hierarchy.is_v2)
     }
 
     /// Whether I/O can be charged to any cgroup but the root.
     pub fn charges_below_root(&self) -> bool {
-        let enabled = fs::read_to_string(self.mount.join("cgroup.subtree_control")).unwrap_or_default();
+        let enabled =
+            fs::read_to_string(self.mount.join("cgroup.subtree_control")).unwrap_or_default();
         !self.is_v2 || enabled.split_whitespace().any(|controller| controller == "io")
     }
 }
@@ -81,8 +85,11 @@ impl IoHierarchy {
 /// The id and path of the cgroup that the user named, by its path or by its folder.
 pub fn resolve(given: &str) -> Result<(u32, String), Error> {
     let failed = |problem: String| Error::Cgroup { path: given.to_owned(), problem };
-    let hierarchy = IoHierarchy::find().ok_or_else(|| failed("no cgroup file system is mounted".into()))?;
-    let relative = Path::new(given).strip_prefix(&hierarchy.mount).unwrap_or(Path::new(given.trim_start_matches('/')));
+    let hierarchy =
+        IoHierarchy::find().ok_or_else(|| failed("no cgroup file system is mounted".into()))?;
+    let relative = Path::new(given)
+        .strip_prefix(&hierarchy.mount)
+        .unwrap_or(Path::new(given.trim_start_matches('/')));
     let folder = hierarchy.mount.join(relative).canonicalize().ok();
     let found = folder.filter(|folder| folder.is_dir()).and_then(|folder| {
         let path = Path::new("/").join(folder.strip_prefix(&hierarchy.mount).ok()?);
@@ -114,7 +121,12 @@ mod tests {
     #[test]
     fn paths_are_spelled_as_in_proc() {
         let mut names = CgroupNames::default();
-        for note in [note(9, 5, r"a\x2db.service"), note(5, 1, "system.slice"), note(1, 0, ""), note(7, 6, "orphan")] {
+        for note in [
+            note(9, 5, r"a\x2db.service"),
+            note(5, 1, "system.slice"),
+            note(1, 0, ""),
+            note(7, 6, "orphan"),
+        ] {
             names.add(&note);
         }
         assert_eq!(names.path(1).unwrap(), "/");
@@ -137,7 +149,10 @@ mod tests {
     fn a_hybrid_host_uses_the_v1_hierarchy() {
         let v2 = "cgroup2 /sys/fs/cgroup/unified cgroup2 rw 0 0\n";
         let hybrid = format!("{v2}cgroup /sys/fs/cgroup/blkio cgroup rw,blkio 0 0\n");
-        assert_eq!(IoHierarchy::in_mounts(&hybrid).unwrap().mount, Path::new("/sys/fs/cgroup/blkio"));
+        assert_eq!(
+            IoHierarchy::in_mounts(&hybrid).unwrap().mount,
+            Path::new("/sys/fs/cgroup/blkio")
+        );
         assert!(IoHierarchy::in_mounts(v2).unwrap().is_v2);
     }
 }

@@ -33,11 +33,17 @@ pub struct Devices {
 
 impl Devices {
     pub fn new(sysfs: Sysfs, typed: &[String]) -> Result<Self, Error> {
-        let mut asked = typed.iter().map(|name| sysfs.resolve(name)).collect::<Result<Vec<_>, _>>()?;
+        let mut asked =
+            typed.iter().map(|name| sysfs.resolve(name)).collect::<Result<Vec<_>, _>>()?;
         asked.sort();
         asked.dedup();
-        let mut devices =
-            Self { sysfs, links: Links::default(), known: FxHashMap::default(), asked, selected: BTreeMap::new() };
+        let mut devices = Self {
+            sysfs,
+            links: Links::default(),
+            known: FxHashMap::default(),
+            asked,
+            selected: BTreeMap::new(),
+        };
         devices.refresh();
         for number in devices.selected.clone().into_keys() {
             devices.describe(number);
@@ -50,7 +56,9 @@ impl Devices {
         self.links.refresh(&self.sysfs.root);
         let (mut pending, mut visited) = (self.asked.clone(), Vec::new());
         while let Some(name) = pending.pop() {
-            let Some(number) = self.sysfs.number(&name).filter(|_| !visited.contains(&name)) else { continue };
+            let Some(number) = self.sysfs.number(&name).filter(|_| !visited.contains(&name)) else {
+                continue;
+            };
             self.selected.insert(number, device_filter::ALL);
             let disk = self.sysfs.parent(&name);
             if let Some(disk) = disk.as_deref().and_then(|disk| self.sysfs.number(disk)) {
@@ -90,7 +98,9 @@ impl Devices {
     pub fn describe(&mut self, number: u32) -> Device {
         let old = self.known.remove(&number);
         let mut known = match old {
-            Some(known) if known.read_at.is_some_and(|read_at| read_at.elapsed() < REFRESH) => known,
+            Some(known) if known.read_at.is_some_and(|read_at| read_at.elapsed() < REFRESH) => {
+                known
+            }
             old => {
                 let old = old.map(|known| known.device);
                 let name = self.sysfs.name(number).or_else(|| Some(old.as_ref()?.device.clone()));
@@ -129,7 +139,8 @@ impl Devices {
 }
 
 fn is_same(old: &Device, new: &Device) -> bool {
-    (&old.device, &old.mapper_name, &old.wwid, &old.serial) == (&new.device, &new.mapper_name, &new.wwid, &new.serial)
+    (&old.device, &old.mapper_name, &old.wwid, &old.serial)
+        == (&new.device, &new.mapper_name, &new.wwid, &new.serial)
 }
 
 #[cfg(test)]
@@ -151,10 +162,13 @@ mod tests {
         for folder in ["sys/class/block", "sys/dev/block", "dev/disk/by-id"] {
             fs::create_dir_all(root.join(folder)).unwrap();
         }
-        for (path, number) in [("sda", "8:0"), ("sda/sda1", "8:1"), ("sda/sda2", "8:2"), ("dm-0", "253:0")] {
+        for (path, number) in
+            [("sda", "8:0"), ("sda/sda1", "8:1"), ("sda/sda2", "8:2"), ("dm-0", "253:0")]
+        {
             write(format!("sys/devices/{path}/dev"), number);
             write(format!("sys/devices/{path}/size"), "2048\n");
-            let (target, name) = (root.join("sys/devices").join(path), path.rsplit('/').next().unwrap());
+            let (target, name) =
+                (root.join("sys/devices").join(path), path.rsplit('/').next().unwrap());
             symlink(&target, root.join("sys/class/block").join(name)).unwrap();
             symlink(&target, root.join("sys/dev/block").join(number)).unwrap();
         }
@@ -188,7 +202,10 @@ mod tests {
             assert_eq!(devices.selected, BTreeMap::from(expected), "{typed}");
         }
         let error = Devices::new(sysfs, &["sdb".into()]).err().unwrap();
-        assert_eq!(error.to_string(), r#"there is no block device "sdb"; this host has: dm-0, sda, sda1, sda2"#);
+        assert_eq!(
+            error.to_string(),
+            r#"there is no block device "sdb"; this host has: dm-0, sda, sda1, sda2"#
+        );
     }
 
     #[test]
@@ -205,7 +222,10 @@ mod tests {
         assert_eq!(disk.serial.as_deref(), Some("S123"));
         assert_eq!(disk.links.as_deref(), Some("/dev/disk/by-id/wwn-0x5"));
         let partition = devices.describe(device_number(8, 2));
-        assert_eq!((partition.parent.as_deref(), partition.start_sector), (Some("sda"), Some(4096)));
+        assert_eq!(
+            (partition.parent.as_deref(), partition.start_sector),
+            (Some("sda"), Some(4096))
+        );
         assert_eq!(partition.upper.as_deref(), Some("dm-0"));
         assert!(devices.inspect(device_number(8, 0), "sdz").1);
     }

@@ -20,7 +20,11 @@ pub fn describe_host() -> Segment {
 
 pub fn dirty_settings() -> Option<String> {
     let names = list_folder("/proc/sys/vm").into_iter().filter(|name| name.starts_with("dirty_"));
-    join_words(names.filter_map(|name| Some(format!("{name}={}", read_text(format!("/proc/sys/vm/{name}"))?))))
+    join_words(
+        names.filter_map(|name| {
+            Some(format!("{name}={}", read_text(format!("/proc/sys/vm/{name}"))?))
+        }),
+    )
 }
 
 /// One ring for each CPU number up to the highest online.

@@ -18,7 +18,8 @@ pub struct Links {
 impl Links {
     /// Scans again only if a folder has changed.
     pub fn refresh(&mut self, root: &Path) {
-        let by_kind = list_folder(root.join("dev/disk")).into_iter().map(|kind| format!("dev/disk/{kind}"));
+        let by_kind =
+            list_folder(root.join("dev/disk")).into_iter().map(|kind| format!("dev/disk/{kind}"));
         let folders = by_kind.chain(["dev/md".to_owned()]).map(PathBuf::from);
         let modified = |folder: &Path| fs::metadata(root.join(folder)).ok()?.modified().ok();
         let folders: Vec<_> = folders.map(|folder| (folder.clone(), modified(&folder))).collect();
@@ -29,7 +30,9 @@ impl Links {
         for (folder, _) in &folders {
             for name in list_folder(root.join(folder)) {
                 let link = folder.join(name);
-                if let Some(device) = fs::read_link(root.join(&link)).ok().as_deref().and_then(last_part) {
+                if let Some(device) =
+                    fs::read_link(root.join(&link)).ok().as_deref().and_then(last_part)
+                {
                     // udev's own spelling of a space, which here separates links.
                     let link = format!("/{}", link.display()).replace(' ', r"\x20");
                     self.by_device.entry(device).or_default().push(link);

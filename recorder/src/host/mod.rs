@@ -45,7 +45,8 @@ fn read_text(path: impl AsRef<Path>) -> Option<String> {
 /// The names in a folder, sorted. None if it is absent.
 fn list_folder(path: impl AsRef<Path>) -> Vec<String> {
     let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     names
 }

@@ -4,7 +4,9 @@ use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use iorec_schema::rows::{Device, device_number, major_minor, name_from_bytes, parse_device_number};
+use iorec_schema::rows::{
+    Device, device_number, major_minor, name_from_bytes, parse_device_number,
+};
 use rustix::fs::{major, minor};
 
 use super::{join_words, list_folder, read_text};
@@ -32,11 +34,14 @@ impl Sysfs {
         match read_text(self.folder(name).join("dev")) {
             Some(number) => parse_device_number(&number),
             // NVMe hides a multipath device's paths, and only diskstats gives their numbers.
-            None => fs::read_to_string(self.root.join("proc/diskstats")).ok()?.lines().find_map(|line| {
-                let mut words = line.split_whitespace();
-                let number = device_number(words.next()?.parse().ok()?, words.next()?.parse().ok()?);
-                (words.next()? == name).then_some(number)
-            }),
+            None => fs::read_to_string(self.root.join("proc/diskstats")).ok()?.lines().find_map(
+                |line| {
+                    let mut words = line.split_whitespace();
+                    let number =
+                        device_number(words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+                    (words.next()? == name).then_some(number)
+                },
+            ),
         }
     }
 
@@ -50,13 +55,18 @@ impl Sysfs {
         let all = list_folder(self.folder(""));
         let typed = given.trim();
         let by_node = || {
-            let node = fs::metadata(self.root.join("dev").join(typed)).or_else(|_| fs::metadata(typed)).ok()?;
-            node.file_type().is_block_device().then(|| device_number(major(node.rdev()), minor(node.rdev())))
+            let node = fs::metadata(self.root.join("dev").join(typed))
+                .or_else(|_| fs::metadata(typed))
+                .ok()?;
+            node.file_type()
+                .is_block_device()
+                .then(|| device_number(major(node.rdev()), minor(node.rdev())))
         };
         let kernel_name = typed.strip_prefix("/dev/").unwrap_or(typed).replace('/', "!");
         let mapper_name = typed.strip_prefix("/dev/mapper/").unwrap_or(typed);
         let is_named = |name: &&String| {
-            **name == kernel_name || read_text(self.folder(name).join("dm/name")).as_deref() == Some(mapper_name)
+            **name == kernel_name
+                || read_text(self.folder(name).join("dm/name")).as_deref() == Some(mapper_name)
         };
         parse_device_number(typed)
             .or_else(by_node)
@@ -72,7 +82,10 @@ impl Sysfs {
     /// For a partition, its disk.
     pub fn parent(&self, name: &str) -> Option<String> {
         let folder = self.folder(name);
-        folder.join("partition").exists().then(|| last_part(folder.canonicalize().ok()?.parent()?))?
+        folder
+            .join("partition")
+            .exists()
+            .then(|| last_part(folder.canonicalize().ok()?.parent()?))?
     }
 
     pub fn partitions(&self, disk: &str) -> Vec<String> {
@@ -84,7 +97,9 @@ impl Sysfs {
     pub fn lower(&self, name: &str) -> Vec<String> {
         let mut lower = list_folder(self.folder(name).join("slaves"));
         // The paths of nvme0n1 are nvme0c0n1, nvme0c1n1 and so on.
-        if let Some((subsystem, namespace)) = name.strip_prefix("nvme").and_then(|rest| rest.split_once('n')) {
+        if let Some((subsystem, namespace)) =
+            name.strip_prefix("nvme").and_then(|rest| rest.split_once('n'))
+        {
             let (prefix, suffix) = (format!("nvme{subsystem}c"), format!("n{namespace}"));
             let all = list_folder(self.root.join("sys/block")).into_iter();
             lower.extend(all.filter(|path| path.starts_with(&prefix) && path.ends_with(&suffix)));

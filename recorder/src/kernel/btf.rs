@@ -69,13 +69,15 @@ fn word(bytes: &[u8], index: usize) -> Option<u32> {
 
 impl<'a> Btf<'a> {
     pub fn parse(data: &'a [u8]) -> io::Result<Self> {
-        Self::try_parse(data).ok_or_else(|| io::Error::other("it is not BTF that this iorec understands"))
+        Self::try_parse(data)
+            .ok_or_else(|| io::Error::other("it is not BTF that this iorec understands"))
     }
 
     fn try_parse(data: &'a [u8]) -> Option<Self> {
         (*data.first_chunk()? == MAGIC.to_ne_bytes()).then_some(())?;
         let body = data.get(word(data, 1)? as usize..)?;
-        let section = |index| body.get(word(data, index)? as usize..)?.get(..word(data, index + 1)? as usize);
+        let section =
+            |index| body.get(word(data, index)? as usize..)?.get(..word(data, index + 1)? as usize);
         let mut rest = section(2)?;
         let mut btf = Self { strings: section(4)?, types: Vec::new(), named: FxHashMap::default() };
         while !rest.is_empty() {
@@ -157,13 +159,16 @@ impl<'a> Btf<'a> {
     }
 
     fn member(&self, inside: Type<'a>, name: &str, nesting: usize) -> Option<(u32, Type<'a>)> {
-        (matches!(inside.kind, kind::STRUCT | kind::UNION) && nesting < MAX_NESTING).then_some(())?;
+        (matches!(inside.kind, kind::STRUCT | kind::UNION) && nesting < MAX_NESTING)
+            .then_some(())?;
         inside.items.chunks_exact(12).find_map(|member| {
             let (member_type, bits) = (self.resolve(word(member, 1)?)?, word(member, 2)?);
             // The top byte holds a bit field's width.
             (bits >> 24 == 0 && bits % 8 == 0).then_some(())?;
             match self.name(word(member, 0)?) {
-                "" => self.member(member_type, name, nesting + 1).map(|(offset, found)| (bits / 8 + offset, found)),
+                "" => self
+                    .member(member_type, name, nesting + 1)
+                    .map(|(offset, found)| (bits / 8 + offset, found)),
                 found => (found == name).then_some((bits / 8, member_type)),
             }
         })
@@ -191,9 +196,9 @@ impl<'a> Btf<'a> {
         let parameters = prototype.items.chunks_exact(8).skip(1).map(|parameter| {
             let found = self.resolve(word(parameter, 1)?)?;
             Some(match found.kind {
-                kind::POINTER => {
-                    Parameter::PointerTo(self.resolve(found.size_or_type).map_or("void", |to| self.name(to.name)))
-                }
+                kind::POINTER => Parameter::PointerTo(
+                    self.resolve(found.size_or_type).map_or("void", |to| self.name(to.name)),
+                ),
                 _ => Parameter::Bytes(self.size_of(found)?),
             })
         });
@@ -237,7 +242,10 @@ mod tests {
         assert_eq!(btf.field("bio", "size"), Some(Field { offset: 8, size: 4 }));
         assert_eq!(btf.field("bio", "flags"), None);
         assert_eq!(btf.enumerators(&["REQ_"])["REQ_OP_FLUSH"], 2);
-        assert_eq!(btf.tracepoint("q"), Some(vec![Parameter::PointerTo("bio"), Parameter::Bytes(4)]));
+        assert_eq!(
+            btf.tracepoint("q"),
+            Some(vec![Parameter::PointerTo("bio"), Parameter::Bytes(4)])
+        );
         assert_eq!(btf.tracepoint("absent"), None);
     }
 

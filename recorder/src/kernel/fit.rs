@@ -26,7 +26,11 @@ pub struct Tracepoint {
     pub if_missing: Option<&'static str>,
 }
 
-const fn tracepoint(name: &'static str, kind: u8, parameters: &'static [Parameter<'static>]) -> Tracepoint {
+const fn tracepoint(
+    name: &'static str,
+    kind: u8,
+    parameters: &'static [Parameter<'static>],
+) -> Tracepoint {
     Tracepoint { name, kind, parameters, detail: Detail::Standard, if_missing: None }
 }
 
@@ -49,7 +53,10 @@ pub static TRACEPOINTS: [Tracepoint; 16] = [
     tracepoint("block_rq_complete", kind::COMPLETE, &[REQUEST, Bytes(1), Bytes(4)]),
     tracepoint("block_rq_remap", kind::REQUEST_REMAP, &[REQUEST, Bytes(4)]),
     Tracepoint { detail: Detail::Full, ..tracepoint("block_plug", kind::PLUG, &[QUEUE]) },
-    Tracepoint { detail: Detail::Full, ..tracepoint("block_unplug", kind::UNPLUG, &[QUEUE, Bytes(4), Bytes(1)]) },
+    Tracepoint {
+        detail: Detail::Full,
+        ..tracepoint("block_unplug", kind::UNPLUG, &[QUEUE, Bytes(4), Bytes(1)])
+    },
     Tracepoint {
         if_missing: Some("waits for a free request get no S event; their time is still in Q2G"),
         ..tracepoint("block_rq_tag_wait", kind::TAG_WAIT, &[QUEUE])
@@ -73,26 +80,38 @@ impl Fit {
     fn from_file(path: &Path, detail: Detail) -> Result<Self, Error> {
         let no_btf = |cause| Error::NoBtf { path: path.to_owned(), cause };
         let data = std::fs::read(path).map_err(no_btf)?;
-        Self::new(&Btf::parse(&data).map_err(no_btf)?, detail).map_err(|problem| Error::UnknownKernel { problem })
+        Self::new(&Btf::parse(&data).map_err(no_btf)?, detail)
+            .map_err(|problem| Error::UnknownKernel { problem })
     }
 
     fn new(btf: &Btf<'_>, detail: Detail) -> Result<Self, String> {
         let (mut present, mut missing) = (Vec::new(), Vec::new());
         for tracepoint in TRACEPOINTS.iter().filter(|tracepoint| tracepoint.detail <= detail) {
             match btf.tracepoint(tracepoint.name) {
-                Some(parameters) if parameters.starts_with(tracepoint.parameters) => present.push(tracepoint),
+                Some(parameters) if parameters.starts_with(tracepoint.parameters) => {
+                    present.push(tracepoint)
+                }
                 _ if tracepoint.if_missing.is_some() => missing.push(tracepoint),
-                Some(_) => return Err(format!("gives tracepoint {} unexpected parameters", tracepoint.name)),
+                Some(_) => {
+                    return Err(format!(
+                        "gives tracepoint {} unexpected parameters",
+                        tracepoint.name
+                    ));
+                }
                 None => return Err(format!("has no tracepoint {}", tracepoint.name)),
             }
         }
         let offsets = Offsets::resolve(|structure, path, size| match btf.field(structure, path) {
             Some(field) if size == 0 || field.size == size => Ok(field.offset),
-            Some(field) => Err(format!("has {} bytes in {structure}.{path}, not {size}", field.size)),
+            Some(field) => {
+                Err(format!("has {} bytes in {structure}.{path}, not {size}", field.size))
+            }
             None => Err(format!("has no field {path} in struct {structure}")),
         })?;
-        let values = btf.enumerators(&["REQ_OP_", "__REQ_", "__RQF_", "BIO_TRACE_", "MQ_RQ_", "io_cgrp_id"]);
-        let value = |name| values.get(name).copied().ok_or_else(|| format!("does not define {name}"));
+        let values =
+            btf.enumerators(&["REQ_OP_", "__REQ_", "__RQF_", "BIO_TRACE_", "MQ_RQ_", "io_cgrp_id"]);
+        let value =
+            |name| values.get(name).copied().ok_or_else(|| format!("does not define {name}"));
         let config = Config {
             offsets,
             request_struct_size: btf.struct_size("request").ok_or("has no struct request")?,
@@ -117,22 +136,26 @@ pub struct Operations {
 
 impl Operations {
     fn new(values: &FxHashMap<&str, u32>) -> Self {
-        let names = values.iter().filter_map(|(name, &number)| match name.strip_prefix("REQ_OP_")? {
-            "DRV_IN" | "DRV_OUT" => Some((number, operation::PASSTHROUGH.to_owned())),
-            // These two are not operations.
-            "LAST" | "BITS" => None,
-            name => Some((number, name.to_ascii_lowercase())),
+        let names =
+            values.iter().filter_map(|(name, &number)| match name.strip_prefix("REQ_OP_")? {
+                "DRV_IN" | "DRV_OUT" => Some((number, operation::PASSTHROUGH.to_owned())),
+                // These two are not operations.
+                "LAST" | "BITS" => None,
+                name => Some((number, name.to_ascii_lowercase())),
+            });
+        let flags = operation::flag::KERNEL_NAMES.iter().filter_map(|&(ours, name)| {
+            Some((1 << values.get(format!("__REQ_{name}").as_str())?, ours))
         });
-        let flags = operation::flag::KERNEL_NAMES
-            .iter()
-            .filter_map(|&(ours, name)| Some((1 << values.get(format!("__REQ_{name}").as_str())?, ours)));
         Self { names: names.collect(), flags: flags.collect() }
     }
 
     pub fn describe(&self, op_flags: u32) -> (String, i64) {
         let op = op_flags & OP_MASK;
         let name = self.names.get(&op).cloned().unwrap_or_else(|| format!("op_{op}"));
-        (name, self.flags.iter().filter(|(mask, _)| op_flags & mask != 0).map(|(_, ours)| ours).sum())
+        (
+            name,
+            self.flags.iter().filter(|(mask, _)| op_flags & mask != 0).map(|(_, ours)| ours).sum(),
+        )
     }
 }
 
@@ -143,7 +166,10 @@ mod tests {
     #[test]
     fn numbers_that_move_between_kernels_keep_their_names() {
         let kernel = |append, polled| {
-            Operations::new(&FxHashMap::from_iter([("REQ_OP_ZONE_APPEND", append), ("__REQ_POLLED", polled)]))
+            Operations::new(&FxHashMap::from_iter([
+                ("REQ_OP_ZONE_APPEND", append),
+                ("__REQ_POLLED", polled),
+            ]))
         };
         assert_eq!(kernel(13, 24).describe(13 | 1 << 24), ("zone_append".into(), 512));
         assert_eq!(kernel(7, 22).describe(7 | 1 << 22), ("zone_append".into(), 512));
@@ -152,7 +178,8 @@ mod tests {
 
     #[test]
     fn a_kernel_without_btf_gets_advice() {
-        let error = Fit::from_file(Path::new("/nonexistent/vmlinux"), Detail::Standard).err().unwrap();
+        let error =
+            Fit::from_file(Path::new("/nonexistent/vmlinux"), Detail::Standard).err().unwrap();
         assert!(error.to_string().contains("CONFIG_DEBUG_INFO_BTF=y"), "{error}");
     }
 }

@@ -23,7 +23,8 @@ impl<T> MappedArray<T> {
         let Some(Map::Array(map)) = ebpf.map(name) else {
             unreachable!("the probe object defines array {name}");
         };
-        let memory = MmapOptions::new().len(length * size_of::<T>()).map_raw(map.fd().as_fd().as_raw_fd());
+        let memory =
+            MmapOptions::new().len(length * size_of::<T>()).map_raw(map.fd().as_fd().as_raw_fd());
         let memory = memory.map_err(Error::system(format!("map the probes' {name} table")))?;
         Ok(Self { memory, length, element: PhantomData })
     }

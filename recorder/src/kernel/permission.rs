@@ -12,9 +12,14 @@ use crate::error::Error;
 const VERIFIER_LINES: usize = 12;
 
 pub fn require_privileges() -> Result<(), Error> {
-    let held = capabilities(None).map_err(Error::system("read this process's capabilities"))?.effective;
+    let held =
+        capabilities(None).map_err(Error::system("read this process's capabilities"))?.effective;
     let needed = [(CapabilitySet::BPF, "CAP_BPF"), (CapabilitySet::PERFMON, "CAP_PERFMON")];
-    let missing: Vec<_> = needed.iter().filter(|(capability, _)| !held.contains(*capability)).map(|(_, name)| *name).collect();
+    let missing: Vec<_> = needed
+        .iter()
+        .filter(|(capability, _)| !held.contains(*capability))
+        .map(|(_, name)| *name)
+        .collect();
     if missing.is_empty() || held.contains(CapabilitySet::SYS_ADMIN) {
         return Ok(());
     }
@@ -24,16 +29,25 @@ pub fn require_privileges() -> Result<(), Error> {
 /// Explains why a process that has the capabilities was refused all the same.
 pub fn refusal<E: StdError + 'static>(action: impl Into<String>) -> impl FnOnce(E) -> Error {
     |error| {
-        let chain = || std::iter::successors(Some(&error as &dyn StdError), |&error| error.source());
+        let chain =
+            || std::iter::successors(Some(&error as &dyn StdError), |&error| error.source());
         let system = chain().find_map(|error| error.downcast_ref::<io::Error>());
         let text = error.to_string();
         let log = text.split_once("Verifier output:").map_or("", |(_, log)| log.trim());
         let lines: Vec<_> = log.lines().collect();
-        let mut advice = advice(system.and_then(Errno::from_io_error), lines.len() > 1, &Restrictions::of_this_process());
+        let mut advice = advice(
+            system.and_then(Errno::from_io_error),
+            lines.len() > 1,
+            &Restrictions::of_this_process(),
+        );
         for line in &lines[lines.len().saturating_sub(VERIFIER_LINES)..] {
             advice += &format!("\n    {line}");
         }
-        Error::Refused { action: action.into(), cause: system.map_or(text, io::Error::to_string), advice }
+        Error::Refused {
+            action: action.into(),
+            cause: system.map_or(text, io::Error::to_string),
+            advice,
+        }
     }
 }
 
@@ -50,7 +64,8 @@ impl Restrictions {
         let uid_map = read("/proc/self/uid_map");
         Self {
             user_namespace: !uid_map.is_empty() && !uid_map.contains(&u32::MAX.to_string()),
-            confidentiality_lockdown: read("/sys/kernel/security/lockdown").contains("[confidentiality]"),
+            confidentiality_lockdown: read("/sys/kernel/security/lockdown")
+                .contains("[confidentiality]"),
             seccomp: read("/proc/self/status").contains("Seccomp:\t2"),
         }
     }
@@ -92,7 +107,12 @@ mod tests {
             (Errno::PERM, false, none(), "security policy"),
             (Errno::PERM, false, Restrictions { seccomp: true, ..none() }, "seccomp"),
             (Errno::PERM, false, Restrictions { user_namespace: true, ..none() }, "user namespace"),
-            (Errno::INVAL, true, Restrictions { confidentiality_lockdown: true, ..none() }, "lockdown=integrity"),
+            (
+                Errno::INVAL,
+                true,
+                Restrictions { confidentiality_lockdown: true, ..none() },
+                "lockdown=integrity",
+            ),
             (Errno::ACCESS, true, none(), "verifier"),
             (Errno::NOMEM, false, none(), "--buffer"),
             (Errno::INVAL, false, none(), "CONFIG_BPF_EVENTS"),

@@ -16,7 +16,8 @@ use super::rings::{RingSize, Rings};
 use crate::error::Error;
 
 /// Built from recorder-ebpf/ by `make ebpf`.
-static OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("CARGO_MANIFEST_DIR"), "/probes.bpf.o"));
+static OBJECT: &[u8] =
+    aya::include_bytes_aligned!(concat!(env!("CARGO_MANIFEST_DIR"), "/probes.bpf.o"));
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]

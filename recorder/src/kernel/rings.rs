@@ -34,7 +34,9 @@ impl RingSize {
         let least = MIN_SLOTS * slot_in_every_ring;
         let default = (u64::from(cpus) * DEFAULT_BYTES_PER_CPU).min(DEFAULT_MAX_BYTES).max(least);
         match total_bytes.unwrap_or(default) {
-            bytes if bytes < least => Err(Error::BufferTooSmall { cpus, least: least.div_ceil(1024) }),
+            bytes if bytes < least => {
+                Err(Error::BufferTooSmall { cpus, least: least.div_ceil(1024) })
+            }
             bytes => Ok(Self { rings: cpus, shift: (bytes / slot_in_every_ring).ilog2() }),
         }
     }
@@ -142,7 +144,8 @@ impl Rings {
             return Next::Empty;
         }
         let shift = self.size.shift;
-        let slot = self.slots.pointer(ring << shift | (cursor.position & ((1 << shift) - 1)) as usize);
+        let slot =
+            self.slots.pointer(ring << shift | (cursor.position & ((1 << shift) - 1)) as usize);
         // SAFETY: the slot is mapped and aligned, and its header is only ever written atomically.
         let header = unsafe { AtomicU32::from_ptr(&raw mut (*slot).header) }.load(Acquire);
         if ((header >> 8) as u8 ^ (cursor.position >> shift) as u8) & flag::LAP == 0 {
@@ -161,7 +164,9 @@ impl Rings {
             cgroup_names: 0,
             truncated_links: 0,
         };
-        let take = |counter: &AtomicU64| if counter.load(SeqCst) == 0 { 0 } else { counter.swap(0, SeqCst) };
+        let take = |counter: &AtomicU64| {
+            if counter.load(SeqCst) == 0 { 0 } else { counter.swap(0, SeqCst) }
+        };
         for ring in 0..self.cursors.len() {
             let start_ns = take(state!(self, ring, loss_start_ns));
             let mut lost_here = 0;
@@ -176,7 +181,8 @@ impl Rings {
             overflow.cgroup_names += take(state!(self, ring, lost_names));
             overflow.truncated_links += take(state!(self, ring, truncated_links));
         }
-        (overflow.end_ns != 0 || overflow.cgroup_names + overflow.truncated_links > 0).then_some(overflow)
+        (overflow.end_ns != 0 || overflow.cgroup_names + overflow.truncated_links > 0)
+            .then_some(overflow)
     }
 }
 

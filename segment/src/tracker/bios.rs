@@ -57,7 +57,9 @@ impl<N: Namer> Tracker<N> {
     #[inline]
     pub(super) fn place(&mut self, record: &Record, action: Action) {
         let (id, extent) = match self.bios.get(record.object) {
-            Some(id) if self.slots[id].bio_stage == BioStage::Queued => (id, self.update_bio(id, record)),
+            Some(id) if self.slots[id].bio_stage == BioStage::Queued => {
+                (id, self.update_bio(id, record))
+            }
             _ => self.begin_unannounced_bio(record),
         };
         let slot = &mut self.slots[id];
@@ -85,7 +87,11 @@ impl<N: Namer> Tracker<N> {
         self.slots[parent].open_pieces += 1;
         let slot = &mut self.slots[id];
         (slot.bio_stage, slot.bio, slot.is_piece) = (BioStage::Queued, bio, true);
-        self.emit(Event { extent: Some(bio.extent), peer: parent, ..self.event(Action::Split, id) });
+        self.emit(Event {
+            extent: Some(bio.extent),
+            peer: parent,
+            ..self.event(Action::Split, id)
+        });
     }
 
     pub(super) fn remap(&mut self, record: &Record) {
@@ -127,7 +133,13 @@ impl<N: Namer> Tracker<N> {
         }
         let context = self.contexts.get(self.slots[clone].bio.extent.context);
         let is_flush = record.bytes == 0 && context.wants_preflush;
-        self.parents.claim(source, record.peer as i64, record.bytes, record.op_flags & OP_MASK, is_flush)
+        self.parents.claim(
+            source,
+            record.peer as i64,
+            record.bytes,
+            record.op_flags & OP_MASK,
+            is_flush,
+        )
     }
 
     #[inline(never)]
@@ -153,10 +165,16 @@ impl<N: Namer> Tracker<N> {
             // A driver may have consumed the bio's sector and size by now.
             Some(id) => (id, None),
             // md splits without an event. Such a piece is chained to a bio that ends later.
-            None if self.queued_bio(record.peer).is_some() => return self.repeat_completion(record),
+            None if self.queued_bio(record.peer).is_some() => {
+                return self.repeat_completion(record);
+            }
             None => self.begin_unannounced_bio(record),
         };
-        self.emit(Event { extent, value: errno(record.detail), ..self.event(Action::BioComplete, id) });
+        self.emit(Event {
+            extent,
+            value: errno(record.detail),
+            ..self.event(Action::BioComplete, id)
+        });
         self.end_bio(id);
     }
 

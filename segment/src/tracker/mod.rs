@@ -103,7 +103,8 @@ impl<N: Namer> Tracker<N> {
             kind::LINK => self.evicted += 1,
             kind::PLUG => self.task_event(record, Action::Plug, None),
             kind::UNPLUG => {
-                let action = if record.has(flag::EXPLICIT) { Action::Unplug } else { Action::SleepUnplug };
+                let action =
+                    if record.has(flag::EXPLICIT) { Action::Unplug } else { Action::SleepUnplug };
                 self.task_event(record, action, Some(record.detail.into()));
             }
             kind::TAG_WAIT => self.task_event(record, Action::TagWait, None),
@@ -139,7 +140,8 @@ impl<N: Namer> Tracker<N> {
             slot.first_ts_ns < deadline_ns
                 && (slot.bio_stage == BioStage::Announced || slot.first_ts_ns <= gap_until_ns)
         };
-        let ids: Vec<_> = self.slots.live().filter(|(_, slot)| stale(slot)).map(|(id, _)| id).collect();
+        let ids: Vec<_> =
+            self.slots.live().filter(|(_, slot)| stale(slot)).map(|(id, _)| id).collect();
         for id in ids {
             self.forget(id);
         }
@@ -218,7 +220,12 @@ impl<N: Namer> Tracker<N> {
     /// The extent of a bio or request whose submitter is unknown.
     #[inline(never)]
     fn anonymous_extent(&mut self, record: &Record, partition: u32) -> LastExtent {
-        let key = ContextKey { disk: record.disk, partition, op_flags: record.op_flags, ..ContextKey::default() };
+        let key = ContextKey {
+            disk: record.disk,
+            partition,
+            op_flags: record.op_flags,
+            ..ContextKey::default()
+        };
         self.extent(record, &key)
     }
 
@@ -236,7 +243,10 @@ impl<N: Namer> Tracker<N> {
     fn extent_in_new_context(&mut self, record: &Record, last: LastExtent) -> LastExtent {
         let old = self.contexts.get(last.extent.context).key;
         let partition = if record.disk == old.disk { old.partition } else { 0 };
-        self.extent(record, &ContextKey { disk: record.disk, partition, op_flags: record.op_flags, ..old })
+        self.extent(
+            record,
+            &ContextKey { disk: record.disk, partition, op_flags: record.op_flags, ..old },
+        )
     }
 
     #[inline]
@@ -257,14 +267,19 @@ impl<N: Namer> Tracker<N> {
             comm: record.comm,
             ..ContextKey::default()
         };
-        let extent = Extent { context: self.contexts.number(&key, &self.namer), ..Extent::default() };
+        let extent =
+            Extent { context: self.contexts.number(&key, &self.namer), ..Extent::default() };
         self.emit(Event { extent: Some(extent), value, ..self.event(action, 0) });
     }
 
     /// A completion for something that has ended already, or will end by another event.
     fn repeat_completion(&mut self, record: &Record) {
         let extent = Some(self.anonymous_extent(record, 0).extent);
-        self.emit(Event { extent, value: errno(record.detail), ..self.event(Action::RepeatComplete, 0) });
+        self.emit(Event {
+            extent,
+            value: errno(record.detail),
+            ..self.event(Action::RepeatComplete, 0)
+        });
     }
 }
 

@@ -57,7 +57,8 @@ impl<N: Namer> Tracker<N> {
         if record.has(flag::PARTIAL) {
             return self.emit_request(id, record, Action::PartialComplete, error);
         }
-        if record.has(flag::FLUSH_SEQUENCE | flag::UNSENT) || record.peer == 0 || record.bytes == 0 {
+        if record.has(flag::FLUSH_SEQUENCE | flag::UNSENT) || record.peer == 0 || record.bytes == 0
+        {
             return self.complete_unusual(id, record);
         }
         self.emit_request(id, record, Action::Complete, error);
@@ -86,7 +87,8 @@ impl<N: Namer> Tracker<N> {
         } else {
             self.note_preflush(id);
         }
-        let action = if record.has(flag::UNSENT) { Action::UnsentComplete } else { Action::Complete };
+        let action =
+            if record.has(flag::UNSENT) { Action::UnsentComplete } else { Action::Complete };
         self.emit_request(id, record, action, error);
         self.end_request(id);
     }
@@ -107,7 +109,9 @@ impl<N: Namer> Tracker<N> {
     fn note_flush_since(&mut self, id: u32, since_ns: i64) {
         if self.slots[id].bio_stage != BioStage::Cloned {
             let flush = self.disk_mut(self.slots[id].last_request.extent.context).last_flush;
-            let value = flush.filter(|&(dispatched_ns, _)| dispatched_ns >= since_ns).map(|(_, took_ns)| took_ns);
+            let value = flush
+                .filter(|&(dispatched_ns, _)| dispatched_ns >= since_ns)
+                .map(|(_, took_ns)| took_ns);
             self.emit(Event { value, ..self.event(Action::FlushWait, id) });
         }
     }
@@ -168,7 +172,11 @@ impl<N: Namer> Tracker<N> {
     #[inline]
     fn request(&mut self, record: &Record, may_follow: impl Fn(RequestStage) -> bool) -> u32 {
         let id = match self.requests.get(record.object) {
-            Some(id) if may_follow(self.slots[id].request_stage) && self.link_first_bio(id, record) => id,
+            Some(id)
+                if may_follow(self.slots[id].request_stage) && self.link_first_bio(id, record) =>
+            {
+                id
+            }
             stale => {
                 if let Some(stale) = stale {
                     self.forget_request(stale);
@@ -205,7 +213,8 @@ impl<N: Namer> Tracker<N> {
     fn begin_request(&mut self, record: &Record) -> u32 {
         let mut bio = self.bios.get(record.peer);
         if let Some(known) = bio
-            && (self.is_in_open_request(known) || self.slots[known].bio_stage == BioStage::Announced)
+            && (self.is_in_open_request(known)
+                || self.slots[known].bio_stage == BioStage::Announced)
         {
             self.forget_bio(known);
             bio = None;
@@ -240,9 +249,14 @@ impl<N: Namer> Tracker<N> {
             // Its Q was missed. Beginning a bio under the same id keeps the I/O on record.
             self.bios.insert(record.peer, id);
             let slot = &mut self.slots[id];
-            (slot.holds, slot.bio_stage, slot.bio_address, slot.bio) = (1, BioStage::Placed, record.peer, last);
+            (slot.holds, slot.bio_stage, slot.bio_address, slot.bio) =
+                (1, BioStage::Placed, record.peer, last);
             (slot.request, slot.first_bio) = (id, id);
-            self.emit(Event { extent: Some(last.extent), peer: id, ..self.event(Action::Link, id) });
+            self.emit(Event {
+                extent: Some(last.extent),
+                peer: id,
+                ..self.event(Action::Link, id)
+            });
         } else {
             self.emit(Event { extent: Some(last.extent), ..self.event(Action::NewRequest, id) });
             if let Some(bio) = bio {
@@ -256,7 +270,9 @@ impl<N: Namer> Tracker<N> {
     fn link_other_bios(&mut self, id: u32, address: u64) {
         let mut links = std::mem::take(&mut self.links);
         // A link made during a gap may have lost its request's record, and would join the next.
-        links.retain(|link| link.ts_ns as i64 > self.gap_until_ns || self.now_ns <= self.gap_until_ns);
+        links.retain(|link| {
+            link.ts_ns as i64 > self.gap_until_ns || self.now_ns <= self.gap_until_ns
+        });
         for link in links.extract_if(.., |link| link.peer == address) {
             if self.slots[id].bio_stage == BioStage::Cloned {
                 continue;
@@ -264,7 +280,10 @@ impl<N: Namer> Tracker<N> {
             match self.bios.get(link.object) {
                 Some(bio) if self.slots[bio].request == id => {}
                 Some(bio) if !self.is_in_open_request(bio) => self.link(bio, id, None),
-                _ if self.contexts.get(self.slots[id].last_request.extent.context).is_passthrough => {}
+                _ if self
+                    .contexts
+                    .get(self.slots[id].last_request.extent.context)
+                    .is_passthrough => {}
                 _ => {
                     let (bio, extent) = self.begin_unannounced_bio(&link);
                     self.link(bio, id, extent);
@@ -309,13 +328,18 @@ impl<N: Namer> Tracker<N> {
         if let Some(changed) = changed {
             self.slots[id].last_request = changed;
         }
-        self.emit(Event { extent: changed.map(|last| last.extent), value, ..self.event(action, id) });
+        self.emit(Event {
+            extent: changed.map(|last| last.extent),
+            value,
+            ..self.event(action, id)
+        });
     }
 
     #[inline]
     fn leave_driver(&mut self, id: u32, next: RequestStage) {
         let slot = &mut self.slots[id];
-        let was_dispatched = std::mem::replace(&mut slot.request_stage, next) == RequestStage::Dispatched;
+        let was_dispatched =
+            std::mem::replace(&mut slot.request_stage, next) == RequestStage::Dispatched;
         if was_dispatched && slot.counted_in == self.gaps {
             let context = slot.last_request.extent.context;
             let disk = self.disk_mut(context);

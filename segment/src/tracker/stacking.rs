@@ -75,17 +75,28 @@ impl Parents {
 
     /// Picks the oldest covering bio that has no clone for this sector yet. If all have one, this
     /// is another leg of a mirror or stripe set, and it goes to the bio that was served last.
-    pub fn claim(&mut self, disk: u32, sector: i64, bytes: u32, op: u32, is_flush: bool) -> Option<u32> {
+    pub fn claim(
+        &mut self,
+        disk: u32,
+        sector: i64,
+        bytes: u32,
+        op: u32,
+        is_flush: bool,
+    ) -> Option<u32> {
         let sector = if is_flush { FLUSH_SECTOR } else { sector };
-        let earliest = if is_flush { sector } else { sector.saturating_sub(*self.longest.get(&disk)?) };
+        let earliest =
+            if is_flush { sector } else { sector.saturating_sub(*self.longest.get(&disk)?) };
         let (_, entry) = self
             .entries
             .range_mut((disk, earliest, i64::MIN)..=(disk, sector, i64::MAX))
             .rev()
             .take(MAX_CANDIDATES)
-            .filter(|((_, start, _), entry)| entry.op == op && (sector < entry.end || sector == *start))
+            .filter(|((_, start, _), entry)| {
+                entry.op == op && (sector < entry.end || sector == *start)
+            })
             .max_by_key(|((_, _, first_row), entry)| {
-                let unclaimed = entry.last_claim == 0 || (!is_flush && entry.claimed_until <= sector);
+                let unclaimed =
+                    entry.last_claim == 0 || (!is_flush && entry.claimed_until <= sector);
                 let continues = unclaimed && entry.claimed_until == sector;
                 (unclaimed, continues, if unclaimed { -first_row } else { entry.last_claim as i64 })
             })?;

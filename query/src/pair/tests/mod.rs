@@ -28,7 +28,10 @@ impl Namer for ModelNames {
     fn operation(&self, op_flags: u32) -> (String, i64) {
         let op = [operation::READ, operation::WRITE, operation::FLUSH][op_flags as usize & 0xff];
         let flags = [(model::PREFLUSH, flag::PREFLUSH), (model::FUA, flag::FUA)];
-        (op.to_owned(), flags.iter().filter(|(mask, _)| op_flags & mask != 0).map(|(_, flag)| flag).sum())
+        (
+            op.to_owned(),
+            flags.iter().filter(|(mask, _)| op_flags & mask != 0).map(|(_, flag)| flag).sum(),
+        )
     }
 
     fn cgroup(&self, _id: u32) -> Option<String> {
@@ -115,7 +118,11 @@ fn tables(folder: &TempDir) -> Vec<String> {
 
 /// Checks that each queued I/O has exactly one row, and that what a row claims is true. Returns
 /// the rows that have no Q, and each truth's outcome.
-fn check(seed: u64, truths: &[Truth], ios: &[(IoRow, Option<i64>)]) -> (Vec<IoRow>, Vec<Option<Outcome>>) {
+fn check(
+    seed: u64,
+    truths: &[Truth],
+    ios: &[(IoRow, Option<i64>)],
+) -> (Vec<IoRow>, Vec<Option<Outcome>>) {
     let queue_times: HashMap<_, _> = ios.iter().map(|(io, _)| (io.id, io.queue_ns)).collect();
     assert_eq!(queue_times.len(), ios.len(), "seed {seed}: an id is used twice");
     let outcome = |truth: &Truth| {
@@ -129,17 +136,27 @@ fn check(seed: u64, truths: &[Truth], ios: &[(IoRow, Option<i64>)]) -> (Vec<IoRo
             assert_eq!(steps.complete_ns, truth.complete_ns, "{case}");
             let is_unseen_flush = io.is_empty_flush && steps.dispatch_ns.is_none();
             assert!(is_unseen_flush || steps.dispatch_ns == truth.dispatch_ns, "{case}");
-            assert_eq!((io.error, io.splits), (Some(if truth.failed { 5 } else { 0 }), truth.splits), "{case}");
+            assert_eq!(
+                (io.error, io.splits),
+                (Some(if truth.failed { 5 } else { 0 }), truth.splits),
+                "{case}"
+            );
             assert!(steps.flush_ns.is_none() || steps.flush_ns == truth.flush_ns, "{case}");
             assert!(steps.device_ns <= steps.complete_ns.map(|ns| ns - truth.queue_ns), "{case}");
             let parent_queue_ns = io.parent_id.and_then(|id| *queue_times.get(&id)?);
-            assert!(parent_queue_ns.is_none() || parent_queue_ns == truth.parent_queue_ns, "{case}");
+            assert!(
+                parent_queue_ns.is_none() || parent_queue_ns == truth.parent_queue_ns,
+                "{case}"
+            );
         } else {
             assert_eq!(io.steps.complete_ns, None, "{case}");
         }
         Some(io.outcome)
     };
-    (ios.iter().map(|(io, _)| *io).filter(|io| io.queue_ns.is_none()).collect(), truths.iter().map(outcome).collect())
+    (
+        ios.iter().map(|(io, _)| *io).filter(|io| io.queue_ns.is_none()).collect(),
+        truths.iter().map(outcome).collect(),
+    )
 }
 
 #[test]
@@ -158,9 +175,16 @@ fn every_io_is_what_the_model_did() {
         let (_, outcomes) = check(seed, &model.truths, &ios);
         assert_eq!(ios.len(), model.truths.len(), "seed {seed}");
         assert!(outcomes.iter().all(|&outcome| outcome == Some(Outcome::Complete)), "seed {seed}");
-        let count = |has: fn(&Truth) -> bool| model.truths.iter().filter(|truth| has(truth)).count();
-        assert_eq!(ios.iter().filter(|(io, _)| io.parent_id.is_some()).count(), count(|truth| truth.parent_queue_ns.is_some()));
-        assert_eq!(ios.iter().filter(|(io, _)| io.steps.flush_ns.is_some()).count(), count(|truth| truth.flush_ns.is_some()));
+        let count =
+            |has: fn(&Truth) -> bool| model.truths.iter().filter(|truth| has(truth)).count();
+        assert_eq!(
+            ios.iter().filter(|(io, _)| io.parent_id.is_some()).count(),
+            count(|truth| truth.parent_queue_ns.is_some())
+        );
+        assert_eq!(
+            ios.iter().filter(|(io, _)| io.steps.flush_ns.is_some()).count(),
+            count(|truth| truth.flush_ns.is_some())
+        );
     }
 }
 
@@ -173,7 +197,8 @@ fn where_segments_are_cut_changes_nothing() {
         let gap = random.usize(..records.len() - 60);
         let drops: Vec<_> = (gap..gap + 60).filter(|_| seed % 2 == 0 && random.bool()).collect();
         let faults = Faults { drops: &drops, are_skips: seed % 4 == 0 };
-        let (whole, cut) = (tables(&record(records, usize::MAX, faults)), tables(&record(records, 25, faults)));
+        let (whole, cut) =
+            (tables(&record(records, usize::MAX, faults)), tables(&record(records, 25, faults)));
         assert_eq!(whole.iter().zip(&cut).find(|(whole, cut)| whole != cut), None, "seed {seed}");
         assert_eq!(whole.len(), cut.len(), "seed {seed}");
     }
@@ -185,16 +210,33 @@ fn io_in_flight_at_the_start_or_end_is_marked() {
         let model = Model::run(seed, IOS);
         let records = &model.records[model.records.len() / 3..model.records.len() * 2 / 3];
         let (start_ns, end_ns) = (records[0].ts_ns as i64, records[records.len() - 1].ts_ns as i64);
-        let (unqueued, outcomes) = check(seed, &model.truths, &ios(&record(records, 100, Faults::default())));
+        let (unqueued, outcomes) =
+            check(seed, &model.truths, &ios(&record(records, 100, Faults::default())));
         for (truth, outcome) in model.truths.iter().zip(outcomes) {
-            let expected = if truth.complete_ns <= Some(end_ns) { Outcome::Complete } else { Outcome::InFlight };
-            assert_eq!(outcome, (start_ns..=end_ns).contains(&truth.queue_ns).then_some(expected), "seed {seed}: {truth:?}");
-            if truth.queue_ns < start_ns && truth.complete_ns.is_some_and(|ns| (start_ns..=end_ns).contains(&ns)) {
-                let is_its_row = |io: &IoRow| io.steps.complete_ns >= truth.complete_ns || io.outcome == Outcome::InFlightThroughout;
+            let expected = if truth.complete_ns <= Some(end_ns) {
+                Outcome::Complete
+            } else {
+                Outcome::InFlight
+            };
+            assert_eq!(
+                outcome,
+                (start_ns..=end_ns).contains(&truth.queue_ns).then_some(expected),
+                "seed {seed}: {truth:?}"
+            );
+            if truth.queue_ns < start_ns
+                && truth.complete_ns.is_some_and(|ns| (start_ns..=end_ns).contains(&ns))
+            {
+                let is_its_row = |io: &IoRow| {
+                    io.steps.complete_ns >= truth.complete_ns
+                        || io.outcome == Outcome::InFlightThroughout
+                };
                 assert!(unqueued.iter().any(is_its_row), "seed {seed}: dropped {truth:?}");
             }
         }
-        assert!(unqueued.iter().all(|io| io.outcome.missing() == Some("start")), "seed {seed}: {unqueued:?}");
+        assert!(
+            unqueued.iter().all(|io| io.outcome.missing() == Some("start")),
+            "seed {seed}: {unqueued:?}"
+        );
     }
 }
 
@@ -204,15 +246,34 @@ fn an_overflow_invents_nothing_and_spares_the_rest() {
         let model = Model::run(seed, IOS);
         let mut random = Rng::with_seed(seed);
         let (start, kept_share) = (random.usize(..model.records.len() - 150), random.f64());
-        let drops: Vec<_> = (start..start + 150).filter(|&index| index == start || random.f64() > kept_share).collect();
+        let drops: Vec<_> = (start..start + 150)
+            .filter(|&index| index == start || random.f64() > kept_share)
+            .collect();
         let folder = record(&model.records, 200, Faults { drops: &drops, are_skips: false });
-        let (from_ns, until_ns) = (model.records[start].ts_ns as i64, model.records[drops[drops.len() - 1]].ts_ns as i64);
+        let (from_ns, until_ns) =
+            (model.records[start].ts_ns as i64, model.records[drops[drops.len() - 1]].ts_ns as i64);
         let (_, outcomes) = check(seed, &model.truths, &ios(&folder));
-        assert!(!outcomes.contains(&Some(Outcome::InFlight)), "seed {seed}: a lost completion looks like a stuck I/O");
-        let ended_before = model.truths.iter().zip(&outcomes).filter(|(truth, _)| truth.complete_ns < Some(from_ns) && !truth.ended_early);
-        assert!(ended_before.clone().all(|(_, &outcome)| outcome == Some(Outcome::Complete)), "seed {seed}");
-        let later: Vec<_> = model.truths.iter().zip(&outcomes).filter(|(truth, _)| truth.queue_ns > until_ns).collect();
-        let spoiled = later.iter().filter(|(_, outcome)| **outcome != Some(Outcome::Complete)).count();
+        assert!(
+            !outcomes.contains(&Some(Outcome::InFlight)),
+            "seed {seed}: a lost completion looks like a stuck I/O"
+        );
+        let ended_before = model
+            .truths
+            .iter()
+            .zip(&outcomes)
+            .filter(|(truth, _)| truth.complete_ns < Some(from_ns) && !truth.ended_early);
+        assert!(
+            ended_before.clone().all(|(_, &outcome)| outcome == Some(Outcome::Complete)),
+            "seed {seed}"
+        );
+        let later: Vec<_> = model
+            .truths
+            .iter()
+            .zip(&outcomes)
+            .filter(|(truth, _)| truth.queue_ns > until_ns)
+            .collect();
+        let spoiled =
+            later.iter().filter(|(_, outcome)| **outcome != Some(Outcome::Complete)).count();
         assert!(spoiled <= 10, "seed {seed}: {spoiled} of {}", later.len());
     }
 }
@@ -222,11 +283,19 @@ fn skipped_completions_invent_nothing() {
     for seed in SEEDS {
         let model = Model::run(seed, IOS);
         let mut random = Rng::with_seed(seed);
-        let is_completion = |record: &Record| matches!(record.kind(), kind::COMPLETE | kind::BIO_COMPLETE);
-        let drops: Vec<_> = (0..model.records.len()).filter(|&index| is_completion(&model.records[index]) && random.u32(..30) == 0).collect();
+        let is_completion =
+            |record: &Record| matches!(record.kind(), kind::COMPLETE | kind::BIO_COMPLETE);
+        let drops: Vec<_> = (0..model.records.len())
+            .filter(|&index| is_completion(&model.records[index]) && random.u32(..30) == 0)
+            .collect();
         let folder = record(&model.records, 200, Faults { drops: &drops, are_skips: true });
         let (_, outcomes) = check(seed, &model.truths, &ios(&folder));
-        assert!(outcomes.iter().all(|outcome| matches!(outcome, Some(Outcome::Complete | Outcome::EventsMissing))), "seed {seed}");
+        assert!(
+            outcomes
+                .iter()
+                .all(|outcome| matches!(outcome, Some(Outcome::Complete | Outcome::EventsMissing))),
+            "seed {seed}"
+        );
     }
 }
 
@@ -256,11 +325,15 @@ fn io_that_never_ends_is_given_up_and_counted() {
         header: Record::header(kind::QUEUE, 0, 0),
         ..Record::default()
     };
-    let folder = record(&(0..140_000).map(never_ends).collect::<Vec<_>>(), usize::MAX, Faults::default());
+    let folder =
+        record(&(0..140_000).map(never_ends).collect::<Vec<_>>(), usize::MAX, Faults::default());
     let recording = Recording::open(folder.path(), None, None, &TimeZone::UTC).unwrap();
     let lost: i64 = recording.losses().map(|(_, loss)| loss.events).sum();
     let ios = ios(&folder);
     assert_eq!(ios.len(), 140_000);
     assert!(lost > 0);
-    assert_eq!(ios.iter().filter(|(io, _)| io.outcome == Outcome::EventsMissing).count() as i64, lost);
+    assert_eq!(
+        ios.iter().filter(|(io, _)| io.outcome == Outcome::EventsMissing).count() as i64,
+        lost
+    );
 }

@@ -51,7 +51,10 @@ enum Stage {
     Plugged,
     Inserted,
     /// It needs a flush dispatched after this time, and has its data still to write or not.
-    AwaitsFlush { since_ns: i64, has_data: bool },
+    AwaitsFlush {
+        since_ns: i64,
+        has_data: bool,
+    },
     Ready,
     Dispatched,
 }
@@ -70,7 +73,9 @@ impl Request {
     }
 
     fn accepts(&self, op_flags: u32) -> bool {
-        matches!(self.stage, Stage::Plugged | Stage::Inserted) && self.bios[0].op_flags == op_flags && op_flags <= WRITE
+        matches!(self.stage, Stage::Plugged | Stage::Inserted)
+            && self.bios[0].op_flags == op_flags
+            && op_flags <= WRITE
     }
 
     fn end(&self) -> u64 {
@@ -146,21 +151,44 @@ impl Model {
 
     fn bio_record(bio: Bio, disk: u32) -> Record {
         let Bio { address: object, sector, op_flags, .. } = bio;
-        Record { object, sector, bytes: bio.sectors as u32 * 512, op_flags, disk, partition: disk, ..Record::default() }
+        Record {
+            object,
+            sector,
+            bytes: bio.sectors as u32 * 512,
+            op_flags,
+            disk,
+            partition: disk,
+            ..Record::default()
+        }
     }
 
     fn request_record(request: &Request) -> Record {
         let first = request.bios[0];
-        let whole = Bio { address: request.address, sectors: request.sectors(), op_flags: first.op_flags & WRITE, ..first };
+        let whole = Bio {
+            address: request.address,
+            sectors: request.sectors(),
+            op_flags: first.op_flags & WRITE,
+            ..first
+        };
         Record { peer: first.address, ..Self::bio_record(whole, DISK) }
     }
 
     fn queue(&mut self, bio: Bio, disk: u32, parent: Option<usize>) -> Bio {
         let tid = self.random.u32(100..104);
-        self.emit(kind::QUEUE, 0, Record { tid, pid: 100, detail: 1, ..Self::bio_record(bio, disk) });
+        self.emit(
+            kind::QUEUE,
+            0,
+            Record { tid, pid: 100, detail: 1, ..Self::bio_record(bio, disk) },
+        );
         let parent_queue_ns = parent.map(|parent| self.truths[parent].queue_ns);
         let bytes = bio.sectors as u32 * 512;
-        self.truths.push(Truth { queue_ns: self.now_ns, bytes, tid, parent_queue_ns, ..Truth::default() });
+        self.truths.push(Truth {
+            queue_ns: self.now_ns,
+            bytes,
+            tid,
+            parent_queue_ns,
+            ..Truth::default()
+        });
         self.open.push(OpenIo { address: bio.address, pieces: 1, parent });
         Bio { io: self.truths.len() - 1, ..bio }
     }
@@ -174,10 +202,12 @@ impl Model {
             _ => (self.random.u32(READ..=WRITE), 8),
         };
         let sector = if sectors == 0 { 0 } else { 8 * self.random.u64(..8) };
-        let bio = Bio { address: self.allocate(0), io: 0, sector, sectors, op_flags, chained_to: 0 };
+        let bio =
+            Bio { address: self.allocate(0), io: 0, sector, sectors, op_flags, chained_to: 0 };
         if op_flags <= WRITE && self.random.u32(..4) == 0 {
             // Only the sector ties a clone to its parent, so the volume's are all different.
-            let bio = self.queue(Bio { sector: 128 * self.truths.len() as u64, ..bio }, VOLUME, None);
+            let bio =
+                self.queue(Bio { sector: 128 * self.truths.len() as u64, ..bio }, VOLUME, None);
             self.unmapped.push(bio);
         } else {
             let bio = self.queue(bio, DISK, None);
@@ -188,8 +218,13 @@ impl Model {
     fn map(&mut self) {
         let Some(index) = self.random.choice(0..self.unmapped.len()) else { return };
         let parent = self.unmapped.swap_remove(index);
-        let clone = Bio { address: self.allocate(0), sector: parent.sector + VOLUME_START, ..parent };
-        self.emit(kind::REMAP, 0, Record { detail: VOLUME, peer: parent.sector, ..Self::bio_record(clone, DISK) });
+        let clone =
+            Bio { address: self.allocate(0), sector: parent.sector + VOLUME_START, ..parent };
+        self.emit(
+            kind::REMAP,
+            0,
+            Record { detail: VOLUME, peer: parent.sector, ..Self::bio_record(clone, DISK) },
+        );
         let clone = self.queue(clone, DISK, Some(parent.io));
         self.unplaced.push(clone);
     }
@@ -198,14 +233,29 @@ impl Model {
         let Some(index) = self.random.choice(0..self.unplaced.len()) else { return };
         let mut bio = self.unplaced.swap_remove(index);
         if bio.sectors > MAX_SECTORS {
-            self.unplaced.push(Bio { sector: bio.sector + MAX_SECTORS, sectors: bio.sectors - MAX_SECTORS, ..bio });
-            bio = Bio { address: self.allocate(0), sectors: MAX_SECTORS, chained_to: bio.address, ..bio };
-            self.emit(kind::SPLIT, 0, Record { peer: bio.chained_to, ..Self::bio_record(bio, DISK) });
+            self.unplaced.push(Bio {
+                sector: bio.sector + MAX_SECTORS,
+                sectors: bio.sectors - MAX_SECTORS,
+                ..bio
+            });
+            bio = Bio {
+                address: self.allocate(0),
+                sectors: MAX_SECTORS,
+                chained_to: bio.address,
+                ..bio
+            };
+            self.emit(
+                kind::SPLIT,
+                0,
+                Record { peer: bio.chained_to, ..Self::bio_record(bio, DISK) },
+            );
             self.open[bio.io].pieces += 1;
             self.truths[bio.io].splits += 1;
         }
         let mut open = self.requests.iter_mut().filter(|request| request.accepts(bio.op_flags));
-        let action = match open.find(|request| request.end() == bio.sector || request.bios[0].sector == bio.sector + bio.sectors) {
+        let action = match open.find(|request| {
+            request.end() == bio.sector || request.bios[0].sector == bio.sector + bio.sectors
+        }) {
             Some(request) if request.end() == bio.sector => {
                 request.bios.push(bio);
                 kind::BACK_MERGE
@@ -219,20 +269,37 @@ impl Model {
         self.emit(action, 0, Self::bio_record(bio, DISK));
         if action == kind::GET_REQUEST {
             let stage = match bio.op_flags {
-                flags if flags & PREFLUSH != 0 => Stage::AwaitsFlush { since_ns: self.now_ns, has_data: bio.sectors > 0 },
+                flags if flags & PREFLUSH != 0 => {
+                    Stage::AwaitsFlush { since_ns: self.now_ns, has_data: bio.sectors > 0 }
+                }
                 flags if flags & FUA != 0 => Stage::Ready,
                 _ => Stage::Plugged,
             };
             let address = self.allocate(1);
-            self.requests.push(Request { address, bios: vec![bio], stage, dispatch_ns: None, flush_ns: None });
+            self.requests.push(Request {
+                address,
+                bios: vec![bio],
+                stage,
+                dispatch_ns: None,
+                flush_ns: None,
+            });
         }
     }
 
     /// Dispatches the disk's one flush request, or completes it and moves its waiters on.
     fn flush(&mut self) {
-        let record = Record { object: 0xffff_f105, op_flags: FLUSH | PREFLUSH, disk: DISK, ..Record::default() };
+        let record = Record {
+            object: 0xffff_f105,
+            op_flags: FLUSH | PREFLUSH,
+            disk: DISK,
+            ..Record::default()
+        };
         let Some(dispatched_ns) = self.flush_dispatched_ns.take() else {
-            if self.requests.iter().any(|request| matches!(request.stage, Stage::AwaitsFlush { .. })) {
+            if self
+                .requests
+                .iter()
+                .any(|request| matches!(request.stage, Stage::AwaitsFlush { .. }))
+            {
                 self.emit(kind::DISPATCH, 0, record);
                 self.flush_dispatched_ns = Some(self.now_ns);
             }
@@ -253,7 +320,11 @@ impl Model {
             if has_data {
                 self.dispatch(request);
             } else {
-                self.emit(kind::COMPLETE, flag::UNSENT, Record { bytes: 0, ..Self::request_record(&request) });
+                self.emit(
+                    kind::COMPLETE,
+                    flag::UNSENT,
+                    Record { bytes: 0, ..Self::request_record(&request) },
+                );
                 request.dispatch_ns = request.dispatch_ns.or(Some(self.now_ns - took_ns));
                 self.end_request(request, false);
             }
@@ -262,7 +333,11 @@ impl Model {
 
     fn link_bios(&mut self, request: &Request) -> u8 {
         for &bio in &request.bios[1..] {
-            self.emit(kind::LINK, 0, Record { peer: request.address, ..Self::bio_record(bio, DISK) });
+            self.emit(
+                kind::LINK,
+                0,
+                Record { peer: request.address, ..Self::bio_record(bio, DISK) },
+            );
         }
         if request.bios.len() > 1 { flag::HAS_LINKS } else { 0 }
     }
@@ -270,15 +345,22 @@ impl Model {
     fn dispatch(&mut self, request: Request) {
         let links = self.link_bios(&request);
         self.emit(kind::DISPATCH, links, Self::request_record(&request));
-        self.requests.push(Request { stage: Stage::Dispatched, dispatch_ns: Some(self.now_ns), ..request });
+        self.requests.push(Request {
+            stage: Stage::Dispatched,
+            dispatch_ns: Some(self.now_ns),
+            ..request
+        });
     }
 
     fn advance_request(&mut self) {
         let Some(index) = self.random.choice(0..self.requests.len()) else { return };
         let mut request = self.requests.swap_remove(index);
-        let (record, first, chance) = (Self::request_record(&request), request.bios[0], self.random.u32(..20));
+        let (record, first, chance) =
+            (Self::request_record(&request), request.bios[0], self.random.u32(..20));
         let is_mergeable = request.accepts(first.op_flags);
-        let before = self.requests.iter().position(|other| is_mergeable && other.accepts(first.op_flags) && other.end() == first.sector);
+        let before = self.requests.iter().position(|other| {
+            is_mergeable && other.accepts(first.op_flags) && other.end() == first.sector
+        });
         match (request.stage, before) {
             (Stage::AwaitsFlush { .. }, _) => {}
             (_, Some(before)) => {
@@ -292,7 +374,11 @@ impl Model {
             }
             (Stage::Inserted, _) if chance == 0 => {
                 let links = self.link_bios(&request);
-                self.emit(kind::COMPLETE, flag::UNSENT | links, Record { detail: IO_ERROR, ..record });
+                self.emit(
+                    kind::COMPLETE,
+                    flag::UNSENT | links,
+                    Record { detail: IO_ERROR, ..record },
+                );
                 return self.end_request(request, true);
             }
             (Stage::Inserted, _) if chance < 12 => {}
@@ -305,15 +391,25 @@ impl Model {
                 self.emit(kind::COMPLETE, flag::FLUSH_SEQUENCE, record);
                 request.stage = Stage::AwaitsFlush { since_ns: self.now_ns, has_data: false };
             }
-            (Stage::Dispatched, _) if chance < 8 && request.bios.len() > 1 && self.is_plain(first) => {
-                self.emit(kind::COMPLETE, flag::PARTIAL, Record { bytes: first.sectors as u32 * 512, ..record });
+            (Stage::Dispatched, _)
+                if chance < 8 && request.bios.len() > 1 && self.is_plain(first) =>
+            {
+                self.emit(
+                    kind::COMPLETE,
+                    flag::PARTIAL,
+                    Record { bytes: first.sectors as u32 * 512, ..record },
+                );
                 request.bios.remove(0);
                 self.truths[first.io].ended_early = true;
                 self.end_bio(first, &request, false);
             }
             (Stage::Dispatched, _) => {
                 let failed = chance == 19;
-                self.emit(kind::COMPLETE, 0, Record { detail: if failed { IO_ERROR } else { 0 }, ..record });
+                self.emit(
+                    kind::COMPLETE,
+                    0,
+                    Record { detail: if failed { IO_ERROR } else { 0 }, ..record },
+                );
                 return self.end_request(request, failed);
             }
         }
@@ -325,13 +421,24 @@ impl Model {
     }
 
     fn end_request(&mut self, request: Request, failed: bool) {
-        let parents: Vec<_> = request.bios.iter().filter_map(|&bio| self.end_bio(bio, &request, failed)).collect();
+        let parents: Vec<_> =
+            request.bios.iter().filter_map(|&bio| self.end_bio(bio, &request, failed)).collect();
         self.free_addresses[1].push(request.address);
         for (parent, failed) in parents {
-            let record = Record { object: self.open[parent].address, disk: VOLUME, partition: VOLUME, ..Record::default() };
-            self.emit(kind::BIO_COMPLETE, 0, Record { detail: if failed { IO_ERROR } else { 0 }, ..record });
+            let record = Record {
+                object: self.open[parent].address,
+                disk: VOLUME,
+                partition: VOLUME,
+                ..Record::default()
+            };
+            self.emit(
+                kind::BIO_COMPLETE,
+                0,
+                Record { detail: if failed { IO_ERROR } else { 0 }, ..record },
+            );
             self.free_addresses[0].push(record.object);
-            (self.truths[parent].complete_ns, self.truths[parent].failed) = (Some(self.now_ns), failed);
+            (self.truths[parent].complete_ns, self.truths[parent].failed) =
+                (Some(self.now_ns), failed);
         }
     }
 
@@ -346,7 +453,8 @@ impl Model {
         if open.pieces > 0 {
             return None;
         }
-        (truth.complete_ns, truth.dispatch_ns, truth.flush_ns) = (Some(self.now_ns), request.dispatch_ns, request.flush_ns);
+        (truth.complete_ns, truth.dispatch_ns, truth.flush_ns) =
+            (Some(self.now_ns), request.dispatch_ns, request.flush_ns);
         self.free_addresses[0].push(open.address);
         open.parent.map(|parent| (parent, truth.failed))
     }

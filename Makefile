@@ -1,0 +1,48 @@
+# ioquery builds in about 4 minutes unoptimised and 25 optimised, on two cores. So demo and test
+# use the former, and install and bench the latter. The recorder is always optimised.
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+PREFIX ?= $(HOME)/.local
+
+GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
+TEST_PACKAGES := $(GUEST_PACKAGES) blktrace dmsetup e2fsprogs fio mdadm mount sg3-utils util-linux
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh)
+
+.PHONY: demo test lint ebpf bench install build release toolchain
+
+demo: build
+	scripts/demo $(TARGET)/release/iorec $(TARGET)/debug/ioquery
+
+test: build
+	scripts/install-packages $(TEST_PACKAGES)
+	cargo test --locked --workspace --no-fail-fast
+
+lint: toolchain
+	scripts/install-packages shellcheck
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	scripts/ebpf lint
+	scripts/ebpf check
+	shellcheck --external-sources --source-path=tests/scenarios $(SHELL_SCRIPTS)
+
+ebpf: toolchain
+	scripts/ebpf build
+
+bench: release
+	scripts/install-packages $(TEST_PACKAGES) time
+	tests/bench/run.sh $(TARGET)/release
+
+install: release
+	install -D --target-directory $(DESTDIR)$(PREFIX)/bin $(TARGET)/release/iorec $(TARGET)/release/ioquery
+
+# Built by itself, the recorder links neither Arrow nor the codecs that only ioquery needs.
+build: toolchain
+	cargo build --locked --release --package iorec
+	cargo build --locked --package ioquery
+
+release: toolchain
+	cargo build --locked --release --package iorec
+	cargo build --locked --release --package ioquery
+
+toolchain:
+	@command -v cargo >/dev/null || { echo 'Install Rust 1.95 or later first: see https://rustup.rs' >&2; exit 1; }
+	@command -v cc >/dev/null || scripts/install-packages gcc libc6-dev
