@@ -1,6 +1,6 @@
 //! `ioquery breakdown`.
 
-use super::{Analysis, fill};
+use super::{Analysis, UNMEASURED, fill};
 use crate::cli::Scope;
 use crate::error::Error;
 use crate::output::text::for_terminal;
@@ -29,13 +29,17 @@ pub async fn run(scope: &Scope) -> Result<(), Error> {
             .filter_map(|(_, device)| device.mapper_name.as_deref().or(device.model.as_deref()));
         let aliases: String = aliases.map(|alias| format!(" ({})", for_terminal(alias))).collect();
         let verdict = stages.remove("verdict").swap_remove(0);
+        let [in_flight, partial] = UNMEASURED.map(|name| stages.remove(name).swap_remove(0));
+        let left_out = (in_flight != "0" || partial != "0").then(|| {
+            format!("Left out: {in_flight} still in flight at the end, {partial} with events missing.")
+        });
         analysis.output.line(&format!(
             "{}{}{aliases}",
             if index == 0 { "" } else { "\n" },
             key.join(" ")
         ))?;
         analysis.output.lines(
-            stages.take_lines(true).into_iter().chain([verdict]).map(|line| format!("  {line}")),
+            stages.take_lines(true).into_iter().chain([verdict]).chain(left_out).map(|line| format!("  {line}")),
         )?;
     }
     Ok(())
@@ -53,10 +57,16 @@ fn query(filter: &str) -> String {
     let aggregate = |function: &str, rest: &str| {
         each(&|_, stage| format!("{function}({}_ns{rest})", stage.to_lowercase()))
     };
+    // Only a completed I/O has a Q2C, and the stages of others would upset the shares.
+    let stored = STAGES.iter().filter(|stage| !["Q2C", "host"].contains(stage));
+    let completed = stored.map(|stage| {
+        format!("CASE WHEN q2c_ns IS NOT NULL THEN {0}_ns END AS {0}_ns", stage.to_lowercase())
+    });
     fill(
         include_str!("breakdown.sql"),
         &[
             ("filter", filter),
+            ("completed", &completed.collect::<Vec<_>>().join(",\n         ")),
             ("positions", &each(&|position, _| position.to_string())),
             ("stages", &each(&|_, stage| format!("'{stage}'"))),
             ("min", &aggregate("min", "")),

@@ -2,7 +2,10 @@
 -- A share is the stage's total over Q2C's total. `host` and `device` split the I/Os that could be
 -- followed down to a driver, through any stacked devices, and are shares of those I/Os' Q2C.
 WITH measured AS (
-  SELECT *, q2c_ns - device_ns AS host_ns FROM io WHERE state = 'complete' AND {filter}
+  SELECT host, device, state, q2c_ns, q2c_ns - device_ns AS host_ns,
+         {completed}
+  FROM io
+  WHERE {filter}
 ), totals AS (
   SELECT host, device,
          [{min}] AS min_ns,
@@ -13,11 +16,13 @@ WITH measured AS (
          CAST(sum(q2c_ns) AS DOUBLE) AS all_ns,
          CAST(sum(host_ns) + sum(device_ns) AS DOUBLE) AS followed_ns,
          100.0 * sum(device_ns) / nullif(sum(host_ns) + sum(device_ns), 0) AS device_pct,
-         100.0 * count(device_ns) / count(*) AS followed_pct
+         100.0 * count(device_ns) / nullif(count(q2c_ns), 0) AS followed_pct,
+         count(*) FILTER (WHERE state = 'in_flight') AS in_flight,
+         count(*) FILTER (WHERE state = 'partial') AS partial
   FROM measured
   GROUP BY host, device
 ), stages AS (
-  SELECT host, device, all_ns, followed_ns, device_pct, followed_pct,
+  SELECT host, device, all_ns, followed_ns, device_pct, followed_pct, in_flight, partial,
          unnest([{positions}]) AS position,
          unnest([{stages}]) AS stage,
          unnest(min_ns) AS min_ns, unnest(sum_ns) AS sum_ns, unnest(p99_ns) AS p99_ns,
@@ -30,7 +35,10 @@ SELECT host, device, stage, min_ns,
        max_ns, n,
        round(100.0 * sum_ns / nullif(CASE WHEN stage IN ('host', 'device') THEN followed_ns
                                           WHEN stage <> 'Q2Q' THEN all_ns END, 0), 2) AS share_pct,
-       CASE WHEN device_pct IS NULL
+       in_flight, partial,
+       CASE WHEN all_ns IS NULL
+            THEN 'No I/O here was seen from start to end'
+            WHEN device_pct IS NULL
             THEN 'No I/O here reached a driver that takes requests, so host and device time cannot be told apart'
             WHEN device_pct >= 60
             THEN 'Most of the time (' || CAST(round(device_pct) AS BIGINT) || '%) was spent below the driver, in the device or on the way to it'

@@ -57,7 +57,10 @@ impl<'a> DeviceFilter<'a> {
     pub fn conditions(&self) -> Vec<String> {
         let condition = |(segment, device): &OnHost| {
             let column = if device.parent.is_some() { "\"partition\"" } else { "device" };
-            format!("(host = {} AND {column} = {})", quote(segment.host()), quote(&device.device))
+            let (host, name) = (quote(segment.host()), quote(&device.device));
+            // A number such as dm-3 passes to the next volume as soon as it is free.
+            let volume = device.mapper_name.as_ref().map(|name| format!(" AND mapper_name = {}", quote(name)));
+            format!("(host = {host} AND {column} = {name}{})", volume.unwrap_or_default())
         };
         Vec::from_iter(self.chosen.iter().map(condition).collect::<BTreeSet<_>>())
     }
@@ -120,7 +123,8 @@ fn local_device(path: &str) -> Option<(String, u32)> {
 
 fn warn_of_reused_names(found: &[OnHost], all: &[OnHost]) {
     for (segment, device) in found {
-        let holders = all.iter().filter(|(other, named)| {
+        let told_apart = device.mapper_name.is_some();
+        let holders = if told_apart { found } else { all }.iter().filter(|(other, named)| {
             other.host() == segment.host() && named.device == device.device
         });
         if holders.count() > 1 {

@@ -1,6 +1,6 @@
 //! `ioquery latency`.
 
-use super::{Analysis, fill, group_columns};
+use super::{Analysis, UNMEASURED, fill, group_columns};
 use crate::cli::{LatencyOptions, Stage};
 use crate::error::Error;
 use crate::output::table::TextTable;
@@ -25,6 +25,7 @@ pub async fn run(options: &LatencyOptions) -> Result<(), Error> {
         if Analysis::note_if_empty(&table) {
             return Ok(());
         }
+        UNMEASURED.iter().for_each(|name| table.remove_if_all_zero(name));
         analysis.output.lines(table.take_lines(true))?;
         if groups > MAX_HISTOGRAMS || options.interval_ns.is_some() {
             return Ok(());

@@ -18,6 +18,9 @@ use crate::output::table::TextTable;
 use crate::output::{self, Output};
 use crate::time::Period;
 
+/// Columns that count the I/Os without a latency. A stuck I/O must not vanish from a summary.
+const UNMEASURED: [&str; 2] = ["in_flight", "partial"];
+
 /// An opened recording, the user's filters, and where the result goes.
 struct Analysis<'a> {
     scope: &'a Scope,

@@ -64,6 +64,13 @@ impl TextTable {
         self.rows.iter_mut().map(|row| row.remove(index)).collect()
     }
 
+    pub fn remove_if_all_zero(&mut self, name: &str) {
+        let index = self.names().position(|found| found == name);
+        if index.is_some_and(|index| self.rows.iter().all(|row| row[index] == "0")) {
+            self.remove(name);
+        }
+    }
+
     /// The cells show their unit, so a heading need not.
     pub fn drop_unit_suffixes(&mut self) {
         for heading in &mut self.headings {

@@ -10,6 +10,7 @@ use super::Segment;
 pub struct NamedContext {
     pub row: Context,
     pub device: String,
+    pub mapper_name: Option<String>,
     pub partition: Option<String>,
     pub rwbs: String,
     /// The I/O came from a recorded device above, though no remap says so.
@@ -48,6 +49,7 @@ impl Names {
                 .is_some_and(|device| device.upper.is_some());
             NamedContext {
                 device: name(row.disk),
+                mapper_name: devices.get(&row.disk).and_then(|disk| disk.mapper_name.clone()),
                 partition: row.partition.map(name),
                 rwbs: rwbs(&row.op, row.flags),
                 is_from_above: is_held && (row.by_kernel || row.pid.is_none()),

@@ -25,6 +25,8 @@ impl PairedRow for EventRow {
         device: Text = Some(context().device.as_str()),
         /// The disk's number: major * 1048576 + minor.
         device_number: Integer = Some(context().row.disk),
+        /// The disk's device-mapper name, such as vg0-root.
+        mapper_name: Text = context().mapper_name.as_deref(),
         /// Kernel name of the partition, if known.
         partition: Text = context().partition.as_deref(),
         /// CPU on which it happened.

@@ -20,6 +20,8 @@ impl PairedRow for IoRow {
         ts_ns: Integer = Some(io.ts_ns),
         /// Kernel name of the disk.
         device: Text = Some(context().device.as_str()),
+        /// The disk's device-mapper name, such as vg0-root.
+        mapper_name: Text = context().mapper_name.as_deref(),
         /// Kernel name of the partition, if the I/O was addressed to one.
         partition: Text = context().partition.as_deref(),
         /// read, write, flush, discard, write_zeroes, secure_erase, zone_append and so on.

@@ -20,6 +20,8 @@ impl PairedRow for RequestRow {
         ts_ns: Integer = Some(request.ts_ns),
         /// Kernel name of the disk.
         device: Text = Some(context().device.as_str()),
+        /// The disk's device-mapper name, such as vg0-root.
+        mapper_name: Text = context().mapper_name.as_deref(),
         /// Kernel name of the partition, if known.
         partition: Text = context().partition.as_deref(),
         /// As in io, and also passthrough.

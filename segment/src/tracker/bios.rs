@@ -131,31 +131,28 @@ impl<N: Namer> Tracker<N> {
                 self.index_bio(id);
             }
         }
-        let context = self.contexts.get(self.slots[clone].bio.extent.context);
-        let is_flush = record.bytes == 0 && context.wants_preflush;
-        self.parents.claim(
-            source,
-            record.peer as i64,
-            record.bytes,
-            record.op_flags & OP_MASK,
-            is_flush,
-        )
+        self.parents
+            .claim(source, Candidate { sector: record.peer as i64, ..self.candidate(clone) })
     }
 
     #[inline(never)]
     fn index_bio(&mut self, id: u32) {
-        let slot = &mut self.slots[id];
-        slot.is_indexed = true;
-        let LastExtent { extent, op_flags, disk } = slot.bio;
-        let candidate = Candidate {
+        self.slots[id].is_indexed = true;
+        self.parents.add(self.slots[id].bio.disk, self.candidate(id));
+    }
+
+    fn candidate(&self, id: u32) -> Candidate {
+        let slot = &self.slots[id];
+        let LastExtent { extent, op_flags, .. } = slot.bio;
+        Candidate {
             id,
             first_row: slot.first_row,
             sector: extent.sector,
             bytes: extent.bytes,
             op: op_flags & OP_MASK,
             wants_preflush: self.contexts.get(extent.context).wants_preflush,
-        };
-        self.parents.add(disk, candidate);
+            cpu: self.cpu,
+        }
     }
 
     pub(super) fn complete_bio(&mut self, record: &Record) {
