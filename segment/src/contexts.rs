@@ -65,7 +65,7 @@ impl Contexts {
         &self.entries[context as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, key: &ContextKey, namer: &dyn Namer) -> u32 {
         if self.entries.get(self.last as usize).is_none_or(|entry| entry.key != *key) {
             self.last = self.look_up(key, namer);

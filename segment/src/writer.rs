@@ -164,7 +164,6 @@ impl<N: Namer> SegmentWriter<N> {
         };
         let rows = &mut self.tracker.rows;
         block.write_group(rows).map_err(failed(&path))?;
-        self.devices.extend(rows.iter().map(|row| row.source).filter(|&source| source != 0));
         self.tracker.first_row += rows.len() as i64;
         rows.clear();
         Ok(())
@@ -212,6 +211,7 @@ impl<N: Namer> SegmentWriter<N> {
 
     fn describe_devices(&mut self, contexts: &[Context]) -> Vec<Device> {
         let mut numbers = std::mem::take(&mut self.devices);
+        numbers.extend(self.tracker.sources.drain());
         let used =
             contexts.iter().flat_map(|context| context.partition.into_iter().chain([context.disk]));
         numbers.extend(used.map(|number| number as u32));

@@ -31,7 +31,9 @@ pub async fn run(scope: &Scope) -> Result<(), Error> {
         let verdict = stages.remove("verdict").swap_remove(0);
         let [in_flight, partial] = UNMEASURED.map(|name| stages.remove(name).swap_remove(0));
         let left_out = (in_flight != "0" || partial != "0").then(|| {
-            format!("Left out: {in_flight} still in flight at the end, {partial} with events missing.")
+            format!(
+                "Left out: {in_flight} still in flight at the end, {partial} with events missing."
+            )
         });
         analysis.output.line(&format!(
             "{}{}{aliases}",
@@ -39,7 +41,12 @@ pub async fn run(scope: &Scope) -> Result<(), Error> {
             key.join(" ")
         ))?;
         analysis.output.lines(
-            stages.take_lines(true).into_iter().chain([verdict]).chain(left_out).map(|line| format!("  {line}")),
+            stages
+                .take_lines(true)
+                .into_iter()
+                .chain([verdict])
+                .chain(left_out)
+                .map(|line| format!("  {line}")),
         )?;
     }
     Ok(())

@@ -59,7 +59,10 @@ impl<'a> DeviceFilter<'a> {
             let column = if device.parent.is_some() { "\"partition\"" } else { "device" };
             let (host, name) = (quote(segment.host()), quote(&device.device));
             // A number such as dm-3 passes to the next volume as soon as it is free.
-            let volume = device.mapper_name.as_ref().map(|name| format!(" AND mapper_name = {}", quote(name)));
+            let volume = device
+                .mapper_name
+                .as_ref()
+                .map(|name| format!(" AND mapper_name = {}", quote(name)));
             format!("(host = {host} AND {column} = {name}{})", volume.unwrap_or_default())
         };
         Vec::from_iter(self.chosen.iter().map(condition).collect::<BTreeSet<_>>())

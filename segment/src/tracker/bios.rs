@@ -9,7 +9,7 @@ use super::{Tracker, errno};
 use crate::contexts::{ContextKey, Namer};
 
 impl<N: Namer> Tracker<N> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn queue(&mut self, record: &Record) {
         let id = match self.bios.get(record.object) {
             Some(id) if self.is_announced_at(id, record.disk, record.sector) => id,
@@ -36,7 +36,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// Returns the time since the disk's previous arrival, if this segment does not show it.
-    #[inline]
+    #[inline(always)]
     fn note_arrival(&mut self, id: u32, context: u32) -> Option<i64> {
         let now_ns = self.now_ns;
         let disk = self.disk_mut(context);
@@ -54,7 +54,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// A bio gets a request, or joins one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(&mut self, record: &Record, action: Action) {
         let (id, extent) = match self.bios.get(record.object) {
             Some(id) if self.slots[id].bio_stage == BioStage::Queued => {
@@ -67,6 +67,7 @@ impl<N: Namer> Tracker<N> {
         self.emit(Event { extent, ..self.event(action, id) });
     }
 
+    #[inline(never)]
     pub(super) fn split(&mut self, record: &Record) {
         let parent = self.queued_bio(record.peer);
         if record.peer == record.object {
@@ -94,8 +95,10 @@ impl<N: Namer> Tracker<N> {
         });
     }
 
+    #[inline(never)]
     pub(super) fn remap(&mut self, record: &Record) {
         let (source, source_sector) = (record.detail, record.peer);
+        self.sources.insert(source);
         let from_partition = source == record.partition;
         let known = self.bios.get(record.object);
         let continues = known.filter(|&id| match record.has(flag::QUEUED) {
@@ -155,6 +158,7 @@ impl<N: Namer> Tracker<N> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn complete_bio(&mut self, record: &Record) {
         let (id, extent) = match self.bios.get(record.object) {
             // NVMe multipath reports the first bio of a request just before the request itself.
@@ -175,7 +179,7 @@ impl<N: Namer> Tracker<N> {
         self.end_bio(id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_in_open_request(&self, id: u32) -> bool {
         let request = self.slots[id].request;
         request != 0 && self.slots[request].has_open_request()
@@ -185,14 +189,14 @@ impl<N: Namer> Tracker<N> {
         self.bios.get(address).filter(|&id| self.slots[id].bio_stage == BioStage::Queued)
     }
 
-    #[inline]
+    #[inline(always)]
     fn update_bio(&mut self, id: u32, record: &Record) -> Option<Extent> {
         let changed = self.changed_extent(record, self.slots[id].bio)?;
         self.slots[id].bio = changed;
         Some(changed.extent)
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_bio(&mut self, address: u64) -> u32 {
         if let Some(old) = self.bios.get(address) {
             self.vacate_address(old);
@@ -225,7 +229,7 @@ impl<N: Namer> Tracker<N> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn unmap_bio(&mut self, id: u32) {
         let address = std::mem::take(&mut self.slots[id].bio_address);
         if address != 0 {
@@ -244,7 +248,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// The bio's own I/O is over. It stays open until the pieces split from it are over too.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_bio(&mut self, id: u32) {
         self.unmap_bio(id);
         let slot = &mut self.slots[id];

@@ -2,6 +2,8 @@
 //!
 //! The kernel reuses an address at once, so the tracker has to know when each bio and request
 //! ends. It works out no latencies: that is left to `ioquery`.
+//!
+//! The path of a plain Q, G, D and C is inlined into one function, and the rest is kept out of it.
 
 mod addresses;
 mod bios;
@@ -11,6 +13,7 @@ mod stacking;
 
 use iorec_schema::event::{Action, Event, Extent, MAX_IDS};
 use iorec_schema::probe::{Record, flag, kind};
+use rustc_hash::FxHashSet;
 
 use self::addresses::Addresses;
 use self::slots::{BioStage, LastExtent, Slot, Slots};
@@ -41,6 +44,8 @@ pub struct Tracker<N> {
     pub first_row: i64,
     /// I/Os and links given up because a table was full.
     pub evicted: i64,
+    /// Devices that remaps have come from.
+    pub sources: FxHashSet<u32>,
     slots: Slots,
     bios: Addresses,
     requests: Addresses,
@@ -62,6 +67,7 @@ impl<N: Namer> Tracker<N> {
             rows: Vec::new(),
             first_row: 0,
             evicted: 0,
+            sources: FxHashSet::default(),
             slots: Slots::new(),
             bios: Addresses::new(),
             requests: Addresses::new(),
@@ -195,22 +201,22 @@ impl<N: Namer> Tracker<N> {
         self.contexts.keep_only(carried.chain(self.slots.contexts_mut()));
     }
 
-    #[inline]
+    #[inline(always)]
     fn event(&self, action: Action, id: u32) -> Event {
         Event::new(self.now_ns, action, self.cpu, id)
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, event: Event) {
         self.rows.push(event);
     }
 
-    #[inline]
+    #[inline(always)]
     fn allocate(&mut self) -> u32 {
         self.slots.allocate(self.first_row + self.rows.len() as i64, self.now_ns)
     }
 
-    #[inline]
+    #[inline(always)]
     fn extent(&mut self, record: &Record, key: &ContextKey) -> LastExtent {
         let context = self.contexts.number(key, &self.namer);
         let extent = Extent { sector: record.sector as i64, bytes: record.bytes, context };
@@ -230,7 +236,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// The record's extent, with `last`'s submitter, if it differs from `last`.
-    #[inline]
+    #[inline(always)]
     fn changed_extent(&mut self, record: &Record, last: LastExtent) -> Option<LastExtent> {
         if (record.op_flags, record.disk) != (last.op_flags, last.disk) {
             return Some(self.extent_in_new_context(record, last));
@@ -249,7 +255,7 @@ impl<N: Namer> Tracker<N> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn disk_mut(&mut self, context: u32) -> &mut DiskState {
         let index = self.contexts.get(context).disk_index as usize;
         if index >= self.disks.len() {
@@ -258,6 +264,7 @@ impl<N: Namer> Tracker<N> {
         &mut self.disks[index]
     }
 
+    #[inline(never)]
     fn task_event(&mut self, record: &Record, action: Action, value: Option<i64>) {
         let key = ContextKey {
             disk: record.disk,
@@ -273,6 +280,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// A completion for something that has ended already, or will end by another event.
+    #[inline(never)]
     fn repeat_completion(&mut self, record: &Record) {
         let extent = Some(self.anonymous_extent(record, 0).extent);
         self.emit(Event {
@@ -285,7 +293,7 @@ impl<N: Namer> Tracker<N> {
 
 /// The errno for a `blk_status_t`, or `None` for success. The codes are macros, absent from BTF.
 /// Those named here have kept their numbers; the kernel's own fallback, EIO, stands for the rest.
-#[inline]
+#[inline(always)]
 fn errno(status: u32) -> Option<i64> {
     Some(match status {
         0 => return None,

@@ -8,12 +8,13 @@ use super::{Tracker, errno};
 use crate::contexts::Namer;
 
 impl<N: Namer> Tracker<N> {
+    #[inline(never)]
     pub(super) fn insert(&mut self, record: &Record) {
         let id = self.waiting_request(record);
         self.emit_request(id, record, Action::Insert, None);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn dispatch(&mut self, record: &Record) {
         let id = self.waiting_request(record);
         self.note_preflush(id);
@@ -28,6 +29,7 @@ impl<N: Namer> Tracker<N> {
         self.emit_request(id, record, Action::Dispatch, Some(depth.into()));
     }
 
+    #[inline(never)]
     pub(super) fn requeue(&mut self, record: &Record) {
         let id = self.any_request(record);
         self.leave_driver(id, RequestStage::Waiting);
@@ -35,6 +37,7 @@ impl<N: Namer> Tracker<N> {
         self.emit_request(id, record, Action::Requeue, None);
     }
 
+    #[inline(never)]
     pub(super) fn merge_request(&mut self, record: &Record) {
         let id = self.waiting_request(record);
         self.emit_request(id, record, Action::RequestMerge, None);
@@ -42,7 +45,7 @@ impl<N: Namer> Tracker<N> {
         self.end_request(id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn complete(&mut self, record: &Record) {
         // Device-mapper ends a request again after its bios are gone.
         if record.peer == 0 && self.requests.get(record.object).is_none() {
@@ -94,7 +97,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// A request that wanted a preflush moves on right after the flush that served it.
-    #[inline]
+    #[inline(always)]
     fn note_preflush(&mut self, id: u32) {
         let slot = &self.slots[id];
         if slot.since_ns == 0
@@ -116,10 +119,12 @@ impl<N: Namer> Tracker<N> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn remap_request(&mut self, record: &Record) {
         if let Some(stale) = self.requests.get(record.object) {
             self.forget_request(stale);
         }
+        self.sources.insert(record.detail);
         let parent = self.requests.get(record.peer);
         let parent = parent.filter(|&parent| self.slots[parent].last_request.disk == record.detail);
         let last = match parent {
@@ -158,18 +163,18 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// The request of a record that cannot follow a dispatch.
-    #[inline]
+    #[inline(always)]
     fn waiting_request(&mut self, record: &Record) -> u32 {
         self.request(record, |stage| stage == RequestStage::Waiting)
     }
 
-    #[inline]
+    #[inline(always)]
     fn any_request(&mut self, record: &Record) -> u32 {
         self.request(record, |_| true)
     }
 
     /// Finds or begins the record's request, and links the bios that the record shows.
-    #[inline]
+    #[inline(always)]
     fn request(&mut self, record: &Record, may_follow: impl Fn(RequestStage) -> bool) -> u32 {
         let id = match self.requests.get(record.object) {
             Some(id)
@@ -191,7 +196,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// Returns false if the record's first bio shows that it concerns a later request.
-    #[inline]
+    #[inline(always)]
     fn link_first_bio(&mut self, id: u32, record: &Record) -> bool {
         let slot = &self.slots[id];
         if record.peer == slot.bio_address && slot.request == id {
@@ -209,7 +214,7 @@ impl<N: Namer> Tracker<N> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_request(&mut self, record: &Record) -> u32 {
         let mut bio = self.bios.get(record.peer);
         if let Some(known) = bio
@@ -293,6 +298,7 @@ impl<N: Namer> Tracker<N> {
         self.links = links;
     }
 
+    #[inline(never)]
     fn link(&mut self, bio: u32, request: u32, extent: Option<Extent>) {
         let next = std::mem::replace(&mut self.slots[request].first_bio, bio);
         self.slots[request].holds += u32::from(bio != request);
@@ -313,7 +319,7 @@ impl<N: Namer> Tracker<N> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn request_disk_mut(&mut self, id: u32, record: &Record) -> &mut super::DiskState {
         let mut last = self.slots[id].last_request;
         if last.disk != record.disk {
@@ -322,7 +328,7 @@ impl<N: Namer> Tracker<N> {
         self.disk_mut(last.extent.context)
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit_request(&mut self, id: u32, record: &Record, action: Action, value: Option<i64>) {
         let changed = self.changed_extent(record, self.slots[id].last_request);
         if let Some(changed) = changed {
@@ -335,7 +341,7 @@ impl<N: Namer> Tracker<N> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave_driver(&mut self, id: u32, next: RequestStage) {
         let slot = &mut self.slots[id];
         let was_dispatched =
@@ -354,7 +360,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// Ends the request and the bios in it.
-    #[inline]
+    #[inline(always)]
     fn end_request(&mut self, id: u32) {
         self.leave_driver(id, RequestStage::Ended);
         let slot = &mut self.slots[id];

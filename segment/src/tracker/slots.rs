@@ -96,17 +96,20 @@ impl Slots {
     }
 
     /// The new slot has no holds yet.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&mut self, first_row: i64, first_ts_ns: i64) -> u32 {
-        let id = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(Slot::default());
-            self.slots.len() as u32 - 1
-        });
+        let id = self.free.pop().unwrap_or_else(|| self.grow());
         self[id] = Slot { first_row, first_ts_ns, ..Slot::default() };
         id
     }
 
-    #[inline]
+    #[cold]
+    fn grow(&mut self) -> u32 {
+        self.slots.push(Slot::default());
+        self.slots.len() as u32 - 1
+    }
+
+    #[inline(always)]
     pub fn release(&mut self, id: u32) {
         let slot = &mut self[id];
         slot.holds -= 1;
