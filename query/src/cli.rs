@@ -136,7 +136,7 @@ pub struct TopOptions {
     #[arg(long, default_value = "iops")]
     pub sort: Ranking,
     /// Rows to show [default: 20 in a table, otherwise all]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub limit: Option<u32>,
 }
 
@@ -164,6 +164,8 @@ pub enum Stage {
     Q2d,
     /// Dispatched to completed
     D2c,
+    /// Below the lowest driver, followed down through stacked devices
+    Device,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -14,7 +14,7 @@ use jiff::tz::TimeZone;
 use crate::cli::Source;
 use crate::error::Error;
 use crate::recording::{self, Recording};
-use crate::{output, percentile, tables};
+use crate::{output, percentile, tables, time};
 
 pub struct Engine {
     pub recording: Recording,
@@ -40,7 +40,9 @@ impl Engine {
         if let Some(folder) = spill_folder() {
             runtime = runtime.with_temp_file_path(folder);
         }
-        let config = SessionConfig::new().with_information_schema(true);
+        let config = SessionConfig::new()
+            .with_information_schema(true)
+            .set_str("datafusion.execution.time_zone", &time::SQL_ZONE);
         let session = SessionContext::new_with_config_rt(config, runtime.build_arc()?);
         session.register_udaf(percentile::function());
         tables::register(&session, &recording)?;

@@ -46,13 +46,16 @@ pub async fn run(engine: &Engine, format: Format) -> Result<(), Error> {
             Err(ReadlineError::Eof) => break,
             Err(error) => return Err(unreadable(error)),
         };
-        pending += line.trim_start_matches('\u{feff}');
-        pending.push('\n');
-        let entry = pending.trim();
-        if matches!(entry.trim_end_matches(';'), ".quit" | ".exit" | r"\q" | "quit" | "exit") {
-            pending.clear();
+        let line = line.trim_start_matches('\u{feff}');
+        let word = line.trim().trim_end_matches(';');
+        if matches!(word, ".quit" | ".exit" | r"\q")
+            || (pending.is_empty() && matches!(word, "quit" | "exit"))
+        {
             break;
         }
+        pending += if pending.is_empty() && word == "help" { ".help" } else { line };
+        pending.push('\n');
+        let entry = pending.trim();
         if is_command(entry) || is_complete(entry) {
             let _ = editor.add_history_entry(entry);
             // Saved at once, so that a killed shell keeps it. A read-only home is no reason to stop.

@@ -1,5 +1,8 @@
 //! Times as people type and read them. All values are wall-clock Unix nanoseconds.
 
+use std::sync::{Arc, LazyLock};
+
+use datafusion::arrow::array::timezone::Tz;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
@@ -8,6 +11,16 @@ use crate::error::Error;
 
 const FORMS: &str =
     "expected a time such as 10m, 14:05, \"2026-12-25 14:05\" or 2026-12-25T14:05:00Z";
+
+/// The system's zone as Arrow spells it. Timestamp columns carry it, so that a time in a query
+/// means what it means in `--since` and in the results.
+pub static SQL_ZONE: LazyLock<Arc<str>> = LazyLock::new(|| {
+    let zone = TimeZone::system();
+    match zone.iana_name().filter(|name| name.parse::<Tz>().is_ok()) {
+        Some(name) => name.into(),
+        None => Timestamp::now().to_zoned_datetime(zone).strftime("%:z").to_string().into(),
+    }
+});
 
 /// From `start_ns` up to but not including `end_ns`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

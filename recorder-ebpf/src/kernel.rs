@@ -24,7 +24,7 @@ pub fn repeat<T>(limit: u32, state: &mut T, step: extern "C" fn(u64, &mut T) -> 
 }
 
 macro_rules! kernel_object {
-    ($name:ident { $($method:ident: $type:ty = $offset:ident,)* }) => {
+    ($name:ident { $($method:ident: $type:ty = $offset:ident),* $(,)? }) => {
         #[derive(Clone, Copy)]
         #[repr(transparent)]
         pub struct $name(pub Pointer);

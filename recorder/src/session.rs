@@ -26,6 +26,9 @@ const SIZE_CHECK_EVERY: u64 = 4096;
 /// Milliseconds that the last drain waits for a probe that is in the middle of a record.
 const FINISH_TRIES: u32 = 1000;
 
+/// Not zero, so that a probe that was preempted in the middle of a record can finish it.
+const BACKLOG_PAUSE: Duration = Duration::from_micros(100);
+
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
     pub events: u64,
@@ -52,6 +55,8 @@ struct Output {
     writer: SegmentWriter<HostNames>,
     folder: Folder,
     segment_bytes: u64,
+    /// No segment is cut short before this: a query finds a loss through the segment that spans it.
+    loss_end_ns: i64,
     totals: Totals,
 }
 
@@ -103,6 +108,7 @@ impl Session {
             writer: SegmentWriter::new(&options.out, marker, names),
             folder,
             segment_bytes: options.rotate_size.min(options.keep / SEGMENTS_IN_KEEP),
+            loss_end_ns: 0,
             totals: Totals::default(),
         };
         Ok(Self {
@@ -127,6 +133,8 @@ impl Session {
 
     /// Sleeps until a ring fills, a signal comes or `limit` has passed.
     pub fn wait(&self, limit: Duration) {
+        // A ring wakes the recorder only as it passes the mark, not while it stays above it.
+        let limit = if self.rings.has_backlog() { limit.min(BACKLOG_PAUSE) } else { limit };
         let wakeups = self.output.probes.wakeups();
         // An interrupted wait is only a short one.
         let _ = poll(
@@ -140,7 +148,8 @@ impl Session {
         let events_before = self.output.totals.events;
         self.drain(self.output.clock.monotonic_ns())?;
         let now_ns = self.output.clock.steady_ns(self.drained_ns);
-        let is_due = now_ns - self.output.writer.marker().start_ts_ns >= self.rotate_ns;
+        let is_due = now_ns - self.output.writer.marker().start_ts_ns >= self.rotate_ns
+            || self.output.writer.is_full(self.output.segment_bytes);
         if is_due || self.output.totals.events > events_before {
             self.count_skipped()?;
         }
@@ -185,11 +194,13 @@ impl Session {
         let since_ns = std::mem::replace(&mut self.skips_checked_ns, clock.monotonic_ns());
         let skipped = probes.take_skipped()?;
         let during = (clock.steady_ns(since_ns), clock.steady_ns(clock.monotonic_ns()));
-        if !skipped.is_empty() {
+        // Only without one of these can an I/O that has ended look as if it had not.
+        let ending = [kind::COMPLETE, kind::BIO_COMPLETE, kind::DISPATCH, kind::REQUEST_MERGE];
+        if skipped.iter().any(|(probe, _)| ending.contains(&probe.kind)) {
             writer.mark_skip(during.1);
         }
         for (probe, runs) in skipped {
-            writer.count_loss(loss_source::PROBE_SKIPPED, probe, during, runs as i64);
+            writer.count_loss(loss_source::PROBE_SKIPPED, probe.name, during, runs as i64);
         }
         Ok(())
     }
@@ -206,6 +217,7 @@ impl Output {
         }
         self.writer.push(record, ts_ns)?;
         if self.totals.events.is_multiple_of(SIZE_CHECK_EVERY)
+            && ts_ns > self.loss_end_ns
             && self.writer.is_full(self.segment_bytes)
         {
             self.seal(ts_ns)?;
@@ -236,6 +248,7 @@ impl Output {
         let during = (steady(overflow.start_ns.unwrap_or(checked_ns)), steady(overflow.end_ns));
         if overflow.end_ns != 0 {
             self.writer.mark_gap(steady(drained_ns), during.1);
+            self.loss_end_ns = during.1;
         }
         if overflow.truncated_links > 0 {
             self.writer.mark_skip(since_check.1);

@@ -91,9 +91,9 @@ actions! {
     ForgetRequest = b'z',
     /// What was announced under this id was never queued.
     Cancel = b'K',
-    /// Any number of events are missing from here until time `value`.
+    /// Any number of events are missing from here on, for `value` nanoseconds.
     Gap = b'!',
-    /// Single events were skipped, no later than time `value`.
+    /// Single events were skipped, no later than `value` nanoseconds from here.
     Skip = b'?',
 }
 
@@ -159,6 +159,11 @@ pub struct Event {
 impl Event {
     pub const fn new(ts_ns: i64, action: Action, cpu: u16, id: u32) -> Self {
         Self { ts_ns, action, cpu, id, extent: None, peer: 0, source: 0, value: None }
+    }
+
+    /// For a gap or a skip, when the loss ended.
+    pub fn loss_end_ns(&self) -> i64 {
+        self.ts_ns.saturating_add(self.value.unwrap_or(0))
     }
 }
 

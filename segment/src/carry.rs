@@ -47,7 +47,7 @@ impl Carry {
         let io_rows = || self.rows.iter().map(|open| open.event).filter(|event| event.id != 0);
         let oldest_ns = io_rows().next().map(|event| event.ts_ns);
         let relevant_from_ns = oldest_ns.unwrap_or(start_ns);
-        self.rows.retain(|open| open.event.id != 0 || open.event.value >= Some(relevant_from_ns));
+        self.rows.retain(|open| open.event.id != 0 || open.event.loss_end_ns() >= relevant_from_ns);
         oldest_ns
     }
 

@@ -40,6 +40,7 @@ pub struct Entry {
     pub is_passthrough: bool,
     pub is_flush: bool,
     pub wants_preflush: bool,
+    pub wants_fua: bool,
 }
 
 #[derive(Default)]
@@ -86,6 +87,7 @@ impl Contexts {
             is_passthrough: op == operation::PASSTHROUGH,
             is_flush: op == operation::FLUSH,
             wants_preflush: flags & flag::PREFLUSH != 0,
+            wants_fua: flags & flag::FUA != 0,
         };
         self.add(entry)
     }

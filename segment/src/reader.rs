@@ -38,10 +38,11 @@ pub fn list_segments(
             match SegmentName::parse(&file_name) {
                 Some((name, Segment::TABLE)) => segments.push((name, folder.clone())),
                 Some(_) => {}
-                None if entry.path().is_dir() => {
-                    if depth < MAX_FOLDER_DEPTH && file_name != "lost+found" {
-                        folders.push((entry.path(), depth + 1));
-                    }
+                None if depth < MAX_FOLDER_DEPTH
+                    && file_name != "lost+found"
+                    && entry.path().is_dir() =>
+                {
+                    folders.push((entry.path(), depth + 1));
                 }
                 None if file_name.ends_with(".parquet") => stray(entry.path()),
                 None => {}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A SCSI disk with a planted delay: commands and flushes, then a busy host, then a bad sector.
+# A SCSI disk with a planted delay: commands, flushes and a journal, then a busy host, then a bad sector.
 source ./lib.sh
 
 load sd_mod
@@ -13,6 +13,16 @@ start_recorder commands --device sda
 sg_inq /dev/sda >/dev/null
 dd if=/dev/zero of=/dev/sda bs=4k count=1 oflag=direct conv=fsync status=none
 stop_recorder
+
+# A journal commit asks for a flush before it and FUA, which this disk can do by itself.
+load -a ext4 crc32c_generic
+mkfs.ext4 -q -E nodiscard,lazy_journal_init=1 -N 64 /dev/sda 8M
+mkdir "$scratch/mount"
+mount -o noinit_itable /dev/sda "$scratch/mount"
+start_recorder journal --device sda
+dd if=/dev/zero of="$scratch/mount/file" bs=4k count=1 conv=fsync status=none
+stop_recorder
+umount "$scratch/mount"
 
 echo 0 >$settings/ndelay
 echo 1 >$settings/delay

@@ -66,6 +66,10 @@ fn passthrough_requeues_and_errors(kernel: Kernel) {
     );
     commands.assert_sound();
 
+    let commit = "SELECT flush_ns, device_ns - flush_ns FROM io WHERE rwbs LIKE 'FWF%'";
+    let [flush_ns, data_ns] = scenario.recording("journal").numbers(commit);
+    assert!(flush_ns >= 20 * MS && data_ns >= 20 * MS, "{flush_ns} {data_ns}");
+
     let busy = scenario.recording("busy");
     assert_eq!(busy.ios_and_bytes("true"), scenario.fio(&["busy"], "read"));
     let [requests, requeues, deepest] =

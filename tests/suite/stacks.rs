@@ -84,6 +84,11 @@ fn device_mapper_and_raid(kernel: Kernel) {
     let above = recording.stage("delayed", "host");
     assert!(above["mean_ns"].as_i64().unwrap() >= 15 * MS, "{above}");
     assert!(verdict(&above).contains("was spent in the host"), "{above}");
+
+    // md's flushes cannot be followed down, and their time must not be put on the host.
+    let commit =
+        "SELECT device_ns IS NULL FROM io WHERE device = 'md0' AND rwbs LIKE 'FW%' AND bytes > 0";
+    assert_eq!(scenario.recording("journal").rows(commit), ["true"]);
 }
 
 on_kernels!(dm_multipath: linux_6_1, linux_6_12);

@@ -1,4 +1,5 @@
 -- Where the time of completed I/Os went, for each device.
+-- Q2Q is the time since the device's previous I/O, whoever sent that.
 -- A share is the stage's total over Q2C's total. `host` and `device` split the I/Os that could be
 -- followed down to a driver, through any stacked devices, and are shares of those I/Os' Q2C.
 WITH measured AS (
@@ -16,7 +17,7 @@ WITH measured AS (
          CAST(sum(q2c_ns) AS DOUBLE) AS all_ns,
          CAST(sum(host_ns) + sum(device_ns) AS DOUBLE) AS followed_ns,
          100.0 * sum(device_ns) / nullif(sum(host_ns) + sum(device_ns), 0) AS device_pct,
-         100.0 * count(device_ns) / nullif(count(q2c_ns), 0) AS followed_pct,
+         100.0 * (sum(host_ns) + sum(device_ns)) / nullif(sum(q2c_ns), 0) AS followed_pct,
          count(*) FILTER (WHERE state = 'in_flight') AS in_flight,
          count(*) FILTER (WHERE state = 'partial') AS partial
   FROM measured
@@ -39,7 +40,7 @@ SELECT host, device, stage, min_ns,
        CASE WHEN all_ns IS NULL
             THEN 'No I/O here was seen from start to end'
             WHEN device_pct IS NULL
-            THEN 'No I/O here reached a driver that takes requests, so host and device time cannot be told apart'
+            THEN 'No I/O here could be followed to a driver that takes requests, so host and device time cannot be told apart'
             WHEN device_pct >= 60
             THEN 'Most of the time (' || CAST(round(device_pct) AS BIGINT) || '%) was spent below the driver, in the device or on the way to it'
             WHEN device_pct <= 40
@@ -48,7 +49,7 @@ SELECT host, device, stage, min_ns,
                  || '%) and below the driver (' || CAST(round(device_pct) AS BIGINT) || '%)'
        END
        || CASE WHEN device_pct IS NOT NULL AND followed_pct < 95
-               THEN ', going by the ' || CAST(ceil(followed_pct) AS BIGINT) || '% of I/Os that could be followed to a driver.'
+               THEN ', going by the ' || CAST(ceil(followed_pct) AS BIGINT) || '% of it that could be followed to a driver.'
                ELSE '.' END AS verdict
 FROM stages
 ORDER BY host, device, position

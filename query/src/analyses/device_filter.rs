@@ -8,7 +8,6 @@ use iorec_schema::rows::{Device, device_number, parse_device_number, words};
 
 use super::quote;
 use crate::error::Error;
-use crate::output;
 use crate::recording::{Recording, Segment};
 
 type OnHost<'a> = (&'a Segment, &'a Device);
@@ -47,7 +46,6 @@ impl<'a> DeviceFilter<'a> {
                     known: list(&all),
                 });
             }
-            warn_of_reused_names(&found, &all);
             chosen.extend(found);
         }
         Ok(Self { all, chosen })
@@ -69,7 +67,7 @@ impl<'a> DeviceFilter<'a> {
     }
 
     /// Leaves out I/O that came down from a chosen device, directly or through others.
-    pub fn one_layer(&self) -> String {
+    pub fn top_layer(&self) -> String {
         if self.chosen.is_empty() {
             return "is_top_layer".to_owned();
         }
@@ -90,14 +88,28 @@ impl<'a> DeviceFilter<'a> {
                 pending.extend(beneath.map(|name| (host, name)));
             }
         }
-        let from_covered = covered.iter().map(|(host, name)| {
-            format!("(host = {} AND parent_device = {})", quote(host), quote(name))
-        });
-        format!(
-            "(parent_device IS NULL OR NOT ({}))",
-            from_covered.collect::<Vec<_>>().join(" OR ")
+        not_from(covered)
+    }
+
+    /// Leaves out the clones of requests that are counted on a device above.
+    pub fn request_layer(&self) -> String {
+        let counted = if self.chosen.is_empty() { &self.all } else { &self.chosen };
+        let with_requests = counted
+            .iter()
+            .filter(|(_, device)| device.nr_requests.is_some() && device.lower.is_some());
+        not_from(
+            with_requests
+                .map(|(segment, device)| (segment.host(), device.device.as_str()))
+                .collect(),
         )
     }
+}
+
+fn not_from(devices: BTreeSet<(&str, &str)>) -> String {
+    let from = devices.iter().map(|(host, name)| {
+        format!(" OR (host = {} AND parent_device = {})", quote(host), quote(name))
+    });
+    format!("(parent_device IS NULL OR NOT (false{}))", from.collect::<String>())
 }
 
 fn is_called(device: &Device, typed: &str) -> bool {
@@ -122,22 +134,6 @@ fn local_device(path: &str) -> Option<(String, u32)> {
         boot_id.trim().to_owned(),
         device_number(rustix::fs::major(number), rustix::fs::minor(number)),
     ))
-}
-
-fn warn_of_reused_names(found: &[OnHost], all: &[OnHost]) {
-    for (segment, device) in found {
-        let told_apart = device.mapper_name.is_some();
-        let holders = if told_apart { found } else { all }.iter().filter(|(other, named)| {
-            other.host() == segment.host() && named.device == device.device
-        });
-        if holders.count() > 1 {
-            let name = &device.device;
-            let message = format!(
-                "{name} was more than one device in this period; --since and --until can tell them apart"
-            );
-            return output::report("warning", message);
-        }
-    }
 }
 
 fn list(devices: &[OnHost]) -> String {

@@ -12,10 +12,19 @@ use crate::recording::Recording;
 /// The kernel cuts thread names to this many bytes.
 const COMM_BYTES: usize = 15;
 
+/// Which of an I/O's rows counts, where it passes through several devices.
+#[derive(Clone, Copy)]
+pub enum Layer {
+    Top,
+    /// The highest that takes requests: a volume above it has no dispatch to measure.
+    Requests,
+}
+
 pub struct Filter {
     conditions: Vec<String>,
     /// Keeps each I/O once where the selected devices are stacked.
-    one_layer: String,
+    top_layer: String,
+    request_layer: String,
     pub has_several_hosts: bool,
 }
 
@@ -45,7 +54,8 @@ impl Filter {
             .map(|any| format!("({})", any.join(" OR ")));
         Ok(Self {
             conditions: conditions.collect(),
-            one_layer: devices.one_layer(),
+            top_layer: devices.top_layer(),
+            request_layer: devices.request_layer(),
             has_several_hosts: hosts.len() > 1,
         })
     }
@@ -56,11 +66,15 @@ impl Filter {
     }
 
     /// Where devices are summed, an I/O that passes through several must count once.
-    pub fn for_groups(&self, groups: &[Group]) -> String {
+    pub fn for_groups(&self, groups: &[Group], layer: Layer) -> String {
         if groups.contains(&Group::Device) {
             return self.every_layer();
         }
-        self.conditions.iter().chain([&self.one_layer]).cloned().collect::<Vec<_>>().join(" AND ")
+        let one_layer = match layer {
+            Layer::Top => &self.top_layer,
+            Layer::Requests => &self.request_layer,
+        };
+        self.conditions.iter().chain([one_layer]).cloned().collect::<Vec<_>>().join(" AND ")
     }
 }
 

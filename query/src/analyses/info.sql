@@ -1,7 +1,7 @@
 -- One row for each recorder run.
 WITH runs AS (
   SELECT host, run, min(ts) AS since, sum(dur_ns) AS recorded_ns,
-         to_timestamp_micros(max(ts_ns + dur_ns + wall_drift_ns) / 1000) AT TIME ZONE 'UTC' AS until,
+         cast_to_type(max(ts_ns + dur_ns + wall_drift_ns) / 1000, min(ts)) AS until,
          count(*) AS segments, min(sequence) AS first_sequence, bool_or(is_last) AS stopped,
          sum(block_rows) AS block_rows, sum(lost_events) AS lost_events, sum(bytes) AS bytes,
          max(kernel) AS kernel, max(cpus) AS cpus, max(recorder) AS recorder,

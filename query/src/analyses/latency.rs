@@ -1,5 +1,6 @@
 //! `ioquery latency`.
 
+use super::filter::Layer;
 use super::{Analysis, UNMEASURED, fill, group_columns};
 use crate::cli::{LatencyOptions, Stage};
 use crate::error::Error;
@@ -13,7 +14,12 @@ const BUCKET_COLUMNS: usize = 3;
 
 pub async fn run(options: &LatencyOptions) -> Result<(), Error> {
     let mut analysis = Analysis::open(&options.scope)?;
-    let query = |template| query(template, options, &analysis.filter.for_groups(&options.by));
+    let layer = match options.stage {
+        Stage::Q2c | Stage::Device => Layer::Top,
+        Stage::Q2d | Stage::D2c => Layer::Requests,
+    };
+    let filter = analysis.filter.for_groups(&options.by, layer);
+    let query = |template| query(template, options, &filter);
     let (summary, histogram) =
         (query(include_str!("latency.sql")), query(include_str!("histogram.sql")));
     if analysis.print_plainly(if options.histogram { &histogram } else { &summary }).await? {
@@ -53,6 +59,7 @@ fn query(template: &str, options: &LatencyOptions, filter: &str) -> String {
         Stage::Q2c => "q2c_ns",
         Stage::Q2d => "q2d_ns",
         Stage::D2c => "d2c_ns",
+        Stage::Device => "device_ns",
     };
     let (keys, names, positions) = (keys.join(", "), names.join(", "), positions.join(", "));
     fill(

@@ -1,6 +1,7 @@
 //! `ioquery top`.
 
-use super::{Analysis, fill, group_columns, quote};
+use super::filter::Layer;
+use super::{Analysis, UNMEASURED, fill, group_columns, quote};
 use crate::cli::{Ranking, TopOptions};
 use crate::error::Error;
 use crate::output;
@@ -9,11 +10,10 @@ const ROWS_IN_A_TABLE: usize = 20;
 
 pub async fn run(options: &TopOptions) -> Result<(), Error> {
     let mut analysis = Analysis::open(&options.scope)?;
-    let recorded = analysis.engine.recording.recorded_ns();
-    let recorded: Vec<_> = recorded
-        .iter()
-        .map(|(host, &ns)| format!("({}, {:.9})", quote(host), ns as f64 / 1e9))
-        .collect();
+    let recorded = analysis.engine.recording.coverage().into_iter().map(|(host, coverage)| {
+        format!("({}, {:.9}, {})", quote(host), coverage.recorded_ns as f64 / 1e9, coverage.end_ns)
+    });
+    let recorded: Vec<_> = recorded.collect();
     let ranking = match options.sort {
         Ranking::Iops => "iops",
         Ranking::Bytes => "bytes_per_s",
@@ -25,7 +25,7 @@ pub async fn run(options: &TopOptions) -> Result<(), Error> {
         &[
             ("recorded", &recorded.join(", ")),
             ("keys", &group_columns(&options.by).join(", ")),
-            ("filter", &analysis.filter.for_groups(&options.by)),
+            ("filter", &analysis.filter.for_groups(&options.by, Layer::Top)),
             ("ranking", ranking),
             ("limit", &options.limit.map(|limit| format!("\nLIMIT {limit}")).unwrap_or_default()),
         ],
@@ -37,6 +37,7 @@ pub async fn run(options: &TopOptions) -> Result<(), Error> {
     if Analysis::note_if_empty(&table) {
         return Ok(());
     }
+    UNMEASURED.iter().for_each(|name| table.remove_if_all_zero(name));
     let hidden =
         if options.limit.is_some() { 0 } else { table.rows.len().saturating_sub(ROWS_IN_A_TABLE) };
     table.rows.truncate(table.rows.len() - hidden);

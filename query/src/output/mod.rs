@@ -3,21 +3,23 @@
 pub mod table;
 pub mod text;
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::datatypes::{DataType, Schema};
 use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use datafusion::execution::SendableRecordBatchStream as Batches;
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::basic::{Compression, ZstdLevel};
 use datafusion::parquet::errors::ParquetError;
 use datafusion::parquet::file::properties::WriterProperties;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
 
 use self::table::TextTable;
 use crate::cli::Format;
@@ -29,7 +31,7 @@ const PARQUET_GROUP_ROWS: usize = 1 << 17;
 
 /// Prints a message on standard error. It may quote names from the recording.
 pub fn report(level: &str, message: impl Display) {
-    let message = message.to_string();
+    let message = message.to_string().replace('\t', "  ");
     let lines: Vec<_> = message.split('\n').map(text::for_terminal).collect();
     // With standard error gone, there is nowhere to say so.
     let _ = writeln!(io::stderr(), "ioquery: {level}: {}", lines.join("\n  "));
@@ -71,10 +73,12 @@ impl Output {
 
     /// Streams the result. A statement without one, such as CREATE VIEW, prints nothing.
     pub async fn print(&mut self, batches: Batches) -> Result<(), Error> {
+        let batches = with_distinct_names(batches);
         match self.format {
             _ if batches.schema().fields().is_empty() => {
                 drop(batches.try_collect::<Vec<_>>().await?)
             }
+            Format::Table if is_plan(&batches.schema()) => self.plans(batches).await?,
             Format::Table => self.table(batches).await?,
             Format::Csv => self.csv(batches).await?,
             Format::Json => self.json(batches).await?,
@@ -92,6 +96,18 @@ impl Output {
             }
         }
         self.lines(table.take_lines(is_first))
+    }
+
+    /// EXPLAIN's result is the one whose line breaks are meant.
+    async fn plans(&mut self, mut batches: Batches) -> Result<(), Error> {
+        while let Some(batch) = batches.try_next().await? {
+            let [kinds, plans] =
+                [0, 1].map(|column| batch.column(column).as_string::<i32>().iter().flatten());
+            for (kind, plan) in kinds.zip(plans) {
+                self.lines(format!("{kind}:\n{plan}\n").lines().map(text::for_terminal))?;
+            }
+        }
+        Ok(())
     }
 
     async fn csv(&mut self, mut batches: Batches) -> Result<(), Error> {
@@ -155,6 +171,37 @@ impl Output {
         }
         file.close().map(drop).map_err(unwritable)
     }
+}
+
+fn is_plan(schema: &Schema) -> bool {
+    schema.fields() == LogicalPlan::explain_schema().fields()
+}
+
+/// A join can give two columns one name, which JSON and Parquet readers drop or refuse. The later
+/// one becomes `right_NAME`, which keeps the unit at the end.
+fn with_distinct_names(batches: Batches) -> Batches {
+    let original = batches.schema();
+    let mut taken: HashSet<_> =
+        original.fields().iter().map(|field| field.name().clone()).collect();
+    if taken.len() == original.fields().len() {
+        return batches;
+    }
+    let mut seen = HashSet::new();
+    let fields = original.fields().iter().map(|field| {
+        let mut name = field.name().clone();
+        if !seen.insert(field.name()) {
+            while !taken.insert(name.clone()) {
+                name.insert_str(0, "right_");
+            }
+        }
+        field.as_ref().clone().with_name(name)
+    });
+    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+    let renamed = Arc::clone(&schema);
+    let batches = batches.map(move |batch| {
+        Ok(RecordBatch::try_new(Arc::clone(&renamed), batch?.columns().to_vec())?)
+    });
+    Box::pin(RecordBatchStreamAdapter::new(schema, batches))
 }
 
 /// Keeps a closed pipe recognisable.

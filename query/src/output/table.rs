@@ -126,8 +126,12 @@ fn cells(name: &str, column: &ArrayRef, zone: &TimeZone) -> Result<Vec<String>, 
     }
     let plain = ArrayFormatter::try_new(column, &FormatOptions::new().with_null(NULL))?;
     let plain = |row| Ok(text::for_terminal(&plain.value(row).try_to_string()?).into_owned());
+    // A ratio such as `d2c_ns / q2c_ns` ends in a unit that it does not have.
+    let is_expression = name.contains(|letter: char| !letter.is_alphanumeric() && letter != '_');
     let in_units: fn(f64) -> Option<String> = match name {
-        _ if !column.data_type().is_numeric() => return (0..column.len()).map(plain).collect(),
+        _ if !column.data_type().is_numeric() || is_expression => {
+            return (0..column.len()).map(plain).collect();
+        }
         _ if name.ends_with("_ns") && !name.ends_with("ts_ns") => {
             |ns| (ns.abs() < LONGEST_NS).then(|| text::duration(ns))
         }

@@ -1,6 +1,7 @@
 //! Events about bios, and the `io` rows that come of them.
 
 use iorec_schema::event::{Action, Event, Extent};
+use iorec_schema::operation::flag;
 
 use super::Pairer;
 use super::rows::{IoRow, Outcome, Sink, Steps};
@@ -133,7 +134,10 @@ impl<S: Sink + Default> Pairer<'_, S> {
             state.bio.is_open = false;
             state.bio.has_lost_events |= state.bio.first_ns <= self.gap_until_ns;
             if state.reports.below.has_reports && state.bio.steps.dispatch_ns.is_none() {
-                state.bio.steps.device_ns = state.reports.below.total_ns;
+                // md sends its flushes with no remap, and their time must not pass for the host's.
+                let flags = self.names.context(state.bio.queued.context).row.flags;
+                let is_whole = flags & flag::PREFLUSH == 0 || state.reports.has_flush_clone;
+                state.bio.steps.device_ns = state.reports.below.total_ns.filter(|_| is_whole);
             }
             if let Some(piece) = state.reports.last_piece
                 && piece.complete_ns > state.bio.steps.complete_ns
@@ -145,7 +149,10 @@ impl<S: Sink + Default> Pairer<'_, S> {
             if !bio.is_piece {
                 if let Some(parent) = parent {
                     let device_ns = bio.steps.device_ns.filter(|_| !bio.has_lost_events);
-                    self.slots[parent].reports.below.add(bio.first_ns, self.now_ns, device_ns);
+                    let reports = &mut self.slots[parent].reports;
+                    reports.below.add(bio.first_ns, self.now_ns, device_ns);
+                    reports.has_flush_clone |=
+                        self.names.context(bio.queued.context).row.flags & flag::PREFLUSH != 0;
                 }
                 return self.report_bio(&bio, true);
             }
@@ -168,6 +175,16 @@ impl<S: Sink + Default> Pairer<'_, S> {
         parent.error = parent.error.or(piece.error);
     }
 
+    /// Ends the bios that a partial completion finished, though their request is still open.
+    pub(super) fn end_partly_completed(&mut self) {
+        for slot in 0..self.slots.len() {
+            let bio = &self.slots[slot].bio;
+            if bio.is_open && !bio.has_ended && bio.steps.complete_ns.is_some() {
+                self.end_bio(slot);
+            }
+        }
+    }
+
     pub(super) fn report_open_bio(&mut self, slot: usize, may_have_ended: bool) {
         let mut bio = self.slots[slot].bio;
         bio.has_lost_events |= may_have_ended;
@@ -176,7 +193,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
             bio.steps = Steps::default();
         }
         if !bio.is_piece {
-            self.report_bio(&bio, bio.steps.complete_ns.is_some());
+            self.report_bio(&bio, false);
         }
     }
 

@@ -101,12 +101,8 @@ impl<'a, S: Sink + Default> Pairer<'a, S> {
             self.slots.resize(highest + 1, Slot::default());
         }
         match event.action {
-            Action::Gap => {
-                self.gap_until_ns = self.gap_until_ns.max(event.value.unwrap_or(event.ts_ns))
-            }
-            Action::Skip => {
-                self.skip_until_ns = self.skip_until_ns.max(event.value.unwrap_or(event.ts_ns))
-            }
+            Action::Gap => self.gap_until_ns = self.gap_until_ns.max(event.loss_end_ns()),
+            Action::Skip => self.skip_until_ns = self.skip_until_ns.max(event.loss_end_ns()),
             Action::Cancel => self.slots[event.id as usize] = Slot::default(),
             Action::RepeatComplete
             | Action::Plug
@@ -158,6 +154,9 @@ impl<'a, S: Sink + Default> Pairer<'a, S> {
                     is_ours(request.id),
                 );
             }
+        }
+        if carried.is_none() {
+            self.end_partly_completed();
         }
         for slot in 0..self.slots.len() {
             let bio = self.slots[slot].bio;

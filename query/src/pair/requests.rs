@@ -45,9 +45,18 @@ impl<S: Sink + Default> Pairer<'_, S> {
             Action::Insert => request.insert_ns = request.insert_ns.or(now_ns),
             Action::Dispatch => {
                 (request.dispatch_ns, request.depth) = (now_ns, event.value);
-                request.dispatched = request.dispatched.or(Some(request.extent));
+                request.is_requeued = false;
+                // A requeued request can still grow by merges.
+                let has_grown = |old: Extent| {
+                    request.extent.sector <= old.sector && request.extent.bytes >= old.bytes
+                };
+                if request.completed_bytes == 0 && request.dispatched.is_none_or(has_grown) {
+                    request.dispatched = Some(request.extent);
+                }
             }
-            Action::Requeue => request.requeues += 1,
+            Action::Requeue => {
+                (request.requeues, request.is_requeued) = (request.requeues + 1, true)
+            }
             Action::FlushWait => {
                 request.has_unseen_flush |= event.value.is_none();
                 let total_ns =
@@ -257,7 +266,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
     fn device_ns(&self, slot: usize) -> Option<i64> {
         let (request, below) = (&self.slots[slot].request, &self.slots[slot].reports.below);
         let data_ns = match request.dispatch_ns {
-            _ if request.has_unseen_flush => return None,
+            _ if request.has_unseen_flush || request.is_requeued => return None,
             _ if below.has_reports => below.total_ns?,
             Some(dispatch_ns) => request.data_complete_ns.unwrap_or(self.now_ns) - dispatch_ns,
             None => return request.flush_ns.filter(|_| request.is_empty_flush),
@@ -269,15 +278,23 @@ impl<S: Sink + Default> Pairer<'_, S> {
     #[inline]
     fn take_steps(&mut self, bio: usize, slot: usize, is_complete: bool) {
         let device_ns = self.device_ns(slot).filter(|_| is_complete);
-        let Request { id, insert_ns, dispatch_ns, flush_ns, requeues, is_empty_flush, .. } =
-            self.slots[slot].request;
+        let Request {
+            id,
+            insert_ns,
+            dispatch_ns,
+            flush_ns,
+            requeues,
+            is_requeued,
+            is_empty_flush,
+            ..
+        } = self.slots[slot].request;
         let steps = &mut self.slots[bio].bio.steps;
         if steps.merge_ns.is_none() && insert_ns >= steps.get_request_ns {
             steps.insert_ns = steps.insert_ns.or(insert_ns);
         }
         // An empty flush is never dispatched itself: the device flush that served it was.
         let flush_dispatch_ns = flush_ns.filter(|_| is_empty_flush).map(|ns| self.now_ns - ns);
-        steps.dispatch_ns = dispatch_ns.or(flush_dispatch_ns);
+        steps.dispatch_ns = dispatch_ns.filter(|_| !is_requeued).or(flush_dispatch_ns);
         steps.complete_ns = is_complete.then_some(self.now_ns);
         (steps.request_id, steps.requeues) = (dispatch_ns.map(|_| id), requeues);
         (steps.flush_ns, steps.device_ns) = (flush_ns, device_ns);
@@ -315,7 +332,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
             parent_id: request.parent.map(|parent| parent.id),
             ts_ns: request.dispatch_ns.unwrap_or(request.first_ns),
             d2c_ns: between(request.dispatch_ns, Some(end_ns))
-                .filter(|_| outcome == Outcome::Complete),
+                .filter(|_| outcome == Outcome::Complete && !request.is_requeued),
             extent,
             source: request.source,
             depth: request.depth.filter(|_| outcome != Outcome::EventsMissing),

@@ -46,6 +46,7 @@ pub struct Bio {
 pub struct Reports {
     pub last_piece: Option<Steps>,
     pub below: TimeBelow,
+    pub has_flush_clone: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,7 +55,7 @@ pub struct Request {
     pub id: i64,
     pub first_ns: i64,
     pub extent: Extent,
-    /// As first dispatched. A partial completion shrinks the rest.
+    /// As dispatched before any of it completed. A partial completion shrinks the rest.
     pub dispatched: Option<Extent>,
     pub is_empty_flush: bool,
     pub parent: Option<Reference>,
@@ -64,6 +65,8 @@ pub struct Request {
     pub dispatch_ns: Option<i64>,
     /// When the driver finished with it, if a flush came after that.
     pub data_complete_ns: Option<i64>,
+    /// Taken back since its last dispatch.
+    pub is_requeued: bool,
     pub completed_bytes: u32,
     pub flush_ns: Option<i64>,
     /// It waited for a flush that was not seen whole.

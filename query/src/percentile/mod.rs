@@ -75,6 +75,13 @@ impl AggregateUDFImpl for Percentile {
         Ok(Box::new(PercentileAccumulator { histogram: Histogram::default(), fractions, is_list }))
     }
 
+    fn create_sliding_accumulator(
+        &self,
+        _arguments: AccumulatorArgs,
+    ) -> Result<Box<dyn Accumulator>> {
+        plan_err!("percentile cannot slide; group by date_bin(INTERVAL '1 second', ts) instead")
+    }
+
     fn state_fields(&self, arguments: StateFieldsArgs) -> Result<Vec<FieldRef>> {
         let words = DataType::new_list(DataType::UInt64, true);
         Ok(vec![Arc::new(Field::new(format!("{}[histogram]", arguments.name), words, true))])

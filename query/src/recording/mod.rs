@@ -52,6 +52,12 @@ pub struct Unit {
     pub next: Option<Arc<Segment>>,
 }
 
+/// How much of the period a host recorded, and until when.
+pub struct Coverage {
+    pub recorded_ns: i64,
+    pub end_ns: i64,
+}
+
 #[derive(Debug)]
 pub struct Recording {
     /// By start time. After those that the period touches come those in which its I/Os end.
@@ -144,7 +150,7 @@ impl Recording {
         })
     }
 
-    /// The losses that the period touches.
+    /// The losses that the period touches, and later ones that its I/Os were open during.
     pub fn losses(&self) -> impl Iterator<Item = (&Segment, &Loss)> {
         let all = self
             .units
@@ -152,7 +158,8 @@ impl Recording {
             .flat_map(|unit| unit.segment.losses.iter().map(|loss| (&*unit.segment, loss)));
         all.filter(|(segment, loss)| {
             let drift_ns = segment.files.marker.wall_drift_ns;
-            self.period.touches(loss.start_ts_ns + drift_ns, loss.end_ts_ns + drift_ns)
+            let is_later = segment.period().start_ns >= self.period.end_ns;
+            is_later || self.period.touches(loss.start_ts_ns + drift_ns, loss.end_ts_ns + drift_ns)
         })
     }
 
@@ -168,19 +175,20 @@ impl Recording {
         latest.into_values().collect()
     }
 
-    /// For each host, how many nanoseconds of the period were recorded.
-    pub fn recorded_ns(&self) -> BTreeMap<&str, i64> {
-        let mut hosts = BTreeMap::<&str, (i64, i64)>::new();
+    pub fn coverage(&self) -> BTreeMap<&str, Coverage> {
+        let mut hosts = BTreeMap::new();
         let mut periods: Vec<_> =
             self.segments().map(|segment| (segment.host(), segment.period())).collect();
         periods.sort_by_key(|(_, period)| period.start_ns);
         for (host, Period { start_ns, end_ns }) in periods {
-            let (total_ns, covered_ns) = hosts.entry(host).or_insert((0, self.period.start_ns));
+            let coverage = hosts
+                .entry(host)
+                .or_insert(Coverage { recorded_ns: 0, end_ns: self.period.start_ns });
             let end_ns = end_ns.min(self.period.end_ns);
-            *total_ns += (end_ns - start_ns.max(*covered_ns)).max(0);
-            *covered_ns = end_ns.max(*covered_ns);
+            coverage.recorded_ns += (end_ns - start_ns.max(coverage.end_ns)).max(0);
+            coverage.end_ns = end_ns.max(coverage.end_ns);
         }
-        hosts.into_iter().map(|(host, (total_ns, _))| (host, total_ns)).collect()
+        hosts
     }
 }
 

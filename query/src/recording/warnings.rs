@@ -2,29 +2,32 @@
 
 use std::collections::BTreeMap;
 
-use iorec_schema::rows::{Segment as Marker, loss_source};
+use iorec_schema::rows::{Device, Segment as Marker, loss_source};
 use jiff::tz::TimeZone;
 
-use super::{Recording, Unit};
+use super::{Recording, Segment, Unit};
 use crate::time;
 
 /// Warnings of one kind beyond this are only counted.
 const MAX_OF_A_KIND: usize = 10;
+/// An I/O that began this long before the period, and is open in it, is worth a word.
+const LONG_IO_NS: i64 = 1_000_000_000;
 
 pub fn warnings(recording: &Recording, zone: &TimeZone) -> Vec<String> {
     let damaged = recording.damaged.iter().map(|error| format!("skipping a segment: {error}"));
     let holes = recording.units.iter().filter_map(|unit| hole(recording, unit, zone));
-    [
-        shorten(damaged),
-        shorten(holes),
-        shorten(losses(recording, zone)),
-        shorten(overlaps(recording)),
-    ]
-    .concat()
+    let by_kind = [
+        damaged.collect(),
+        holes.collect(),
+        losses(recording, zone),
+        overlaps(recording),
+        reused_names(recording),
+        earlier_io(recording, zone),
+    ];
+    by_kind.into_iter().flat_map(shorten).collect()
 }
 
-fn shorten(warnings: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut warnings: Vec<_> = warnings.into_iter().collect();
+fn shorten(mut warnings: Vec<String>) -> Vec<String> {
     if warnings.len() > MAX_OF_A_KIND {
         let more = warnings.split_off(MAX_OF_A_KIND).len();
         warnings.push(format!("and {more} more like these"));
@@ -91,4 +94,37 @@ fn overlaps(recording: &Recording) -> Vec<String> {
         )
     };
     overlaps.into_iter().map(describe).collect()
+}
+
+fn reused_names(recording: &Recording) -> Vec<String> {
+    let devices = recording.devices();
+    let same_name = devices.chunk_by(|a, b| (a.0.host(), &a.1.device) == (b.0.host(), &b.1.device));
+    let describe = |holders: &[(&Segment, &Device)]| {
+        let (host, name, count) = (holders[0].0.host(), &holders[0].1.device, holders.len());
+        format!(
+            "{name} on {host} was {count} different devices; a mapper name or a period tells them apart"
+        )
+    };
+    same_name.filter(|holders| holders.len() > 1).map(describe).collect()
+}
+
+/// `--since` selects by when an I/O began, which would hide one that is stuck all through the period.
+fn earlier_io(recording: &Recording, zone: &TimeZone) -> Vec<String> {
+    let (since_ns, mut oldest) = (recording.period.start_ns, BTreeMap::new());
+    for Unit { segment, .. } in &recording.units {
+        let marker = &segment.files.marker;
+        if let Some(began_ns) = marker.oldest_open_ts_ns.map(|ns| ns + marker.wall_drift_ns)
+            && began_ns.saturating_add(LONG_IO_NS) < since_ns
+            && segment.period().start_ns >= since_ns
+        {
+            oldest.entry(segment.host()).or_insert(began_ns);
+        }
+    }
+    let describe = |(host, began_ns)| {
+        let began = time::display(began_ns, zone);
+        format!(
+            "an I/O on {host} that began at {began} had not been seen to end; an earlier --since shows it"
+        )
+    };
+    oldest.into_iter().map(describe).collect()
 }

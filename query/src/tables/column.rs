@@ -7,7 +7,7 @@ use datafusion::arrow::array::{
 };
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 
-const UTC: &str = "UTC";
+use crate::time::SQL_ZONE;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SqlType {
@@ -33,7 +33,9 @@ impl SqlType {
             Self::Text => DataType::Utf8,
             Self::Boolean => DataType::Boolean,
             // Spark cannot read nanosecond timestamps from Parquet.
-            Self::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())),
+            Self::Timestamp => {
+                DataType::Timestamp(TimeUnit::Microsecond, Some(Arc::clone(&SQL_ZONE)))
+            }
         }
     }
 }
@@ -65,7 +67,7 @@ pub fn booleans(values: impl Iterator<Item = Option<bool>>) -> ArrayRef {
 /// From Unix nanoseconds.
 pub fn timestamps(values: impl Iterator<Item = Option<i64>>) -> ArrayRef {
     let micros = values.map(|ns| Some(ns?.div_euclid(1000)));
-    Arc::new(TimestampMicrosecondArray::from_iter(micros).with_timezone(UTC))
+    Arc::new(TimestampMicrosecondArray::from_iter(micros).with_timezone(Arc::clone(&SQL_ZONE)))
 }
 
 /// Implements [`super::paired::PairedRow`]'s columns. In each expression, `$row` is the row,

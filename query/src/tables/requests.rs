@@ -30,7 +30,7 @@ impl PairedRow for RequestRow {
         rwbs: Text = Some(context().rwbs.as_str()),
         /// First 512-byte sector. NULL for a flush or a passthrough command.
         sector: Integer = context().has_sectors().then_some(request.extent.sector),
-        /// Length when first dispatched.
+        /// Length as dispatched.
         bytes: Integer = Some(request.extent.bytes.into()),
         /// complete, in_flight or partial, as in io.
         state: Text = Some(request.outcome.state()),

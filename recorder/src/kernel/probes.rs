@@ -128,13 +128,13 @@ impl Probes {
     }
 
     /// The runs of each probe that the kernel has skipped since the last call.
-    pub fn take_skipped(&mut self) -> Result<Vec<(&'static str, u64)>, Error> {
+    pub fn take_skipped(&mut self) -> Result<Vec<(&'static Tracepoint, u64)>, Error> {
         let mut skipped = Vec::new();
         for program in &mut self.programs {
             let total = recursion_misses(program.descriptor.as_fd());
             let total = total.map_err(Error::system("count skipped probe runs"))?;
             if total > program.skipped {
-                skipped.push((program.tracepoint.name, total - program.skipped));
+                skipped.push((program.tracepoint, total - program.skipped));
                 program.skipped = total;
             }
         }

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use aya::Ebpf;
-use iorec_schema::probe::{RING_MARGIN, Record, RingState, flag, kind};
+use iorec_schema::probe::{RING_MARGIN, Record, RingState, WAKE_DIVISOR, flag, kind};
 
 use super::mapped::MappedArray;
 use crate::error::Error;
@@ -154,6 +154,14 @@ impl Rings {
         // SAFETY: the header shows this lap, so the probe has finished with the slot, and none
         // will touch it until the tail has moved past it.
         Next::Ready(unsafe { &*slot })
+    }
+
+    pub fn has_backlog(&self) -> bool {
+        let mark = (1 << self.size.shift) / WAKE_DIVISOR;
+        self.cursors
+            .iter()
+            .enumerate()
+            .any(|(ring, cursor)| state!(self, ring, head).load(SeqCst) - cursor.position >= mark)
     }
 
     pub fn take_overflow(&self) -> Option<Overflow> {

@@ -64,6 +64,7 @@ impl<N: Namer> Tracker<N> {
         };
         let slot = &mut self.slots[id];
         (slot.bio_stage, slot.placed_ns) = (BioStage::Placed, self.now_ns);
+        slot.is_front_merge = action == Action::FrontMerge;
         self.emit(Event { extent, ..self.event(action, id) });
     }
 

@@ -125,12 +125,15 @@ impl<N: Namer> Tracker<N> {
         self.gaps += 1;
         self.disks.iter_mut().for_each(|disk| disk.depth = 0);
         self.links.clear();
-        self.emit(Event { value: Some(self.gap_until_ns), ..self.event(Action::Gap, 0) });
+        self.emit(Event {
+            value: Some(self.gap_until_ns - self.now_ns),
+            ..self.event(Action::Gap, 0)
+        });
     }
 
     /// Notes that single records were skipped, no later than `until_ns`.
     pub fn skip(&mut self, until_ns: i64) {
-        self.emit(Event { value: Some(until_ns), ..self.event(Action::Skip, 0) });
+        self.emit(Event { value: Some(until_ns - self.now_ns), ..self.event(Action::Skip, 0) });
     }
 
     pub fn advance(&mut self, ts_ns: i64) -> i64 {

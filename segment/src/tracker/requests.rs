@@ -60,6 +60,9 @@ impl<N: Namer> Tracker<N> {
         if record.has(flag::PARTIAL) {
             return self.emit_request(id, record, Action::PartialComplete, error);
         }
+        if self.slots[id].first_child != 0 {
+            self.cancel_clones(id);
+        }
         if record.has(flag::FLUSH_SEQUENCE | flag::UNSENT) || record.peer == 0 || record.bytes == 0
         {
             return self.complete_unusual(id, record);
@@ -86,7 +89,11 @@ impl<N: Namer> Tracker<N> {
             self.unlink_bios(id, BioStage::Queued);
             return self.end_request(id);
         } else if slot.request_stage == RequestStage::Flushing {
-            self.note_flush_since(id, slot.since_ns);
+            // A flush follows the data only where it stands in for a FUA that the device lacks.
+            let wants_fua = |context| self.contexts.get(context).wants_fua;
+            if slot.first_bio == id && wants_fua(slot.bio.extent.context) && !wants_fua(context) {
+                self.note_flush_since(id, slot.since_ns);
+            }
         } else {
             self.note_preflush(id);
         }
@@ -149,7 +156,8 @@ impl<N: Namer> Tracker<N> {
         });
     }
 
-    /// A clone that its path refused is freed without an event, and the original is requeued.
+    /// A clone that its path refused is freed without an event. The original is requeued or fails.
+    #[inline(never)]
     fn cancel_clones(&mut self, id: u32) {
         let mut child = self.slots[id].first_child;
         while child != 0 {
@@ -207,7 +215,11 @@ impl<N: Namer> Tracker<N> {
             return true;
         }
         // Only a front merge changes the first bio, and only before the driver has the request.
-        if slot.request_stage != RequestStage::Waiting || self.is_in_open_request(bio) {
+        let old_start = slot.last_request.extent.sector as u64;
+        let has_grown = record.sector < old_start
+            && old_start < record.sector.saturating_add((record.bytes >> 9).into());
+        let is_merge = has_grown && self.slots[bio].is_front_merge && !self.is_in_open_request(bio);
+        if slot.request_stage != RequestStage::Waiting || !is_merge {
             return false;
         }
         self.link(bio, id, None);

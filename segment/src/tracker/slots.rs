@@ -52,6 +52,7 @@ pub struct Slot {
     pub is_piece: bool,
     /// The bio's own I/O has ended, but pieces that were split from it have not.
     pub awaits_pieces: bool,
+    pub is_front_merge: bool,
     pub bio_address: u64,
     pub placed_ns: i64,
     pub bio: LastExtent,

@@ -19,7 +19,7 @@ use super::pair_segment;
 use super::rows::{EventRow, IoRow, Outcome, RequestRow, Sink};
 use crate::recording::Recording;
 
-const SEEDS: Range<u64> = 0..40;
+const SEEDS: Range<u64> = 0..60;
 const IOS: usize = 150;
 
 struct ModelNames;
@@ -171,10 +171,16 @@ fn the_model_takes_every_path() {
 fn every_io_is_what_the_model_did() {
     for seed in SEEDS {
         let model = Model::run(seed, IOS);
-        let ios = ios(&record(&model.records, 200, Faults::default()));
+        let folder = record(&model.records, 200, Faults::default());
+        let ios = ios(&folder);
         let (_, outcomes) = check(seed, &model.truths, &ios);
         assert_eq!(ios.len(), model.truths.len(), "seed {seed}");
         assert!(outcomes.iter().all(|&outcome| outcome == Some(Outcome::Complete)), "seed {seed}");
+        let requests = pair(&folder, |request: &mut RequestRow| &mut request.extent.context);
+        let dispatched: u32 = requests.iter().map(|(request, _)| request.extent.bytes).sum();
+        let served =
+            ios.iter().filter(|(io, _)| io.steps.dispatch_ns.is_some() && io.error == Some(0));
+        assert!(dispatched >= served.map(|(io, _)| io.extent.bytes).sum(), "seed {seed}");
         let count =
             |has: fn(&Truth) -> bool| model.truths.iter().filter(|truth| has(truth)).count();
         assert_eq!(
@@ -287,6 +293,12 @@ fn skipped_completions_invent_nothing() {
             |record: &Record| matches!(record.kind(), kind::COMPLETE | kind::BIO_COMPLETE);
         let drops: Vec<_> = (0..model.records.len())
             .filter(|&index| is_completion(&model.records[index]) && random.u32(..30) == 0)
+            .collect();
+        // The links before a completion come from the same run of its probe.
+        let is_link = |&index: &usize| model.records[index].kind() == kind::LINK;
+        let drops: Vec<_> = drops
+            .iter()
+            .flat_map(|&last| (0..last).rev().take_while(is_link).chain([last]))
             .collect();
         let folder = record(&model.records, 200, Faults { drops: &drops, are_skips: true });
         let (_, outcomes) = check(seed, &model.truths, &ios(&folder));

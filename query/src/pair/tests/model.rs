@@ -56,6 +56,8 @@ enum Stage {
         has_data: bool,
     },
     Ready,
+    /// Back where bios can join it.
+    Requeued,
     Dispatched,
 }
 
@@ -63,6 +65,7 @@ struct Request {
     address: u64,
     bios: Vec<Bio>,
     stage: Stage,
+    has_completed_part: bool,
     dispatch_ns: Option<i64>,
     flush_ns: Option<i64>,
 }
@@ -73,7 +76,7 @@ impl Request {
     }
 
     fn accepts(&self, op_flags: u32) -> bool {
-        matches!(self.stage, Stage::Plugged | Stage::Inserted)
+        matches!(self.stage, Stage::Plugged | Stage::Inserted | Stage::Requeued)
             && self.bios[0].op_flags == op_flags
             && op_flags <= WRITE
     }
@@ -198,7 +201,8 @@ impl Model {
             0 => (WRITE | PREFLUSH, 0),
             1 => (WRITE | PREFLUSH | FUA, 8),
             2 => (WRITE | FUA, 8),
-            3..=5 => (self.random.u32(READ..=WRITE), 8 * self.random.u64(5..14)),
+            3 => (WRITE | PREFLUSH, 8),
+            4..=6 => (self.random.u32(READ..=WRITE), 8 * self.random.u64(5..14)),
             _ => (self.random.u32(READ..=WRITE), 8),
         };
         let sector = if sectors == 0 { 0 } else { 8 * self.random.u64(..8) };
@@ -280,6 +284,7 @@ impl Model {
                 address,
                 bios: vec![bio],
                 stage,
+                has_completed_part: false,
                 dispatch_ns: None,
                 flush_ns: None,
             });
@@ -357,7 +362,7 @@ impl Model {
         let mut request = self.requests.swap_remove(index);
         let (record, first, chance) =
             (Self::request_record(&request), request.bios[0], self.random.u32(..20));
-        let is_mergeable = request.accepts(first.op_flags);
+        let is_mergeable = request.accepts(first.op_flags) && request.stage != Stage::Requeued;
         let before = self.requests.iter().position(|other| {
             is_mergeable && other.accepts(first.op_flags) && other.end() == first.sector
         });
@@ -372,7 +377,8 @@ impl Model {
                 self.emit(kind::INSERT, 0, record);
                 request.stage = Stage::Inserted;
             }
-            (Stage::Inserted, _) if chance == 0 => {
+            (Stage::Inserted | Stage::Ready, _) if chance == 0 && first.op_flags <= WRITE => {
+                request.dispatch_ns = None;
                 let links = self.link_bios(&request);
                 self.emit(
                     kind::COMPLETE,
@@ -381,15 +387,24 @@ impl Model {
                 );
                 return self.end_request(request, true);
             }
-            (Stage::Inserted, _) if chance < 12 => {}
-            (Stage::Plugged | Stage::Inserted | Stage::Ready, _) => return self.dispatch(request),
+            (Stage::Inserted | Stage::Requeued, _) if chance < 12 => {}
+            (Stage::Plugged | Stage::Inserted | Stage::Ready | Stage::Requeued, _) => {
+                return self.dispatch(request);
+            }
             (Stage::Dispatched, _) if chance < 2 => {
                 self.emit(kind::REQUEUE, 0, record);
-                request.stage = Stage::Ready;
+                let may_merge =
+                    chance == 0 && first.op_flags <= WRITE && !request.has_completed_part;
+                request.stage = if may_merge { Stage::Requeued } else { Stage::Ready };
             }
             (Stage::Dispatched, _) if first.op_flags & FUA != 0 => {
                 self.emit(kind::COMPLETE, flag::FLUSH_SEQUENCE, record);
                 request.stage = Stage::AwaitsFlush { since_ns: self.now_ns, has_data: false };
+            }
+            (Stage::Dispatched, _) if first.op_flags & PREFLUSH != 0 => {
+                self.emit(kind::COMPLETE, flag::FLUSH_SEQUENCE, record);
+                self.emit(kind::COMPLETE, 0, Record { bytes: 0, ..record });
+                return self.end_request(request, false);
             }
             (Stage::Dispatched, _)
                 if chance < 8 && request.bios.len() > 1 && self.is_plain(first) =>
@@ -400,6 +415,7 @@ impl Model {
                     Record { bytes: first.sectors as u32 * 512, ..record },
                 );
                 request.bios.remove(0);
+                request.has_completed_part = true;
                 self.truths[first.io].ended_early = true;
                 self.end_bio(first, &request, false);
             }

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Measures iorec and ioquery beside blktrace and btt. docs/performance.md explains the method.
+#
+#   run.sh FOLDER_WITH_BOTH_PROGRAMS
+set -euo pipefail
+PATH=$PATH:/usr/sbin:/sbin
+tests=$(realpath "$(dirname "$0")/..") programs=$(realpath "$1")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp "$programs/iorec" "$tests"/{scenarios/lib.sh,bench/instructions.sh,bench/loop.sh} "$work"
+
+echo '== Instructions added to each of a million reads, in a Linux 6.1 guest'
+ICOUNT=1 GUEST_TIMEOUT=1800 "$tests/guest" 6.1 "$work" instructions.sh
+cd "$work"
+echo "bytes for each read: blktrace $(($(cat nullb0.blktrace.* | wc -c) / 1000000))," \
+  "iorec $(cat rec/*/* | wc -c | awk '{printf "%.1f", $1 / 1e6}')"
+
+# measure NAME COMMAND...: the median of three runs.
+measure() {
+  for _ in 1 2 3; do command time --format='%e %M' "${@:2}" 2>&1 >/dev/null | tail -n 1; done |
+    sort -n | awk -v name="$1" 'NR == 2 {printf "%s: %.2f s, %d MiB\n", name, $1, $2 / 1024}'
+}
+echo '== Analysing that million'
+measure 'blkparse -d + btt' sh -c 'blkparse -O -i nullb0 -d dump && btt -i dump'
+measure 'ioquery breakdown' "$programs/ioquery" breakdown rec
+
+echo '== Encoding alone, on synthetic records'
+(cd "$tests" && cargo bench --quiet --locked --package iorec-segment --bench encode)
+
+echo '== Real time on this kernel, on a loop device in memory'
+if ((EUID == 0)); then bash loop.sh; else sudo bash loop.sh; fi
