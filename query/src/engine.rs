@@ -50,6 +50,8 @@ impl Engine {
     }
 
     pub fn parse(sql: &str) -> Result<Vec<Statement>, Error> {
+        // With old Mac line ends, a comment would swallow all that follows it.
+        let sql = if sql.contains('\n') { sql.to_owned() } else { sql.replace('\r', "\n") };
         Ok(DFParser::parse_sql(sql.trim_start_matches('\u{feff}'))?.into())
     }
 

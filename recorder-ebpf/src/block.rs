@@ -24,8 +24,8 @@ tracepoints! {
     block_bio_queue(context) {
         let event = BioEvent::filtered(Bio(context.arg(0)))?;
         names::announce_disk(event.ring, event.disk, event.disk_number);
-        let cgroup = names::announce_cgroup(event.ring, event.bio);
         let task = Task::current();
+        let cgroup = names::announce_cgroup(event.ring, event.bio, task);
         event.push(kind::QUEUE, flag_if(task.acts_for_kernel(), flag::BY_KERNEL), |record| {
             record.detail = cgroup;
             describe_task(record, task);

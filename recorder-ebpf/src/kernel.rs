@@ -69,19 +69,24 @@ kernel_object!(Request {
     end_io_data: u64 = request_end_io_data,
 });
 kernel_object!(BlockGroup { controller: BlockCgroup = blkg_blkcg });
-kernel_object!(BlockCgroup { id: u32 = blkcg_id, cgroup: Cgroup = blkcg_cgroup });
+kernel_object!(BlockCgroup { cgroup: Cgroup = blkcg_cgroup });
 kernel_object!(Subsystem { cgroup: Cgroup = css_cgroup });
 // The root's parent is null. An `Option` would leave a register undefined on paths that the
 // verifier cannot rule out.
-kernel_object!(Cgroup { node: Node = cgroup_node, parent: Subsystem = cgroup_parent_css });
+kernel_object!(Cgroup {
+    node: Node = cgroup_node,
+    hierarchy: Pointer = cgroup_root,
+    parent: Subsystem = cgroup_parent_css
+});
 kernel_object!(Node { id: u64 = node_id, name: u64 = node_name });
 kernel_object!(Task {
     flags: u32 = task_flags,
     tid: u32 = task_tid,
     pid: u32 = task_pid,
     pending_bios: Pointer = task_bio_list,
-    subsystems: Pointer = task_css_set,
+    cgroups: CgroupSet = task_css_set,
 });
+kernel_object!(CgroupSet { unified: Cgroup = css_set_unified });
 
 impl Disk {
     #[inline(always)]
@@ -129,6 +134,6 @@ impl Task {
     #[inline(always)]
     pub fn io_cgroup(self) -> Cgroup {
         let offset = config!(offsets.css_set_subsystems) + 8 * config!(io_controller);
-        field::<Subsystem>(self.subsystems(), offset).cgroup()
+        field::<Subsystem>(self.cgroups().0, offset).cgroup()
     }
 }

@@ -7,41 +7,35 @@ use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_FORCE_WAKEUP};
 use aya_ebpf::helpers::generated::bpf_probe_read_kernel_str;
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::Array;
-use iorec_schema::probe::{CgroupName, MAX_CGROUP_DEPTH, SEEN_ENTRIES, kind};
+use iorec_schema::probe::{CgroupName, MAX_CGROUP_DEPTH, SEEN_ENTRIES, kind, spread};
 
-use crate::kernel::{Bio, Cgroup, Disk, repeat};
+use crate::kernel::{Bio, Cgroup, Disk, Task, repeat};
 use crate::ring::{NOTES, Ring, wake_recorder};
 
-/// Indexed by sequence number, which changes when a device number is reused.
+/// Disks are known by their sequence number, which changes when a device number is reused.
 #[map]
 static SEEN_DISKS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, 0);
-/// Indexed by the I/O controller's own ids, which are dense.
 #[map]
 static SEEN_CGROUPS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, BPF_F_MMAPABLE);
 
+/// An entry holds two ids, so that two that collide do not keep pushing each other out.
 #[inline(always)]
-fn announce_once(
-    seen: &Array<u64>,
-    index: u32,
-    identity: u64,
-    announce: impl FnOnce() -> Option<()>,
-) {
-    let Some(entry) = seen.get_ptr_mut(index % SEEN_ENTRIES) else { return };
+fn announce_once(seen: &Array<u64>, id: u32, announce: impl FnOnce() -> Option<()>) {
+    let Some(entry) = seen.get_ptr_mut(spread(id, SEEN_ENTRIES)) else { return };
     // SAFETY: `entry` is a map value. A race only repeats an announcement.
     unsafe {
-        if entry.read_volatile() != identity && announce().is_some() {
-            entry.write_volatile(identity);
+        let ids = entry.read_volatile();
+        if ids as u32 != id && (ids >> 32) as u32 != id && announce().is_some() {
+            entry.write_volatile(ids << 32 | u64::from(id));
         }
     }
 }
 
 #[inline(always)]
 pub fn announce_disk(ring: Ring, disk: Disk, number: u32) {
-    let sequence = disk.sequence();
     announce_once(
         &SEEN_DISKS,
-        sequence as u32,
-        sequence,
+        disk.sequence() as u32,
         #[inline(always)]
         || {
             ring.push(kind::DISK, 0, |record| {
@@ -57,17 +51,25 @@ pub fn announce_disk(ring: Ring, disk: Disk, number: u32) {
     );
 }
 
-/// The id of the cgroup that `bio` is charged to, or zero.
+/// The id of the cgroup that `bio` is for, or zero.
 #[inline(always)]
-pub fn announce_cgroup(ring: Ring, bio: Bio) -> u32 {
+pub fn announce_cgroup(ring: Ring, bio: Bio, submitter: Task) -> u32 {
     let group = bio.group();
     if group.0.is_null() {
         return 0;
     }
-    let controller = group.controller();
-    let cgroup = controller.cgroup();
+    let mut cgroup = group.controller().cgroup();
+    // Under cgroup v2, a task in a cgroup without the io controller is charged to an ancestor,
+    // often the root. Its own cgroup says more.
+    let own = submitter.cgroups().unified();
+    if own.0 != cgroup.0
+        && own.hierarchy() == cgroup.hierarchy()
+        && submitter.io_cgroup().0 == cgroup.0
+    {
+        cgroup = own;
+    }
     let id = cgroup.id();
-    announce_once(&SEEN_CGROUPS, controller.id(), id.into(), || {
+    announce_once(&SEEN_CGROUPS, id, || {
         let mut walk = PathWalk { cgroup, failed: 0 };
         repeat(MAX_CGROUP_DEPTH, &mut walk, send_level);
         if walk.failed != 0 {

@@ -77,7 +77,7 @@ fn check_cgroups() {
         Some(hierarchy) if !hierarchy.charges_below_root() => line(
             "limited",
             "cgroups",
-            "the io controller is off, so the kernel charges all I/O to /\n  \
+            "the io controller is off, so buffered writes are charged to / and --cgroup cannot be used\n  \
              Set DefaultIOAccounting=yes in systemd's system.conf, or write +io to cgroup.subtree_control.",
         ),
         Some(IoHierarchy { mount, is_v2 }) => {

@@ -132,6 +132,12 @@ pub const MAX_CGROUP_DEPTH: u32 = 32;
 /// Entries in each table of disks and cgroups already announced.
 pub const SEEN_ENTRIES: u32 = 1 << 14;
 
+/// Hashes an id to a position below `entries`, which is a power of two.
+#[inline(always)]
+pub const fn spread(id: u32, entries: u32) -> u32 {
+    id.wrapping_mul(0x9E37_79B1) >> (u32::BITS - entries.ilog2())
+}
+
 /// One level of a cgroup's path, sent through the note ring. Shorter notes are mere wake-ups.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -153,7 +159,7 @@ pub mod device_filter {
     pub const SOME_PARTITIONS: u64 = 2;
 
     pub const fn position(device: u32, step: u32) -> u32 {
-        ((device.wrapping_mul(0x9E37_79B1) >> 18) + step) % ENTRIES
+        (super::spread(device, ENTRIES) + step) % ENTRIES
     }
 }
 
@@ -206,10 +212,10 @@ kernel_fields! {
     request_state: "request", "state", 4;
     request_end_io_data: "request", "end_io_data", 8;
     blkg_blkcg: "blkcg_gq", "blkcg", 8;
-    blkcg_id: "blkcg", "css.id", 4;
     blkcg_cgroup: "blkcg", "css.cgroup", 8;
     css_cgroup: "cgroup_subsys_state", "cgroup", 8;
     cgroup_node: "cgroup", "kn", 8;
+    cgroup_root: "cgroup", "root", 8;
     cgroup_parent_css: "cgroup", "self.parent", 8;
     node_id: "kernfs_node", "id", 8;
     node_name: "kernfs_node", "name", 8;
@@ -219,6 +225,7 @@ kernel_fields! {
     task_comm: "task_struct", "comm", 0;
     task_bio_list: "task_struct", "bio_list", 8;
     task_css_set: "task_struct", "cgroups", 8;
+    css_set_unified: "css_set", "dfl_cgrp", 8;
     css_set_subsystems: "css_set", "subsys", 0;
 }
 

@@ -79,7 +79,7 @@ row! {
         pub tid: Option<i64>,
         /// The thread's name. A byte that is not UTF-8 is spelled \xNN.
         pub comm: Option<String>,
-        /// Path of the cgroup that the kernel charged.
+        /// Path of the cgroup that the I/O was for.
         pub cgroup: Option<String>,
         /// Whether a kernel thread or a stacking driver submitted the I/O.
         pub by_kernel: bool,

@@ -31,6 +31,8 @@ start_recorder all --device "$device"
 workload
 read_as $'\xff\e[2J\n"x' 2
 read_as '=1+1' 1
+# Under cgroup v2, this one has no io controller.
+in_cgroup "$wanted_folder/child" read_as gamma 5
 # Its name must not depend on the cgroup still being there when the recorder gets to it.
 mkdir "$wanted_folder-brief"
 kill -STOP "$recorder"

@@ -144,7 +144,8 @@ fn submitters_and_cgroups(kernel: Kernel) {
             [
                 format!("alpha,{wanted},30"),
                 format!("beta,{other},20"),
-                format!("brief,{wanted}-brief,3")
+                format!("brief,{wanted}-brief,3"),
+                format!("gamma,{wanted}/child,5")
             ]
         );
     }

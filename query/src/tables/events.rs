@@ -52,7 +52,7 @@ impl PairedRow for EventRow {
         tid: Integer = context().row.tid,
         /// That thread's name.
         comm: Text = context().row.comm.as_deref(),
-        /// The cgroup that the kernel charged the I/O to.
+        /// The I/O's cgroup.
         cgroup: Text = context().row.cgroup.as_deref(),
         /// For A, the device or partition that the I/O came from.
         source_device: Text = names.device(row.event.source).map(|device| device.device.as_str()),

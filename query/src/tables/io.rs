@@ -71,7 +71,8 @@ impl PairedRow for IoRow {
         tid: Integer = context().row.tid,
         /// That thread's name.
         comm: Text = context().row.comm.as_deref(),
-        /// The cgroup that the kernel charged it to.
+        /// The cgroup that the kernel charged or, where that is only the nearest ancestor with the io
+        /// controller, the submitter's own.
         cgroup: Text = context().row.cgroup.as_deref(),
         /// Identifies the I/O within this recording.
         io_id: Integer = Some(io.id),

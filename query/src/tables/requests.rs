@@ -52,7 +52,7 @@ impl PairedRow for RequestRow {
         tid: Integer = context().row.tid,
         /// That thread's name.
         comm: Text = context().row.comm.as_deref(),
-        /// The cgroup that the kernel charged it to.
+        /// That I/O's cgroup.
         cgroup: Text = context().row.cgroup.as_deref(),
         /// Identifies the request within this recording.
         request_id: Integer = Some(request.id),

@@ -177,6 +177,13 @@ mod tests {
     }
 
     #[test]
+    fn the_running_kernel_names_the_operations_whose_numbers_are_fixed() {
+        let operations = Fit::running_kernel(Detail::Full).unwrap().operations;
+        let names = [2, 3, 34, 35].map(|op| operations.describe(op).0);
+        assert_eq!(names, ["flush", "discard", "passthrough", "passthrough"]);
+    }
+
+    #[test]
     fn a_kernel_without_btf_gets_advice() {
         let error =
             Fit::from_file(Path::new("/nonexistent/vmlinux"), Detail::Standard).err().unwrap();
