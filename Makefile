@@ -4,7 +4,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= $(HOME)/.local
 
 GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
-TEST_PACKAGES := $(GUEST_PACKAGES) blktrace dmsetup e2fsprogs fio mdadm mount sg3-utils util-linux
+TEST_PACKAGES := $(GUEST_PACKAGES) blktrace dmsetup e2fsprogs fio mdadm mount sg3-utils util-linux xfsprogs
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh)
 
 .PHONY: demo test lint ebpf bench install build release toolchain

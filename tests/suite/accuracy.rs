@@ -117,3 +117,29 @@ fn recorded_plus_lost_is_what_the_kernel_did(kernel: Kernel) {
     );
     assert!(scenario.read("rec.log").contains("events are being lost"));
 }
+
+on_kernels!(file_systems_on_every_stack_match_diskstats: linux_6_1, linux_6_12);
+fn file_systems_on_every_stack_match_diskstats(kernel: Kernel) {
+    let scenario = Scenario::run("file_systems", kernel);
+    let recording = scenario.recording("rec");
+    let (before, after) = (scenario.read("before"), scenario.read("after"));
+    let by_kernel = before.lines().zip(after.lines()).map(|(before, after)| {
+        let [before, after] =
+            [before, after].map(|line| line.split_whitespace().collect::<Vec<_>>());
+        let moved = |field: usize| {
+            after[field].parse::<i64>().unwrap() - before[field].parse::<i64>().unwrap()
+        };
+        format!("{},{},{}", before[2], moved(5), moved(9))
+    });
+    let mut by_kernel: Vec<_> = by_kernel.collect();
+    by_kernel.sort();
+    let sectors = |ops| format!("coalesce(sum(bytes) FILTER (WHERE op IN ({ops})), 0) / 512");
+    let (read, written) = (sectors("'read'"), sectors("'write', 'write_zeroes'"));
+    assert_eq!(
+        recording.rows(&format!("SELECT device, {read}, {written} FROM io GROUP BY 1 ORDER BY 1")),
+        by_kernel
+    );
+    let tops = recording.rows("SELECT DISTINCT device FROM io WHERE is_top_layer ORDER BY 1");
+    assert_eq!(tops, ["dm-3", "md0", "md1", "nullb0"]);
+    recording.assert_sound();
+}
