@@ -16,7 +16,8 @@ ln -s ../../nullb0 /dev/disk/by-id/wwn-0x5000
 echo +io >/sys/fs/cgroup/cgroup.subtree_control
 mkdir -p /sys/fs/cgroup/{db/primary,dbx}
 echo +io >/sys/fs/cgroup/db/cgroup.subtree_control
-for name in '=1+1' $'\xff\e[2J\'"'; do ln -s "$(command -v dd)" "$scratch/$name"; done
+odd_name=$'\xff\e[2J\'"'
+for name in '=1+1' "$odd_name"; do ln -s "$(command -v dd)" "$scratch/$name"; done
 
 start_recorder rec --rotate 2s --buffer 160K --detail full
 dd if=/dev/dm-1 of=/dev/null bs=4k count=1 iflag=direct status=none &
@@ -26,7 +27,7 @@ in_cgroup /sys/fs/cgroup/dbx run_fio writes dm-0 --rw=write --number_ios=16 --io
 dd if=/dev/zero of=/dev/dm-0 bs=64k count=1 oflag=direct,dsync status=none
 dd if=/dev/nullb0 of=/dev/null bs=4k skip=5000 count=1 iflag=direct status=none || true
 "$scratch/=1+1" if=/dev/loop0p1 of=/dev/null bs=4k count=2 iflag=direct status=none
-"$scratch/"$'\xff\e[2J\'"' if=/dev/loop0p1 of=/dev/null bs=4k count=3 iflag=direct status=none
+"$scratch/$odd_name" if=/dev/loop0p1 of=/dev/null bs=4k count=3 iflag=direct status=none
 sleep 2
 kill -STOP "$recorder"
 run_fio flood loop0 --rw=randread --number_ios=1000

@@ -75,7 +75,8 @@ new_mapped_device() {
 new_cgroup() {
   local root=/sys/fs/cgroup
   if [[ -d $root/blkio ]]; then root+=/blkio; elif in_guest; then echo +io >$root/cgroup.subtree_control; fi
-  cgroup=/iorec-test-$$-$1 cgroup_folder=$root/iorec-test-$$-$1
+  cgroup=/iorec-test-$$-$1
+  cgroup_folder=$root$cgroup
   mkdir "$cgroup_folder"
   on_exit rmdir "'$cgroup_folder'"
 }
@@ -96,9 +97,9 @@ start_recorder() {
 }
 has_started() { grep -qs '^recording' "$scratch/$recording.log" || ! kill -0 "$recorder"; }
 
-# stop_recorder [SIGNAL]
-stop_recorder() {
-  kill "-${1:-INT}" "$recorder"
+stop_recorder() { stop_recorder_with INT; }
+stop_recorder_with() {
+  kill "-$1" "$recorder"
   wait "$recorder" || { cat "$scratch/$recording.log" && return 1; }
   cp -r "$scratch/$recording" "$scratch/$recording.log" .
 }
