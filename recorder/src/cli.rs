@@ -60,8 +60,9 @@ pub struct RecordOptions {
     #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = size)]
     pub rotate_size: u64,
     /// Delete the oldest segments in the folder to stay within this size
-    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = size)]
-    pub keep: u64,
+    /// [default: 256 MiB, or a quarter of the file system if that is less]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub keep: Option<u64>,
     /// Run this command, stop when it ends, and exit with its status
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<OsString>,

@@ -12,6 +12,7 @@ use iorec_schema::table::Row;
 
 use crate::error::Error;
 
+const DEFAULT_KEEP: u64 = 256 << 20;
 const MODE: u32 = 0o750;
 const SET_GROUP_ID: u32 = 0o2000;
 
@@ -25,14 +26,14 @@ pub struct Folder {
     path: PathBuf,
     /// Holds the lock.
     _handle: File,
-    keep_bytes: u64,
+    pub keep_bytes: u64,
     segments: VecDeque<Stored>,
     bytes: u64,
     has_deleted: bool,
 }
 
 impl Folder {
-    pub fn open(path: &Path, keep_bytes: u64) -> Result<Self, Error> {
+    pub fn open(path: &Path, keep_bytes: Option<u64>) -> Result<Self, Error> {
         let failed = |cause| Error::Folder { path: path.to_owned(), cause };
         create(path).map_err(failed)?;
         rustix::fs::accessat(
@@ -50,6 +51,9 @@ impl Folder {
             // Some network file systems cannot lock a folder. Runs never share a file name.
             Ok(()) | Err(TryLockError::Error(_)) => {}
         }
+        let space = rustix::fs::fstatvfs(&handle).map_err(|errno| failed(errno.into()))?;
+        let keep_bytes =
+            keep_bytes.unwrap_or(default_keep(space.f_blocks.saturating_mul(space.f_frsize)));
         let mut folder = Self {
             path: path.to_owned(),
             _handle: handle,
@@ -131,6 +135,15 @@ impl Drop for Folder {
     }
 }
 
+/// /run is small on a small host, and much else breaks when it is full.
+fn default_keep(file_system_bytes: u64) -> u64 {
+    match file_system_bytes {
+        // Some file systems, such as ramfs, have no size.
+        0 => DEFAULT_KEEP,
+        bytes => DEFAULT_KEEP.min(bytes / 4),
+    }
+}
+
 /// Under sudo, a new folder and all in it get the caller's group, so that they can query it.
 fn create(path: &Path) -> io::Result<()> {
     if path.is_dir() {
@@ -174,7 +187,7 @@ mod tests {
         let notes = markers[0].with_file_name("notes.parquet");
         fs::write(&notes, "mine").unwrap();
 
-        Folder::open(root.path(), 150 << 10).unwrap().make_room(0);
+        Folder::open(root.path(), Some(150 << 10)).unwrap().make_room(0);
         assert_eq!(
             markers.iter().map(|marker| marker.exists()).collect::<Vec<_>>(),
             [false, false, true, true]
@@ -183,9 +196,14 @@ mod tests {
     }
 
     #[test]
+    fn the_default_leaves_room_on_a_small_file_system() {
+        assert_eq!([0, 100 << 20, 1 << 40].map(default_keep), [256 << 20, 25 << 20, 256 << 20]);
+    }
+
+    #[test]
     fn two_recorders_cannot_share_a_folder() {
         let root = tempfile::tempdir().unwrap();
-        let _first = Folder::open(root.path(), 1).unwrap();
-        assert!(matches!(Folder::open(root.path(), 1), Err(Error::FolderInUse { .. })));
+        let _first = Folder::open(root.path(), None).unwrap();
+        assert!(matches!(Folder::open(root.path(), None), Err(Error::FolderInUse { .. })));
     }
 }

@@ -106,8 +106,8 @@ impl Session {
             probes,
             clock,
             writer: SegmentWriter::new(&options.out, marker, names),
+            segment_bytes: options.rotate_size.min(folder.keep_bytes / SEGMENTS_IN_KEEP),
             folder,
-            segment_bytes: options.rotate_size.min(options.keep / SEGMENTS_IN_KEEP),
             loss_end_ns: 0,
             totals: Totals::default(),
         };

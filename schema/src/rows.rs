@@ -144,9 +144,11 @@ row! {
         /// When it ended, at the latest.
         pub end_ts_ns: i64,
         /// Cause: ring_overflow (the recorder fell behind), probe_skipped (the kernel did not
-        /// run a probe that was already running on that CPU) or map_failure (a table was full).
+        /// run a probe that was already running on that CPU), map_failure (a table was full) or
+        /// unexplained (an I/O ended unseen, and no counter says why).
         pub source: String,
-        /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name or open_io.
+        /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name, open_io or
+        /// completion.
         pub kind: String,
         /// How many.
         pub events: i64,
@@ -158,6 +160,7 @@ pub mod loss_source {
     pub const RING_OVERFLOW: &str = "ring_overflow";
     pub const PROBE_SKIPPED: &str = "probe_skipped";
     pub const MAP_FAILURE: &str = "map_failure";
+    pub const UNEXPLAINED: &str = "unexplained";
 }
 
 const MINOR_BITS: u32 = 20;

@@ -48,6 +48,8 @@ pub struct SegmentWriter<N> {
     files: Vec<(&'static str, Fingerprint)>,
     block: Option<EventWriter>,
     losses: BTreeMap<(&'static str, &'static str), Vec<Loss>>,
+    /// Probe runs skipped in the previous segment.
+    last_skipped: i64,
     /// Devices to describe besides those of the contexts.
     devices: BTreeSet<u32>,
 }
@@ -66,6 +68,7 @@ impl<N: Namer> SegmentWriter<N> {
             files: Vec::new(),
             block: None,
             losses: BTreeMap::new(),
+            last_skipped: 0,
             devices: BTreeSet::new(),
         }
     }
@@ -173,6 +176,7 @@ impl<N: Namer> SegmentWriter<N> {
     pub fn seal(&mut self, end_ns: i64) -> Result<Sealed, WriteError> {
         let end_ns = self.tracker.advance(end_ns);
         self.tracker.expire(end_ns - EXPIRY_NS);
+        self.count_missed_ends();
         self.flush_rows()?;
         let evicted = std::mem::take(&mut self.tracker.evicted);
         if evicted > 0 {
@@ -207,6 +211,21 @@ impl<N: Namer> SegmentWriter<N> {
             self.begin_segment(end_ns)?;
         }
         Ok(Sealed { marker, files })
+    }
+
+    /// Some kernels withhold events and count nothing. Then the only sign is an address in new use.
+    fn count_missed_ends(&mut self) {
+        let losses = self.losses.values().flatten();
+        let skips = losses.filter(|loss| loss.source == loss_source::PROBE_SKIPPED);
+        let skipped: i64 = skips.map(|loss| loss.events).sum();
+        // A skip late in one segment shows early in the next.
+        let explained = skipped + std::mem::replace(&mut self.last_skipped, skipped);
+        if let Some((missed, during)) = self.tracker.missed_ends.take()
+            && missed > explained
+        {
+            self.mark_skip(during.1);
+            self.count_loss(loss_source::UNEXPLAINED, "completion", during, missed - explained);
+        }
     }
 
     fn describe_devices(&mut self, contexts: &[Context]) -> Vec<Device> {

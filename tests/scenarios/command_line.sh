@@ -25,7 +25,7 @@ outcome duration "${record[@]}" --out idle --duration 300ms
 outcome command "${record[@]}" --out command -- sh -c "dd if=/dev/$device of=/dev/null count=7 iflag=direct; exit 3"
 outcome no_command "${record[@]}" --out no_command -- no-such-command
 
-start_recorder kept --device "$device" --rotate-size 64K --keep 1M
+start_recorder kept --device "$device" --rotate-size 64K --keep 1M --buffer 160M
 outcome folder_in_use "${record[@]}" --out "$scratch/kept"
 run_fio load "$device" --rw=randread --iodepth=8 --number_ios=200000 --io_size=1G
 stop_recorder

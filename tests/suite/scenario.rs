@@ -210,6 +210,7 @@ impl Recording {
              ) IS NOT TRUE LIMIT 5",
         );
         assert_eq!(unsound, [""; 0]);
+        assert_eq!(self.rows("SELECT * FROM loss WHERE source <> 'probe_skipped'"), [""; 0]);
         assert_eq!(self.rows("SELECT * FROM requests WHERE state <> 'complete' LIMIT 5"), [""; 0]);
     }
 

@@ -62,6 +62,7 @@ fn losses(recording: &Recording, zone: &TimeZone) -> Vec<String> {
                 loss_source::PROBE_SKIPPED => {
                     "the kernel skipped probe runs, possibly for devices that were not recorded"
                 }
+                loss_source::UNEXPLAINED => "the kernel did not report some completions",
                 _ => "a table in the recorder was full",
             };
             let (start, end) = (time::display(start_ns, zone), time::display(end_ns, zone));

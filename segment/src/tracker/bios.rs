@@ -243,6 +243,9 @@ impl<N: Namer> Tracker<N> {
             return self.forget_request(self.slots[id].request);
         }
         let never_queued = self.slots[id].bio_stage == BioStage::Announced;
+        if !never_queued {
+            self.note_missed_end(id);
+        }
         self.emit(self.event(if never_queued { Action::Cancel } else { Action::ForgetBio }, id));
         self.slots[id].open_pieces = 0;
         self.end_bio(id);

@@ -44,6 +44,8 @@ pub struct Tracker<N> {
     pub first_row: i64,
     /// I/Os and links given up because a table was full.
     pub evicted: i64,
+    /// Ends that were missed outside any gap: how many, and during what time.
+    pub missed_ends: Option<(i64, (i64, i64))>,
     /// Devices that remaps have come from.
     pub sources: FxHashSet<u32>,
     slots: Slots,
@@ -67,6 +69,7 @@ impl<N: Namer> Tracker<N> {
             rows: Vec::new(),
             first_row: 0,
             evicted: 0,
+            missed_ends: None,
             sources: FxHashSet::default(),
             slots: Slots::new(),
             bios: Addresses::new(),
@@ -162,12 +165,14 @@ impl<N: Namer> Tracker<N> {
         let target = self.slots.in_use() * 7 / 8;
         let mut by_age: Vec<_> = self.slots.live().map(|(id, slot)| (slot.first_row, id)).collect();
         by_age.sort_unstable();
+        let missed_ends = self.missed_ends;
         for (_, id) in by_age {
             if self.slots.in_use() <= target {
                 break;
             }
             self.evicted += i64::from(self.forget(id));
         }
+        self.missed_ends = missed_ends;
     }
 
     /// Returns whether anything was open under this id.
@@ -181,6 +186,15 @@ impl<N: Namer> Tracker<N> {
             self.forget_bio(id);
         }
         had_request || had_bio
+    }
+
+    /// Counts an I/O that turns out to have ended unseen, unless a gap explains it.
+    fn note_missed_end(&mut self, id: u32) {
+        let began_ns = self.slots[id].first_ts_ns;
+        if began_ns > self.gap_until_ns {
+            let (count, (start_ns, _)) = self.missed_ends.unwrap_or((0, (began_ns, 0)));
+            self.missed_ends = Some((count + 1, (start_ns.min(began_ns), self.now_ns)));
+        }
     }
 
     /// Whether the row at this position belongs to the present holder of its id.

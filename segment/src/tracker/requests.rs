@@ -58,6 +58,7 @@ impl<N: Namer> Tracker<N> {
         let id = self.any_request(record);
         let error = errno(record.detail);
         if record.has(flag::PARTIAL) {
+            self.slots[id].is_partly_complete = true;
             return self.emit_request(id, record, Action::PartialComplete, error);
         }
         if self.slots[id].first_child != 0 {
@@ -214,12 +215,17 @@ impl<N: Namer> Tracker<N> {
         if self.slots[bio].request == id {
             return true;
         }
-        // Only a front merge changes the first bio, and only before the driver has the request.
-        let old_start = slot.last_request.extent.sector as u64;
-        let has_grown = record.sector < old_start
-            && old_start < record.sector.saturating_add((record.bytes >> 9).into());
-        let is_merge = has_grown && self.slots[bio].is_front_merge && !self.is_in_open_request(bio);
-        if slot.request_stage != RequestStage::Waiting || !is_merge {
+        // A request gets another first bio by a front merge, or by completing the old one.
+        let Extent { sector: old_start, bytes: old_bytes, .. } = slot.last_request.extent;
+        let end = |start: i64, bytes: u32| start.saturating_add((bytes >> 9).into());
+        let start = record.sector as i64;
+        let is_merge = slot.request_stage == RequestStage::Waiting
+            && self.slots[bio].is_front_merge
+            && start < old_start
+            && old_start < end(start, record.bytes);
+        let is_rest =
+            slot.is_partly_complete && slot.since_ns == 0 && start == end(old_start, old_bytes);
+        if !(is_merge || is_rest) || self.is_in_open_request(bio) {
             return false;
         }
         self.link(bio, id, None);
@@ -367,6 +373,7 @@ impl<N: Namer> Tracker<N> {
 
     #[cold]
     pub(super) fn forget_request(&mut self, id: u32) {
+        self.note_missed_end(id);
         self.emit(self.event(Action::ForgetRequest, id));
         self.end_request(id);
     }

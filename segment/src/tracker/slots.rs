@@ -66,6 +66,7 @@ pub struct Slot {
     pub q2q_ns: i64,
 
     pub request_stage: RequestStage,
+    pub is_partly_complete: bool,
     pub request_address: u64,
     pub last_request: LastExtent,
     pub first_bio: u32,

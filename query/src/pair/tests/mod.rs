@@ -9,7 +9,7 @@ use std::ops::{ControlFlow, Range};
 use fastrand::Rng;
 use iorec_schema::operation::{self, flag};
 use iorec_schema::probe::{Record, kind};
-use iorec_schema::rows::{Device, Segment};
+use iorec_schema::rows::{Device, Segment, loss_source};
 use iorec_segment::{Namer, SegmentWriter};
 use jiff::tz::TimeZone;
 use tempfile::TempDir;
@@ -58,6 +58,12 @@ fn record(records: &[Record], segment_records: usize, faults: Faults) -> TempDir
     let mut writer = SegmentWriter::new(folder.path(), first, ModelNames);
     let mut random = Rng::with_seed(records.len() as u64);
     let time = |index: usize| records[index].ts_ns as i64;
+    let seal = |writer: &mut SegmentWriter<_>, end_ns| {
+        if faults.are_skips {
+            writer.count_loss(loss_source::PROBE_SKIPPED, "any", (0, end_ns), records.len() as i64);
+        }
+        writer.seal(end_ns).unwrap();
+    };
     for (index, record) in records.iter().enumerate() {
         if !faults.are_skips && faults.drops.first() == Some(&index) {
             writer.mark_gap(time(index), time(faults.drops[faults.drops.len() - 1]));
@@ -66,14 +72,14 @@ fn record(records: &[Record], segment_records: usize, faults: Faults) -> TempDir
             writer.push(record, time(index)).unwrap();
         }
         if random.usize(..segment_records) == 0 {
-            writer.seal(time(index)).unwrap();
+            seal(&mut writer, time(index));
         }
     }
     if faults.are_skips {
         writer.mark_skip(time(records.len() - 1));
     }
     writer.marker().is_last = true;
-    writer.seal(time(records.len() - 1)).unwrap();
+    seal(&mut writer, time(records.len() - 1));
     folder
 }
 
@@ -280,6 +286,10 @@ fn an_overflow_invents_nothing_and_spares_the_rest() {
             .collect();
         let spoiled =
             later.iter().filter(|(_, outcome)| **outcome != Some(Outcome::Complete)).count();
+        // What the gap itself cost is not counted again.
+        let recording = Recording::open(folder.path(), None, None, &TimeZone::UTC).unwrap();
+        let unexplained: i64 = recording.losses().map(|(_, loss)| loss.events).sum();
+        assert!(unexplained as usize <= spoiled, "seed {seed}");
         assert!(spoiled <= 10, "seed {seed}: {spoiled} of {}", later.len());
     }
 }
@@ -348,4 +358,54 @@ fn io_that_never_ends_is_given_up_and_counted() {
         ios.iter().filter(|(io, _)| io.outcome == Outcome::EventsMissing).count() as i64,
         lost
     );
+}
+
+#[test]
+fn completions_that_vanish_uncounted_are_counted_as_loss() {
+    let step = |index: u64, kind, object| Record {
+        ts_ns: 10 * index + u64::from(kind),
+        object,
+        peer: 1,
+        bytes: 512,
+        disk: model::DISK,
+        header: Record::header(kind, 0, 0),
+        ..Record::default()
+    };
+    let mut records = Vec::new();
+    for index in 0..10 {
+        records.extend(
+            [(kind::QUEUE, 1), (kind::GET_REQUEST, 1), (kind::DISPATCH, 2)]
+                .map(|(kind, object)| step(2 * index, kind, object)),
+        );
+        records.extend((index % 4 != 0).then(|| step(2 * index, kind::COMPLETE, 2)));
+    }
+    let folder = record(&records, usize::MAX, Faults::default());
+    let recording = Recording::open(folder.path(), None, None, &TimeZone::UTC).unwrap();
+    let losses: Vec<_> =
+        recording.losses().map(|(_, loss)| (loss.source.as_str(), loss.events)).collect();
+    assert_eq!(losses, [("unexplained", 3)]);
+    assert_eq!(ios(&folder).iter().filter(|(io, _)| io.outcome == Outcome::Complete).count(), 7);
+}
+
+#[test]
+fn records_in_any_order_are_survived() {
+    for seed in SEEDS {
+        let mut records = Model::run(seed, IOS).records;
+        let mut random = Rng::with_seed(seed);
+        for _ in 0..records.len() / 3 {
+            let [to, from] = [(); 2].map(|()| random.usize(..records.len()));
+            let (kind, flags) = (random.u8(..kind::COUNT as u8), random.u8(..) & random.u8(..));
+            records[to] = Record { ts_ns: records[to].ts_ns, ..records[from] };
+            match random.u32(..4) {
+                0 => records[to].header = Record::header(kind, flags, 0),
+                1 => records[to].peer = records[random.usize(..records.len())].object,
+                _ => {}
+            }
+        }
+        let folder = record(&records, 300, Faults::default());
+        let queued = records.iter().filter(|record| record.kind() == kind::QUEUE).count();
+        let events = pair(&folder, |row: &mut EventRow| &mut row.extent.context);
+        let recorded = events.iter().filter(|(row, _)| row.event.action.letters() == Some("Q"));
+        assert_eq!(recorded.count(), queued, "seed {seed}");
+    }
 }
