@@ -1,7 +1,7 @@
 //! Replaces kernel addresses with ids, and leaves out of each row what its id already implies.
 //!
 //! The kernel reuses an address at once, so the tracker has to know when each bio and request
-//! ends. It works out no latencies: that is left to `ioquery`.
+//! ends. Pairing and latencies are left to `ioquery`.
 //!
 //! The path of a plain Q, G, D and C is inlined into one function, and the rest is kept out of it.
 
