@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use iorec_schema::activity::throttle_kind;
 
 use crate::time::parse_duration_ns;
 
@@ -32,9 +33,19 @@ pub enum Command {
         #[command(flatten)]
         scope: Scope,
     },
-    /// Rank processes, cgroups or devices by their I/O
+    /// Rank processes, owners, files, cgroups or devices by their I/O
     #[command(after_help = "Example:\n  ioquery top REC --by cgroup --sort bytes")]
     Top(TopOptions),
+    /// Show the latency of file operations, and what the slow ones waited for
+    #[command(after_help = "Examples:\n  ioquery vfs REC\n  \
+        ioquery vfs REC --by file,op --comm postgres\n  ioquery vfs REC --slowest 20")]
+    Vfs(VfsOptions),
+    /// List the flushers' passes, with totals
+    Writeback(WritebackOptions),
+    /// Show who was held back by dirty throttling, io.max, QoS or a full queue
+    #[command(after_help = "Examples:\n  ioquery throttle REC\n  \
+        ioquery throttle REC --kind dirty --min 5ms")]
+    Throttle(ThrottleOptions),
     /// Print the timeline of block events, as blkparse does
     Events {
         #[command(flatten)]
@@ -97,10 +108,10 @@ pub struct Scope {
     /// Only this cgroup and those below it
     #[arg(long = "cgroup", value_name = "PATH")]
     pub cgroups: Vec<String>,
-    /// Only I/O that this process submitted
+    /// Only what this process submitted or did
     #[arg(long = "pid", value_name = "PID")]
     pub pids: Vec<u32>,
-    /// Only I/O that threads of this name submitted
+    /// Only what threads of this name submitted or did
     #[arg(long = "comm", value_name = "NAME")]
     pub comms: Vec<String>,
     /// Print the SQL instead of running it
@@ -140,6 +151,44 @@ pub struct TopOptions {
     pub limit: Option<u32>,
 }
 
+#[derive(Args)]
+pub struct VfsOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// What to group by, separated by commas. By file or process, only the kept calls count
+    #[arg(long, value_delimiter = ',', default_value = "device,op")]
+    pub by: Vec<Group>,
+    /// Give only the histogram's buckets, in any format
+    #[arg(long)]
+    pub histogram: bool,
+    /// Give only this many of the slowest calls, in any format
+    #[arg(long, value_name = "N", conflicts_with_all = ["histogram", "by"],
+        value_parser = clap::value_parser!(u32).range(1..))]
+    pub slowest: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct WritebackOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Give only the totals, in any format
+    #[arg(long)]
+    pub totals: bool,
+}
+
+#[derive(Args)]
+pub struct ThrottleOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Only these kinds of wait, separated by commas
+    #[arg(long = "kind", value_name = "KIND", value_delimiter = ',',
+        value_parser = [throttle_kind::DIRTY, throttle_kind::IO_MAX, throttle_kind::QOS, throttle_kind::TAG])]
+    pub kinds: Vec<String>,
+    /// List each wait of at least this length, such as 5ms, instead of totals; 0 lists all
+    #[arg(long = "min", value_name = "T", value_parser = threshold)]
+    pub min_ns: Option<i64>,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Table,
@@ -152,8 +201,16 @@ pub enum Format {
 pub enum Group {
     Device,
     Op,
+    /// The submitter or caller
     Process,
+    /// The process that caused the I/O
+    Owner,
+    File,
     Cgroup,
+    Container,
+    Pod,
+    /// The systemd unit
+    Unit,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -180,6 +237,14 @@ fn interval(text: &str) -> Result<i64, String> {
     parse_duration_ns(text)
         .filter(|&ns| ns >= 1_000_000)
         .ok_or_else(|| "expected a length of time of at least 1ms, such as 500ms, 1s or 5m".into())
+}
+
+fn threshold(text: &str) -> Result<i64, String> {
+    (text.trim() == "0")
+        .then_some(0)
+        .or_else(|| parse_duration_ns(text))
+        .filter(|&ns| ns >= 0)
+        .ok_or_else(|| "expected 0, or a length of time with its unit, such as 500us or 5ms".into())
 }
 
 /// A query may open with a `--` comment, but a mistyped flag is no query.

@@ -4,6 +4,7 @@ mod analyses;
 mod cli;
 mod engine;
 mod error;
+mod link;
 mod output;
 mod pair;
 mod percentile;
@@ -58,6 +59,9 @@ async fn run(command: Command) -> Result<(), Error> {
         Command::Latency(options) => analyses::latency::run(&options).await,
         Command::Breakdown { scope } => analyses::breakdown::run(&scope).await,
         Command::Top(options) => analyses::top::run(&options).await,
+        Command::Vfs(options) => analyses::vfs::run(&options).await,
+        Command::Writeback(options) => analyses::writeback::run(&options).await,
+        Command::Throttle(options) => analyses::throttle::run(&options).await,
     }
 }
 

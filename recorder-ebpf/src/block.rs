@@ -1,47 +1,29 @@
 //! The block layer's tracepoints. Each program is named after the one that it attaches to.
 
-use aya_ebpf::macros::btf_tracepoint;
-use aya_ebpf::programs::BtfTracePointContext as Context;
-use iorec_schema::probe::{MAX_LINKS, Record, flag, kind};
+use iorec_schema::probe::{MAX_LINKS, Record, failure, flag, kind};
 
+use crate::contents::Contents;
 use crate::kernel::{Bio, Disk, Queue, Request, Task, repeat};
-use crate::ring::Ring;
+use crate::ring::{Ring, describe_task, flag_if};
 use crate::{filter, names};
 
-macro_rules! tracepoints {
-    ($($name:ident($context:ident) $body:block)*) => {$(
-        #[btf_tracepoint]
-        fn $name($context: Context) -> i32 {
-            #[inline(always)]
-            fn run($context: &Context) -> Option<()> $body
-            run(&$context);
-            0
-        }
-    )*};
-}
-
-tracepoints! {
+programs! { btf_tracepoint, BtfTracePointContext:
     block_bio_queue(context) {
-        let event = BioEvent::filtered(Bio(context.arg(0)))?;
-        names::announce_disk(event.ring, event.disk, event.disk_number);
-        let task = Task::current();
-        let cgroup = names::announce_cgroup(event.ring, event.bio, task);
-        event.push(kind::QUEUE, flag_if(task.acts_for_kernel(), flag::BY_KERNEL), |record| {
-            record.detail = cgroup;
-            describe_task(record, task);
-        })
+        report_submission(Bio(context.arg(0)), kind::QUEUE)
     }
 
     block_getrq(context) {
-        BioEvent::filtered(Bio(context.arg(0)))?.push(kind::GET_REQUEST, 0, |_| {})
+        BioEvent::filtered(Bio(context.arg(0)))?.push(kind::GET_REQUEST, 0, |record| {
+            record.tid = Task::current().tid();
+        })
     }
 
     block_bio_backmerge(context) {
-        BioEvent::filtered(Bio(context.arg(0)))?.push(kind::BACK_MERGE, 0, |_| {})
+        report_bio(Bio(context.arg(0)), kind::BACK_MERGE)
     }
 
     block_bio_frontmerge(context) {
-        BioEvent::filtered(Bio(context.arg(0)))?.push(kind::FRONT_MERGE, 0, |_| {})
+        report_bio(Bio(context.arg(0)), kind::FRONT_MERGE)
     }
 
     block_split(context) {
@@ -131,16 +113,38 @@ tracepoints! {
     }
 }
 
+/// Reports a bio with all that its submitter can tell about it.
 #[inline(always)]
-fn flag_if(condition: bool, flag: u8) -> u8 {
-    if condition { flag } else { 0 }
+pub fn report_submission(bio: Bio, kind: u8) -> Option<()> {
+    let event = BioEvent::filtered(bio)?;
+    names::announce_disk(event.ring, event.disk, event.disk_number);
+    let task = Task::current();
+    let cgroup = names::announce_bio_cgroup(event.ring, bio, task);
+    let contents = Contents::of(bio, task, event.ring);
+    let is_released =
+        task.workqueue() == u64::from_ne_bytes(*b"kthrotld") && task.pending_bios().is_null();
+    let flags = (contents.content as u8) << flag::CONTENT_SHIFT
+        | flag_if(task.acts_for_kernel(), flag::BY_KERNEL)
+        | flag_if(task.is_kernel_thread(), flag::KERNEL_THREAD)
+        | flag_if(is_released, flag::RELEASED);
+    event.push(
+        kind,
+        flags,
+        #[inline(always)]
+        |record| {
+            record.detail = cgroup;
+            record.peer = contents.name;
+            describe_task(record, task);
+            if kind == kind::QUEUE {
+                contents.note_queued(record.ts_ns);
+            }
+        },
+    )
 }
 
 #[inline(always)]
-fn describe_task(record: &mut Record, task: Task) {
-    record.tid = task.tid();
-    record.pid = task.pid();
-    record.comm = task.comm();
+pub fn report_bio(bio: Bio, kind: u8) -> Option<()> {
+    BioEvent::filtered(bio)?.push(kind, 0, |_| {})
 }
 
 #[inline(always)]
@@ -178,11 +182,16 @@ impl BioEvent {
 
     #[inline(always)]
     fn push(&self, kind: u8, flags: u8, fill: impl FnOnce(&mut Record)) -> Option<()> {
-        self.ring.push(kind, flags, |record| {
-            describe_bio(record, self.bio, self.disk_number);
-            record.partition = self.partition;
-            fill(record);
-        })
+        self.ring.push(
+            kind,
+            flags,
+            #[inline(always)]
+            |record| {
+                describe_bio(record, self.bio, self.disk_number);
+                record.partition = self.partition;
+                fill(record);
+            },
+        )
     }
 }
 
@@ -243,7 +252,7 @@ impl RequestEvent {
         }
         let mut walk = BioWalk { next, request: self.request.0 as u64, disk: self.disk_number };
         if repeat(MAX_LINKS, &mut walk, link_next) == MAX_LINKS {
-            self.ring.count_truncated_links();
+            self.ring.count_failure(failure::BIO_LINK);
         }
         flag::HAS_LINKS
     }

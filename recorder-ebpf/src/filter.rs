@@ -28,13 +28,32 @@ fn keeps_device(disk: u32, bio: Bio) -> bool {
     if config!(filter_devices) == 0 {
         return true;
     }
-    match selection(disk) {
-        device_filter::ALL => true,
-        device_filter::SOME_PARTITIONS => {
-            bio.0.is_null() || selection(bio.device().number()) == device_filter::ALL
-        }
-        _ => false,
-    }
+    let modes = selection(disk);
+    modes & device_filter::ALL != 0
+        || (modes & device_filter::SOME_PARTITIONS != 0
+            && (bio.0.is_null() || selection(bio.device().number()) & device_filter::ALL != 0))
+}
+
+/// A flusher serves every partition of its disk.
+#[inline(always)]
+pub fn keeps_flusher_of(disk: u32) -> bool {
+    config!(filter_devices) == 0 || selection(disk) != 0
+}
+
+#[inline(always)]
+pub fn keeps_files_on(device: u32) -> bool {
+    config!(filter_devices) == 0
+        || selection(device) & (device_filter::ALL | device_filter::FILES) != 0
+}
+
+#[inline(always)]
+pub fn keeps_cgroup(cgroup: Cgroup) -> bool {
+    config!(filter_cgroup) == 0 || is_selected(cgroup)
+}
+
+#[inline(always)]
+pub fn keeps_cgroup_of_task(task: Task) -> bool {
+    config!(filter_cgroup) == 0 || is_selected(task.io_cgroup())
 }
 
 #[inline(always)]
@@ -79,6 +98,5 @@ pub fn keeps_request(disk: u32, request: Request, bio: Bio) -> bool {
 
 #[inline(always)]
 pub fn keeps_task(disk: u32, task: Task) -> bool {
-    keeps_device(disk, Bio(core::ptr::null()))
-        && (config!(filter_cgroup) == 0 || is_selected(task.io_cgroup()))
+    keeps_device(disk, Bio(core::ptr::null())) && keeps_cgroup_of_task(task)
 }

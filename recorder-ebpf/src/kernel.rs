@@ -5,8 +5,22 @@ use core::ptr::{from_mut, read_volatile};
 
 use aya_ebpf::helpers::generated::{bpf_get_current_task_btf, bpf_loop};
 
+use crate::remote::peek;
+
 /// A pointer whose type the verifier knows. It may be null.
 pub type Pointer = *const u8;
+
+/// The verifier allows no arithmetic on a pointer until a helper has copied it.
+#[inline(always)]
+pub fn address_of(pointer: Pointer) -> u64 {
+    address_in((&raw const pointer).cast(), 0)
+}
+
+/// The address in a pointer field, as a number.
+#[inline(always)]
+pub fn address_in(object: Pointer, offset: u32) -> u64 {
+    peek(object.wrapping_add(offset as usize) as u64)
+}
 
 #[inline(always)]
 fn field<T>(object: Pointer, offset: u32) -> T {
@@ -49,6 +63,7 @@ kernel_object!(Bio {
     sector: u64 = bio_sector,
     size: u32 = bio_size,
     private: u64 = bio_private,
+    vector_index: u32 = bio_vector_index,
     group: BlockGroup = bio_blkg,
 });
 kernel_object!(BlockDevice { number: u32 = bdev_number, disk: Disk = bdev_disk });
@@ -85,7 +100,45 @@ kernel_object!(Task {
     pid: u32 = task_pid,
     pending_bios: Pointer = task_bio_list,
     cgroups: CgroupSet = task_css_set,
+    status: u32 = task_status,
+    switches: u64 = task_switches,
+    kernel_thread: u64 = task_kernel_thread,
+    files: Files = task_files,
+    file_system: Pointer = task_fs,
 });
+kernel_object!(Files { table: FileTable = files_table });
+kernel_object!(FileTable { length: u32 = table_length, files: u64 = table_files });
+kernel_object!(Registers {
+    number: u64 = registers_number,
+    first: u32 = registers_first,
+    second: u32 = registers_second,
+    third: u32 = registers_third,
+    first_32: u32 = registers_first_32,
+    second_32: u32 = registers_second_32,
+});
+kernel_object!(Flusher {
+    backing: Backing = flusher_backing,
+    io: Subsystem = flusher_io_css,
+    memory: Subsystem = flusher_memory_css,
+});
+kernel_object!(Backing { id: u64 = backing_id, owner: Owner = backing_owner });
+kernel_object!(Owner { number: u32 = owner_number });
+kernel_object!(Work { budget: u64 = work_budget, reason: u32 = work_reason });
+kernel_object!(DirtyLevels {
+    dirty: u64 = levels_dirty,
+    limit: u64 = levels_limit,
+    background: u64 = levels_background,
+    device_dirty: u64 = levels_device_dirty,
+    device_limit: u64 = levels_device_limit,
+});
+kernel_object!(Folio { index: u64 = folio_index });
+kernel_object!(Mapping { host: Host = mapping_host });
+kernel_object!(Host {
+    number: u64 = inode_number,
+    generation: u32 = inode_generation,
+    file_system: FileSystem = inode_super,
+});
+kernel_object!(FileSystem { device: u32 = super_device });
 kernel_object!(CgroupSet { unified: Cgroup = css_set_unified });
 
 impl Disk {
@@ -107,11 +160,19 @@ impl Cgroup {
     pub fn id(self) -> u32 {
         self.node().id() as u32
     }
+
+    /// Under cgroup v2, a controller's cgroup may be only an ancestor of `own`.
+    #[inline(always)]
+    pub fn or_more_exact(self, own: Self) -> Self {
+        if own.hierarchy() == self.hierarchy() { own } else { self }
+    }
 }
 
 impl Task {
     /// `PF_KTHREAD`. It is a macro, so BTF lacks it; /proc/PID/stat makes it stable.
     const KERNEL_THREAD: u32 = 0x0020_0000;
+    /// `PF_WQ_WORKER`.
+    const WORKER: u32 = 0x20;
 
     #[inline(always)]
     pub fn current() -> Self {
@@ -125,10 +186,41 @@ impl Task {
         [field(self.0, offset), field(self.0, offset + 8)]
     }
 
+    #[inline(always)]
+    pub fn is_kernel_thread(self) -> bool {
+        self.flags() & Self::KERNEL_THREAD != 0
+    }
+
+    /// The first eight bytes of what a kernel worker says that it is doing. Otherwise zero.
+    #[inline(always)]
+    pub fn workqueue(self) -> u64 {
+        let description = config!(offsets.worker_description);
+        if description == 0 || self.flags() & Self::WORKER == 0 {
+            return 0;
+        }
+        let worker: u64 =
+            peek(self.kernel_thread() + u64::from(config!(offsets.kernel_thread_data)));
+        peek(worker + u64::from(description))
+    }
+
+    #[inline(always)]
+    pub fn is_in_io_wait(self) -> bool {
+        u32::from(field::<u8>(self.0, config!(io_wait_byte))) & config!(io_wait_mask) != 0
+    }
+
+    /// All the time for which it has waited for a CPU, or zero if the kernel does not count that.
+    #[inline(always)]
+    pub fn run_delay_ns(self) -> u64 {
+        match config!(offsets.task_run_delay) {
+            0 => 0,
+            offset => field(self.0, offset),
+        }
+    }
+
     /// A task has a list of pending bios only while it is inside a driver's `submit_bio`.
     #[inline(always)]
     pub fn acts_for_kernel(self) -> bool {
-        self.flags() & Self::KERNEL_THREAD != 0 || !self.pending_bios().is_null()
+        self.is_kernel_thread() || !self.pending_bios().is_null()
     }
 
     #[inline(always)]

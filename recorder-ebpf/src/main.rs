@@ -1,4 +1,5 @@
-//! iorec's probes. They copy facts into a ring and keep no state about any I/O.
+//! iorec's probes. They copy facts into a ring, and keep state only about what a thread is
+//! waiting for.
 //!
 //! Build them with `make ebpf`.
 
@@ -14,13 +15,38 @@ macro_rules! config {
     };
 }
 
+/// Defines programs of one type, whose bodies may use `?`.
+macro_rules! programs {
+    ($attribute:ident, $type:ident: $($name:ident($context:ident) $body:block)*) => {$(
+        #[aya_ebpf::macros::$attribute]
+        fn $name($context: aya_ebpf::programs::$type) -> i32 {
+            #[inline(always)]
+            fn run($context: &aya_ebpf::programs::$type) -> Option<()> $body
+            run(&$context);
+            0
+        }
+    )*};
+}
+
 mod block;
+mod calls;
+mod contents;
+mod files;
 mod filter;
+mod histogram;
+mod journal;
 mod kernel;
 mod names;
+mod paths;
+mod pending;
+mod remote;
 mod ring;
+mod sleeps;
+mod throttle;
+mod vfs;
+mod writeback;
 
-use iorec_schema::probe::Config;
+use iorec_schema::probe::config::Config;
 
 #[unsafe(no_mangle)]
 static CONFIG: Config = Config::ZERO;
@@ -30,7 +56,7 @@ static CONFIG: Config = Config::ZERO;
 static LICENSE: [u8; 13] = *b"Dual MIT/GPL\0";
 
 #[inline(always)]
-fn read_setting(setting: &'static u32) -> u32 {
+fn read_setting<T: Copy>(setting: &'static T) -> T {
     // SAFETY: a reference is valid and aligned.
     unsafe { core::ptr::read_volatile(setting) }
 }

@@ -7,7 +7,8 @@ use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_FORCE_WAKEUP};
 use aya_ebpf::helpers::generated::bpf_probe_read_kernel_str;
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::Array;
-use iorec_schema::probe::{CgroupName, MAX_CGROUP_DEPTH, SEEN_ENTRIES, kind, spread};
+use iorec_schema::probe::notes::CgroupName;
+use iorec_schema::probe::{MAX_CGROUP_DEPTH, SEEN_ENTRIES, failure, kind, spread};
 
 use crate::kernel::{Bio, Cgroup, Disk, Task, repeat};
 use crate::ring::{NOTES, Ring, wake_recorder};
@@ -53,7 +54,7 @@ pub fn announce_disk(ring: Ring, disk: Disk, number: u32) {
 
 /// The id of the cgroup that `bio` is for, or zero.
 #[inline(always)]
-pub fn announce_cgroup(ring: Ring, bio: Bio, submitter: Task) -> u32 {
+pub fn announce_bio_cgroup(ring: Ring, bio: Bio, submitter: Task) -> u32 {
     let group = bio.group();
     if group.0.is_null() {
         return 0;
@@ -68,12 +69,23 @@ pub fn announce_cgroup(ring: Ring, bio: Bio, submitter: Task) -> u32 {
     {
         cgroup = own;
     }
+    announce_cgroup(ring, cgroup)
+}
+
+/// The id of the task's own cgroup, in the hierarchy that has the I/O controller.
+#[inline(always)]
+pub fn announce_task_cgroup(ring: Ring, task: Task) -> u32 {
+    announce_cgroup(ring, task.io_cgroup().or_more_exact(task.cgroups().unified()))
+}
+
+#[inline(always)]
+pub fn announce_cgroup(ring: Ring, cgroup: Cgroup) -> u32 {
     let id = cgroup.id();
     announce_once(&SEEN_CGROUPS, id, || {
         let mut walk = PathWalk { cgroup, failed: 0 };
         repeat(MAX_CGROUP_DEPTH, &mut walk, send_level);
         if walk.failed != 0 {
-            ring.count_lost_name();
+            ring.count_failure(failure::CGROUP_NAME);
             return None;
         }
         Some(())

@@ -3,7 +3,7 @@
 //! A BPF ring buffer costs two helper calls and a lock for each record. Here a slot is reserved
 //! with one atomic add, on a cache line that no other CPU's probes touch.
 
-use core::intrinsics::{AtomicOrdering, atomic_xadd, atomic_xchg};
+use core::intrinsics::{AtomicOrdering, atomic_cxchg, atomic_xadd, atomic_xchg};
 use core::ptr::{read_volatile, write_volatile};
 
 use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_FORCE_WAKEUP};
@@ -12,13 +12,16 @@ use aya_ebpf::macros::map;
 use aya_ebpf::maps::{Array, RingBuf};
 use iorec_schema::probe::{RING_MARGIN, Record, RingState, WAKE_DIVISOR, flag};
 
+use crate::kernel::Task;
+
 #[map]
 static RINGS: Array<RingState> = Array::with_max_entries(1, BPF_F_MMAPABLE);
 #[map]
 static SLOTS: Array<Record> = Array::with_max_entries(1, BPF_F_MMAPABLE);
 /// Rare, long records, and the means of waking the recorder.
 #[map]
-pub static NOTES: RingBuf = RingBuf::with_byte_size(1 << 19, 0);
+pub static NOTES: RingBuf = RingBuf::with_byte_size(NOTE_BYTES, 0);
+pub const NOTE_BYTES: u32 = 1 << 20;
 
 /// The ring of the CPU that the probe runs on.
 #[derive(Clone, Copy)]
@@ -50,7 +53,7 @@ impl Ring {
         unsafe {
             // Taken before the reservation, so that the reader may raise it to that of any
             // earlier slot and still have a moment at which this probe was running.
-            let now = bpf_ktime_get_ns();
+            let now = now_ns();
             let tail = read_volatile(&raw const (*state).tail);
             let used = read_volatile(&raw const (*state).head).wrapping_sub(tail);
             if used >= capacity - RING_MARGIN {
@@ -77,16 +80,44 @@ impl Ring {
     }
 
     #[inline(always)]
-    pub fn count_lost_name(self) {
+    pub fn count_failure(self, failure: usize) {
         // SAFETY: `state` is a map value.
-        unsafe { increment(&raw mut (*self.state).lost_names) };
+        unsafe { increment(&raw mut (*self.state).failures[failure]) };
     }
 
     #[inline(always)]
-    pub fn count_truncated_links(self) {
-        // SAFETY: `state` is a map value.
-        unsafe { increment(&raw mut (*self.state).truncated_links) };
+    pub fn index(self) -> u32 {
+        self.index
     }
+}
+
+#[inline(always)]
+pub fn now_ns() -> u64 {
+    // SAFETY: the helper takes no arguments.
+    unsafe { bpf_ktime_get_ns() }
+}
+
+#[inline(always)]
+pub fn flag_if(condition: bool, flag: u8) -> u8 {
+    if condition { flag } else { 0 }
+}
+
+#[inline(always)]
+pub fn describe_task(record: &mut Record, task: Task) {
+    record.tid = task.tid();
+    record.pid = task.pid();
+    record.comm = task.comm();
+}
+
+/// Sets a word that is zero, and returns whether it was.
+///
+/// # Safety
+/// `word` must point into a map value.
+#[inline(always)]
+pub unsafe fn claim_word(word: *mut u64, value: u64) -> bool {
+    const ORDER: AtomicOrdering = AtomicOrdering::SeqCst;
+    // SAFETY: the caller's promise.
+    unsafe { atomic_cxchg::<_, ORDER, ORDER>(word, 0, value).1 }
 }
 
 /// Returns the old value.
@@ -94,7 +125,7 @@ impl Ring {
 /// # Safety
 /// `counter` must point into a map value.
 #[inline(always)]
-unsafe fn increment(counter: *mut u64) -> u64 {
+pub unsafe fn increment(counter: *mut u64) -> u64 {
     // SAFETY: the caller's promise.
     unsafe { atomic_xadd::<_, _, { AtomicOrdering::SeqCst }>(counter, 1u64) }
 }

@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use crate::cli::Detail;
+use clap::ValueEnum;
+use iorec_schema::subject;
+
+use crate::cli::{Detail, Family};
 use crate::error::Error;
 use crate::host::cgroups::IoHierarchy;
 use crate::host::facts;
@@ -22,25 +25,29 @@ pub fn run() -> ExitCode {
 
     let privileges =
         outcome("privileges", require_privileges(), |()| "may load eBPF probes".into());
-    let fit = outcome("BTF", Fit::running_kernel(Detail::Full), |_| {
-        format!("{BTF_PATH} has all that the probes read")
+    let fit = outcome("BTF", Fit::running_kernel(Family::value_variants(), Detail::Full), |_| {
+        format!("{BTF_PATH} describes this kernel")
     });
     let attached = match (privileges, &fit) {
-        (Some(()), Some(fit)) => outcome("block probes", attach(fit), |()| {
-            format!("{} tracepoints load and attach as tp_btf programs", fit.present.len())
+        (Some(()), Some(fit)) => outcome("probes", attach(fit), |probes| {
+            format!("{} load and attach", probes.programs.attached().count())
         }),
         _ => {
-            line("not tried", "block probes", "mend the above first");
+            line("not tried", "probes", "mend the above first");
             None
         }
     };
-    for tracepoint in fit.iter().flat_map(|fit| &fit.missing) {
-        let effect = tracepoint.if_missing.unwrap_or_default();
-        line(
-            "limited",
-            "block probes",
-            format!("this kernel has no {}: {effect}", tracepoint.name),
-        );
+    for (name, lack) in attached.iter().flat_map(|probes| probes.programs.subjects()) {
+        match lack {
+            None => line("ok", name, subject::meaning(name)),
+            Some(lack) => {
+                line(
+                    "limited",
+                    name,
+                    format!("not recorded: {}\n  This kernel {lack}.", subject::meaning(name)),
+                );
+            }
+        }
     }
     check_cgroups();
     match host.clock_source {
@@ -55,16 +62,18 @@ pub fn run() -> ExitCode {
     }
 
     let (verdict, code) = match attached {
-        Some(()) => ("iorec can record on this host.", ExitCode::SUCCESS),
+        Some(_) => ("iorec can record on this host.", ExitCode::SUCCESS),
         None => ("iorec cannot record on this host as it is.", ExitCode::FAILURE),
     };
     print(format!("\n{verdict}"));
     code
 }
 
-fn attach(fit: &Fit) -> Result<(), Error> {
-    let filters = Filters { by_device: true, cgroup: None };
-    Probes::load(fit, RingSize::new(1, None)?, filters)?.0.attach()
+fn attach(fit: &Fit) -> Result<Probes, Error> {
+    let filters = Filters { by_device: true, ..Filters::default() };
+    let (mut probes, _) = Probes::load(fit, RingSize::new(1, None)?, filters)?;
+    probes.programs.attach()?;
+    Ok(probes)
 }
 
 fn check_cgroups() {
@@ -77,7 +86,7 @@ fn check_cgroups() {
         Some(hierarchy) if !hierarchy.charges_below_root() => line(
             "limited",
             "cgroups",
-            "the io controller is off, so buffered writes are charged to / and --cgroup cannot be used\n  \
+            "the io controller is off, so flusher passes show cgroup / and --cgroup cannot be used\n  \
              Set DefaultIOAccounting=yes in systemd's system.conf, or write +io to cgroup.subtree_control.",
         ),
         Some(IoHierarchy { mount, is_v2 }) => {

@@ -19,7 +19,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Record block I/O until stopped
+    /// Record block I/O, writeback, throttling and file operations until stopped
     #[command(after_help = "Examples:\n  \
         iorec record\n  \
         iorec record --device nvme0n1 --out /dev/shm/rec --duration 30s\n  \
@@ -31,11 +31,11 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct RecordOptions {
-    /// Record only this device and those beneath it (sda, /dev/sda, 8:0, 8,0, or a link).
-    /// May be repeated [default: all]
+    /// Record only this device (sda, /dev/sda, 8:0, 8,0, or a link), those beneath it and the file
+    /// systems on it. May be repeated [default: all]
     #[arg(short, long = "device", value_name = "DEV")]
     pub devices: Vec<String>,
-    /// Record only I/O charged to this cgroup or one below it
+    /// Record only what is charged to this cgroup or one below it
     #[arg(long, value_name = "PATH")]
     pub cgroup: Option<String>,
     /// Folder for the recording. Keep it off the recorded disks
@@ -45,8 +45,16 @@ pub struct RecordOptions {
     #[arg(long, value_name = "T", value_parser = duration)]
     pub duration: Option<Duration>,
     /// Probe families, separated by commas
-    #[arg(long, value_name = "FAMILIES", value_delimiter = ',', default_value = "block")]
+    #[arg(
+        long,
+        value_name = "FAMILIES",
+        value_delimiter = ',',
+        default_value = "block,writeback,vfs"
+    )]
     pub probes: Vec<Family>,
+    /// Keep a row for each file operation that takes this long; 0 keeps all. All are counted
+    #[arg(long, value_name = "T", default_value = "1ms", value_parser = threshold)]
+    pub vfs_min: Duration,
     #[arg(long, default_value = "standard")]
     pub detail: Detail,
     /// Kernel memory for events on their way to the recorder, over all CPUs
@@ -70,8 +78,12 @@ pub struct RecordOptions {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Family {
-    /// The block layer
+    /// The block layer, with waits for cgroup limits, QoS and free requests
     Block,
+    /// Flusher passes, dirty throttling, journal commits, and who dirtied what is written
+    Writeback,
+    /// File operations, and what they waited for
+    Vfs,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -89,16 +101,27 @@ impl Detail {
 }
 
 /// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = match text.trim().parse::<f64>() {
+fn length_of_time(text: &str) -> Option<Duration> {
+    match text.trim().parse::<f64>() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => text.trim().parse::<Span>().ok().and_then(|span| {
             span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
         }),
-    };
-    parsed
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    length_of_time(text)
         .filter(|duration| !duration.is_zero())
         .ok_or_else(|| "expected a length of time above zero, such as 500ms, 30s or 1h30m".into())
+}
+
+/// A bare number could be meant in any unit, and in seconds it would quietly keep nothing.
+fn threshold(text: &str) -> Result<Duration, String> {
+    length_of_time(text)
+        .filter(|length| length.is_zero() || text.trim().parse::<f64>().is_err())
+        .filter(|length| i64::try_from(length.as_nanos()).is_ok())
+        .ok_or_else(|| "expected 0, or a length of time with its unit, such as 100us or 5ms".into())
 }
 
 fn rotation(text: &str) -> Result<Duration, String> {
@@ -142,6 +165,18 @@ mod tests {
         }
         for text in ["", "0", "-5s", "soon", "nan", "1 month"] {
             assert!(duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_threshold_needs_a_unit_unless_it_is_zero() {
+        for (text, micros) in
+            [("0", 0), ("0ms", 0), ("100us", 100), ("100µs", 100), ("1.5ms", 1500)]
+        {
+            assert_eq!(threshold(text), Ok(Duration::from_micros(micros)), "{text}");
+        }
+        for text in ["", "5", "-1ms", "fast", "400000d"] {
+            assert!(threshold(text).is_err(), "{text}");
         }
     }
 

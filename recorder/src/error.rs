@@ -28,6 +28,8 @@ pub enum Error {
     UnknownKernel { problem: String },
     #[error("the kernel refused to {action}: {cause}\n  {advice}")]
     Refused { action: String, cause: String, advice: String },
+    #[error("this kernel can record nothing that --probes asks for: it {0}")]
+    NothingToRecord(String),
     #[error("there is no block device {name:?}; this host has: {known}")]
     UnknownDevice { name: String, known: String },
     #[error("too many devices to filter in the kernel; leave out --device to record all of them")]

@@ -22,6 +22,9 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
     let stop = handle_signals().map_err(Error::system("handle signals"))?;
     let mut session = Session::start(options)?;
     say!("recording {} into {}", session.subject(), options.out.display());
+    if let lacks @ [_, ..] = &session.lacks()[..] {
+        say!("iorec: this kernel cannot give {}; `iorec check` says why", lacks.join(", "));
+    }
     let deadline = options.duration.and_then(|duration| Instant::now().checked_add(duration));
     let mut workload = Workload::start(options)?;
     raise_priority();

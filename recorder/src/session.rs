@@ -1,9 +1,11 @@
 //! One run of the recorder: drains the probes into segments and accounts for what was lost.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use iorec_schema::probe::{Record, kind};
+use iorec_schema::probe::{Record, device_filter, failure, kind};
 use iorec_schema::rows::{Segment, loss_source, name_from_bytes};
+use iorec_schema::subject;
 use iorec_segment::SegmentWriter;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -12,13 +14,17 @@ use crate::error::Error;
 use crate::folder::Folder;
 use crate::host::clock::Clock;
 use crate::host::devices::Devices;
+use crate::host::mounts::Mounts;
 use crate::host::sysfs::Sysfs;
 use crate::host::{HostNames, cgroups, facts, join_words};
-use crate::kernel::fit::{Fit, TRACEPOINTS};
+use crate::kernel::fit::Fit;
+use crate::kernel::hooks;
 use crate::kernel::permission::require_privileges;
-use crate::kernel::probes::{Filters, Probes};
+use crate::kernel::probes::{Filters, Note, Probes};
 use crate::kernel::rings::{Overflow, RingSize, Rings};
 
+/// How long a row of the histogram covers.
+const COUNTING_NS: u64 = 1_000_000_000;
 /// A segment is sealed before it passes this share of `--keep`, so that deletion goes in small steps.
 const SEGMENTS_IN_KEEP: u64 = 8;
 /// Records between checks of the open segment's size.
@@ -57,6 +63,10 @@ struct Output {
     segment_bytes: u64,
     /// No segment is cut short before this: a query finds a loss through the segment that spans it.
     loss_end_ns: i64,
+    /// When the histogram was last emptied, on the monotonic clock, as is the next.
+    counted_ns: u64,
+    /// A call that began by then may have returned unseen.
+    calls_doubtful_until_ns: u64,
     totals: Totals,
 }
 
@@ -66,27 +76,37 @@ impl Session {
         let cgroup = options.cgroup.as_deref().map(cgroups::resolve).transpose()?;
         let size = RingSize::new(facts::ring_count(), options.buffer)?;
         require_privileges()?;
-        let fit = Fit::running_kernel(options.detail)?;
+        let fit = Fit::running_kernel(&options.probes, options.detail)?;
         let filters = Filters {
             by_device: !devices.asked.is_empty(),
             cgroup: cgroup.as_ref().map(|(id, _)| *id),
+            slow_call_ns: options.vfs_min.as_nanos() as u64,
         };
         let (mut probes, mut rings) = Probes::load(&fit, size, filters)?;
         let folder = Folder::open(&options.out, options.keep)?;
-        select_devices(&probes, &devices)?;
+        let mounts = Mounts::of_this_process();
+        select_devices(&probes, &devices, &mounts)?;
+
+        // Until the last probe is attached, an I/O could show its start and not its end.
+        probes.programs.attach()?;
+        let subjects = |is_recorded: bool| {
+            let all = probes.programs.subjects();
+            join_words(all.filter(|(_, lack)| lack.is_none() == is_recorded).map(|(name, _)| name))
+        };
         let marker = Segment {
             run: format!("{:016x}", fastrand::u64(..)),
             detail: options.detail.name(),
-            probes: join_words(fit.present.iter().map(|tracepoint| tracepoint.name))
+            probes: join_words(probes.programs.attached().collect::<BTreeSet<_>>())
                 .unwrap_or_default(),
-            missing_probes: join_words(fit.missing.iter().map(|tracepoint| tracepoint.name)),
+            missing_probes: join_words(probes.programs.missing()),
+            recorded: subjects(true),
+            not_recorded: subjects(false),
             device_filter: join_words(&devices.asked),
             cgroup_filter: cgroup.map(|(_, path)| path),
             ..facts::describe_host()
         };
-
-        // Until the last probe is attached, an I/O could show its start and not its end.
-        probes.attach()?;
+        let vfs_min_ns = marker.has_recorded(subject::VFS).then_some(filters.slow_call_ns as i64);
+        probes.tables.take_counts();
         let clock = Clock::start();
         let start_ns = clock.monotonic_ns();
         rings.merge(start_ns, |record| {
@@ -95,13 +115,21 @@ impl Session {
             }
             Ok::<_, Error>(())
         })?;
+        probes.forget_dirtiers();
 
         let marker = Segment {
             start_ts_ns: clock.steady_ns(start_ns),
             monotonic_offset_ns: clock.offset_ns,
+            vfs_min_ns,
             ..marker
         };
-        let names = HostNames { operations: fit.operations, cgroups: Default::default(), devices };
+        let names = HostNames {
+            operations: fit.operations,
+            cgroups: Default::default(),
+            files: Default::default(),
+            devices,
+            mounts,
+        };
         let output = Output {
             probes,
             clock,
@@ -109,6 +137,8 @@ impl Session {
             segment_bytes: options.rotate_size.min(folder.keep_bytes / SEGMENTS_IN_KEEP),
             folder,
             loss_end_ns: 0,
+            counted_ns: start_ns,
+            calls_doubtful_until_ns: 0,
             totals: Totals::default(),
         };
         Ok(Self {
@@ -129,6 +159,12 @@ impl Session {
             Some(cgroup) => format!("{devices} for cgroup {cgroup:?}"),
             None => devices.to_owned(),
         }
+    }
+
+    /// What was asked for and cannot be had, for people.
+    pub fn lacks(&self) -> Vec<&'static str> {
+        let lacking = self.output.probes.programs.subjects().filter(|(_, lack)| lack.is_some());
+        lacking.map(|(name, _)| name).collect()
     }
 
     /// Sleeps until a ring fills, a signal comes or `limit` has passed.
@@ -153,7 +189,14 @@ impl Session {
         if is_due || self.output.totals.events > events_before {
             self.count_skipped()?;
         }
-        if is_due { self.output.seal(now_ns) } else { Ok(()) }
+        if is_due {
+            return self.output.seal(now_ns);
+        }
+        if self.drained_ns.saturating_sub(self.output.counted_ns) >= COUNTING_NS {
+            self.output.count_calls();
+            self.output.probes.programs.attach_late();
+        }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Totals, Error> {
@@ -174,7 +217,7 @@ impl Session {
     fn drain(&mut self, until_ns: u64) -> Result<(), Error> {
         let checked_ns = std::mem::replace(&mut self.overflow_checked_ns, until_ns);
         let overflow = self.rings.take_overflow();
-        self.output.read_notes();
+        self.output.read_notes()?;
         if let Some(overflow) = overflow {
             // The gap is marked where it began, so that what came before stays trustworthy.
             self.merge(overflow.start_ns.unwrap_or(checked_ns).min(until_ns))?;
@@ -190,17 +233,20 @@ impl Session {
     }
 
     fn count_skipped(&mut self) -> Result<(), Error> {
-        let Output { probes, clock, writer, .. } = &mut self.output;
+        let Output { probes, clock, writer, calls_doubtful_until_ns, .. } = &mut self.output;
         let since_ns = std::mem::replace(&mut self.skips_checked_ns, clock.monotonic_ns());
-        let skipped = probes.take_skipped()?;
+        let skipped = probes.programs.take_skipped()?;
         let during = (clock.steady_ns(since_ns), clock.steady_ns(clock.monotonic_ns()));
         // Only without one of these can an I/O that has ended look as if it had not.
         let ending = [kind::COMPLETE, kind::BIO_COMPLETE, kind::DISPATCH, kind::REQUEST_MERGE];
         if skipped.iter().any(|(probe, _)| ending.contains(&probe.kind)) {
             writer.mark_skip(during.1);
         }
+        if skipped.iter().any(|(probe, _)| probe.kind == kind::CALL) {
+            *calls_doubtful_until_ns = clock.monotonic_ns();
+        }
         for (probe, runs) in skipped {
-            writer.count_loss(loss_source::PROBE_SKIPPED, probe.name, during, runs as i64);
+            writer.count_loss(loss_source::PROBE_SKIPPED, probe.target, during, runs as i64);
         }
         Ok(())
     }
@@ -212,7 +258,7 @@ impl Output {
         let ts_ns = self.clock.steady_ns(record.ts_ns);
         match record.kind() {
             kind::DISK => return self.meet_disk(record, ts_ns),
-            kind::LINK => {}
+            kind::LINK | kind::PAGES => {}
             _ => self.totals.events += 1,
         }
         self.writer.push(record, ts_ns)?;
@@ -237,9 +283,40 @@ impl Output {
         Ok(())
     }
 
-    fn read_notes(&mut self) {
-        let cgroups = &mut self.writer.namer().cgroups;
-        self.probes.drain_notes(|note| cgroups.add(note));
+    fn read_notes(&mut self) -> Result<(), Error> {
+        let HostNames { cgroups, files, mounts, devices, .. } = self.writer.namer();
+        self.probes.drain_notes(|note| match note {
+            Note::Cgroup(note) => cgroups.add(note),
+            Note::File(level) => files.add_level(level),
+            Note::Mount(note) => files.add_mount(note),
+        });
+        if mounts.refresh() {
+            select_devices(&self.probes, devices, mounts)?;
+            self.probes.programs.attach_late();
+        }
+        if files.settle(mounts, |number| devices.describe(number).device) {
+            self.probes.forget_files();
+        }
+        if cgroups.age() {
+            self.probes.forget_cgroups();
+        }
+        Ok(())
+    }
+
+    fn count_calls(&mut self) {
+        self.counted_ns = self.clock.monotonic_ns();
+        let counts = self.probes.tables.take_counts();
+        self.writer.count_calls(counts, self.clock.steady_ns(self.counted_ns));
+    }
+
+    /// Puts on record the slow calls that have not returned.
+    fn add_open_calls(&mut self, end_ns: i64) {
+        let Some(slow_ns) = self.writer.marker().vfs_min_ns else { return };
+        let now_ns = (end_ns - self.clock.offset_ns) as u64;
+        let began = self.calls_doubtful_until_ns..now_ns.saturating_sub(slow_ns as u64);
+        for call in self.probes.tables.open_calls(began) {
+            self.writer.add_open_call(&Record { ts_ns: now_ns, ..call }, end_ns);
+        }
     }
 
     fn count_overflow(&mut self, overflow: &Overflow, checked_ns: u64, drained_ns: u64) {
@@ -249,24 +326,18 @@ impl Output {
         if overflow.end_ns != 0 {
             self.writer.mark_gap(steady(drained_ns), during.1);
             self.loss_end_ns = during.1;
+            self.probes.forget_dirtiers();
         }
-        if overflow.truncated_links > 0 {
+        if overflow.failures[failure::BIO_LINK] > 0 {
             self.writer.mark_skip(since_check.1);
         }
-        let tracepoints = TRACEPOINTS.iter().map(|tracepoint| (tracepoint.kind, tracepoint.name));
-        let dropped = tracepoints.chain([(kind::LINK, "bio_link"), (kind::DISK, "disk_name")]).map(
-            |(kind, name)| {
-                (
-                    loss_source::RING_OVERFLOW,
-                    name,
-                    (during.0.min(during.1), during.1),
-                    overflow.records[kind as usize],
-                )
-            },
-        );
+        let dropped = (0..).zip(overflow.records).map(|(kind, count)| {
+            let during = (during.0.min(during.1), during.1);
+            (loss_source::RING_OVERFLOW, hooks::record_name(kind), during, count)
+        });
+        let failed = failure::NAMES.into_iter().zip(overflow.failures);
         let failed =
-            [("cgroup_name", overflow.cgroup_names), ("bio_link", overflow.truncated_links)]
-                .map(|(name, count)| (loss_source::MAP_FAILURE, name, since_check, count));
+            failed.map(|(name, count)| (loss_source::MAP_FAILURE, name, since_check, count));
         for (source, name, during, count) in dropped.chain(failed).filter(|&(.., count)| count > 0)
         {
             self.writer.count_loss(source, name, during, count as i64);
@@ -275,10 +346,12 @@ impl Output {
 
     #[cold]
     fn seal(&mut self, end_ns: i64) -> Result<(), Error> {
-        self.read_notes();
-        let devices = &mut self.writer.namer().devices;
+        self.count_calls();
+        self.add_open_calls(end_ns);
+        self.read_notes()?;
+        let HostNames { devices, mounts, .. } = self.writer.namer();
         devices.refresh();
-        select_devices(&self.probes, devices)?;
+        select_devices(&self.probes, devices, mounts)?;
         for number in devices.selected.clone().into_keys() {
             self.writer.mention_device(number);
         }
@@ -296,15 +369,17 @@ impl Output {
         self.totals.segments += 1;
         self.totals.bytes += self.folder.add(sealed.files);
         self.folder.make_room(if sealed.marker.is_last { 0 } else { self.segment_bytes });
-        if self.writer.namer().cgroups.age() {
-            self.probes.forget_cgroups();
-        }
+        self.probes.forget_files();
         Ok(())
     }
 }
 
-fn select_devices(probes: &Probes, devices: &Devices) -> Result<(), Error> {
-    devices.selected.iter().try_for_each(|(&number, &mode)| probes.select_device(number, mode))
+fn select_devices(probes: &Probes, devices: &Devices, mounts: &Mounts) -> Result<(), Error> {
+    let holding = devices.holding_files();
+    let own_numbers = mounts.backing_devices.iter().filter(|(_, device)| holding.contains(device));
+    let files = own_numbers.map(|(number, _)| number).chain(&holding);
+    let mut all = files.map(|number| (number, &device_filter::FILES)).chain(&devices.selected);
+    all.try_for_each(|(&number, &mode)| probes.select_device(number, mode))
 }
 
 fn disk_name(record: &Record) -> String {

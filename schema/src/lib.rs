@@ -9,6 +9,8 @@
 pub mod probe;
 
 #[cfg(feature = "disk")]
+pub mod activity;
+#[cfg(feature = "disk")]
 pub mod event;
 #[cfg(feature = "disk")]
 pub mod layout;
@@ -17,7 +19,9 @@ pub mod operation;
 #[cfg(feature = "disk")]
 pub mod rows;
 #[cfg(feature = "disk")]
+pub mod subject;
+#[cfg(feature = "disk")]
 pub mod table;
 
 /// The disk format that this build writes, and the newest that it reads.
-pub const FORMAT_VERSION: i64 = 1;
+pub const FORMAT_VERSION: i64 = 2;

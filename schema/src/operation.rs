@@ -17,6 +17,7 @@ pub mod flag {
     pub const READAHEAD: i64 = 1 << 2;
     pub const SYNC: i64 = 1 << 3;
     pub const METADATA: i64 = 1 << 4;
+    pub const IDLE: i64 = 1 << 6;
 
     /// Each flag with the name that the kernel gives it after `REQ_`.
     pub const KERNEL_NAMES: [(i64, &str); 12] = [
@@ -26,7 +27,7 @@ pub mod flag {
         (SYNC, "SYNC"),
         (METADATA, "META"),
         (1 << 5, "PRIO"),
-        (1 << 6, "IDLE"),
+        (IDLE, "IDLE"),
         (1 << 7, "BACKGROUND"),
         (1 << 8, "NOWAIT"),
         (1 << 9, "POLLED"),

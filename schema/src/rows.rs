@@ -42,9 +42,9 @@ row! {
         pub recorder: String,
         /// The --detail setting.
         pub detail: String,
-        /// Tracepoints recorded, separated by spaces.
+        /// Tracepoints and functions that probes were attached to, separated by spaces.
         pub probes: String,
-        /// Tracepoints wanted that this kernel lacks: what they show may have happened unseen.
+        /// Those that were wanted and that this kernel lacks or refuses.
         pub missing_probes: Option<String>,
         /// Devices recorded, separated by spaces; NULL for all.
         pub device_filter: Option<String>,
@@ -56,6 +56,28 @@ row! {
         pub format_version: i64,
         /// The segment's other files, as table:bytes:XXH64 separated by spaces.
         pub files: String,
+        /// What was recorded, separated by spaces: block, tag, qos, io_max, writeback, dirty,
+        /// journal, owners, vfs, faults, libaio, io_uring. Anything else may have happened unseen.
+        pub recorded: Option<String>,
+        /// What --probes asked for and this kernel could not give, in the same words.
+        pub not_recorded: Option<String>,
+        /// The --vfs-min setting.
+        pub vfs_min_ns: Option<i64>,
+        /// Size of a page of memory.
+        pub page_bytes: Option<i64>,
+        /// Length of a jiffy, the unit in which the kernel plans pauses.
+        pub tick_ns: Option<i64>,
+    }
+}
+
+impl Segment {
+    /// `subject` is one of [`crate::subject`]'s. Format 1 knew only the block layer.
+    pub fn has_recorded(&self, subject: &str) -> bool {
+        self.recorded
+            .as_deref()
+            .unwrap_or(crate::subject::BLOCK)
+            .split(' ')
+            .any(|word| word == subject)
     }
 }
 
@@ -64,11 +86,13 @@ row! {
     pub struct Context in "contexts" {
         /// What the block file's context column holds. It is valid in this segment only.
         pub context: i64,
-        /// Device number of the disk.
+        /// Device number of the disk. For a file operation or a commit, that of the file system's
+        /// device. Zero for unknown.
         pub disk: i64,
         /// Device number of the partition, if the I/O was addressed to one.
         pub partition: Option<i64>,
-        /// Operation: read, write, flush, discard, passthrough and so on.
+        /// Operation: read, write, flush, discard, passthrough and so on. For the tables above the
+        /// block layer, the file operation, kind of throttle, reason or journal.
         pub op: String,
         /// Request flags: 1 preflush, 2 FUA, 4 readahead, 8 sync, 16 metadata, 32 priority,
         /// 64 idle, 128 background, 256 no-wait, 512 polled, 1024 swap, 2048 atomic.
@@ -79,10 +103,24 @@ row! {
         pub tid: Option<i64>,
         /// The thread's name. A byte that is not UTF-8 is spelled \xNN.
         pub comm: Option<String>,
-        /// Path of the cgroup that the I/O was for.
+        /// Path of the cgroup that the kernel charged, or that the task was in.
         pub cgroup: Option<String>,
         /// Whether a kernel thread or a stacking driver submitted the I/O.
         pub by_kernel: bool,
+        /// How a file operation was asked for: syscall, sendfile, mmap, io_uring and so on.
+        pub via: Option<String>,
+        /// What the I/O carries: cached, direct, metadata, journal or swap.
+        pub content: Option<String>,
+        /// Path of the file.
+        pub file: Option<String>,
+        /// How the owner was found: submitter or dirtier.
+        pub owner_source: Option<String>,
+        /// Process that caused the I/O.
+        pub owner_pid: Option<i64>,
+        /// Name of its thread.
+        pub owner_comm: Option<String>,
+        /// Its cgroup, where `cgroup` may not be that.
+        pub owner_cgroup: Option<String>,
     }
 }
 
@@ -147,8 +185,8 @@ row! {
         /// run a probe that was already running on that CPU), map_failure (a table was full) or
         /// unexplained (an I/O ended unseen, and no counter says why).
         pub source: String,
-        /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name, open_io or
-        /// completion.
+        /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name, file_name,
+        /// open_io, open_call, dirtier or completion.
         pub kind: String,
         /// How many.
         pub events: i64,

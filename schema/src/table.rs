@@ -16,34 +16,99 @@ pub struct Column {
     pub meaning: &'static str,
 }
 
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(untagged)]
+pub enum Value<'a> {
+    Null,
+    Integer(i64),
+    Boolean(bool),
+    Text(&'a str),
+}
+
+impl<'a> Value<'a> {
+    #[inline]
+    pub fn integer(self) -> Option<i64> {
+        if let Self::Integer(value) = self { Some(value) } else { None }
+    }
+
+    pub fn boolean(self) -> Option<bool> {
+        if let Self::Boolean(value) = self { Some(value) } else { None }
+    }
+
+    pub fn text(self) -> Option<&'a str> {
+        if let Self::Text(value) = self { Some(value) } else { None }
+    }
+}
+
 /// A Rust type that a column can hold.
-pub trait Cell {
+pub trait Cell: Sized {
     const TYPE: ColumnType;
     const NULLABLE: bool = false;
+
+    fn value(&self) -> Value<'_>;
+
+    /// `None` if the type cannot hold the cell.
+    fn from_integer(_cell: Option<i64>) -> Option<Self> {
+        None
+    }
 }
 
 impl Cell for i64 {
     const TYPE: ColumnType = ColumnType::Int64;
+
+    #[inline]
+    fn value(&self) -> Value<'_> {
+        Value::Integer(*self)
+    }
+
+    #[inline]
+    fn from_integer(cell: Option<i64>) -> Option<Self> {
+        cell
+    }
 }
 
 impl Cell for bool {
     const TYPE: ColumnType = ColumnType::Boolean;
+
+    fn value(&self) -> Value<'_> {
+        Value::Boolean(*self)
+    }
 }
 
 impl Cell for String {
     const TYPE: ColumnType = ColumnType::Text;
+
+    fn value(&self) -> Value<'_> {
+        Value::Text(self)
+    }
 }
 
 impl<T: Cell> Cell for Option<T> {
     const TYPE: ColumnType = T::TYPE;
     const NULLABLE: bool = true;
+
+    #[inline]
+    fn value(&self) -> Value<'_> {
+        self.as_ref().map_or(Value::Null, T::value)
+    }
+
+    #[inline]
+    fn from_integer(cell: Option<i64>) -> Option<Self> {
+        if cell.is_some() { T::from_integer(cell).map(Some) } else { Some(None) }
+    }
 }
 
-/// A row of one of a segment's small tables.
+/// A row of any of a segment's tables but `block` and `open`.
 pub trait Row: serde::Serialize + serde::de::DeserializeOwned {
     /// The table's part of a file name.
     const TABLE: &'static str;
     const COLUMNS: &'static [Column];
+
+    /// Passes on each cell, in the order of the columns.
+    fn each_cell<'a>(&'a self, visit: impl FnMut(Value<'a>));
+
+    /// Makes a row from its cells, if its table holds only integers.
+    fn from_integers(next: impl FnMut() -> Option<i64>) -> Option<Self>;
 }
 
 /// Defines a row struct and its column list together, with the doc comments as meanings.
@@ -70,6 +135,16 @@ macro_rules! row {
                     meaning: concat!($($doc),+).trim_ascii(),
                 },
             )*];
+
+            #[inline]
+            fn each_cell<'a>(&'a self, mut visit: impl FnMut($crate::table::Value<'a>)) {
+                $(visit($crate::table::Cell::value(&self.$field));)*
+            }
+
+            #[inline]
+            fn from_integers(mut next: impl FnMut() -> Option<i64>) -> Option<Self> {
+                Some(Self { $($field: $crate::table::Cell::from_integer(next())?,)* })
+            }
         }
     };
 }

@@ -1,6 +1,10 @@
-//! Gives each combination of device, operation and submitter a number, so that it is written once.
+//! Gives each combination of device, operation, submitter and owner a number, so that it is
+//! written once.
 
+use iorec_schema::activity::throttle_kind;
 use iorec_schema::operation::{self, flag};
+use iorec_schema::probe::calls::{op, via};
+use iorec_schema::probe::{Content, Record};
 use iorec_schema::rows::{Context, Device, name_from_bytes};
 use rustc_hash::FxHashMap;
 
@@ -10,31 +14,132 @@ pub trait Namer {
     fn operation(&self, op_flags: u32) -> (String, i64);
     fn cgroup(&self, id: u32) -> Option<String>;
     fn device(&mut self, number: u32) -> Device;
+
+    fn file(&self, _key: u64) -> Option<String> {
+        None
+    }
+
+    fn writeback_reason(&self, code: u8) -> String {
+        format!("reason_{code}")
+    }
+
+    /// The block device beneath a file system that has a number of its own, as btrfs does.
+    fn backing_device(&self, number: u32) -> u32 {
+        number
+    }
+}
+
+/// What a context is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Label {
+    /// An I/O, whose operation is in `op_flags`.
+    #[default]
+    Io,
+    /// A block event that concerns no I/O.
+    Task,
+    Call {
+        op: u8,
+        via: u8,
+    },
+    Calls {
+        op: u8,
+    },
+    Dirty,
+    Limit,
+    Qos,
+    Tag,
+    Pass {
+        reason: u8,
+    },
+    Journal,
+    Log,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum OwnerSource {
+    /// In a key: the submitter is the owner, if what it submits allows for that.
+    #[default]
+    Undecided,
+    Unknown,
+    Submitter,
+    Dirtier,
+}
+
+/// Who caused an I/O. Each of the numbers is zero where it is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Owner {
+    pub source: OwnerSource,
+    pub pid: u32,
+    pub cgroup: u32,
+    pub comm: [u64; 2],
+}
+
+impl Owner {
+    pub const UNKNOWN: Self =
+        Self { source: OwnerSource::Unknown, pid: 0, cgroup: 0, comm: [0; 2] };
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ContextKey {
     pub disk: u32,
     pub partition: u32,
-    /// [`ContextKey::NO_OPERATION`] for an event that concerns no I/O.
     pub op_flags: u32,
-    /// Zero for unknown.
+    /// Zero for unknown, as is `file`.
     pub cgroup: u32,
     pub tid: u32,
     pub pid: u32,
     /// All zero, with `tid`, when the submitter is unknown.
     pub comm: [u64; 2],
+    pub file: u64,
+    pub owner: Owner,
+    pub label: Label,
+    pub content: Content,
     pub by_kernel: bool,
+    pub by_kernel_thread: bool,
 }
 
 impl ContextKey {
-    pub const NO_OPERATION: u32 = u32::MAX;
+    /// The device, task and cgroup of a record.
+    #[inline(always)]
+    pub fn of_task(record: &Record, label: Label) -> Self {
+        Self {
+            disk: record.disk,
+            cgroup: record.detail,
+            tid: record.tid,
+            pid: record.pid,
+            comm: record.comm,
+            label,
+            ..Self::default()
+        }
+    }
+
+    fn decide_owner(&self, op: &str, flags: i64) -> Owner {
+        if self.owner.source != OwnerSource::Undecided {
+            return self.owner;
+        }
+        let is_write = op == operation::WRITE;
+        let is_own = match self.content {
+            Content::Direct | Content::Metadata => true,
+            // Whoever syncs or reclaims writes what others have dirtied.
+            Content::Cached | Content::Swap => !is_write,
+            Content::Journal | Content::Log => false,
+            Content::Unknown => {
+                let direct = flag::SYNC | flag::IDLE;
+                !is_write || flags & flag::PREFLUSH != 0 || flags & direct == direct
+            }
+        };
+        if self.label != Label::Io || !is_own || self.by_kernel_thread || self.tid == 0 {
+            return Owner::UNKNOWN;
+        }
+        Owner { source: OwnerSource::Submitter, pid: self.pid, cgroup: 0, comm: self.comm }
+    }
 }
 
 /// A context with what the tracker needs to know about its operation.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub key: ContextKey,
+    pub owner: Owner,
     /// Position in [`Contexts::disks`].
     pub disk_index: u32,
     pub is_passthrough: bool,
@@ -83,6 +188,7 @@ impl Contexts {
         let next_disk = self.disks.len() as u32;
         let entry = Entry {
             key: *key,
+            owner: key.decide_owner(&op, flags),
             disk_index: *self.disks.entry(key.disk).or_insert(next_disk),
             is_passthrough: op == operation::PASSTHROUGH,
             is_flush: op == operation::FLUSH,
@@ -109,7 +215,9 @@ impl Contexts {
     }
 
     pub fn rows(&self, namer: &dyn Namer) -> Vec<Context> {
-        let row = |(number, Entry { key, .. }): (usize, &Entry)| {
+        let comm = |comm: [u64; 2]| name_from_bytes(comm.map(u64::to_ne_bytes).as_flattened());
+        let cgroup = |id| (id != 0).then(|| namer.cgroup(id)).flatten();
+        let row = |(number, Entry { key, owner, .. }): (usize, &Entry)| {
             let (op, flags) = describe_operation(key, namer);
             let has_task = key.tid != 0 || key.comm != [0; 2];
             Context {
@@ -121,10 +229,23 @@ impl Contexts {
                 flags,
                 pid: has_task.then_some(key.pid.into()),
                 tid: has_task.then_some(key.tid.into()),
-                comm: has_task
-                    .then(|| name_from_bytes(key.comm.map(u64::to_ne_bytes).as_flattened())),
-                cgroup: (key.cgroup != 0).then(|| namer.cgroup(key.cgroup)).flatten(),
+                comm: has_task.then(|| comm(key.comm)),
+                cgroup: cgroup(key.cgroup),
                 by_kernel: key.by_kernel,
+                via: match key.label {
+                    Label::Call { via, .. } => Some(via::name(via).to_owned()),
+                    _ => None,
+                },
+                content: content_name(key.content).map(str::to_owned),
+                file: (key.file != 0).then(|| namer.file(key.file)).flatten(),
+                owner_source: match owner.source {
+                    OwnerSource::Submitter => Some("submitter".to_owned()),
+                    OwnerSource::Dirtier => Some("dirtier".to_owned()),
+                    OwnerSource::Undecided | OwnerSource::Unknown => None,
+                },
+                owner_pid: (owner.pid != 0).then_some(owner.pid.into()),
+                owner_comm: (owner.comm != [0; 2]).then(|| comm(owner.comm)),
+                owner_cgroup: cgroup(owner.cgroup),
             }
         };
         self.entries.iter().enumerate().map(row).collect()
@@ -132,8 +253,28 @@ impl Contexts {
 }
 
 fn describe_operation(key: &ContextKey, namer: &dyn Namer) -> (String, i64) {
-    match key.op_flags {
-        ContextKey::NO_OPERATION => (operation::NONE.to_owned(), 0),
-        op_flags => namer.operation(op_flags),
-    }
+    let name = match key.label {
+        Label::Io => return namer.operation(key.op_flags),
+        Label::Pass { reason } => return (namer.writeback_reason(reason), 0),
+        Label::Task => operation::NONE,
+        Label::Call { op, .. } | Label::Calls { op } => op::name(op),
+        Label::Dirty => throttle_kind::DIRTY,
+        Label::Limit => throttle_kind::IO_MAX,
+        Label::Qos => throttle_kind::QOS,
+        Label::Tag => throttle_kind::TAG,
+        Label::Journal => "jbd2",
+        Label::Log => "xfs",
+    };
+    (name.to_owned(), 0)
+}
+
+fn content_name(content: Content) -> Option<&'static str> {
+    Some(match content {
+        Content::Unknown => return None,
+        Content::Cached => "cached",
+        Content::Direct => "direct",
+        Content::Metadata => "metadata",
+        Content::Journal | Content::Log => "journal",
+        Content::Swap => "swap",
+    })
 }

@@ -1,5 +1,6 @@
-//! Decodes the `block` and `open` tables.
+//! Decodes the tables of integers.
 
+use iorec_schema::activity::Activity;
 use iorec_schema::event::{Action, Event, Extent, MAX_IDS, OpenEvent};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{DataType, Int32Type, Int64Type};
@@ -47,6 +48,26 @@ pub fn read_open(file: &OpenFile, contexts: usize) -> Result<Vec<OpenEvent>, Rea
             open.extend(rows.into_iter().zip(events).map(|(row, event)| OpenEvent { row, event }));
         }
         Ok(open)
+    })
+}
+
+pub fn read_activity<R: Activity>(file: &OpenFile, contexts: usize) -> Result<Vec<R>, ReadError> {
+    decode(&file.path, || {
+        let mut rows = Vec::new();
+        for index in 0..file.reader.num_row_groups() {
+            let group = file.reader.get_row_group(index)?;
+            let columns = R::COLUMNS
+                .iter()
+                .map(|column| Ok(Cells::<Int64Type>::read(&*group, column.name)?.into_options()));
+            let mut columns = columns.collect::<Result<Vec<_>, ParquetError>>()?;
+            for _ in 0..group.metadata().num_rows() {
+                let mut columns = columns.iter_mut();
+                let row = R::from_integers(|| columns.next()?.next()?);
+                let row = row.filter(|row| (row.context() as usize) < contexts);
+                rows.push(row.ok_or_else(|| invalid("row"))?);
+            }
+        }
+        Ok(rows)
     })
 }
 
@@ -111,6 +132,13 @@ impl<T: DataType<T: Copy>> Cells<T> {
             &mut cells.values,
         )?;
         (read == rows).then_some(cells).ok_or_else(|| invalid("row count"))
+    }
+
+    /// A cell for each row. A column that is not nullable has no levels.
+    fn into_options(self) -> impl Iterator<Item = Option<T::T>> {
+        let mut values = self.values.into_iter();
+        let levels = self.levels.into_iter().chain(std::iter::repeat(1));
+        levels.map(move |level| if level == 0 { None } else { values.next() })
     }
 
     fn fill(self, events: &mut [Event], set: impl Fn(&mut Event, T::T)) {

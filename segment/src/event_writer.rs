@@ -1,35 +1,22 @@
-//! Writes the `block` and `open` tables: one page for each column of each row group.
+//! Writes the `block` and `open` tables.
 
 use std::io;
 use std::path::Path;
 
-use bytes::Bytes;
 use iorec_schema::event::{BLOCK_COLUMNS, BLOCK_TABLE, Event, OPEN_COLUMNS, OPEN_TABLE, OpenEvent};
-use iorec_schema::table::{Column, ColumnType};
-use parquet::basic::{Compression, Encoding, ZstdLevel};
-use parquet::column::page::{CompressedPage, Page, PageWriter};
-use parquet::column::writer::ColumnCloseResult;
-use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::statistics::Statistics;
-use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
-use parquet::schema::types::ColumnDescPtr;
-use zstd::bulk::Compressor;
+use iorec_schema::table::Column;
 
-use crate::pages::{Cells, write_values};
-use crate::parquet_file::{self, FileWriter, Fingerprint};
+use crate::integer_file::IntegerFile;
+use crate::pages::Cells;
+use crate::parquet_file::Fingerprint;
 
 /// Rows in a row group. This bounds the memory that holds events before they are compressed.
 pub const GROUP_ROWS: usize = 1 << 15;
-const ZSTD_LEVEL: i32 = 1;
-/// Columns whose values only grow.
-const SEQUENCES: [&str; 2] = ["ts_ns", "row"];
 
 pub struct EventWriter {
-    file: FileWriter,
-    columns: &'static [Column],
+    file: IntegerFile,
     /// In the order of [`OPEN_COLUMNS`].
     cells: [Cells; OPEN_COLUMNS.len()],
-    encoder: ChunkEncoder,
 }
 
 impl EventWriter {
@@ -38,9 +25,10 @@ impl EventWriter {
     }
 
     fn with_columns(path: &Path, table: &str, columns: &'static [Column]) -> io::Result<Self> {
-        let file = parquet_file::create(path, table, columns)?;
-        let encoder = ChunkEncoder { compressor: Compressor::new(ZSTD_LEVEL)?, page: Vec::new() };
-        Ok(Self { file, columns, cells: Default::default(), encoder })
+        Ok(Self {
+            file: IntegerFile::create(path, table, columns, true)?,
+            cells: Default::default(),
+        })
     }
 
     pub fn write_group(&mut self, events: &[Event]) -> io::Result<()> {
@@ -75,24 +63,15 @@ impl EventWriter {
         }
         sector.copy_presence(context);
         bytes.copy_presence(context);
-
-        let descriptors = self.file.schema_descr().columns().to_vec();
-        let mut group = self.file.next_row_group()?;
-        for ((column, descriptor), cells) in self.columns.iter().zip(descriptors).zip(&self.cells) {
-            let (chunk, description) =
-                self.encoder.encode(column, descriptor, cells, events.len())?;
-            group.append_column(&chunk, description)?;
-        }
-        group.close()?;
-        Ok(())
+        self.file.write_group(&self.cells, events.len())
     }
 
     pub fn bytes_written(&self) -> u64 {
-        self.file.bytes_written() as u64
+        self.file.bytes_written()
     }
 
     pub fn finish(self) -> io::Result<Fingerprint> {
-        Ok(self.file.into_inner()?.fingerprint())
+        self.file.finish()
     }
 }
 
@@ -104,88 +83,6 @@ pub fn write_open(path: &Path, rows: &[OpenEvent]) -> io::Result<Fingerprint> {
         writer.write_rows(&events, &positions)?;
     }
     writer.finish()
-}
-
-struct ChunkEncoder {
-    compressor: Compressor<'static>,
-    page: Vec<u8>,
-}
-
-impl ChunkEncoder {
-    fn encode(
-        &mut self,
-        column: &Column,
-        descriptor: ColumnDescPtr,
-        cells: &Cells,
-        rows: usize,
-    ) -> io::Result<(Bytes, ColumnCloseResult)> {
-        let is_sequence = SEQUENCES.contains(&column.name);
-        if column.nullable {
-            cells.write_levels(rows, &mut self.page);
-        }
-        let (encoding, ladder) = write_values(&cells.values, is_sequence, &mut self.page);
-        let data = self.compress(|buf| Page::DataPage {
-            buf,
-            num_values: rows as u32,
-            encoding,
-            def_level_encoding: Encoding::RLE,
-            rep_level_encoding: Encoding::RLE,
-            statistics: None,
-        })?;
-
-        let mut chunk = TrackedWrite::new(Vec::new());
-        let mut pages = SerializedPageWriter::new(&mut chunk);
-        let mut encodings = vec![Encoding::RLE, encoding];
-        let mut uncompressed_bytes = 0;
-        if let Some(ladder) = ladder {
-            ladder
-                .write(if column.column_type == ColumnType::Int32 { 4 } else { 8 }, &mut self.page);
-            let num_values = ladder.length as u32;
-            let dictionary = self.compress(|buf| Page::DictionaryPage {
-                buf,
-                num_values,
-                encoding: Encoding::PLAIN,
-                is_sorted: false,
-            })?;
-            uncompressed_bytes += pages.write_page(dictionary)?.uncompressed_size;
-            encodings.push(Encoding::PLAIN);
-        }
-        let data = pages.write_page(data)?;
-        let chunk = Bytes::from(chunk.into_inner()?);
-
-        let mut metadata = ColumnChunkMetaData::builder(descriptor)
-            .set_compression(Compression::ZSTD(ZstdLevel::default()))
-            .set_encodings(encodings)
-            .set_num_values(rows as i64)
-            .set_total_compressed_size(chunk.len() as i64)
-            .set_total_uncompressed_size((uncompressed_bytes + data.uncompressed_size) as i64)
-            .set_dictionary_page_offset(ladder.map(|_| 0))
-            .set_data_page_offset(data.offset as i64);
-        if is_sequence {
-            let (first, last) = (cells.values.first().copied(), cells.values.last().copied());
-            metadata =
-                metadata.set_statistics(Statistics::int64(first, last, None, Some(0), false));
-        }
-        let description = ColumnCloseResult {
-            bytes_written: chunk.len() as u64,
-            rows_written: rows as u64,
-            metadata: metadata.build()?,
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
-        };
-        Ok((chunk, description))
-    }
-
-    /// Turns the bytes in `self.page` into a page, and empties it.
-    fn compress(&mut self, page: impl FnOnce(Bytes) -> Page) -> io::Result<CompressedPage> {
-        let compressed = CompressedPage::new(
-            page(self.compressor.compress(&self.page)?.into()),
-            self.page.len(),
-        );
-        self.page.clear();
-        Ok(compressed)
-    }
 }
 
 #[cfg(test)]

@@ -10,11 +10,13 @@
 
 #![doc(hidden)]
 
+mod activity_files;
 mod carry;
 mod contexts;
 mod error;
 mod event_reader;
 mod event_writer;
+mod integer_file;
 mod pages;
 mod parquet_file;
 mod reader;

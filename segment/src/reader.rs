@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use iorec_schema::activity::Activity;
 use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE, OpenEvent};
 use iorec_schema::layout::SegmentName;
 use iorec_schema::rows::Segment;
 use iorec_schema::table::Row;
 
-use crate::event_reader::{EventReader, read_open};
+use crate::event_reader::{EventReader, read_activity, read_open};
 use crate::parquet_file::{Fingerprint, OpenFile};
 use crate::{ReadError, small_table};
 
@@ -96,13 +97,17 @@ impl SegmentFiles {
         self.file(R::TABLE)?.map_or(Ok(Vec::new()), |file| small_table::read(&file))
     }
 
-    /// `contexts` is the number of rows in that table, here and in [`Self::events`].
+    /// `contexts` is the number of rows in that table, here and in the next two.
     pub fn open_events(&self, contexts: usize) -> Result<Vec<OpenEvent>, ReadError> {
         self.file(OPEN_TABLE)?.map_or(Ok(Vec::new()), |file| read_open(&file, contexts))
     }
 
     pub fn events(&self, contexts: usize) -> Result<Option<EventReader>, ReadError> {
         Ok(self.file(BLOCK_TABLE)?.map(|file| EventReader::new(file, contexts)))
+    }
+
+    pub fn activity<R: Activity>(&self, contexts: usize) -> Result<Vec<R>, ReadError> {
+        self.file(R::TABLE)?.map_or(Ok(Vec::new()), |file| read_activity(&file, contexts))
     }
 
     /// `None` for an empty table, which has no file.

@@ -3,13 +3,14 @@
 use std::io;
 use std::path::Path;
 
-use iorec_schema::table::{ColumnType, Row};
+use iorec_schema::table::{ColumnType, Row, Value as Cell};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::reader::FileReader;
 use parquet::file::writer::SerializedColumnWriter;
 use parquet::record::Field;
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::ReadError;
@@ -19,35 +20,35 @@ use crate::parquet_file::{self, Fingerprint, OpenFile, decode};
 const CHECKSUM_KEY: &str = "iorec.cells_xxh64";
 
 /// Hashes the JSON array of the cells, row by row in column order.
-fn checksum<'a>(cells: impl Iterator<Item = &'a Value>) -> String {
-    let json = serde_json::to_vec(&cells.collect::<Vec<_>>()).expect("JSON values serialize");
+fn checksum(cells: &[impl Serialize]) -> String {
+    let json = serde_json::to_vec(cells).expect("cells serialize");
     format!("{:016x}", Fingerprint::of(&json).hash)
 }
 
 pub fn write<R: Row>(path: &Path, rows: &[R]) -> io::Result<Fingerprint> {
-    let rows = rows.iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
+    let mut all = Vec::with_capacity(rows.len() * R::COLUMNS.len());
+    rows.iter().for_each(|row| row.each_cell(|cell| all.push(cell)));
     let mut file = parquet_file::create(path, R::TABLE, R::COLUMNS)?;
     let mut group = file.next_row_group()?;
-    for column in R::COLUMNS {
+    for (index, column) in R::COLUMNS.iter().enumerate() {
         let mut writer = group.next_column()?.expect("the schema was made from these columns");
-        let cells = rows.iter().map(|row| &row[column.name]);
+        let cells = all.iter().copied().skip(index).step_by(R::COLUMNS.len());
         match column.column_type {
             ColumnType::Int32 => write_cells::<Int32Type>(
                 &mut writer,
-                cells.map(|cell| cell.as_i64()?.try_into().ok()),
+                cells.map(|cell| cell.integer()?.try_into().ok()),
             ),
-            ColumnType::Int64 => write_cells::<Int64Type>(&mut writer, cells.map(Value::as_i64)),
-            ColumnType::Boolean => write_cells::<BoolType>(&mut writer, cells.map(Value::as_bool)),
+            ColumnType::Int64 => write_cells::<Int64Type>(&mut writer, cells.map(Cell::integer)),
+            ColumnType::Boolean => write_cells::<BoolType>(&mut writer, cells.map(Cell::boolean)),
             ColumnType::Text => write_cells::<ByteArrayType>(
                 &mut writer,
-                cells.map(|cell| cell.as_str().map(ByteArray::from)),
+                cells.map(|cell| cell.text().map(ByteArray::from)),
             ),
         }?;
         writer.close()?;
     }
     group.close()?;
-    let cells = rows.iter().flat_map(|row| R::COLUMNS.iter().map(|column| &row[column.name]));
-    file.append_key_value_metadata(KeyValue::new(CHECKSUM_KEY.to_owned(), checksum(cells)));
+    file.append_key_value_metadata(KeyValue::new(CHECKSUM_KEY.to_owned(), checksum(&all)));
     Ok(file.into_inner()?.fingerprint())
 }
 
@@ -73,7 +74,7 @@ pub fn read<R: Row>(file: &OpenFile) -> Result<Vec<R>, ReadError> {
             rows.push(cells.collect::<Vec<_>>());
         }
         let cells = rows.iter().flatten().map(|(_, cell)| cell);
-        if file.footer_value(CHECKSUM_KEY) != Some(&checksum(cells)) {
+        if file.footer_value(CHECKSUM_KEY) != Some(&checksum(&cells.collect::<Vec<_>>())) {
             return Err(ParquetError::General("its content does not match its checksum".into()));
         }
         rows.into_iter()

@@ -10,9 +10,11 @@ use iorec_schema::FORMAT_VERSION;
 use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE, OpenEvent};
 use iorec_schema::layout::{SegmentName, TEMPORARY_SUFFIX};
 use iorec_schema::probe::Record;
+use iorec_schema::probe::calls::CellKey;
 use iorec_schema::rows::{Context, Device, Loss, Segment, loss_source};
 use iorec_schema::table::Row;
 
+use crate::activity_files::ActivityFiles;
 use crate::carry::Carry;
 use crate::contexts::Namer;
 use crate::event_writer::{EventWriter, GROUP_ROWS, write_open};
@@ -22,7 +24,7 @@ use crate::tracker::Tracker;
 use crate::{WriteError, small_table};
 
 /// A segment with more contexts or row groups should be sealed: both stay in memory until then.
-const MAX_CONTEXTS: usize = 1 << 13;
+const MAX_CONTEXTS: usize = 1 << 14;
 const MAX_GROUPS: i64 = 1 << 9;
 /// Loss rows kept apart for each cause and kind. Later ones widen the last.
 const MAX_LOSS_ROWS: usize = 256;
@@ -47,6 +49,7 @@ pub struct SegmentWriter<N> {
     /// Its finished files, still under temporary names.
     files: Vec<(&'static str, Fingerprint)>,
     block: Option<EventWriter>,
+    activity: ActivityFiles,
     losses: BTreeMap<(&'static str, &'static str), Vec<Loss>>,
     /// Probe runs skipped in the previous segment.
     last_skipped: i64,
@@ -59,6 +62,8 @@ impl<N: Namer> SegmentWriter<N> {
     pub fn new(root: &Path, first: Segment, namer: N) -> Self {
         let mut tracker = Tracker::new(namer);
         tracker.advance(first.start_ts_ns);
+        tracker.activities.tick_ns = first.tick_ns.unwrap_or(0);
+        tracker.activities.counted_until_ns = first.start_ts_ns;
         tracker.rows.reserve(GROUP_ROWS + GROUP_ROWS / 8);
         Self {
             root: root.to_owned(),
@@ -67,6 +72,7 @@ impl<N: Namer> SegmentWriter<N> {
             marker: Segment { format_version: FORMAT_VERSION, ..first },
             files: Vec::new(),
             block: None,
+            activity: ActivityFiles::default(),
             losses: BTreeMap::new(),
             last_skipped: 0,
             devices: BTreeSet::new(),
@@ -85,7 +91,20 @@ impl<N: Namer> SegmentWriter<N> {
     #[inline]
     pub fn push(&mut self, record: &Record, ts_ns: i64) -> Result<(), WriteError> {
         self.tracker.push(record, ts_ns);
-        if self.tracker.rows.len() >= GROUP_ROWS { self.flush_rows() } else { Ok(()) }
+        if self.tracker.rows.len() + self.tracker.activities.rows.count >= GROUP_ROWS {
+            return self.flush_rows();
+        }
+        Ok(())
+    }
+
+    /// Adds the calls that were counted since the last time, up to `end_ns`.
+    pub fn count_calls(&mut self, cells: impl IntoIterator<Item = (CellKey, u64)>, end_ns: i64) {
+        self.tracker.count_calls(cells, end_ns);
+    }
+
+    /// Adds a `CALL` record for a call that has not returned, to be sealed with the open segment.
+    pub fn add_open_call(&mut self, record: &Record, ts_ns: i64) {
+        self.tracker.note_open_call(record, ts_ns);
     }
 
     /// Marks the point from which any number of records are missing, until `until_ns`.
@@ -140,13 +159,18 @@ impl<N: Namer> SegmentWriter<N> {
 
     /// Whether the open segment has reached `max_bytes`, or all the memory that it may use.
     pub fn is_full(&self, max_bytes: u64) -> bool {
-        self.block.as_ref().is_some_and(|block| block.bytes_written() >= max_bytes)
+        self.block.as_ref().map_or(0, EventWriter::bytes_written) + self.activity.bytes_written()
+            >= max_bytes
+            || self.activity.groups >= MAX_GROUPS
             || self.tracker.first_row - self.marker.first_row >= MAX_GROUPS * GROUP_ROWS as i64
             || self.tracker.contexts.len() >= MAX_CONTEXTS + self.carry.rows.len()
     }
 
     #[inline(never)]
     fn flush_rows(&mut self) -> Result<(), WriteError> {
+        let (root, run) = (&self.root, &self.marker.run);
+        self.activity
+            .write(&mut self.tracker.activities.rows, |table| temporary_path(root, run, table))?;
         self.encode_rows()?;
         while self.carry.is_over_limit() {
             self.tracker.evict_oldest();
@@ -177,16 +201,19 @@ impl<N: Namer> SegmentWriter<N> {
         let end_ns = self.tracker.advance(end_ns);
         self.tracker.expire(end_ns - EXPIRY_NS);
         self.count_missed_ends();
+        let oldest_activity_ns = self.tracker.end_activities();
         self.flush_rows()?;
-        let evicted = std::mem::take(&mut self.tracker.evicted);
-        if evicted > 0 {
-            self.count_loss(
-                loss_source::MAP_FAILURE,
-                "open_io",
-                (self.marker.start_ts_ns, end_ns),
-                evicted,
-            );
+        let evicted = [
+            ("open_io", &mut self.tracker.evicted),
+            ("dirtier", &mut self.tracker.dirtiers.evicted),
+        ];
+        for (kind, evicted) in evicted.map(|(kind, count)| (kind, std::mem::take(count))) {
+            if evicted > 0 {
+                let during = (self.marker.start_ts_ns, end_ns);
+                self.count_loss(loss_source::MAP_FAILURE, kind, during, evicted);
+            }
         }
+        self.files.extend(std::mem::take(&mut self.activity).finish()?);
         if let Some(block) = self.block.take() {
             let file = block.finish().map_err(failed(&self.temporary_path(BLOCK_TABLE)))?;
             self.files.push((BLOCK_TABLE, file));
@@ -209,6 +236,8 @@ impl<N: Namer> SegmentWriter<N> {
         let files = self.publish(&marker)?;
         if !marker.is_last {
             self.begin_segment(end_ns)?;
+            let oldest = &mut self.marker.oldest_open_ts_ns;
+            *oldest = oldest.iter().copied().chain(oldest_activity_ns).min();
         }
         Ok(Sealed { marker, files })
     }
@@ -233,7 +262,7 @@ impl<N: Namer> SegmentWriter<N> {
         numbers.extend(self.tracker.sources.drain());
         let used =
             contexts.iter().flat_map(|context| context.partition.into_iter().chain([context.disk]));
-        numbers.extend(used.map(|number| number as u32));
+        numbers.extend(used.map(|number| number as u32).filter(|&number| number != 0));
         numbers.into_iter().map(|number| self.tracker.namer.device(number)).collect()
     }
 
@@ -282,10 +311,14 @@ impl<N: Namer> SegmentWriter<N> {
     }
 
     fn temporary_path(&self, table: &str) -> PathBuf {
-        self.root.join(format!(".{}.{table}{TEMPORARY_SUFFIX}", self.marker.run))
+        temporary_path(&self.root, &self.marker.run, table)
     }
 }
 
-fn failed(path: &Path) -> impl FnOnce(io::Error) -> WriteError {
+fn temporary_path(root: &Path, run: &str, table: &str) -> PathBuf {
+    root.join(format!(".{run}.{table}{TEMPORARY_SUFFIX}"))
+}
+
+pub(crate) fn failed(path: &Path) -> impl FnOnce(io::Error) -> WriteError {
     |cause| WriteError { path: path.to_owned(), cause }
 }

@@ -24,7 +24,8 @@ await() {
   local deadline=$((SECONDS + 120))
   until "$@"; do
     ((SECONDS < deadline)) || { echo "gave up waiting for: $*" >&2 && return 1; }
-    sleep 0.05
+    # Emulation makes each try dear.
+    if in_guest; then sleep 0.3; else sleep 0.05; fi
   done
 }
 
@@ -71,10 +72,44 @@ new_mapped_device() {
   device=dm-$(dmsetup info --columns --noheadings --options minor "$1" | tr -d ' ')
 }
 
+# new_file_system ext4|xfs DEVICE: mounts it, and sets $folder.
+new_file_system() {
+  ! in_guest || load -a "$1" crc32c_generic
+  case $1 in
+    ext4) mkfs.ext4 -q -F -b 4096 -N 4096 -J size=8 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 "/dev/$2" ;;
+    xfs) mkfs.xfs -q -f -K "/dev/$2" ;;
+  esac
+  settle
+  folder=$scratch/$1-$2
+  mkdir "$folder"
+  mount "/dev/$2" "$folder"
+  on_exit umount "$folder"
+}
+
+# new_disk MICROSECONDS: one that keeps its data and, in a guest, has that latency. Sets $device.
+new_disk() {
+  if in_guest; then
+    new_null_device irqmode=2 "completion_nsec=${1}000" memory_backed=1 size=320 "${@:2}"
+  else
+    new_loop 320M
+  fi
+}
+
+# renamed NAME PROGRAM: prints a path that runs the program with that thread name.
+renamed() {
+  local link
+  link=$(mktemp -d "$scratch/program.XXXXXX")/$1
+  ln -s "$(command -v "$2")" "$link"
+  echo "$link"
+}
+
+# named NAME PROGRAM ARGUMENT...
+named() { "$(renamed "$1" "$2")" "${@:3}"; }
+
 # new_cgroup NAME: sets $cgroup to its path and $cgroup_folder to its folder.
 new_cgroup() {
   local root=/sys/fs/cgroup
-  if [[ -d $root/blkio ]]; then root+=/blkio; elif in_guest; then echo +io >$root/cgroup.subtree_control; fi
+  if [[ -d $root/blkio ]]; then root+=/blkio; elif in_guest; then echo +io +memory >$root/cgroup.subtree_control; fi
   cgroup=/iorec-test-$$-$1
   cgroup_folder=$root$cgroup
   mkdir "$cgroup_folder"
@@ -88,7 +123,7 @@ in_cgroup() { (echo "$BASHPID" >"$1/cgroup.procs" && shift && "$@"); }
 start_recorder() {
   recording=$1
   shift
-  in_guest || [[ " $* " == *" --device "* ]] || { echo "outside a guest, name a --device" >&2 && return 1; }
+  in_guest || [[ " $* " == *" --device"[\ =]* ]] || { echo "outside a guest, name a --device" >&2 && return 1; }
   ./iorec record --out "$scratch/$recording" "$@" 2>"$scratch/$recording.log" &
   recorder=$!
   on_exit "jobs -p | grep -qx $recorder && kill -KILL $recorder"

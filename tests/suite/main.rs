@@ -16,7 +16,10 @@ macro_rules! on_kernels {
 }
 
 mod accuracy;
+mod calls;
 mod lifecycle;
+mod owners;
 mod recorder;
 mod scenario;
 mod stacks;
+mod throttling;

@@ -112,6 +112,14 @@ impl Scenario {
         })
     }
 
+    /// The sum of one of the latencies that a fio run reports for its reads.
+    pub fn fio_total_ns(&self, run: &str, latency: &str) -> i64 {
+        let result: Value = serde_json::from_str(&self.read(&format!("{run}.json"))).unwrap();
+        let [mean, count] =
+            ["mean", "N"].map(|field| result["jobs"][0]["read"][latency][field].as_f64().unwrap());
+        (mean * count) as i64
+    }
+
     /// How far a field of the device's `stat` file moved between before.stat and after.stat.
     pub fn counter(&self, field: Counter) -> i64 {
         let value = |name| {
@@ -219,6 +227,13 @@ impl Recording {
         let rows = self.json("breakdown", &["--device", device]);
         rows.into_iter().find(|row| row["stage"] == stage).unwrap()
     }
+}
+
+/// Prints the figures too, for `--nocapture`.
+pub fn assert_within(percent: i64, found: i64, truth: i64, what: &str) {
+    let off = 100.0 * (found - truth) as f64 / truth as f64;
+    println!("{what}: {found} against {truth} ({off:+.2}%)");
+    assert!(off.abs() <= percent as f64, "{what}: {found} is not within {percent}% of {truth}");
 }
 
 pub fn text(bytes: &[u8]) -> String {

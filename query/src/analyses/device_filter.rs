@@ -6,6 +6,7 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
 use iorec_schema::rows::{Device, device_number, parse_device_number, words};
 
+use super::filter::Level;
 use super::quote;
 use crate::error::Error;
 use crate::recording::{Recording, Segment};
@@ -22,9 +23,12 @@ impl<'a> DeviceFilter<'a> {
         typed: &[String],
         hosts: &BTreeSet<&str>,
         recording: &'a Recording,
+        level: Level,
     ) -> Result<Self, Error> {
         let mut all = recording.devices();
-        all.retain(|(segment, device)| device.recorded && hosts.contains(segment.host()));
+        all.retain(|(segment, device)| {
+            (device.recorded || level == Level::Above) && hosts.contains(segment.host())
+        });
         let mut chosen = Vec::new();
         for given in typed {
             let matching = |matches: &dyn Fn(OnHost) -> bool| {
@@ -53,17 +57,28 @@ impl<'a> DeviceFilter<'a> {
 
     /// One for each chosen device.
     pub fn conditions(&self) -> Vec<String> {
-        let condition = |(segment, device): &OnHost| {
-            let column = if device.parent.is_some() { "\"partition\"" } else { "device" };
-            let (host, name) = (quote(segment.host()), quote(&device.device));
-            // A number such as dm-3 passes to the next volume as soon as it is free.
-            let volume = device
-                .mapper_name
-                .as_ref()
-                .map(|name| format!(" AND mapper_name = {}", quote(name)));
-            format!("(host = {host} AND {column} = {name}{})", volume.unwrap_or_default())
-        };
         Vec::from_iter(self.chosen.iter().map(condition).collect::<BTreeSet<_>>())
+    }
+
+    /// Also for what rests on the chosen devices, and for the flushers that serve their disks.
+    pub fn conditions_above(&self) -> Vec<String> {
+        let (mut pending, mut conditions) = (self.chosen.clone(), BTreeSet::new());
+        while let Some(found @ (segment, device)) = pending.pop() {
+            if !conditions.insert(condition(&found)) {
+                continue;
+            }
+            if let Some(disk) = &device.parent {
+                let (host, disk) = (quote(segment.host()), quote(disk));
+                conditions.insert(format!(
+                    "(host = {host} AND device = {disk} AND \"partition\" IS NULL)"
+                ));
+            }
+            pending.extend(self.all.iter().filter(|(other, above)| {
+                let mut beneath = words(&above.lower).chain(above.parent.as_deref());
+                other.host() == segment.host() && beneath.any(|name| name == device.device)
+            }));
+        }
+        Vec::from_iter(conditions)
     }
 
     /// Leaves out I/O that came down from a chosen device, directly or through others.
@@ -103,6 +118,15 @@ impl<'a> DeviceFilter<'a> {
                 .collect(),
         )
     }
+}
+
+fn condition((segment, device): &OnHost) -> String {
+    let column = if device.parent.is_some() { "\"partition\"" } else { "device" };
+    let (host, name) = (quote(segment.host()), quote(&device.device));
+    // A number such as dm-3 passes to the next volume as soon as it is free.
+    let volume =
+        device.mapper_name.as_ref().map(|name| format!(" AND mapper_name = {}", quote(name)));
+    format!("(host = {host} AND {column} = {name}{})", volume.unwrap_or_default())
 }
 
 fn not_from(devices: BTreeSet<(&str, &str)>) -> String {

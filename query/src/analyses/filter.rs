@@ -20,6 +20,14 @@ pub enum Layer {
     Requests,
 }
 
+/// Where the rows to be filtered come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    Block,
+    /// A device then stands for the volumes and file systems on it too.
+    Above,
+}
+
 pub struct Filter {
     conditions: Vec<String>,
     /// Keeps each I/O once where the selected devices are stacked.
@@ -29,7 +37,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn new(scope: &Scope, recording: &Recording) -> Result<Self, Error> {
+    pub fn new(scope: &Scope, recording: &Recording, level: Level) -> Result<Self, Error> {
         let mut hosts: BTreeSet<&str> =
             recording.segments().map(|segment| segment.host()).collect();
         if let Some(unknown) = scope.hosts.iter().find(|host| !hosts.contains(host.as_str())) {
@@ -39,11 +47,11 @@ impl Filter {
         hosts.retain(|host| {
             scope.hosts.is_empty() || scope.hosts.iter().any(|chosen| chosen == host)
         });
-        let devices = DeviceFilter::new(&scope.devices, &hosts, recording)?;
+        let devices = DeviceFilter::new(&scope.devices, &hosts, recording, level)?;
 
         let alternatives = [
             scope.hosts.iter().map(|host| format!("host = {}", quote(host))).collect(),
-            devices.conditions(),
+            if level == Level::Block { devices.conditions() } else { devices.conditions_above() },
             scope.cgroups.iter().map(|path| cgroup_condition(path)).collect(),
             scope.pids.iter().map(|pid| format!("pid = {pid}")).collect(),
             scope.comms.iter().map(|name| comm_condition(name)).collect::<Vec<_>>(),

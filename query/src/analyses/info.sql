@@ -7,12 +7,13 @@ WITH runs AS (
          max(kernel) AS kernel, max(cpus) AS cpus, max(recorder) AS recorder,
          max(format_version) AS format_version, max(detail) AS detail,
          max(device_filter) AS device_filter, max(cgroup_filter) AS cgroup_filter,
-         max(missing_probes) AS missing_probes
+         max(missing_probes) AS missing_probes, max(recorded) AS subjects,
+         max(not_recorded) AS not_recorded, max(vfs_min_ns) AS vfs_min_ns
   FROM segments
   GROUP BY host, run
 )
 SELECT host, run, since, until, recorded_ns, segments, first_sequence, stopped, block_rows,
        lost_events, bytes, kernel, cpus, recorder, format_version, detail, device_filter,
-       cgroup_filter, missing_probes
+       cgroup_filter, missing_probes, subjects, not_recorded, vfs_min_ns
 FROM runs
 ORDER BY host, since

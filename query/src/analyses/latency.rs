@@ -1,16 +1,10 @@
 //! `ioquery latency`.
 
+use super::bars::{self, MAX_HISTOGRAMS};
 use super::filter::Layer;
 use super::{Analysis, UNMEASURED, fill, group_columns};
 use crate::cli::{LatencyOptions, Stage};
 use crate::error::Error;
-use crate::output::table::TextTable;
-
-/// With more groups than this, histograms are shown only on request.
-const MAX_HISTOGRAMS: usize = 12;
-const BAR_WIDTH: u64 = 40;
-/// The histogram's own columns: two bounds and a count.
-const BUCKET_COLUMNS: usize = 3;
 
 pub async fn run(options: &LatencyOptions) -> Result<(), Error> {
     let mut analysis = Analysis::open(&options.scope)?;
@@ -39,12 +33,7 @@ pub async fn run(options: &LatencyOptions) -> Result<(), Error> {
     }
     let table = analysis.table(&histogram).await?;
     Analysis::note_if_empty(&table);
-    let keys = table.names().count() - BUCKET_COLUMNS;
-    for (group, buckets) in table.sections(keys) {
-        analysis.output.line(&format!("\n{}", group.join(" ")))?;
-        analysis.output.lines(bars(buckets))?;
-    }
-    Ok(())
+    bars::print(table, &mut analysis.output)
 }
 
 fn query(template: &str, options: &LatencyOptions, filter: &str) -> String {
@@ -72,17 +61,4 @@ fn query(template: &str, options: &LatencyOptions, filter: &str) -> String {
             ("filter", filter),
         ],
     )
-}
-
-fn bars(mut buckets: TextTable) -> impl Iterator<Item = String> {
-    let counts: Vec<u64> =
-        buckets.rows.iter().map(|row| row[BUCKET_COLUMNS - 1].parse().unwrap_or(0)).collect();
-    let highest = counts.iter().copied().max().unwrap_or(0).max(1);
-    buckets.rows.iter_mut().for_each(|row| row[0] += " ..");
-    let bar = move |count: u64| "#".repeat((count * BAR_WIDTH).div_ceil(highest) as usize);
-    buckets
-        .take_lines(false)
-        .into_iter()
-        .zip(counts)
-        .map(move |(line, count)| format!("  {line}  {}", bar(count)))
 }

@@ -1,16 +1,20 @@
 //! The built-in analyses. Each is a SQL query, which `--show-sql` prints, and a way to show it.
 
+mod bars;
 pub mod breakdown;
 mod device_filter;
 pub mod events;
 mod filter;
 pub mod info;
 pub mod latency;
+pub mod throttle;
 pub mod top;
+pub mod vfs;
+pub mod writeback;
 
 use futures::TryStreamExt;
 
-use self::filter::Filter;
+use self::filter::{Filter, Level};
 use crate::cli::{Format, Group, Scope};
 use crate::engine::Engine;
 use crate::error::Error;
@@ -31,8 +35,12 @@ struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     fn open(scope: &'a Scope) -> Result<Self, Error> {
+        Self::open_at(scope, Level::Block)
+    }
+
+    fn open_at(scope: &'a Scope, level: Level) -> Result<Self, Error> {
         let engine = Engine::open(&scope.source)?;
-        let filter = Filter::new(scope, &engine.recording)?;
+        let filter = Filter::new(scope, &engine.recording, level)?;
         let output =
             Output::stdout(if scope.show_sql { Format::Table } else { scope.source.format })?;
         Ok(Self { scope, engine, filter, output })
@@ -65,8 +73,12 @@ impl<'a> Analysis<'a> {
 
     /// Says so if there are no rows, which is not an error.
     fn note_if_empty(table: &TextTable) -> bool {
+        Self::note_if_none(table, "I/O with that measurement")
+    }
+
+    fn note_if_none(table: &TextTable, what: &str) -> bool {
         if table.rows.is_empty() {
-            output::report("note", "no I/O with that measurement matches");
+            output::report("note", format!("no {what} matches"));
         }
         table.rows.is_empty()
     }
@@ -90,7 +102,12 @@ fn group_columns(groups: &[Group]) -> Vec<&'static str> {
             Group::Device => &["device"],
             Group::Op => &["op"],
             Group::Process => &["pid", "comm"],
+            Group::Owner => &["owner_pid", "owner_comm"],
+            Group::File => &["file"],
             Group::Cgroup => &["cgroup"],
+            Group::Container => &["container_id"],
+            Group::Pod => &["pod_uid"],
+            Group::Unit => &["systemd_unit"],
         };
         if !columns.contains(&added[0]) {
             columns.extend(added);

@@ -65,8 +65,16 @@ impl TextTable {
     }
 
     pub fn remove_if_all_zero(&mut self, name: &str) {
+        self.remove_if_all(name, "0");
+    }
+
+    pub fn remove_if_all_null(&mut self, name: &str) {
+        self.remove_if_all(name, NULL);
+    }
+
+    fn remove_if_all(&mut self, name: &str, cell: &str) {
         let index = self.names().position(|found| found == name);
-        if index.is_some_and(|index| self.rows.iter().all(|row| row[index] == "0")) {
+        if index.is_some_and(|index| self.rows.iter().all(|row| row[index] == cell)) {
             self.remove(name);
         }
     }

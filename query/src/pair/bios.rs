@@ -228,6 +228,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
             splits: bio.splits,
             outcome,
             error: bio.error.or((has_ended && is_trusted).then_some(0)),
+            vfs_id: None,
         });
     }
 }

@@ -26,7 +26,7 @@ use crate::recording::names::Names;
 
 /// Pairs one segment. `deliver` is offered the sink after each row group and at the end.
 pub fn pair_segment<S: Sink + Default>(
-    Unit { segment, next }: &Unit,
+    Unit { segment, next, .. }: &Unit,
     mut deliver: impl FnMut(&mut S, &Names) -> ControlFlow<()>,
 ) -> Result<ControlFlow<()>, ReadError> {
     let (files, names) = (&segment.files, Names::read(segment)?);

@@ -68,6 +68,8 @@ pub struct IoRow {
     pub splits: u32,
     pub outcome: Outcome,
     pub error: Option<i64>,
+    /// Filled in after pairing, if a query asks for it.
+    pub vfs_id: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -3,17 +3,20 @@
 mod listing;
 pub mod names;
 mod warnings;
+mod workload;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use iorec_schema::activity::Activity;
 use iorec_schema::rows::{Device, Loss};
 use iorec_segment::{ReadError, SegmentFiles};
 use jiff::tz::TimeZone;
 
 use self::listing::{Listed, Listing};
-pub use self::warnings::warnings;
+use self::names::Names;
+pub use self::warnings::{not_recorded, warnings};
 use crate::error::Error;
 use crate::time::{self, Period};
 
@@ -50,6 +53,26 @@ impl Segment {
 pub struct Unit {
     pub segment: Arc<Segment>,
     pub next: Option<Arc<Segment>>,
+    /// The run's segments around this one, and its position among them.
+    chain: (Arc<[Arc<Segment>]>, usize),
+}
+
+impl Unit {
+    /// The segments before it that were read, latest first.
+    pub fn earlier(&self) -> impl Iterator<Item = &Segment> {
+        let (chain, position) = &self.chain;
+        chain[..*position].iter().rev().map(|segment| &**segment)
+    }
+
+    /// The rows of a table above the block layer that are this segment's to report. What was open
+    /// at its end is the next one's.
+    pub fn activity<R: Activity>(&self, names: &Names) -> Result<Vec<R>, ReadError> {
+        let mut rows = self.segment.files.activity::<R>(names.contexts.len())?;
+        if self.next.is_some() {
+            rows.retain(|row| !row.is_open());
+        }
+        Ok(rows)
+    }
 }
 
 /// How much of the period a host recorded, and until when.
@@ -136,10 +159,12 @@ impl Recording {
     }
 
     fn add_chain(&mut self, segments: Vec<Arc<Segment>>) {
-        let nexts = segments.iter().skip(1).cloned().map(Some).chain([None]);
-        self.units.extend(
-            segments.iter().cloned().zip(nexts).map(|(segment, next)| Unit { segment, next }),
-        );
+        let chain: Arc<[_]> = segments.into();
+        self.units.extend(chain.iter().enumerate().map(|(position, segment)| Unit {
+            segment: Arc::clone(segment),
+            next: chain.get(position + 1).cloned(),
+            chain: (Arc::clone(&chain), position),
+        }));
     }
 
     /// The segments that the period touches.

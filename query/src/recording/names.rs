@@ -6,6 +6,7 @@ use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
 use super::Segment;
+use super::workload::Workload;
 
 pub struct NamedContext {
     pub row: Context,
@@ -13,6 +14,7 @@ pub struct NamedContext {
     pub mapper_name: Option<String>,
     pub partition: Option<String>,
     pub rwbs: String,
+    pub workload: Workload,
     /// The I/O came from a recorded device above, though no remap says so.
     pub is_from_above: bool,
 }
@@ -23,6 +25,21 @@ impl NamedContext {
         if is_empty_flush { operation::FLUSH } else { &self.row.op }
     }
 
+    pub fn cgroup(&self) -> Option<&str> {
+        self.row.owner_cgroup.as_deref().or(self.row.cgroup.as_deref())
+    }
+
+    /// The root cgroup is what the kernel charges when it knows nothing.
+    pub fn owner_source(&self) -> Option<&str> {
+        let is_charged = self.cgroup().is_some_and(|path| path != "/");
+        self.row.owner_source.as_deref().or(is_charged.then_some("cgroup"))
+    }
+
+    /// The partition, or else the disk.
+    pub fn volume(&self) -> &str {
+        self.partition.as_deref().unwrap_or(&self.device)
+    }
+
     pub fn has_sectors(&self) -> bool {
         !matches!(self.row.op.as_str(), operation::PASSTHROUGH | operation::FLUSH | operation::NONE)
     }
@@ -31,6 +48,8 @@ impl NamedContext {
 pub struct Names {
     pub host: String,
     pub wall_drift_ns: i64,
+    pub id_base: i64,
+    pub page_bytes: Option<i64>,
     pub contexts: Vec<NamedContext>,
     devices: FxHashMap<i64, Device>,
 }
@@ -47,10 +66,22 @@ impl Names {
             let is_held = devices
                 .get(&row.partition.unwrap_or(row.disk))
                 .is_some_and(|device| device.upper.is_some());
+            // A file system is known by the one device that it is on.
+            let (device, partition) =
+                match devices.get(&row.disk).and_then(|found| found.parent.clone()) {
+                    Some(disk) => (disk, Some(row.disk)),
+                    None => (name(row.disk), row.partition),
+                };
             NamedContext {
-                device: name(row.disk),
+                device,
+                workload: row
+                    .owner_cgroup
+                    .as_ref()
+                    .or(row.cgroup.as_ref())
+                    .map(|path| Workload::of(path))
+                    .unwrap_or_default(),
                 mapper_name: devices.get(&row.disk).and_then(|disk| disk.mapper_name.clone()),
-                partition: row.partition.map(name),
+                partition: partition.map(name),
                 rwbs: rwbs(&row.op, row.flags),
                 is_from_above: is_held && (row.by_kernel || row.pid.is_none()),
                 row,
@@ -60,6 +91,8 @@ impl Names {
         Ok(Self {
             host: segment.host().to_owned(),
             wall_drift_ns: segment.files.marker.wall_drift_ns,
+            id_base: segment.id_base,
+            page_bytes: segment.files.marker.page_bytes,
             contexts,
             devices,
         })
@@ -67,6 +100,10 @@ impl Names {
 
     pub fn context(&self, context: u32) -> &NamedContext {
         &self.contexts[context as usize]
+    }
+
+    pub fn bytes_in(&self, pages: Option<i64>) -> Option<i64> {
+        pages?.checked_mul(self.page_bytes?)
     }
 
     /// `None` for zero, which rows use for no device.

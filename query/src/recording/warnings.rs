@@ -1,8 +1,9 @@
 //! What could make an answer over this recording incomplete.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use iorec_schema::rows::{Device, Segment as Marker, loss_source};
+use iorec_schema::subject;
 use jiff::tz::TimeZone;
 
 use super::{Recording, Segment, Unit};
@@ -27,6 +28,24 @@ pub fn warnings(recording: &Recording, zone: &TimeZone) -> Vec<String> {
     by_kind.into_iter().flat_map(shorten).collect()
 }
 
+/// So that an empty table is not read as an uneventful one.
+pub fn not_recorded(recording: &Recording, table: &str, subjects: &[&str]) -> Vec<String> {
+    let mut hosts = BTreeMap::<&str, BTreeSet<usize>>::new();
+    for segment in recording.segments() {
+        let lacks = |&index: &usize| !segment.files.marker.has_recorded(subjects[index]);
+        let lacking = (0..subjects.len()).filter(lacks);
+        hosts.entry(segment.host()).or_default().extend(lacking);
+    }
+    let describe = |(host, lacking): (&str, BTreeSet<usize>)| {
+        let meanings: Vec<_> =
+            lacking.iter().map(|&index| subject::meaning(subjects[index])).collect();
+        let lacking = meanings.join("; ");
+        (!meanings.is_empty())
+            .then(|| format!("not recorded on {host}, and so missing from {table}: {lacking}"))
+    };
+    shorten(hosts.into_iter().filter_map(describe).collect())
+}
+
 fn shorten(mut warnings: Vec<String>) -> Vec<String> {
     if warnings.len() > MAX_OF_A_KIND {
         let more = warnings.split_off(MAX_OF_A_KIND).len();
@@ -35,7 +54,11 @@ fn shorten(mut warnings: Vec<String>) -> Vec<String> {
     warnings
 }
 
-fn hole(recording: &Recording, Unit { segment, next }: &Unit, zone: &TimeZone) -> Option<String> {
+fn hole(
+    recording: &Recording,
+    Unit { segment, next, .. }: &Unit,
+    zone: &TimeZone,
+) -> Option<String> {
     let next = next.as_ref()?;
     let missing = next.files.marker.sequence - segment.files.marker.sequence - 1;
     let (start_ns, end_ns) = (segment.period().end_ns, next.period().start_ns);
@@ -124,7 +147,7 @@ fn earlier_io(recording: &Recording, zone: &TimeZone) -> Vec<String> {
     let describe = |(host, began_ns)| {
         let began = time::display(began_ns, zone);
         format!(
-            "an I/O on {host} that began at {began} had not been seen to end; an earlier --since shows it"
+            "an I/O or a call on {host} that began at {began} had not been seen to end; an earlier --since shows it"
         )
     };
     oldest.into_iter().map(describe).collect()

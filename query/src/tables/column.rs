@@ -70,10 +70,49 @@ pub fn timestamps(values: impl Iterator<Item = Option<i64>>) -> ArrayRef {
     Arc::new(TimestampMicrosecondArray::from_iter(micros).with_timezone(Arc::clone(&SQL_ZONE)))
 }
 
-/// Implements [`super::paired::PairedRow`]'s columns. In each expression, `$row` is the row,
-/// `$names` the segment's names and `$context` the row's context.
+/// Implements [`super::scan::TableRow`]'s columns. In each expression, `$row` is the row, `$names`
+/// the segment's names and `$context` the row's context. `..start`, `..device` and `..workload`
+/// stand for the columns that several tables share.
 macro_rules! columns {
-    (|$row:ident, $names:ident, $context:ident| $($(#[doc = $doc:literal])+ $name:ident: $type:ident = $value:expr,)*) => {
+    (|$row:ident, $names:ident, $context:ident| $($columns:tt)*) => {
+        columns!(@expand $row $names $context [] $($columns)*);
+    };
+    (@expand $row:ident $names:ident $context:ident [$($done:tt)*] ..start, $($rest:tt)*) => {
+        columns!(@expand $row $names $context [$($done)*
+            /// Name of the recorded host.
+            host: Text = Some($names.host.as_str()),
+            /// When it began, on the wall clock.
+            ts: Timestamp = Some($row.ts_ns() + $names.wall_drift_ns),
+            /// The same in Unix nanoseconds, on a clock that never jumps within a run.
+            ts_ns: Integer = Some($row.ts_ns()),
+        ] $($rest)*);
+    };
+    (@expand $row:ident $names:ident $context:ident [$($done:tt)*] ..device, $($rest:tt)*) => {
+        columns!(@expand $row $names $context [$($done)*
+            /// Kernel name of the disk, or the number of a file system that has none, such as NFS.
+            device: Text = ($context().row.disk != 0).then_some($context().device.as_str()),
+            /// The disk's device-mapper name, such as vg0-root.
+            mapper_name: Text = $context().mapper_name.as_deref(),
+            /// Kernel name of the partition, if known.
+            partition: Text = $context().partition.as_deref(),
+        ] $($rest)*);
+    };
+    (@expand $row:ident $names:ident $context:ident [$($done:tt)*] ..workload, $($rest:tt)*) => {
+        columns!(@expand $row $names $context [$($done)*
+            /// The container that the cgroup's path names.
+            container_id: Text = $context().workload.container_id.as_deref(),
+            /// The Kubernetes pod that it names.
+            pod_uid: Text = $context().workload.pod_uid.as_deref(),
+            /// The innermost systemd unit that it names.
+            systemd_unit: Text = $context().workload.systemd_unit.as_deref(),
+        ] $($rest)*);
+    };
+    (@expand $row:ident $names:ident $context:ident [$($done:tt)*]
+        $(#[doc = $doc:literal])+ $name:ident: $type:ident = $value:expr, $($rest:tt)*) => {
+        columns!(@expand $row $names $context [$($done)* $(#[doc = $doc])+ $name: $type = $value,] $($rest)*);
+    };
+    (@expand $row:ident $names:ident $context:ident
+        [$($(#[doc = $doc:literal])+ $name:ident: $type:ident = $value:expr,)*]) => {
         const COLUMNS: &'static [$crate::tables::column::ColumnDoc] = &[$(
             $crate::tables::column::ColumnDoc {
                 name: stringify!($name),
@@ -89,7 +128,7 @@ macro_rules! columns {
         ) -> datafusion::arrow::array::ArrayRef {
             match name {
                 $(stringify!($name) => columns!(@build $type)(rows.iter().map(|$row| {
-                    let $context = || $names.context($row.extent.context);
+                    let $context = || $names.context($row.context());
                     let _ = &$context;
                     $value
                 })),)*

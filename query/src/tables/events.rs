@@ -1,14 +1,34 @@
+use std::ops::ControlFlow;
+
+use datafusion::arrow::datatypes::Schema;
 use iorec_schema::event::Action;
 use iorec_schema::operation;
+use iorec_schema::subject;
+use iorec_segment::ReadError;
 
 use super::column::columns;
-use super::paired::PairedRow;
+use super::scan::{Deliver, TableRow};
+use crate::pair::pair_segment;
 use crate::pair::rows::EventRow;
+use crate::recording::Unit;
 
-impl PairedRow for EventRow {
+impl TableRow for EventRow {
     const TABLE: &'static str = "events";
     const MEANING: &'static str = "A raw block-layer event.";
     const ORDER: &'static [&'static str] = &["ts_ns", "event_id"];
+    const SUBJECTS: &'static [&'static str] = &[subject::BLOCK];
+
+    fn read(
+        unit: &Unit,
+        _wanted: &Schema,
+        deliver: Deliver<'_, Self>,
+    ) -> Result<ControlFlow<()>, ReadError> {
+        pair_segment(unit, deliver)
+    }
+
+    fn context(&self) -> u32 {
+        self.extent.context
+    }
 
     fn ts_ns(&self) -> i64 {
         self.event.ts_ns
@@ -53,7 +73,7 @@ impl PairedRow for EventRow {
         /// That thread's name.
         comm: Text = context().row.comm.as_deref(),
         /// The I/O's cgroup.
-        cgroup: Text = context().row.cgroup.as_deref(),
+        cgroup: Text = context().cgroup(),
         /// For A, the device or partition that the I/O came from.
         source_device: Text = names.device(row.event.source).map(|device| device.device.as_str()),
         /// That device's number.

@@ -1,11 +1,40 @@
-use super::column::columns;
-use super::paired::PairedRow;
-use crate::pair::rows::{IoRow, between};
+use std::ops::ControlFlow;
 
-impl PairedRow for IoRow {
+use datafusion::arrow::datatypes::Schema;
+use iorec_schema::subject;
+use iorec_segment::ReadError;
+
+use super::column::columns;
+use super::scan::{Deliver, TableRow};
+use crate::link::Calls;
+use crate::pair::pair_segment;
+use crate::pair::rows::{IoRow, between};
+use crate::recording::Unit;
+
+impl TableRow for IoRow {
     const TABLE: &'static str = "io";
     const MEANING: &'static str = "An I/O queued to a device (a bio). A split I/O is one row, with the stages of the \
         piece that finished last.";
+    const SUBJECTS: &'static [&'static str] = &[subject::BLOCK];
+
+    fn read(
+        unit: &Unit,
+        wanted: &Schema,
+        deliver: Deliver<'_, Self>,
+    ) -> Result<ControlFlow<()>, ReadError> {
+        if wanted.index_of("vfs_id").is_err() {
+            return pair_segment(unit, deliver);
+        }
+        let calls = Calls::around(unit)?;
+        pair_segment(unit, |rows: &mut Vec<Self>, names| {
+            rows.iter_mut().for_each(|io| io.vfs_id = calls.waiting_for(io, names));
+            deliver(rows, names)
+        })
+    }
+
+    fn context(&self) -> u32 {
+        self.extent.context
+    }
 
     fn ts_ns(&self) -> i64 {
         self.ts_ns
@@ -65,15 +94,15 @@ impl PairedRow for IoRow {
         splits: Integer = Some(io.splits.into()),
         /// Times that its request was requeued.
         requeues: Integer = io.steps.request_id.map(|_| io.steps.requeues.into()),
-        /// Process that submitted it. For buffered writes this is a kernel worker.
+        /// Process that submitted it, even if io.max held it. For buffered writes this is often a
+        /// kernel worker.
         pid: Integer = context().row.pid,
         /// Thread that submitted it.
         tid: Integer = context().row.tid,
         /// That thread's name.
         comm: Text = context().row.comm.as_deref(),
-        /// The cgroup that the kernel charged or, where that is only the nearest ancestor with the io
-        /// controller, the submitter's own.
-        cgroup: Text = context().row.cgroup.as_deref(),
+        /// The owner's cgroup or, where the owner is unknown, the one that the kernel charged.
+        cgroup: Text = context().cgroup(),
         /// Identifies the I/O within this recording.
         io_id: Integer = Some(io.id),
         /// Its row in requests.
@@ -84,5 +113,19 @@ impl PairedRow for IoRow {
         parent_device: Text = names.device(io.source).map(|device| device.device.as_str()),
         /// False if it is also counted on a recorded device above. Sum only the true rows.
         is_top_layer: Boolean = Some(!names.is_recorded(io.source) && !context().is_from_above),
+        /// What it carries: cached (a file's pages), direct, metadata, journal or swap.
+        content: Text = context().row.content.as_deref(),
+        /// Path of the file that it is for.
+        file: Text = context().row.file.as_deref(),
+        /// Process that caused it. NULL if that is unknown, or if it was several.
+        owner_pid: Integer = context().row.owner_pid,
+        /// Name of that process's thread, or the name that several share.
+        owner_comm: Text = context().row.owner_comm.as_deref(),
+        /// How the owner was found: submitter, dirtier (it wrote to those pages), or cgroup (only
+        /// the kernel's charge is known). An I/O beneath a volume has its parent's owner.
+        owner_source: Text = context().owner_source(),
+        ..workload,
+        /// The row in vfs of the call that waited for it. Set on the highest layer only.
+        vfs_id: Integer = io.vfs_id,
     }
 }

@@ -1,21 +1,28 @@
 //! The SQL tables.
 
+mod activity;
 mod column;
 pub mod describe;
 mod events;
 mod io;
-mod paired;
 mod requests;
+mod scan;
 mod small;
+mod throttle;
+mod vfs;
 
 use std::sync::Arc;
 
+use datafusion::catalog::TableProvider;
 use datafusion::common::Result;
 use datafusion::prelude::SessionContext;
+use iorec_schema::activity::{CallCount, Commit, Pass, Throttle};
 
+use self::activity::Stored;
 use self::column::ColumnDoc;
-use self::paired::{Paired, PairedRow};
+use self::scan::{Scan, TableRow};
 use self::small::SmallTable;
+use crate::link::ExplainedCall;
 use crate::pair::rows::{EventRow, IoRow, RequestRow};
 use crate::recording::Recording;
 
@@ -25,10 +32,29 @@ pub struct TableDoc {
     columns: Vec<ColumnDoc>,
 }
 
+type Open = fn(&Recording) -> Arc<dyn TableProvider>;
+
+fn scanned() -> [(TableDoc, Open); 8] {
+    fn table<R: TableRow>() -> (TableDoc, Open) {
+        let doc = TableDoc { name: R::TABLE, meaning: R::MEANING, columns: R::COLUMNS.to_vec() };
+        (doc, |recording| Arc::new(Scan::<R>::new(recording)))
+    }
+    [
+        table::<IoRow>(),
+        table::<RequestRow>(),
+        table::<EventRow>(),
+        table::<ExplainedCall>(),
+        table::<Stored<CallCount>>(),
+        table::<Stored<Throttle>>(),
+        table::<Stored<Pass>>(),
+        table::<Stored<Commit>>(),
+    ]
+}
+
 pub fn register(session: &SessionContext, recording: &Recording) -> Result<()> {
-    session.register_table(IoRow::TABLE, Arc::new(Paired::<IoRow>::new(recording)))?;
-    session.register_table(RequestRow::TABLE, Arc::new(Paired::<RequestRow>::new(recording)))?;
-    session.register_table(EventRow::TABLE, Arc::new(Paired::<EventRow>::new(recording)))?;
+    for (doc, open) in scanned() {
+        session.register_table(doc.name, open(recording))?;
+    }
     for table in SmallTable::all() {
         session.register_batch(table.doc.name, table.batch(recording)?)?;
     }
@@ -36,9 +62,6 @@ pub fn register(session: &SessionContext, recording: &Recording) -> Result<()> {
 }
 
 pub fn docs() -> Vec<TableDoc> {
-    fn doc<R: PairedRow>() -> TableDoc {
-        TableDoc { name: R::TABLE, meaning: R::MEANING, columns: R::COLUMNS.to_vec() }
-    }
-    let paired = [doc::<IoRow>(), doc::<RequestRow>(), doc::<EventRow>()];
-    paired.into_iter().chain(SmallTable::all().map(|table| table.doc)).collect()
+    let scanned = scanned().map(|(doc, _)| doc);
+    scanned.into_iter().chain(SmallTable::all().map(|table| table.doc)).collect()
 }

@@ -1,11 +1,32 @@
-use super::column::columns;
-use super::paired::PairedRow;
-use crate::pair::rows::RequestRow;
+use std::ops::ControlFlow;
 
-impl PairedRow for RequestRow {
+use datafusion::arrow::datatypes::Schema;
+use iorec_schema::subject;
+use iorec_segment::ReadError;
+
+use super::column::columns;
+use super::scan::{Deliver, TableRow};
+use crate::pair::pair_segment;
+use crate::pair::rows::RequestRow;
+use crate::recording::Unit;
+
+impl TableRow for RequestRow {
     const TABLE: &'static str = "requests";
     const MEANING: &'static str =
         "A request given to the driver, including cache flushes and passthrough commands.";
+    const SUBJECTS: &'static [&'static str] = &[subject::BLOCK];
+
+    fn read(
+        unit: &Unit,
+        _wanted: &Schema,
+        deliver: Deliver<'_, Self>,
+    ) -> Result<ControlFlow<()>, ReadError> {
+        pair_segment(unit, deliver)
+    }
+
+    fn context(&self) -> u32 {
+        self.extent.context
+    }
 
     fn ts_ns(&self) -> i64 {
         self.ts_ns
@@ -53,7 +74,7 @@ impl PairedRow for RequestRow {
         /// That thread's name.
         comm: Text = context().row.comm.as_deref(),
         /// That I/O's cgroup.
-        cgroup: Text = context().row.cgroup.as_deref(),
+        cgroup: Text = context().cgroup(),
         /// Identifies the request within this recording.
         request_id: Integer = Some(request.id),
         /// On a dm-multipath path, the request that this is a clone of.

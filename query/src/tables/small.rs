@@ -136,6 +136,7 @@ fn segments(recording: &Recording) -> Vec<Value> {
     let row = |segment: &Segment| {
         let marker = &segment.files.marker;
         let mut row = interval(marker, segment, marker.start_ts_ns, marker.end_ts_ns);
+        row["recorded"] = marker.recorded.as_deref().unwrap_or(iorec_schema::subject::BLOCK).into();
         row["bytes"] = segment.files.bytes().into();
         row
     };

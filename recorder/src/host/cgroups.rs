@@ -4,40 +4,34 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use iorec_schema::probe::{CgroupName, MAX_CGROUP_DEPTH};
+use iorec_schema::probe::MAX_CGROUP_DEPTH;
+use iorec_schema::probe::notes::CgroupName;
 use iorec_schema::rows::name_from_bytes;
-use rustc_hash::FxHashMap;
 
+use super::generations::Generations;
 use crate::error::Error;
 
 /// Names in one generation.
 const MAX_NAMES: usize = 1 << 14;
 
-/// Names by id. Two generations bound the memory while cgroups come and go.
+/// Each cgroup's parent and name, by id.
 #[derive(Default)]
-pub struct CgroupNames {
-    current: FxHashMap<u32, (u32, String)>,
-    previous: FxHashMap<u32, (u32, String)>,
-}
+pub struct CgroupNames(Generations<u32, (u32, String), MAX_NAMES>);
 
 impl CgroupNames {
     pub fn add(&mut self, note: &CgroupName) {
-        self.current.insert(note.id, (note.parent, name_from_bytes(&note.name)));
+        self.0.insert(note.id, (note.parent, name_from_bytes(&note.name)));
     }
 
-    /// Starts a new generation if this one is full. The probes must then announce afresh.
+    /// Whether old names have begun to go since the last call. The probes must then announce afresh.
     pub fn age(&mut self) -> bool {
-        let is_full = self.current.len() >= MAX_NAMES;
-        if is_full {
-            self.previous = std::mem::take(&mut self.current);
-        }
-        is_full
+        self.0.take_has_aged()
     }
 
     pub fn path(&self, mut id: u32) -> Option<String> {
         let mut path = String::new();
         for _ in 0..MAX_CGROUP_DEPTH {
-            let (parent, name) = self.current.get(&id).or_else(|| self.previous.get(&id))?;
+            let (parent, name) = self.0.get(&id)?;
             if *parent == 0 {
                 return Some(if path.is_empty() { "/".to_owned() } else { path });
             }

@@ -1,6 +1,6 @@
 //! Which devices are recorded, and what was last known of each, which outlives its removal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use iorec_schema::probe::device_filter;
@@ -67,6 +67,18 @@ impl Devices {
             pending.extend(self.sysfs.lower(disk.as_deref().unwrap_or(&name)));
             visited.push(name);
         }
+    }
+
+    /// The devices whose file systems are recorded: those asked for, and all that rest on them.
+    pub fn holding_files(&self) -> BTreeSet<u32> {
+        let (mut pending, mut numbers) = (self.asked.clone(), BTreeSet::new());
+        while let Some(name) = pending.pop() {
+            if self.sysfs.number(&name).is_some_and(|number| numbers.insert(number)) {
+                pending.extend(self.sysfs.partitions(&name));
+                pending.extend(self.sysfs.upper(&name));
+            }
+        }
+        numbers
     }
 
     /// What a disk that the probes have just met is, and whether its number meant another before.
@@ -201,6 +213,11 @@ mod tests {
             ];
             assert_eq!(devices.selected, BTreeMap::from(expected), "{typed}");
         }
+        let holding_files =
+            |name: &str| Devices::new(sysfs.clone(), &[name.into()]).unwrap().holding_files();
+        assert_eq!(holding_files("sda").len(), 4);
+        assert_eq!(holding_files("sda1"), [device_number(8, 1)].into());
+        assert_eq!(holding_files("sda2"), [device_number(8, 2), device_number(253, 0)].into());
         let error = Devices::new(sysfs, &["sdb".into()]).err().unwrap();
         assert_eq!(
             error.to_string(),

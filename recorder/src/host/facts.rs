@@ -1,6 +1,7 @@
 //! What a segment says about the host.
 
 use iorec_schema::rows::Segment;
+use rustix::time::{ClockId, clock_getres};
 
 use super::{join_words, list_folder, read_text};
 
@@ -14,6 +15,9 @@ pub fn describe_host() -> Segment {
         cpus: online_cpus().len() as i64,
         clock_source: read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource"),
         recorder: concat!("iorec ", env!("CARGO_PKG_VERSION")).to_owned(),
+        page_bytes: Some(rustix::param::page_size() as i64),
+        // The coarse clock moves once a jiffy.
+        tick_ns: Some(clock_getres(ClockId::MonotonicCoarse).tv_nsec),
         ..Segment::default()
     }
 }

@@ -4,7 +4,10 @@ pub mod cgroups;
 pub mod clock;
 pub mod devices;
 pub mod facts;
+pub mod files;
+mod generations;
 mod links;
+pub mod mounts;
 pub mod sysfs;
 
 use std::path::Path;
@@ -14,12 +17,16 @@ use iorec_segment::Namer;
 
 use self::cgroups::CgroupNames;
 use self::devices::Devices;
+use self::files::FileNames;
+use self::mounts::Mounts;
 use crate::kernel::fit::Operations;
 
 pub struct HostNames {
     pub operations: Operations,
     pub cgroups: CgroupNames,
     pub devices: Devices,
+    pub files: FileNames,
+    pub mounts: Mounts,
 }
 
 impl Namer for HostNames {
@@ -33,6 +40,18 @@ impl Namer for HostNames {
 
     fn device(&mut self, number: u32) -> Device {
         self.devices.describe(number)
+    }
+
+    fn file(&self, key: u64) -> Option<String> {
+        self.files.path(key).map(str::to_owned)
+    }
+
+    fn writeback_reason(&self, code: u8) -> String {
+        self.operations.writeback_reason(code)
+    }
+
+    fn backing_device(&self, number: u32) -> u32 {
+        self.mounts.backing_devices.get(&number).copied().unwrap_or(number)
     }
 }
 

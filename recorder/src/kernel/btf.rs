@@ -48,7 +48,7 @@ pub struct Field {
     pub size: u32,
 }
 
-/// A parameter of a tracepoint.
+/// A parameter of a tracepoint or a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parameter<'a> {
     PointerTo(&'a str),
@@ -148,6 +148,14 @@ impl<'a> Btf<'a> {
         self.size_of(self.find(kind::STRUCT, name)?)
     }
 
+    /// The position in bits of a one-bit field.
+    pub fn bit(&self, structure: &str, name: &str) -> Option<u32> {
+        self.find(kind::STRUCT, structure)?.items.chunks_exact(12).find_map(|member| {
+            let bits = word(member, 2)?;
+            (self.name(word(member, 0)?) == name && bits >> 24 == 1).then_some(bits & 0xff_ffff)
+        })
+    }
+
     /// `path` is dotted, as in C. A bit field is not found.
     pub fn field(&self, structure: &str, path: &str) -> Option<Field> {
         let (mut offset, mut inside) = (0, self.find(kind::STRUCT, structure)?);
@@ -191,9 +199,26 @@ impl<'a> Btf<'a> {
     /// `None` if the kernel has no such tracepoint.
     pub fn tracepoint(&self, name: &str) -> Option<Vec<Parameter<'a>>> {
         let pointer = self.find(kind::TYPEDEF, &format!("btf_trace_{name}"))?;
-        let prototype = self.resolve(pointer.size_or_type)?;
         // The first parameter is the tracing framework's own.
-        let parameters = prototype.items.chunks_exact(8).skip(1).map(|parameter| {
+        self.parameters(pointer.size_or_type, 1)
+    }
+
+    /// `None` if the kernel has no such function.
+    pub fn function(&self, name: &str) -> Option<Vec<Parameter<'a>>> {
+        let wanted = [name.as_bytes(), b"\0"].concat();
+        let function = self.types.iter().find(|found| {
+            found.kind == kind::FUNCTION
+                && self
+                    .strings
+                    .get(found.name as usize..)
+                    .is_some_and(|text| text.starts_with(&wanted))
+        })?;
+        self.parameters(function.size_or_type, 0)
+    }
+
+    fn parameters(&self, prototype: u32, skipped: usize) -> Option<Vec<Parameter<'a>>> {
+        let prototype = self.resolve(prototype)?;
+        let parameters = prototype.items.chunks_exact(8).skip(skipped).map(|parameter| {
             let found = self.resolve(word(parameter, 1)?)?;
             Some(match found.kind {
                 kind::POINTER => Parameter::PointerTo(

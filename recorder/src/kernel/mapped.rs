@@ -38,6 +38,10 @@ impl<T> MappedArray<T> {
 }
 
 impl MappedArray<u64> {
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
     pub fn word(&self, index: usize) -> &AtomicU64 {
         // SAFETY: the pointer is valid and aligned, and probes access the word only as a whole.
         unsafe { AtomicU64::from_ptr(self.pointer(index)) }

@@ -2,7 +2,11 @@
 
 pub mod btf;
 pub mod fit;
+pub mod hooks;
 mod mapped;
 pub mod permission;
 pub mod probes;
+mod programs;
 pub mod rings;
+mod syscalls;
+pub mod tables;

@@ -26,18 +26,29 @@ pub fn require_privileges() -> Result<(), Error> {
     Err(Error::Unprivileged { missing: missing.join(" and ") })
 }
 
+/// The errno at the root of an error.
+pub fn system_error<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a io::Error> {
+    std::iter::successors(Some(error), |&error| error.source())
+        .find_map(|error| error.downcast_ref())
+}
+
+/// The verifier's lines in an error's text, without the statistics that follow its objection.
+pub fn verifier_log(text: &str) -> Vec<&str> {
+    let log = text.split_once("Verifier output:").map_or("", |(_, log)| log.trim());
+    let is_statistics =
+        |line: &str| line.starts_with("verification time") || line.starts_with("processed ");
+    log.lines().take_while(|line| !is_statistics(line)).collect()
+}
+
 /// Explains why a process that has the capabilities was refused all the same.
 pub fn refusal<E: StdError + 'static>(action: impl Into<String>) -> impl FnOnce(E) -> Error {
     |error| {
-        let chain =
-            || std::iter::successors(Some(&error as &dyn StdError), |&error| error.source());
-        let system = chain().find_map(|error| error.downcast_ref::<io::Error>());
+        let system = system_error(&error);
         let text = error.to_string();
-        let log = text.split_once("Verifier output:").map_or("", |(_, log)| log.trim());
-        let lines: Vec<_> = log.lines().collect();
+        let lines = verifier_log(&text);
         let mut advice = advice(
             system.and_then(Errno::from_io_error),
-            lines.len() > 1,
+            !lines.is_empty(),
             &Restrictions::of_this_process(),
         );
         for line in &lines[lines.len().saturating_sub(VERIFIER_LINES)..] {
@@ -45,7 +56,7 @@ pub fn refusal<E: StdError + 'static>(action: impl Into<String>) -> impl FnOnce(
         }
         Error::Refused {
             action: action.into(),
-            cause: system.map_or(text, io::Error::to_string),
+            cause: system.map_or(text.clone(), io::Error::to_string),
             advice,
         }
     }

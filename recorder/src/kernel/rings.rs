@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use aya::Ebpf;
-use iorec_schema::probe::{RING_MARGIN, Record, RingState, WAKE_DIVISOR, flag, kind};
+use iorec_schema::probe::{RING_MARGIN, Record, RingState, WAKE_DIVISOR, failure, flag, kind};
 
 use super::mapped::MappedArray;
 use crate::error::Error;
@@ -52,8 +52,7 @@ pub struct Overflow {
     pub start_ns: Option<u64>,
     pub end_ns: u64,
     pub records: [u64; kind::COUNT],
-    pub cgroup_names: u64,
-    pub truncated_links: u64,
+    pub failures: [u64; failure::NAMES.len()],
 }
 
 #[derive(Clone, Copy, Default)]
@@ -169,8 +168,7 @@ impl Rings {
             start_ns: Some(u64::MAX),
             end_ns: 0,
             records: [0; kind::COUNT],
-            cgroup_names: 0,
-            truncated_links: 0,
+            failures: Default::default(),
         };
         let take = |counter: &AtomicU64| {
             if counter.load(SeqCst) == 0 { 0 } else { counter.swap(0, SeqCst) }
@@ -186,10 +184,11 @@ impl Rings {
                 overflow.start_ns = overflow.start_ns.min((start_ns != 0).then_some(start_ns));
                 overflow.end_ns = overflow.end_ns.max(state!(self, ring, loss_end_ns).load(SeqCst));
             }
-            overflow.cgroup_names += take(state!(self, ring, lost_names));
-            overflow.truncated_links += take(state!(self, ring, truncated_links));
+            for (failure, total) in overflow.failures.iter_mut().enumerate() {
+                *total += take(state!(self, ring, failures[failure]));
+            }
         }
-        (overflow.end_ns != 0 || overflow.cgroup_names + overflow.truncated_links > 0)
+        (overflow.end_ns != 0 || overflow.failures.iter().any(|&count| count > 0))
             .then_some(overflow)
     }
 }

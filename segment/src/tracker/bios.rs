@@ -6,7 +6,7 @@ use iorec_schema::probe::{OP_MASK, Record, flag};
 use super::slots::{BioStage, LastExtent};
 use super::stacking::Candidate;
 use super::{Tracker, errno};
-use crate::contexts::{ContextKey, Namer};
+use crate::contexts::Namer;
 
 impl<N: Namer> Tracker<N> {
     #[inline(always)]
@@ -15,20 +15,11 @@ impl<N: Namer> Tracker<N> {
             Some(id) if self.is_announced_at(id, record.disk, record.sector) => id,
             _ => self.begin_bio(record.object),
         };
-        let key = ContextKey {
-            disk: record.disk,
-            partition: record.partition,
-            op_flags: record.op_flags,
-            cgroup: record.detail,
-            tid: record.tid,
-            pid: record.pid,
-            comm: record.comm,
-            by_kernel: record.has(flag::BY_KERNEL),
-        };
+        let key = self.identify(id, record);
         let bio = self.extent(record, &key);
         let value = self.note_arrival(id, bio.extent.context);
         let slot = &mut self.slots[id];
-        (slot.bio_stage, slot.bio) = (BioStage::Queued, bio);
+        (slot.bio_stage, slot.bio, slot.queued_ns) = (BioStage::Queued, bio, self.now_ns);
         if self.parents.watches(record.disk) {
             self.index_bio(id);
         }
@@ -72,6 +63,8 @@ impl<N: Namer> Tracker<N> {
     pub(super) fn split(&mut self, record: &Record) {
         let parent = self.queued_bio(record.peer);
         if record.peer == record.object {
+            // dm-crypt sends the front on later, and by then the bio is only what remains.
+            self.watch(record.disk);
             let (id, extent) = match parent {
                 Some(id) => (id, self.update_bio(id, record)),
                 None => self.begin_unannounced_bio(record),
@@ -125,18 +118,22 @@ impl<N: Namer> Tracker<N> {
     }
 
     fn find_parent(&mut self, clone: u32, record: &Record) -> Option<u32> {
-        let source = record.detail;
-        if !self.parents.watches(source) {
-            self.parents.watch(source);
-            let on_source = self.slots.live().filter(|(_, slot)| {
-                slot.bio_stage == BioStage::Queued && slot.bio.disk == source && !slot.is_piece
+        self.watch(record.detail);
+        let clone = Candidate { sector: record.peer as i64, ..self.candidate(clone) };
+        self.parents.claim(record.detail, clone)
+    }
+
+    /// Begins to list the open bios of a disk that has turned out to be a volume.
+    fn watch(&mut self, disk: u32) {
+        if !self.parents.watches(disk) {
+            self.parents.watch(disk);
+            let on_disk = self.slots.live().filter(|(_, slot)| {
+                slot.bio_stage == BioStage::Queued && slot.bio.disk == disk && !slot.is_piece
             });
-            for id in on_source.map(|(id, _)| id).collect::<Vec<_>>() {
+            for id in on_disk.map(|(id, _)| id).collect::<Vec<_>>() {
                 self.index_bio(id);
             }
         }
-        self.parents
-            .claim(source, Candidate { sector: record.peer as i64, ..self.candidate(clone) })
     }
 
     #[inline(never)]
@@ -247,7 +244,7 @@ impl<N: Namer> Tracker<N> {
             self.note_missed_end(id);
         }
         self.emit(self.event(if never_queued { Action::Cancel } else { Action::ForgetBio }, id));
-        self.slots[id].open_pieces = 0;
+        (self.slots[id].open_pieces, self.slots[id].is_commit) = (0, false);
         self.end_bio(id);
     }
 
@@ -261,7 +258,7 @@ impl<N: Namer> Tracker<N> {
             return;
         }
         slot.bio_stage = BioStage::Absent;
-        if slot.is_indexed || slot.is_piece || slot.first_child != 0 {
+        if slot.is_indexed || slot.is_piece || slot.is_commit || slot.first_child != 0 {
             self.end_relations(id);
         }
         self.slots.release(id);
@@ -272,6 +269,9 @@ impl<N: Namer> Tracker<N> {
         let slot = self.slots[id];
         if slot.is_indexed {
             self.parents.remove(id);
+        }
+        if slot.is_commit {
+            self.note_log_write(&slot);
         }
         let mut child = slot.first_child;
         while child != 0 {

@@ -5,20 +5,27 @@
 //!
 //! The path of a plain Q, G, D and C is inlined into one function, and the rest is kept out of it.
 
+mod activity;
 mod addresses;
 mod bios;
+mod dirtiers;
+mod owners;
 mod requests;
 mod slots;
 mod stacking;
+mod waits;
 
 use iorec_schema::event::{Action, Event, Extent, MAX_IDS};
 use iorec_schema::probe::{Record, flag, kind};
 use rustc_hash::FxHashSet;
 
+pub use self::activity::{Activities, ActivityRows};
 use self::addresses::Addresses;
+use self::dirtiers::Dirtiers;
 use self::slots::{BioStage, LastExtent, Slot, Slots};
 use self::stacking::Parents;
-use crate::contexts::{ContextKey, Contexts, Namer};
+use self::waits::Waits;
+use crate::contexts::{ContextKey, Contexts, Label, Namer};
 
 /// Links that may wait for their request's record. Each can need an id.
 const MAX_PENDING_LINKS: usize = MAX_IDS as usize / 4;
@@ -48,6 +55,9 @@ pub struct Tracker<N> {
     pub missed_ends: Option<(i64, (i64, i64))>,
     /// Devices that remaps have come from.
     pub sources: FxHashSet<u32>,
+    pub activities: Activities,
+    pub dirtiers: Dirtiers,
+    waits: Waits,
     slots: Slots,
     bios: Addresses,
     requests: Addresses,
@@ -71,6 +81,9 @@ impl<N: Namer> Tracker<N> {
             evicted: 0,
             missed_ends: None,
             sources: FxHashSet::default(),
+            activities: Activities::default(),
+            dirtiers: Dirtiers::default(),
+            waits: Waits::default(),
             slots: Slots::new(),
             bios: Addresses::new(),
             requests: Addresses::new(),
@@ -116,8 +129,15 @@ impl<N: Namer> Tracker<N> {
                     if record.has(flag::EXPLICIT) { Action::Unplug } else { Action::SleepUnplug };
                 self.task_event(record, action, Some(record.detail.into()));
             }
-            kind::TAG_WAIT => self.task_event(record, Action::TagWait, None),
-            _ => {}
+            kind::TAG_WAIT | kind::QOS_WAIT | kind::LIMIT_MET | kind::LIMIT_PASSED => {
+                return self.note_wait(record, ts_ns);
+            }
+            kind::PAGES => self.dirtiers.expect_write(record),
+            kind::DIRTIED => self.dirtiers.add(record),
+            _ => self.note_activity(record, ts_ns),
+        }
+        if self.waits.has_any {
+            self.end_waits(record);
         }
     }
 
@@ -128,6 +148,10 @@ impl<N: Namer> Tracker<N> {
         self.gaps += 1;
         self.disks.iter_mut().for_each(|disk| disk.depth = 0);
         self.links.clear();
+        // Any of these may have ended, or changed hands, unseen.
+        self.waits = Waits::default();
+        self.dirtiers.clear();
+        self.activities.forget_passes();
         self.emit(Event {
             value: Some(self.gap_until_ns - self.now_ns),
             ..self.event(Action::Gap, 0)
@@ -283,14 +307,7 @@ impl<N: Namer> Tracker<N> {
 
     #[inline(never)]
     fn task_event(&mut self, record: &Record, action: Action, value: Option<i64>) {
-        let key = ContextKey {
-            disk: record.disk,
-            op_flags: ContextKey::NO_OPERATION,
-            tid: record.tid,
-            pid: record.pid,
-            comm: record.comm,
-            ..ContextKey::default()
-        };
+        let key = ContextKey { cgroup: 0, ..ContextKey::of_task(record, Label::Task) };
         let extent =
             Extent { context: self.contexts.number(&key, &self.namer), ..Extent::default() };
         self.emit(Event { extent: Some(extent), value, ..self.event(action, 0) });

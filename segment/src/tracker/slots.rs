@@ -54,6 +54,9 @@ pub struct Slot {
     pub awaits_pieces: bool,
     pub is_front_merge: bool,
     pub bio_address: u64,
+    /// It writes to a journal in which each write is a commit.
+    pub is_commit: bool,
+    pub queued_ns: i64,
     pub placed_ns: i64,
     pub bio: LastExtent,
     pub request: u32,

@@ -1,13 +1,13 @@
-//! The tables that come from pairing, streamed to DataFusion with a partition for each core.
+//! The tables that are read segment by segment, streamed to DataFusion with a partition for each core.
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use async_trait::async_trait;
 use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -17,40 +17,54 @@ use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use iorec_segment::ReadError;
 
 use super::column::{self, ColumnDoc};
-use crate::pair::pair_segment;
-use crate::pair::rows::Sink;
 use crate::recording::names::Names;
-use crate::recording::{Recording, Unit};
+use crate::recording::{self, Recording, Unit};
 use crate::time::Period;
 
 /// Batches that a partition may run ahead of its consumer.
 const READ_AHEAD: usize = 2;
 
-pub trait PairedRow: Sized + Send + Sync + 'static {
+/// Takes the rows so far, and says whether more are wanted.
+pub type Deliver<'a, R> = &'a mut dyn FnMut(&mut Vec<R>, &Names) -> ControlFlow<()>;
+
+pub trait TableRow: Sized + Send + Sync + 'static {
     const TABLE: &'static str;
     const MEANING: &'static str;
     const COLUMNS: &'static [ColumnDoc];
     /// The columns by which a segment's rows come sorted.
     const ORDER: &'static [&'static str] = &[];
+    /// What must have been recorded for the table to be whole.
+    const SUBJECTS: &'static [&'static str];
 
+    /// `wanted` has the columns that will be asked for.
+    fn read(
+        unit: &Unit,
+        wanted: &Schema,
+        deliver: Deliver<'_, Self>,
+    ) -> Result<ControlFlow<()>, ReadError>;
     fn ts_ns(&self) -> i64;
+    fn context(&self) -> u32;
     fn column(name: &str, rows: &[Self], names: &Names) -> ArrayRef;
 }
 
 /// The whole table or, with a projected schema, one partition of a scan.
-pub struct Paired<R> {
+pub struct Scan<R> {
     schema: SchemaRef,
     units: Arc<[Unit]>,
     period: Period,
+    /// Given once, when a query first reads the table.
+    warnings: (Once, Vec<String>),
     row: PhantomData<R>,
 }
 
-impl<R: PairedRow> Paired<R> {
+impl<R: TableRow> Scan<R> {
     pub fn new(recording: &Recording) -> Self {
         let (units, period) = (recording.units.as_slice().into(), recording.period);
-        Self { schema: column::schema(R::COLUMNS), units, period, row: PhantomData }
+        let warnings = (Once::new(), recording::not_recorded(recording, R::TABLE, R::SUBJECTS));
+        Self { schema: column::schema(R::COLUMNS), units, period, warnings, row: PhantomData }
     }
 
     /// Declaring the order lets a timeline stream instead of being sorted.
@@ -65,17 +79,14 @@ impl<R: PairedRow> Paired<R> {
     }
 }
 
-impl<R: PairedRow> fmt::Debug for Paired<R> {
+impl<R: TableRow> fmt::Debug for Scan<R> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} over {} segments", R::TABLE, self.units.len())
     }
 }
 
 #[async_trait]
-impl<R: PairedRow> TableProvider for Paired<R>
-where
-    Vec<R>: Sink,
-{
+impl<R: TableRow> TableProvider for Scan<R> {
     fn schema(&self) -> SchemaRef {
         Arc::clone(&self.schema)
     }
@@ -91,6 +102,10 @@ where
         _filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
+        let (once, warnings) = &self.warnings;
+        once.call_once(|| {
+            warnings.iter().for_each(|warning| crate::output::report("warning", warning))
+        });
         let schema = match projection {
             Some(columns) => Arc::new(self.schema.project(columns)?),
             None => Arc::clone(&self.schema),
@@ -102,6 +117,7 @@ where
                 schema: Arc::clone(&schema),
                 units,
                 period: self.period,
+                warnings: (Once::new(), Vec::new()),
                 row: PhantomData,
             })
         };
@@ -110,10 +126,7 @@ where
     }
 }
 
-impl<R: PairedRow> PartitionStream for Paired<R>
-where
-    Vec<R>: Sink,
-{
+impl<R: TableRow> PartitionStream for Scan<R> {
     fn schema(&self) -> &SchemaRef {
         &self.schema
     }
@@ -136,7 +149,7 @@ where
                 if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
             for unit in units.iter() {
-                match pair_segment(unit, &mut deliver) {
+                match R::read(unit, &schema, &mut deliver) {
                     Ok(ControlFlow::Continue(())) => {}
                     Ok(ControlFlow::Break(())) => break,
                     // A running recorder deletes its oldest segments.
@@ -155,7 +168,7 @@ where
     }
 }
 
-fn batch<R: PairedRow>(schema: &SchemaRef, rows: &[R], names: &Names) -> Result<RecordBatch> {
+fn batch<R: TableRow>(schema: &SchemaRef, rows: &[R], names: &Names) -> Result<RecordBatch> {
     let columns =
         schema.fields().iter().map(|field| R::column(field.name(), rows, names)).collect();
     let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));

@@ -1,9 +1,15 @@
 //! The memory that the probes and the recorder share. None of it reaches a file as it is.
 
+pub mod calls;
+pub mod config;
+pub mod notes;
+pub mod pending;
+
 /// What a [`Record`] reports. Zero is left unused: it is what an untouched slot holds.
 pub mod kind {
-    /// `detail` is the cgroup; the task fields are set.
+    /// `detail` is the cgroup and `peer` the file's name; the task fields are set.
     pub const QUEUE: u8 = 1;
+    /// `tid` is set.
     pub const GET_REQUEST: u8 = 2;
     pub const BACK_MERGE: u8 = 3;
     pub const FRONT_MERGE: u8 = 4;
@@ -26,13 +32,37 @@ pub mod kind {
     pub const PLUG: u8 = 14;
     /// `detail` is the number of requests released.
     pub const UNPLUG: u8 = 15;
+    /// `disk` is zero if the kernel does not say which it is.
     pub const TAG_WAIT: u8 = 16;
     /// Bio `object` is part of request `peer`, whose record follows with `HAS_LINKS`.
     pub const LINK: u8 = 17;
     /// The first sight of `disk`. Its name is in [`super::Record::disk_name`].
     pub const DISK: u8 = 18;
+    /// A bio meets its cgroup's limit. The fields are those of `QUEUE`.
+    pub const LIMIT_MET: u8 = 19;
+    /// The limit let bio `object` through at once.
+    pub const LIMIT_PASSED: u8 = 20;
+    /// Thread `tid` slept for wbt, iolatency or iocost, from the time in `object`.
+    pub const QOS_WAIT: u8 = 21;
+    /// Bio `object`, whose record follows, writes `bytes` chunks of inode `peer` from chunk `sector`.
+    pub const PAGES: u8 = 22;
+    /// A task in cgroup `detail` dirtied chunk `sector` of inode `object`, whose name is `peer`.
+    pub const DIRTIED: u8 = 23;
+    /// For this and the next, `sector` is the flusher's remaining budget of pages, `op_flags` the
+    /// reason and `detail` the cgroup; the task fields are set.
+    pub const PASS_START: u8 = 24;
+    pub const PASS_END: u8 = 25;
+    /// See [`super::pending::Pause`].
+    pub const DIRTY_PAUSE: u8 = 26;
+    /// Transaction `detail` was committed, from the time in `object`; the task fields are set.
+    pub const COMMIT: u8 = 27;
+    /// See [`super::pending::Pending::describe`].
+    pub const CALL: u8 = 28;
+    /// A call that found no histogram cell: `op_flags` is its operation, `bytes` its bucket and
+    /// `detail` its cgroup.
+    pub const COUNTED_CALL: u8 = 29;
 
-    pub const COUNT: usize = 19;
+    pub const COUNT: usize = 30;
 }
 
 /// Bits of [`Record::flags`].
@@ -53,6 +83,45 @@ pub mod flag {
     pub const BY_KERNEL: u8 = 1 << 6;
     /// Unplug: asked for, and not caused by the task going to sleep.
     pub const EXPLICIT: u8 = 1 << 7;
+
+    /// Queue: these bits hold the bio's [`super::Content`].
+    pub const CONTENT: u8 = 0b111 << CONTENT_SHIFT;
+    pub const CONTENT_SHIFT: u32 = 1;
+    /// Queue: sent by a kernel thread.
+    pub const KERNEL_THREAD: u8 = 1 << 4;
+    /// Queue: sent by the worker that releases what a cgroup's limit held.
+    pub const RELEASED: u8 = 1 << 5;
+    /// Dirty pause: the task's return was not seen.
+    pub const UNMEASURED: u8 = 1 << 1;
+}
+
+/// What a bio carries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum Content {
+    #[default]
+    Unknown,
+    /// Pages of a file, or of a device that is used as one, to or from the page cache.
+    Cached,
+    Direct,
+    Metadata,
+    /// Written by jbd2, whose commits have tracepoints.
+    Journal,
+    /// A journal in which each write is a commit, as in XFS.
+    Log,
+    Swap,
+}
+
+/// What a probe can fail at, apart from finding room for its record.
+pub mod failure {
+    pub const CGROUP_NAME: usize = 0;
+    /// A request had more bios than [`super::MAX_LINKS`].
+    pub const BIO_LINK: usize = 1;
+    pub const FILE_NAME: usize = 2;
+    pub const PENDING: usize = 3;
+
+    /// As the loss table spells them.
+    pub const NAMES: [&str; 4] = ["cgroup_name", "bio_link", "file_name", "open_call"];
 }
 
 /// One slot of a ring. A probe writes only the fields that its kind uses.
@@ -93,6 +162,18 @@ impl Record {
         (self.header >> 8) as u8 & flag != 0
     }
 
+    pub const fn content(&self) -> Content {
+        match ((self.header >> 8) as u8 & flag::CONTENT) >> flag::CONTENT_SHIFT {
+            1 => Content::Cached,
+            2 => Content::Direct,
+            3 => Content::Metadata,
+            4 => Content::Journal,
+            5 => Content::Log,
+            6 => Content::Swap,
+            _ => Content::Unknown,
+        }
+    }
+
     pub const fn cpu(&self) -> u16 {
         (self.header >> 16) as u16
     }
@@ -115,10 +196,7 @@ pub struct RingState {
     pub loss_end_ns: u64,
     /// Records dropped, by kind.
     pub lost: [u64; kind::COUNT],
-    /// Cgroup names that did not fit the note ring.
-    pub lost_names: u64,
-    /// Requests with more bios than [`MAX_LINKS`].
-    pub truncated_links: u64,
+    pub failures: [u64; failure::NAMES.len()],
 }
 
 /// Slots kept free, so that probes racing between the room check and the reservation all fit.
@@ -129,7 +207,11 @@ pub const WAKE_DIVISOR: u64 = 4;
 pub const MAX_LINKS: u32 = 1 << 16;
 /// Levels of a cgroup path that the probes follow.
 pub const MAX_CGROUP_DEPTH: u32 = 32;
-/// Entries in each table of disks and cgroups already announced.
+/// Levels of a file's path, and mounts above it, that the probes follow.
+pub const MAX_PATH_DEPTH: u32 = 128;
+/// Who dirtied a file is followed in chunks of `1 << CHUNK_SHIFT` pages.
+pub const CHUNK_SHIFT: u32 = 6;
+/// Entries in each table of what has been announced already.
 pub const SEEN_ENTRIES: u32 = 1 << 14;
 
 /// Hashes an id to a position below `entries`, which is a power of two.
@@ -138,17 +220,14 @@ pub const fn spread(id: u32, entries: u32) -> u32 {
     id.wrapping_mul(0x9E37_79B1) >> (u32::BITS - entries.ilog2())
 }
 
-/// One level of a cgroup's path, sent through the note ring. Shorter notes are mere wake-ups.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct CgroupName {
-    pub id: u32,
-    /// Zero at the root.
-    pub parent: u32,
-    pub name: [u8; 256],
+/// Hashes one more word into `hash`.
+#[inline(always)]
+pub const fn mix(hash: u64, word: u64) -> u64 {
+    let product = (hash ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    product ^ product >> 32
 }
 
-/// The device filter: an open-addressed table of `device | mode << 32`.
+/// The device filter: an open-addressed table of `device | modes << 32`.
 pub mod device_filter {
     pub const ENTRIES: u32 = 1 << 14;
     /// How far from its home position an entry may lie.
@@ -157,118 +236,15 @@ pub mod device_filter {
     pub const ALL: u64 = 1;
     /// Some of this disk's partitions are selected.
     pub const SOME_PARTITIONS: u64 = 2;
+    /// Record the file system on this device, whose I/O reaches one that is selected.
+    pub const FILES: u64 = 4;
 
     pub const fn position(device: u32, step: u32) -> u32 {
         (super::spread(device, ENTRIES) + step) % ENTRIES
     }
 }
 
-macro_rules! kernel_fields {
-    ($($name:ident: $structure:literal, $path:literal, $size:literal;)*) => {
-        /// Where the running kernel keeps each field that a probe reads, in bytes.
-        #[repr(C)]
-        #[derive(Clone, Copy, Debug)]
-        pub struct Offsets {
-            $(pub $name: u32,)*
-        }
-
-        impl Offsets {
-            pub const ZERO: Self = Self { $($name: 0,)* };
-
-            /// Asks `offset_of` for each field, given its struct, dotted path and expected size
-            /// (zero for any).
-            pub fn resolve<E>(
-                mut offset_of: impl FnMut(&'static str, &'static str, u32) -> Result<u32, E>,
-            ) -> Result<Self, E> {
-                Ok(Self { $($name: offset_of($structure, $path, $size)?,)* })
-            }
-        }
-    };
-}
-
-kernel_fields! {
-    bio_next: "bio", "bi_next", 8;
-    bio_bdev: "bio", "bi_bdev", 8;
-    bio_op_flags: "bio", "bi_opf", 4;
-    bio_flags: "bio", "bi_flags", 2;
-    bio_status: "bio", "bi_status", 1;
-    bio_sector: "bio", "bi_iter.bi_sector", 8;
-    bio_size: "bio", "bi_iter.bi_size", 4;
-    bio_private: "bio", "bi_private", 8;
-    bio_blkg: "bio", "bi_blkg", 8;
-    bdev_number: "block_device", "bd_dev", 4;
-    bdev_disk: "block_device", "bd_disk", 8;
-    disk_major: "gendisk", "major", 4;
-    disk_minor: "gendisk", "first_minor", 4;
-    disk_name: "gendisk", "disk_name", 32;
-    disk_sequence: "gendisk", "diskseq", 8;
-    queue_disk: "request_queue", "disk", 8;
-    request_queue: "request", "q", 8;
-    request_op_flags: "request", "cmd_flags", 4;
-    request_flags: "request", "rq_flags", 4;
-    request_size: "request", "__data_len", 4;
-    request_sector: "request", "__sector", 8;
-    request_bio: "request", "bio", 8;
-    request_state: "request", "state", 4;
-    request_end_io_data: "request", "end_io_data", 8;
-    blkg_blkcg: "blkcg_gq", "blkcg", 8;
-    blkcg_cgroup: "blkcg", "css.cgroup", 8;
-    css_cgroup: "cgroup_subsys_state", "cgroup", 8;
-    cgroup_node: "cgroup", "kn", 8;
-    cgroup_root: "cgroup", "root", 8;
-    cgroup_parent_css: "cgroup", "self.parent", 8;
-    node_id: "kernfs_node", "id", 8;
-    node_name: "kernfs_node", "name", 8;
-    task_flags: "task_struct", "flags", 4;
-    task_tid: "task_struct", "pid", 4;
-    task_pid: "task_struct", "tgid", 4;
-    task_comm: "task_struct", "comm", 0;
-    task_bio_list: "task_struct", "bio_list", 8;
-    task_css_set: "task_struct", "cgroups", 8;
-    css_set_unified: "css_set", "dfl_cgrp", 8;
-    css_set_subsystems: "css_set", "subsys", 0;
-}
-
-/// The probes' read-only settings. The verifier sees each as a constant.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Config {
-    pub offsets: Offsets,
-    pub request_struct_size: u32,
-    /// `RQF_FLUSH_SEQ`, as a mask.
-    pub flush_sequence: u32,
-    /// `BIO_TRACE_COMPLETION`, as a mask.
-    pub bio_queued: u32,
-    /// `MQ_RQ_IDLE`.
-    pub request_idle: u32,
-    /// `REQ_OP_FLUSH`.
-    pub op_flush: u32,
-    /// `io_cgrp_id`.
-    pub io_controller: u32,
-    pub rings: u32,
-    /// A ring has `1 << ring_shift` slots.
-    pub ring_shift: u32,
-    /// Non-zero when the device filter applies.
-    pub filter_devices: u32,
-    /// The cgroup whose subtree is recorded, or zero for all.
-    pub filter_cgroup: u32,
-}
-
-impl Config {
-    pub const ZERO: Self = Self {
-        offsets: Offsets::ZERO,
-        request_struct_size: 0,
-        flush_sequence: 0,
-        bio_queued: 0,
-        request_idle: 0,
-        op_flush: 0,
-        io_controller: 0,
-        rings: 0,
-        ring_shift: 0,
-        filter_devices: 0,
-        filter_cgroup: 0,
-    };
-}
-
 /// The low bits of `blk_opf_t` that hold the operation.
 pub const OP_MASK: u32 = 0xff;
+/// `REQ_OP_WRITE`. Reads are zero.
+pub const OP_WRITE: u32 = 1;

@@ -1,0 +1,36 @@
+//! Ties file operations to what they waited for: throttles, journal commits and block I/O.
+
+mod ios;
+mod periods;
+mod waits;
+
+use iorec_schema::activity::FileCall;
+
+pub use self::ios::Calls;
+pub use self::waits::{ExplainedCall, explain_calls};
+use crate::recording::names::NamedContext;
+
+/// When the call ended, or the end of time.
+fn end_ns(call: &FileCall) -> i64 {
+    call.dur_ns.map_or(i64::MAX, |dur_ns| call.ts_ns.saturating_add(dur_ns))
+}
+
+fn is_async(context: &NamedContext) -> bool {
+    matches!(context.row.via.as_deref(), Some("libaio" | "io_uring"))
+}
+
+/// Whether the call returns only when data is on stable storage.
+fn is_durable(call: &FileCall, context: &NamedContext) -> bool {
+    match context.row.op.as_str() {
+        "fsync" | "fdatasync" | "syncfs" => true,
+        "write" | "copy" => call.flags & FileCall::SYNCED != 0,
+        _ => false,
+    }
+}
+
+/// When an asynchronous call's first and last bios were queued.
+fn queue_times(call: &FileCall) -> Option<(i64, i64)> {
+    let at = |offset_ns: Option<i64>| call.ts_ns.checked_add(offset_ns?);
+    let first_ns = at(call.first_queue_ns)?;
+    Some((first_ns, at(call.last_queue_ns).unwrap_or(first_ns)))
+}

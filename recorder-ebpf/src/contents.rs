@@ -1,0 +1,164 @@
+//! Finds out what a bio carries, and for which file.
+
+use iorec_schema::probe::calls::Call;
+use iorec_schema::probe::{CHUNK_SHIFT, Content, OP_MASK, OP_WRITE, kind};
+
+use crate::kernel::{Bio, Task, address_in, address_of};
+use crate::pending::Entry;
+use crate::remote::{File, Inode, Iocb, Page, Vector, file_type, peek};
+use crate::ring::Ring;
+use crate::{calls, paths, writeback};
+
+/// `IOCB_DIRECT`.
+const DIRECT_IOCB: u32 = 1 << 17;
+/// The low bits of a page's mapping, which are set if it belongs to no file.
+const MAPPING_TAGS: u64 = 3;
+
+#[derive(Default)]
+pub struct Contents {
+    pub content: Content,
+    /// The key of the file's name, or zero.
+    pub name: u64,
+    /// The address of the `kiocb` that asked for direct I/O, or zero.
+    iocb: u64,
+}
+
+impl Contents {
+    #[inline(always)]
+    pub fn of(bio: Bio, task: Task, ring: Ring) -> Self {
+        let mut contents = Self::default();
+        let op_flags = bio.op_flags();
+        if config!(finds_files) == 0 || op_flags & OP_MASK > OP_WRITE || bio.size() == 0 {
+            return contents;
+        }
+        let is_write = op_flags & OP_MASK == OP_WRITE;
+        // ext4 writes a file's data from its journal's thread too.
+        let is_journal_thread =
+            task.is_kernel_thread() && task.comm()[0] << 24 == u64::from_ne_bytes(*b"\0\0\0jbd2/");
+        if op_flags & config!(op_metadata) != 0 {
+            let journal = config!(op_journal);
+            contents.content = match is_write {
+                _ if is_journal_thread => Content::Journal,
+                true if op_flags & journal == journal => Content::Log,
+                _ => Content::Metadata,
+            };
+            return contents;
+        }
+        let vectors = address_in(bio.0, config!(offsets.bio_vectors));
+        let vector = u64::from(bio.vector_index()) * u64::from(config!(vector_struct_size));
+        let folio = Vector(vectors + vector).page().folio();
+        let inode = contents.inspect_page(folio, is_write);
+        match contents.content {
+            Content::Cached if is_write => report_pages(bio, ring, inode, folio),
+            Content::Cached | Content::Swap => {}
+            _ if is_journal_thread => contents.content = Content::Journal,
+            Content::Unknown => drop(contents.inspect_direct(bio, task)),
+            _ => {}
+        }
+        contents
+    }
+
+    /// Returns the inode, if the page is part of its cache.
+    #[inline(never)]
+    fn inspect_page(&mut self, folio: Page, is_write: bool) -> Inode {
+        // The cache marks the pages that it has under I/O. A buffer for direct I/O is not marked,
+        // even if it is a mapped file.
+        let flags = folio.flags() as u32;
+        let is_marked =
+            flags & if is_write { config!(page_writeback) } else { config!(page_locked) } != 0;
+        if is_marked && flags & config!(page_swapping) == config!(page_swapping) {
+            self.content = Content::Swap;
+            return Inode(0);
+        }
+        let mapping = folio.mapping();
+        if mapping.0 == 0 || mapping.0 & MAPPING_TAGS != 0 {
+            return Inode(0);
+        }
+        let inode = mapping.host();
+        if inode.mapping() != mapping {
+            return Inode(0);
+        }
+        if inode.file_type() == file_type::BLOCK_DEVICE && (!is_marked || inode.is_held_device()) {
+            self.content = Content::Metadata;
+        } else if is_marked {
+            (self.content, self.name) = (Content::Cached, name_cache(inode));
+        }
+        inode
+    }
+
+    #[inline(never)]
+    fn inspect_direct(&mut self, bio: Bio, task: Task) -> bool {
+        if let Some(entry) = calls::of_thread(task)
+            && entry.state.call.has(Call::DIRECT)
+        {
+            (self.content, self.name) = (Content::Direct, calls::name(entry.state));
+            return true;
+        }
+        // A direct I/O's state begins with its `kiocb`. A lone bio is part of that state, and any
+        // other points to it.
+        let (address, device) = (address_of(bio.0), bio.device().number());
+        let around =
+            |offset: u32| if offset == 0 { 0 } else { address.wrapping_sub(offset.into()) };
+        self.inspect_direct_state(bio.private(), 0)
+            || self.inspect_direct_state(around(config!(offsets.direct_io_bio)), device)
+            || self.inspect_direct_state(around(config!(offsets.simple_direct_io_bio)), device)
+    }
+
+    /// `state` may be any bytes at all. Its file must be on `device`, unless that is zero.
+    #[inline(never)]
+    fn inspect_direct_state(&mut self, state: u64, device: u32) -> bool {
+        if state == 0 {
+            return false;
+        }
+        let iocb: Iocb = peek(state);
+        if iocb.flags() & DIRECT_IOCB == 0 {
+            return false;
+        }
+        let file = iocb.file();
+        let mapping = file.mapping();
+        let inode = mapping.host();
+        let is_real = mapping.0 != 0
+            && inode.mapping() == mapping
+            && (device == 0 || inode.device() == device || inode.file_system().device() == device);
+        if is_real {
+            *self = Self { content: Content::Direct, name: paths::name_file(file), iocb: iocb.0 };
+        }
+        is_real
+    }
+
+    /// Lets an asynchronous call find its bios, by the times of their records.
+    #[inline(always)]
+    pub fn note_queued(&self, ts_ns: u64) {
+        if self.iocb != 0
+            && let Some(Entry { state, .. }) = Entry::find(self.iocb)
+        {
+            if state.times[0] == 0 {
+                state.times[0] = ts_ns;
+            }
+            (state.times[1], state.name) = (ts_ns, self.name);
+        }
+    }
+}
+
+/// The name under which the thread is using the inode's cache or, failing that, any name. A block
+/// device's cache has none of its own.
+#[inline(never)]
+pub fn name_cache(inode: Inode) -> u64 {
+    match calls::of_thread(Task::current()) {
+        Some(entry) if File(entry.state.file).mapping().host() == inode => calls::name(entry.state),
+        _ => paths::name(inode.any_dentry()),
+    }
+}
+
+#[inline(always)]
+fn report_pages(bio: Bio, ring: Ring, inode: Inode, folio: Page) {
+    writeback::note_written(inode);
+    let (identity, first) = (paths::identify(inode), folio.index());
+    let last = first + u64::from((bio.size() - 1) >> config!(page_shift));
+    ring.push(kind::PAGES, 0, |record| {
+        record.object = bio.0 as u64;
+        record.peer = identity;
+        record.sector = first >> CHUNK_SHIFT;
+        record.bytes = ((last >> CHUNK_SHIFT) - (first >> CHUNK_SHIFT)) as u32 + 1;
+    });
+}

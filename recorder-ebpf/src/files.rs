@@ -1,0 +1,83 @@
+//! Decides whether a file is one whose calls are recorded, and on which device it lies.
+
+use iorec_schema::probe::calls::{Call, op};
+
+use crate::filter;
+use crate::kernel::Task;
+use crate::remote::{File, FileSystem, file_type, peek};
+
+const OVERLAY_MAGIC: u64 = 0x794c_7630;
+/// `BDI_CAP_WRITEBACK`.
+const WRITES_BACK: u32 = 1;
+/// x86-64's `O_DIRECT`, and `O_DSYNC`, which is part of `O_SYNC`.
+const OPENED_DIRECT: u32 = 0o40_000;
+const OPENED_SYNCED: u32 = 0o10_000;
+
+/// Null if the task has no such descriptor.
+#[inline(always)]
+pub fn file_of(task: Task, descriptor: u32) -> File {
+    let table = task.files().table();
+    if descriptor >= table.length() {
+        return File(0);
+    }
+    peek(table.files() + 8 * u64::from(descriptor))
+}
+
+/// A regular file on storage, or a block device, that passes the device filter.
+#[derive(Clone, Copy, Default)]
+pub struct StoredFile {
+    pub file: u64,
+    pub device: u32,
+    /// Flags of [`Call`].
+    pub flags: u32,
+}
+
+impl StoredFile {
+    /// A folder counts too if `operation` is a sync.
+    #[inline(always)]
+    pub fn new(file: File, operation: u8) -> Option<Self> {
+        let mut found = Self::default();
+        find(file, (op::FSYNC..=op::SYNCFS).contains(&operation), &mut found).then_some(found)
+    }
+}
+
+#[inline(never)]
+fn find(mut file: File, allows_folder: bool, found: &mut StoredFile) -> bool {
+    let inode = file.inode();
+    let kind = inode.file_type();
+    let (mut device, mut flags) = (0, 0);
+    if kind == file_type::BLOCK_DEVICE {
+        (device, flags) = (inode.device(), Call::DEVICE);
+    } else if kind == file_type::REGULAR || (kind == file_type::FOLDER && allows_folder) {
+        let file_system = inode.file_system();
+        device = storage_of(file_system);
+        if device == 0 && kind == file_type::REGULAR && file_system.magic() == OVERLAY_MAGIC {
+            file = beneath_overlay(file);
+            device = storage_of(file.inode().file_system());
+        }
+    }
+    if device == 0 || !filter::keeps_files_on(device) {
+        return false;
+    }
+    let opened = file.flags();
+    flags |= if opened & OPENED_DIRECT != 0 { Call::DIRECT } else { 0 };
+    flags |= if opened & OPENED_SYNCED != 0 { Call::SYNCED } else { 0 };
+    *found = StoredFile { file: file.0, device, flags };
+    true
+}
+
+/// Its device number, or zero for one that stores nothing, such as tmpfs and proc. btrfs and NFS
+/// have numbers of major zero too, but they write back.
+#[inline(always)]
+fn storage_of(file_system: FileSystem) -> u32 {
+    let device = file_system.device();
+    let stores = device >> 20 != 0 || file_system.backing().capabilities() & WRITES_BACK != 0;
+    if stores { device } else { 0 }
+}
+
+/// Overlayfs points to the real file or, on later kernels, to a struct that begins with it.
+#[inline(always)]
+fn beneath_overlay(file: File) -> File {
+    let private = File(file.private());
+    if private.dentry() == file.dentry() { private } else { peek(private.0) }
+}

@@ -1,0 +1,195 @@
+//! Sends a file's path, a level at a time, while the file is sure to exist. Records carry its key.
+//!
+//! A path is relative to its file system, so that a file has one name for whichever process,
+//! container or flusher touches it. The recorder puts a mount point in front.
+
+use aya_ebpf::bindings::{
+    BPF_F_MMAPABLE, BPF_RB_AVAIL_DATA, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP,
+};
+use aya_ebpf::helpers::generated::bpf_probe_read_kernel_str;
+use aya_ebpf::macros::map;
+use aya_ebpf::maps::Array;
+use iorec_schema::probe::notes::{FileName, LONG_NAME, MountNote, SHORT_NAME};
+use iorec_schema::probe::{MAX_PATH_DEPTH, SEEN_ENTRIES, failure, mix};
+
+use crate::kernel::{Task, address_in, repeat};
+use crate::remote::{Dentry, File, Inode, Mount};
+use crate::ring::{NOTE_BYTES, NOTES, Ring, wake_recorder};
+
+/// The recorder clears it for each segment, which bounds how long a moved folder keeps its old path.
+#[map]
+static SEEN_NAMES: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, BPF_F_MMAPABLE);
+
+#[inline(always)]
+fn is_seen(key: u64) -> bool {
+    SEEN_NAMES.get(key as u32 % SEEN_ENTRIES) == Some(&key)
+}
+
+#[inline(always)]
+fn mark_seen(key: u64) {
+    if let Some(entry) = SEEN_NAMES.get_ptr_mut(key as u32 % SEEN_ENTRIES) {
+        // SAFETY: `entry` is a map value. A race only repeats an announcement.
+        unsafe { entry.write_volatile(key) };
+    }
+}
+
+/// Tells an inode from a later one at the same address or with the same number.
+#[inline(always)]
+pub fn identify(inode: Inode) -> u64 {
+    mix(mix(mix(0, inode.0), inode.number()), inode.generation().into())
+}
+
+/// The kernel's hash of a name covers its folder too, so a rename or a move changes the key.
+#[inline(always)]
+fn key_of(dentry: Dentry) -> u64 {
+    mix(identify(dentry.inode()), dentry.hash_and_length())
+}
+
+/// The key of the name under which a file was opened, or zero.
+#[inline(always)]
+pub fn name_file(file: File) -> u64 {
+    name_file_at(file.0)
+}
+
+/// The verifier checks an exported function once, and any other at each call.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C" fn name_file_at(address: u64) -> u64 {
+    let file = File(address);
+    let (dentry, inode) = (file.dentry(), file.inode());
+    // The file beneath an overlay has the overlay's path.
+    if dentry.inode() != inode {
+        return name(inode.any_dentry());
+    }
+    let key = key_of(dentry);
+    if !is_seen(key) {
+        announce_mounts(Mount::around(file.public_mount()));
+        return name(dentry);
+    }
+    key
+}
+
+/// The key of the dentry's name, or zero.
+#[inline(always)]
+pub fn name(dentry: Dentry) -> u64 {
+    name_dentry_at(dentry.0)
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C" fn name_dentry_at(address: u64) -> u64 {
+    let dentry = Dentry(address);
+    if dentry.0 == 0 {
+        return 0;
+    }
+    let key = key_of(dentry);
+    if is_seen(key) {
+        return key;
+    }
+    let mut walk = PathWalk { dentry, key, folder: 0, is_whole: 0 };
+    repeat(MAX_PATH_DEPTH, &mut walk, send_level);
+    if NOTES.query(BPF_RB_AVAIL_DATA.into()) > u64::from(NOTE_BYTES / 4) {
+        wake_recorder();
+    }
+    if walk.is_whole == 0 {
+        if let Some(ring) = Ring::current() {
+            ring.count_failure(failure::FILE_NAME);
+        }
+        return 0;
+    }
+    mark_seen(key);
+    mark_seen(!walk.folder);
+    key
+}
+
+struct PathWalk {
+    dentry: Dentry,
+    key: u64,
+    /// The key of the folder that holds the file. Its complement marks it as sent, since a folder
+    /// that is synced needs a note that says that it is used.
+    folder: u64,
+    is_whole: u64,
+}
+
+extern "C" fn send_level(_step: u64, walk: &mut PathWalk) -> i64 {
+    let (dentry, parent) = (walk.dentry, walk.dentry.parent());
+    let parent_key = if parent == dentry { 0 } else { key_of(parent) };
+    let was_sent = if dentry.hash_and_length() >> 32 < SHORT_NAME as u64 {
+        send::<SHORT_NAME>(walk, parent_key)
+    } else {
+        send::<LONG_NAME>(walk, parent_key)
+    };
+    if !was_sent {
+        return 1;
+    }
+    if walk.folder == 0 {
+        walk.folder = parent_key;
+    }
+    if parent_key == 0 || is_seen(!parent_key) {
+        walk.is_whole = 1;
+        return 1;
+    }
+    (walk.dentry, walk.key) = (parent, parent_key);
+    0
+}
+
+#[inline(always)]
+fn send<const ROOM: usize>(walk: &PathWalk, parent: u64) -> bool {
+    let Some(mut entry) = NOTES.reserve::<FileName<ROOM>>(0) else { return false };
+    let note = entry.as_mut_ptr();
+    // SAFETY: `note` is the reserved entry. The helper stays within the length given, ends the
+    // name with a NUL, and zeroes it if the source cannot be read.
+    unsafe {
+        (*note).key = walk.key;
+        (*note).parent = parent;
+        (*note).device = walk.dentry.file_system().device();
+        (*note).is_used = (walk.folder == 0).into();
+        bpf_probe_read_kernel_str(
+            (&raw mut (*note).name).cast(),
+            ROOM as u32,
+            walk.dentry.name() as _,
+        );
+    }
+    entry.submit(BPF_RB_NO_WAKEUP.into());
+    true
+}
+
+/// For the file systems that the recorder does not find among its own mounts.
+#[inline(always)]
+fn announce_mounts(mount: Mount) {
+    let id = identify_mount(mount);
+    if !is_seen(id) {
+        let root = address_in(Task::current().file_system(), config!(offsets.fs_root_mount));
+        repeat(MAX_PATH_DEPTH, &mut MountWalk { mount, root: Mount::around(root) }, send_mount);
+        mark_seen(id);
+    }
+}
+
+#[inline(always)]
+fn identify_mount(mount: Mount) -> u64 {
+    mix(mix(mix(0, mount.0), mount.root().0), mount.mount_point().0)
+}
+
+struct MountWalk {
+    mount: Mount,
+    root: Mount,
+}
+
+extern "C" fn send_mount(_step: u64, walk: &mut MountWalk) -> i64 {
+    let (mount, parent) = (walk.mount, walk.mount.parent());
+    let is_top = mount == walk.root;
+    // No path leads to a detached mount, such as overlayfs keeps of its layers.
+    if !is_top && (parent == mount || parent.0 == 0) {
+        return 1;
+    }
+    let note = MountNote {
+        id: identify_mount(mount),
+        parent: if is_top { 0 } else { identify_mount(parent) },
+        root: name(mount.root()),
+        mount_point: if is_top { 0 } else { name(mount.mount_point()) },
+    };
+    // The recorder should read its own mounts before a short-lived one is gone.
+    let _ = NOTES.output::<MountNote>(note, BPF_RB_FORCE_WAKEUP.into());
+    walk.mount = parent;
+    is_top.into()
+}

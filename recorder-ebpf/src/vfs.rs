@@ -1,0 +1,182 @@
+//! The hooks at which file operations begin and end.
+//!
+//! System calls are taken at their tracepoints, which no compiler can inline away and which
+//! kernels that refuse fentry still offer.
+
+use iorec_schema::probe::calls::{Call, SYSCALLS, op, via};
+
+use crate::calls;
+use crate::files::{StoredFile, file_of};
+use crate::kernel::{Registers, Task, address_in, address_of};
+use crate::pending::Entry;
+use crate::remote::{File, Iocb, UringRequest};
+
+/// `TS_COMPAT`: the task is in a 32-bit system call.
+const IN_32_BIT_CALL: u32 = 2;
+
+/// Flags of a page fault and of its result.
+mod fault {
+    pub const TRIED: u32 = 1 << 5;
+    pub const AREA_LOCKED: u32 = 1 << 12;
+    pub const MAJOR: u32 = 0x4;
+    pub const RETRY: u32 = 0x400;
+    /// Out of memory, SIGBUS, poisoned memory and SIGSEGV.
+    pub const FAILED: u32 = 0x73;
+    pub const EFAULT: i64 = 14;
+}
+
+/// Flags of an io_uring request, as in its submission entry.
+mod uring {
+    pub const FIXED_FILE: u32 = 1 << 0;
+    pub const SKIPS_COMPLETION: u32 = 1 << 6;
+}
+
+programs! { btf_tracepoint, BtfTracePointContext:
+    sys_enter(context) {
+        let (registers, task) = (Registers(context.arg(0)), Task::current());
+        let mut call = call_numbered(context.arg(1), task)?;
+        let (first, second) = match task.status() & IN_32_BIT_CALL {
+            0 => (registers.first(), registers.second()),
+            _ => (registers.first_32(), registers.second_32()),
+        };
+        let stored = |descriptor| StoredFile::new(file_of(task, descriptor), call.op());
+        let file = match call.op() {
+            op::OPEN => StoredFile::default(),
+            op::COPY => {
+                let (source, target) =
+                    if call.via() == via::SENDFILE { (second, first) } else { (first, registers.third()) };
+                // With a pipe or a socket at one end, it is a read or a write.
+                let (operation, file) = match (stored(source), stored(target)) {
+                    (Some(_), Some(target)) => (op::COPY, target),
+                    (None, Some(target)) => (op::WRITE, target),
+                    (source, None) => (op::READ, source?),
+                };
+                call = Call::new(operation, call.via());
+                file
+            }
+            _ => stored(first)?,
+        };
+        calls::begin(task.tid().into(), call, &file).then_some(())
+    }
+
+    sys_exit(context) {
+        let (task, result) = (Task::current(), context.arg::<i64>(1));
+        call_numbered(Registers(context.arg(0)).number(), task)?;
+        let entry = calls::of_thread(task)?;
+        if entry.state.call.op() == op::OPEN
+            && result >= 0
+            && let Some(file) = StoredFile::new(file_of(task, result as u32), op::OPEN)
+        {
+            calls::set_file(entry.state, &file);
+        }
+        calls::end_of_thread(entry, task, result);
+        Some(())
+    }
+}
+
+#[inline(always)]
+fn call_numbered(number: u64, task: Task) -> Option<Call> {
+    if number >= SYSCALLS as u64 {
+        return None;
+    }
+    let table = if task.status() & IN_32_BIT_CALL == 0 { 0 } else { SYSCALLS };
+    let call = crate::read_setting(crate::CONFIG.syscalls.get(table + number as usize)?);
+    (call != 0).then_some(Call(call.into()))
+}
+
+programs! { fentry, FEntryContext:
+    fault_enter(context) {
+        let (task, file) = (Task::current(), address_in(context.arg(0), config!(offsets.area_file)));
+        // A fault inside a call is part of that call.
+        if file == 0 || calls::of_thread(task).is_some_and(|entry| entry.state.call.op() != op::FAULT) {
+            return None;
+        }
+        let file = StoredFile::new(File(file), op::FAULT)?;
+        // A mapping goes through the cache however its file was opened.
+        let file = StoredFile { flags: file.flags & Call::DEVICE, ..file };
+        calls::begin(task.tid().into(), Call::new(op::FAULT, via::MMAP), &file).then_some(())
+    }
+
+    libaio_read(context) {
+        begin_libaio(context.arg(0), op::READ)
+    }
+
+    libaio_write(context) {
+        begin_libaio(context.arg(0), op::WRITE)
+    }
+
+    libaio_complete(context) {
+        calls::end(Entry::find(address_of(context.arg(0)))?, context.arg(1));
+        Some(())
+    }
+}
+
+programs! { fexit, FExitContext:
+    fault_exit(context) {
+        let task = Task::current();
+        let entry = calls::of_thread(task).filter(|entry| entry.state.call.op() == op::FAULT)?;
+        let (flags, outcome) = (context.arg::<u32>(2), context.arg::<u32>(4));
+        // The kernel may take several attempts at one fault. The one that waited counts.
+        let has_waited = entry.state.slept_ns != 0 || outcome & fault::MAJOR != 0;
+        let is_repeat = flags & fault::TRIED != 0;
+        let will_start_afresh = outcome & fault::RETRY != 0 && flags & fault::AREA_LOCKED != 0;
+        if !has_waited && (is_repeat || will_start_afresh) {
+            entry.state.device = 0;
+        }
+        calls::end_of_thread(entry, task, if outcome & fault::FAILED != 0 { -fault::EFAULT } else { 0 });
+        Some(())
+    }
+}
+
+#[inline(always)]
+fn begin_libaio(iocb: *const u8, operation: u8) -> Option<()> {
+    let iocb = Iocb(address_of(iocb));
+    begin_async(iocb.0, Call::new(operation, via::LIBAIO), StoredFile::new(iocb.file(), operation))
+}
+
+/// A request that ended unseen must not lend its start to the next one at its address.
+#[inline(always)]
+fn begin_async(key: u64, call: Call, file: Option<StoredFile>) -> Option<()> {
+    if !file.is_some_and(|file| calls::begin(key, call, &file)) {
+        Entry::find(key)?.release();
+    }
+    Some(())
+}
+
+/// That of the request's `kiocb`, which is what its bios lead to.
+#[inline(always)]
+fn uring_key(request: UringRequest) -> u64 {
+    request.0.wrapping_add(config!(offsets.uring_command).into())
+}
+
+programs! { raw_tracepoint, RawTracePointContext:
+    io_uring_submit(context) {
+        let request = UringRequest(context.arg(0));
+        let operation = match request.opcode() {
+            1 | 4 | 22 | 60 => op::READ,
+            2 | 5 | 23 | 61 => op::WRITE,
+            3 if request.sync_flags() == 0 => op::FSYNC,
+            3 => op::FDATASYNC,
+            8 => op::SYNC_FILE_RANGE,
+            _ => 0,
+        };
+        let flags = request.flags();
+        // The request has no file yet. A registered one is known only at completion.
+        let file = match operation {
+            0 => None,
+            _ if flags & uring::SKIPS_COMPLETION != 0 => None,
+            _ if flags & uring::FIXED_FILE != 0 => Some(StoredFile::default()),
+            _ => StoredFile::new(file_of(Task::current(), request.descriptor()), operation),
+        };
+        begin_async(uring_key(request), Call::new(operation, via::IO_URING), file)
+    }
+
+    io_uring_complete(context) {
+        let request = Some(UringRequest(context.arg(1))).filter(|request| request.0 != 0)?;
+        let entry = Entry::find(uring_key(request))?;
+        let file = StoredFile::new(request.file(), entry.state.call.op());
+        calls::set_file(entry.state, &file.unwrap_or_default());
+        calls::end(entry, request.result().into());
+        Some(())
+    }
+}

@@ -1,0 +1,124 @@
+//! Who dirties which part of which file, and the flushers' passes.
+
+use aya_ebpf::bindings::BPF_F_MMAPABLE;
+use aya_ebpf::macros::map;
+use aya_ebpf::maps::Array;
+use iorec_schema::probe::{CHUNK_SHIFT, SEEN_ENTRIES, kind, mix};
+
+use crate::kernel::{Flusher, Folio, Mapping, Task, Work, address_in};
+use crate::remote::{Inode, file_type};
+use crate::ring::{Ring, describe_task};
+use crate::{contents, filter, names, paths};
+
+const BACKING_ENTRIES: u32 = 1 << 8;
+
+/// For each chunk, a hash of the last report about it.
+#[map]
+static SEEN_CHUNKS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, BPF_F_MMAPABLE);
+/// For each file, a number that changes when it is written back, which outdates those reports.
+#[map]
+static WRITEBACKS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, 0);
+/// `id << 32 | device` for the flushers that belong to no disk, such as btrfs's.
+#[map]
+static BACKING_DEVICES: Array<u64> = Array::with_max_entries(BACKING_ENTRIES, 0);
+
+programs! { btf_tracepoint, BtfTracePointContext:
+    writeback_dirty_folio(context) {
+        let (mapping, task) = (Mapping(context.arg(1)), Task::current());
+        if mapping.0.is_null() {
+            return None;
+        }
+        let (host, chunk) = (mapping.host(), Folio(context.arg(0)).index() >> CHUNK_SHIFT);
+        // This runs for every page, so all that decides on a report comes from plain loads.
+        let file = mix(mix(0, host.number()), host.generation().into());
+        let place = mix(mix(file, host.file_system().device().into()), chunk);
+        let report = mix(mix(place, task.pid().into()), *WRITEBACKS.get(file as u32 % SEEN_ENTRIES)?);
+        let seen = SEEN_CHUNKS.get_ptr_mut(place as u32 % SEEN_ENTRIES)?;
+        // SAFETY: `seen` is a map value. A race only repeats a report.
+        unsafe {
+            if seen.read_volatile() != report {
+                report_dirtier(Inode(address_in(mapping.0, config!(offsets.mapping_host))), chunk, task)?;
+                seen.write_volatile(report);
+            }
+        }
+        Some(())
+    }
+
+    writeback_start(context) {
+        report_pass(Flusher(context.arg(0)), Work(context.arg(1)), kind::PASS_START)
+    }
+
+    writeback_written(context) {
+        report_pass(Flusher(context.arg(0)), Work(context.arg(1)), kind::PASS_END)
+    }
+}
+
+#[inline(always)]
+pub fn note_written(inode: Inode) {
+    let file = mix(mix(0, inode.number()), inode.generation().into());
+    if let Some(count) = WRITEBACKS.get_ptr_mut(file as u32 % SEEN_ENTRIES) {
+        // SAFETY: `count` is a map value. Whichever of two racing probes wins, it changes.
+        unsafe { *count += 1 };
+    }
+}
+
+/// `None` if the report was wanted and lost.
+#[inline(always)]
+fn report_dirtier(inode: Inode, chunk: u64, task: Task) -> Option<()> {
+    let is_device = inode.file_type() == file_type::BLOCK_DEVICE;
+    let device = if is_device { inode.device() } else { inode.file_system().device() };
+    // A flusher dirties again what it cannot write yet, which does not make that its own.
+    let is_flusher = task.workqueue() << 16 == u64::from_ne_bytes(*b"\0\0flush-");
+    if device >> 20 == 0 {
+        let id = inode.file_system().backing().id();
+        // SAFETY: the pointer is to a map value.
+        unsafe {
+            *BACKING_DEVICES.get_ptr_mut(id as u32 % BACKING_ENTRIES)? =
+                id << 32 | u64::from(device)
+        };
+    }
+    if is_flusher || !filter::keeps_files_on(device) || (is_device && inode.is_held_device()) {
+        return Some(());
+    }
+    let ring = Ring::current()?;
+    let name = contents::name_cache(inode);
+    let (identity, cgroup) = (paths::identify(inode), names::announce_task_cgroup(ring, task));
+    ring.push(kind::DIRTIED, 0, |record| {
+        record.object = identity;
+        record.peer = name;
+        record.sector = chunk;
+        record.detail = cgroup;
+        describe_task(record, task);
+    })
+}
+
+/// The flusher's disk or, failing that, its file system. Zero if neither is known.
+#[inline(always)]
+pub fn device_of(flusher: Flusher) -> u32 {
+    let backing = flusher.backing();
+    let owner = backing.owner();
+    if !owner.0.is_null() {
+        return owner.number();
+    }
+    match BACKING_DEVICES.get(backing.id() as u32 % BACKING_ENTRIES) {
+        Some(&entry) if entry >> 32 == backing.id() => entry as u32,
+        _ => 0,
+    }
+}
+
+#[inline(always)]
+fn report_pass(flusher: Flusher, work: Work, kind: u8) -> Option<()> {
+    let (device, charged) = (device_of(flusher), flusher.io().cgroup());
+    if !filter::keeps_flusher_of(device) || !filter::keeps_cgroup(charged) {
+        return None;
+    }
+    let ring = Ring::current()?;
+    let cgroup = names::announce_cgroup(ring, charged.or_more_exact(flusher.memory().cgroup()));
+    ring.push(kind, 0, |record| {
+        record.sector = work.budget();
+        record.op_flags = work.reason();
+        record.disk = device;
+        record.detail = cgroup;
+        describe_task(record, Task::current());
+    })
+}

@@ -1,0 +1,225 @@
+//! Loads and attaches the programs, and knows which subjects they cover.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+
+use aya::programs::{Program, ProgramError};
+use aya::{Btf, Ebpf};
+use iorec_schema::subject;
+
+use super::fit::Wanted;
+use super::hooks::{Attachment, Hook, Subject};
+use super::permission::{refusal, system_error, verifier_log};
+use crate::error::Error;
+
+struct Loaded {
+    hook: &'static Hook,
+    is_attached: bool,
+    skipped: u64,
+}
+
+pub struct Programs {
+    ebpf: Ebpf,
+    subjects: Vec<Wanted>,
+    loaded: Vec<Loaded>,
+}
+
+impl Programs {
+    /// A subject that the kernel refuses is dropped, unless it is the block layer.
+    pub fn load(ebpf: Ebpf, wanted: &[Wanted], finds_files: bool) -> Result<Self, Error> {
+        let btf = Btf::from_sys_fs().map_err(refusal("share its BTF"))?;
+        let mut programs = Self { ebpf, subjects: wanted.to_vec(), loaded: Vec::new() };
+        for Wanted { subject, hooks } in &mut programs.subjects {
+            if subject.name == subject::OWNERS && hooks.is_ok() && !finds_files {
+                *hooks = Err("does not let a probe follow a bio to its file".to_owned());
+            }
+        }
+        programs.for_each_hook("load", |programs, hook| {
+            if programs.loaded.iter().all(|loaded| loaded.hook.program != hook.program) {
+                load(program(&mut programs.ebpf, hook), hook, &btf)?;
+                programs.loaded.push(Loaded { hook, is_attached: false, skipped: 0 });
+            }
+            Ok(())
+        })?;
+        Ok(programs)
+    }
+
+    pub fn attach(&mut self) -> Result<(), Error> {
+        self.for_each_hook("attach", |programs, hook| match programs.attach_one(hook) {
+            Err(error)
+                if hook.attachment == Attachment::ModuleTracepoint
+                    && system_error(&error)
+                        .is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound) =>
+            {
+                Ok(())
+            }
+            result => result,
+        })?;
+        let lacks: Option<Vec<_>> = self.subjects().map(|(_, lack)| lack).collect();
+        lacks.map_or(Ok(()), |lacks| Err(Error::NothingToRecord(lacks[0].to_owned())))
+    }
+
+    /// Attaches what was waiting for a module, if that has been loaded.
+    pub fn attach_late(&mut self) {
+        let hooks: Vec<_> = self.loaded.iter().map(|loaded| loaded.hook).collect();
+        // While the module is absent, nothing is missed.
+        let _ = hooks.into_iter().try_for_each(|hook| self.attach_one(hook));
+    }
+
+    fn attach_one(&mut self, hook: &Hook) -> Result<(), ProgramError> {
+        let is_due =
+            |loaded: &&mut Loaded| loaded.hook.program == hook.program && !loaded.is_attached;
+        let Some(loaded) = self.loaded.iter_mut().find(is_due) else { return Ok(()) };
+        match program(&mut self.ebpf, hook) {
+            Program::BtfTracePoint(program) => program.attach().map(drop),
+            Program::RawTracePoint(program) => program.attach(hook.target).map(drop),
+            Program::FEntry(program) => program.attach().map(drop),
+            Program::FExit(program) => program.attach().map(drop),
+            _ => Err(ProgramError::UnexpectedProgramType),
+        }?;
+        loaded.is_attached = true;
+        Ok(())
+    }
+
+    /// Takes each subject through a step, and unloads what only the failed ones needed.
+    fn for_each_hook(
+        &mut self,
+        action: &str,
+        mut step: impl FnMut(&mut Self, &'static Hook) -> Result<(), ProgramError>,
+    ) -> Result<(), Error> {
+        for index in 0..self.subjects.len() {
+            let Wanted { subject, hooks } = self.subjects[index].clone();
+            let mut hooks = hooks.into_iter().flatten();
+            if let Some((hook, error)) =
+                hooks.find_map(|hook| Some((hook, step(self, hook).err()?)))
+            {
+                self.subjects[index].hooks = Err(explain(subject, hook, action, error)?);
+            }
+        }
+        self.drop_tag_without_qos();
+        let needed = self.subjects.iter().flat_map(|wanted| wanted.hooks.iter().flatten());
+        let needed: BTreeSet<_> = needed.map(|hook| hook.program).collect();
+        for unneeded in self.loaded.extract_if(.., |loaded| !needed.contains(loaded.hook.program)) {
+            let unloaded = match program(&mut self.ebpf, unneeded.hook) {
+                Program::BtfTracePoint(program) => program.unload(),
+                Program::RawTracePoint(program) => program.unload(),
+                Program::FEntry(program) => program.unload(),
+                Program::FExit(program) => program.unload(),
+                _ => Err(ProgramError::UnexpectedProgramType),
+            };
+            unloaded.map_err(refusal("unload a probe"))?;
+        }
+        Ok(())
+    }
+
+    /// Without its tracepoint, a wait for a tag is known by not being one for QoS.
+    fn drop_tag_without_qos(&mut self) {
+        let lack = self
+            .subjects()
+            .find_map(|(name, lack)| lack.filter(|_| name == subject::QOS).map(str::to_owned));
+        if let Some(lack) = lack
+            && let Some(tag) =
+                self.subjects.iter_mut().find(|wanted| wanted.subject.name == subject::TAG)
+            && tag.hooks.as_ref().is_ok_and(|hooks| hooks[0].attachment == Attachment::Entry)
+        {
+            tag.hooks = Err(lack);
+        }
+    }
+
+    /// Each subject that was asked for, with what keeps it from being recorded.
+    pub fn subjects(&self) -> impl Iterator<Item = (&'static str, Option<&str>)> {
+        self.subjects
+            .iter()
+            .map(|wanted| (wanted.subject.name, wanted.hooks.as_ref().err().map(String::as_str)))
+    }
+
+    /// The target of each program in use.
+    pub fn attached(&self) -> impl Iterator<Item = &'static str> {
+        self.loaded.iter().map(|loaded| loaded.hook.target)
+    }
+
+    /// The targets that would have been first choice, and that nothing is attached to.
+    pub fn missing(&self) -> BTreeSet<&'static str> {
+        let first_choices = self.subjects.iter().flat_map(|wanted| {
+            let is_lacking = wanted.hooks.is_err() || wanted.subject.name == subject::TAG;
+            wanted.subject.needs.iter().filter(move |_| is_lacking).map(|choices| choices[0].target)
+        });
+        first_choices.filter(|&target| self.attached().all(|used| used != target)).collect()
+    }
+
+    /// The runs of each probe that the kernel has skipped since the last call.
+    pub fn take_skipped(&mut self) -> Result<Vec<(&'static Hook, u64)>, Error> {
+        let mut skipped = Vec::new();
+        for loaded in &mut self.loaded {
+            let descriptor = program(&mut self.ebpf, loaded.hook).fd().map_err(io::Error::other);
+            let total = descriptor.and_then(|descriptor| recursion_misses(descriptor.as_fd()));
+            let total = total.map_err(Error::system("count skipped probe runs"))?;
+            if total > loaded.skipped {
+                skipped.push((loaded.hook, total - loaded.skipped));
+                loaded.skipped = total;
+            }
+        }
+        Ok(skipped)
+    }
+}
+
+fn program<'a>(ebpf: &'a mut Ebpf, hook: &Hook) -> &'a mut Program {
+    ebpf.program_mut(hook.program).expect("the probe object has a program for each hook")
+}
+
+fn load(program: &mut Program, hook: &Hook, btf: &Btf) -> Result<(), ProgramError> {
+    match program {
+        Program::BtfTracePoint(program) => program.load(hook.target, btf),
+        Program::RawTracePoint(program) => program.load(),
+        Program::FEntry(program) => program.load(hook.target, btf),
+        Program::FExit(program) => program.load(hook.target, btf),
+        _ => Err(ProgramError::UnexpectedProgramType),
+    }
+}
+
+/// What the kernel did, to follow "this kernel", if the run can go on without the subject.
+fn explain(
+    subject: &Subject,
+    hook: &Hook,
+    action: &str,
+    error: ProgramError,
+) -> Result<String, Error> {
+    if subject.name == subject::BLOCK {
+        return Err(refusal(format!("{action} the probe for {}", hook.target))(error));
+    }
+    let kind = match hook.attachment {
+        Attachment::Entry | Attachment::Exit => "fentry",
+        _ => "tracepoint",
+    };
+    let text = error.to_string();
+    let cause = verifier_log(&text)
+        .last()
+        .map(|line| line.trim().to_owned())
+        .or(system_error(&error).map(io::Error::to_string));
+    Ok(format!(
+        "refuses to {action} the {kind} probe for {}: {}",
+        hook.target,
+        cause.unwrap_or(text.clone())
+    ))
+}
+
+/// aya has no accessor for this field.
+fn recursion_misses(program: BorrowedFd<'_>) -> io::Result<u64> {
+    use aya_obj::generated::{bpf_attr, bpf_cmd, bpf_prog_info};
+
+    // SAFETY: both structs are plain integers, for which zero is valid. The kernel writes at most
+    // `info_len` bytes to `info`, which outlives the call.
+    unsafe {
+        let mut info: bpf_prog_info = std::mem::zeroed();
+        let mut attributes: bpf_attr = std::mem::zeroed();
+        attributes.info.bpf_fd = program.as_raw_fd() as u32;
+        attributes.info.info_len = size_of_val(&info) as u32;
+        attributes.info.info = &raw mut info as u64;
+        let command = bpf_cmd::BPF_OBJ_GET_INFO_BY_FD as libc::c_int;
+        match libc::syscall(libc::SYS_bpf, command, &raw mut attributes, size_of_val(&attributes)) {
+            0 => Ok(info.recursion_misses),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! What a run can record, in the words of a marker's `recorded` column.
+
+pub const BLOCK: &str = "block";
+pub const TAG: &str = "tag";
+pub const QOS: &str = "qos";
+pub const IO_MAX: &str = "io_max";
+pub const WRITEBACK: &str = "writeback";
+pub const DIRTY: &str = "dirty";
+pub const JOURNAL: &str = "journal";
+pub const OWNERS: &str = "owners";
+pub const VFS: &str = "vfs";
+pub const FAULTS: &str = "faults";
+pub const LIBAIO: &str = "libaio";
+pub const IO_URING: &str = "io_uring";
+
+/// Each subject with what is missing from a recording that lacks it.
+pub const ALL: [(&str, &str); 12] = [
+    (BLOCK, "block I/O"),
+    (TAG, "waits for a free request"),
+    (QOS, "waits for wbt, iolatency and iocost"),
+    (IO_MAX, "the length of waits under io.max"),
+    (WRITEBACK, "flusher passes"),
+    (DIRTY, "dirty throttling"),
+    (JOURNAL, "ext4 journal commits"),
+    (OWNERS, "who dirtied the data that is written back"),
+    (VFS, "file operations"),
+    (FAULTS, "page faults on mapped files"),
+    (LIBAIO, "libaio calls"),
+    (IO_URING, "io_uring calls"),
+];
+
+pub fn meaning(subject: &str) -> &str {
+    ALL.iter().find(|(name, _)| *name == subject).map_or(subject, |(_, meaning)| meaning)
+}

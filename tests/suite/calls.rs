@@ -1,0 +1,122 @@
+//! File operations: that each hook fires, and what each call is said to have waited for.
+
+use crate::scenario::{Kernel, Recording, Scenario};
+
+/// The latency that guests' disks are given.
+const DISK_NS: i64 = 5_000_000;
+
+on_kernels!(every_call_is_seen_and_explained: host, linux_6_1, linux_6_12);
+fn every_call_is_seen_and_explained(kernel: Kernel) {
+    let scenario = Scenario::run("calls", kernel);
+    let recording = scenario.recording("all");
+    let [lacks_fentry] =
+        recording.numbers("SELECT count(*) FROM segments WHERE not_recorded LIKE '%libaio%'");
+    assert!(lacks_fentry == 0 || kernel.0.is_none());
+    for file_system in ["ext4", "xfs"] {
+        half_cached(&scenario, file_system, kernel);
+        let folder = scenario.fact(file_system);
+        each_hook_fires(&recording, &folder, lacks_fentry == 0);
+        if kernel.0.is_some() {
+            calls_are_linked(&recording, &folder);
+        }
+    }
+
+    let device = scenario.fact("xfs device");
+    assert_eq!(
+        recording.rows(
+            "SELECT DISTINCT file, device, bytes FROM vfs WHERE comm = 'raw' AND op = 'read'"
+        ),
+        [format!("/dev/{device},{device},8192")]
+    );
+    assert_eq!(recording.count("vfs WHERE comm = 'other'"), 0);
+    // Both outlast several segments, and are one row each.
+    assert_eq!(
+        recording.rows(
+            "SELECT comm, dur_ns > 1e9, open_ns > 1e9, waited_for, result, file LIKE '%/log' FROM vfs
+             WHERE comm IN ('frozen', 'stuck') AND op = 'write' ORDER BY ts"
+        ),
+        ["frozen,true,,neither,4096,true", "stuck,,true,,,true"]
+    );
+    assert_eq!(recording.numbers("SELECT count(*) - count(DISTINCT vfs_id) FROM vfs"), [0]);
+    let counted =
+        "SELECT op, device, sum(count) FROM vfs_histogram GROUP BY ALL ORDER BY op, device";
+    let kept = "SELECT op, device, count(dur_ns) FROM vfs GROUP BY ALL ORDER BY op, device";
+    assert_eq!(recording.rows(counted), recording.rows(kept));
+}
+
+fn half_cached(scenario: &Scenario, file_system: &str, kernel: Kernel) {
+    let (recording, device) =
+        (scenario.recording("half"), scenario.fact(&format!("{file_system} device")));
+    let reads = format!("WHERE op = 'read' AND device = '{device}'");
+    let [calls, slow] = recording.numbers(&format!(
+        "SELECT sum(count) AS calls, coalesce(sum(count) FILTER (WHERE le_ns > {DISK_NS}), 0) FROM vfs_histogram {reads}"
+    ));
+    assert_eq!(calls, scenario.fio(&["half"], "read")[0]);
+    assert_eq!(recording.count(&format!("io {reads} AND file LIKE '%/half'")), calls / 2);
+    if kernel.0.is_some() {
+        // Emulation now and then holds up a hit as long as a miss.
+        assert!((calls / 2..calls * 6 / 10).contains(&slow), "{slow} of {calls}");
+        assert_eq!(recording.count(&format!("vfs {reads} AND io_wait_ns > 0")), calls / 2);
+    }
+}
+
+fn each_hook_fires(recording: &Recording, folder: &str, has_fentry: bool) {
+    let mut expected = vec![
+        "copy,copy,copy_file_range,1,8192".to_owned(),
+        "copy,copy,sendfile,1,4096".to_owned(),
+        "log,fdatasync,syscall,1,0".to_owned(),
+        "log,fsync,syscall,1,0".to_owned(),
+        "log,read,syscall,1,-22".to_owned(),
+        "log,sync_file_range,syscall,1,0".to_owned(),
+        "log,syncfs,syscall,1,0".to_owned(),
+        "log,write,syscall,3,12288".to_owned(),
+    ];
+    let plain = ["sync", "psync", "vsync", "pvsync", "pvsync2"].map(|file| (file, "syscall"));
+    let others = [("io_uring", "io_uring"), ("registered", "io_uring"), ("splice", "splice")];
+    for (file, via) in
+        plain.into_iter().chain(others).chain(has_fentry.then_some(("libaio", "libaio")))
+    {
+        expected.extend(["read", "write"].map(|op| format!("{file},{op},{via},10,40960")));
+    }
+    expected.extend(has_fentry.then(|| "mapped,fault,mmap,4,0".to_owned()));
+    expected.sort();
+    let in_folder = format!("starts_with(file, '{folder}/') AND comm NOT IN ('frozen', 'stuck')");
+    assert_eq!(
+        recording.rows(&format!(
+            "SELECT replace(file, '{folder}/', '') AS name, op, via, count(*), sum(result) FROM vfs
+             WHERE {in_folder} AND op <> 'open' GROUP BY ALL ORDER BY name, op, via"
+        )),
+        expected
+    );
+    assert_eq!(
+        recording.count(&format!("vfs WHERE {in_folder} AND op = 'open' AND comm = 'syncer'")),
+        1
+    );
+}
+
+fn calls_are_linked(recording: &Recording, folder: &str) {
+    // Each of these made one I/O, so none can be quicker than the disk, however it was submitted.
+    let one_io = format!(
+        "starts_with(vfs.file, '{folder}/') AND result >= 0 AND (op = 'fault' OR (is_direct AND op = 'read'))"
+    );
+    let calls = recording.count(&format!("vfs WHERE {one_io}"));
+    assert_eq!(calls, 84);
+    assert_eq!(
+        recording.numbers(&format!(
+            "SELECT count(*), count(DISTINCT vfs_id)
+             FROM vfs JOIN (SELECT vfs_id, file AS io_file, q2c_ns FROM io) USING (vfs_id)
+             WHERE {one_io} AND io_file = file AND dur_ns >= q2c_ns AND q2c_ns >= {DISK_NS}"
+        )),
+        [calls, calls]
+    );
+    let on_device = recording.count(&format!("vfs WHERE {one_io} AND waited_for = 'device'"));
+    assert!(on_device > calls * 8 / 10, "{on_device} of {calls}");
+    assert_eq!(
+        recording.rows(&format!(
+            "SELECT vfs.op, vfs.journal_ns > 0 AND journal.ts_ns + journal.dur_ns <= vfs.ts_ns + vfs.dur_ns, sum(io.bytes)
+             FROM vfs JOIN journal USING (journal_id) JOIN io USING (vfs_id)
+             WHERE vfs.file = '{folder}/log' AND vfs.op LIKE 'f%sync' AND io.file = vfs.file GROUP BY ALL ORDER BY 1"
+        )),
+        ["fdatasync,true,4096", "fsync,true,4096"]
+    );
+}

@@ -1,0 +1,100 @@
+//! Whose each I/O is, and what the flushers wrote.
+
+use crate::scenario::{Kernel, Scenario, assert_within};
+
+const MIB: i64 = 1 << 20;
+
+on_kernels!(buffered_writes_are_charged_to_their_writers: host, linux_6_1, linux_6_12);
+fn buffered_writes_are_charged_to_their_writers(kernel: Kernel) {
+    let scenario = Scenario::run("charges", kernel);
+    let (writes, reads) = (scenario.recording("rec"), scenario.recording("reads"));
+    let (devices, folders) = (scenario.fact("devices"), scenario.fact("folders"));
+    let mut expected = [Vec::new(), Vec::new()];
+    for (device, folder) in devices.split(' ').zip(folders.split(' ')) {
+        // Bytes on the devices beneath: a mirror writes twice.
+        let copies = match &device[..2] {
+            "dm" => 2,
+            "md" => 3,
+            _ => 1,
+        };
+        for (name, size) in [("alpha", 8 * MIB), ("beta", 4 * MIB)] {
+            let (cgroup, pid) = (scenario.fact(name), scenario.fact(&format!("{name} {folder}")));
+            let unit = &cgroup[1..];
+            let total = copies * size;
+            expected[0].push(format!(
+                "{folder}/data/{name},{pid},{name},dirtier,{cgroup},{unit},{size},{total}"
+            ));
+        }
+        for (name, content, size) in [("direct", "direct", MIB / 4), ("reader", "cached", MIB)] {
+            let copies = if name == "reader" { copies.min(2) } else { copies };
+            expected[1]
+                .push(format!("{folder}/data/old,{name},{content},submitter,{}", copies * size));
+        }
+    }
+    expected.iter_mut().for_each(|rows| rows.sort());
+    assert_eq!(
+        writes.rows(
+            "SELECT file, owner_pid, owner_comm, owner_source, cgroup, systemd_unit,
+                    sum(bytes) FILTER (WHERE is_top_layer) AS top, sum(bytes)
+             FROM io WHERE content = 'cached' GROUP BY ALL ORDER BY file"
+        ),
+        expected[0]
+    );
+    assert_eq!(
+        reads.rows(
+            "SELECT file, owner_comm, content, owner_source, sum(bytes) FROM io
+             WHERE file IS NOT NULL AND owner_comm <> 'async' GROUP BY ALL ORDER BY file, owner_comm"
+        ),
+        expected[1]
+    );
+    assert_eq!(
+        reads.ios_and_bytes(
+            "owner_comm = 'async' AND is_top_layer AND content = 'direct' AND file LIKE '%/old'"
+        ),
+        scenario.fio(&["async"], "read")
+    );
+
+    // All else is the file systems' own, and is nobody's file.
+    let rest = "FROM io WHERE is_top_layer AND bytes > 0 AND (content = 'cached') IS NOT TRUE";
+    assert_eq!(
+        writes.rows(&format!("SELECT DISTINCT content, file {rest} ORDER BY 1")),
+        ["journal,", "metadata,"]
+    );
+    assert_eq!(writes.count("io WHERE content = 'journal' AND owner_pid IS NOT NULL"), 0);
+    let file_systems = folders.split(' ').count() as i64;
+    assert_eq!(writes.numbers("SELECT count(DISTINCT device) FROM journal"), [file_systems]);
+
+    let [pages, for_sync] =
+        writes.numbers("SELECT sum(pages) AS pages, count(DISTINCT device) FILTER (WHERE reason = 'sync') FROM writeback");
+    assert_within(5, pages, scenario.fact("pages").parse().unwrap(), "pages written back");
+    assert_eq!(for_sync, file_systems);
+    if kernel.0.is_some() {
+        let [of_alpha] = writes.numbers(&format!(
+            "SELECT sum(bytes) FROM writeback WHERE cgroup = '{}'",
+            scenario.fact("alpha")
+        ));
+        assert_eq!(of_alpha, file_systems * 8 * MIB);
+    }
+}
+
+on_kernels!(a_recorder_in_a_container_names_what_it_cannot_see: host, linux_6_1, linux_6_12);
+fn a_recorder_in_a_container_names_what_it_cannot_see(kernel: Kernel) {
+    let scenario = Scenario::run("contained", kernel);
+    let recording = scenario.recording("rec");
+    let (folder, pid) = (scenario.fact("folder"), scenario.fact("pid"));
+    let name = "a name of more than forty bytes, with \\xff and \x1b[2J in it";
+    for (table, process) in [("io", "owner_pid"), ("vfs", "pid")] {
+        let sql = format!(
+            "SELECT file, container_id, pod_uid, sum(bytes) AS bytes FROM {table}
+             WHERE op = 'write' AND {process} = {pid} GROUP BY ALL"
+        );
+        let expected = serde_json::json!({
+            "file": format!("{folder}/upper/{name}"),
+            "container_id": format!("{:064}", 42),
+            "pod_uid": "6f1c2a9e-07b4-4d35-9a11-3c5e8d2b7f40",
+            "bytes": 2 * MIB,
+        });
+        assert_eq!(recording.json("sql", &[&sql]), [expected], "{table}");
+    }
+    assert!(!recording.run("vfs", &["--by", "file"]).stdout.contains(&0x1b));
+}

@@ -1,0 +1,77 @@
+//! Waits that the kernel imposes, against the workloads' own clocks.
+
+use crate::scenario::{Kernel, Scenario, assert_within};
+
+on_kernels!(throttled_time_is_what_the_workload_measured: host, linux_6_1, linux_6_12);
+fn throttled_time_is_what_the_workload_measured(kernel: Kernel) {
+    let scenario = Scenario::run("throttles", kernel);
+    let (recording, cgroup) = (scenario.recording("rec"), scenario.fact("limited"));
+    for index in 0..2 {
+        let seconds: Vec<f64> = scenario
+            .read(&format!("writer{index}.time"))
+            .split_whitespace()
+            .map(|number| number.parse().unwrap())
+            .collect();
+        let asleep_ns = ((seconds[0] - seconds[1] - seconds[2]) * 1e9) as i64;
+        let writer = format!("comm = 'writer{index}' AND cgroup = '{cgroup}'");
+        let [stalled_ns] = recording.numbers(&format!(
+            "SELECT sum(dur_ns) FROM throttle WHERE kind = 'dirty' AND {writer} AND is_measured
+               AND dirty_bytes > 0 AND background_bytes < limit_bytes AND planned_ns > 0"
+        ));
+        assert_within(10, stalled_ns, asleep_ns, "dirty throttling");
+        let [in_calls_ns] =
+            recording.numbers(&format!("SELECT sum(throttled_ns) FROM vfs WHERE {writer}"));
+        assert_within(2, in_calls_ns, stalled_ns, "dirty throttling within calls");
+
+        for engine in ["psync", "io_uring"] {
+            let reader = format!("{engine}{index}");
+            let slow = format!("vfs WHERE comm = '{reader}' AND op = 'read' AND dur_ns > 40000000");
+            assert_eq!(
+                recording.rows(&format!("SELECT DISTINCT waited_for FROM {slow}")),
+                ["throttled"]
+            );
+            if kernel.0.is_some() {
+                // The wait lies before Q, and the I/O is still the reader's.
+                let [held_ns, q2c_ns] = recording.numbers(&format!(
+                    "SELECT sum(dur_ns), sum(q2c_ns) FROM throttle JOIN io USING (io_id)
+                     WHERE kind = 'io_max' AND throttle.comm = '{reader}' AND io.comm = '{reader}'
+                       AND owner_comm = '{reader}' AND io.file LIKE '%/table' AND vfs_id IS NOT NULL"
+                ));
+                assert_within(10, held_ns, scenario.fio_total_ns(&reader, "lat_ns"), "io.max");
+                assert!(q2c_ns < held_ns / 10);
+            }
+        }
+    }
+    let listed = recording.json("throttle", &["--kind", "dirty", "--min", "5ms"]).len() as i64;
+    assert!(listed > 0);
+    assert_eq!(listed, recording.count("throttle WHERE kind = 'dirty' AND dur_ns >= 5000000"));
+
+    // A kernel that refuses fentry still shows that I/O was held, and says what it cannot.
+    let [lacks] =
+        recording.numbers("SELECT count(*) FROM segments WHERE not_recorded LIKE '%io_max%'");
+    let warning = crate::scenario::text(&recording.run("throttle", &[]).stderr);
+    assert_eq!(warning.contains("the length of waits under io.max"), lacks > 0, "{warning}");
+    let [held, timed] =
+        recording.numbers("SELECT count(*), count(dur_ns) FROM throttle WHERE kind = 'io_max'");
+    assert!(held > 80);
+    assert_eq!(timed, if lacks > 0 { 0 } else { held });
+}
+
+on_kernels!(waits_for_a_request_are_told_apart: linux_6_1, linux_6_12);
+fn waits_for_a_request_are_told_apart(kernel: Kernel) {
+    let scenario = Scenario::run("queue_waits", kernel);
+    let recording = scenario.recording("rec");
+    assert_eq!(
+        recording.rows("SELECT DISTINCT device, kind FROM throttle ORDER BY device"),
+        ["nullb0,tag", "nullb1,qos", "nullb2,qos"]
+    );
+    let waited_ns = |device: &str| {
+        recording
+            .numbers::<1>(&format!("SELECT sum(dur_ns) FROM throttle WHERE device = '{device}'"))[0]
+    };
+    assert_within(10, waited_ns("nullb0"), scenario.fio_total_ns("tags", "slat_ns"), "tag waits");
+    assert_within(10, waited_ns("nullb2"), scenario.fio_total_ns("iocost", "lat_ns"), "iocost");
+    let inside_q2g =
+        "throttle JOIN io USING (io_id) WHERE throttle.ts_ns >= io.ts_ns AND dur_ns <= q2g_ns";
+    assert_eq!(recording.count(inside_q2g), recording.count("throttle"));
+}
