@@ -22,7 +22,7 @@ job() {
   in_cgroup "/sys/fs/cgroup/$1.service" "$scratch/$1" --directory="$scratch/data" --direct=1 --ioengine=libaio \
     --time_based --output=/dev/null "${@:2}"
 }
-start_recorder mixed --device /dev/mapper/vg0-data --rotate 3s
+start_recorder mixed --device /dev/mapper/vg0-data --rotate 3s --probes block
 job backup --name=backup --filename=table --rw=read --bs=128k --iodepth=16 --startdelay=2 --runtime=2 &
 job database --runtime=6 --name=queries --filename=table --rw=randread --bs=8k --rate_iops=150 \
   --name=log --size=1M --rw=write --bs=4k --fsync=1 --rate_iops=20

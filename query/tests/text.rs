@@ -1,8 +1,8 @@
 //! Runs the commands in text/*.txt and compares what they print with the text below each.
 //!
 //! A case is a `#` comment, a `$` command (continued on `>` lines) and its output, standard error
-//! last. Commands run in an empty folder, with `ioquery` on the path, `$REC` the format 1 recording
-//! and `$SAMPLES` the samples. `UPDATE=1` rewrites the files: review the difference.
+//! last. Commands run in an empty folder, with `ioquery` on the path, `$REC` and `$REC2` the recordings
+//! of formats 1 and 2, and `$SAMPLES` the samples. `UPDATE=1` rewrites the files: review the difference.
 
 use std::fs;
 use std::path::Path;
@@ -16,6 +16,7 @@ fn run(command: &str) -> String {
         .current_dir(folder.path())
         .env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()))
         .env("REC", root.join("tests/recordings/format-1"))
+        .env("REC2", root.join("tests/recordings/format-2"))
         .env("SAMPLES", root.join("../samples"))
         .envs([("TZ", "UTC"), ("LC_ALL", "C"), ("RUST_BACKTRACE", "0"), ("COLUMNS", "100")])
         .output()
@@ -58,6 +59,11 @@ fn sql() {
 #[test]
 fn analyses() {
     check("analyses.txt");
+}
+
+#[test]
+fn above_the_block_layer() {
+    check("above_block.txt");
 }
 
 #[test]

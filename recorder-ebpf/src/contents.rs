@@ -14,6 +14,9 @@ const DIRECT_IOCB: u32 = 1 << 17;
 /// The low bits of a page's mapping, which are set if it belongs to no file.
 const MAPPING_TAGS: u64 = 3;
 
+/// More than the size of XFS's `xlog_in_core`.
+const LOG_BUFFER_BYTES: u64 = 512;
+
 #[derive(Default)]
 pub struct Contents {
     pub content: Content,
@@ -39,7 +42,7 @@ impl Contents {
             let journal = config!(op_journal);
             contents.content = match is_write {
                 _ if is_journal_thread => Content::Journal,
-                true if op_flags & journal == journal => Content::Log,
+                true if op_flags & journal == journal && is_log_buffer(bio) => Content::Log,
                 _ => Content::Metadata,
             };
             return contents;
@@ -148,6 +151,13 @@ pub fn name_cache(inode: Inode) -> u64 {
         Some(entry) if File(entry.state.file).mapping().host() == inode => calls::name(entry.state),
         _ => paths::name(inode.any_dentry()),
     }
+}
+
+/// md writes its superblocks with a journal's flags too. XFS's bio is part of its log buffer,
+/// which it also points to.
+#[inline(always)]
+fn is_log_buffer(bio: Bio) -> bool {
+    address_of(bio.0).wrapping_sub(bio.private()) < LOG_BUFFER_BYTES
 }
 
 #[inline(always)]

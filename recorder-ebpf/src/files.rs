@@ -79,5 +79,6 @@ fn storage_of(file_system: FileSystem) -> u32 {
 #[inline(always)]
 fn beneath_overlay(file: File) -> File {
     let private = File(file.private());
-    if private.dentry() == file.dentry() { private } else { peek(private.0) }
+    let mapping = private.mapping();
+    if mapping.0 != 0 && private.inode().mapping() == mapping { private } else { peek(private.0) }
 }

@@ -19,8 +19,26 @@ wait $!
 cp "$scratch/$device".blktrace.* .
 echo "blktrace: +$by_blktrace"
 
-start_recorder rec --device "$device"
-by_iorec=$(($(per_read) - untraced))
+# with_iorec NAME OPTION...
+with_iorec() {
+  start_recorder "$@" --device "$device"
+  local added=$(($(per_read) - untraced))
+  stop_recorder
+  echo "iorec $*: +$added, $(awk "BEGIN {printf \"%.2f\", $added / $by_blktrace}") times blktrace"
+  tail -n 1 "$1.log"
+}
+with_iorec rec --probes block
+with_iorec all
+
+# per_call FILE: for reads that the page cache or a character device serves.
+per_call() {
+  fio --name=load --filename="$1" --size=1M --io_size=1G --rw=read --bs=4k --invalidate=0 --gtod_reduce=1 \
+    --minimal | awk -F';' '{printf "%d\n", 1e9 / $8}'
+}
+# The cache of a device lasts only while it is open.
+exec 3<"/dev/$device"
+cached=$(per_call "/dev/$device") other=$(per_call /dev/zero)
+start_recorder cached --device "$device"
+echo "cached read: $cached, with iorec +$(($(per_call "/dev/$device") - cached))"
+echo "read of no file: $other, with iorec +$(($(per_call /dev/zero) - other))"
 stop_recorder
-echo "iorec: +$by_iorec, $(awk "BEGIN {printf \"%.2f\", $by_iorec / $by_blktrace}") times blktrace"
-tail -n 1 rec.log

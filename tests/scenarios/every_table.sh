@@ -2,7 +2,7 @@
 # A small recording with something in every table, to keep as the test of a format version.
 source ./lib.sh
 
-load -a dm-mod dm-delay
+load -a dm-mod dm-delay ext4 crc32c_generic
 new_null_device irqmode=2 completion_nsec=2000000 memory_backed=1 cache_size=16 discard=1 badblocks=+40000-40007
 echo mq-deadline >/sys/block/nullb0/queue/scheduler
 echo 32 >/sys/block/nullb0/queue/max_sectors_kb
@@ -13,8 +13,14 @@ new_null_device irqmode=0
 new_mapped_device stuck '0 8192 delay /dev/nullb1 0 600000'
 mkdir -p /dev/disk/by-id
 ln -s ../../nullb0 /dev/disk/by-id/wwn-0x5000
-echo +io >/sys/fs/cgroup/cgroup.subtree_control
-mkdir -p /sys/fs/cgroup/{db/primary,dbx}
+new_null_device irqmode=2 completion_nsec=2000000 memory_backed=1 hw_queue_depth=2 size=64
+addpart /dev/nullb2 1 2048 65536
+mkfs.ext4 -q -b 4096 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 /dev/nullb2p1
+mount /dev/nullb2p1 /srv
+echo 1048576 >/proc/sys/vm/dirty_bytes
+echo +io +memory >/sys/fs/cgroup/cgroup.subtree_control
+mkdir -p /sys/fs/cgroup/{db/primary,dbx,backup.service}
+echo "$(</sys/block/nullb2/dev) wbps=2097152" >/sys/fs/cgroup/backup.service/io.max
 echo +io >/sys/fs/cgroup/db/cgroup.subtree_control
 odd_name=$'\xff\e[2J\'"'
 for name in '=1+1' "$odd_name"; do ln -s "$(command -v dd)" "$scratch/$name"; done
@@ -28,6 +34,8 @@ dd if=/dev/zero of=/dev/dm-0 bs=64k count=1 oflag=direct,dsync status=none
 dd if=/dev/nullb0 of=/dev/null bs=4k skip=5000 count=1 iflag=direct status=none || true
 "$scratch/=1+1" if=/dev/loop0p1 of=/dev/null bs=4k count=2 iflag=direct status=none
 "$scratch/$odd_name" if=/dev/loop0p1 of=/dev/null bs=4k count=3 iflag=direct status=none
+in_cgroup /sys/fs/cgroup/backup.service dd if=/dev/zero of="/srv/$odd_name" bs=256k count=12 conv=fsync status=none
+run_fio table "../srv/table" --size=64k --rw=write --iodepth=8
 sleep 2
 kill -STOP "$recorder"
 run_fio flood loop0 --rw=randread --number_ios=1000

@@ -3,10 +3,11 @@
 source ./lib.sh
 
 # stall NAME FOLDER MEBIBYTES: notes the seconds that passed, and those that the writer was on a CPU.
+# It should not have to wait for one.
 stall() {
   local TIMEFORMAT='%R %U %S' writer
   writer=$(renamed "$1" dd)
-  { time "$writer" if=/dev/zero of="$2/big" bs=256k count=$((4 * $3)) status=none; } 2>"$1.time"
+  { time nice -n -20 "$writer" if=/dev/zero of="$2/big" bs=256k count=$((4 * $3)) status=none; } 2>"$1.time"
 }
 
 folders=() devices=()

@@ -75,6 +75,11 @@ pub async fn run(options: &VfsOptions) -> Result<(), Error> {
     if options.slowest.is_some() {
         return Ok(());
     }
+    if !is_of_kept {
+        analysis
+            .output
+            .line("Times are the ends of histogram buckets, so up to a quarter too high.")?;
+    }
     if groups <= MAX_HISTOGRAMS {
         bars::print(analysis.table(&histogram).await?, &mut analysis.output)?;
     }
