@@ -18,15 +18,15 @@ impl<N: Namer> Tracker<N> {
     pub(super) fn dispatch(&mut self, record: &Record) {
         let id = self.waiting_request(record);
         self.note_preflush(id);
-        let depth = {
-            let disk = self.request_disk_mut(id, record);
-            disk.depth += 1;
-            disk.depth
-        };
+        // During a gap, another CPU's ring may drop the completion that would take it off again.
+        let is_counted = self.now_ns > self.gap_until_ns;
+        let disk = self.request_disk_mut(id, record);
+        disk.depth += u32::from(is_counted);
+        let depth = is_counted.then_some(disk.depth.into());
         let slot = &mut self.slots[id];
         (slot.request_stage, slot.counted_in, slot.since_ns) =
-            (RequestStage::Dispatched, self.gaps, self.now_ns);
-        self.emit_request(id, record, Action::Dispatch, Some(depth.into()));
+            (RequestStage::Dispatched, if is_counted { self.gaps } else { 0 }, self.now_ns);
+        self.emit_request(id, record, Action::Dispatch, depth);
     }
 
     #[inline(never)]
