@@ -4,16 +4,18 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= $(HOME)/.local
 
 GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
-TEST_PACKAGES := $(GUEST_PACKAGES) blktrace dmsetup e2fsprogs fio mdadm mount sg3-utils util-linux xfsprogs
+TEST_PACKAGES := $(GUEST_PACKAGES) blktrace bsdutils btrfs-progs curl dmsetup e2fsprogs fio mdadm mount \
+	openssl sg3-utils socat util-linux xfsprogs
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh)
 
-.PHONY: demo test lint ebpf bench install build release toolchain
+.PHONY: demo test lint ebpf bench soak install build release toolchain
 
 demo: build
 	scripts/demo $(TARGET)/release/iorec $(TARGET)/debug/ioquery
 
 test: build
 	scripts/install-packages $(TEST_PACKAGES)
+	scripts/install-s3-server
 	cargo test --locked --workspace --no-fail-fast
 
 lint: toolchain
@@ -30,6 +32,10 @@ ebpf: toolchain
 bench: release
 	scripts/install-packages $(TEST_PACKAGES) time
 	tests/bench/run.sh $(TARGET)/release
+
+soak: build
+	scripts/install-packages $(TEST_PACKAGES)
+	tests/bench/run.sh $(TARGET)/release soak
 
 install: release
 	install -D --target-directory $(DESTDIR)$(PREFIX)/bin $(TARGET)/release/iorec $(TARGET)/release/ioquery

@@ -50,6 +50,9 @@ pub enum Command {
     Events {
         #[command(flatten)]
         scope: Scope,
+        /// Begin with the newest segment, or at --since, and go on as segments are sealed
+        #[arg(short, long, conflicts_with_all = ["until", "show_sql"])]
+        follow: bool,
     },
     /// Run a SQL query
     #[command(after_help = "Example:\n  \
@@ -77,7 +80,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Source {
-    /// A recording's folder, or a folder of several
+    /// A recording's folder, a folder of several, or s3://BUCKET/PREFIX
     #[arg(value_name = "REC")]
     pub recording: PathBuf,
     /// Only what began from this time on: 10m (before the recording's end), 14:05,

@@ -31,7 +31,11 @@ impl Engine {
             source.until.as_deref(),
             &zone,
         )?;
-        recording::warnings(&recording, &zone)
+        Self::over(recording, source)
+    }
+
+    pub fn over(recording: Recording, source: &Source) -> Result<Self, Error> {
+        recording::warnings(&recording, &TimeZone::system())
             .iter()
             .for_each(|warning| output::report("warning", warning));
 
@@ -47,6 +51,14 @@ impl Engine {
         session.register_udaf(percentile::function());
         tables::register(&session, &recording)?;
         Ok(Self { recording, session })
+    }
+
+    pub fn require_segments(&self) -> Result<(), Error> {
+        self.recording
+            .segments()
+            .next()
+            .map(drop)
+            .ok_or_else(|| self.recording.outside(&TimeZone::system()))
     }
 
     pub fn parse(sql: &str) -> Result<Vec<Statement>, Error> {

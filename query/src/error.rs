@@ -21,6 +21,13 @@ pub enum Error {
     Time { flag: &'static str, given: String, problem: String },
     #[error("nothing was recorded in that period; the recording runs from {start} to {end}")]
     OutsideRecording { start: String, end: String },
+    #[error(
+        "only summaries cover that period; query them with `ioquery sql REC 'SELECT ... FROM summaries'`\n\
+         Events are kept from {start} to {end}."
+    )]
+    OnlySummaries { start: String, end: String },
+    #[error("cannot use {url}: {problem}")]
+    Bucket { url: String, problem: String },
     #[error("the recording has no {what} {given:?}; it has: {known}")]
     Unknown { what: &'static str, given: String, known: String },
     #[error("{0}")]

@@ -55,7 +55,8 @@ async fn run(command: Command) -> Result<(), Error> {
             tables::describe::print(table.as_deref(), &mut Output::stdout(format)?).await
         }
         Command::Info { source } => analyses::info::run(&source).await,
-        Command::Events { scope } => analyses::events::run(&scope).await,
+        Command::Events { scope, follow: false } => analyses::events::run(&scope).await,
+        Command::Events { scope, follow: true } => analyses::follow::run(&scope).await,
         Command::Latency(options) => analyses::latency::run(&options).await,
         Command::Breakdown { scope } => analyses::breakdown::run(&scope).await,
         Command::Top(options) => analyses::top::run(&options).await,

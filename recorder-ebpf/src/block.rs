@@ -126,6 +126,7 @@ pub fn report_submission(bio: Bio, kind: u8) -> Option<()> {
     let flags = (contents.content as u8) << flag::CONTENT_SHIFT
         | flag_if(task.acts_for_kernel(), flag::BY_KERNEL)
         | flag_if(task.is_kernel_thread(), flag::KERNEL_THREAD)
+        | flag_if(filter::is_recorder(), flag::RECORDER)
         | flag_if(is_released, flag::RELEASED);
     event.push(
         kind,

@@ -15,7 +15,7 @@ use crate::{filter, histogram, names, paths, sleeps};
 #[inline(never)]
 pub fn begin(key: u64, call: Call, file: &StoredFile) -> bool {
     let task = Task::current();
-    if !filter::keeps_cgroup_of_task(task) {
+    if !filter::keeps_caller(task) {
         return false;
     }
     let Some(ring) = Ring::current() else { return false };

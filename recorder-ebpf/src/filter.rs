@@ -1,6 +1,7 @@
 //! The `--device` and `--cgroup` filters. The verifier removes whichever is off.
 
-use aya_ebpf::bindings::BPF_F_MMAPABLE;
+use aya_ebpf::bindings::{BPF_F_MMAPABLE, bpf_pidns_info};
+use aya_ebpf::helpers::generated::bpf_get_ns_current_pid_tgid;
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::Array;
 use iorec_schema::probe::{MAX_CGROUP_DEPTH, OP_MASK, device_filter};
@@ -51,9 +52,23 @@ pub fn keeps_cgroup(cgroup: Cgroup) -> bool {
     config!(filter_cgroup) == 0 || is_selected(cgroup)
 }
 
+/// For the running task.
 #[inline(always)]
-pub fn keeps_cgroup_of_task(task: Task) -> bool {
-    config!(filter_cgroup) == 0 || is_selected(task.io_cgroup())
+pub fn keeps_caller(task: Task) -> bool {
+    (config!(filter_cgroup) == 0 || is_selected(task.io_cgroup())) && !is_recorder()
+}
+
+/// Whether the running task is a recorder that writes to a recorded disk.
+#[inline(always)]
+pub fn is_recorder() -> bool {
+    let [pid, device, inode] = config!(recorder);
+    let mut ids = bpf_pidns_info { pid: 0, tgid: 0 };
+    let size = size_of_val(&ids) as u32;
+    // SAFETY: the helper writes `size` bytes, which are zeros for a task of another namespace.
+    pid != 0
+        && unsafe { bpf_get_ns_current_pid_tgid(device.into(), inode.into(), &raw mut ids, size) }
+            == 0
+        && ids.tgid == pid
 }
 
 #[inline(always)]
@@ -98,5 +113,5 @@ pub fn keeps_request(disk: u32, request: Request, bio: Bio) -> bool {
 
 #[inline(always)]
 pub fn keeps_task(disk: u32, task: Task) -> bool {
-    keeps_device(disk, Bio(core::ptr::null())) && keeps_cgroup_of_task(task)
+    keeps_device(disk, Bio(core::ptr::null())) && keeps_caller(task)
 }

@@ -26,7 +26,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
 #[inline(always)]
 fn plan_pause(flusher: Flusher, levels: [u64; 5], jiffies: i64, stall_jiffies: u64) -> Option<()> {
     let (task, device) = (Task::current(), writeback::device_of(flusher));
-    if jiffies <= 0 || !filter::keeps_flusher_of(device) || !filter::keeps_cgroup_of_task(task) {
+    if jiffies <= 0 || !filter::keeps_flusher_of(device) || !filter::keeps_caller(task) {
         return None;
     }
     let cgroup = names::announce_task_cgroup(Ring::current()?, task);

@@ -3,11 +3,11 @@
 use aya_ebpf::bindings::BPF_F_MMAPABLE;
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::Array;
-use iorec_schema::probe::{CHUNK_SHIFT, SEEN_ENTRIES, kind, mix};
+use iorec_schema::probe::{CHUNK_SHIFT, SEEN_ENTRIES, flag, kind, mix};
 
 use crate::kernel::{Flusher, Folio, Mapping, Task, Work, address_in};
 use crate::remote::{Inode, file_type};
-use crate::ring::{Ring, describe_task};
+use crate::ring::{Ring, describe_task, flag_if};
 use crate::{contents, filter, names, paths};
 
 const BACKING_ENTRIES: u32 = 1 << 8;
@@ -83,7 +83,7 @@ fn report_dirtier(inode: Inode, chunk: u64, task: Task) -> Option<()> {
     let ring = Ring::current()?;
     let name = contents::name_cache(inode);
     let (identity, cgroup) = (paths::identify(inode), names::announce_task_cgroup(ring, task));
-    ring.push(kind::DIRTIED, 0, |record| {
+    ring.push(kind::DIRTIED, flag_if(filter::is_recorder(), flag::RECORDER), |record| {
         record.object = identity;
         record.peer = name;
         record.sector = chunk;

@@ -1,7 +1,6 @@
 //! `iorec check`: takes the steps that `record` takes, with a filter that lets nothing through.
 
 use std::fmt::Display;
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
@@ -15,6 +14,7 @@ use crate::kernel::fit::{BTF_PATH, Fit};
 use crate::kernel::permission::require_privileges;
 use crate::kernel::probes::{Filters, Probes};
 use crate::kernel::rings::RingSize;
+use crate::terminal::print;
 
 /// Clock sources that tick too coarsely to time or order I/O.
 const COARSE_CLOCKS: [&str; 2] = ["jiffies", "refined-jiffies"];
@@ -65,7 +65,7 @@ pub fn run() -> ExitCode {
         Some(_) => ("iorec can record on this host.", ExitCode::SUCCESS),
         None => ("iorec cannot record on this host as it is.", ExitCode::FAILURE),
     };
-    print(format!("\n{verdict}"));
+    print(&format!("\n{verdict}"));
     code
 }
 
@@ -113,10 +113,5 @@ fn outcome<T>(
 
 fn line(status: &str, topic: &str, text: impl Display) {
     let text = text.to_string().replace("\n  ", &format!("\n{:24}", ""));
-    print(format!("{status:10}{topic:14}{text}"));
-}
-
-fn print(text: String) {
-    // The exit status carries the verdict even if the reader has gone.
-    let _ = writeln!(std::io::stdout(), "{text}");
+    print(&format!("{status:10}{topic:14}{text}"));
 }

@@ -42,13 +42,35 @@ pub enum Error {
     Folder { path: PathBuf, cause: io::Error },
     #[error("another iorec is recording into {}\n  Choose another folder with --out.", path.display())]
     FolderInUse { path: PathBuf },
-    #[error("{0}\n  The segments sealed so far are intact. If the folder is full, lower --keep.")]
+    #[error(
+        "{} is on {chain}, which is being recorded\n  \
+         That is a feedback loop: each write of the recording would be recorded, and would load the disk that it watches.\n  \
+         Use a tmpfs such as /run or /dev/shm, or another disk; record only other disks, with --device;\n  \
+         send segments off the host with --upload; or pass --allow-feedback to leave the recorder's own I/O out.",
+        path.display()
+    )]
+    Feedback { path: PathBuf, chain: String },
+    #[error("cannot upload to {url}: {problem}")]
+    Upload { url: String, problem: String },
+    #[error("{}: {problem}", path.display())]
+    File { path: PathBuf, problem: String },
+    #[error("no iorec is recording into {}\n  Name its folder with --out.", .0.display())]
+    NoRecorder(PathBuf),
+    #[error("only the recorder's own user and root may control it")]
+    NotAllowed,
+    #[error("{0}")]
+    Other(String),
+    #[error("{0}\n  The last segment is lost. Those sealed before it are intact.")]
     Write(#[from] WriteError),
     #[error("cannot {action}: {cause}")]
     System { action: String, cause: io::Error },
 }
 
 impl Error {
+    pub fn file<E: std::fmt::Display>(path: &std::path::Path) -> impl FnOnce(E) -> Self {
+        |cause| Self::File { path: path.to_owned(), problem: cause.to_string() }
+    }
+
     pub fn system<E: Into<io::Error>>(action: impl Into<String>) -> impl FnOnce(E) -> Self {
         |cause| Self::System { action: action.into(), cause: cause.into() }
     }

@@ -2,32 +2,42 @@
 
 /// Prints a line on standard error. Unlike `eprintln!`, it survives a closed terminal or pipe.
 macro_rules! say {
-    ($($argument:tt)*) => {{
-        use std::io::Write as _;
-        let _ = std::io::stderr().write_all(format!("{}\n", format_args!($($argument)*)).as_bytes());
-    }};
+    ($($argument:tt)*) => {
+        $crate::terminal::say(&format!($($argument)*))
+    };
 }
 
 mod check;
 mod cli;
+mod collect;
+mod control;
 mod error;
-mod folder;
 mod host;
 mod kernel;
 mod record;
+mod service;
 mod session;
+mod snapshot;
+mod status;
+mod store;
+mod terminal;
+mod token;
+mod triggers;
+mod upload;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use crate::cli::{Cli, Command};
+use crate::cli::Command;
 
 /// Runs `iorec` with the process's arguments.
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let done = |()| ExitCode::SUCCESS;
+    let result = match cli::parse().command {
         Command::Record(options) => record::run(&options),
         Command::Check => Ok(check::run()),
+        Command::Status { out, format } => status::run(&out, format).map(done),
+        Command::Snapshot(options) => snapshot::run(&options).map(done),
+        Command::Collect(options) => collect::run(&options).map(done),
     };
     result.unwrap_or_else(|error| {
         say!("iorec: {error}");

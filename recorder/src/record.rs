@@ -8,29 +8,40 @@ use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use rustix::process::{Pid, Signal, getpriority_process, kill_process, setpriority_process};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 
-use crate::cli::RecordOptions;
+use crate::cli::{DEFAULT_LAST, RecordOptions};
+use crate::control::{Reply, Request, Server};
 use crate::error::Error;
+use crate::service::{self, Supervisor};
 use crate::session::Session;
+use crate::status::Meter;
+use crate::terminal;
 
 /// The longest sleep between drains. A filling ring ends it early.
 const POLL: Duration = Duration::from_millis(100);
 const NICE: i32 = -15;
 
 pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
-    let stop = handle_signals().map_err(Error::system("handle signals"))?;
+    let signals = handle_signals().map_err(Error::system("handle signals"))?;
     let mut session = Session::start(options)?;
+    let mut control = Server::new(&options.out);
     say!("recording {} into {}", session.subject(), options.out.display());
     if let lacks @ [_, ..] = &session.lacks()[..] {
         say!("iorec: this kernel cannot give {}; `iorec check` says why", lacks.join(", "));
     }
     let deadline = options.duration.and_then(|duration| Instant::now().checked_add(duration));
     let mut workload = Workload::start(options)?;
-    raise_priority();
+    let priority = raise_priority();
+    // Each thread has privileges of its own, so this comes before there is a second.
+    service::drop_privileges(&session.store().folders())
+        .map_err(Error::system("give up privileges"))?;
+    session.store().start_uploads(priority)?;
+    let (mut supervisor, mut meter) = (Supervisor::ready(), Meter::new());
+    let shows_status = options.command.is_empty() && terminal::is_interactive();
 
     let mut status = None;
-    while status.is_none() && !stop.load(Ordering::Relaxed) {
+    while status.is_none() && !signals.stop.load(Ordering::Relaxed) {
         let left =
             deadline.map_or(POLL, |deadline| deadline.saturating_duration_since(Instant::now()));
         if left.is_zero() {
@@ -38,39 +49,91 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
         }
         session.wait(left.min(POLL));
         session.step()?;
+        if meter.is_due() {
+            let now = meter.measure(session.status());
+            control.stay_reachable(!session.store().is_suspended());
+            if shows_status {
+                terminal::show_status(&now.line());
+            }
+        }
+        control.serve(|request| answer(request, &mut session, &meter));
+        if signals.snapshot.swap(false, Ordering::Relaxed) {
+            match session.snapshot(DEFAULT_LAST, Some("SIGUSR1".into())) {
+                Ok(folder) => say!("iorec: snapshot {}", folder.display()),
+                Err(error) => say!("iorec: warning: no snapshot: {error}"),
+            }
+        }
+        supervisor.show_life();
         status = workload.status()?;
     }
 
+    supervisor.stopping();
+    drop(control);
     let totals = session.finish()?;
-    let (segments, size) = (totals.segments, ByteSize(totals.bytes));
+    if let Some(upload) = &totals.upload {
+        let cause = upload.error.as_ref().map(|error| format!(" ({error})")).unwrap_or_default();
+        say!(
+            "segments uploaded: {}; dropped: {}; left for the next run: {}{cause}",
+            upload.sent,
+            upload.dropped,
+            upload.backlog
+        );
+    }
+    let (segments, size) = (totals.segments, ByteSize(totals.written_bytes));
     let plural = if segments == 1 { "" } else { "s" };
     say!(
         "recorded {} events in {segments} segment{plural} ({size}); {} lost",
         totals.events,
-        totals.lost
+        totals.lost_events
     );
-    let stopped = stop.load(Ordering::Relaxed);
+    let stopped = signals.stop.load(Ordering::Relaxed);
     Ok(status.filter(|_| !stopped).map_or(ExitCode::SUCCESS, exit_code))
+}
+
+fn answer(request: Request, session: &mut Session, meter: &Meter) -> Reply {
+    match request {
+        Request::Status => Reply::Status(Box::new(
+            meter.complete(session.status().with_snapshots(session.store())),
+        )),
+        Request::Snapshot { last, note } => match session.snapshot(last, note) {
+            Ok(folder) => Reply::Snapshot(
+                folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            ),
+            Err(error) => Reply::Failed(error.to_string()),
+        },
+    }
 }
 
 /// Busy CPUs are when a recording matters, and at equal priority the rings then overflow. This
 /// comes after the command has started, so that it does not inherit the priority.
-fn raise_priority() {
+/// Returns the one that it had.
+fn raise_priority() -> i32 {
+    let priority = getpriority_process(None).unwrap_or(0);
     // A priority that the user chose stands. Without CAP_SYS_NICE, so does the default.
-    if getpriority_process(None) == Ok(0) {
+    if priority == 0 {
         let _ = setpriority_process(None, NICE);
     }
+    priority
 }
 
-fn handle_signals() -> std::io::Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
+#[derive(Default)]
+struct Signals {
+    stop: Arc<AtomicBool>,
+    snapshot: Arc<AtomicBool>,
+}
+
+fn handle_signals() -> std::io::Result<Signals> {
+    let signals = Signals::default();
     let hangup = (!ignores_hangup()).then_some(SIGHUP);
     for signal in [SIGINT, SIGTERM].into_iter().chain(hangup) {
-        signal_hook::flag::register(signal, Arc::clone(&stop))?;
+        signal_hook::flag::register(signal, Arc::clone(&signals.stop))?;
     }
+    signal_hook::flag::register(SIGUSR1, Arc::clone(&signals.snapshot))?;
     // Having a handler at all is what cuts the sleep short when the command ends.
     signal_hook::flag::register(SIGCHLD, Arc::default())?;
-    Ok(stop)
+    // A file size limit then makes a write fail, and does not end the recorder.
+    signal_hook::flag::register(libc::SIGXFSZ, Arc::default())?;
+    Ok(signals)
 }
 
 /// As under nohup.

@@ -4,6 +4,14 @@ use std::path::PathBuf;
 
 use jiff::{Timestamp, civil::DateTime, tz::Offset};
 
+use crate::rows::{Summary, Trigger};
+use crate::table::Row;
+
+/// Folders for the files that stand alone, and for snapshots, each of which is a recording.
+pub const SUMMARIES: &str = "summaries";
+pub const TRIGGERS: &str = "triggers";
+pub const SNAPSHOTS: &str = "snapshots";
+
 const MILLISECOND: i64 = 1_000_000;
 const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
 const EXTENSION: &str = ".parquet";
@@ -32,6 +40,16 @@ impl SegmentName {
 
     pub fn folder(&self) -> PathBuf {
         format_time(self.start_ns, "%Y-%m-%dT%H").into()
+    }
+
+    /// Where a table's file lies within a recording.
+    pub fn path(&self, table: &str) -> PathBuf {
+        let folder = match table {
+            Summary::TABLE => SUMMARIES.into(),
+            Trigger::TABLE => TRIGGERS.into(),
+            _ => self.folder(),
+        };
+        folder.join(self.file_name(table))
     }
 
     pub fn file_name(&self, table: &str) -> String {

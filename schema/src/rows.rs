@@ -67,6 +67,8 @@ row! {
         pub page_bytes: Option<i64>,
         /// Length of a jiffy, the unit in which the kernel plans pauses.
         pub tick_ns: Option<i64>,
+        /// Segments that the run had so far given up uploading. NULL if it did not upload.
+        pub upload_dropped: Option<i64>,
     }
 }
 
@@ -113,7 +115,7 @@ row! {
         pub content: Option<String>,
         /// Path of the file.
         pub file: Option<String>,
-        /// How the owner was found: submitter or dirtier.
+        /// How the owner was found: submitter or dirtier. See also [`Context::OF_RECORDER`].
         pub owner_source: Option<String>,
         /// Process that caused the I/O.
         pub owner_pid: Option<i64>,
@@ -122,6 +124,11 @@ row! {
         /// Its cgroup, where `cgroup` may not be that.
         pub owner_cgroup: Option<String>,
     }
+}
+
+impl Context {
+    /// The `owner_source` of the recorder's own I/O, which queries leave out.
+    pub const OF_RECORDER: &str = "recorder";
 }
 
 row! {
@@ -182,14 +189,71 @@ row! {
         /// When it ended, at the latest.
         pub end_ts_ns: i64,
         /// Cause: ring_overflow (the recorder fell behind), probe_skipped (the kernel did not
-        /// run a probe that was already running on that CPU), map_failure (a table was full) or
-        /// unexplained (an I/O ended unseen, and no counter says why).
+        /// run a probe that was already running on that CPU), map_failure (a table was full),
+        /// write_failure (a segment could not be written) or unexplained (an I/O ended unseen, and
+        /// no counter says why).
         pub source: String,
         /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name, file_name,
-        /// open_io, open_call, dirtier or completion.
+        /// open_io, open_call, dirtier, completion, or row for all that a segment held.
         pub kind: String,
         /// How many.
         pub events: i64,
+    }
+}
+
+row! {
+    /// The I/Os of one kind and latency that ended in about a minute. Such a file stands alone.
+    pub struct Summary in "summary" {
+        /// Name of the recorded host.
+        pub host: String,
+        /// When the period began, on the run's steady clock.
+        pub start_ts_ns: i64,
+        /// When it ended.
+        pub end_ts_ns: i64,
+        /// How far the wall clock had been moved from the steady clock.
+        pub wall_drift_ns: i64,
+        /// Kernel name of the disk.
+        pub device: String,
+        /// The disk's device-mapper name.
+        pub mapper_name: Option<String>,
+        /// As in io. NULL also for the cgroups beyond those that a period has room for.
+        pub cgroup: Option<String>,
+        /// As in io.
+        pub op: String,
+        /// False if these I/Os serve those of a recorded device above.
+        pub is_top_layer: bool,
+        /// Their Q2C was longer than this.
+        pub gt_ns: i64,
+        /// And no longer than this. There are two buckets to each doubling.
+        pub le_ns: i64,
+        /// How many there were.
+        pub count: i64,
+        /// Their bytes.
+        pub bytes: i64,
+        /// The sum of their Q2C.
+        pub total_ns: i64,
+        /// Events lost on the host in the whole period. If there are any, counts may be too low.
+        pub lost_events: i64,
+    }
+}
+
+row! {
+    /// Why a snapshot was taken. Such a file stands alone.
+    pub struct Trigger in "trigger" {
+        /// Name of the recorded host.
+        pub host: String,
+        /// When what fired began, on the run's steady clock.
+        pub start_ts_ns: i64,
+        /// When it fired.
+        pub end_ts_ns: i64,
+        /// How far the wall clock had been moved from the steady clock.
+        pub wall_drift_ns: i64,
+        /// Name of the snapshot.
+        pub snapshot: String,
+        /// The --snapshot-on rule, or manual.
+        pub rule: String,
+        /// What was seen, or the note that was given.
+        pub detail: Option<String>,
     }
 }
 
@@ -198,6 +262,7 @@ pub mod loss_source {
     pub const RING_OVERFLOW: &str = "ring_overflow";
     pub const PROBE_SKIPPED: &str = "probe_skipped";
     pub const MAP_FAILURE: &str = "map_failure";
+    pub const WRITE_FAILURE: &str = "write_failure";
     pub const UNEXPLAINED: &str = "unexplained";
 }
 

@@ -73,13 +73,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Reads,
     );
     for record in &records {
-        writer.push(record, record.ts_ns as i64)?;
+        writer.push(record, record.ts_ns as i64);
     }
     let sealed = writer.seal(0)?;
     let rate = records.len() as f64 / start.elapsed().as_secs_f64() / 1e6;
 
-    let bytes =
-        sealed.files.iter().map(|file| Ok(file.metadata()?.len())).sum::<std::io::Result<u64>>()?;
+    let size = |table: &&str| Ok(folder.path().join(sealed.name.path(table)).metadata()?.len());
+    let bytes = sealed.tables.iter().map(size).sum::<std::io::Result<u64>>()?;
     println!(
         "depth {depth}: {rate:.1} million events a second, {:.2} bytes an I/O",
         bytes as f64 / ios as f64

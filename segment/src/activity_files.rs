@@ -15,33 +15,29 @@ use crate::writer::failed;
 #[derive(Default)]
 pub struct ActivityFiles {
     files: BTreeMap<&'static str, (PathBuf, IntegerFile)>,
-    /// Row groups written, in all files.
-    pub groups: i64,
 }
 
 impl ActivityFiles {
-    /// Takes the rows, and writes a row group to each table that has any.
+    /// Writes a row group to each table that has rows, and returns how many did.
     pub fn write(
         &mut self,
-        rows: &mut ActivityRows,
+        rows: ActivityRows,
         path_of: impl Fn(&str) -> PathBuf,
-    ) -> Result<(), WriteError> {
-        let ActivityRows { calls, counts, throttles, passes, commits, count: _ } =
-            std::mem::take(rows);
-        self.write_table(&calls, &path_of)?;
-        self.write_table(&counts, &path_of)?;
-        self.write_table(&throttles, &path_of)?;
-        self.write_table(&passes, &path_of)?;
-        self.write_table(&commits, &path_of)
+    ) -> Result<u64, WriteError> {
+        Ok(self.write_table(&rows.calls, &path_of)?
+            + self.write_table(&rows.counts, &path_of)?
+            + self.write_table(&rows.throttles, &path_of)?
+            + self.write_table(&rows.passes, &path_of)?
+            + self.write_table(&rows.commits, &path_of)?)
     }
 
     fn write_table<R: Row>(
         &mut self,
         rows: &[R],
         path_of: impl Fn(&str) -> PathBuf,
-    ) -> Result<(), WriteError> {
+    ) -> Result<u64, WriteError> {
         if rows.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
         let (path, file) = match self.files.entry(R::TABLE) {
             Entry::Occupied(entry) => entry.into_mut(),
@@ -52,8 +48,11 @@ impl ActivityFiles {
                 entry.insert((path, file))
             }
         };
-        self.groups += 1;
-        file.write_rows(rows).map_err(failed(path))
+        file.write_rows(rows).map_err(failed(path)).map(|()| 1)
+    }
+
+    pub fn files(&self) -> usize {
+        self.files.len()
     }
 
     pub fn bytes_written(&self) -> u64 {

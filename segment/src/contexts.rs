@@ -63,6 +63,8 @@ pub enum OwnerSource {
     Unknown,
     Submitter,
     Dirtier,
+    /// It is the recorder's own, and queries leave it out.
+    Recorder,
 }
 
 /// Who caused an I/O. Each of the numbers is zero where it is unknown.
@@ -75,6 +77,7 @@ pub struct Owner {
 }
 
 impl Owner {
+    pub const RECORDER: Self = Self { source: OwnerSource::Recorder, ..Self::UNKNOWN };
     pub const UNKNOWN: Self =
         Self { source: OwnerSource::Unknown, pid: 0, cgroup: 0, comm: [0; 2] };
 }
@@ -241,6 +244,7 @@ impl Contexts {
                 owner_source: match owner.source {
                     OwnerSource::Submitter => Some("submitter".to_owned()),
                     OwnerSource::Dirtier => Some("dirtier".to_owned()),
+                    OwnerSource::Recorder => Some(Context::OF_RECORDER.to_owned()),
                     OwnerSource::Undecided | OwnerSource::Unknown => None,
                 },
                 owner_pid: (owner.pid != 0).then_some(owner.pid.into()),
@@ -252,7 +256,7 @@ impl Contexts {
     }
 }
 
-fn describe_operation(key: &ContextKey, namer: &dyn Namer) -> (String, i64) {
+pub fn describe_operation(key: &ContextKey, namer: &dyn Namer) -> (String, i64) {
     let name = match key.label {
         Label::Io => return namer.operation(key.op_flags),
         Label::Pass { reason } => return (namer.writeback_reason(reason), 0),

@@ -21,6 +21,8 @@ mod pages;
 mod parquet_file;
 mod reader;
 mod small_table;
+mod standalone;
+mod summary;
 mod tracker;
 mod writer;
 
@@ -28,5 +30,7 @@ pub use contexts::Namer;
 pub use error::{ReadError, WriteError};
 pub use event_reader::EventReader;
 pub use parquet_file::is_decoding;
-pub use reader::{SegmentFiles, list_segments};
+pub use reader::{Local, SegmentFiles, Source, list_files};
+pub use standalone::{read_standalone, write_standalone};
+pub use tracker::{Alarm, AlarmKind, AlarmLimits};
 pub use writer::{Sealed, SegmentWriter};

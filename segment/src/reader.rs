@@ -1,6 +1,8 @@
 //! Finds segments and reads their files, checked against the marker.
 
+use std::fmt::Debug;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use iorec_schema::activity::Activity;
@@ -16,13 +18,22 @@ use crate::{ReadError, small_table};
 /// Enough for fleet, host, snapshot and hour folders, and a guard against symlink loops.
 const MAX_FOLDER_DEPTH: usize = 6;
 
-/// The marked segments under `root`, each with its folder, in no order. Other Parquet files are
-/// passed to `stray`.
-pub fn list_segments(
-    root: &Path,
-    mut stray: impl FnMut(PathBuf),
-) -> Result<Vec<(SegmentName, PathBuf)>, ReadError> {
-    let mut segments = Vec::new();
+/// Where files come from.
+pub trait Source: Debug + Send + Sync {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+}
+
+#[derive(Debug)]
+pub struct Local;
+
+impl Source for Local {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        fs::read(path)
+    }
+}
+
+/// Passes on each Parquet file under `root`, with its folder, in no order.
+pub fn list_files(root: &Path, mut found: impl FnMut(&Path, &str)) -> Result<(), ReadError> {
     let mut folders = vec![(root.to_owned(), 0)];
     while let Some((folder, depth)) = folders.pop() {
         let unreadable = |cause| ReadError::Io { path: folder.clone(), cause };
@@ -36,21 +47,16 @@ pub fn list_segments(
             let entry = entry.map_err(unreadable)?;
             let file_name = entry.file_name();
             let file_name = file_name.to_string_lossy();
-            match SegmentName::parse(&file_name) {
-                Some((name, Segment::TABLE)) => segments.push((name, folder.clone())),
-                Some(_) => {}
-                None if depth < MAX_FOLDER_DEPTH
-                    && file_name != "lost+found"
-                    && entry.path().is_dir() =>
-                {
-                    folders.push((entry.path(), depth + 1));
-                }
-                None if file_name.ends_with(".parquet") => stray(entry.path()),
-                None => {}
+            if file_name.ends_with(".parquet") && !entry.file_type().is_ok_and(|kind| kind.is_dir())
+            {
+                found(&folder, &file_name);
+            } else if depth < MAX_FOLDER_DEPTH && file_name != "lost+found" && entry.path().is_dir()
+            {
+                folders.push((entry.path(), depth + 1));
             }
         }
     }
-    Ok(segments)
+    Ok(())
 }
 
 /// A segment whose marker has been read.
@@ -58,15 +64,20 @@ pub fn list_segments(
 pub struct SegmentFiles {
     pub name: SegmentName,
     pub marker: Segment,
+    source: Arc<dyn Source>,
     folder: PathBuf,
     marker_bytes: u64,
     tables: Vec<(String, Fingerprint)>,
 }
 
 impl SegmentFiles {
-    pub fn open(folder: &Path, name: &SegmentName) -> Result<Self, ReadError> {
+    pub fn open(
+        source: Arc<dyn Source>,
+        folder: &Path,
+        name: &SegmentName,
+    ) -> Result<Self, ReadError> {
         let path = folder.join(name.file_name(Segment::TABLE));
-        let content = read_file(&path)?;
+        let content = read_file(&*source, &path)?;
         let marker_bytes = content.len() as u64;
         let file = OpenFile::parse(path, content)?;
         let damaged =
@@ -76,12 +87,19 @@ impl SegmentFiles {
         let tables = marker.files.split_ascii_whitespace().map(parse_file_entry);
         let tables =
             tables.collect::<Option<_>>().ok_or_else(|| damaged("its file list is invalid"))?;
-        Ok(Self { name: name.clone(), marker, folder: folder.to_owned(), marker_bytes, tables })
+        Ok(Self {
+            name: name.clone(),
+            marker,
+            source,
+            folder: folder.to_owned(),
+            marker_bytes,
+            tables,
+        })
     }
 
     /// Says why `path`, which is not part of any segment, cannot be read as a recording.
-    pub fn check_stray(path: &Path) -> Result<(), ReadError> {
-        OpenFile::parse(path.to_owned(), read_file(path)?).map(drop)
+    pub fn check_stray(source: &dyn Source, path: &Path) -> Result<(), ReadError> {
+        OpenFile::parse(path.to_owned(), read_file(source, path)?).map(drop)
     }
 
     pub fn bytes(&self) -> u64 {
@@ -116,7 +134,7 @@ impl SegmentFiles {
             return Ok(None);
         };
         let path = self.folder.join(self.name.file_name(table));
-        let content = read_file(&path)?;
+        let content = read_file(&*self.source, &path)?;
         let found = Fingerprint::of(&content);
         if found == *expected {
             return OpenFile::parse(path, content).map(Some);
@@ -134,8 +152,8 @@ impl SegmentFiles {
     }
 }
 
-fn read_file(path: &Path) -> Result<Vec<u8>, ReadError> {
-    fs::read(path).map_err(|cause| ReadError::Io { path: path.to_owned(), cause })
+pub(crate) fn read_file(source: &dyn Source, path: &Path) -> Result<Vec<u8>, ReadError> {
+    source.read(path).map_err(|cause| ReadError::Io { path: path.to_owned(), cause })
 }
 
 pub(crate) fn format_file_entry(table: &str, file: Fingerprint) -> String {

@@ -1,17 +1,15 @@
 //! Writes one run's segments. When to seal one is the caller's decision.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, DirBuilder};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use iorec_schema::FORMAT_VERSION;
 use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE, OpenEvent};
 use iorec_schema::layout::{SegmentName, TEMPORARY_SUFFIX};
 use iorec_schema::probe::Record;
 use iorec_schema::probe::calls::CellKey;
-use iorec_schema::rows::{Context, Device, Loss, Segment, loss_source};
+use iorec_schema::rows::{Context, Device, Loss, Segment, Summary, loss_source, major_minor};
 use iorec_schema::table::Row;
 
 use crate::activity_files::ActivityFiles;
@@ -20,24 +18,35 @@ use crate::contexts::Namer;
 use crate::event_writer::{EventWriter, GROUP_ROWS, write_open};
 use crate::parquet_file::Fingerprint;
 use crate::reader::format_file_entry;
-use crate::tracker::Tracker;
+use crate::standalone::publish;
+use crate::summary::Summaries;
+use crate::tracker::{Alarm, AlarmLimits, Tracker};
 use crate::{WriteError, small_table};
 
 /// A segment with more contexts or row groups should be sealed: both stay in memory until then.
 const MAX_CONTEXTS: usize = 1 << 14;
-const MAX_GROUPS: i64 = 1 << 9;
+const MAX_GROUPS: u64 = 1 << 9;
 /// Loss rows kept apart for each cause and kind. Later ones widen the last.
 const MAX_LOSS_ROWS: usize = 256;
 /// How long an I/O whose end was probably lost is still carried.
 const EXPIRY_NS: i64 = 600_000_000_000;
-const FOLDER_MODE: u32 = 0o750;
+
+/// Generous estimates of the space that a row takes, and a row group's entry in its file's footer.
+const EVENT_BYTES: u64 = 10;
+const ACTIVITY_BYTES: u64 = 30;
+const CONTEXT_BYTES: u64 = 48;
+const GROUP_BYTES: u64 = 1200;
+/// What a file may take beyond its rows, and how many a segment has besides those of activities.
+const FILE_BYTES: u64 = 6 << 10;
+const BASIC_FILES: u64 = 6;
 
 /// A segment on disk.
 #[derive(Debug)]
 pub struct Sealed {
+    pub name: SegmentName,
     pub marker: Segment,
     /// The marker comes last.
-    pub files: Vec<PathBuf>,
+    pub tables: Vec<&'static str>,
 }
 
 pub struct SegmentWriter<N> {
@@ -50,6 +59,16 @@ pub struct SegmentWriter<N> {
     files: Vec<(&'static str, Fingerprint)>,
     block: Option<EventWriter>,
     activity: ActivityFiles,
+    /// The rows with which it began.
+    opening: Vec<OpenEvent>,
+    /// Row groups and rows that it has been given.
+    groups: u64,
+    rows: i64,
+    /// Once there is one, the segment is lost and nothing more of it is written.
+    failure: Option<WriteError>,
+    summaries: Summaries,
+    /// In the whole run.
+    pub lost_events: i64,
     losses: BTreeMap<(&'static str, &'static str), Vec<Loss>>,
     /// Probe runs skipped in the previous segment.
     last_skipped: i64,
@@ -69,10 +88,16 @@ impl<N: Namer> SegmentWriter<N> {
             root: root.to_owned(),
             tracker,
             carry: Carry::default(),
+            summaries: Summaries::new(first.start_ts_ns),
             marker: Segment { format_version: FORMAT_VERSION, ..first },
             files: Vec::new(),
             block: None,
             activity: ActivityFiles::default(),
+            opening: Vec::new(),
+            groups: 0,
+            rows: 0,
+            failure: None,
+            lost_events: 0,
             losses: BTreeMap::new(),
             last_skipped: 0,
             devices: BTreeSet::new(),
@@ -89,12 +114,39 @@ impl<N: Namer> SegmentWriter<N> {
 
     /// Adds a record. `ts_ns` is on the run's steady clock, as are all times given here.
     #[inline]
-    pub fn push(&mut self, record: &Record, ts_ns: i64) -> Result<(), WriteError> {
+    pub fn push(&mut self, record: &Record, ts_ns: i64) {
         self.tracker.push(record, ts_ns);
         if self.tracker.rows.len() + self.tracker.activities.rows.count >= GROUP_ROWS {
-            return self.flush_rows();
+            self.flush_rows();
         }
-        Ok(())
+    }
+
+    pub fn set_alarms(&mut self, limits: AlarmLimits) {
+        self.tracker.alarms.limits = limits;
+    }
+
+    /// The first alarm of each kind since the last call. Events are known up to `now_ns`.
+    pub fn take_alarms(&mut self, now_ns: i64) -> Vec<Alarm> {
+        self.tracker.take_alarms(now_ns, self.marker.start_ts_ns)
+    }
+
+    /// When the period that [`Self::take_summary`] will cover began.
+    pub fn summary_start_ns(&self) -> i64 {
+        self.summaries.start_ns
+    }
+
+    /// Ends that period with the segment that was sealed last.
+    pub fn take_summary(&mut self) -> Vec<Summary> {
+        self.summaries.take(&self.marker)
+    }
+
+    /// Gives up the open segment. Sealing it will count its rows as lost.
+    pub fn fail(&mut self, error: WriteError) {
+        self.failure.get_or_insert(error);
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
     }
 
     /// Adds the calls that were counted since the last time, up to `end_ns`.
@@ -134,6 +186,11 @@ impl<N: Namer> SegmentWriter<N> {
     ) {
         let (start_ts_ns, end_ts_ns) = during;
         self.marker.lost_events += events;
+        self.lost_events += events;
+        // A summary does not depend on the segments having been written.
+        if source != loss_source::WRITE_FAILURE {
+            self.summaries.lost_events += events;
+        }
         let rows = self.losses.entry((source, kind)).or_default();
         let is_full = rows.len() >= MAX_LOSS_ROWS;
         match rows.last_mut() {
@@ -157,61 +214,117 @@ impl<N: Namer> SegmentWriter<N> {
         self.devices.insert(number);
     }
 
-    /// Whether the open segment has reached `max_bytes`, or all the memory that it may use.
-    pub fn is_full(&self, max_bytes: u64) -> bool {
-        self.block.as_ref().map_or(0, EventWriter::bytes_written) + self.activity.bytes_written()
-            >= max_bytes
-            || self.activity.groups >= MAX_GROUPS
-            || self.tracker.first_row - self.marker.first_row >= MAX_GROUPS * GROUP_ROWS as i64
-            || self.tracker.contexts.len() >= MAX_CONTEXTS + self.carry.rows.len()
+    /// Whether `more_rows` could take the open segment past `max_bytes` of allocated space, or it
+    /// has all the memory that it may use.
+    pub fn is_full(&mut self, max_bytes: u64, more_rows: u64) -> bool {
+        let would_pass =
+            |writer: &Self| writer.bytes_at_most(max_bytes) + more_rows * EVENT_BYTES > max_bytes;
+        // Rows mostly take far less than the estimate.
+        if would_pass(self)
+            && self.tracker.rows.len() + self.tracker.activities.rows.count > 2 * more_rows as usize
+        {
+            self.flush_rows();
+        }
+        would_pass(self)
+            || self.groups >= MAX_GROUPS
+            || self.tracker.contexts.len() >= MAX_CONTEXTS + self.opening.len()
+    }
+
+    fn bytes_at_most(&self, max_bytes: u64) -> u64 {
+        let tracker = &self.tracker;
+        let written = self.block.as_ref().map_or(0, EventWriter::bytes_written)
+            + self.activity.bytes_written();
+        // Sealing would not make the next segment's beginning any smaller.
+        let inherited = (self.opening.len() as u64 * EVENT_BYTES).min(max_bytes / 4);
+        written
+            + inherited
+            + tracker.rows.len() as u64 * EVENT_BYTES
+            + tracker.activities.rows.count as u64 * ACTIVITY_BYTES
+            + (tracker.contexts.len().saturating_sub(self.opening.len())) as u64 * CONTEXT_BYTES
+            + self.groups * GROUP_BYTES
+            + (BASIC_FILES + self.activity.files() as u64) * FILE_BYTES
     }
 
     #[inline(never)]
-    fn flush_rows(&mut self) -> Result<(), WriteError> {
-        let (root, run) = (&self.root, &self.marker.run);
-        self.activity
-            .write(&mut self.tracker.activities.rows, |table| temporary_path(root, run, table))?;
-        self.encode_rows()?;
+    fn flush_rows(&mut self) {
+        self.tracker.check_activities(self.marker.start_ts_ns);
+        let rows = std::mem::take(&mut self.tracker.activities.rows);
+        self.rows += rows.count as i64;
+        self.attempt(|writer| {
+            let (root, run) = (&writer.root, &writer.marker.run);
+            writer.groups +=
+                writer.activity.write(rows, |table| temporary_path(root, run, table))?;
+            Ok(())
+        });
+        self.encode_rows();
         while self.carry.is_over_limit() {
             self.tracker.evict_oldest();
-            self.encode_rows()?;
+            self.encode_rows();
         }
-        Ok(())
     }
 
-    fn encode_rows(&mut self) -> Result<(), WriteError> {
+    fn attempt(&mut self, write: impl FnOnce(&mut Self) -> Result<(), WriteError>) {
+        if self.failure.is_none() {
+            self.failure = write(self).err();
+        }
+    }
+
+    fn encode_rows(&mut self) {
         self.carry.update(&self.tracker);
-        if self.tracker.rows.is_empty() {
-            return Ok(());
+        let count = self.tracker.rows.len() as i64;
+        if count == 0 {
+            return;
         }
-        let path = self.temporary_path(BLOCK_TABLE);
-        let block = match &mut self.block {
-            Some(block) => block,
-            empty => empty.insert(EventWriter::create(&path).map_err(failed(&path))?),
-        };
-        let rows = &mut self.tracker.rows;
-        block.write_group(rows).map_err(failed(&path))?;
-        self.tracker.first_row += rows.len() as i64;
-        rows.clear();
-        Ok(())
+        self.attempt(|writer| {
+            let path = writer.temporary_path(BLOCK_TABLE);
+            let block = match &mut writer.block {
+                Some(block) => block,
+                empty => empty.insert(EventWriter::create(&path).map_err(failed(&path))?),
+            };
+            writer.groups += 1;
+            block.write_group(&writer.tracker.rows).map_err(failed(&path))
+        });
+        self.tracker.first_row += count;
+        self.rows += count;
+        self.tracker.rows.clear();
     }
 
-    /// Publishes the open segment and begins the next one, unless its marker says `is_last`.
+    /// Publishes the open segment and begins the next. If that fails, the next counts the loss.
     pub fn seal(&mut self, end_ns: i64) -> Result<Sealed, WriteError> {
         let end_ns = self.tracker.advance(end_ns);
         self.tracker.expire(end_ns - EXPIRY_NS);
         self.count_missed_ends();
         let oldest_activity_ns = self.tracker.end_activities();
-        self.flush_rows()?;
+        self.flush_rows();
+        let during = (self.marker.start_ts_ns, end_ns);
         let evicted = [
             ("open_io", &mut self.tracker.evicted),
             ("dirtier", &mut self.tracker.dirtiers.evicted),
         ];
         for (kind, evicted) in evicted.map(|(kind, count)| (kind, std::mem::take(count))) {
             if evicted > 0 {
-                let during = (self.marker.start_ts_ns, end_ns);
                 self.count_loss(loss_source::MAP_FAILURE, kind, during, evicted);
             }
+        }
+        self.summaries.add(&mut self.tracker);
+
+        let sealed = self.failure.take().map_or_else(|| self.write_segment(end_ns), Err);
+        let rows = std::mem::take(&mut self.rows);
+        if sealed.is_ok() {
+            self.losses.clear();
+            self.marker.lost_events = 0;
+        } else {
+            self.discard_files();
+            self.count_loss(loss_source::WRITE_FAILURE, "row", during, rows);
+        }
+        self.begin_segment(end_ns, oldest_activity_ns);
+        sealed
+    }
+
+    fn write_segment(&mut self, end_ns: i64) -> Result<Sealed, WriteError> {
+        if !self.opening.is_empty() {
+            let path = self.temporary_path(OPEN_TABLE);
+            self.files.push((OPEN_TABLE, write_open(&path, &self.opening).map_err(failed(&path))?));
         }
         self.files.extend(std::mem::take(&mut self.activity).finish()?);
         if let Some(block) = self.block.take() {
@@ -220,7 +333,7 @@ impl<N: Namer> SegmentWriter<N> {
         }
         let contexts = self.tracker.contexts.rows(&self.tracker.namer);
         let devices = self.describe_devices(&contexts);
-        let losses: Vec<_> = std::mem::take(&mut self.losses).into_values().flatten().collect();
+        let losses: Vec<_> = self.losses.values().flatten().cloned().collect();
         self.write_table(&contexts)?;
         self.write_table(&devices)?;
         self.write_table(&losses)?;
@@ -233,13 +346,40 @@ impl<N: Namer> SegmentWriter<N> {
             ..self.marker.clone()
         };
         self.write_table(std::slice::from_ref(&marker))?;
-        let files = self.publish(&marker)?;
-        if !marker.is_last {
-            self.begin_segment(end_ns)?;
-            let oldest = &mut self.marker.oldest_open_ts_ns;
-            *oldest = oldest.iter().copied().chain(oldest_activity_ns).min();
+
+        let drift_ns = marker.wall_drift_ns;
+        let name = SegmentName::new(
+            marker.start_ts_ns + drift_ns,
+            end_ns + drift_ns,
+            &marker.run,
+            marker.sequence,
+        );
+        let tables: Vec<_> = self.files.drain(..).map(|(table, _)| table).collect();
+        let path = |table| self.root.join(name.path(table));
+        if let Err(error) =
+            tables.iter().try_for_each(|table| publish(&self.temporary_path(table), &path(table)))
+        {
+            // Those that are absent need no removing.
+            tables.iter().for_each(|table| drop(fs::remove_file(path(table))));
+            return Err(error);
         }
-        Ok(Sealed { marker, files })
+        Ok(Sealed { name, marker, tables })
+    }
+
+    fn discard_files(&mut self) {
+        (self.block, self.activity) = (None, ActivityFiles::default());
+        self.files.clear();
+        let own = format!(".{}.", self.marker.run);
+        for file in fs::read_dir(&self.root).into_iter().flatten().flatten() {
+            if file
+                .file_name()
+                .to_str()
+                .is_some_and(|name| name.starts_with(&own) && name.ends_with(TEMPORARY_SUFFIX))
+            {
+                // One that stays makes the next segment fail too, which tries again.
+                let _ = fs::remove_file(file.path());
+            }
+        }
     }
 
     /// Some kernels withhold events and count nothing. Then the only sign is an address in new use.
@@ -262,7 +402,9 @@ impl<N: Namer> SegmentWriter<N> {
         numbers.extend(self.tracker.sources.drain());
         let used =
             contexts.iter().flat_map(|context| context.partition.into_iter().chain([context.disk]));
-        numbers.extend(used.map(|number| number as u32).filter(|&number| number != 0));
+        // File systems such as NFS have numbers of major zero.
+        let is_block_device = |&number: &u32| major_minor(number).0 != 0;
+        numbers.extend(used.map(|number| number as u32).filter(is_block_device));
         numbers.into_iter().map(|number| self.tracker.namer.device(number)).collect()
     }
 
@@ -274,40 +416,17 @@ impl<N: Namer> SegmentWriter<N> {
         Ok(())
     }
 
-    fn publish(&mut self, marker: &Segment) -> Result<Vec<PathBuf>, WriteError> {
-        let (start_ns, end_ns) =
-            (marker.start_ts_ns + marker.wall_drift_ns, marker.end_ts_ns + marker.wall_drift_ns);
-        let name = SegmentName::new(start_ns, end_ns, &marker.run, marker.sequence);
-        let folder = self.root.join(name.folder());
-        DirBuilder::new()
-            .recursive(true)
-            .mode(FOLDER_MODE)
-            .create(&folder)
-            .map_err(failed(&folder))?;
-        let mut published = Vec::new();
-        for (table, _) in std::mem::take(&mut self.files) {
-            let path = folder.join(name.file_name(table));
-            fs::rename(self.temporary_path(table), &path).map_err(failed(&path))?;
-            published.push(path);
-        }
-        Ok(published)
-    }
-
-    fn begin_segment(&mut self, start_ns: i64) -> Result<(), WriteError> {
+    fn begin_segment(&mut self, start_ns: i64, oldest_activity_ns: Option<i64>) {
         self.marker.sequence += 1;
         self.marker.start_ts_ns = start_ns;
         self.marker.first_row = self.tracker.first_row;
-        self.marker.lost_events = 0;
-        self.marker.oldest_open_ts_ns = self.carry.begin_segment(start_ns);
+        self.marker.oldest_open_ts_ns =
+            self.carry.begin_segment(start_ns).into_iter().chain(oldest_activity_ns).min();
         self.tracker.begin_segment(self.carry.contexts_mut());
-        let rows = &self.carry.rows;
-        self.devices
-            .extend(rows.iter().map(|open| open.event.source).filter(|&source| source != 0));
-        if !rows.is_empty() {
-            let path = self.temporary_path(OPEN_TABLE);
-            self.files.push((OPEN_TABLE, write_open(&path, rows).map_err(failed(&path))?));
-        }
-        Ok(())
+        (self.opening, self.groups) = (self.carry.rows.clone(), 0);
+        self.devices.extend(
+            self.opening.iter().map(|open| open.event.source).filter(|&source| source != 0),
+        );
     }
 
     fn temporary_path(&self, table: &str) -> PathBuf {
@@ -315,7 +434,7 @@ impl<N: Namer> SegmentWriter<N> {
     }
 }
 
-fn temporary_path(root: &Path, run: &str, table: &str) -> PathBuf {
+pub(crate) fn temporary_path(root: &Path, run: &str, table: &str) -> PathBuf {
     root.join(format!(".{run}.{table}{TEMPORARY_SUFFIX}"))
 }
 

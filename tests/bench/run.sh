@@ -1,13 +1,19 @@
 #!/usr/bin/env bash
 # Measures iorec and ioquery beside blktrace and btt. docs/performance.md explains the method.
 #
-#   run.sh FOLDER_WITH_BOTH_PROGRAMS
+#   run.sh FOLDER_WITH_BOTH_PROGRAMS [soak]
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 tests=$(realpath "$(dirname "$0")/..") programs=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$programs/iorec" "$tests"/{scenarios/lib.sh,bench/instructions.sh,bench/loop.sh} "$work"
+cp "$programs/iorec" "$tests"/{scenarios/lib.sh,bench/instructions.sh,bench/loop.sh,bench/soak.sh} "$work"
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+if [[ ${2:-} == soak ]]; then
+  cd "$work" && as_root bash soak.sh
+  exit
+fi
 
 echo '== Instructions added to each of a million reads, in a Linux 6.1 guest'
 ICOUNT=1 GUEST_TIMEOUT=1800 "$tests/guest" 6.1 "$work" instructions.sh
@@ -28,4 +34,4 @@ echo '== Encoding alone, on synthetic records'
 (cd "$tests" && cargo bench --quiet --locked --package iorec-segment --bench encode)
 
 echo '== Real time on this kernel, on a loop device in memory'
-if ((EUID == 0)); then bash loop.sh; else sudo bash loop.sh; fi
+as_root bash loop.sh

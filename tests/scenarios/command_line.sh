@@ -5,13 +5,6 @@ source ./lib.sh
 new_loop 256M
 fact device "$device"
 
-# outcome NAME COMMAND...: keeps its status and everything that it printed.
-outcome() {
-  local name=$1 status=0
-  shift
-  "$@" >"$name.txt" 2>&1 || status=$?
-  fact "$name" $status
-}
 record=(./iorec record --device "$device")
 unprivileged=(setpriv --bounding-set=-all --inh-caps=-all)
 

@@ -149,3 +149,31 @@ run_fio() {
 
 # counters NAME DEVICE: the kernel's own statistics.
 counters() { cat "/sys/class/block/$2/stat" >"$1.stat"; }
+
+# outcome NAME COMMAND...: keeps its status and everything that it printed.
+outcome() {
+  local name=$1 status=0
+  shift
+  "$@" >"$name.txt" 2>&1 || status=$?
+  fact "$name" $status
+}
+
+# in_background NAME COMMAND...: sets $job to its process id. Its output goes to NAME.log.
+in_background() {
+  "${@:2}" >>"$1.log" 2>&1 &
+  job=$!
+  on_exit "jobs -p | grep -qx $job && kill -KILL $job"
+}
+
+# start_load OPTION...: random reads of $device until the scenario ends.
+start_load() {
+  in_background load fio --name=load --filename="/dev/$device" --direct=1 --ioengine=libaio --rw=randread \
+    --norandommap --iodepth=4 --time_based --runtime=1h --thread --output=/dev/null "$@"
+}
+
+# figure NAME: one of the running recorder's metrics.
+figure() { ./iorec status --out "$scratch/$recording" --format prometheus | awk -v name="iorec_$1" '$1 == name {print $2}'; }
+# has NAME TEST VALUE
+has() { test "$(figure "$1" 2>/dev/null || echo 0)" "$2" "$3"; }
+# await_segments COUNT: until that many more are sealed.
+await_segments() { await has segments_total -ge $(($(figure segments_total) + $1)); }

@@ -64,10 +64,11 @@ fn buffered_writes_are_charged_to_their_writers(kernel: Kernel) {
     let file_systems = folders.split(' ').count() as i64;
     assert_eq!(writes.numbers("SELECT count(DISTINCT device) FROM journal"), [file_systems]);
 
-    let [pages, for_sync] =
-        writes.numbers("SELECT sum(pages) AS pages, count(DISTINCT device) FILTER (WHERE reason = 'sync') FROM writeback");
+    let [pages, flushed] =
+        writes.numbers("SELECT sum(pages) AS pages, count(DISTINCT device) FILTER (WHERE pages > 0) FROM writeback");
     assert_within(5, pages, scenario.fact("pages").parse().unwrap(), "pages written back");
-    assert_eq!(for_sync, file_systems);
+    assert_eq!(flushed, file_systems);
+    assert_eq!(writes.count("writeback WHERE reason NOT IN ('sync', 'background', 'periodic')"), 0);
     if kernel.0.is_some() {
         let [of_alpha] = writes.numbers(&format!(
             "SELECT sum(bytes) FROM writeback WHERE cgroup = '{}'",
@@ -96,5 +97,7 @@ fn a_recorder_in_a_container_names_what_it_cannot_see(kernel: Kernel) {
         });
         assert_eq!(recording.json("sql", &[&sql]), [expected], "{table}");
     }
+    // In a guest, ext4's module came after the recorder had given up its privileges.
+    assert!(recording.count("journal") > 0);
     assert!(!recording.run("vfs", &["--by", "file"]).stdout.contains(&0x1b));
 }

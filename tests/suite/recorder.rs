@@ -7,19 +7,18 @@ fn starts_rotates_ends_and_refuses(kernel: Kernel) {
     let scenario = Scenario::run("command_line", kernel);
     let device = scenario.fact("device");
     for (name, status, message) in [
-        ("check", "0", "iorec can record on this host"),
-        ("check_unprivileged", "1", "Run it as root"),
-        ("record_unprivileged", "1", "Run it as root"),
-        ("unknown_device", "1", "there is no block device \"no-such-disk\""),
-        ("unknown_cgroup", "1", "there is no such cgroup"),
-        ("not_a_folder", "1", "not a directory"),
-        ("folder_in_use", "1", "another iorec is recording"),
-        ("no_command", "1", "cannot run \"no-such-command\""),
-        ("duration", "0", &format!("recording {device} into idle")),
-        ("command", "3", "recorded "),
+        ("check", 0, "iorec can record on this host"),
+        ("check_unprivileged", 1, "Run it as root"),
+        ("record_unprivileged", 1, "Run it as root"),
+        ("unknown_device", 1, "there is no block device \"no-such-disk\""),
+        ("unknown_cgroup", 1, "there is no such cgroup"),
+        ("not_a_folder", 1, "not a directory"),
+        ("folder_in_use", 1, "another iorec is recording"),
+        ("no_command", 1, "cannot run \"no-such-command\""),
+        ("duration", 0, &format!("recording {device} into idle")),
+        ("command", 3, "recorded "),
     ] {
-        let printed = scenario.read(&format!("{name}.txt"));
-        assert!(scenario.fact(name) == status && printed.contains(message), "{name}: {printed}");
+        scenario.assert_outcome(name, status, message);
     }
     assert!(!scenario.path("unknown").exists() && !scenario.path("unprivileged").exists());
 

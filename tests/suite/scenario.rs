@@ -1,6 +1,7 @@
 //! Runs a scenario, and reads what it left.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::{Mutex, PoisonError};
@@ -60,6 +61,11 @@ impl Scenario {
                 .args(qemu_options)
                 .output(),
             None => {
+                let cache = std::env::var_os("XDG_CACHE_HOME")
+                    .map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
+                symlink(cache.join("iorec/seaweedfs/bin/weed"), folder.path().join("weed"))
+                    .unwrap();
+                symlink(program("debug", "ioquery"), folder.path().join("ioquery")).unwrap();
                 let _alone = RUNNING_KERNEL.lock().unwrap_or_else(PoisonError::into_inner);
                 let owner = format!(
                     "{}:{}",
@@ -99,6 +105,15 @@ impl Scenario {
             .find_map(|line| line.strip_prefix(name)?.strip_prefix('='))
             .expect(name)
             .to_owned()
+    }
+
+    /// Checks the status of a command that the scenario ran with `outcome`, and what it printed.
+    pub fn assert_outcome(&self, name: &str, status: i32, message: &str) {
+        let (found, printed) = (self.fact(name), self.read(&format!("{name}.txt")));
+        assert!(
+            found == status.to_string() && printed.contains(message),
+            "{name} gave {found}: {printed}"
+        );
     }
 
     /// The I/Os and bytes that the named fio runs report, for `direction` read or write.

@@ -19,17 +19,18 @@ pub struct DeviceFilter<'a> {
 }
 
 impl<'a> DeviceFilter<'a> {
+    /// With the error for the first name that the recording lacks.
     pub fn new(
         typed: &[String],
         hosts: &BTreeSet<&str>,
         recording: &'a Recording,
         level: Level,
-    ) -> Result<Self, Error> {
+    ) -> (Self, Option<Error>) {
         let mut all = recording.devices();
         all.retain(|(segment, device)| {
             (device.recorded || level == Level::Above) && hosts.contains(segment.host())
         });
-        let mut chosen = Vec::new();
+        let (mut chosen, mut unknown) = (Vec::new(), None);
         for given in typed {
             let matching = |matches: &dyn Fn(OnHost) -> bool| {
                 all.iter().copied().filter(|&found| matches(found)).collect::<Vec<_>>()
@@ -44,7 +45,7 @@ impl<'a> DeviceFilter<'a> {
                 });
             }
             if found.is_empty() {
-                return Err(Error::Unknown {
+                unknown.get_or_insert_with(|| Error::Unknown {
                     what: "device",
                     given: given.clone(),
                     known: list(&all),
@@ -52,7 +53,7 @@ impl<'a> DeviceFilter<'a> {
             }
             chosen.extend(found);
         }
-        Ok(Self { all, chosen })
+        (Self { all, chosen }, unknown)
     }
 
     /// One for each chosen device.

@@ -2,6 +2,7 @@
 
 use datafusion::arrow::array::{Array, AsArray, RecordBatch};
 use datafusion::arrow::datatypes::{Int64Type, TimestampMicrosecondType};
+use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
 use iorec_schema::operation;
 use iorec_schema::rows::major_minor;
@@ -9,37 +10,34 @@ use jiff::tz::TimeZone;
 use rustc_hash::FxHashMap;
 
 use super::Analysis;
+use super::filter::Filter;
 use crate::cli::Scope;
 use crate::error::Error;
-use crate::output::{self, text::for_terminal};
+use crate::output::{self, Output, text::for_terminal};
 use crate::time;
 
 pub async fn run(scope: &Scope) -> Result<(), Error> {
     let mut analysis = Analysis::open(scope)?;
-    let sql = format!(
-        "SELECT * FROM events\nWHERE {}\nORDER BY ts_ns, event_id",
-        analysis.filter.every_layer()
-    );
+    let sql = query(&analysis.filter);
     if analysis.print_plainly(&sql).await? {
         return Ok(());
     }
-    if analysis.filter.has_several_hosts {
-        return Err(Error::Usage(
-            "blkparse's lines do not name a host; choose one with --host, or use --format csv"
-                .into(),
-        ));
-    }
+    require_one_host(analysis.filter.has_several_hosts)?;
     let mut timeline = Timeline::default();
-    let mut batches = analysis.engine.run_script(&sql).await?;
-    while let Some(batch) = batches.try_next().await? {
-        analysis
-            .output
-            .lines((0..batch.num_rows()).map(|row| timeline.line(&Cells { batch: &batch, row })))?;
-    }
+    timeline.print(analysis.engine.run_script(&sql).await?, &mut analysis.output).await?;
     if timeline.first_ns.is_none() {
         output::report("note", "no event matches");
     }
     Ok(())
+}
+
+pub(super) fn query(filter: &Filter) -> String {
+    format!("SELECT * FROM events\nWHERE {}\nORDER BY ts_ns, event_id", filter.every_layer())
+}
+
+pub(super) fn require_one_host(has_several: bool) -> Result<(), Error> {
+    let advice = "blkparse's lines do not name a host; choose one with --host, or use --format csv";
+    if has_several { Err(Error::Usage(advice.into())) } else { Ok(()) }
 }
 
 struct Cells<'a> {
@@ -61,13 +59,25 @@ impl Cells<'_> {
 }
 
 #[derive(Default)]
-struct Timeline {
+pub(super) struct Timeline {
     first_ns: Option<i64>,
     /// Lines so far, by device and CPU.
     sequences: FxHashMap<(i64, i64), u64>,
 }
 
 impl Timeline {
+    pub async fn print(
+        &mut self,
+        mut batches: SendableRecordBatchStream,
+        output: &mut Output,
+    ) -> Result<(), Error> {
+        while let Some(batch) = batches.try_next().await? {
+            output
+                .lines((0..batch.num_rows()).map(|row| self.line(&Cells { batch: &batch, row })))?;
+        }
+        Ok(())
+    }
+
     fn line(&mut self, event: &Cells) -> String {
         let ts_ns = event.number("ts_ns");
         let first_ns = *self.first_ns.get_or_insert_with(|| {

@@ -38,20 +38,30 @@ pub struct Filter {
 
 impl Filter {
     pub fn new(scope: &Scope, recording: &Recording, level: Level) -> Result<Self, Error> {
+        let (filter, unknown) = Self::lenient(scope, recording, level);
+        unknown.map_or(Ok(filter), Err)
+    }
+
+    /// A host or device that the recording lacks matches nothing, and gives an error besides.
+    pub fn lenient(scope: &Scope, recording: &Recording, level: Level) -> (Self, Option<Error>) {
         let mut hosts: BTreeSet<&str> =
             recording.segments().map(|segment| segment.host()).collect();
-        if let Some(unknown) = scope.hosts.iter().find(|host| !hosts.contains(host.as_str())) {
-            let known = hosts.into_iter().collect::<Vec<_>>().join(", ");
-            return Err(Error::Unknown { what: "host", given: unknown.clone(), known });
-        }
+        let unknown_host =
+            scope.hosts.iter().find(|host| !hosts.contains(host.as_str())).map(|unknown| {
+                let known = hosts.iter().copied().collect::<Vec<_>>().join(", ");
+                Error::Unknown { what: "host", given: unknown.clone(), known }
+            });
         hosts.retain(|host| {
             scope.hosts.is_empty() || scope.hosts.iter().any(|chosen| chosen == host)
         });
-        let devices = DeviceFilter::new(&scope.devices, &hosts, recording, level)?;
+        let (devices, unknown_device) = DeviceFilter::new(&scope.devices, &hosts, recording, level);
+        let mut on_devices =
+            if level == Level::Block { devices.conditions() } else { devices.conditions_above() };
+        on_devices.extend(unknown_device.is_some().then(|| "false".to_owned()));
 
         let alternatives = [
             scope.hosts.iter().map(|host| format!("host = {}", quote(host))).collect(),
-            if level == Level::Block { devices.conditions() } else { devices.conditions_above() },
+            on_devices,
             scope.cgroups.iter().map(|path| cgroup_condition(path)).collect(),
             scope.pids.iter().map(|pid| format!("pid = {pid}")).collect(),
             scope.comms.iter().map(|name| comm_condition(name)).collect::<Vec<_>>(),
@@ -60,12 +70,13 @@ impl Filter {
             .iter()
             .filter(|any| !any.is_empty())
             .map(|any| format!("({})", any.join(" OR ")));
-        Ok(Self {
+        let filter = Self {
             conditions: conditions.collect(),
             top_layer: devices.top_layer(),
             request_layer: devices.request_layer(),
             has_several_hosts: hosts.len() > 1,
-        })
+        };
+        (filter, unknown_host.or(unknown_device))
     }
 
     /// For results that keep devices apart.

@@ -7,12 +7,14 @@ use crate::error::Error;
 use crate::output::Output;
 
 const RUNS: &str = include_str!("info.sql");
-const SECTIONS: [(&str, &str); 2] = [
+const SECTIONS: [(&str, &str); 4] = [
     (
         "Devices",
         "SELECT host, device, major || ':' || minor AS number, size_bytes, coalesce(mapper_name, model) AS name, \
          scheduler, coalesce(parent, lower) AS \"on\" FROM devices WHERE recorded ORDER BY host, device",
     ),
+    ("Gaps", include_str!("gaps.sql")),
+    ("Snapshots", "SELECT host, snapshot, ts, rule, detail FROM triggers ORDER BY host, ts"),
     (
         "Lost events",
         "SELECT host, source, kind, sum(events) AS events, min(ts) AS since FROM loss \
@@ -22,6 +24,7 @@ const SECTIONS: [(&str, &str); 2] = [
 
 pub async fn run(source: &Source) -> Result<(), Error> {
     let engine = Engine::open(source)?;
+    engine.require_segments()?;
     let mut output = Output::stdout(source.format)?;
     if source.format != Format::Table {
         return output.print(engine.run_script(RUNS).await?).await;

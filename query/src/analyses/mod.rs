@@ -5,6 +5,7 @@ pub mod breakdown;
 mod device_filter;
 pub mod events;
 mod filter;
+pub mod follow;
 pub mod info;
 pub mod latency;
 pub mod throttle;
@@ -40,6 +41,7 @@ impl<'a> Analysis<'a> {
 
     fn open_at(scope: &'a Scope, level: Level) -> Result<Self, Error> {
         let engine = Engine::open(&scope.source)?;
+        engine.require_segments()?;
         let filter = Filter::new(scope, &engine.recording, level)?;
         let output =
             Output::stdout(if scope.show_sql { Format::Table } else { scope.source.format })?;

@@ -39,6 +39,8 @@ pub fn report(level: &str, message: impl Display) {
 
 pub struct Output {
     pub format: Format,
+    /// Leaves out CSV's header, for a result that goes on from an earlier one.
+    pub is_continuing: bool,
     writer: BufWriter<Stdout>,
 }
 
@@ -49,7 +51,11 @@ impl Output {
                 "Parquet is binary; send it to a file with > result.parquet".into(),
             ));
         }
-        Ok(Self { format, writer: BufWriter::with_capacity(1 << 16, io::stdout()) })
+        Ok(Self {
+            format,
+            is_continuing: false,
+            writer: BufWriter::with_capacity(1 << 16, io::stdout()),
+        })
     }
 
     /// The text must be safe for a terminal already.
@@ -116,7 +122,9 @@ impl Output {
         let mut next = batches.try_next().await?;
         let header: Vec<_> =
             schema.fields().iter().map(|field| text::csv_text(field.name())).collect();
-        self.line(&header.join(","))?;
+        if !self.is_continuing {
+            self.line(&header.join(","))?;
+        }
         let options = FormatOptions::new();
         while let Some(batch) = next {
             let columns = batch.columns().iter().map(|column| {

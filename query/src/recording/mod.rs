@@ -1,11 +1,12 @@
 //! Opens a recording: which segments a query reads, and what the user must know about them.
 
-mod listing;
+mod bucket;
+pub mod listing;
 pub mod names;
 mod warnings;
 mod workload;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use iorec_schema::rows::{Device, Loss};
 use iorec_segment::{ReadError, SegmentFiles};
 use jiff::tz::TimeZone;
 
-use self::listing::{Listed, Listing};
+use self::listing::{Listed, Listing, Location};
 use self::names::Names;
 pub use self::warnings::{not_recorded, warnings};
 use crate::error::Error;
@@ -87,6 +88,12 @@ pub struct Recording {
     pub units: Vec<Unit>,
     pub period: Period,
     pub damaged: Vec<ReadError>,
+    pub location: Location,
+    /// Those that the period touches.
+    pub summaries: Vec<Listed>,
+    pub triggers: Vec<Listed>,
+    /// Of all the segments, whatever the period.
+    span: Period,
 }
 
 impl Recording {
@@ -96,19 +103,13 @@ impl Recording {
         until: Option<&str>,
         zone: &TimeZone,
     ) -> Result<Self, Error> {
-        let listing = Listing::read(path)?;
-        let span = listing.span();
+        let location = Location::new(path)?;
+        let listing = Listing::read(&location)?;
         let period = match (since, until) {
             (None, None) => Period::ALWAYS,
-            _ => Period::parse(since, until, span, zone)?,
+            _ => Period::parse(since, until, listing.span(true), zone)?,
         };
-        let mut recording = Self { units: Vec::new(), period, damaged: Vec::new() };
-        for (ordinal, run) in (0..).zip(&listing.runs) {
-            recording.add_run(run, ordinal << ROW_BITS)?;
-        }
-        recording.units.sort_by_key(|unit| {
-            (unit.segment.files.marker.start_ts_ns, unit.segment.files.marker.sequence)
-        });
+        let mut recording = Self::read(&location, &listing, period, |_| true)?;
         if recording.segments().next().is_some() {
             return Ok(recording);
         }
@@ -122,14 +123,66 @@ impl Recording {
                     .for_each(|error| crate::output::report("warning", error));
                 Err(Error::AllDamaged(path.to_owned()))
             }
-            None => Err(Error::OutsideRecording {
-                start: time::display(span.start_ns, zone),
-                end: time::display(span.end_ns, zone),
-            }),
+            None if recording.summaries.is_empty() => Err(recording.outside(zone)),
+            None => Ok(recording),
         }
     }
 
-    fn add_run(&mut self, run: &[Listed], id_base: i64) -> Result<(), Error> {
+    /// Reads those of the listed segments that are wanted, and that the period needs.
+    pub fn read(
+        location: &Location,
+        listing: &Listing,
+        period: Period,
+        is_wanted: impl Fn(&Listed) -> bool,
+    ) -> Result<Self, Error> {
+        let touches = |listed: &&Listed| period.touches(listed.name.start_ns, listed.name.end_ns);
+        let mut recording = Self {
+            units: Vec::new(),
+            period,
+            damaged: Vec::new(),
+            location: location.clone(),
+            summaries: listing.summaries.iter().filter(touches).cloned().collect(),
+            triggers: listing.triggers.iter().filter(touches).cloned().collect(),
+            span: listing.span(false),
+        };
+        let runs = (0..).zip(&listing.runs).map(|(ordinal, run)| {
+            (ordinal << ROW_BITS, run.iter().filter(|listed| is_wanted(listed)).collect::<Vec<_>>())
+        });
+        let runs: Vec<_> = runs.collect();
+        let needed = runs.iter().flat_map(|(id_base, run)| {
+            run.iter().copied().filter(touches).map(|listed| (listed, *id_base))
+        });
+        let loaded = location.in_parallel(&Vec::from_iter(needed), |&(listed, id_base)| {
+            (&listed.name, load(location, listed, id_base))
+        });
+        let mut loaded: HashMap<_, _> = loaded.into_iter().collect();
+        for (id_base, run) in runs {
+            recording.add_run(&run, |listed| {
+                loaded.remove(&listed.name).unwrap_or_else(|| load(location, listed, id_base))
+            })?;
+        }
+        recording.units.sort_by_key(|unit| {
+            (unit.segment.files.marker.start_ts_ns, unit.segment.files.marker.sequence)
+        });
+        Ok(recording)
+    }
+
+    /// The error for a period that has no segment.
+    pub fn outside(&self, zone: &TimeZone) -> Error {
+        let (start, end) =
+            (time::display(self.span.start_ns, zone), time::display(self.span.end_ns, zone));
+        if self.summaries.is_empty() {
+            Error::OutsideRecording { start, end }
+        } else {
+            Error::OnlySummaries { start, end }
+        }
+    }
+
+    fn add_run(
+        &mut self,
+        run: &[&Listed],
+        mut load: impl FnMut(&Listed) -> Result<Segment, ReadError>,
+    ) -> Result<(), Error> {
         let mut segments: Vec<Arc<Segment>> = Vec::new();
         for listed in run {
             let touches = self.period.touches(listed.name.start_ns, listed.name.end_ns);
@@ -140,7 +193,7 @@ impl Recording {
             if !touches && !follows {
                 continue;
             }
-            match load(listed, id_base) {
+            match load(listed) {
                 Ok(segment) => {
                     let marker = &segment.files.marker;
                     let oldest_ns = marker.oldest_open_ts_ns.map(|ns| ns + marker.wall_drift_ns);
@@ -151,6 +204,8 @@ impl Recording {
                     }
                 }
                 Err(error @ ReadError::Newer { .. }) => return Err(error.into()),
+                // A running recorder has just deleted it, marker first.
+                Err(error) if error.is_not_found() && is_gone(&self.location, listed) => {}
                 Err(error) => self.damaged.push(error),
             }
         }
@@ -217,14 +272,18 @@ impl Recording {
     }
 }
 
-/// Takes the first copy that is whole.
-fn load(listed: &Listed, id_base: i64) -> Result<Segment, ReadError> {
-    let load_copy = |folder: &Path| {
-        let files = SegmentFiles::open(folder, &listed.name)?;
-        files.verify()?;
+fn load(location: &Location, listed: &Listed, id_base: i64) -> Result<Segment, ReadError> {
+    listed.read(|folder| {
+        let files = SegmentFiles::open(location.source(), folder, &listed.name)?;
+        // From afar, a file is fetched only if a query reads it, and is checked then.
+        if !location.is_remote() {
+            files.verify()?;
+        }
         Ok(Segment { devices: files.rows()?, losses: files.rows()?, files, id_base })
-    };
-    load_copy(&listed.folders[0]).or_else(|error| {
-        listed.folders[1..].iter().find_map(|folder| load_copy(folder).ok()).ok_or(error)
     })
+}
+
+fn is_gone(location: &Location, listed: &Listed) -> bool {
+    let open = |folder: &Path| SegmentFiles::open(location.source(), folder, &listed.name);
+    listed.read(open).is_err_and(|error| error.is_not_found())
 }

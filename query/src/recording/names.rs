@@ -35,6 +35,10 @@ impl NamedContext {
         self.row.owner_source.as_deref().or(is_charged.then_some("cgroup"))
     }
 
+    pub fn is_of_recorder(&self) -> bool {
+        self.row.owner_source.as_deref() == Some(Context::OF_RECORDER)
+    }
+
     /// The partition, or else the disk.
     pub fn volume(&self) -> &str {
         self.partition.as_deref().unwrap_or(&self.device)
@@ -49,6 +53,8 @@ pub struct Names {
     pub host: String,
     pub wall_drift_ns: i64,
     pub id_base: i64,
+    /// Whether any context is of the recorder's own I/O.
+    pub has_own_io: bool,
     pub page_bytes: Option<i64>,
     pub contexts: Vec<NamedContext>,
     devices: FxHashMap<i64, Device>,
@@ -87,8 +93,9 @@ impl Names {
                 row,
             }
         });
-        let contexts = contexts.collect();
+        let contexts: Vec<_> = contexts.collect();
         Ok(Self {
+            has_own_io: contexts.iter().any(NamedContext::is_of_recorder),
             host: segment.host().to_owned(),
             wall_drift_ns: segment.files.marker.wall_drift_ns,
             id_base: segment.id_base,

@@ -24,6 +24,12 @@ pub fn warnings(recording: &Recording, zone: &TimeZone) -> Vec<String> {
         overlaps(recording),
         reused_names(recording),
         earlier_io(recording, zone),
+        Vec::from_iter(
+            recording
+                .units
+                .is_empty()
+                .then(|| "only the summaries table covers that period".to_owned()),
+        ),
     ];
     by_kind.into_iter().flat_map(shorten).collect()
 }
@@ -85,6 +91,7 @@ fn losses(recording: &Recording, zone: &TimeZone) -> Vec<String> {
                 loss_source::PROBE_SKIPPED => {
                     "the kernel skipped probe runs, possibly for devices that were not recorded"
                 }
+                loss_source::WRITE_FAILURE => "the recorder's folder was full or gone",
                 loss_source::UNEXPLAINED => "the kernel did not report some completions",
                 _ => "a table in the recorder was full",
             };

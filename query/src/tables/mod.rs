@@ -8,6 +8,7 @@ mod io;
 mod requests;
 mod scan;
 mod small;
+mod standalone;
 mod throttle;
 mod vfs;
 
@@ -17,11 +18,13 @@ use datafusion::catalog::TableProvider;
 use datafusion::common::Result;
 use datafusion::prelude::SessionContext;
 use iorec_schema::activity::{CallCount, Commit, Pass, Throttle};
+use iorec_schema::rows::{Summary, Trigger};
 
 use self::activity::Stored;
 use self::column::ColumnDoc;
 use self::scan::{Scan, TableRow};
 use self::small::SmallTable;
+use self::standalone::Standalone;
 use crate::link::ExplainedCall;
 use crate::pair::rows::{EventRow, IoRow, RequestRow};
 use crate::recording::Recording;
@@ -34,7 +37,7 @@ pub struct TableDoc {
 
 type Open = fn(&Recording) -> Arc<dyn TableProvider>;
 
-fn scanned() -> [(TableDoc, Open); 8] {
+fn scanned() -> [(TableDoc, Open); 10] {
     fn table<R: TableRow>() -> (TableDoc, Open) {
         let doc = TableDoc { name: R::TABLE, meaning: R::MEANING, columns: R::COLUMNS.to_vec() };
         (doc, |recording| Arc::new(Scan::<R>::new(recording)))
@@ -48,6 +51,12 @@ fn scanned() -> [(TableDoc, Open); 8] {
         table::<Stored<Throttle>>(),
         table::<Stored<Pass>>(),
         table::<Stored<Commit>>(),
+        (standalone::summaries(), |recording| {
+            Standalone::<Summary>::open(&standalone::summaries(), &recording.summaries, recording)
+        }),
+        (standalone::triggers(), |recording| {
+            Standalone::<Trigger>::open(&standalone::triggers(), &recording.triggers, recording)
+        }),
     ]
 }
 

@@ -11,7 +11,9 @@ use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, TableType};
+use datafusion::logical_expr::{
+    BinaryExpr, Expr, Operator, TableProviderFilterPushDown, TableType,
+};
 use datafusion::physical_expr::expressions::col;
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::ExecutionPlan;
@@ -95,11 +97,24 @@ impl<R: TableRow> TableProvider for Scan<R> {
         TableType::Base
     }
 
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>> {
+        let names_host =
+            |filter: &Expr| filter.column_refs().iter().any(|column| column.name == "host");
+        let support = |filter: &&Expr| match names_host(filter) {
+            true => TableProviderFilterPushDown::Inexact,
+            false => TableProviderFilterPushDown::Unsupported,
+        };
+        Ok(filters.iter().map(support).collect())
+    }
+
     async fn scan(
         &self,
         session: &dyn Session,
         projection: Option<&[usize]>,
-        _filters: &[Expr],
+        filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let (once, warnings) = &self.warnings;
@@ -110,9 +125,12 @@ impl<R: TableRow> TableProvider for Scan<R> {
             Some(columns) => Arc::new(self.schema.project(columns)?),
             None => Arc::clone(&self.schema),
         };
-        let count = session.config().target_partitions().min(self.units.len());
+        let may_match =
+            |unit: &&Unit| filters.iter().all(|filter| may_hold_for(unit.segment.host(), filter));
+        let units: Vec<_> = self.units.iter().filter(may_match).collect();
+        let count = session.config().target_partitions().min(units.len()).max(1);
         let partition = |first| -> Arc<dyn PartitionStream> {
-            let units = self.units.iter().skip(first).step_by(count).cloned().collect();
+            let units = units.iter().copied().skip(first).step_by(count).cloned().collect();
             Arc::new(Self {
                 schema: Arc::clone(&schema),
                 units,
@@ -141,6 +159,9 @@ impl<R: TableRow> PartitionStream for Scan<R> {
                 if period != Period::ALWAYS {
                     rows.retain(|row| period.contains(row.ts_ns() + names.wall_drift_ns));
                 }
+                if names.has_own_io {
+                    rows.retain(|row| !names.context(row.context()).is_of_recorder());
+                }
                 let is_wanted = match rows.is_empty() {
                     true => !batches.is_closed(),
                     false => batches.blocking_send(batch(&schema, rows, names)).is_ok(),
@@ -165,6 +186,26 @@ impl<R: TableRow> PartitionStream for Scan<R> {
             Ok(())
         });
         stream.build()
+    }
+}
+
+/// False only if no row of the host can pass the filter, so that its files need not be read.
+fn may_hold_for(host: &str, filter: &Expr) -> bool {
+    let is_host = |side: &Expr| side.try_as_col().is_some_and(|column| column.name == "host");
+    let may_be_host = |side: &Expr| {
+        side.as_literal().and_then(|value| value.try_as_str()?).is_none_or(|name| name == host)
+    };
+    match filter {
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) => match op {
+            Operator::And => may_hold_for(host, left) && may_hold_for(host, right),
+            Operator::Or => may_hold_for(host, left) || may_hold_for(host, right),
+            Operator::Eq if is_host(left) => may_be_host(right),
+            _ => true,
+        },
+        Expr::InList(list) if !list.negated && is_host(&list.expr) => {
+            list.list.iter().any(may_be_host)
+        }
+        _ => true,
     }
 }
 

@@ -19,7 +19,7 @@ const fn doc(name: &'static str, sql_type: SqlType, meaning: &'static str) -> Co
 }
 
 const HOST: ColumnDoc = doc("host", SqlType::Text, "Name of the recorded host.");
-const INTERVAL: [ColumnDoc; 4] = [
+pub const INTERVAL: [ColumnDoc; 4] = [
     HOST,
     doc("ts", SqlType::Timestamp, "When it began, on the wall clock."),
     doc(
@@ -74,22 +74,29 @@ impl SmallTable {
         after: &[ColumnDoc],
         rows: fn(&Recording) -> Vec<Value>,
     ) -> Self {
-        let stored =
-            R::COLUMNS.iter().filter(|column| !INTERNAL.contains(&column.name)).map(|column| {
-                let sql_type = match column.column_type {
-                    ColumnType::Int32 | ColumnType::Int64 => SqlType::Integer,
-                    ColumnType::Boolean => SqlType::Boolean,
-                    ColumnType::Text => SqlType::Text,
-                };
-                doc(column.name, sql_type, column.meaning)
-            });
-        let columns = before.iter().copied().chain(stored).chain(after.iter().copied()).collect();
+        let columns = before
+            .iter()
+            .copied()
+            .chain(stored_columns::<R>())
+            .chain(after.iter().copied())
+            .collect();
         Self { doc: TableDoc { name, meaning, columns }, rows }
     }
 
     pub fn batch(&self, recording: &Recording) -> Result<RecordBatch> {
         batch(&self.doc.columns, &(self.rows)(recording))
     }
+}
+
+pub fn stored_columns<R: Row>() -> impl Iterator<Item = ColumnDoc> {
+    R::COLUMNS.iter().filter(|column| !INTERNAL.contains(&column.name)).map(|column| {
+        let sql_type = match column.column_type {
+            ColumnType::Int32 | ColumnType::Int64 => SqlType::Integer,
+            ColumnType::Boolean => SqlType::Boolean,
+            ColumnType::Text => SqlType::Text,
+        };
+        doc(column.name, sql_type, column.meaning)
+    })
 }
 
 /// From JSON objects, with timestamps in Unix nanoseconds.

@@ -142,6 +142,17 @@ impl Devices {
         Some(Device { recorded: self.records(name), upper: join_words(upper), ..device })
     }
 
+    /// Whether all that is written to the device is recorded.
+    pub fn records_all_of(&self, name: &str) -> bool {
+        let is_whole = |name: &str| {
+            self.sysfs.number(name).and_then(|number| self.selected.get(&number))
+                == Some(&device_filter::ALL)
+        };
+        self.asked.is_empty()
+            || is_whole(name)
+            || self.sysfs.parent(name).is_some_and(|disk| is_whole(&disk))
+    }
+
     fn records(&self, name: &str) -> bool {
         let mode = |name: &str| self.selected.get(&self.sysfs.number(name)?).copied();
         self.asked.is_empty()

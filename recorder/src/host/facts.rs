@@ -1,5 +1,7 @@
 //! What a segment says about the host.
 
+use std::os::unix::fs::MetadataExt;
+
 use iorec_schema::rows::Segment;
 use rustix::time::{ClockId, clock_getres};
 
@@ -29,6 +31,12 @@ pub fn dirty_settings() -> Option<String> {
             Some(format!("{name}={}", read_text(format!("/proc/sys/vm/{name}"))?))
         }),
     )
+}
+
+/// This process's pid, and the device and inode of the namespace in which it has that pid.
+pub fn own_identity() -> std::io::Result<[u32; 3]> {
+    let namespace = std::fs::metadata("/proc/self/ns/pid")?;
+    Ok([std::process::id(), namespace.dev() as u32, namespace.ino() as u32])
 }
 
 /// One ring for each CPU number up to the highest online.

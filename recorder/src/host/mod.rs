@@ -4,10 +4,12 @@ pub mod cgroups;
 pub mod clock;
 pub mod devices;
 pub mod facts;
+pub mod feedback;
 pub mod files;
 mod generations;
 mod links;
 pub mod mounts;
+pub mod pressure;
 pub mod sysfs;
 
 use std::path::Path;
@@ -56,13 +58,13 @@ impl Namer for HostNames {
 }
 
 /// A one-line file's content, trimmed. `None` if it is absent or empty.
-fn read_text(path: impl AsRef<Path>) -> Option<String> {
+pub fn read_text(path: impl AsRef<Path>) -> Option<String> {
     let text = name_from_bytes(&std::fs::read(path).ok()?);
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// The names in a folder, sorted. None if it is absent.
-fn list_folder(path: impl AsRef<Path>) -> Vec<String> {
+pub fn list_folder(path: impl AsRef<Path>) -> Vec<String> {
     let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
     let mut names: Vec<_> =
         entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();

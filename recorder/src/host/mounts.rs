@@ -100,7 +100,7 @@ impl Mounts {
     }
 }
 
-fn block_device(path: &str) -> Option<u32> {
+pub(super) fn block_device(path: &str) -> Option<u32> {
     // Any other path might lie on a file system that hangs.
     let node = path.starts_with("/dev/").then(|| fs::metadata(path).ok())??;
     node.file_type()
@@ -109,7 +109,7 @@ fn block_device(path: &str) -> Option<u32> {
 }
 
 /// The kernel spells a space, a tab, a line break and a backslash in octal.
-fn unescape(mut field: &[u8]) -> String {
+pub(super) fn unescape(mut field: &[u8]) -> String {
     let mut path = Vec::new();
     while let [first, rest @ ..] = field {
         let digits = rest.get(..3).filter(|_| *first == b'\\');

@@ -26,7 +26,7 @@ impl Sysfs {
     }
 
     /// Names are as sysfs spells them, with `!` for a slash.
-    fn folder(&self, name: &str) -> PathBuf {
+    pub fn folder(&self, name: &str) -> PathBuf {
         self.root.join("sys/class/block").join(name)
     }
 

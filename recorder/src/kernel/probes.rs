@@ -38,6 +38,8 @@ pub struct Filters {
     pub by_device: bool,
     pub cgroup: Option<u32>,
     pub slow_call_ns: u64,
+    /// [`Config::recorder`], if the recorder's own I/O is to be left out.
+    pub recorder: [u32; 3],
 }
 
 pub enum Note<'a> {
@@ -65,6 +67,7 @@ impl Probes {
             filter_devices: filters.by_device.into(),
             filter_cgroup: filters.cgroup.unwrap_or(0),
             slow_call_ns: [filters.slow_call_ns as u32, (filters.slow_call_ns >> 32) as u32],
+            recorder: filters.recorder,
             ..fit.config
         };
         match Self::load_with(config, fit, size) {

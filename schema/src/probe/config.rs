@@ -222,6 +222,9 @@ pub struct Config {
     pub filter_cgroup: u32,
     /// Non-zero when the probes find out which file each bio is for.
     pub finds_files: u32,
+    /// If the recorder writes to a recorded disk: its pid, and the device and inode of its PID
+    /// namespace. Otherwise zero.
+    pub recorder: [u32; 3],
     /// `--vfs-min` in nanoseconds: the low half, then the high.
     pub slow_call_ns: [u32; 2],
     /// The [`super::calls::Call`] of each system call, or zero. Those of 32-bit programs follow.

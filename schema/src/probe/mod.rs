@@ -91,6 +91,8 @@ pub mod flag {
     pub const KERNEL_THREAD: u8 = 1 << 4;
     /// Queue: sent by the worker that releases what a cgroup's limit held.
     pub const RELEASED: u8 = 1 << 5;
+    /// Queue and dirtied: the task is the recorder.
+    pub const RECORDER: u8 = 1 << 7;
     /// Dirty pause: the task's return was not seen.
     pub const UNMEASURED: u8 = 1 << 1;
 }

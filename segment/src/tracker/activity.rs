@@ -25,6 +25,8 @@ pub struct ActivityRows {
     pub commits: Vec<Commit>,
     /// In all tables.
     pub count: usize,
+    /// The calls and the throttles that have been checked for alarms.
+    pub checked: (usize, usize),
 }
 
 impl ActivityRows {

@@ -19,7 +19,8 @@ impl<N: Namer> Tracker<N> {
         let bio = self.extent(record, &key);
         let value = self.note_arrival(id, bio.extent.context);
         let slot = &mut self.slots[id];
-        (slot.bio_stage, slot.bio, slot.queued_ns) = (BioStage::Queued, bio, self.now_ns);
+        (slot.bio_stage, slot.bio) = (BioStage::Queued, bio);
+        (slot.queued_ns, slot.queued_bytes) = (self.now_ns, record.bytes);
         if self.parents.watches(record.disk) {
             self.index_bio(id);
         }
@@ -244,7 +245,7 @@ impl<N: Namer> Tracker<N> {
             self.note_missed_end(id);
         }
         self.emit(self.event(if never_queued { Action::Cancel } else { Action::ForgetBio }, id));
-        (self.slots[id].open_pieces, self.slots[id].is_commit) = (0, false);
+        (self.slots[id].open_pieces, self.slots[id].is_forgotten) = (0, true);
         self.end_bio(id);
     }
 
@@ -258,6 +259,10 @@ impl<N: Namer> Tracker<N> {
             return;
         }
         slot.bio_stage = BioStage::Absent;
+        if slot.queued_ns > self.gap_until_ns.max(0) && !slot.is_forgotten {
+            self.count_ended(id);
+        }
+        let slot = &self.slots[id];
         if slot.is_indexed || slot.is_piece || slot.is_commit || slot.first_child != 0 {
             self.end_relations(id);
         }
@@ -270,7 +275,7 @@ impl<N: Namer> Tracker<N> {
         if slot.is_indexed {
             self.parents.remove(id);
         }
-        if slot.is_commit {
+        if slot.is_commit && !slot.is_forgotten {
             self.note_log_write(&slot);
         }
         let mut child = slot.first_child;
@@ -283,6 +288,7 @@ impl<N: Namer> Tracker<N> {
         }
         if slot.is_piece && slot.parent != 0 && self.slots[slot.parent].open_pieces > 0 {
             let parent = &mut self.slots[slot.parent];
+            parent.is_forgotten |= slot.is_forgotten;
             parent.open_pieces -= 1;
             if parent.open_pieces == 0 && parent.awaits_pieces {
                 self.end_bio(slot.parent);

@@ -1,6 +1,6 @@
 //! Who dirtied each chunk of each file, kept until the chunk has been written back.
 
-use iorec_schema::probe::Record;
+use iorec_schema::probe::{Record, flag};
 use rustc_hash::FxHashMap;
 
 use crate::contexts::{Owner, OwnerSource};
@@ -37,7 +37,7 @@ fn common(first: Owner, second: Owner) -> Owner {
         if first == second { first } else { T::default() }
     }
     Owner {
-        source: OwnerSource::Dirtier,
+        source: if first.source == second.source { first.source } else { OwnerSource::Dirtier },
         pid: same(first.pid, second.pid),
         cgroup: same(first.cgroup, second.cgroup),
         // One process's threads may have names of their own.
@@ -56,7 +56,9 @@ impl Dirtiers {
         }
         self.serial = self.serial.wrapping_add(1);
         let (pid, cgroup, comm) = (record.pid, record.detail, record.comm);
-        let owner = Owner { source: OwnerSource::Dirtier, pid, cgroup, comm };
+        let source =
+            if record.has(flag::RECORDER) { OwnerSource::Recorder } else { OwnerSource::Dirtier };
+        let owner = Owner { source, pid, cgroup, comm };
         let new = Chunk { owner, name: record.peer, serial: self.serial, is_written: false };
         let chunk = self.chunks.entry((record.object, record.sector)).or_insert(new);
         *chunk =

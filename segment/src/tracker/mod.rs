@@ -7,23 +7,27 @@
 
 mod activity;
 mod addresses;
+mod alarms;
 mod bios;
 mod dirtiers;
 mod owners;
 mod requests;
 mod slots;
 mod stacking;
+mod totals;
 mod waits;
 
 use iorec_schema::event::{Action, Event, Extent, MAX_IDS};
 use iorec_schema::probe::{Record, flag, kind};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::activity::{Activities, ActivityRows};
 use self::addresses::Addresses;
+pub use self::alarms::{Alarm, AlarmKind, AlarmLimits, Alarms};
 use self::dirtiers::Dirtiers;
 use self::slots::{BioStage, LastExtent, Slot, Slots};
 use self::stacking::Parents;
+pub use self::totals::{Totals, TotalsKey};
 use self::waits::Waits;
 use crate::contexts::{ContextKey, Contexts, Label, Namer};
 
@@ -57,6 +61,9 @@ pub struct Tracker<N> {
     pub sources: FxHashSet<u32>,
     pub activities: Activities,
     pub dirtiers: Dirtiers,
+    pub alarms: Alarms,
+    /// Of the I/Os that have ended in this segment.
+    pub totals: FxHashMap<TotalsKey, Totals>,
     waits: Waits,
     slots: Slots,
     bios: Addresses,
@@ -83,6 +90,8 @@ impl<N: Namer> Tracker<N> {
             sources: FxHashSet::default(),
             activities: Activities::default(),
             dirtiers: Dirtiers::default(),
+            alarms: Alarms::default(),
+            totals: FxHashMap::default(),
             waits: Waits::default(),
             slots: Slots::new(),
             bios: Addresses::new(),
@@ -106,6 +115,9 @@ impl<N: Namer> Tracker<N> {
             self.evict_oldest();
         }
         match record.kind() {
+            kind::COMPLETE | kind::BIO_COMPLETE if record.detail != 0 => {
+                self.complete_with_error(record)
+            }
             kind::QUEUE => self.queue(record),
             kind::GET_REQUEST => self.place(record, Action::GetRequest),
             kind::BACK_MERGE => self.place(record, Action::BackMerge),
@@ -146,6 +158,7 @@ impl<N: Namer> Tracker<N> {
         self.advance(from_ns);
         self.gap_until_ns = until_ns.max(self.gap_until_ns);
         self.gaps += 1;
+        self.alarms.doubt(until_ns);
         self.disks.iter_mut().for_each(|disk| disk.depth = 0);
         self.links.clear();
         // Any of these may have ended, or changed hands, unseen.

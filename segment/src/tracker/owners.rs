@@ -25,7 +25,7 @@ impl<N: Namer> Tracker<N> {
     pub(super) fn identify(&mut self, id: u32, record: &Record) -> ContextKey {
         let key = submission(record);
         let is_plain = matches!(key.content, Content::Unknown | Content::Direct)
-            && !key.by_kernel
+            && !record.has(flag::BY_KERNEL | flag::RECORDER)
             && !self.waits.has_any;
         if is_plain { key } else { self.identify_fully(id, record, key) }
     }
@@ -43,6 +43,9 @@ impl<N: Namer> Tracker<N> {
             if key.file == 0 {
                 key.file = file;
             }
+        }
+        if record.has(flag::RECORDER) {
+            key.owner = Owner::RECORDER;
         }
         // A clone may have pages and a cgroup of its own, as beneath dm-crypt.
         let parent = &self.slots[self.slots[id].parent];

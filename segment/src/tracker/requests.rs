@@ -375,6 +375,11 @@ impl<N: Namer> Tracker<N> {
     pub(super) fn forget_request(&mut self, id: u32) {
         self.note_missed_end(id);
         self.emit(self.event(Action::ForgetRequest, id));
+        let mut bio = self.slots[id].first_bio;
+        while bio != 0 {
+            self.slots[bio].is_forgotten = true;
+            bio = self.slots[bio].next_in_request;
+        }
         self.end_request(id);
     }
 

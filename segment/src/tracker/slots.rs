@@ -56,7 +56,11 @@ pub struct Slot {
     pub bio_address: u64,
     /// It writes to a journal in which each write is a commit.
     pub is_commit: bool,
+    /// Its end was missed, so the time at which it is given up says nothing.
+    pub is_forgotten: bool,
+    /// Zero if its Q was not seen.
     pub queued_ns: i64,
+    pub queued_bytes: u32,
     pub placed_ns: i64,
     pub bio: LastExtent,
     pub request: u32,

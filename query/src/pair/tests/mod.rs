@@ -69,7 +69,7 @@ fn record(records: &[Record], segment_records: usize, faults: Faults) -> TempDir
             writer.mark_gap(time(index), time(faults.drops[faults.drops.len() - 1]));
         }
         if !faults.drops.contains(&index) {
-            writer.push(record, time(index)).unwrap();
+            writer.push(record, time(index));
         }
         if random.usize(..segment_records) == 0 {
             seal(&mut writer, time(index));

@@ -1,0 +1,213 @@
+//! Takes records into the open segment, accounts for what was lost, and seals.
+
+use iorec_schema::probe::{Record, device_filter, failure, kind};
+use iorec_schema::rows::{loss_source, name_from_bytes};
+use iorec_segment::{SegmentWriter, WriteError};
+
+use crate::error::Error;
+use crate::host::clock::Clock;
+use crate::host::devices::Devices;
+use crate::host::mounts::Mounts;
+use crate::host::{HostNames, facts};
+use crate::kernel::hooks;
+use crate::kernel::probes::{Note, Probes};
+use crate::kernel::rings::Overflow;
+use crate::store::Store;
+
+/// Records between checks of the open segment's size.
+const SIZE_CHECK_EVERY: u64 = 512;
+/// How long a summary covers, at least.
+const SUMMARY_NS: i64 = 60_000_000_000;
+
+/// Everything that a record can affect.
+pub struct Output {
+    pub probes: Probes,
+    pub clock: Clock,
+    pub writer: SegmentWriter<HostNames>,
+    pub store: Store,
+    pub events: u64,
+    /// No segment is cut short before this: a query finds a loss through the segment that spans it.
+    pub loss_end_ns: i64,
+    /// When the histogram was last emptied, on the monotonic clock, as is the next.
+    pub counted_ns: u64,
+    /// A call that began by then may have returned unseen.
+    pub calls_doubtful_until_ns: u64,
+    pub has_warned_of_loss: bool,
+    /// Why the last segment was lost, if it was.
+    pub failure: Option<WriteError>,
+}
+
+impl Output {
+    #[inline]
+    pub fn push(&mut self, record: &Record) -> Result<(), Error> {
+        let ts_ns = self.clock.steady_ns(record.ts_ns);
+        match record.kind() {
+            kind::DISK => return self.meet_disk(record, ts_ns),
+            kind::LINK | kind::PAGES => {}
+            _ => self.events += 1,
+        }
+        self.writer.push(record, ts_ns);
+        if self.events.is_multiple_of(SIZE_CHECK_EVERY)
+            && ts_ns > self.loss_end_ns
+            && self.is_full()
+        {
+            self.seal(ts_ns)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub fn is_full(&mut self) -> bool {
+        self.writer.is_full(self.store.segment_bytes, SIZE_CHECK_EVERY)
+    }
+
+    /// Gives up the open segment if its folder has gone.
+    pub fn check_folder(&mut self) {
+        if let Err(error) = self.store.check_folder() {
+            self.writer.fail(error);
+        }
+    }
+
+    #[cold]
+    fn meet_disk(&mut self, record: &Record, ts_ns: i64) -> Result<(), Error> {
+        let (disk, replaces_another) =
+            self.writer.namer().devices.inspect(record.disk, &disk_name(record));
+        // Within a segment, a number means one device.
+        if replaces_another {
+            self.seal(ts_ns)?;
+        }
+        self.writer.namer().devices.remember(disk);
+        Ok(())
+    }
+
+    pub fn read_notes(&mut self) -> Result<(), Error> {
+        let HostNames { cgroups, files, mounts, devices, .. } = self.writer.namer();
+        self.probes.drain_notes(|note| match note {
+            Note::Cgroup(note) => cgroups.add(note),
+            Note::File(level) => files.add_level(level),
+            Note::Mount(note) => files.add_mount(note),
+        });
+        if mounts.refresh() {
+            select_devices(&self.probes, devices, mounts)?;
+            self.probes.programs.attach_late();
+        }
+        if files.settle(mounts, |number| devices.describe(number).device) {
+            self.probes.forget_files();
+        }
+        if cgroups.age() {
+            self.probes.forget_cgroups();
+        }
+        Ok(())
+    }
+
+    pub fn count_calls(&mut self) {
+        self.counted_ns = self.clock.monotonic_ns();
+        let counts = self.probes.tables.take_counts();
+        self.writer.count_calls(counts, self.clock.steady_ns(self.counted_ns));
+    }
+
+    /// Puts on record the slow calls that have not returned.
+    fn add_open_calls(&mut self, end_ns: i64) {
+        let Some(slow_ns) = self.writer.marker().vfs_min_ns else { return };
+        let now_ns = (end_ns - self.clock.offset_ns) as u64;
+        let began = self.calls_doubtful_until_ns..now_ns.saturating_sub(slow_ns as u64);
+        for call in self.probes.tables.open_calls(began) {
+            self.writer.add_open_call(&Record { ts_ns: now_ns, ..call }, end_ns);
+        }
+    }
+
+    pub fn count_overflow(&mut self, overflow: &Overflow, checked_ns: u64, drained_ns: u64) {
+        let steady = |monotonic_ns| self.clock.steady_ns(monotonic_ns);
+        let since_check = (steady(checked_ns), steady(self.clock.monotonic_ns()));
+        let during = (steady(overflow.start_ns.unwrap_or(checked_ns)), steady(overflow.end_ns));
+        if overflow.end_ns != 0 {
+            self.writer.mark_gap(steady(drained_ns), during.1);
+            self.loss_end_ns = during.1;
+            self.probes.forget_dirtiers();
+        }
+        if overflow.failures[failure::BIO_LINK] > 0 {
+            self.writer.mark_skip(since_check.1);
+        }
+        let dropped = (0..).zip(overflow.records).map(|(kind, count)| {
+            let during = (during.0.min(during.1), during.1);
+            (loss_source::RING_OVERFLOW, hooks::record_name(kind), during, count)
+        });
+        let failed = failure::NAMES.into_iter().zip(overflow.failures);
+        let failed =
+            failed.map(|(name, count)| (loss_source::MAP_FAILURE, name, since_check, count));
+        for (source, name, during, count) in dropped.chain(failed).filter(|&(.., count)| count > 0)
+        {
+            self.writer.count_loss(source, name, during, count as i64);
+        }
+    }
+
+    #[cold]
+    pub fn seal(&mut self, end_ns: i64) -> Result<(), Error> {
+        self.count_calls();
+        self.add_open_calls(end_ns);
+        self.read_notes()?;
+        let HostNames { devices, mounts, .. } = self.writer.namer();
+        devices.refresh();
+        select_devices(&self.probes, devices, mounts)?;
+        for number in devices.selected.clone().into_keys() {
+            self.writer.mention_device(number);
+        }
+        let marker = self.writer.marker();
+        marker.wall_drift_ns = self.clock.wall_drift_ns(marker.wall_drift_ns);
+        marker.dirty_settings = facts::dirty_settings();
+        marker.upload_dropped = self.store.upload_state().map(|state| state.dropped as i64);
+        let is_last = marker.is_last;
+
+        self.check_folder();
+        match self.writer.seal(end_ns) {
+            Ok(sealed) => {
+                if self.failure.take().is_some() {
+                    say!("iorec: segments are being written again");
+                }
+                self.store.add_segment(&sealed);
+            }
+            Err(error) => {
+                if self.failure.is_none() && !is_last {
+                    say!(
+                        "iorec: warning: {error}\n  Events are counted as lost until that is mended."
+                    );
+                }
+                self.failure = Some(error);
+            }
+        }
+        if is_last || end_ns - self.writer.summary_start_ns() >= SUMMARY_NS {
+            self.summarise();
+        }
+        self.store.tidy(end_ns, is_last);
+        if self.store.is_suspended() {
+            self.check_folder();
+        }
+        if self.writer.lost_events > 0 && !std::mem::replace(&mut self.has_warned_of_loss, true) {
+            say!(
+                "iorec: warning: events are being lost; `ioquery info` will show how many and why"
+            );
+        }
+        self.probes.forget_files();
+        Ok(())
+    }
+
+    /// While writes fail, the period just grows.
+    pub fn summarise(&mut self) {
+        if self.failure.is_none() {
+            let rows = self.writer.take_summary();
+            self.store.add_summary(&rows, self.writer.marker());
+        }
+    }
+}
+
+pub fn select_devices(probes: &Probes, devices: &Devices, mounts: &Mounts) -> Result<(), Error> {
+    let holding = devices.holding_files();
+    let own_numbers = mounts.backing_devices.iter().filter(|(_, device)| holding.contains(device));
+    let files = own_numbers.map(|(number, _)| number).chain(&holding);
+    let mut all = files.map(|number| (number, &device_filter::FILES)).chain(&devices.selected);
+    all.try_for_each(|(&number, &mode)| probes.select_device(number, mode))
+}
+
+pub fn disk_name(record: &Record) -> String {
+    name_from_bytes(record.disk_name().map(u64::to_ne_bytes).as_flattened())
+}

@@ -1,0 +1,186 @@
+//! The segments and summaries in the output folder, which are deleted oldest first.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use iorec_schema::rows::Summary;
+use iorec_segment::{Local, SegmentFiles, read_standalone};
+
+use super::stored::Stored;
+
+/// Summaries get at most this share of the ring.
+const SUMMARY_DIVISOR: u64 = 8;
+
+/// Times are on the steady clock, so that a step of the wall clock deletes nothing.
+pub struct Kept {
+    pub stored: Stored,
+    pub start_ns: i64,
+    pub end_ns: i64,
+}
+
+#[derive(Default)]
+pub struct Shelf {
+    pub items: VecDeque<Kept>,
+    pub bytes: u64,
+}
+
+impl Shelf {
+    pub fn add(&mut self, kept: Kept) {
+        self.bytes += kept.stored.bytes;
+        self.items.push_back(kept);
+    }
+
+    pub fn reach_ns(&self, now_ns: i64) -> i64 {
+        self.items.front().map_or(0, |oldest| now_ns - oldest.start_ns)
+    }
+
+    /// The newest always stays. Returns whether any went for want of room.
+    fn trim(&mut self, root: &Path, max_bytes: u64, oldest_ns: i64) -> bool {
+        let was_too_large = self.bytes > max_bytes && self.items.len() > 1;
+        while self.items.len() > 1
+            && let Some(Kept { stored, .. }) = self
+                .items
+                .pop_front_if(|oldest| self.bytes > max_bytes || oldest.end_ns < oldest_ns)
+        {
+            self.bytes -= stored.bytes;
+            if let Err(error) = stored.remove(root) {
+                say!("iorec: cannot delete {}: {error}", root.join(stored.last_file()).display());
+            }
+        }
+        was_too_large
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub bytes: u64,
+    pub segments_ns: i64,
+    pub summaries_ns: i64,
+}
+
+pub struct Ring {
+    root: PathBuf,
+    pub segments: Shelf,
+    pub summaries: Shelf,
+}
+
+impl Ring {
+    /// Takes over what earlier runs on this host left, and clears away what they left half done.
+    pub fn adopt(root: &Path, host: &str, now_ns: i64) -> Self {
+        let mut ring =
+            Self { root: root.to_owned(), segments: Shelf::default(), summaries: Shelf::default() };
+        let (all, mut is_own) = (Stored::all_in(root), BTreeMap::new());
+        for stored in &all {
+            if !is_own.contains_key(&stored.name.run)
+                && let Some(found) = host_of(root, stored)
+            {
+                is_own.insert(stored.name.run.clone(), found == host);
+            }
+        }
+        for stored in all.into_iter().filter(|stored| is_own.get(&stored.name.run) != Some(&false))
+        {
+            let kept = Kept {
+                start_ns: stored.name.start_ns.min(now_ns),
+                end_ns: stored.name.end_ns.min(now_ns),
+                stored,
+            };
+            if kept.stored.is_segment() {
+                ring.segments.add(kept);
+            } else if kept.stored.is_summary() {
+                ring.summaries.add(kept);
+            } else if !kept.stored.is_trigger() {
+                // Files without their marker are no use to anyone, and are tried again next time.
+                let _ = kept.stored.remove(root);
+            }
+        }
+        ring
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.segments.bytes + self.summaries.bytes
+    }
+
+    /// Returns whether a segment went for want of room.
+    pub fn trim(&mut self, bounds: Bounds, now_ns: i64) -> bool {
+        self.summaries.trim(
+            &self.root,
+            bounds.bytes / SUMMARY_DIVISOR,
+            now_ns - bounds.summaries_ns,
+        );
+        self.segments.trim(
+            &self.root,
+            bounds.bytes.saturating_sub(self.summaries.bytes),
+            now_ns - bounds.segments_ns,
+        )
+    }
+}
+
+fn host_of(root: &Path, stored: &Stored) -> Option<String> {
+    if stored.is_summary() {
+        return Some(
+            read_standalone::<Summary>(&Local, &root.join(stored.last_file())).ok()?.pop()?.host,
+        );
+    }
+    let folder = root.join(stored.name.folder());
+    Some(SegmentFiles::open(Arc::new(Local), &folder, &stored.name).ok()?.marker.host)
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use std::fs;
+
+    use iorec_schema::layout::SegmentName;
+
+    use super::*;
+
+    pub const SECOND: i64 = 1_000_000_000;
+    const UNBOUNDED: Bounds =
+        Bounds { bytes: u64::MAX, segments_ns: i64::MAX, summaries_ns: i64::MAX };
+
+    /// Synthetic: 64 KiB that cover the second `sequence`. Returns the marker.
+    pub fn write_segment(root: &Path, sequence: i64) -> PathBuf {
+        let name = SegmentName::new(sequence * SECOND, (sequence + 1) * SECOND, "run", sequence);
+        fs::create_dir_all(root.join(name.folder())).unwrap();
+        fs::write(root.join(name.path("block")), vec![1; 60 << 10]).unwrap();
+        fs::write(root.join(name.path("segment")), vec![1; 4 << 10]).unwrap();
+        root.join(name.path("segment"))
+    }
+
+    #[test]
+    fn only_the_oldest_segments_are_deleted_and_nothing_else() {
+        let root = tempfile::tempdir().unwrap();
+        let markers: Vec<_> = (0..4).map(|sequence| write_segment(root.path(), sequence)).collect();
+        let saved = write_segment(&root.path().join("saved"), 0);
+        let notes = markers[0].with_file_name("notes.parquet");
+        fs::write(&notes, "mine").unwrap();
+        let left = || markers.iter().map(|marker| marker.exists()).collect::<Vec<_>>();
+
+        let mut ring = Ring::adopt(root.path(), "host", 4 * SECOND);
+        ring.trim(Bounds { segments_ns: 5 * SECOND / 2, ..UNBOUNDED }, 4 * SECOND);
+        assert_eq!(left(), [false, true, true, true]);
+        ring.trim(Bounds { bytes: 150 << 10, ..UNBOUNDED }, 4 * SECOND);
+        assert_eq!(left(), [false, false, true, true]);
+        assert!(saved.exists() && notes.exists());
+    }
+
+    #[test]
+    fn another_host_s_recording_is_left_alone() {
+        let root = tempfile::tempdir().unwrap();
+        let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples/mixed");
+        for file in Stored::all_in(&sample).iter().flat_map(Stored::files) {
+            fs::create_dir_all(root.path().join(&file).parent().unwrap()).unwrap();
+            fs::copy(sample.join(&file), root.path().join(&file)).unwrap();
+        }
+        assert_eq!(Ring::adopt(root.path(), "another", 0).bytes(), 0);
+        assert!(Ring::adopt(root.path(), "guest", 0).segments.items.len() > 1);
+    }
+
+    #[test]
+    fn a_segment_without_its_marker_is_cleared_away() {
+        let root = tempfile::tempdir().unwrap();
+        fs::remove_file(write_segment(root.path(), 0)).unwrap();
+        Ring::adopt(root.path(), "host", 0);
+        assert_eq!(fs::read_dir(root.path()).unwrap().count(), 0);
+    }
+}

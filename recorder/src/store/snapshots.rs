@@ -1,0 +1,161 @@
+//! Snapshots: folders of hard links to the ring's files. All that is known of them is on disk, so
+//! they can be deleted at any time.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use iorec_schema::layout::{SNAPSHOTS, TEMPORARY_SUFFIX};
+use iorec_schema::rows::Trigger;
+use iorec_segment::{Local, read_standalone};
+use jiff::Timestamp;
+
+use super::MANUAL;
+use super::folder::create_all;
+use super::stored::Stored;
+
+pub struct Snapshot {
+    /// `NUMBER-TIME-KIND`. Numbers give the order, whatever the clock does.
+    pub name: String,
+    pub number: u64,
+    pub folder: PathBuf,
+    pub content: Vec<Stored>,
+}
+
+/// Oldest first.
+pub fn list(root: &Path) -> Vec<Snapshot> {
+    let read = |entry: fs::DirEntry| {
+        let name = entry.file_name().into_string().ok()?;
+        let [number, time, _] = name.split('-').collect::<Vec<_>>()[..] else { return None };
+        let number = number
+            .parse()
+            .ok()
+            .filter(|_| time.ends_with('Z') && entry.file_type().is_ok_and(|kind| kind.is_dir()))?;
+        Some(Snapshot {
+            number,
+            folder: entry.path(),
+            content: Stored::all_in(&entry.path()),
+            name,
+        })
+    };
+    let mut all: Vec<_> = fs::read_dir(root.join(SNAPSHOTS))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(read)
+        .collect();
+    all.sort_by_key(|snapshot| snapshot.number);
+    all
+}
+
+/// What several hold counts once.
+pub fn bytes(snapshots: &[Snapshot]) -> u64 {
+    bytes_with(snapshots, &[])
+}
+
+fn bytes_with(snapshots: &[Snapshot], more: &[Stored]) -> u64 {
+    let all = snapshots.iter().flat_map(|snapshot| &snapshot.content).chain(more);
+    all.map(|stored| ((&stored.name, stored.is_segment()), stored.bytes))
+        .collect::<BTreeMap<_, _>>()
+        .values()
+        .sum()
+}
+
+/// Deletes snapshots, but not the one called `spared`, until `more` fits the budget beside the rest:
+/// the oldest that a rule took, and only then the oldest that someone asked for.
+pub fn make_room(root: &Path, budget: u64, more: &[Stored], spared: &str) -> io::Result<()> {
+    let mut all = list(root);
+    all.sort_by_key(|snapshot| {
+        std::cmp::Reverse((
+            snapshot.name == spared,
+            snapshot.name.ends_with(MANUAL),
+            snapshot.number,
+        ))
+    });
+    while bytes_with(&all, more) > budget
+        && let Some(oldest) = all.pop_if(|snapshot| snapshot.name != spared)
+    {
+        oldest.remove()?;
+        say!("iorec: deleted snapshot {} to stay within --keep-snapshots", oldest.name);
+    }
+    Ok(())
+}
+
+/// Makes an empty one, and returns its name.
+pub fn create(root: &Path, kind: &str, wall_ns: i64) -> io::Result<String> {
+    let number = list(root).last().map_or(1, |last| last.number.saturating_add(1));
+    let time =
+        Timestamp::from_nanosecond(wall_ns.into()).unwrap_or_default().strftime("%Y%m%dT%H%M%SZ");
+    let name = format!("{number:04}-{time}-{kind}");
+    create_all(&root.join(SNAPSHOTS).join(&name)).map(|()| name)
+}
+
+/// Puts a ring's files in a snapshot, the marker last.
+pub fn link(root: &Path, stored: &Stored, snapshot: &Path) -> io::Result<()> {
+    for file in stored.files() {
+        let (source, target) = (root.join(&file), snapshot.join(&file));
+        target.parent().map_or(Ok(()), create_all)?;
+        match fs::hard_link(&source, &target) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                let beside = snapshot.join(TEMPORARY_SUFFIX);
+                let copied = fs::copy(&source, &beside).and_then(|_| fs::rename(&beside, &target));
+                copied.inspect_err(|_| drop(fs::remove_file(&beside)))?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+impl Snapshot {
+    pub fn triggers(&self) -> Vec<Trigger> {
+        let files = self.content.iter().filter(|stored| stored.is_trigger());
+        files
+            .filter_map(|stored| {
+                read_standalone(&Local, &self.folder.join(stored.last_file())).ok()
+            })
+            .flatten()
+            .collect()
+    }
+
+    /// A file that someone else put there stays, and so does its folder.
+    pub fn remove(&self) -> io::Result<()> {
+        self.content.iter().try_for_each(|stored| stored.remove(&self.folder))?;
+        match fs::remove_dir(&self.folder) {
+            Err(error)
+                if !matches!(
+                    error.kind(),
+                    io::ErrorKind::DirectoryNotEmpty | io::ErrorKind::NotFound
+                ) =>
+            {
+                Err(error)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::ring::tests::write_segment;
+
+    #[test]
+    fn those_that_rules_took_go_first_and_shared_segments_count_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        (0..4).for_each(|sequence| drop(write_segment(root, sequence)));
+        let ring = Stored::all_in(root);
+        for (kind, segments) in [(MANUAL, 0..1), ("error", 1..2), ("stuck", 2..3), (MANUAL, 2..3)] {
+            let snapshot = root.join(SNAPSHOTS).join(create(root, kind, 0).unwrap());
+            ring[segments].iter().for_each(|stored| link(root, stored, &snapshot).unwrap());
+        }
+        let left_within = |segments: u64| {
+            make_room(root, segments * (64 << 10), &ring[3..], "").unwrap();
+            list(root).iter().map(|snapshot| snapshot.number).collect::<Vec<_>>()
+        };
+        assert_eq!(left_within(4), [1, 2, 3, 4]);
+        assert_eq!(left_within(3), [1, 3, 4]);
+        assert_eq!(left_within(2), [4]);
+    }
+}

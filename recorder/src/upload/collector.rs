@@ -1,0 +1,131 @@
+//! `http://` and `https://`: an `iorec collect`.
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{Certificate, Client, StatusCode, Url};
+
+use super::target::Failure;
+use crate::cli::RecordOptions;
+use crate::collect::{MAX_FILE_HEADER, ROUTE};
+use crate::token;
+
+/// Well within the time after which a collector closes an idle connection.
+const IDLE: Duration = Duration::from_secs(2);
+
+pub struct Collector {
+    client: Client,
+    base: String,
+    /// As the collector last stated it. It may hang up on a larger file before it can say why.
+    max_file: u64,
+}
+
+impl Collector {
+    pub fn new(url: &str, options: &RecordOptions) -> Result<Self, String> {
+        iorec_remote::use_ring_for_tls();
+        let url = Url::parse(url).map_err(|error| error.to_string())?;
+        if url.query().is_some() || url.fragment().is_some() {
+            return Err("it must not have a ? or # part".into());
+        }
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let is_loopback =
+            host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        let mut headers = HeaderMap::new();
+        if let Some(value) = token::authorization(options.token_file.as_deref())
+            .map_err(|error| error.to_string())?
+        {
+            let mut value = HeaderValue::from_str(&value).map_err(|error| error.to_string())?;
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
+        }
+        if url.scheme() == "http" && !is_loopback {
+            say!("iorec: warning: file names, and any token, go to {host} unencrypted; use https");
+        }
+        let mut client = Client::builder()
+            .default_headers(headers)
+            .redirect(reqwest::redirect::Policy::none())
+            .pool_idle_timeout(IDLE);
+        if is_loopback {
+            client = client.no_proxy();
+        }
+        if let Some(path) = &options.tls_ca {
+            let bundle =
+                std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
+            let certificates =
+                Certificate::from_pem_bundle(&bundle).ok().filter(|found| !found.is_empty());
+            client = client.tls_certs_only(
+                certificates
+                    .ok_or_else(|| format!("{} holds no PEM certificate", path.display()))?,
+            );
+        } else if url.scheme() == "http" {
+            // A host may have no certificates at all.
+            client = client.tls_certs_only([]);
+        }
+        let client = client.build().map_err(|error| iorec_remote::explain(&error))?;
+        Ok(Self {
+            client,
+            base: format!("{}{ROUTE}", url.as_str().trim_end_matches('/')),
+            max_file: u64::MAX,
+        })
+    }
+
+    fn url(&self, host: &str, file: &Path) -> String {
+        format!("{}{host}/{}", self.base, file.file_name().unwrap_or_default().display())
+    }
+
+    pub async fn has(&mut self, host: &str, file: &Path) -> Result<bool, Failure> {
+        let response =
+            self.client.head(self.url(host, file)).send().await.map_err(Failure::outage)?;
+        let limit = response
+            .headers()
+            .get(MAX_FILE_HEADER)
+            .and_then(|limit| limit.to_str().ok()?.parse().ok());
+        // Any web server has a 200 and a 404, and taking it for a collector would lose segments.
+        self.max_file = limit.ok_or_else(|| unexpected(response.status()))?;
+        match response.status() {
+            StatusCode::OK => Ok(true),
+            StatusCode::NOT_FOUND => Ok(false),
+            status => Err(unexpected(status)),
+        }
+    }
+
+    pub async fn put(&mut self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
+        let too_large = || {
+            Failure::Refused("it is over the collector's --max-file; lower --rotate-size".into())
+        };
+        if content.len() as u64 > self.max_file {
+            return Err(too_large());
+        }
+        let response = self
+            .client
+            .put(self.url(host, file))
+            .body(content)
+            .send()
+            .await
+            .map_err(Failure::outage)?;
+        match response.status() {
+            status if !response.headers().contains_key(MAX_FILE_HEADER) => Err(unexpected(status)),
+            StatusCode::OK | StatusCode::CREATED => Ok(()),
+            StatusCode::PAYLOAD_TOO_LARGE => Err(too_large()),
+            StatusCode::CONFLICT => {
+                Err(Failure::Refused("the collector has another file of that name".into()))
+            }
+            StatusCode::UNPROCESSABLE_ENTITY => Err(Failure::Refused("it is damaged".into())),
+            status => Err(unexpected(status)),
+        }
+    }
+}
+
+fn unexpected(status: StatusCode) -> Failure {
+    Failure::Outage(match status {
+        StatusCode::UNAUTHORIZED => {
+            "the collector does not accept the token; see --token-file".into()
+        }
+        StatusCode::OK | StatusCode::NOT_FOUND => {
+            format!("what answers ({status}) is not an iorec collector")
+        }
+        _ => format!("the collector answers {status}"),
+    })
+}

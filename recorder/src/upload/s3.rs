@@ -1,0 +1,57 @@
+//! `s3://`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use iorec_remote::Bucket;
+use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode};
+
+use super::target::Failure;
+
+/// The sender sets each request a limit by its size, well within this.
+pub const LONGEST_REQUEST: Duration = Duration::from_secs(3600);
+
+pub struct S3 {
+    bucket: Bucket,
+    mode: PutMode,
+}
+
+impl S3 {
+    pub fn new(bucket: Bucket) -> Self {
+        Self { bucket, mode: PutMode::Create }
+    }
+
+    fn key(&self, host: &str, file: &Path) -> object_store::path::Path {
+        let own = [host].into_iter().chain(file.iter().filter_map(|part| part.to_str()));
+        self.bucket.prefix.parts().chain(own.map(Into::into)).collect()
+    }
+
+    pub async fn has(&self, host: &str, file: &Path) -> Result<bool, Failure> {
+        match self.bucket.store.head(&self.key(host, file)).await {
+            Ok(_) => Ok(true),
+            // A recorder may have the right to write and no other.
+            Err(Error::NotFound { .. } | Error::PermissionDenied { .. }) => Ok(false),
+            Err(error) => Err(Failure::outage(error)),
+        }
+    }
+
+    pub async fn put(&mut self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
+        match self
+            .bucket
+            .store
+            .put_opts(&self.key(host, file), content.into(), self.mode.clone().into())
+            .await
+        {
+            Ok(_) | Err(Error::AlreadyExists { .. }) => Ok(()),
+            Err(error) => {
+                // Some servers have no conditional writes. Writing the same bytes again does no harm.
+                if matches!(error, Error::NotImplemented { .. })
+                    || error.to_string().contains("501 Not Implemented")
+                {
+                    self.mode = PutMode::Overwrite;
+                }
+                Err(Failure::outage(error))
+            }
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Reaches the S3 buckets that iorec writes and ioquery reads. Its interface is internal to iorec.
+
+#![doc(hidden)]
+
+mod profile;
+
+use std::error::Error;
+use std::time::Duration;
+
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::path::Path;
+use object_store::{ClientConfigKey, RetryConfig};
+
+pub const SCHEME: &str = "s3://";
+
+pub struct Bucket {
+    pub store: AmazonS3,
+    pub name: String,
+    pub prefix: Path,
+}
+
+impl Bucket {
+    /// `url` is `s3://BUCKET/PREFIX`. The settings are the environment's, and then the profile's.
+    pub fn open(url: &str, retries: usize, timeout: Duration) -> Result<Self, String> {
+        use_ring_for_tls();
+        let place = url.strip_prefix(SCHEME).ok_or("it does not begin with s3://")?;
+        let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
+        if name.is_empty()
+            || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
+        {
+            return Err("expected s3://BUCKET or s3://BUCKET/PREFIX".into());
+        }
+        let prefix = Path::parse(prefix).map_err(|error| error.to_string())?;
+        let mut builder = AmazonS3Builder::from_env();
+        let has_keys = builder.get_config_value(&Key::AccessKeyId).is_some();
+        for (key, value) in profile::settings()? {
+            let is_credential = matches!(key, Key::AccessKeyId | Key::SecretAccessKey | Key::Token);
+            if builder.get_config_value(&key).is_none() && !(is_credential && has_keys) {
+                builder = builder.with_config(key, value);
+            }
+        }
+        let endpoints = [Key::Endpoint, Key::S3Endpoint].map(|key| builder.get_config_value(&key));
+        if endpoints.iter().flatten().any(|endpoint| endpoint.starts_with("http://")) {
+            builder = builder.with_allow_http(true);
+        }
+        let retry =
+            RetryConfig { max_retries: retries, retry_timeout: timeout, ..RetryConfig::default() };
+        let store = builder
+            .with_bucket_name(name)
+            .with_retry(retry)
+            .with_config(Key::Client(ClientConfigKey::Timeout), format!("{}s", timeout.as_secs()))
+            .build();
+        Ok(Self { store: store.map_err(|error| error.to_string())?, name: name.to_owned(), prefix })
+    }
+}
+
+/// rustls must be told which cryptography to use before its first connection.
+pub fn use_ring_for_tls() {
+    // It fails only if that has been done.
+    let _ = cryptography().install_default();
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, which docs/limits.md states")]
+pub fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// An error with its innermost cause, which for a network is the one that helps.
+pub fn explain(error: &(dyn Error + 'static)) -> String {
+    let text = error.to_string();
+    let root = std::iter::successors(Some(error), |&error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string();
+    if text.contains(&root) { text } else { format!("{text}: {root}") }
+}

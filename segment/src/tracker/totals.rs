@@ -1,0 +1,67 @@
+//! Counts each I/O as it ends, for the summaries.
+
+use std::ops::AddAssign;
+
+use iorec_schema::probe::calls::bucket;
+
+use super::Tracker;
+use super::alarms::AlarmKind;
+use crate::contexts::Namer;
+
+/// One word, as it is hashed for every I/O.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct TotalsKey(u64);
+
+impl TotalsKey {
+    pub fn context(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    /// The later of a pair of the file operations' buckets.
+    pub fn bucket(self) -> u8 {
+        self.0 as u8
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 & 1 << 8 != 0
+    }
+
+    pub fn has_parent(self) -> bool {
+        self.0 & 1 << 9 != 0
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub count: u64,
+    pub bytes: u64,
+    pub total_ns: u64,
+}
+
+impl AddAssign for Totals {
+    #[inline(always)]
+    fn add_assign(&mut self, more: Self) {
+        self.count += more.count;
+        self.bytes += more.bytes;
+        self.total_ns += more.total_ns;
+    }
+}
+
+impl<N: Namer> Tracker<N> {
+    #[inline(always)]
+    pub(super) fn count_ended(&mut self, id: u32) {
+        let slot = &self.slots[id];
+        let (context, queued_ns, bytes) =
+            (slot.bio.extent.context, slot.queued_ns, slot.queued_bytes);
+        let q2c_ns = self.now_ns - queued_ns;
+        let key = u64::from(context) << 32
+            | u64::from(slot.parent != 0) << 9
+            | u64::from(bytes == 0) << 8
+            | u64::from(bucket(q2c_ns as u64) | 1);
+        *self.totals.entry(TotalsKey(key)).or_default() +=
+            Totals { count: 1, bytes: bytes.into(), total_ns: q2c_ns as u64 };
+        if q2c_ns > self.alarms.limits.latency_ns {
+            self.raise(AlarmKind::Latency, context, queued_ns, self.now_ns);
+        }
+    }
+}

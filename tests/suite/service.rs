@@ -1,0 +1,86 @@
+//! The recorder as a service, and its snapshots.
+
+use crate::scenario::{Kernel, Scenario};
+
+on_kernels!(it_is_supervised_and_controlled: host);
+fn it_is_supervised_and_controlled(kernel: Kernel) {
+    let scenario = Scenario::run("control", kernel);
+    let heard = scenario.read("manager.log");
+    assert!(heard.starts_with("READY=1") && heard.matches("WATCHDOG=1").count() > 3, "{heard}");
+    assert_eq!(scenario.fact("capabilities"), "0000000000000000");
+    assert_eq!(scenario.fact("world_readable"), "0");
+    for (name, status, message) in [
+        ("stranger", 1, "only the recorder's own user and root"),
+        ("stranger_let_in", 1, "only the recorder's own user and root"),
+        ("status", 0, "of 2.0 MiB, reaching back"),
+        ("list", 0, "manual: look \\u{1b}[2J here"),
+        ("delete", 0, ""),
+        ("delete_again", 1, "there is no snapshot \"3\""),
+        ("stopped", 1, "no iorec is recording into"),
+        ("terminal", 0, " events/s, "),
+    ] {
+        scenario.assert_outcome(name, status, message);
+    }
+
+    // It took the open segment, by hard link, and has kept it while the ring turned.
+    assert_eq!(scenario.fact("links"), "2");
+    let first = scenario.recording("first");
+    assert_eq!(first.count("io WHERE comm = 'marker' AND host = 'db 1'"), 3);
+    assert_eq!(first.rows("SELECT rule FROM triggers"), ["manual"]);
+    assert_eq!(scenario.recording("rec").count("io WHERE comm = 'marker'"), 0);
+    assert!(scenario.fact("snapshot_bytes").parse::<i64>().unwrap() <= 1 << 20);
+}
+
+on_kernels!(each_rule_fires_and_the_run_survives_its_host: linux_6_1, linux_6_12);
+fn each_rule_fires_and_the_run_survives_its_host(kernel: Kernel) {
+    let scenario = Scenario::run("incidents", kernel);
+    assert_eq!(scenario.fact("quiet"), "0");
+    let fired =
+        |name| scenario.recording(name).rows("SELECT rule, detail FROM triggers ORDER BY rule");
+    let expect = |name, expected: [[&str; 2]; 3]| {
+        let found = fired(name);
+        assert_eq!(found.len(), 3, "{found:?}");
+        assert!(
+            found
+                .iter()
+                .zip(expected)
+                .all(|(row, parts)| parts.iter().all(|part| row.contains(part))),
+            "{found:?}"
+        );
+    };
+    // Four reads failed, and the cool-down made that one snapshot.
+    expect(
+        "defaults",
+        [
+            ["error,", "on nullb0 at sector 800"],
+            ["latency=1s,", "on nullb1, by slow"],
+            ["stuck=5s,", "on dm-0, by waiting"],
+        ],
+    );
+    expect(
+        "chosen",
+        [["pressure=30%,", "waited"], ["throttle=500ms,", "by held"], ["vfs=1s,", "by slow"]],
+    );
+    let [name] = &scenario
+        .recording("defaults")
+        .rows("SELECT snapshot FROM triggers WHERE rule = 'error'")[..]
+    else {
+        unreachable!()
+    };
+    let snapshot = scenario.recording(&format!("defaults/snapshots/{name}"));
+    assert_eq!(snapshot.rows("SELECT comm FROM io ORDER BY ts"), ["before", "failing", "after"]);
+
+    let chosen = scenario.recording("chosen");
+    let hours_on = "SELECT comm, state, (CAST(ts AS BIGINT) * 1000 - ts_ns + 1800000000000 + 360000000000000) / 3600000000000 - 100 \
+        FROM io WHERE comm IN ('first', 'second', 'last', 'third') ORDER BY ts_ns";
+    assert_eq!(
+        chosen.rows(hours_on),
+        ["first,complete,0", "second,complete,-72", "last,complete,-72", "third,complete,-72"]
+    );
+    assert_eq!(
+        chosen.numbers(
+            "SELECT max(sequence) + 1 - count(*), max(wall_drift_ns) / 3599000000000 FROM segments"
+        ),
+        [0, 48]
+    );
+}
