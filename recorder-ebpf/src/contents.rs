@@ -149,6 +149,7 @@ impl Contents {
 pub fn name_cache(inode: Inode) -> u64 {
     match calls::of_thread(Task::current()) {
         Some(entry) if File(entry.state.file).mapping().host() == inode => calls::name(entry.state),
+        _ if inode.file_type() == file_type::BLOCK_DEVICE => 0,
         _ => paths::name(inode.any_dentry()),
     }
 }

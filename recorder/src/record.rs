@@ -34,7 +34,7 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
     let mut workload = Workload::start(options)?;
     let priority = raise_priority();
     // Each thread has privileges of its own, so this comes before there is a second.
-    service::drop_privileges(&session.store().folders())
+    service::drop_privileges(&session.store().folders(), !options.command.is_empty())
         .map_err(Error::system("give up privileges"))?;
     session.store().start_uploads(priority)?;
     let (mut supervisor, mut meter) = (Supervisor::ready(), Meter::new());
@@ -51,7 +51,7 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
         session.step()?;
         if meter.is_due() {
             let now = meter.measure(session.status());
-            control.stay_reachable(!session.store().is_suspended());
+            control.stay_reachable(session.store().holds_folder());
             if shows_status {
                 terminal::show_status(&now.line());
             }

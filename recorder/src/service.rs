@@ -1,7 +1,7 @@
 //! Running unattended: privileges, and the service manager.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use rustix::thread::{
@@ -11,20 +11,21 @@ use sd_notify::NotifyState;
 
 use crate::store::folder::check_writable;
 
-/// Attached probes need no privilege. Only if root has to write to another user's folder does it
-/// keep the one for that.
-pub fn drop_privileges(folders: &[PathBuf]) -> io::Result<()> {
+/// Attached probes need no privilege. Root keeps only those to write to another user's folder, and
+/// to end a command that may change its user, if it has such.
+pub fn drop_privileges(folders: &[PathBuf], has_command: bool) -> io::Result<()> {
     let keep = |effective, permitted| {
         set_capabilities(
             None,
             CapabilitySets { effective, permitted, inheritable: CapabilitySet::empty() },
         )
     };
-    let (none, files) =
-        (CapabilitySet::empty(), capabilities(None)?.permitted & CapabilitySet::DAC_OVERRIDE);
-    keep(none, files)?;
-    let is_own = |folder: &PathBuf| check_writable(Path::new(folder)).is_ok();
-    let kept = if folders.iter().all(is_own) { none } else { files };
+    let (none, held) = (CapabilitySet::empty(), capabilities(None)?.permitted);
+    keep(none, held)?;
+    let mut kept = if has_command { held & CapabilitySet::KILL } else { none };
+    if folders.iter().any(|folder| check_writable(folder).is_err()) {
+        kept |= held & CapabilitySet::DAC_OVERRIDE;
+    }
     keep(kept, kept)?;
     Ok(set_no_new_privs(true)?)
 }

@@ -359,8 +359,9 @@ impl<N: Namer> SegmentWriter<N> {
         if let Err(error) =
             tables.iter().try_for_each(|table| publish(&self.temporary_path(table), &path(table)))
         {
-            // Those that are absent need no removing.
+            // Those that are absent need no removing, and a folder with others in it stays.
             tables.iter().for_each(|table| drop(fs::remove_file(path(table))));
+            let _ = fs::remove_dir(self.root.join(name.folder()));
             return Err(error);
         }
         Ok(Sealed { name, marker, tables })

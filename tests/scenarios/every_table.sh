@@ -25,7 +25,7 @@ echo +io >/sys/fs/cgroup/db/cgroup.subtree_control
 odd_name=$'\xff\e[2J\'"'
 for name in '=1+1' "$odd_name"; do ln -s "$(command -v dd)" "$scratch/$name"; done
 
-start_recorder rec --rotate 2s --buffer 160K --detail full
+start_recorder rec --rotate 2s --buffer 160K --snapshot-on none --detail full
 dd if=/dev/dm-1 of=/dev/null bs=4k count=1 iflag=direct status=none &
 in_cgroup /sys/fs/cgroup/db/primary run_fio reads dm-0 --rw=randread --size=8M --number_ios=40 --iodepth=4
 in_cgroup /sys/fs/cgroup/dbx run_fio writes dm-0 --rw=write --number_ios=16 --iodepth=8 --iodepth_batch_submit=8 \
@@ -43,5 +43,6 @@ kill -CONT "$recorder"
 sleep 2
 dd if=/dev/dm-1 of=/dev/null bs=8k count=1 iflag=direct status=none &
 sleep 1
+./iorec snapshot --out "$scratch/rec" --last 1ms --note $'look \e[2J here'
 stop_recorder
 trap - EXIT

@@ -101,3 +101,23 @@ fn a_recorder_in_a_container_names_what_it_cannot_see(kernel: Kernel) {
     assert!(recording.count("journal") > 0);
     assert!(!recording.run("vfs", &["--by", "file"]).stdout.contains(&0x1b));
 }
+
+on_kernels!(btrfs_is_followed_to_its_device: linux_6_12);
+fn btrfs_is_followed_to_its_device(kernel: Kernel) {
+    let scenario = Scenario::run("btrfs", kernel);
+    let (recording, expected) = (
+        scenario.recording("rec"),
+        [format!("{},{},{}", scenario.fact("device"), scenario.fact("file"), 4 * MIB)],
+    );
+    for rows in
+        ["io WHERE owner_comm = 'writer' AND content = 'cached'", "vfs WHERE comm = 'writer'"]
+    {
+        assert_eq!(
+            recording.rows(&format!("SELECT device, file, sum(bytes) FROM {rows} GROUP BY ALL")),
+            expected
+        );
+    }
+    assert_eq!(recording.count("io WHERE file NOT LIKE '/%'"), 0);
+    // Its flusher's budget says nothing about the pages.
+    assert_eq!(recording.rows("SELECT count(*) > 0, count(pages) FROM writeback"), ["true,0"]);
+}

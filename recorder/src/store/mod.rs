@@ -124,6 +124,10 @@ impl Store {
             .collect()
     }
 
+    pub fn holds_folder(&self) -> bool {
+        self.folder.is_in_place()
+    }
+
     pub fn is_suspended(&self) -> bool {
         self.suspension.is_some()
     }

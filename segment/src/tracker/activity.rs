@@ -178,12 +178,17 @@ impl<N: Namer> Tracker<N> {
     /// A pass whose start was not seen has no row: its pages cannot be known.
     fn end_pass(&mut self, record: &Record, end_ns: i64) {
         let Some(pass) = self.activities.passes.remove(&record.tid) else { return };
+        // btrfs, the one with a device behind its number, sets the budget as it pleases.
+        let is_counted = self.namer.backing_device(record.disk) == record.disk;
         let row = Pass {
             ts_ns: pass.start_ns,
             dur_ns: Some(end_ns - pass.start_ns),
             open_ns: None,
             context: self.activity_context(pass.key),
-            pages: pass.budget.checked_sub(record.sector as i64).filter(|&pages| pages >= 0),
+            pages: pass
+                .budget
+                .checked_sub(record.sector as i64)
+                .filter(|&pages| pages >= 0 && is_counted),
         };
         self.activities.rows.passes.push(row);
         self.activities.rows.count += 1;
