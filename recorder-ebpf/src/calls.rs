@@ -9,7 +9,7 @@ use crate::kernel::Task;
 use crate::pending::Entry;
 use crate::remote::File;
 use crate::ring::{Ring, now_ns};
-use crate::{filter, histogram, names, paths, sleeps};
+use crate::{files, filter, histogram, names, paths, sleeps};
 
 /// `file` may be left at its default, to be set by the time that the call ends.
 #[inline(never)]
@@ -80,6 +80,9 @@ fn report(state: &mut Pending, result: i64) -> bool {
         return false;
     }
     name(state);
+    if files::is_always_synced(File(state.file)) {
+        state.call.0 |= Call::SYNCED;
+    }
     let pushed = ring.push(kind::CALL, 0, |record| {
         state.describe(record);
         // Naming took time that is not the call's, and the row must agree with its bucket.

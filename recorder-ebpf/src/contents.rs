@@ -1,7 +1,7 @@
 //! Finds out what a bio carries, and for which file.
 
 use iorec_schema::probe::calls::Call;
-use iorec_schema::probe::{CHUNK_SHIFT, Content, OP_MASK, OP_WRITE, kind};
+use iorec_schema::probe::{Content, OP_MASK, OP_WRITE, kind};
 
 use crate::kernel::{Bio, Task, address_in, address_of};
 use crate::pending::Entry;
@@ -45,6 +45,12 @@ impl Contents {
                 true if op_flags & journal == journal && is_log_buffer(bio) => Content::Log,
                 _ => Content::Metadata,
             };
+            if !is_write
+                && op_flags & config!(op_readahead) == 0
+                && let Some(entry) = calls::of_thread(task)
+            {
+                entry.state.call.0 |= Call::READS_METADATA;
+            }
             return contents;
         }
         let vectors = address_in(bio.0, config!(offsets.bio_vectors));
@@ -165,11 +171,10 @@ fn is_log_buffer(bio: Bio) -> bool {
 fn report_pages(bio: Bio, ring: Ring, inode: Inode, folio: Page) {
     writeback::note_written(inode);
     let (identity, first) = (paths::identify(inode), folio.index());
-    let last = first + u64::from((bio.size() - 1) >> config!(page_shift));
     ring.push(kind::PAGES, 0, |record| {
         record.object = bio.0 as u64;
         record.peer = identity;
-        record.sector = first >> CHUNK_SHIFT;
-        record.bytes = ((last >> CHUNK_SHIFT) - (first >> CHUNK_SHIFT)) as u32 + 1;
+        record.sector = first;
+        record.bytes = ((bio.size() - 1) >> config!(page_shift)) + 1;
     });
 }

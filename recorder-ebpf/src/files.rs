@@ -66,6 +66,15 @@ fn find(mut file: File, allows_folder: bool, found: &mut StoredFile) -> bool {
     true
 }
 
+/// As by `chattr +S` or `mount -o sync`.
+#[inline(always)]
+pub fn is_always_synced(file: File) -> bool {
+    /// `S_SYNC` and `SB_SYNCHRONOUS`.
+    const FLAGS: (u32, u64) = (1, 16);
+    let inode = file.inode();
+    inode.flags() & FLAGS.0 != 0 || inode.file_system().flags() & FLAGS.1 != 0
+}
+
 /// Its device number, or zero for one that stores nothing, such as tmpfs and proc. btrfs and NFS
 /// have numbers of major zero too, but they write back.
 #[inline(always)]

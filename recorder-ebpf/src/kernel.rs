@@ -132,7 +132,7 @@ kernel_object!(DirtyLevels {
     device_limit: u64 = levels_device_limit,
 });
 kernel_object!(Folio { index: u64 = folio_index });
-kernel_object!(Mapping { host: Host = mapping_host });
+kernel_object!(Mapping { host: Host = mapping_host, marks: u32 = mapping_marks });
 kernel_object!(Host {
     number: u64 = inode_number,
     generation: u32 = inode_generation,

@@ -86,6 +86,10 @@ extern "C" fn name_dentry_at(address: u64) -> u64 {
     if is_seen(key) {
         return key;
     }
+    // A file that was opened by its handle, as by nfsd, may have no place in the tree.
+    if dentry.parent() == dentry && dentry.file_system().root() != dentry {
+        return 0;
+    }
     let mut walk = PathWalk { dentry, key, folder: 0, is_whole: 0 };
     repeat(MAX_PATH_DEPTH, &mut walk, send_level);
     if NOTES.query(BPF_RB_AVAIL_DATA.into()) > u64::from(NOTE_BYTES / 4) {

@@ -45,6 +45,7 @@ remote_object!(Inode {
     mode: u16 = inode_mode,
     number: u64 = inode_number,
     generation: u32 = inode_generation,
+    flags: u32 = inode_flags,
     device: u32 = inode_device,
     file_system: FileSystem = inode_super,
     mapping: Mapping = inode_mapping,
@@ -52,6 +53,8 @@ remote_object!(Inode {
 });
 remote_object!(FileSystem {
     device: u32 = super_device,
+    flags: u64 = super_flags,
+    root: Dentry = super_root,
     magic: u64 = super_magic,
     backing: Backing = super_backing,
 });

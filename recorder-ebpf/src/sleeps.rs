@@ -48,7 +48,12 @@ fn fall_asleep(task: Task, task_state: u32) -> bool {
         // It may never return, and the recorder must be able to say what it was.
         calls::name(state);
         (state.woke_ns, state.before_sleep) = (0, task.run_delay_ns());
-        (state.slept_ns, state.sleeps_for_io) = (now_ns(), is_io_wait.into());
+        // XFS waits for its metadata without telling the scheduler that it is I/O.
+        let is_for_io = is_io_wait || state.call.has(Call::READS_METADATA);
+        if task.pending_bios().is_null() {
+            state.call.0 &= !Call::READS_METADATA;
+        }
+        (state.slept_ns, state.sleeps_for_io) = (now_ns(), is_for_io.into());
     }
     true
 }

@@ -10,6 +10,9 @@ use crate::remote::{Inode, file_type};
 use crate::ring::{Ring, describe_task, flag_if};
 use crate::{contents, filter, names, paths};
 
+/// Above this, a cache's flags say whether any of its pages is dirty or being written. The page in
+/// hand is marked after the tracepoint.
+const MARKS_SHIFT: u32 = 16;
 const BACKING_ENTRIES: u32 = 1 << 8;
 
 /// For each chunk, a hash of the last report about it.
@@ -34,10 +37,12 @@ programs! { btf_tracepoint, BtfTracePointContext:
         let place = mix(mix(file, host.file_system().device().into()), chunk);
         let report = mix(mix(place, task.pid().into()), *WRITEBACKS.get(file as u32 % SEEN_ENTRIES)?);
         let seen = SEEN_CHUNKS.get_ptr_mut(place as u32 % SEEN_ENTRIES)?;
+        let was_clean = mapping.marks() >> MARKS_SHIFT == 0;
         // SAFETY: `seen` is a map value. A race only repeats a report.
         unsafe {
-            if seen.read_volatile() != report {
-                report_dirtier(Inode(address_in(mapping.0, config!(offsets.mapping_host))), chunk, task)?;
+            if seen.read_volatile() != report || was_clean {
+                let inode = Inode(address_in(mapping.0, config!(offsets.mapping_host)));
+                report_dirtier(inode, chunk, task, flag_if(was_clean, flag::WAS_CLEAN))?;
                 seen.write_volatile(report);
             }
         }
@@ -64,7 +69,7 @@ pub fn note_written(inode: Inode) {
 
 /// `None` if the report was wanted and lost.
 #[inline(always)]
-fn report_dirtier(inode: Inode, chunk: u64, task: Task) -> Option<()> {
+fn report_dirtier(inode: Inode, chunk: u64, task: Task, flags: u8) -> Option<()> {
     let is_device = inode.file_type() == file_type::BLOCK_DEVICE;
     let device = if is_device { inode.device() } else { inode.file_system().device() };
     // A flusher dirties again what it cannot write yet, which does not make that its own.
@@ -83,12 +88,16 @@ fn report_dirtier(inode: Inode, chunk: u64, task: Task) -> Option<()> {
     let ring = Ring::current()?;
     let name = contents::name_cache(inode);
     let (identity, cgroup) = (paths::identify(inode), names::announce_task_cgroup(ring, task));
-    ring.push(kind::DIRTIED, flag_if(filter::is_recorder(), flag::RECORDER), |record| {
+    ring.push(kind::DIRTIED, flags | flag_if(filter::is_recorder(), flag::RECORDER), |record| {
         record.object = identity;
         record.peer = name;
         record.sector = chunk;
         record.detail = cgroup;
         describe_task(record, task);
+        // Such as a loop device's worker. The kernel's charge says more than its name would.
+        if task.is_kernel_thread() {
+            (record.pid, record.detail, record.comm) = (0, 0, [0; 2]);
+        }
     })
 }
 

@@ -63,7 +63,10 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
                 Err(error) => say!("iorec: warning: no snapshot: {error}"),
             }
         }
-        supervisor.show_life();
+        // A new start may get its folder back, where this one cannot.
+        if !session.store().is_suspended() {
+            supervisor.show_life();
+        }
         status = workload.status()?;
     }
 
@@ -92,9 +95,7 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
 
 fn answer(request: Request, session: &mut Session, meter: &Meter) -> Reply {
     match request {
-        Request::Status => Reply::Status(Box::new(
-            meter.complete(session.status().with_snapshots(session.store())),
-        )),
+        Request::Status => Reply::Status(Box::new(meter.complete(session.status()))),
         Request::Snapshot { last, note } => match session.snapshot(last, note) {
             Ok(folder) => Reply::Snapshot(
                 folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),

@@ -13,7 +13,7 @@ use crate::cli::StatusFormat;
 use crate::control::{self, Reply, Request};
 use crate::error::Error;
 use crate::host::read_text;
-use crate::store::{Store, snapshots};
+use crate::store::snapshots;
 use crate::terminal::{harmless, print};
 use crate::upload::UploadState;
 
@@ -52,6 +52,10 @@ pub fn run(folder: &Path, format: StatusFormat) -> Result<(), Error> {
     let Reply::Status(status) = control::ask(folder, &Request::Status)? else {
         return Err(Error::Other("the recorder's answer is not a status".into()));
     };
+    // Counted here, as it takes a while.
+    let all = snapshots::list(folder);
+    let status =
+        Status { snapshots: all.len() as u64, snapshot_bytes: snapshots::bytes(&all), ..*status };
     print(&match format {
         StatusFormat::Table => status.table(),
         StatusFormat::Json => {
@@ -67,12 +71,6 @@ fn time(seconds: f64) -> String {
 }
 
 impl Status {
-    /// These are counted on disk, and so only on request.
-    pub fn with_snapshots(self, store: &Store) -> Self {
-        let all = snapshots::list(store.path());
-        Self { snapshots: all.len() as u64, snapshot_bytes: snapshots::bytes(&all), ..self }
-    }
-
     pub fn line(&self) -> String {
         let (rate, ring, reach) =
             (self.events_per_second, ByteSize(self.ring_bytes), time(self.ring_reach_seconds));

@@ -2,14 +2,26 @@
 
 use std::io::{IsTerminal, Write, stderr, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+const MESSAGE_PATIENCE: Duration = Duration::from_millis(50);
 const CLEAR_LINE: &str = "\r\x1b[K";
 
 static IS_SHOWING_STATUS: AtomicBool = AtomicBool::new(false);
 
 pub fn say(message: &str) {
     let clear = if IS_SHOWING_STATUS.swap(false, Ordering::Relaxed) { CLEAR_LINE } else { "" };
-    let _ = stderr().write_all(format!("{clear}{message}\n").as_bytes());
+    write_if_ready(&format!("{clear}{message}\n"), MESSAGE_PATIENCE);
+}
+
+/// A paused terminal or a full pipe must not hold up the drain.
+fn write_if_ready(text: &str, patience: Duration) {
+    let limit = Timespec::try_from(patience).unwrap_or_default();
+    if poll(&mut [PollFd::new(&stderr(), PollFlags::OUT)], Some(&limit)) != Ok(0) {
+        let _ = stderr().write_all(text.as_bytes());
+    }
 }
 
 /// A closed pipe is no error.
@@ -29,7 +41,7 @@ pub fn show_status(line: &str) {
     let line: String =
         line.chars().take(columns.filter(|&columns| columns > 0).unwrap_or(80) - 1).collect();
     IS_SHOWING_STATUS.store(true, Ordering::Relaxed);
-    let _ = stderr().write_all(format!("{CLEAR_LINE}{line}").as_bytes());
+    write_if_ready(&format!("{CLEAR_LINE}{line}"), Duration::ZERO);
 }
 
 /// Spells out the characters that a terminal would obey.

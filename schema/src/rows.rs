@@ -178,6 +178,12 @@ row! {
         pub size_bytes: Option<i64>,
         /// For a partition, its first 512-byte sector on the disk.
         pub start_sector: Option<i64>,
+        /// For a disk, how far its first whole physical block lies from its start.
+        pub alignment_offset_bytes: Option<i64>,
+        /// Pieces of memory above which the kernel splits an I/O.
+        pub max_segments: Option<i64>,
+        /// Size of the stripes or zones that no request may cross, or 0.
+        pub chunk_bytes: Option<i64>,
     }
 }
 

@@ -45,6 +45,12 @@ for folder in "${folders[@]}"; do
   named copier xfs_io -f -c "copy_range -l 8k $folder/log" -c "sendfile -q -i $folder/log 0 4k" "$folder/copy"
   named failing dd if="$folder/log" of=/dev/null bs=100 count=1 iflag=direct status=none 2>/dev/null || true
 done
+if in_guest; then
+  # XFS does not tell the scheduler that it waits for metadata.
+  mkdir "$folder/cold" && touch "$folder/cold/file"
+  umount "$folder" && mount "/dev/$device" "$folder"
+  named cold cat "$folder/cold/file"
+fi
 named raw dd if="/dev/$device" of=/dev/null bs=8k count=3 iflag=direct status=none
 # Neither pipes, tmpfs nor character devices count.
 named other dd if=/dev/zero bs=4k count=4 status=none | named other dd of="$scratch/other" status=none

@@ -29,6 +29,8 @@ for second in {0..40}; do put second "busy/$(name "$second")" >/dev/null; done
 cmp first "$scratch/inner/kept/quiet/2026-12-25T06/$(name 0)"
 [[ -e $scratch/inner/kept/busy/2026-12-25T06/$(name 40) && $(ls "$scratch/inner") == kept ]]
 fact bytes "$(du --summarize --block-size=1 "$scratch/inner/kept" | cut -f1)"
+rm -r "$scratch/inner/kept"
+fact after_deletion "$(put first "quiet/$(name 0)")"
 
 # Silent clients take every place, until they are sent away.
 for _ in 1 2 3 4; do
@@ -38,5 +40,15 @@ done
 fact crowded "$(put first "quiet/$(name 2)")"
 is_served() { [[ $(put first "quiet/$(name 2)") == 201 ]]; }
 await is_served
+kill "$job"
+wait "$job"
+
+mkdir "$scratch/small"
+mount -t tmpfs -o size=300K small "$scratch/small"
+on_exit umount "$scratch/small"
+in_background small ./iorec collect --listen 127.0.0.1:0 --out "$scratch/small"
+await grep -q '^collecting' small.log
+url=$(grep -o 'http://[^ ]*' small.log)
+fact small_disk "$(for second in {0..9}; do put first "host/$(name "$second")" && echo; done | sort -u)"
 kill "$job"
 wait "$job"

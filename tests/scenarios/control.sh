@@ -6,11 +6,11 @@ new_loop 256M
 start_load --rate_iops=8000
 in_background manager socat -u "UNIX-RECV:$scratch/notify" -
 await test -S "$scratch/notify"
-printf 'keep = "2M"\r\nkeep-snapshots = "1M"\r\nrotate = "1h"\r\nhost-name = "db 1"\r\n' >iorec.toml
+printf 'keep = "2M"\r\nkeep-snapshots = "512K"\r\nrotate = "1h"\r\nhost-name = "db 1"\r\n' >iorec.toml
 NOTIFY_SOCKET=$scratch/notify WATCHDOG_USEC=400000 start_recorder rec --device "$device" --config iorec.toml
 out=(--out "$scratch/rec")
 
-await has segments_total -ge 3
+await has segments_total -ge 6
 named marker dd if="/dev/$device" of=/dev/null bs=4k count=3 iflag=direct status=none
 first=$(./iorec snapshot "${out[@]}" --note $'look \e[2J here')
 fact links "$(stat --format=%h "$first"/*/*.segment.parquet | sort -u)"
@@ -29,8 +29,10 @@ cp -r "$first" first
 outcome status ./iorec status "${out[@]}"
 outcome list ./iorec snapshot list "${out[@]}"
 kill -USR1 "$recorder"
+await grep -q 'snapshot .*/0002-' "$scratch/rec.log"
+await_segments 6
+./iorec snapshot "${out[@]}" >/dev/null
 await grep -q 'deleted snapshot 0001' "$scratch/rec.log"
-./iorec snapshot "${out[@]}" --last 1ms >/dev/null
 fact snapshot_bytes "$(du --summarize --block-size=1 "$scratch/rec/snapshots" | cut -f1)"
 outcome delete ./iorec snapshot delete 3 "${out[@]}"
 outcome delete_again ./iorec snapshot delete 3 "${out[@]}"

@@ -56,11 +56,18 @@ start_collector
 await has upload_failing -eq 0
 stop_recorder
 
+mkdir "$scratch/target"
+mount -t tmpfs target "$scratch/target"
+on_exit umount "$scratch/target"
 start_recorder copied --host-name copied --device "$device" --rotate 200ms --upload "file://$scratch/target"
 await_sent
-mv "$scratch/target" "$scratch/away"
+# The folder beneath the mount is no substitute for it.
+mkdir "$scratch/away"
+mount --bind "$scratch/target" "$scratch/away"
+on_exit umount "$scratch/away"
+umount --lazy "$scratch/target"
 await has upload_failing -eq 1
-mv "$scratch/away" "$scratch/target"
+mount --bind "$scratch/away" "$scratch/target"
 await has upload_failing -eq 0
 stop_recorder
 cp -r "$scratch/target" .

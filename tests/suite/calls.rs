@@ -29,6 +29,11 @@ fn every_call_is_seen_and_explained(kernel: Kernel) {
         [format!("/dev/{device},{device},8192")]
     );
     assert_eq!(recording.count("vfs WHERE comm = 'other'"), 0);
+    if kernel.0.is_some() {
+        let cold =
+            format!("vfs WHERE comm = 'cold' AND op = 'open' AND io_wait_ns > {DISK_NS} / 2");
+        assert_eq!(recording.count(&cold), 1);
+    }
     // Both outlast several segments, and are one row each.
     assert_eq!(
         recording.rows(

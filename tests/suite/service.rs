@@ -28,7 +28,7 @@ fn it_is_supervised_and_controlled(kernel: Kernel) {
     assert_eq!(first.count("io WHERE comm = 'marker' AND host = 'db 1'"), 3);
     assert_eq!(first.rows("SELECT rule FROM triggers"), ["manual"]);
     assert_eq!(scenario.recording("rec").count("io WHERE comm = 'marker'"), 0);
-    assert!(scenario.fact("snapshot_bytes").parse::<i64>().unwrap() <= 1 << 20);
+    assert!(scenario.fact("snapshot_bytes").parse::<i64>().unwrap() <= 512 << 10);
 }
 
 on_kernels!(each_rule_fires_and_the_run_survives_its_host: linux_6_1, linux_6_12);

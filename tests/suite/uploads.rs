@@ -65,5 +65,6 @@ fn a_collector_keeps_to_its_bounds(kernel: Kernel) {
         names.map(|name| scenario.fact(name)),
         ["201", "200", "409", "401", "413", "422", "400", "400", "000"]
     );
+    assert_eq!([scenario.fact("after_deletion"), scenario.fact("small_disk")], ["201", "201"]);
     assert!((600 << 10..=1 << 20).contains(&scenario.fact("bytes").parse::<i64>().unwrap()));
 }

@@ -31,6 +31,5 @@ fn is_durable(call: &FileCall, context: &NamedContext) -> bool {
 /// When an asynchronous call's first and last bios were queued.
 fn queue_times(call: &FileCall) -> Option<(i64, i64)> {
     let at = |offset_ns: Option<i64>| call.ts_ns.checked_add(offset_ns?);
-    let first_ns = at(call.first_queue_ns)?;
-    Some((first_ns, at(call.last_queue_ns).unwrap_or(first_ns)))
+    Some((at(call.first_queue_ns)?, at(call.last_queue_ns)?))
 }

@@ -4,6 +4,7 @@
 //! explain no more of a call than those sleeps leave room for.
 
 use std::hash::Hash;
+use std::ops::ControlFlow;
 
 use iorec_schema::activity::{Commit, FileCall, Throttle, throttle_kind};
 use iorec_segment::ReadError;
@@ -11,6 +12,8 @@ use rustc_hash::FxHashMap;
 
 use super::periods::Periods;
 use super::{end_ns, is_async, is_durable, queue_times};
+use crate::pair::pair_segment;
+use crate::pair::rows::IoRow;
 use crate::recording::Unit;
 use crate::recording::names::{NamedContext, Names};
 
@@ -35,8 +38,36 @@ pub fn explain_calls(unit: &Unit, names: &Names) -> Result<Vec<ExplainedCall>, R
         throttles.retain(|throttle| throttle.open_ns.is_none());
         found.add(&throttles, &files.activity(names.contexts.len())?, &names);
     }
-    let waits = Waits::from(found);
+    let waits = Waits { completions: completions(unit, &calls, names)?, ..Waits::from(found) };
     Ok(calls.into_iter().map(|call| waits.explain(call, names)).collect())
+}
+
+/// By the time of its Q, when each first or last bio of an io_uring call completed. The call's own
+/// completion is posted only when its task gets round to it.
+fn completions(
+    unit: &Unit,
+    calls: &[FileCall],
+    names: &Names,
+) -> Result<FxHashMap<i64, Option<i64>>, ReadError> {
+    let of_uring = calls.iter().filter(|call| is_uring(names.context(call.context as u32)));
+    let times =
+        of_uring.filter_map(queue_times).flat_map(|(first_ns, last_ns)| [first_ns, last_ns]);
+    let mut completions: FxHashMap<_, _> = times.map(|queue_ns| (queue_ns, None)).collect();
+    if !completions.is_empty() {
+        let _whole = pair_segment(unit, |ios: &mut Vec<IoRow>, _| {
+            for io in ios.drain(..) {
+                completions
+                    .entry(io.ts_ns)
+                    .and_modify(|found| *found = io.steps.complete_ns.max(*found));
+            }
+            ControlFlow::Continue(())
+        })?;
+    }
+    Ok(completions)
+}
+
+fn is_uring(context: &NamedContext) -> bool {
+    context.row.via.as_deref() == Some("io_uring")
 }
 
 /// The wait of one I/O.
@@ -105,6 +136,7 @@ struct Waits {
     blocked: FxHashMap<i64, Periods>,
     throttled: FxHashMap<i64, Periods>,
     held: FxHashMap<String, Periods>,
+    completions: FxHashMap<i64, Option<i64>>,
     of_ios: Vec<IoWait>,
     releases: Lists<String, (i64, Option<String>)>,
     commits: Lists<String, (i64, i64, i64)>,
@@ -123,6 +155,7 @@ impl From<Found> for Waits {
             blocked: merge(blocked),
             throttled: merge(throttled),
             held: merge(held),
+            completions: FxHashMap::default(),
             of_ios,
             releases,
             commits,
@@ -158,6 +191,7 @@ impl Waits {
             ExplainedCall { call, journal_ns: Some(journal_ns), journal_id, ..Default::default() };
         match throttled {
             Some(Throttled::Measured { throttled_ns, io_wait_ns }) => {
+                let journal_ns = journal_ns.min(dur_ns - throttled_ns - io_wait_ns).max(0);
                 let device_ns = io_wait_ns + journal_ns;
                 let shares = [
                     (dur_ns - device_ns - throttled_ns, "neither"),
@@ -168,6 +202,7 @@ impl Waits {
                 ExplainedCall {
                     throttled_ns: Some(throttled_ns),
                     io_wait_ns: Some(io_wait_ns),
+                    journal_ns: Some(journal_ns),
                     waited_for,
                     ..explained
                 }
@@ -176,7 +211,8 @@ impl Waits {
                 ExplainedCall { waited_for: Some("throttled"), ..explained }
             }
             _ => ExplainedCall {
-                waited_for: (journal_ns > dur_ns / 2).then_some("device"),
+                waited_for: (journal_ns > dur_ns / 2 && context.row.op.ends_with("sync"))
+                    .then_some("device"),
                 ..explained
             },
         }
@@ -217,7 +253,11 @@ impl Waits {
         let Some(periods) = own.map(|wait| wait.period).collect::<Option<Periods>>() else {
             return Some(Throttled::Unmeasured(Some(last_ns - call.ts_ns)));
         };
-        let end_ns = end_ns(call);
+        let completion = |queue_ns| self.completions.get(&queue_ns).copied().flatten();
+        let end_ns = match is_uring(context) {
+            true => completion(first_ns)?.max(completion(last_ns)?),
+            false => end_ns(call),
+        };
         let io_wait_ns = (end_ns - first_ns - periods.within(first_ns, end_ns)).max(0);
         Some(Throttled::Measured { throttled_ns: periods.within(call.ts_ns, end_ns), io_wait_ns })
     }

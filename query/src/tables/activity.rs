@@ -94,7 +94,7 @@ impl TableRow for Stored<Pass> {
         ..device,
         /// background, periodic, sync, vmscan and so on, as the recorded kernel names it.
         reason: Text = Some(context().row.op.as_str()),
-        /// Pages that it wrote. NULL on btrfs, which keeps no true count.
+        /// Pages that it wrote. NULL for a flusher without a disk of its own, as of btrfs or NFS.
         pages: Integer = pass.0.pages,
         /// The same in bytes.
         bytes: Integer = names.bytes_in(pass.0.pages),

@@ -23,8 +23,8 @@ const STANDALONE_NS: i64 = 86_400_000_000_000;
 /// Deletion frees this share of the limit, so that it is seldom needed.
 const STEPS_IN_LIMIT: u64 = 64;
 
-#[derive(Default)]
 struct Ledger {
+    folder: Folder,
     hosts: BTreeMap<String, u64>,
     /// Set aside for files on their way.
     expected: u64,
@@ -32,8 +32,21 @@ struct Ledger {
     is_failing: bool,
 }
 
+impl Ledger {
+    fn count(&mut self, root: &Path) {
+        let hosts = list_folder(root).into_iter().filter(|host| host_folder(host) == *host);
+        let sizes = hosts.map(|host| (bytes_in(&root.join(&host)), host));
+        self.hosts =
+            sizes.filter(|&(bytes, _)| bytes > 0).map(|(bytes, host)| (host, bytes)).collect();
+    }
+
+    fn bytes(&self) -> u64 {
+        self.hosts.values().sum()
+    }
+}
+
 pub struct Vault {
-    folder: Folder,
+    root: PathBuf,
     limit: u64,
     ledger: Mutex<Ledger>,
 }
@@ -47,12 +60,10 @@ pub enum Stowed {
 
 impl Vault {
     pub fn open(path: &Path, limit: u64) -> Result<Self, Error> {
-        let folder = Folder::open(path)?;
-        let hosts = list_folder(path).into_iter().filter(|host| host_folder(host) == *host);
-        let hosts =
-            hosts.map(|host| (bytes_in(&path.join(&host)), host)).filter(|&(bytes, _)| bytes > 0);
-        let hosts = hosts.map(|(bytes, host)| (host, bytes)).collect();
-        Ok(Self { folder, limit, ledger: Mutex::new(Ledger { hosts, ..Ledger::default() }) })
+        let (folder, hosts) = (Folder::open(path)?, BTreeMap::new());
+        let mut ledger = Ledger { folder, hosts, expected: 0, arrivals: 0, is_failing: false };
+        ledger.count(path);
+        Ok(Self { root: path.to_owned(), limit, ledger: Mutex::new(ledger) })
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -60,12 +71,12 @@ impl Vault {
     }
 
     pub fn has(&self, host: &str, file: &Path) -> bool {
-        self.folder.path.join(host).join(file).exists()
+        self.root.join(host).join(file).exists()
     }
 
     pub fn report(&self, error: &io::Error) {
         if !std::mem::replace(&mut self.ledger().is_failing, true) {
-            say!("iorec: warning: cannot store in {}: {error}", self.folder.path.display());
+            say!("iorec: warning: cannot store in {}: {error}", self.root.display());
         }
     }
 
@@ -76,8 +87,19 @@ impl Vault {
         if ledger.expected + length > self.limit / 4 {
             return Err(io::Error::other("too much is arriving at once"));
         }
+        if !ledger.folder.is_in_place() {
+            ledger.folder = Folder::open(&self.root).map_err(io::Error::other)?;
+            ledger.count(&self.root);
+        }
+        // On a disk that is smaller than the limit, the oldest make way too.
+        let needed = ledger.expected + length + 2 * BLOCK_BYTES;
+        if let Some(lacking) = ledger.folder.space().and_then(|(_, free)| needed.checked_sub(free))
+        {
+            let room = ledger.bytes().saturating_sub(lacking);
+            self.shrink(&mut ledger, room, None)?;
+        }
         ledger.arrivals += 1;
-        let path = self.folder.path.join(format!(".{}{TEMPORARY_SUFFIX}", ledger.arrivals));
+        let path = self.root.join(format!(".{}{TEMPORARY_SUFFIX}", ledger.arrivals));
         let file = OpenOptions::new()
             .read(true)
             .write(true)
@@ -88,20 +110,23 @@ impl Vault {
         Ok(Arrival { vault: self, path, file, length })
     }
 
-    /// Deletes from the host that has the most, so that one cannot push the others out.
-    fn make_room(&self, ledger: &mut Ledger) -> io::Result<()> {
-        let room = self.limit - self.limit / 4;
-        while ledger.hosts.values().sum::<u64>() > room {
+    /// Deletes from the host that has the most, so that one cannot push the others out. It leaves the
+    /// segment that `spared` is part of, while that lacks its marker.
+    fn shrink(&self, ledger: &mut Ledger, room: u64, spared: Option<&Path>) -> io::Result<()> {
+        while ledger.bytes() > room {
             let Some((host, bytes)) = ledger.hosts.iter_mut().max_by_key(|(_, bytes)| **bytes)
             else {
                 break;
             };
-            let (host, root) = (host.clone(), self.folder.path.join(&*host));
-            let freed = delete_oldest(&root, (room / STEPS_IN_LIMIT).max(1))?;
+            let (root, host) = (self.root.join(host), host.clone());
+            let freed = delete_oldest(&root, (room / STEPS_IN_LIMIT).max(1), spared)?;
             *bytes = bytes.saturating_sub(freed);
-            // Nothing is left, perhaps because someone has tidied up by hand.
-            if freed == 0 || fs::remove_dir(&root).is_ok() {
+            if fs::remove_dir(&root).is_ok() {
                 ledger.hosts.remove(&host);
+            } else if freed == 0 {
+                // Someone may have tidied up by hand.
+                ledger.count(&self.root);
+                break;
             }
         }
         Ok(())
@@ -118,8 +143,15 @@ fn bytes_in(host: &Path) -> u64 {
 }
 
 /// Returns the space freed.
-fn delete_oldest(host: &Path, wanted: u64) -> io::Result<u64> {
-    let content = |folder: &str| Stored::all_in_folder(host, folder.as_ref());
+fn delete_oldest(host: &Path, wanted: u64, spared: Option<&Path>) -> io::Result<u64> {
+    let is_spared = |stored: &Stored| {
+        !stored.is_segment() && stored.files().any(|file| Some(&*host.join(file)) == spared)
+    };
+    let content = |folder: &str| {
+        let mut found = Stored::all_in_folder(host, folder.as_ref());
+        found.retain(|stored| !is_spared(stored));
+        found
+    };
     let hours = list_folder(host)
         .into_iter()
         .filter(|folder| ![SUMMARIES, TRIGGERS].contains(&folder.as_str()));
@@ -164,7 +196,7 @@ impl Arrival<'_> {
             return Ok(Stowed::NotParquet);
         }
         self.file.sync_data()?;
-        let host_root = self.vault.folder.path.join(host);
+        let host_root = self.vault.root.join(host);
         let path = host_root.join(file);
         let folder = path.parent().unwrap_or(&path);
         // Held throughout, so that no other file takes the name and no deletion the folder.
@@ -182,7 +214,7 @@ impl Arrival<'_> {
         fs::rename(&self.path, &path)?;
         *ledger.hosts.entry(host.to_owned()).or_default() += bytes;
         ledger.is_failing = false;
-        self.vault.make_room(&mut ledger)?;
+        self.vault.shrink(&mut ledger, self.vault.limit - self.vault.limit / 4, Some(&path))?;
         drop(ledger);
         // Its folder is gone if it was itself the oldest.
         let _ = File::open(folder).and_then(|folder| folder.sync_all());

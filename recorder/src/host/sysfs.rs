@@ -139,6 +139,10 @@ impl Sysfs {
             max_request_bytes: queue("max_sectors_kb").map(|kib| kib * 1024),
             size_bytes: Some(sectors * 512),
             start_sector: integer(folder.join("start")),
+            alignment_offset_bytes: integer(folder.join("alignment_offset"))
+                .filter(|_| parent.is_none()),
+            max_segments: queue("max_segments"),
+            chunk_bytes: queue("chunk_sectors").map(|sectors| sectors * 512),
             parent,
             ..Device::default()
         })

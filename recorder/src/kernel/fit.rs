@@ -147,6 +147,7 @@ fn configure(
         request_idle,
         op_flush,
         op_metadata: mask(Pages, &["__REQ_META"]),
+        op_readahead: mask(Pages, &["__REQ_RAHEAD"]),
         op_journal: mask(Pages, &["__REQ_META", "__REQ_SYNC", "__REQ_IDLE"]),
         page_locked: mask(Pages, &["PG_locked"]),
         page_writeback: mask(Pages, &["PG_writeback"]),

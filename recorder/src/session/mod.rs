@@ -148,6 +148,7 @@ impl Session {
             loss_end_ns: 0,
             counted_ns: start_ns,
             calls_doubtful_until_ns: 0,
+            has_aging_names: false,
             has_warned_of_loss: false,
             failure: None,
         };
@@ -210,6 +211,7 @@ impl Session {
         let is_due = age_ns >= self.rotate_ns
             || (is_failing && age_ns >= RETRY_NS)
             || !wishes.is_empty()
+            || self.output.has_aging_names
             || self.output.store.awaits_segment_by(now_ns)
             || (self.output.events > events_before && self.output.is_full());
         if is_due || self.output.events > events_before {

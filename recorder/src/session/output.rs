@@ -32,6 +32,8 @@ pub struct Output {
     pub counted_ns: u64,
     /// A call that began by then may have returned unseen.
     pub calls_doubtful_until_ns: u64,
+    /// Names that the open segment needs will go when their table next ages.
+    pub has_aging_names: bool,
     pub has_warned_of_loss: bool,
     /// Why the last segment was lost, if it was.
     pub failure: Option<WriteError>,
@@ -93,6 +95,7 @@ impl Output {
         }
         if files.settle(mounts, |number| devices.describe(number).device) {
             self.probes.forget_files();
+            self.has_aging_names = true;
         }
         if cgroups.age() {
             self.probes.forget_cgroups();
@@ -188,6 +191,7 @@ impl Output {
             );
         }
         self.probes.forget_files();
+        self.has_aging_names = false;
         Ok(())
     }
 

@@ -30,6 +30,8 @@ use crate::upload::{Target, UploadState, Uploader};
 const DEFAULT_KEEP: u64 = 256 << 20;
 /// A segment is sealed before it passes this share of `--keep`, so that deletion goes in small steps.
 const SEGMENTS_IN_KEEP: u64 = 8;
+/// Nor does it pass this share of `--keep-snapshots`, so that several fit before a trigger.
+const SEGMENTS_IN_SNAPSHOTS: u64 = 16;
 /// A segment's files take this much before it has many rows.
 const MIN_SEGMENT_BYTES: u64 = 96 << 10;
 
@@ -81,7 +83,7 @@ impl Store {
             segment_bytes: options
                 .rotate_size
                 .min(keep / SEGMENTS_IN_KEEP)
-                .min(snapshot_bytes / 4)
+                .min(snapshot_bytes / SEGMENTS_IN_SNAPSHOTS)
                 .max(MIN_SEGMENT_BYTES),
             snapshot_bytes,
             uploader: target.map(|target| Uploader::new(target, &options.out, host)).transpose()?,
@@ -95,30 +97,28 @@ impl Store {
             standalone_files: 0,
             has_deleted: false,
         };
+        store.offer_inherited();
         store.tidy(now_ns, false);
-        // An earlier run may not have sent all that it left.
-        let pinned =
-            snapshots::list(&options.out).into_iter().flat_map(|snapshot| snapshot.content);
-        let kept = store
-            .ring
-            .segments
-            .items
-            .iter()
-            .chain(&store.ring.summaries.items)
-            .filter(|_| !store.uploads_only_snapshots);
-        pinned
-            .chain(kept.map(|kept| kept.stored.clone()))
-            .for_each(|stored| store.upload(&stored, true));
         Ok(store)
+    }
+
+    /// An earlier run may not have sent all that it left.
+    fn offer_inherited(&self) {
+        let Some(uploader) = &self.uploader else { return };
+        let pinned = snapshots::list(self.path()).into_iter().flat_map(|snapshot| snapshot.content);
+        let kept = self.ring.segments.items.iter().chain(&self.ring.summaries.items);
+        let kept = kept.filter(|_| !self.uploads_only_snapshots).map(|kept| kept.stored.clone());
+        pinned.chain(kept).for_each(|stored| uploader.send(stored, true));
     }
 
     pub fn path(&self) -> &Path {
         &self.folder.path
     }
 
-    /// Those that it writes to.
+    /// Those that it writes to, with the one in which it may have to make its own again.
     pub fn folders(&self) -> Vec<PathBuf> {
-        [self.folder.path.clone()]
+        let own = std::path::absolute(self.path()).unwrap_or(self.path().to_owned());
+        Vec::from_iter(own.ancestors().take(2).map(Path::to_owned))
             .into_iter()
             .chain(self.uploader.as_ref().and_then(|uploader| uploader.folder.clone()))
             .collect()

@@ -73,8 +73,8 @@ impl Store {
         self.path().join(SNAPSHOTS).join(name)
     }
 
-    /// What does not fit is cut from the start. A rule's snapshot gets half of the budget, so that it
-    /// leaves the one before it, and keeps half of that for the time after its trigger.
+    /// What does not fit is cut from the start. A snapshot gets half of the budget, so that it leaves
+    /// the one before it. A rule's keeps half of that for the time after its trigger, if it can.
     fn take_snapshot(
         &mut self,
         wish: &Wish,
@@ -82,14 +82,20 @@ impl Store {
         drift_ns: i64,
     ) -> Result<String, Error> {
         let budget = self.snapshot_bytes.saturating_sub(TRIGGER_BYTES);
-        let (whole, before) = if is_manual { (budget, budget) } else { (budget / 2, budget / 4) };
+        let whole = budget / 2;
+        let before = if is_manual { whole } else { whole / 2 };
         let (mut chosen, mut bytes) = (Vec::new(), 0);
         for (shelf, since_ns) in [
             (&self.ring.segments, wish.since_ns),
             (&self.ring.summaries, wish.since_ns - SUMMARIES_NS),
         ] {
             for kept in shelf.items.iter().rev().take_while(|kept| kept.end_ns > since_ns) {
-                if bytes + kept.stored.bytes > if chosen.is_empty() { budget } else { before } {
+                let room = match kept.end_ns >= wish.trigger.start_ts_ns {
+                    _ if chosen.is_empty() => budget,
+                    true => whole,
+                    false => before,
+                };
+                if bytes + kept.stored.bytes > room {
                     break;
                 }
                 if self.path().join(kept.stored.last_file()).exists() {

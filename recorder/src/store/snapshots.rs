@@ -14,6 +14,9 @@ use super::MANUAL;
 use super::folder::create_all;
 use super::stored::Stored;
 
+/// The recorder looks through them all whenever it adds to one.
+const MAX_SNAPSHOTS: usize = 50;
+
 pub struct Snapshot {
     /// `NUMBER-TIME-KIND`. Numbers give the order, whatever the clock does.
     pub name: String,
@@ -24,19 +27,19 @@ pub struct Snapshot {
 
 /// Oldest first.
 pub fn list(root: &Path) -> Vec<Snapshot> {
+    let mut all = names(root);
+    all.iter_mut().for_each(|snapshot| snapshot.content = Stored::all_in(&snapshot.folder));
+    all
+}
+
+/// The same without their content.
+fn names(root: &Path) -> Vec<Snapshot> {
     let read = |entry: fs::DirEntry| {
         let name = entry.file_name().into_string().ok()?;
         let [number, time, _] = name.split('-').collect::<Vec<_>>()[..] else { return None };
-        let number = number
-            .parse()
-            .ok()
-            .filter(|_| time.ends_with('Z') && entry.file_type().is_ok_and(|kind| kind.is_dir()))?;
-        Some(Snapshot {
-            number,
-            folder: entry.path(),
-            content: Stored::all_in(&entry.path()),
-            name,
-        })
+        let is_ours = time.ends_with('Z') && entry.file_type().is_ok_and(|kind| kind.is_dir());
+        let number = number.parse().ok().filter(|_| is_ours)?;
+        Some(Snapshot { number, folder: entry.path(), content: Vec::new(), name })
     };
     let mut all: Vec<_> = fs::read_dir(root.join(SNAPSHOTS))
         .into_iter()
@@ -72,18 +75,18 @@ pub fn make_room(root: &Path, budget: u64, more: &[Stored], spared: &str) -> io:
             snapshot.number,
         ))
     });
-    while bytes_with(&all, more) > budget
+    while (all.len() > MAX_SNAPSHOTS || bytes_with(&all, more) > budget)
         && let Some(oldest) = all.pop_if(|snapshot| snapshot.name != spared)
     {
         oldest.remove()?;
-        say!("iorec: deleted snapshot {} to stay within --keep-snapshots", oldest.name);
+        say!("iorec: deleted snapshot {} to make room", oldest.name);
     }
     Ok(())
 }
 
 /// Makes an empty one, and returns its name.
 pub fn create(root: &Path, kind: &str, wall_ns: i64) -> io::Result<String> {
-    let number = list(root).last().map_or(1, |last| last.number.saturating_add(1));
+    let number = names(root).last().map_or(1, |last| last.number.saturating_add(1));
     let time =
         Timestamp::from_nanosecond(wall_ns.into()).unwrap_or_default().strftime("%Y%m%dT%H%M%SZ");
     let name = format!("{number:04}-{time}-{kind}");

@@ -1,5 +1,6 @@
 //! `http://` and `https://`: an `iorec collect`.
 
+use std::cell::Cell;
 use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
@@ -19,7 +20,7 @@ pub struct Collector {
     client: Client,
     base: String,
     /// As the collector last stated it. It may hang up on a larger file before it can say why.
-    max_file: u64,
+    max_file: Cell<u64>,
 }
 
 impl Collector {
@@ -67,7 +68,7 @@ impl Collector {
         Ok(Self {
             client,
             base: format!("{}{ROUTE}", url.as_str().trim_end_matches('/')),
-            max_file: u64::MAX,
+            max_file: u64::MAX.into(),
         })
     }
 
@@ -75,7 +76,7 @@ impl Collector {
         format!("{}{host}/{}", self.base, file.file_name().unwrap_or_default().display())
     }
 
-    pub async fn has(&mut self, host: &str, file: &Path) -> Result<bool, Failure> {
+    pub async fn has(&self, host: &str, file: &Path) -> Result<bool, Failure> {
         let response =
             self.client.head(self.url(host, file)).send().await.map_err(Failure::outage)?;
         let limit = response
@@ -83,7 +84,7 @@ impl Collector {
             .get(MAX_FILE_HEADER)
             .and_then(|limit| limit.to_str().ok()?.parse().ok());
         // Any web server has a 200 and a 404, and taking it for a collector would lose segments.
-        self.max_file = limit.ok_or_else(|| unexpected(response.status()))?;
+        self.max_file.set(limit.ok_or_else(|| unexpected(response.status()))?);
         match response.status() {
             StatusCode::OK => Ok(true),
             StatusCode::NOT_FOUND => Ok(false),
@@ -91,11 +92,11 @@ impl Collector {
         }
     }
 
-    pub async fn put(&mut self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
+    pub async fn put(&self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
         let too_large = || {
             Failure::Refused("it is over the collector's --max-file; lower --rotate-size".into())
         };
-        if content.len() as u64 > self.max_file {
+        if content.len() as u64 > self.max_file.get() {
             return Err(too_large());
         }
         let response = self

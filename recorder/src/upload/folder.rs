@@ -2,11 +2,13 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use iorec_schema::layout::TEMPORARY_SUFFIX;
 use reqwest::Url;
+use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 
 use super::target::Failure;
 use crate::host::feedback::Guard;
@@ -14,71 +16,125 @@ use crate::store::folder::create_all;
 
 const FILE_MODE: u32 = 0o640;
 
-pub struct FolderTarget {
-    pub root: PathBuf,
+pub struct FolderTarget(Arc<Place>);
+
+struct Place {
+    root: PathBuf,
     guard: Guard,
-    /// The file system that the guard last passed.
-    checked_device: Option<u64>,
+    /// Where its file system was mounted at the start.
+    mount_point: PathBuf,
+    /// The mount that was last found in order.
+    checked_mount: Mutex<Option<u64>>,
 }
 
 impl FolderTarget {
     pub fn new(url: &str, out: &Path, guard: Guard) -> Result<Self, String> {
         let parsed =
             Url::parse(url).ok().filter(|url| url.query().is_none() && url.fragment().is_none());
-        let root = parsed
-            .and_then(|url| url.to_file_path().ok())
-            .ok_or("expected file:// and an absolute path, such as file:///mnt/evidence")?;
+        let root = parsed.and_then(|url| url.to_file_path().ok());
+        let root =
+            root.ok_or("expected file:// and an absolute path, such as file:///mnt/evidence")?;
         if std::path::absolute(out).is_ok_and(|out| root.starts_with(out)) {
             return Err("it is inside --out".into());
         }
-        Ok(Self { root, guard, checked_device: None })
+        Ok(Self(Arc::new(Place {
+            mount_point: mount_point_of(&root),
+            root,
+            guard,
+            checked_mount: Mutex::default(),
+        })))
     }
 
-    fn failed(&self) -> impl FnOnce(io::Error) -> Failure {
-        |error| Failure::Outage(format!("{}: {error}", self.root.display()))
+    pub fn root(&self) -> &Path {
+        &self.0.root
     }
 
+    /// A network mount can hang for good, so the work is done by another thread, and one at a time.
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let failed =
+            |error: io::Error| Failure::Outage(format!("{}: {error}", self.root().display()));
+        if Arc::strong_count(&self.0) > 1 {
+            return Err(failed(io::Error::other("it does not answer")));
+        }
+        let place = Arc::clone(&self.0);
+        let done =
+            tokio::task::spawn_blocking(move || place.check().and_then(|()| work(&place.root)));
+        done.await.unwrap_or_else(|error| Err(error.into())).map_err(failed)
+    }
+
+    pub async fn has(&self, host: &str, file: &Path) -> Result<bool, Failure> {
+        let file = Path::new(host).join(file);
+        self.run(move |root| root.join(file).try_exists()).await
+    }
+
+    pub async fn put(&self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
+        let file = Path::new(host).join(file);
+        self.run(move |root| write_new(&root.join(file), &content)).await
+    }
+}
+
+impl Place {
     /// Once its file system is unmounted, the path leads nowhere, or to the disk beneath.
-    fn check(&mut self) -> Result<(), Failure> {
-        let device = fs::metadata(&self.root).map_err(self.failed())?.dev();
-        if self.checked_device != Some(device) {
-            self.guard
-                .check(&self.root)
-                .map_err(|error| Failure::Outage(error.to_string().lines().take(1).collect()))?;
-            self.checked_device = Some(device);
+    fn check(&self) -> io::Result<()> {
+        let mount = mount_of(&self.root)?;
+        let mut checked = self.checked_mount.lock().unwrap_or_else(PoisonError::into_inner);
+        if *checked != Some(mount) {
+            if !mount_point_of(&self.root).starts_with(&self.mount_point) {
+                return Err(io::Error::other(format!(
+                    "{} is no longer mounted",
+                    self.mount_point.display()
+                )));
+            }
+            let first_line =
+                |error: crate::error::Error| error.to_string().lines().take(1).collect::<String>();
+            self.guard.check(&self.root).map_err(|error| io::Error::other(first_line(error)))?;
+            *checked = Some(mount);
         }
         Ok(())
     }
+}
 
-    pub fn has(&mut self, host: &str, file: &Path) -> Result<bool, Failure> {
-        self.check()?;
-        self.root.join(host).join(file).try_exists().map_err(self.failed())
-    }
+fn mount_of(path: &Path) -> io::Result<u64> {
+    Ok(statx(CWD, path, AtFlags::empty(), StatxFlags::MNT_ID)?.stx_mnt_id)
+}
 
-    pub fn put(&mut self, host: &str, file: &Path, content: &[u8]) -> Result<(), Failure> {
-        if self.has(host, file)? {
-            return Ok(());
-        }
-        let path = self.root.join(host).join(file);
-        // The same for each try, so that a kill leaves no more than the next run overwrites.
-        let mut temporary = path.clone().into_os_string();
-        temporary.push(TEMPORARY_SUFFIX);
-        let write = || {
-            let folder = path.parent().unwrap_or(&path);
-            create_all(folder)?;
-            let mut copy = OpenOptions::new()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(FILE_MODE)
-                .open(&temporary)?;
-            copy.write_all(content)?;
-            copy.sync_data()?;
-            fs::rename(&temporary, &path)?;
-            // Some network file systems cannot sync a folder, and need not.
-            let _ = File::open(folder).and_then(|folder| folder.sync_all());
-            Ok(())
-        };
-        write().inspect_err(|_| drop(fs::remove_file(&temporary))).map_err(self.failed())
+/// The path need not exist yet.
+fn mount_point_of(path: &Path) -> PathBuf {
+    let real =
+        path.ancestors().find_map(|ancestor| ancestor.canonicalize().ok()).unwrap_or_default();
+    let mount = mount_of(&real).ok();
+    real.ancestors()
+        .take_while(|ancestor| mount_of(ancestor).ok() == mount)
+        .last()
+        .unwrap_or(&real)
+        .to_owned()
+}
+
+fn write_new(path: &Path, content: &[u8]) -> io::Result<()> {
+    if path.try_exists()? {
+        return Ok(());
     }
+    // The same for each try, so that a kill leaves no more than the next run overwrites.
+    let mut temporary = path.as_os_str().to_owned();
+    temporary.push(TEMPORARY_SUFFIX);
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        create_all(folder)?;
+        let mut copy = OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(FILE_MODE)
+            .open(&temporary)?;
+        copy.write_all(content)?;
+        copy.sync_data()?;
+        fs::rename(&temporary, path)?;
+        // Some network file systems cannot sync a folder, and need not.
+        let _ = File::open(folder).and_then(|folder| folder.sync_all());
+        Ok(())
+    };
+    write().inspect_err(|_| drop(fs::remove_file(&temporary)))
 }

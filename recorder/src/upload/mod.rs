@@ -8,7 +8,7 @@ mod folder;
 mod s3;
 mod target;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -17,7 +17,8 @@ use std::{fs, io, thread};
 use iorec_schema::layout::SNAPSHOTS;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Runtime;
-use tokio::time::timeout;
+use tokio::time::error::Elapsed;
+use tokio::time::{sleep, timeout};
 
 use self::target::Failure;
 pub use self::target::{Target, host_folder};
@@ -28,6 +29,8 @@ use crate::terminal::harmless;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// The longest from the start of one try to that of the next, and so the wait for a first answer.
 const RETRY_EVERY: Duration = Duration::from_secs(8);
+/// How long a transfer runs before the target is asked whether it is still there.
+const PROBE_AFTER: Duration = Duration::from_secs(2);
 /// A link slower than this counts as stalled.
 const MIN_BYTES_PER_SECOND: u64 = 64 << 10;
 /// How long the recorder's exit waits for what is left.
@@ -55,6 +58,8 @@ struct Parcel {
 struct Queue {
     /// Only the sender removes any.
     parcels: VecDeque<Parcel>,
+    /// Their last files. Several snapshots may hold one segment.
+    waiting: HashSet<PathBuf>,
     state: UploadState,
     is_finishing: bool,
     /// Failed tries since then.
@@ -64,6 +69,7 @@ struct Queue {
 impl Queue {
     /// Takes a parcel that has left the queue off the backlog.
     fn settle(&mut self, stored: &Stored, outcome: Outcome) {
+        self.waiting.remove(&stored.last_file());
         let segments = u64::from(stored.is_segment());
         self.state.backlog -= segments;
         self.state.backlog_bytes -= stored.bytes;
@@ -142,6 +148,9 @@ impl Uploader {
 
     pub fn send(&self, stored: Stored, may_be_there: bool) {
         let mut queue = self.shared.lock();
+        if !queue.waiting.insert(stored.last_file()) {
+            return;
+        }
         queue.state.backlog += u64::from(stored.is_segment());
         queue.state.backlog_bytes += stored.bytes;
         queue.parcels.push_back(Parcel { stored, may_be_there });
@@ -170,7 +179,7 @@ struct Sender {
 }
 
 impl Sender {
-    fn run(mut self, runtime: &Runtime) {
+    fn run(self, runtime: &Runtime) {
         let mut pause = FIRST_PAUSE;
         loop {
             let next = self
@@ -254,7 +263,7 @@ impl Sender {
     }
 
     async fn deliver(
-        &mut self,
+        &self,
         Parcel { stored, may_be_there }: &Parcel,
         is_retry: bool,
     ) -> Result<Outcome, Failure> {
@@ -281,10 +290,23 @@ impl Sender {
         for (file, content) in stored.files().zip(contents) {
             let limit =
                 RETRY_EVERY + Duration::from_secs(content.len() as u64 / MIN_BYTES_PER_SECOND);
-            timeout(limit, self.target.put(&self.host, &file, content))
-                .await
-                .map_err(stalled)??;
+            tokio::select! {
+                sent = timeout(limit, self.target.put(&self.host, &file, content)) => sent.map_err(stalled)??,
+                elapsed = self.notice_silence(&file), if self.target.folder().is_none() => return Err(stalled(elapsed)),
+            }
         }
         Ok(Outcome::Sent)
+    }
+
+    /// A large file may rightly take long, so a stall shows in small questions beside it.
+    async fn notice_silence(&self, file: &Path) -> Elapsed {
+        loop {
+            sleep(PROBE_AFTER).await;
+            if let Err(elapsed) =
+                timeout(RETRY_EVERY - PROBE_AFTER, self.target.has(&self.host, file)).await
+            {
+                return elapsed;
+            }
+        }
     }
 }

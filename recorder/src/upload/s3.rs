@@ -1,5 +1,6 @@
 //! `s3://`.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,12 +14,12 @@ pub const LONGEST_REQUEST: Duration = Duration::from_secs(3600);
 
 pub struct S3 {
     bucket: Bucket,
-    mode: PutMode,
+    may_overwrite: Cell<bool>,
 }
 
 impl S3 {
     pub fn new(bucket: Bucket) -> Self {
-        Self { bucket, mode: PutMode::Create }
+        Self { bucket, may_overwrite: Cell::new(false) }
     }
 
     fn key(&self, host: &str, file: &Path) -> object_store::path::Path {
@@ -35,20 +36,16 @@ impl S3 {
         }
     }
 
-    pub async fn put(&mut self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
-        match self
-            .bucket
-            .store
-            .put_opts(&self.key(host, file), content.into(), self.mode.clone().into())
-            .await
-        {
+    pub async fn put(&self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
+        let mode = if self.may_overwrite.get() { PutMode::Overwrite } else { PutMode::Create };
+        match self.bucket.store.put_opts(&self.key(host, file), content.into(), mode.into()).await {
             Ok(_) | Err(Error::AlreadyExists { .. }) => Ok(()),
             Err(error) => {
                 // Some servers have no conditional writes. Writing the same bytes again does no harm.
                 if matches!(error, Error::NotImplemented { .. })
                     || error.to_string().contains("501 Not Implemented")
                 {
-                    self.mode = PutMode::Overwrite;
+                    self.may_overwrite.set(true);
                 }
                 Err(Failure::outage(error))
             }

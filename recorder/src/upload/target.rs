@@ -53,7 +53,7 @@ impl Target {
     }
 
     pub fn folder(&self) -> Option<&Path> {
-        if let Self::Folder(target) = self { Some(&target.root) } else { None }
+        if let Self::Folder(target) = self { Some(target.root()) } else { None }
     }
 
     pub fn prepare(&self) -> Result<(), Error> {
@@ -62,18 +62,18 @@ impl Target {
         })
     }
 
-    pub async fn has(&mut self, host: &str, file: &Path) -> Result<bool, Failure> {
+    pub async fn has(&self, host: &str, file: &Path) -> Result<bool, Failure> {
         match self {
-            Self::Folder(target) => target.has(host, file),
+            Self::Folder(target) => target.has(host, file).await,
             Self::S3(target) => target.has(host, file).await,
             Self::Collector(target) => target.has(host, file).await,
         }
     }
 
     /// Succeeds too if the file is there already.
-    pub async fn put(&mut self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
+    pub async fn put(&self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
         match self {
-            Self::Folder(target) => target.put(host, file, &content),
+            Self::Folder(target) => target.put(host, file, content).await,
             Self::S3(target) => target.put(host, file, content).await,
             Self::Collector(target) => target.put(host, file, content).await,
         }

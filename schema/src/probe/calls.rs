@@ -55,12 +55,14 @@ pub struct Call(pub u32);
 impl Call {
     /// The file was opened with `O_DIRECT`.
     pub const DIRECT: u32 = 1 << 16;
-    /// The file was opened with `O_SYNC` or `O_DSYNC`.
+    /// Writes to the file are synchronous.
     pub const SYNCED: u32 = 1 << 17;
     /// The file is a block device.
     pub const DEVICE: u32 = 1 << 18;
     /// The end of one of its sleeps was not seen.
     pub const UNTIMED_SLEEP: u32 = 1 << 19;
+    /// It has just queued a read of metadata.
+    pub const READS_METADATA: u32 = 1 << 20;
 
     pub const fn new(op: u8, via: u8) -> Self {
         Self(op as u32 | (via as u32) << 8)

@@ -96,11 +96,14 @@ kernel_fields! {
         inode_mode: "inode", "i_mode", 2;
         inode_number: "inode", "i_ino", 8;
         inode_generation: "inode", "i_generation", 4;
+        inode_flags: "inode", "i_flags", 4;
         inode_device: "inode", "i_rdev", 4;
         inode_super: "inode", "i_sb", 8;
         inode_mapping: "inode", "i_mapping", 8;
         inode_first_alias: "inode", "i_dentry.first", 8;
         super_device: "super_block", "s_dev", 4;
+        super_flags: "super_block", "s_flags", 8;
+        super_root: "super_block", "s_root", 8;
         super_magic: "super_block", "s_magic", 8;
         super_backing: "super_block", "s_bdi", 8;
         backing_capabilities: "backing_dev_info", "capabilities", 4;
@@ -127,6 +130,7 @@ kernel_fields! {
         page_flags: "page", "flags", 8;
         page_head: "page", "compound_head|compound_info", 8;
         folio_mapping: "folio", "mapping", 8;
+        mapping_marks: "address_space", "i_pages.xa_flags", 4;
         folio_index: "folio", "index", 8;
         bdev_holder: "block_device", "bd_holder", 8;
         bdev_inode_inode: "bdev_inode", "vfs_inode", 0;
@@ -200,6 +204,8 @@ pub struct Config {
     pub op_flush: u32,
     /// `REQ_META`, as a mask.
     pub op_metadata: u32,
+    /// `REQ_RAHEAD`.
+    pub op_readahead: u32,
     /// `REQ_META | REQ_SYNC | REQ_IDLE`, with which journals write.
     pub op_journal: u32,
     /// `PG_locked` and `PG_writeback`, as masks.

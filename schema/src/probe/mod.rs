@@ -44,7 +44,7 @@ pub mod kind {
     pub const LIMIT_PASSED: u8 = 20;
     /// Thread `tid` slept for wbt, iolatency or iocost, from the time in `object`.
     pub const QOS_WAIT: u8 = 21;
-    /// Bio `object`, whose record follows, writes `bytes` chunks of inode `peer` from chunk `sector`.
+    /// Bio `object`, whose record follows, writes `bytes` pages of inode `peer` from page `sector`.
     pub const PAGES: u8 = 22;
     /// A task in cgroup `detail` dirtied chunk `sector` of inode `object`, whose name is `peer`.
     pub const DIRTIED: u8 = 23;
@@ -93,6 +93,8 @@ pub mod flag {
     pub const RELEASED: u8 = 1 << 5;
     /// Queue and dirtied: the task is the recorder.
     pub const RECORDER: u8 = 1 << 7;
+    /// Dirtied: no other page of the file was dirty.
+    pub const WAS_CLEAN: u8 = 1 << 1;
     /// Dirty pause: the task's return was not seen.
     pub const UNMEASURED: u8 = 1 << 1;
 }

@@ -6,6 +6,7 @@ use iorec_schema::activity::{CallCount, Commit, FileCall, Pass, Throttle};
 use iorec_schema::probe::calls::{Call, CellKey, bucket_end_ns};
 use iorec_schema::probe::pending::Pause;
 use iorec_schema::probe::{Record, flag, kind};
+use iorec_schema::rows::major_minor;
 use rustc_hash::FxHashMap;
 
 use super::Tracker;
@@ -178,8 +179,8 @@ impl<N: Namer> Tracker<N> {
     /// A pass whose start was not seen has no row: its pages cannot be known.
     fn end_pass(&mut self, record: &Record, end_ns: i64) {
         let Some(pass) = self.activities.passes.remove(&record.tid) else { return };
-        // btrfs, the one with a device behind its number, sets the budget as it pleases.
-        let is_counted = self.namer.backing_device(record.disk) == record.disk;
+        // btrfs, which is among those whose flusher has no disk, sets the budget as it pleases.
+        let is_counted = major_minor(record.disk).0 != 0;
         let row = Pass {
             ts_ns: pass.start_ns,
             dur_ns: Some(end_ns - pass.start_ns),

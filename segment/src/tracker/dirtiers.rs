@@ -1,6 +1,6 @@
 //! Who dirtied each chunk of each file, kept until the chunk has been written back.
 
-use iorec_schema::probe::{Record, flag};
+use iorec_schema::probe::{CHUNK_SHIFT, Record, flag};
 use rustc_hash::FxHashMap;
 
 use crate::contexts::{Owner, OwnerSource};
@@ -15,18 +15,27 @@ struct Chunk {
     owner: Owner,
     name: u64,
     /// Counts reports, which orders chunks by age.
-    serial: u32,
-    /// Writeback has reached it, so the next to dirty it takes it over.
-    is_written: bool,
+    serial: u64,
+    /// A bit for each page that has been written back since.
+    written: u64,
+}
+
+impl Chunk {
+    /// Whether none of its pages can still be dirty, given when the file last had none.
+    fn is_finished(&self, clean_serial: Option<u64>) -> bool {
+        self.written == u64::MAX || Some(self.serial) < clean_serial
+    }
 }
 
 #[derive(Default)]
 pub struct Dirtiers {
     /// By inode and position.
     chunks: FxHashMap<(u64, u64), Chunk>,
-    /// By bio: its inode, first chunk and number of chunks.
+    /// By bio: its inode, first page and number of pages.
     expected: FxHashMap<u64, (u64, u64, u32)>,
-    serial: u32,
+    /// By inode, the last report before which it had no dirty page.
+    clean_serials: FxHashMap<u64, u64>,
+    serial: u64,
     /// Chunks given up before they were written back.
     pub evicted: i64,
 }
@@ -54,22 +63,31 @@ impl Dirtiers {
         if self.chunks.len() >= MAX_CHUNKS {
             self.make_room();
         }
-        self.serial = self.serial.wrapping_add(1);
+        self.serial += 1;
+        if record.has(flag::WAS_CLEAN) {
+            if self.clean_serials.len() >= MAX_CHUNKS {
+                self.clean_serials.clear();
+            }
+            self.clean_serials.insert(record.object, self.serial);
+        }
         let (pid, cgroup, comm) = (record.pid, record.detail, record.comm);
         let source =
             if record.has(flag::RECORDER) { OwnerSource::Recorder } else { OwnerSource::Dirtier };
         let owner = Owner { source, pid, cgroup, comm };
-        let new = Chunk { owner, name: record.peer, serial: self.serial, is_written: false };
+        let new = Chunk { owner, name: record.peer, serial: self.serial, written: 0 };
         let chunk = self.chunks.entry((record.object, record.sector)).or_insert(new);
-        *chunk =
-            if chunk.is_written { new } else { Chunk { owner: common(chunk.owner, owner), ..new } };
+        *chunk = if chunk.is_finished(self.clean_serials.get(&record.object).copied()) {
+            new
+        } else {
+            Chunk { owner: common(chunk.owner, owner), ..new }
+        };
     }
 
     /// Drops a quarter of the chunks: the oldest, and those that were written before any other.
     #[cold]
     fn make_room(&mut self) {
         let now = self.serial;
-        let staleness = |chunk: &Chunk| (chunk.is_written, now.wrapping_sub(chunk.serial));
+        let staleness = |chunk: &Chunk| (chunk.written != 0, now - chunk.serial);
         let mut all: Vec<_> = self.chunks.values().map(staleness).collect();
         let kept = all.len() * 3 / 4;
         let limit = *all.select_nth_unstable(kept).1;
@@ -78,7 +96,7 @@ impl Dirtiers {
             if staleness(&chunk) < limit {
                 self.chunks.insert(place, chunk);
             } else {
-                self.evicted += i64::from(!chunk.is_written);
+                self.evicted += i64::from(chunk.written == 0);
             }
         }
     }
@@ -95,17 +113,27 @@ impl Dirtiers {
         let Some((inode, first, count)) = self.expected.remove(&bio) else {
             return (Owner::UNKNOWN, 0);
         };
-        let mut found: Option<(Owner, u64)> = None;
-        for position in (first..).take(count as usize) {
-            let Some(chunk) = self.chunks.get_mut(&(inode, position)) else { continue };
-            // A folio that spans chunks is reported in its first, and leaves the others outdated.
-            if position == first || !chunk.is_written {
+        let (end, clean_serial) =
+            (first + u64::from(count), self.clean_serials.get(&inode).copied());
+        let (mut found, mut has_unknown): (Option<(Owner, u64)>, _) = (None, false);
+        for position in first >> CHUNK_SHIFT..end.div_ceil(1 << CHUNK_SHIFT) {
+            let (start, is_first) = (position << CHUNK_SHIFT, position == first >> CHUNK_SHIFT);
+            // A folio that spans chunks is reported in its first alone. Unless the file has been
+            // seen clean, such a chunk could as well have been dirtied before the recording began.
+            let Some(chunk) = self.chunks.get_mut(&(inode, position)) else {
+                has_unknown |= clean_serial.is_none();
+                continue;
+            };
+            if is_first || !chunk.is_finished(clean_serial) {
                 let owner = found.map_or(chunk.owner, |(owner, _)| common(owner, chunk.owner));
                 found = Some((owner, chunk.name));
             }
-            chunk.is_written = true;
+            let below =
+                |page: u64| !u64::MAX.unbounded_shl(page.saturating_sub(start).min(64) as u32);
+            chunk.written |= below(end) & !below(first);
         }
         match found {
+            Some((_, name)) if has_unknown => (Owner::UNKNOWN, name),
             Some((Owner { pid: 0, cgroup: 0, comm: [0, 0], .. }, name)) => (Owner::UNKNOWN, name),
             found => found.unwrap_or((Owner::UNKNOWN, 0)),
         }
@@ -114,6 +142,7 @@ impl Dirtiers {
     pub fn clear(&mut self) {
         self.chunks.clear();
         self.expected.clear();
+        self.clean_serials.clear();
     }
 }
 
@@ -138,8 +167,8 @@ mod tests {
         dirtiers.expect_write(&Record {
             object: 1,
             peer: inode,
-            sector: chunk,
-            bytes: chunks,
+            sector: chunk << CHUNK_SHIFT,
+            bytes: chunks << CHUNK_SHIFT,
             ..Record::default()
         });
         let (owner, _) = dirtiers.owner_of_write(1);
@@ -158,6 +187,25 @@ mod tests {
         assert_eq!(write(dirtiers, 8, 3, 1), (0, 0));
         dirty(dirtiers, 7, 2, 12, 2);
         assert_eq!(write(dirtiers, 7, 2, 2), (12, 2));
+    }
+
+    #[test]
+    fn a_chunk_changes_hands_only_when_it_is_known_to_be_clean() {
+        let dirtiers = &mut Dirtiers::default();
+        let write_page = |dirtiers: &mut Dirtiers| {
+            dirtiers.expect_write(&Record { object: 1, peer: 7, bytes: 1, ..Record::default() });
+            dirtiers.owner_of_write(1).0.pid
+        };
+        dirty(dirtiers, 7, 0, 10, 1);
+        assert_eq!(write_page(dirtiers), 10);
+        dirty(dirtiers, 7, 0, 11, 1);
+        assert_eq!(write_page(dirtiers), 0);
+        // The second chunk may hold anyone's pages, until the file is seen clean.
+        dirty(dirtiers, 8, 0, 10, 1);
+        assert_eq!(write(dirtiers, 8, 0, 2), (0, 0));
+        let header = Record::header(0, flag::WAS_CLEAN, 0);
+        dirtiers.add(&Record { object: 7, pid: 12, detail: 1, header, ..Record::default() });
+        assert_eq!(write(dirtiers, 7, 0, 2), (12, 1));
     }
 
     #[test]
