@@ -1,0 +1,181 @@
+// Opens a page written by `ioquery report` in Chromium and uses it as a reader would.
+import { existsSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+const WIDE = { width: 1280, height: 900 };
+const NARROW = { width: 400, height: 800 };
+const OFFLINE_FLAGS = [
+  "--disable-gpu", "--disable-quic", "--no-first-run",
+  "--disable-background-networking", "--disable-component-update", "--disable-sync",
+];
+
+/** @param {unknown} condition @param {string} complaint @returns {asserts condition} */
+function expect(condition, complaint) {
+  if (!condition) throw new Error(complaint);
+}
+
+/** Waits until the page has answered a resize or a scroll. @param {Page} page */
+const settle = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+
+/** Matches a name in which each unprintable character is spelt out. @param {string} name */
+function shownAs(name) {
+  const parts = name.split(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u);
+  return (/** @type {string} */ text) => {
+    let rest = text;
+    for (const [index, part] of parts.entries()) {
+      const escape = index ? rest.match(/^\\(x[\da-f]{2}|u\{[\da-f]+\})/)?.[0] : "";
+      if (escape === undefined || !rest.startsWith(part, escape.length)) return false;
+      rest = rest.slice(escape.length + part.length);
+    }
+    return rest === "";
+  };
+}
+
+/** @param {Page} page @param {Recording} data */
+async function checkText(page, data) {
+  expect(await page.locator("#findings").isVisible(), "the findings are not shown");
+  const [findings, timeline] = await Promise.all(["#findings", "#timeline"].map((id) => page.locator(id).boundingBox()));
+  expect(findings && timeline && findings.y + findings.height <= timeline.y, "the findings do not come before the charts");
+  const cards = await page.locator("article.card").all();
+  expect(cards.length === data.findings.length, `${cards.length} cards for ${data.findings.length} findings`);
+  for (const [index, { culprit, victim }] of data.findings.entries()) {
+    const facts = await cards[index].locator("dd:visible").allTextContents();
+    for (const name of [culprit, victim])
+      expect(!name || facts.some(shownAs(name)), `finding ${index + 1} does not show ${JSON.stringify(name)}`);
+  }
+  const injected = await page.locator("img, iframe, object, embed, svg, link, a, form, body style").count();
+  expect(injected === 0 && (await page.locator("script").count()) === 2, "an element was injected");
+  const raw = (await page.locator("main").textContent())?.match(/(?!\n)[\p{Cc}\p{Cf}]/u);
+  expect(!raw, `U+${raw?.[0].codePointAt(0)?.toString(16)} is in the text unescaped`);
+}
+
+/** @param {Page} page @param {Recording} data */
+async function checkCanvases(page, data) {
+  const sections = await page.locator(".device").all();
+  expect(sections.length === data.devices.length, `${sections.length} sets of charts for ${data.devices.length} devices`);
+  for (const [index, { heat, series, lanes }] of data.devices.entries()) {
+    const hasData = {
+      heat: heat.length > 0,
+      percentiles: series.max_ns.some(Boolean),
+      stages: [series.request_ns, series.queue_ns, series.device_ns, series.other_ns].flat().some(Boolean),
+      lane: lanes.some(({ busy_ns }) => busy_ns.some(Boolean)),
+    };
+    for (const [kind] of Object.entries(hasData).filter(([, has]) => has)) {
+      // Grids and labels are grey, so only data has a hue.
+      const isPainted = await sections[index].locator(`canvas.${kind}`).evaluateAll((/** @type {HTMLCanvasElement[]} */ canvases) =>
+        canvases.some((canvas) => {
+          const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
+          for (let at = 0; at < pixels.length; at += 4)
+            if (pixels[at + 3] === 255 && Math.abs(pixels[at] - pixels[at + 2]) > 40) return true;
+          return false;
+        }));
+      expect(isPainted, `the ${kind} chart of device ${index + 1} is blank`);
+    }
+  }
+}
+
+/** @param {Page} page @param {Recording} data */
+async function checkPointer(page, data) {
+  const index = Math.max(0, data.devices.findIndex(({ series }) => series.bin.length));
+  const canvas = page.locator("canvas.percentiles").nth(index);
+  await canvas.evaluate((node) => node.scrollIntoView({ block: "center" }));
+  await settle(page);
+  const [box, plot] = [await canvas.boundingBox(), await page.locator("#plot-area").boundingBox()];
+  expect(box && plot, "the charts are not shown");
+  const moveTo = (/** @type {number} */ share) => page.mouse.move(plot.x + share * plot.width, box.y + box.height / 2, { steps: 2 });
+
+  const [bin] = data.devices[index].series.bin;
+  if (bin !== undefined) {
+    await moveTo(Math.min((bin + 0.5) / data.bins, 1 - 1 / plot.width));
+    expect(await page.locator("#tooltip").isVisible(), "hovering shows no tooltip");
+    expect(await page.locator("#crosshair").isVisible(), "hovering shows no crosshair");
+    expect(/\d/.test((await page.locator("#tooltip dd").allTextContents()).join()), "the tooltip has no value");
+  }
+
+  if (await page.locator("#zoom-in").isDisabled()) {
+    expect(data.bins <= 4, "zooming is disabled");
+    return;
+  }
+  const view = async () => [
+    await page.locator("#range").textContent(),
+    await page.locator("canvas.time").last().evaluate((/** @type {HTMLCanvasElement} */ node) => node.toDataURL()),
+  ];
+  const whole = await view();
+  const resets = {
+    "a double click": () => page.mouse.dblclick(plot.x + plot.width / 2, box.y + box.height / 2),
+    "the 0 key": () => page.keyboard.press("0"),
+    "the reset button": () => page.locator("#reset").click(),
+  };
+  for (const [name, reset] of Object.entries(resets)) {
+    await moveTo(0.3);
+    await page.mouse.down();
+    await moveTo(0.6);
+    await page.mouse.up();
+    expect((await view()).every((part, at) => part !== whole[at]), "dragging does not zoom");
+    await reset();
+    expect((await view()).every((part, at) => part === whole[at]), `${name} does not restore the whole period`);
+  }
+}
+
+/** @param {Page} page */
+async function checkNarrow(page) {
+  await page.setViewportSize(NARROW);
+  await page.locator("details").evaluateAll((all) => all.forEach((details) => details.setAttribute("open", "")));
+  await settle(page);
+  const excess = await page.locator("html").evaluate((root) => root.scrollWidth - root.clientWidth);
+  expect(excess <= 0, `the page overflows by ${excess} px at ${NARROW.width} px`);
+}
+
+/** Returns what is wrong with the page. @param {string} path @param {string | undefined} screenshot */
+async function check(path, screenshot) {
+  expect(existsSync(path), `${path} does not exist`);
+  const executablePath = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
+  expect(executablePath, "there is no chromium on PATH");
+  const url = pathToFileURL(resolve(path)).href;
+  /** @type {string[]} */
+  const problems = [];
+  const browser = await chromium.launch({ executablePath, args: OFFLINE_FLAGS });
+  try {
+    const page = await browser.newPage({ viewport: WIDE, offline: true });
+    page.on("console", (message) => message.type() === "error" && problems.push(`console error: ${message.text()}`));
+    page.on("pageerror", (error) => problems.push(`page error: ${error.message}`));
+    page.on("request", (request) => request.url() !== url && problems.push(`request for ${request.url()}`));
+    page.on("dialog", (dialog) => {
+      problems.push(`dialog: ${dialog.message()}`);
+      return dialog.dismiss();
+    });
+    await page.goto(url);
+    await settle(page);
+    if (screenshot) await page.screenshot({ path: screenshot, fullPage: true });
+    const json = await page.evaluate(() => document.getElementById("data")?.textContent);
+    expect(json, "the page has no embedded data");
+    /** @type {Recording} */
+    const data = JSON.parse(json);
+    await checkText(page, data);
+    await checkCanvases(page, data);
+    if (data.devices.length) await checkPointer(page, data);
+    await checkNarrow(page);
+    await checkCanvases(page, data);
+  } catch (error) {
+    problems.push(messageOf(error));
+  } finally {
+    await browser.close();
+  }
+  return problems;
+}
+
+/** @param {unknown} error */
+const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+const [path, screenshot, ...extra] = process.argv.slice(2);
+if (!path || extra.length) {
+  console.error("usage: node check-report.mjs REPORT.html [SCREENSHOT.png]");
+  process.exit(2);
+}
+const problems = await check(path, screenshot).catch((error) => [messageOf(error)]);
+for (const problem of problems) console.error(`check-report: ${problem}`);
+process.exitCode = problems.length ? 1 : 0;
