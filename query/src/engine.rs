@@ -1,29 +1,31 @@
 //! A DataFusion session over one recording.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::FairSpillPool;
-use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::{DFParser, Statement};
 use futures::TryStreamExt;
 use jiff::tz::TimeZone;
 
-use crate::cli::Source;
+use crate::cli::Recorded;
+use crate::contention::LazyNorms;
 use crate::error::Error;
+use crate::output::answer::Answer;
 use crate::recording::{self, Recording};
-use crate::{output, percentile, tables, time};
+use crate::{output, overlaps, percentile, scratch, tables, time};
 
 pub struct Engine {
-    pub recording: Recording,
+    pub recording: Arc<Recording>,
+    pub norms: Arc<LazyNorms>,
     session: SessionContext,
 }
 
 impl Engine {
     /// Prints the recording's warnings, so that no answer comes without them.
-    pub fn open(source: &Source) -> Result<Self, Error> {
+    pub fn open(source: &Recorded) -> Result<Self, Error> {
         let zone = TimeZone::system();
         let recording = Recording::open(
             &source.recording,
@@ -34,23 +36,39 @@ impl Engine {
         Self::over(recording, source)
     }
 
-    pub fn over(recording: Recording, source: &Source) -> Result<Self, Error> {
+    pub fn over(recording: Recording, source: &Recorded) -> Result<Self, Error> {
         recording::warnings(&recording, &TimeZone::system())
             .iter()
             .for_each(|warning| output::report("warning", warning));
+        Self::quietly(recording, source)
+    }
 
+    pub fn quietly(recording: Recording, source: &Recorded) -> Result<Self, Error> {
         let memory = FairSpillPool::new(source.memory.as_u64().try_into().unwrap_or(usize::MAX));
-        let mut runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory));
-        if let Some(folder) = spill_folder() {
-            runtime = runtime.with_temp_file_path(folder);
-        }
+        let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory));
+        let runtime = runtime.with_temp_file_path(scratch::place()).build_arc()?;
+        let recording = Arc::new(recording);
+        Self::new(Arc::clone(&recording), Arc::new(LazyNorms::new(recording)), runtime)
+    }
+
+    /// What is usual for a disk is still learnt from the whole.
+    pub fn over_part(&self, part: Recording) -> Result<Self, Error> {
+        Self::new(Arc::new(part), Arc::clone(&self.norms), self.session.runtime_env())
+    }
+
+    fn new(
+        recording: Arc<Recording>,
+        norms: Arc<LazyNorms>,
+        runtime: Arc<RuntimeEnv>,
+    ) -> Result<Self, Error> {
         let config = SessionConfig::new()
             .with_information_schema(true)
             .set_str("datafusion.execution.time_zone", &time::SQL_ZONE);
-        let session = SessionContext::new_with_config_rt(config, runtime.build_arc()?);
+        let session = SessionContext::new_with_config_rt(config, runtime);
         session.register_udaf(percentile::function());
-        tables::register(&session, &recording)?;
-        Ok(Self { recording, session })
+        session.register_udtf(overlaps::NAME, Arc::new(overlaps::Function));
+        tables::register(&session, &recording, &norms)?;
+        Ok(Self { recording, norms, session })
     }
 
     pub fn require_segments(&self) -> Result<(), Error> {
@@ -88,11 +106,10 @@ impl Engine {
         }
         self.run(last).await
     }
-}
 
-/// /tmp is often in memory, where spilling gains nothing. `None` leaves the choice to `TMPDIR`.
-fn spill_folder() -> Option<PathBuf> {
-    let on_disk = "/var/tmp";
-    let is_usable = rustix::fs::access(on_disk, rustix::fs::Access::WRITE_OK).is_ok();
-    (std::env::var_os("TMPDIR").is_none() && is_usable).then(|| on_disk.into())
+    /// For a result that is known to be small.
+    pub async fn answer(&self, sql: &str) -> Result<Answer, Error> {
+        let batches = self.run_script(sql).await?;
+        Ok(Answer { schema: batches.schema(), batches: batches.try_collect().await? })
+    }
 }

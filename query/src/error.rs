@@ -1,9 +1,10 @@
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
-use iorec_segment::ReadError;
+use iorec_segment::{ReadError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -17,6 +18,10 @@ pub enum Error {
     AllDamaged(PathBuf),
     #[error(transparent)]
     Read(#[from] ReadError),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+    #[error(transparent)]
+    Norms(Arc<ReadError>),
     #[error("{flag} {given:?}: {problem}")]
     Time { flag: &'static str, given: String, problem: String },
     #[error("nothing was recorded in that period; the recording runs from {start} to {end}")]
@@ -41,6 +46,11 @@ pub enum Error {
 }
 
 impl Error {
+    pub fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self + use<> {
+        let path = path.to_owned();
+        |cause| Self::Write(WriteError { path, cause })
+    }
+
     pub fn is_closed_pipe(&self) -> bool {
         matches!(self, Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe)
     }

@@ -2,21 +2,29 @@
 
 mod analyses;
 mod cli;
+mod contention;
+mod diagnosis;
 mod engine;
 mod error;
+mod export;
 mod link;
 mod output;
+mod overlaps;
 mod pair;
 mod percentile;
 mod recording;
+mod report;
+mod scratch;
+mod share;
 mod shell;
+mod sql;
 mod tables;
 mod time;
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
 use crate::engine::Engine;
@@ -33,6 +41,7 @@ pub fn main() -> ExitCode {
         runtime.shutdown_background();
         result
     });
+    scratch::remove_all();
     match result {
         Err(error) if !error.is_closed_pipe() => {
             output::report("error", &error);
@@ -46,11 +55,13 @@ async fn run(command: Command) -> Result<(), Error> {
     match command {
         Command::Sql { source, query } => {
             let query = if query == "-" { read_standard_input()? } else { query };
-            let engine = Engine::open(&source)?;
+            let engine = Engine::open(&source.recorded)?;
             let mut output = Output::stdout(source.format)?;
             output.print(engine.run_script(&query).await?).await
         }
-        Command::Shell { source } => shell::run(&Engine::open(&source)?, source.format).await,
+        Command::Shell { source } => {
+            shell::run(&Engine::open(&source.recorded)?, source.format).await
+        }
         Command::Tables { table, format } => {
             tables::describe::print(table.as_deref(), &mut Output::stdout(format)?).await
         }
@@ -63,6 +74,24 @@ async fn run(command: Command) -> Result<(), Error> {
         Command::Vfs(options) => analyses::vfs::run(&options).await,
         Command::Writeback(options) => analyses::writeback::run(&options).await,
         Command::Throttle(options) => analyses::throttle::run(&options).await,
+        Command::Diagnose { scope } => analyses::diagnose::run(&scope).await,
+        Command::Explain(options) => analyses::explain::run(&options).await,
+        Command::Neighbours(options) => analyses::neighbours::run(&options).await,
+        Command::Overlap(options) => analyses::overlap::run(&options).await,
+        Command::Alignment { scope } => analyses::alignment::run(&scope).await,
+        Command::Compare(options) => analyses::compare::run(&options).await,
+        Command::Heatmap(options) => analyses::heatmap::run(&options).await,
+        Command::Report(options) => report::run(&options).await,
+        Command::Export(options) => export::run(&options).await,
+        Command::Share(options) => share::run(&options).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "ioquery", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
+        Command::Manual { folder } => {
+            clap_mangen::generate_to(Cli::command(), &folder).map_err(Error::writing(&folder))
+        }
     }
 }
 

@@ -36,6 +36,10 @@ impl Period {
         self.start_ns <= ns && ns < self.end_ns
     }
 
+    pub fn within(self, other: Self) -> Self {
+        Self { start_ns: self.start_ns.max(other.start_ns), end_ns: self.end_ns.min(other.end_ns) }
+    }
+
     /// Whether anything that lasts from `start_ns` through `end_ns` falls in this period.
     pub fn touches(self, start_ns: i64, end_ns: i64) -> bool {
         start_ns < self.end_ns && end_ns >= self.start_ns
@@ -69,6 +73,29 @@ impl Period {
             });
         }
         Ok(Self { start_ns, end_ns })
+    }
+}
+
+/// Equal periods of whole milliseconds, for a chart.
+#[derive(Clone, Copy)]
+pub struct Bins {
+    pub start_ns: i64,
+    pub bin_ns: i64,
+    pub count: usize,
+}
+
+impl Bins {
+    pub fn over(period: Period, most: usize) -> Self {
+        const MILLISECOND: i64 = 1_000_000;
+        let start_ns = period.start_ns - period.start_ns.rem_euclid(MILLISECOND);
+        let length_ns = (period.end_ns - start_ns).max(1) as u64;
+        let bin_ns = length_ns.div_ceil(most.max(1) as u64).next_multiple_of(MILLISECOND as u64);
+        Self { start_ns, bin_ns: bin_ns as i64, count: length_ns.div_ceil(bin_ns) as usize }
+    }
+
+    /// What lies outside falls into the first or last.
+    pub fn index(self, ns: i64) -> usize {
+        (((ns - self.start_ns) / self.bin_ns).max(0) as usize).min(self.count - 1)
     }
 }
 
@@ -126,7 +153,7 @@ fn in_zone(time: DateTime, zone: &TimeZone) -> Result<i64, String> {
     })
 }
 
-fn nanoseconds(instant: Timestamp) -> i64 {
+pub fn nanoseconds(instant: Timestamp) -> i64 {
     instant.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64
 }
 
@@ -134,6 +161,11 @@ pub fn zoned(ns: i64, zone: &TimeZone) -> ZonedDateTime {
     Timestamp::from_nanosecond(ns.into())
         .expect("every i64 is within jiff's range")
         .to_zoned_datetime(zone.clone())
+}
+
+/// To the microsecond, in UTC.
+pub fn rfc_3339(ns: i64) -> String {
+    zoned(ns, &TimeZone::UTC).strftime("%FT%T%.6fZ").to_string()
 }
 
 /// To the millisecond, with the zone.

@@ -8,7 +8,9 @@ use iorec_schema::rows::{Device, device_number, parse_device_number, words};
 
 use super::filter::Level;
 use super::quote;
+use crate::contention::DiskName;
 use crate::error::Error;
+use crate::recording::stack::beneath;
 use crate::recording::{Recording, Segment};
 
 type OnHost<'a> = (&'a Segment, &'a Device);
@@ -80,6 +82,27 @@ impl<'a> DeviceFilter<'a> {
             }));
         }
         Vec::from_iter(conditions)
+    }
+
+    /// The chosen devices, and all that are beneath or above one.
+    pub fn stacks(&self) -> BTreeSet<DiskName> {
+        let mut disks = BTreeSet::new();
+        for (segment, chosen) in &self.chosen {
+            let host = segment.host();
+            let on_host = self
+                .all
+                .iter()
+                .filter(|(other, _)| other.host() == host)
+                .map(|&(_, device)| device);
+            let above = on_host.clone().map(|device| device.device.as_str());
+            let above = above
+                .filter(|name| beneath(name, on_host.clone()).contains(chosen.device.as_str()));
+            let names = above.chain(beneath(&chosen.device, on_host.clone()));
+            disks.extend(
+                names.map(|name| DiskName { host: host.to_owned(), device: name.to_owned() }),
+            );
+        }
+        disks
     }
 
     /// Leaves out I/O that came down from a chosen device, directly or through others.

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::device_filter::DeviceFilter;
-use super::quote;
-use crate::cli::{Group, Scope};
+use crate::cli::{Group, Selection};
+use crate::contention::{DiskName, Owner};
 use crate::error::Error;
-use crate::output::text::for_terminal;
 use crate::recording::Recording;
+use crate::sql::{literal, quote};
 
 /// The kernel cuts thread names to this many bytes.
 const COMM_BYTES: usize = 15;
@@ -34,16 +34,25 @@ pub struct Filter {
     top_layer: String,
     request_layer: String,
     pub has_several_hosts: bool,
+    /// Those on the cgroup and process alone.
+    on_who: Vec<String>,
+    hosts: Vec<String>,
+    /// The chosen devices' disks, with what is beneath and above them. Empty for all.
+    stacks: BTreeSet<DiskName>,
 }
 
 impl Filter {
-    pub fn new(scope: &Scope, recording: &Recording, level: Level) -> Result<Self, Error> {
+    pub fn new(scope: &Selection, recording: &Recording, level: Level) -> Result<Self, Error> {
         let (filter, unknown) = Self::lenient(scope, recording, level);
         unknown.map_or(Ok(filter), Err)
     }
 
     /// A host or device that the recording lacks matches nothing, and gives an error besides.
-    pub fn lenient(scope: &Scope, recording: &Recording, level: Level) -> (Self, Option<Error>) {
+    pub fn lenient(
+        scope: &Selection,
+        recording: &Recording,
+        level: Level,
+    ) -> (Self, Option<Error>) {
         let mut hosts: BTreeSet<&str> =
             recording.segments().map(|segment| segment.host()).collect();
         let unknown_host =
@@ -66,12 +75,15 @@ impl Filter {
             scope.pids.iter().map(|pid| format!("pid = {pid}")).collect(),
             scope.comms.iter().map(|name| comm_condition(name)).collect::<Vec<_>>(),
         ];
-        let conditions = alternatives
-            .iter()
-            .filter(|any| !any.is_empty())
-            .map(|any| format!("({})", any.join(" OR ")));
+        let conditions = |alternatives: &[Vec<String>]| {
+            let given = alternatives.iter().filter(|any| !any.is_empty());
+            given.map(|any| format!("({})", any.join(" OR "))).collect()
+        };
         let filter = Self {
-            conditions: conditions.collect(),
+            conditions: conditions(&alternatives),
+            on_who: conditions(&alternatives[2..]),
+            hosts: scope.hosts.clone(),
+            stacks: devices.stacks(),
             top_layer: devices.top_layer(),
             request_layer: devices.request_layer(),
             has_several_hosts: hosts.len() > 1,
@@ -82,6 +94,33 @@ impl Filter {
     /// For results that keep devices apart.
     pub fn every_layer(&self) -> String {
         if self.conditions.is_empty() { "true".to_owned() } else { self.conditions.join(" AND ") }
+    }
+
+    /// For results in which a device stands for its whole stack, and everyone's I/O counts.
+    pub fn on_stacks(&self) -> String {
+        let disks = self.stacks.iter().map(|disk| {
+            format!("(host = {} AND device = {})", literal(&disk.host), literal(&disk.device))
+        });
+        let hosts = self.hosts.iter().map(|host| format!("host = {}", literal(host)));
+        let any: Vec<_> = if self.stacks.is_empty() { hosts.collect() } else { disks.collect() };
+        if any.is_empty() { "true".to_owned() } else { format!("({})", any.join(" OR ")) }
+    }
+
+    pub fn stacks(&self) -> &BTreeSet<DiskName> {
+        &self.stacks
+    }
+
+    pub fn has_disk(&self, disk: &DiskName) -> bool {
+        (self.hosts.is_empty() || self.hosts.contains(&disk.host))
+            && (self.stacks.is_empty() || self.stacks.contains(disk))
+    }
+
+    pub fn on_who(&self) -> String {
+        if self.on_who.is_empty() { "true".to_owned() } else { self.on_who.join(" AND ") }
+    }
+
+    pub fn for_top_layer(&self) -> String {
+        self.for_groups(&[], Layer::Top)
     }
 
     /// Where devices are summed, an I/O that passes through several must count once.
@@ -97,29 +136,48 @@ impl Filter {
     }
 }
 
-fn cgroup_condition(given: &str) -> String {
-    let path = ["/sys/fs/cgroup/blkio/", "/sys/fs/cgroup/unified/", "/sys/fs/cgroup/"]
+/// Whether `--cgroup`, `--pid` and `--comm` select the owner.
+pub fn selects(scope: &Selection, owner: &Owner) -> bool {
+    fn any<T>(given: &[T], matches: impl FnMut(&T) -> bool) -> bool {
+        given.is_empty() || given.iter().any(matches)
+    }
+    let is_within = |given: &String| {
+        let rest = owner
+            .cgroup
+            .as_deref()
+            .and_then(|path| path.trim_start_matches('/').strip_prefix(cgroup_path(given)));
+        rest.is_some_and(|rest| {
+            rest.is_empty() || rest.starts_with('/') || cgroup_path(given).is_empty()
+        })
+    };
+    any(&scope.cgroups, is_within)
+        && any(&scope.pids, |&pid| owner.pid == Some(pid.into()))
+        && any(&scope.comms, |name| {
+            owner.comm.as_ref().is_some_and(|comm| comm == name || *comm == cut_comm(name))
+        })
+}
+
+/// Without the slashes at its ends.
+fn cgroup_path(given: &str) -> &str {
+    ["/sys/fs/cgroup/blkio/", "/sys/fs/cgroup/unified/", "/sys/fs/cgroup/"]
         .iter()
         .find_map(|mount| given.strip_prefix(mount))
         .unwrap_or(given)
-        .trim_matches('/');
+        .trim_matches('/')
+}
+
+fn cut_comm(name: &str) -> String {
+    iorec_schema::rows::name_from_bytes(&name.as_bytes()[..name.len().min(COMM_BYTES)])
+}
+
+fn cgroup_condition(given: &str) -> String {
+    let path = cgroup_path(given);
     let below = if path.is_empty() { "/".to_owned() } else { format!("/{path}/") };
     format!("cgroup = {} OR starts_with(cgroup, {})", literal(&format!("/{path}")), literal(&below))
 }
 
 /// A name longer than the kernel keeps also matches what is left of it.
 fn comm_condition(name: &str) -> String {
-    let cut = iorec_schema::rows::name_from_bytes(&name.as_bytes()[..name.len().min(COMM_BYTES)]);
-    let names: BTreeSet<_> = [literal(name), literal(&cut)].into();
+    let names: BTreeSet<_> = [literal(name), literal(&cut_comm(name))].into();
     format!("comm IN ({})", Vec::from_iter(names).join(", "))
-}
-
-/// Spells characters that are unsafe on a terminal with `chr`, so that `--show-sql` stays exact.
-fn literal(text: &str) -> String {
-    if for_terminal(text) == text {
-        return quote(text);
-    }
-    let characters: Vec<_> =
-        text.chars().map(|character| format!("chr({})", u32::from(character))).collect();
-    format!("concat({})", characters.join(", "))
 }

@@ -29,7 +29,7 @@ pub async fn run(scope: &Scope) -> Result<(), Error> {
             "that format has an end, which --follow has not; use table or csv".into(),
         ));
     }
-    let location = Location::new(&source.recording)?;
+    let location = Location::new(&source.recorded.recording)?;
     let mut follower = Follower {
         scope,
         output: Output::stdout(source.format)?,
@@ -43,7 +43,7 @@ pub async fn run(scope: &Scope) -> Result<(), Error> {
     loop {
         let began = std::time::Instant::now();
         let listing = match Listing::read(&location) {
-            Err(Error::Empty { .. }) if is_first && source.recording.is_dir() => None,
+            Err(Error::Empty { .. }) if is_first && source.recorded.recording.is_dir() => None,
             Err(Error::Empty { .. } | Error::Missing(_)) if !is_first => None,
             listing => Some(listing?),
         };
@@ -55,9 +55,9 @@ pub async fn run(scope: &Scope) -> Result<(), Error> {
         if let Some(listing) = listing {
             let newest =
                 || listing.runs.iter().filter_map(|run| run.last()).map(|listed| &listed.name);
-            if is_first && source.since.is_some() {
+            if is_first && source.recorded.since.is_some() {
                 period = Period::parse(
-                    source.since.as_deref(),
+                    source.recorded.since.as_deref(),
                     None,
                     listing.span(false),
                     &TimeZone::system(),
@@ -110,7 +110,7 @@ impl Follower<'_> {
         if recording.segments().next().is_none() {
             return Ok(());
         }
-        let filter = match Filter::lenient(self.scope, &recording, Level::Block) {
+        let filter = match Filter::lenient(&self.scope.selection, &recording, Level::Block) {
             (filter, Some(unknown)) if !std::mem::replace(&mut self.has_explained, true) => {
                 output::report("note", format!("so far, {unknown}"));
                 filter
@@ -118,13 +118,15 @@ impl Follower<'_> {
             (filter, _) => filter,
         };
         let is_chosen = |host: &&str| {
-            self.scope.hosts.is_empty() || self.scope.hosts.iter().any(|chosen| chosen == host)
+            self.scope.selection.hosts.is_empty()
+                || self.scope.selection.hosts.iter().any(|chosen| chosen == host)
         };
         self.hosts.extend(
             recording.segments().map(|segment| segment.host()).filter(is_chosen).map(str::to_owned),
         );
-        let batches =
-            Engine::over(recording, &self.scope.source)?.run_script(&query(&filter)).await?;
+        let batches = Engine::over(recording, &self.scope.source.recorded)?
+            .run_script(&query(&filter))
+            .await?;
         if self.output.format == Format::Csv {
             self.output.print(batches).await?;
             self.output.is_continuing = true;

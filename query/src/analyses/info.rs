@@ -23,7 +23,7 @@ const SECTIONS: [(&str, &str); 4] = [
 ];
 
 pub async fn run(source: &Source) -> Result<(), Error> {
-    let engine = Engine::open(source)?;
+    let engine = Engine::open(&source.recorded)?;
     engine.require_segments()?;
     let mut output = Output::stdout(source.format)?;
     if source.format != Format::Table {

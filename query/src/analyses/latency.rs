@@ -44,12 +44,6 @@ fn query(template: &str, options: &LatencyOptions, filter: &str) -> String {
         keys.insert(1, format!("date_bin(INTERVAL '{} microseconds', ts) AS ts", ns / 1000));
     }
     let positions: Vec<_> = (1..=names.len()).map(|position| position.to_string()).collect();
-    let stage = match options.stage {
-        Stage::Q2c => "q2c_ns",
-        Stage::Q2d => "q2d_ns",
-        Stage::D2c => "d2c_ns",
-        Stage::Device => "device_ns",
-    };
     let (keys, names, positions) = (keys.join(", "), names.join(", "), positions.join(", "));
     fill(
         template,
@@ -57,7 +51,7 @@ fn query(template: &str, options: &LatencyOptions, filter: &str) -> String {
             ("keys", &keys),
             ("names", &names),
             ("positions", &positions),
-            ("stage", stage),
+            ("stage", options.stage.column()),
             ("filter", filter),
         ],
     )

@@ -1,26 +1,33 @@
 //! The built-in analyses. Each is a SQL query, which `--show-sql` prints, and a way to show it.
 
+pub mod alignment;
 mod bars;
 pub mod breakdown;
+pub mod compare;
 mod device_filter;
+pub mod diagnose;
 pub mod events;
-mod filter;
+pub mod explain;
+pub mod filter;
 pub mod follow;
+pub mod heatmap;
 pub mod info;
 pub mod latency;
+pub mod neighbours;
+pub mod overlap;
 pub mod throttle;
 pub mod top;
 pub mod vfs;
 pub mod writeback;
 
-use futures::TryStreamExt;
-
 use self::filter::{Filter, Level};
 use crate::cli::{Format, Group, Scope};
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::output::answer::Answer;
 use crate::output::table::TextTable;
 use crate::output::{self, Output};
+use crate::sql::{fill, quote};
 use crate::time::Period;
 
 /// Columns that count the I/Os without a latency. A stuck I/O must not vanish from a summary.
@@ -40,9 +47,9 @@ impl<'a> Analysis<'a> {
     }
 
     fn open_at(scope: &'a Scope, level: Level) -> Result<Self, Error> {
-        let engine = Engine::open(&scope.source)?;
+        let engine = Engine::open(&scope.source.recorded)?;
         engine.require_segments()?;
-        let filter = Filter::new(scope, &engine.recording, level)?;
+        let filter = Filter::new(&scope.selection, &engine.recording, level)?;
         let output =
             Output::stdout(if scope.show_sql { Format::Table } else { scope.source.format })?;
         Ok(Self { scope, engine, filter, output })
@@ -66,7 +73,15 @@ impl<'a> Analysis<'a> {
 
     /// The result for people. It names the host only if there are several.
     async fn table(&self, sql: &str) -> Result<TextTable, Error> {
-        let mut table = text_table(&self.engine, sql).await?;
+        self.for_people(&self.engine.answer(sql).await?)
+    }
+
+    fn is_for_people(&self) -> bool {
+        self.output.format == Format::Table
+    }
+
+    fn for_people(&self, answer: &Answer) -> Result<TextTable, Error> {
+        let mut table = answer.table()?;
         if !self.filter.has_several_hosts {
             table.remove("host");
         }
@@ -87,13 +102,7 @@ impl<'a> Analysis<'a> {
 }
 
 async fn text_table(engine: &Engine, sql: &str) -> Result<TextTable, Error> {
-    let mut batches = engine.run_script(sql).await?;
-    let mut table = TextTable::new(&batches.schema());
-    while let Some(batch) = batches.try_next().await? {
-        table.add(&batch)?;
-    }
-    table.drop_unit_suffixes();
-    Ok(table)
+    engine.answer(sql).await?.table()
 }
 
 /// The columns to group by. The host comes first, so that two hosts' devices never merge.
@@ -116,21 +125,4 @@ fn group_columns(groups: &[Group]) -> Vec<&'static str> {
         }
     }
     columns
-}
-
-/// Replaces each `{name}` of a template in one pass, so that users' text is never expanded.
-fn fill(template: &str, values: &[(&str, &str)]) -> String {
-    let mut parts = template.split('{');
-    let mut sql = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let (name, rest) = part.split_once('}').expect("templates close their braces");
-        let (_, value) =
-            values.iter().find(|(key, _)| *key == name).expect("callers fill every placeholder");
-        sql.extend([value, rest]);
-    }
-    sql
-}
-
-fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
 }

@@ -17,8 +17,8 @@ pub async fn run(options: &VfsOptions) -> Result<(), Error> {
     let mut analysis = Analysis::open_at(scope, Level::Above)?;
     // The kernel counts all calls, but not by process or file.
     let is_of_kept = options.by.iter().any(|group| matches!(group, Group::Process | Group::File))
-        || !scope.pids.is_empty()
-        || !scope.comms.is_empty();
+        || !scope.selection.pids.is_empty()
+        || !scope.selection.comms.is_empty();
     let (filter, keys) = (analysis.filter.every_layer(), group_columns(&options.by).join(", "));
     let limit = options.slowest.unwrap_or(SLOWEST_IN_A_TABLE).to_string();
     let (calls, summary) = match is_of_kept {

@@ -7,11 +7,12 @@ mod waits;
 use iorec_schema::activity::FileCall;
 
 pub use self::ios::Calls;
+pub use self::periods::Periods;
 pub use self::waits::{ExplainedCall, explain_calls};
 use crate::recording::names::NamedContext;
 
 /// When the call ended, or the end of time.
-fn end_ns(call: &FileCall) -> i64 {
+pub fn end_ns(call: &FileCall) -> i64 {
     call.dur_ns.map_or(i64::MAX, |dur_ns| call.ts_ns.saturating_add(dur_ns))
 }
 
@@ -20,7 +21,7 @@ fn is_async(context: &NamedContext) -> bool {
 }
 
 /// Whether the call returns only when data is on stable storage.
-fn is_durable(call: &FileCall, context: &NamedContext) -> bool {
+pub fn is_durable(call: &FileCall, context: &NamedContext) -> bool {
     match context.row.op.as_str() {
         "fsync" | "fdatasync" | "syncfs" => true,
         "write" | "copy" => call.flags & FileCall::SYNCED != 0,

@@ -1,15 +1,21 @@
 //! Results go to standard output, in the chosen format. Everything else goes to standard error.
 
+pub mod answer;
+pub mod file;
+pub mod progress;
 pub mod table;
 pub mod text;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
-use std::sync::Arc;
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::datatypes::{DataType, Schema};
+use datafusion::arrow::error::ArrowError;
+use datafusion::arrow::ipc::writer::FileWriter;
 use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use datafusion::execution::SendableRecordBatchStream as Batches;
@@ -21,6 +27,7 @@ use datafusion::parquet::file::properties::WriterProperties;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, TryStreamExt};
 
+use self::answer::Answer;
 use self::table::TextTable;
 use crate::cli::Format;
 use crate::error::Error;
@@ -31,17 +38,31 @@ const PARQUET_GROUP_ROWS: usize = 1 << 17;
 
 /// Prints a message on standard error. It may quote names from the recording.
 pub fn report(level: &str, message: impl Display) {
+    static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let message = message.to_string().replace('\t', "  ");
+    // A command may open a table, or part of a recording, many times.
+    if level == "warning"
+        && !WARNED.lock().unwrap_or_else(PoisonError::into_inner).insert(message.clone())
+    {
+        return;
+    }
     let lines: Vec<_> = message.split('\n').map(text::for_terminal).collect();
     // With standard error gone, there is nowhere to say so.
     let _ = writeln!(io::stderr(), "ioquery: {level}: {}", lines.join("\n  "));
+}
+
+/// Of the terminal, or `COLUMNS`.
+pub fn width() -> usize {
+    let given = std::env::var("COLUMNS").ok().and_then(|text| text.trim().parse().ok());
+    let measured = || Some(rustix::termios::tcgetwinsize(io::stdout()).ok()?.ws_col.into());
+    given.or_else(measured).filter(|&columns| columns > 0).unwrap_or(100)
 }
 
 pub struct Output {
     pub format: Format,
     /// Leaves out CSV's header, for a result that goes on from an earlier one.
     pub is_continuing: bool,
-    writer: BufWriter<Stdout>,
+    writer: BufWriter<Box<dyn Write + Send>>,
 }
 
 impl Output {
@@ -51,11 +72,15 @@ impl Output {
                 "Parquet is binary; send it to a file with > result.parquet".into(),
             ));
         }
-        Ok(Self {
+        Ok(Self::to_file(io::stdout(), format))
+    }
+
+    pub fn to_file(file: impl Write + Send + 'static, format: Format) -> Self {
+        Self {
             format,
             is_continuing: false,
-            writer: BufWriter::with_capacity(1 << 16, io::stdout()),
-        })
+            writer: BufWriter::with_capacity(1 << 16, Box::new(file)),
+        }
     }
 
     /// The text must be safe for a terminal already.
@@ -69,12 +94,12 @@ impl Output {
     }
 
     pub async fn print_batch(&mut self, batch: RecordBatch) -> Result<(), Error> {
-        let schema = batch.schema();
-        self.print(Box::pin(RecordBatchStreamAdapter::new(
-            schema,
-            futures::stream::iter([Ok(batch)]),
-        )))
-        .await
+        self.print_answer(Answer { schema: batch.schema(), batches: vec![batch] }).await
+    }
+
+    pub async fn print_answer(&mut self, Answer { schema, batches }: Answer) -> Result<(), Error> {
+        let batches = futures::stream::iter(batches.into_iter().map(Ok));
+        self.print(Box::pin(RecordBatchStreamAdapter::new(schema, batches))).await
     }
 
     /// Streams the result. A statement without one, such as CREATE VIEW, prints nothing.
@@ -179,6 +204,18 @@ impl Output {
         }
         file.close().map(drop).map_err(unwritable)
     }
+}
+
+pub async fn write_arrow(mut batches: Batches, file: File) -> Result<(), Error> {
+    let failed = |error| match error {
+        ArrowError::IoError(_, cause) => Error::Output(cause),
+        error => error.into(),
+    };
+    let mut writer = FileWriter::try_new_buffered(file, &batches.schema()).map_err(failed)?;
+    while let Some(batch) = batches.try_next().await? {
+        writer.write(&batch).map_err(failed)?;
+    }
+    writer.finish().map_err(failed)
 }
 
 fn is_plan(schema: &Schema) -> bool {

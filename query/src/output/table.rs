@@ -43,6 +43,37 @@ impl TextTable {
         Self { headings, rows: Vec::new(), zone: TimeZone::system() }
     }
 
+    /// For cells that are given as text. The numbers' columns come last.
+    pub fn with_headings<'a>(
+        texts: impl IntoIterator<Item = &'a str>,
+        numbers: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let fields = texts.into_iter().map(|name| Field::new(name, DataType::Utf8, true));
+        let table = Self::new(&Schema::new(fields.collect::<Vec<_>>()));
+        let position = table.headings.len();
+        table.with_numbers(position, numbers)
+    }
+
+    pub fn with_numbers<'a>(
+        mut self,
+        position: usize,
+        names: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let heading = |name| Heading {
+            name: text::for_terminal(name).into_owned(),
+            is_number: true,
+            width: 0,
+        };
+        self.headings.splice(position..position, names.into_iter().map(heading));
+        self
+    }
+
+    pub fn push(&mut self, cells: impl IntoIterator<Item = Option<String>>) {
+        let safe =
+            |cell: Option<String>| text::for_terminal(cell.as_deref().unwrap_or(NULL)).into_owned();
+        self.rows.push(cells.into_iter().map(safe).collect());
+    }
+
     pub fn add(&mut self, batch: &RecordBatch) -> Result<(), ArrowError> {
         let first = self.rows.len();
         self.rows.resize(first + batch.num_rows(), Vec::new());
@@ -70,6 +101,11 @@ impl TextTable {
 
     pub fn remove_if_all_null(&mut self, name: &str) {
         self.remove_if_all(name, NULL);
+    }
+
+    pub fn remove_empty_columns(&mut self) {
+        let names: Vec<_> = self.names().map(str::to_owned).collect();
+        names.iter().for_each(|name| self.remove_if_all_null(name));
     }
 
     fn remove_if_all(&mut self, name: &str, cell: &str) {

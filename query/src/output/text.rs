@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use unicode_width::UnicodeWidthStr;
+
 /// Characters that a terminal acts on, or that reorder or break the text around them.
 fn is_unsafe(character: char) -> bool {
     character.is_control()
@@ -51,6 +53,27 @@ pub fn csv_text(text: &str) -> String {
     }
 }
 
+/// One word to a shell, and safe on a terminal.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/._-:@".contains(letter);
+    match for_terminal(text) {
+        safe if !safe.is_empty() && safe.chars().all(is_plain) => safe.into_owned(),
+        safe => format!("'{}'", safe.replace('\'', r"'\''")),
+    }
+}
+
+/// Breaks at spaces. A word that is too long keeps its own line.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= width => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
 pub fn duration(ns: f64) -> String {
     scaled(ns, 1000.0, &["ns", "µs", "ms", "s"])
 }
@@ -82,6 +105,7 @@ mod tests {
     fn hostile_names_stay_text() {
         assert_eq!(for_terminal("a\x1b[2J\n\u{9b}\u{202e}é"), r"a\x1b[2J\x0a\u{9b}\u{202e}é");
         assert_eq!(json_for_terminal("\"\u{7f}\u{9b}\""), r#""\u007f\u009b""#);
+        assert_eq!(shell_word("/a b'; $(c)\n"), r"'/a b'\''; $(c)\x0a'");
         assert_eq!(csv_text("=1+1"), "'=1+1");
         assert_eq!(csv_text(" @x,\"y\""), r#""' @x,""y""""#);
         assert_eq!(csv_text("\t=1"), r"\x09=1");

@@ -138,6 +138,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
                 let flags = self.names.context(state.bio.queued.context).row.flags;
                 let is_whole = flags & flag::PREFLUSH == 0 || state.reports.has_flush_clone;
                 state.bio.steps.device_ns = state.reports.below.total_ns.filter(|_| is_whole);
+                state.bio.steps.in_clones_ns = state.reports.in_clones.total_ns.unwrap_or(0);
             }
             if let Some(piece) = state.reports.last_piece
                 && piece.complete_ns > state.bio.steps.complete_ns
@@ -151,6 +152,8 @@ impl<S: Sink + Default> Pairer<'_, S> {
                     let device_ns = bio.steps.device_ns.filter(|_| !bio.has_lost_events);
                     let reports = &mut self.slots[parent].reports;
                     reports.below.add(bio.first_ns, self.now_ns, device_ns);
+                    let life_ns = Some(self.now_ns - bio.first_ns);
+                    reports.in_clones.add(bio.first_ns, self.now_ns, life_ns);
                     reports.has_flush_clone |=
                         self.names.context(bio.queued.context).row.flags & flag::PREFLUSH != 0;
                 }

@@ -43,6 +43,8 @@ pub struct Steps {
     pub complete_ns: Option<i64>,
     pub flush_ns: Option<i64>,
     pub device_ns: Option<i64>,
+    /// On a volume, the time for which its clones were below.
+    pub in_clones_ns: i64,
     pub request_id: Option<i64>,
     pub requeues: u32,
 }

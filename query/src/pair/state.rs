@@ -46,6 +46,7 @@ pub struct Bio {
 pub struct Reports {
     pub last_piece: Option<Steps>,
     pub below: TimeBelow,
+    pub in_clones: TimeBelow,
     pub has_flush_clone: bool,
 }
 

@@ -12,6 +12,8 @@ use iorec_segment::{Local, ReadError, SegmentFiles, Source, list_files};
 
 use super::bucket::BucketSource;
 use crate::error::Error;
+use crate::export::manifest::{MANIFEST, Manifest};
+use crate::share::archive::Archive;
 use crate::time::Period;
 
 /// Where a recording is.
@@ -24,10 +26,24 @@ pub struct Location {
 impl Location {
     pub fn new(path: &Path) -> Result<Self, Error> {
         let url = path.to_str().filter(|text| text.starts_with(iorec_remote::SCHEME));
+        let archive = Archive::named(path).filter(|_| path.is_file());
         Ok(Self {
-            path: path.to_owned(),
+            path: archive.map_or(Ok(path.to_owned()), |(archive, _)| archive.unpack(path))?,
             bucket: url.map(BucketSource::open).transpose()?.map(Arc::new),
         })
+    }
+
+    /// The period that an export or a bundle was cut to.
+    pub fn exported_period(&self) -> Result<Period, Error> {
+        let path = self.path.join(MANIFEST);
+        let json = match self.source().read(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Period::ALWAYS),
+            json => json.map_err(|cause| ReadError::Io { path: path.clone(), cause })?,
+        };
+        let manifest = serde_json::from_slice::<Manifest>(&json);
+        Ok(manifest
+            .map_err(|error| ReadError::Damaged { path, reason: error.to_string() })?
+            .period())
     }
 
     pub fn is_remote(&self) -> bool {

@@ -3,8 +3,10 @@
 mod bucket;
 pub mod listing;
 pub mod names;
+mod pass;
+pub mod stack;
 mod warnings;
-mod workload;
+pub mod workload;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -17,12 +19,15 @@ use jiff::tz::TimeZone;
 
 use self::listing::{Listed, Listing, Location};
 use self::names::Names;
+pub use self::pass::each_unit;
 pub use self::warnings::{not_recorded, warnings};
 use crate::error::Error;
 use crate::time::{self, Period};
 
 /// Bits of an id that hold the row's position in its run. Those above tell runs apart.
 const ROW_BITS: u32 = 48;
+/// How far before a period an analysis looks for what is usual.
+const LEAD_NS: i64 = 120_000_000_000;
 
 /// A segment whose files have been checked.
 #[derive(Debug)]
@@ -94,6 +99,8 @@ pub struct Recording {
     pub triggers: Vec<Listed>,
     /// Of all the segments, whatever the period.
     span: Period,
+    /// The segments that ended shortly before the period, with their id bases.
+    lead: Vec<(Listed, i64)>,
 }
 
 impl Recording {
@@ -105,9 +112,10 @@ impl Recording {
     ) -> Result<Self, Error> {
         let location = Location::new(path)?;
         let listing = Listing::read(&location)?;
+        let cut = location.exported_period()?;
         let period = match (since, until) {
-            (None, None) => Period::ALWAYS,
-            _ => Period::parse(since, until, listing.span(true), zone)?,
+            (None, None) => cut,
+            _ => Period::parse(since, until, listing.span(true).within(cut), zone)?.within(cut),
         };
         let mut recording = Self::read(&location, &listing, period, |_| true)?;
         if recording.segments().next().is_some() {
@@ -144,6 +152,7 @@ impl Recording {
             summaries: listing.summaries.iter().filter(touches).cloned().collect(),
             triggers: listing.triggers.iter().filter(touches).cloned().collect(),
             span: listing.span(false),
+            lead: Vec::new(),
         };
         let runs = (0..).zip(&listing.runs).map(|(ordinal, run)| {
             (ordinal << ROW_BITS, run.iter().filter(|listed| is_wanted(listed)).collect::<Vec<_>>())
@@ -156,7 +165,10 @@ impl Recording {
             (&listed.name, load(location, listed, id_base))
         });
         let mut loaded: HashMap<_, _> = loaded.into_iter().collect();
+        let lead = period.start_ns.saturating_sub(LEAD_NS)..period.start_ns;
         for (id_base, run) in runs {
+            let earlier = run.iter().filter(|listed| lead.contains(&listed.name.end_ns));
+            recording.lead.extend(earlier.map(|&listed| (listed.clone(), id_base)));
             recording.add_run(&run, |listed| {
                 loaded.remove(&listed.name).unwrap_or_else(|| load(location, listed, id_base))
             })?;
@@ -165,6 +177,19 @@ impl Recording {
             (unit.segment.files.marker.start_ts_ns, unit.segment.files.marker.sequence)
         });
         Ok(recording)
+    }
+
+    /// For a part of it to be filled in.
+    pub fn without_content(&self) -> Self {
+        Self {
+            units: Vec::new(),
+            damaged: Vec::new(),
+            location: self.location.clone(),
+            summaries: Vec::new(),
+            triggers: Vec::new(),
+            lead: Vec::new(),
+            ..*self
+        }
     }
 
     /// The error for a period that has no segment.
@@ -222,12 +247,43 @@ impl Recording {
         }));
     }
 
+    /// The units, after those of the readable segments just before the period.
+    pub fn with_lead(&self) -> Vec<Unit> {
+        let load = |(listed, id_base): &(Listed, i64)| load(&self.location, listed, *id_base).ok();
+        let lead = self.location.in_parallel(&self.lead, load).into_iter().flatten().map(Arc::new);
+        let mut segments: Vec<_> = lead.collect();
+        let count = segments.len();
+        segments.extend(self.units.iter().map(|unit| Arc::clone(&unit.segment)));
+        let unit = |(position, segment): (usize, &Arc<Segment>)| Unit {
+            segment: Arc::clone(segment),
+            next: segments[position + 1..]
+                .iter()
+                .find(|next| next.id_base == segment.id_base)
+                .cloned(),
+            chain: (Arc::default(), 0),
+        };
+        segments[..count].iter().enumerate().map(unit).chain(self.units.iter().cloned()).collect()
+    }
+
     /// The segments that the period touches.
     pub fn segments(&self) -> impl Iterator<Item = &Segment> {
         self.units.iter().map(|unit| &*unit.segment).filter(|segment| {
             let Period { start_ns, end_ns } = segment.period();
             self.period.touches(start_ns, end_ns)
         })
+    }
+
+    /// The part of the period that has segments.
+    pub fn recorded_period(&self) -> Period {
+        let periods: Vec<_> = self.segments().map(Segment::period).collect();
+        let start_ns = periods.iter().map(|period| period.start_ns).min().unwrap_or(0);
+        let end_ns = periods.iter().map(|period| period.end_ns).max().unwrap_or(0);
+        Period { start_ns, end_ns }.within(self.period)
+    }
+
+    /// Whether any segment recorded the subject.
+    pub fn has_any(&self, subject: &str) -> bool {
+        self.segments().any(|segment| segment.files.marker.has_recorded(subject))
     }
 
     /// The losses that the period touches, and later ones that its I/Os were open during.

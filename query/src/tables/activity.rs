@@ -30,9 +30,9 @@ macro_rules! stored {
     () => {
         fn read(
             unit: &$crate::recording::Unit,
-            _wanted: &datafusion::arrow::datatypes::Schema,
+            _reading: &$crate::tables::scan::Reading,
             deliver: $crate::tables::scan::Deliver<'_, Self>,
-        ) -> Result<std::ops::ControlFlow<()>, iorec_segment::ReadError> {
+        ) -> Result<std::ops::ControlFlow<()>, $crate::error::Error> {
             let names = $crate::recording::names::Names::read(&unit.segment)?;
             let rows = unit.activity(&names)?.into_iter().map(Self);
             Ok($crate::tables::activity::deliver_all(rows, &names, deliver))

@@ -5,25 +5,20 @@ use std::fmt::Write;
 use serde_json::json;
 
 use super::column::{ColumnDoc, SqlType};
-use super::{TableDoc, docs, small};
+use super::{TableDoc, doc, docs, small};
 use crate::cli::Format;
 use crate::error::Error;
 use crate::output::Output;
 
 const FUNCTIONS: &str = "percentile(value, fraction) is within 0.05% of percentile_cont, in bounded memory.\n\
-    Avoid approx_percentile_cont: it can be far off in the tail.";
+    Avoid approx_percentile_cont: it can be far off in the tail.\n\
+    overlaps('left', 'right', 'column'...) is a table of the pairs of rows whose intervals meet.";
 
 pub async fn print(only: Option<&str>, output: &mut Output) -> Result<(), Error> {
-    let mut tables = docs();
-    if let Some(name) = only {
-        let known = tables.iter().map(|table| table.name).collect::<Vec<_>>().join(", ");
-        tables.retain(|table| table.name.eq_ignore_ascii_case(name));
-        if tables.is_empty() {
-            return Err(Error::Usage(format!(
-                "there is no table {name:?}; the tables are: {known}"
-            )));
-        }
-    }
+    let tables = match only {
+        Some(name) => vec![doc(name)?],
+        None => docs(),
+    };
     if output.format == Format::Table {
         let text: String = tables.iter().map(as_text).collect();
         return output.line(&format!("{text}{FUNCTIONS}"));
@@ -41,7 +36,7 @@ pub async fn print(only: Option<&str>, output: &mut Output) -> Result<(), Error>
     output.print_batch(small::batch(&columns, &rows.collect::<Vec<_>>())?).await
 }
 
-fn as_text(table: &TableDoc) -> String {
+pub fn as_text(table: &TableDoc) -> String {
     let width = table.columns.iter().map(|column| column.name.len()).max().unwrap_or(0);
     let mut text = format!("{}: {}\n", table.name, table.meaning);
     for ColumnDoc { name, sql_type, meaning } in &table.columns {

@@ -1,13 +1,12 @@
 use std::ops::ControlFlow;
 
-use datafusion::arrow::datatypes::Schema;
 use iorec_schema::event::Action;
 use iorec_schema::operation;
 use iorec_schema::subject;
-use iorec_segment::ReadError;
 
 use super::column::columns;
-use super::scan::{Deliver, TableRow};
+use super::scan::{Deliver, Reading, TableRow};
+use crate::error::Error;
 use crate::pair::pair_segment;
 use crate::pair::rows::EventRow;
 use crate::recording::Unit;
@@ -16,14 +15,15 @@ impl TableRow for EventRow {
     const TABLE: &'static str = "events";
     const MEANING: &'static str = "A raw block-layer event.";
     const ORDER: &'static [&'static str] = &["ts_ns", "event_id"];
+    const IS_CARRIED: bool = true;
     const SUBJECTS: &'static [&'static str] = &[subject::BLOCK];
 
     fn read(
         unit: &Unit,
-        _wanted: &Schema,
+        _reading: &Reading,
         deliver: Deliver<'_, Self>,
-    ) -> Result<ControlFlow<()>, ReadError> {
-        pair_segment(unit, deliver)
+    ) -> Result<ControlFlow<()>, Error> {
+        Ok(pair_segment(unit, deliver)?)
     }
 
     fn context(&self) -> u32 {

@@ -1,11 +1,10 @@
 use std::ops::ControlFlow;
 
-use datafusion::arrow::datatypes::Schema;
 use iorec_schema::subject;
-use iorec_segment::ReadError;
 
 use super::column::columns;
-use super::scan::{Deliver, TableRow};
+use super::scan::{Deliver, Reading, TableRow};
+use crate::error::Error;
 use crate::link::Calls;
 use crate::pair::pair_segment;
 use crate::pair::rows::{IoRow, between};
@@ -15,21 +14,22 @@ impl TableRow for IoRow {
     const TABLE: &'static str = "io";
     const MEANING: &'static str = "An I/O queued to a device (a bio). A split I/O is one row, with the stages of the \
         piece that finished last.";
+    const IS_CARRIED: bool = true;
     const SUBJECTS: &'static [&'static str] = &[subject::BLOCK];
 
     fn read(
         unit: &Unit,
-        wanted: &Schema,
+        reading: &Reading,
         deliver: Deliver<'_, Self>,
-    ) -> Result<ControlFlow<()>, ReadError> {
-        if wanted.index_of("vfs_id").is_err() {
-            return pair_segment(unit, deliver);
+    ) -> Result<ControlFlow<()>, Error> {
+        if reading.wanted.index_of("vfs_id").is_err() {
+            return Ok(pair_segment(unit, deliver)?);
         }
         let calls = Calls::around(unit)?;
-        pair_segment(unit, |rows: &mut Vec<Self>, names| {
+        Ok(pair_segment(unit, |rows: &mut Vec<Self>, names| {
             rows.iter_mut().for_each(|io| io.vfs_id = calls.waiting_for(io, names));
             deliver(rows, names)
-        })
+        })?)
     }
 
     fn context(&self) -> u32 {

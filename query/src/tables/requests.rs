@@ -1,11 +1,10 @@
 use std::ops::ControlFlow;
 
-use datafusion::arrow::datatypes::Schema;
 use iorec_schema::subject;
-use iorec_segment::ReadError;
 
 use super::column::columns;
-use super::scan::{Deliver, TableRow};
+use super::scan::{Deliver, Reading, TableRow};
+use crate::error::Error;
 use crate::pair::pair_segment;
 use crate::pair::rows::RequestRow;
 use crate::recording::Unit;
@@ -14,14 +13,15 @@ impl TableRow for RequestRow {
     const TABLE: &'static str = "requests";
     const MEANING: &'static str =
         "A request given to the driver, including cache flushes and passthrough commands.";
+    const IS_CARRIED: bool = true;
     const SUBJECTS: &'static [&'static str] = &[subject::BLOCK];
 
     fn read(
         unit: &Unit,
-        _wanted: &Schema,
+        _reading: &Reading,
         deliver: Deliver<'_, Self>,
-    ) -> Result<ControlFlow<()>, ReadError> {
-        pair_segment(unit, deliver)
+    ) -> Result<ControlFlow<()>, Error> {
+        Ok(pair_segment(unit, deliver)?)
     }
 
     fn context(&self) -> u32 {

@@ -11,17 +11,17 @@ use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{
-    BinaryExpr, Expr, Operator, TableProviderFilterPushDown, TableType,
-};
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_expr::expressions::col;
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
-use iorec_segment::ReadError;
 
 use super::column::{self, ColumnDoc};
+use super::pruning;
+use crate::contention::LazyNorms;
+use crate::error::Error;
 use crate::recording::names::Names;
 use crate::recording::{self, Recording, Unit};
 use crate::time::Period;
@@ -32,21 +32,30 @@ const READ_AHEAD: usize = 2;
 /// Takes the rows so far, and says whether more are wanted.
 pub type Deliver<'a, R> = &'a mut dyn FnMut(&mut Vec<R>, &Names) -> ControlFlow<()>;
 
+/// What a scan asks of each segment.
+pub struct Reading<'a> {
+    /// The columns that will be asked for.
+    pub wanted: &'a Schema,
+    pub period: Period,
+    pub norms: &'a LazyNorms,
+}
+
 pub trait TableRow: Sized + Send + Sync + 'static {
     const TABLE: &'static str;
     const MEANING: &'static str;
     const COLUMNS: &'static [ColumnDoc];
     /// The columns by which a segment's rows come sorted.
     const ORDER: &'static [&'static str] = &[];
+    /// Whether a row that began before its segment was among the I/Os and calls open at its start.
+    const IS_CARRIED: bool = false;
     /// What must have been recorded for the table to be whole.
     const SUBJECTS: &'static [&'static str];
 
-    /// `wanted` has the columns that will be asked for.
     fn read(
         unit: &Unit,
-        wanted: &Schema,
+        reading: &Reading,
         deliver: Deliver<'_, Self>,
-    ) -> Result<ControlFlow<()>, ReadError>;
+    ) -> Result<ControlFlow<()>, Error>;
     fn ts_ns(&self) -> i64;
     fn context(&self) -> u32;
     fn column(name: &str, rows: &[Self], names: &Names) -> ArrayRef;
@@ -56,17 +65,18 @@ pub trait TableRow: Sized + Send + Sync + 'static {
 pub struct Scan<R> {
     schema: SchemaRef,
     units: Arc<[Unit]>,
-    period: Period,
+    norms: Arc<LazyNorms>,
     /// Given once, when a query first reads the table.
     warnings: (Once, Vec<String>),
     row: PhantomData<R>,
 }
 
 impl<R: TableRow> Scan<R> {
-    pub fn new(recording: &Recording) -> Self {
-        let (units, period) = (recording.units.as_slice().into(), recording.period);
+    pub fn new(recording: &Recording, norms: &Arc<LazyNorms>) -> Self {
+        let norms = Arc::clone(norms);
+        let units = recording.units.as_slice().into();
         let warnings = (Once::new(), recording::not_recorded(recording, R::TABLE, R::SUBJECTS));
-        Self { schema: column::schema(R::COLUMNS), units, period, warnings, row: PhantomData }
+        Self { schema: column::schema(R::COLUMNS), units, norms, warnings, row: PhantomData }
     }
 
     /// Declaring the order lets a timeline stream instead of being sorted.
@@ -101,9 +111,7 @@ impl<R: TableRow> TableProvider for Scan<R> {
         &self,
         filters: &[&Expr],
     ) -> Result<Vec<TableProviderFilterPushDown>> {
-        let names_host =
-            |filter: &Expr| filter.column_refs().iter().any(|column| column.name == "host");
-        let support = |filter: &&Expr| match names_host(filter) {
+        let support = |filter: &&Expr| match pruning::may_help(filter) {
             true => TableProviderFilterPushDown::Inexact,
             false => TableProviderFilterPushDown::Unsupported,
         };
@@ -125,8 +133,9 @@ impl<R: TableRow> TableProvider for Scan<R> {
             Some(columns) => Arc::new(self.schema.project(columns)?),
             None => Arc::clone(&self.schema),
         };
-        let may_match =
-            |unit: &&Unit| filters.iter().all(|filter| may_hold_for(unit.segment.host(), filter));
+        let may_match = |unit: &&Unit| {
+            filters.iter().all(|filter| pruning::may_hold(&unit.segment, R::IS_CARRIED, filter))
+        };
         let units: Vec<_> = self.units.iter().filter(may_match).collect();
         let count = session.config().target_partitions().min(units.len()).max(1);
         let partition = |first| -> Arc<dyn PartitionStream> {
@@ -134,7 +143,7 @@ impl<R: TableRow> TableProvider for Scan<R> {
             Arc::new(Self {
                 schema: Arc::clone(&schema),
                 units,
-                period: self.period,
+                norms: Arc::clone(&self.norms),
                 warnings: (Once::new(), Vec::new()),
                 row: PhantomData,
             })
@@ -150,8 +159,9 @@ impl<R: TableRow> PartitionStream for Scan<R> {
     }
 
     fn execute(&self, _context: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let (schema, units, period) =
-            (Arc::clone(&self.schema), Arc::clone(&self.units), self.period);
+        let (schema, units, norms) =
+            (Arc::clone(&self.schema), Arc::clone(&self.units), Arc::clone(&self.norms));
+        let period = norms.recording.period;
         let mut stream = RecordBatchReceiverStreamBuilder::new(Arc::clone(&schema), READ_AHEAD);
         let batches = stream.tx();
         stream.spawn_blocking(move || {
@@ -169,12 +179,13 @@ impl<R: TableRow> PartitionStream for Scan<R> {
                 rows.clear();
                 if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
+            let reading = Reading { wanted: &schema, period, norms: &norms };
             for unit in units.iter() {
-                match R::read(unit, &schema, &mut deliver) {
+                match R::read(unit, &reading, &mut deliver) {
                     Ok(ControlFlow::Continue(())) => {}
                     Ok(ControlFlow::Break(())) => break,
                     // A running recorder deletes its oldest segments.
-                    Err(error) if error.is_not_found() => {
+                    Err(Error::Read(error)) if error.is_not_found() => {
                         crate::output::report(
                             "warning",
                             format!("skipping a segment that has been deleted: {error}"),
@@ -186,26 +197,6 @@ impl<R: TableRow> PartitionStream for Scan<R> {
             Ok(())
         });
         stream.build()
-    }
-}
-
-/// False only if no row of the host can pass the filter, so that its files need not be read.
-fn may_hold_for(host: &str, filter: &Expr) -> bool {
-    let is_host = |side: &Expr| side.try_as_col().is_some_and(|column| column.name == "host");
-    let may_be_host = |side: &Expr| {
-        side.as_literal().and_then(|value| value.try_as_str()?).is_none_or(|name| name == host)
-    };
-    match filter {
-        Expr::BinaryExpr(BinaryExpr { left, op, right }) => match op {
-            Operator::And => may_hold_for(host, left) && may_hold_for(host, right),
-            Operator::Or => may_hold_for(host, left) || may_hold_for(host, right),
-            Operator::Eq if is_host(left) => may_be_host(right),
-            _ => true,
-        },
-        Expr::InList(list) if !list.negated && is_host(&list.expr) => {
-            list.list.iter().any(may_be_host)
-        }
-        _ => true,
     }
 }
 

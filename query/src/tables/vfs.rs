@@ -1,13 +1,12 @@
 use std::ops::ControlFlow;
 
-use datafusion::arrow::datatypes::Schema;
 use iorec_schema::activity::FileCall;
 use iorec_schema::subject;
-use iorec_segment::ReadError;
 
 use super::activity::deliver_all;
 use super::column::columns;
-use super::scan::{Deliver, TableRow};
+use super::scan::{Deliver, Reading, TableRow};
+use crate::error::Error;
 use crate::link::{ExplainedCall, explain_calls};
 use crate::recording::Unit;
 use crate::recording::names::Names;
@@ -27,9 +26,9 @@ impl TableRow for ExplainedCall {
 
     fn read(
         unit: &Unit,
-        _wanted: &Schema,
+        _reading: &Reading,
         deliver: Deliver<'_, Self>,
-    ) -> Result<ControlFlow<()>, ReadError> {
+    ) -> Result<ControlFlow<()>, Error> {
         let names = Names::read(&unit.segment)?;
         Ok(deliver_all(explain_calls(unit, &names)?, &names, deliver))
     }

@@ -1,0 +1,137 @@
+//! The command line.
+
+mod options;
+mod scope;
+
+use clap::{Parser, Subcommand};
+
+pub use self::options::{
+    CompareOptions, ExplainOptions, ExportFormat, ExportOptions, Group, HeatmapOptions,
+    LatencyOptions, NameKind, NeighboursOptions, OverlapOptions, PartyKind, Ranking, ReportOptions,
+    ShareOptions, Stage, ThrottleOptions, TopOptions, VfsOptions, WritebackOptions,
+};
+pub use self::scope::{Format, Places, Recorded, Scope, Selection, Source};
+
+/// SQL and analyses over iorec recordings.
+#[derive(Parser)]
+#[command(name = "ioquery", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Say what a recording holds, and what it lost
+    Info {
+        #[command(flatten)]
+        source: Source,
+    },
+    /// Find the bad periods, and say who waited, why, and what to do
+    #[command(after_help = "Examples:\n  ioquery diagnose REC\n  \
+        ioquery diagnose REC --cgroup /db.service --since 14:05 --format json")]
+    Diagnose {
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Write the findings and charts as one HTML file that works offline
+    Report(ReportOptions),
+    /// Follow one slow call or I/O through the layers, with what was ahead of it
+    #[command(
+        after_help = "Examples:\n  ioquery explain REC --comm postgres\n  ioquery explain REC --io 52113"
+    )]
+    Explain(ExplainOptions),
+    /// Show whose I/O made whom wait
+    #[command(visible_alias = "neighbors")]
+    Neighbours(NeighboursOptions),
+    /// Show the stalls and slow I/Os that coincided with writeback
+    Overlap(OverlapOptions),
+    /// Show misaligned I/O and partitions, splits, merges, sizes and sequential access
+    Alignment {
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Say what changed between two recordings, or two periods of one
+    #[command(
+        after_help = "Examples:\n  ioquery compare BEFORE AFTER\n  ioquery compare REC --at 14:05\n  \
+        ioquery compare REC --before-since 13:00 --before-until 13:10 --since 14:00 --until 14:10"
+    )]
+    Compare(CompareOptions),
+    /// Draw latency over time in the terminal
+    Heatmap(HeatmapOptions),
+    /// Show latency percentiles and histograms
+    #[command(after_help = "Examples:\n  ioquery latency REC\n  \
+        ioquery latency REC --by cgroup --interval 1s --since 10m")]
+    Latency(LatencyOptions),
+    /// Show which stage of the block layer the time went to
+    #[command(
+        after_help = "Example:\n  ioquery breakdown REC --device /dev/mapper/vg0-data --since 14:05"
+    )]
+    Breakdown {
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Rank processes, owners, files, cgroups or devices by their I/O
+    #[command(after_help = "Example:\n  ioquery top REC --by cgroup --sort bytes")]
+    Top(TopOptions),
+    /// Show the latency of file operations, and what the slow ones waited for
+    #[command(after_help = "Examples:\n  ioquery vfs REC\n  \
+        ioquery vfs REC --by file,op --comm postgres\n  ioquery vfs REC --slowest 20")]
+    Vfs(VfsOptions),
+    /// List the flushers' passes, with totals
+    Writeback(WritebackOptions),
+    /// Show who was held back by dirty throttling, io.max, QoS or a full queue
+    #[command(after_help = "Examples:\n  ioquery throttle REC\n  \
+        ioquery throttle REC --kind dirty --min 5ms")]
+    Throttle(ThrottleOptions),
+    /// Print the timeline of block events, as blkparse does
+    Events {
+        #[command(flatten)]
+        scope: Scope,
+        /// Begin with the newest segment, or at --since, and go on as segments are sealed
+        #[arg(short, long, conflicts_with_all = ["until", "show_sql"])]
+        follow: bool,
+    },
+    /// Write the tables as files, or a period in another tool's format
+    #[command(after_help = "Examples:\n  ioquery export REC --out tables\n  \
+        ioquery export REC --out s3://bucket/tables --incremental\n  \
+        ioquery export REC --format perfetto --since 10s --out trace.json")]
+    Export(ExportOptions),
+    /// Make a bundle for a vendor, with pseudonyms in place of names
+    #[command(after_help = "Example:\n  \
+        ioquery share REC --device nvme0n1 --since 14:05 --until 14:10 --keep serial --out case.tar.gz")]
+    Share(ShareOptions),
+    /// Run a SQL query
+    #[command(after_help = "Example:\n  \
+        ioquery sql REC 'SELECT comm, percentile(q2c_ns, 0.999) AS p999_ns FROM io GROUP BY comm'")]
+    Sql {
+        #[command(flatten)]
+        source: Source,
+        /// The query, or - to read it from standard input
+        #[arg(allow_hyphen_values = true, value_parser = query_text)]
+        query: String,
+    },
+    /// Run SQL interactively
+    Shell {
+        #[command(flatten)]
+        source: Source,
+    },
+    /// List every table and column with its meaning
+    Tables {
+        /// Only this table
+        table: Option<String>,
+        #[arg(long, default_value = "table")]
+        format: Format,
+    },
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Manual { folder: std::path::PathBuf },
+}
+
+/// A query may open with a `--` comment, but a mistyped flag is no query.
+fn query_text(text: &str) -> Result<String, String> {
+    let is_flag = text.starts_with("--") && !text.contains('\n');
+    if is_flag { Err("there is no such option".into()) } else { Ok(text.to_owned()) }
+}

@@ -1,0 +1,287 @@
+//! Each command's own flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use iorec_schema::activity::throttle_kind;
+
+use super::{Places, Recorded, Scope, Selection};
+use crate::time::parse_duration_ns;
+
+#[derive(Args)]
+pub struct LatencyOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// What to group by, separated by commas
+    #[arg(long, value_delimiter = ',', default_value = "device,op")]
+    pub by: Vec<Group>,
+    /// Also group by periods of this length, such as 1s
+    #[arg(long = "interval", value_name = "T", value_parser = interval)]
+    pub interval_ns: Option<i64>,
+    /// The latency to measure
+    #[arg(long, default_value = "q2c", ignore_case = true)]
+    pub stage: Stage,
+    /// Give only the histogram's buckets, in any format
+    #[arg(long)]
+    pub histogram: bool,
+}
+
+#[derive(Args)]
+pub struct TopOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// What to group by, separated by commas
+    #[arg(long, value_delimiter = ',', default_value = "process")]
+    pub by: Vec<Group>,
+    #[arg(long, default_value = "iops")]
+    pub sort: Ranking,
+    /// Rows to show [default: 20 in a table, otherwise all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub limit: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct VfsOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// What to group by, separated by commas. By file or process, only the kept calls count
+    #[arg(long, value_delimiter = ',', default_value = "device,op")]
+    pub by: Vec<Group>,
+    /// Give only the histogram's buckets, in any format
+    #[arg(long)]
+    pub histogram: bool,
+    /// Give only this many of the slowest calls, in any format
+    #[arg(long, value_name = "N", conflicts_with_all = ["histogram", "by"],
+        value_parser = clap::value_parser!(u32).range(1..))]
+    pub slowest: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct WritebackOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Give only the totals, in any format
+    #[arg(long)]
+    pub totals: bool,
+}
+
+#[derive(Args)]
+pub struct ThrottleOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Only these kinds of wait, separated by commas
+    #[arg(long = "kind", value_name = "KIND", value_delimiter = ',',
+        value_parser = [throttle_kind::DIRTY, throttle_kind::IO_MAX, throttle_kind::QOS, throttle_kind::TAG])]
+    pub kinds: Vec<String>,
+    /// List each wait of at least this length, such as 5ms, instead of totals; 0 lists all
+    #[arg(long = "min", value_name = "T", value_parser = threshold)]
+    pub min_ns: Option<i64>,
+}
+
+#[derive(Args)]
+pub struct NeighboursOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Who counts as one party [default: cgroup, or process if only that shows a culprit]
+    #[arg(long)]
+    pub by: Option<PartyKind>,
+    /// Pairs to give, the longest waits first
+    #[arg(long, value_name = "N", default_value = "20", value_parser = clap::value_parser!(u32).range(1..))]
+    pub limit: u32,
+}
+
+#[derive(Args)]
+pub struct OverlapOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// An I/O is slow from this latency on [default: its kind's p99 outside writeback]
+    #[arg(long = "min", value_name = "T", value_parser = threshold)]
+    pub min_ns: Option<i64>,
+    /// Give only the latency inside and outside writeback, in any format
+    #[arg(long)]
+    pub latency: bool,
+    /// List each stall and slow I/O with its pass, in any format
+    #[arg(long, conflicts_with = "latency")]
+    pub each: bool,
+}
+
+#[derive(Args)]
+pub struct ExplainOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// The I/O with this io_id, rather than the slowest call or I/O
+    #[arg(long = "io", value_name = "ID")]
+    pub io_id: Option<i64>,
+    /// The call with this vfs_id
+    #[arg(long = "call", value_name = "ID", conflicts_with = "io_id")]
+    pub vfs_id: Option<i64>,
+}
+
+#[derive(Args)]
+pub struct CompareOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// The later recording, to which --since and --until then apply [default: REC]
+    #[arg(value_name = "AFTER")]
+    pub after: Option<PathBuf>,
+    /// Compare what came before this time with what came after
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true,
+        conflicts_with_all = ["after", "before_since", "before_until"])]
+    pub at: Option<String>,
+    /// The start of the earlier period
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub before_since: Option<String>,
+    /// Its end [default: in one recording, --since]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub before_until: Option<String>,
+}
+
+#[derive(Args)]
+pub struct HeatmapOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// The latency to draw
+    #[arg(long, default_value = "q2c", ignore_case = true)]
+    pub stage: Stage,
+}
+
+#[derive(Args)]
+pub struct ReportOptions {
+    #[command(flatten)]
+    pub recorded: Recorded,
+    #[command(flatten)]
+    pub selection: Selection,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "FILE", default_value = "report.html")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct ExportOptions {
+    #[command(flatten)]
+    pub recorded: Recorded,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[arg(long, default_value = "parquet")]
+    pub format: ExportFormat,
+    /// For tables, a new folder or s3://BUCKET/PREFIX. Otherwise a file, or - for standard output
+    #[arg(short, long, value_name = "PATH")]
+    pub out: PathBuf,
+    /// Only these tables, separated by commas [default: all but events]
+    #[arg(long = "table", value_name = "TABLE", value_delimiter = ',')]
+    pub tables: Vec<String>,
+    /// Add only what an earlier export to the same place lacks
+    #[arg(long, conflicts_with_all = ["since", "until"])]
+    pub incremental: bool,
+}
+
+#[derive(Args)]
+pub struct ShareOptions {
+    #[command(flatten)]
+    pub recorded: Recorded,
+    #[command(flatten)]
+    pub places: Places,
+    /// A new folder, or an archive whose name ends in .tar, .tar.gz or .tar.zst
+    #[arg(short, long, value_name = "PATH")]
+    pub out: PathBuf,
+    /// Kinds of name to leave as they are, separated by commas
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub keep: Vec<NameKind>,
+    /// Where the key and the real names go. With an earlier bundle's, the pseudonyms match its own
+    /// [default: NAME.names.json beside the bundle]
+    #[arg(long, value_name = "FILE")]
+    pub map: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum NameKind {
+    Host,
+    Process,
+    /// With the containers, pods and units that they name
+    Cgroup,
+    /// Paths, with their mount points
+    File,
+    /// Device-mapper and RAID names
+    Volume,
+    /// Serial numbers and WWIDs
+    Serial,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ExportFormat {
+    /// The tables, partitioned by host and date
+    Parquet,
+    /// The same as CSV
+    Csv,
+    /// The same as Arrow IPC files
+    Arrow,
+    /// A trace for the Perfetto UI, in the Trace Event Format
+    Perfetto,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum PartyKind {
+    Cgroup,
+    Process,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Group {
+    Device,
+    Op,
+    /// The submitter or caller
+    Process,
+    /// The process that caused the I/O
+    Owner,
+    File,
+    Cgroup,
+    Container,
+    Pod,
+    /// The systemd unit
+    Unit,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Stage {
+    /// Queued to completed
+    Q2c,
+    /// Queued to dispatched
+    Q2d,
+    /// Dispatched to completed
+    D2c,
+    /// Below the lowest driver, followed down through stacked devices
+    Device,
+}
+
+impl Stage {
+    pub fn column(self) -> &'static str {
+        match self {
+            Self::Q2c => "q2c_ns",
+            Self::Q2d => "q2d_ns",
+            Self::D2c => "d2c_ns",
+            Self::Device => "device_ns",
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Ranking {
+    Iops,
+    Bytes,
+    Latency,
+    Depth,
+}
+
+fn interval(text: &str) -> Result<i64, String> {
+    parse_duration_ns(text)
+        .filter(|&ns| ns >= 1_000_000)
+        .ok_or_else(|| "expected a length of time of at least 1ms, such as 500ms, 1s or 5m".into())
+}
+
+fn threshold(text: &str) -> Result<i64, String> {
+    (text.trim() == "0")
+        .then_some(0)
+        .or_else(|| parse_duration_ns(text))
+        .filter(|&ns| ns >= 0)
+        .ok_or_else(|| "expected 0, or a length of time with its unit, such as 500us or 5ms".into())
+}

@@ -1,0 +1,37 @@
+//! A pass over segments on every core, outside SQL.
+
+use std::sync::mpsc::sync_channel;
+
+use iorec_segment::ReadError;
+
+use super::Unit;
+
+/// Hands each segment's result to `fold`, in order, so that the outcome never varies.
+pub fn each_unit<T: Send>(
+    units: &[Unit],
+    work: impl Fn(&Unit) -> Result<T, ReadError> + Sync,
+    mut fold: impl FnMut(T),
+) -> Result<(), ReadError> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(units.len());
+    std::thread::scope(|scope| {
+        let spawn = |first| {
+            let ((sender, receiver), work) = (sync_channel(1), &work);
+            let mut share = units.iter().skip(first).step_by(threads);
+            scope.spawn(move || share.try_for_each(|unit| sender.send(work(unit)).map_err(drop)));
+            receiver
+        };
+        let receivers: Vec<_> = (0..threads).map(spawn).collect();
+        for result in receivers.iter().cycle().map_while(|receiver| receiver.recv().ok()) {
+            match result {
+                Ok(result) => fold(result),
+                // A running recorder deletes its oldest segments.
+                Err(error) if error.is_not_found() => crate::output::report(
+                    "warning",
+                    format!("skipping a segment that has been deleted: {error}"),
+                ),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    })
+}

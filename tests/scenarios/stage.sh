@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# What staged incidents share. They run only in a guest.
+source ./lib.sh
+load configfs
+echo +io +memory >/sys/fs/cgroup/cgroup.subtree_control
+
+# as NAME PROGRAM ARGUMENT...: with that thread name, in the cgroup /NAME.service.
+as() {
+  mkdir -p "/sys/fs/cgroup/$1.service"
+  in_cgroup "/sys/fs/cgroup/$1.service" named "$@"
+}
+
+# A job of direct random 4 KiB reads, unless later options say otherwise.
+reads=(--name=job --direct=1 --ioengine=psync --rw=randread --bs=4k --norandommap --time_based --output=/dev/null)
+deep=(--ioengine=libaio --iodepth=32)
+
+# start_job NAME TARGET SECONDS OPTION...: fio as that service. await_jobs waits for all of them.
+start_job() {
+  as "$1" fio "${reads[@]}" --filename="$2" --runtime="$3" "${@:4}" &
+  jobs_started+=($!)
+}
+jobs_started=()
+await_jobs() {
+  local job
+  for job in "${jobs_started[@]}"; do wait "$job"; done
+  jobs_started=()
+}
+
+# await_reads DEVICE COUNT: until the device has completed that many more.
+await_reads() { await has_read "$1" $(($(reads_of "$1") + $2)); }
+reads_of() { awk '{print $1}' "/sys/block/$1/stat"; }
+has_read() { (($(reads_of "$1") >= $2)); }
+
+# new_narrow_disk MICROSECONDS DEPTH: it serves only that many requests at once. Sets $device.
+new_narrow_disk() {
+  new_disk "$1" "hw_queue_depth=$2"
+  echo mq-deadline >"/sys/block/$device/queue/scheduler"
+  echo 128 >"/sys/block/$device/queue/nr_requests"
+}
+
+# delay_table DISK READ_MS WRITE_MS FLUSH_MS
+delay_table() { echo "0 $(<"/sys/block/$1/size") delay /dev/$1 0 $2 /dev/$1 0 $3 /dev/$1 0 $4"; }
+# new_delayed_device NAME DISK READ_MS WRITE_MS FLUSH_MS: sets $device.
+new_delayed_device() {
+  load -a dm-mod dm-delay
+  new_mapped_device "$1" "$(delay_table "${@:2}")"
+}
+# set_delays NAME DISK READ_MS WRITE_MS FLUSH_MS
+set_delays() {
+  dmsetup reload "$1" --table "$(delay_table "${@:2}")"
+  dmsetup resume --noudevsync --nolockfs "$1"
+}
+
+# mount_ext4 DEVICE: on /srv.
+mount_ext4() {
+  load -a ext4 crc32c_generic
+  mkfs.ext4 -q -b 4096 -N 4096 -J size=8 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 "/dev/$1"
+  mount "/dev/$1" /srv
+  on_exit umount /srv
+}
+
+# new_file PATH MEBIBYTES: on disk, and not in the page cache.
+new_file() { dd if=/dev/zero of="$1" bs=1M count="$2" oflag=direct conv=fsync status=none; }
