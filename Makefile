@@ -6,7 +6,7 @@ PREFIX ?= $(HOME)/.local
 GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
 TEST_PACKAGES := $(GUEST_PACKAGES) blktrace bsdutils btrfs-progs curl dmsetup e2fsprogs fio mdadm mount \
 	openssl sg3-utils socat util-linux xfsprogs
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh)
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh)
 
 .PHONY: demo test lint ebpf bench soak install build release toolchain
 

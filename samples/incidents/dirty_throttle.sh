@@ -2,12 +2,12 @@
 # An import dirties pages faster than the disk takes them, and a logger stalls with it.
 source ./stage.sh
 
-new_disk 1000 mbps=10
-echo 64 >/sys/block/nullb0/queue/max_sectors_kb
+new_disk 1000 mbps=2
+echo 32 >/sys/block/nullb0/queue/max_sectors_kb
 mount_ext4 nullb0
-echo $((8 << 20)) >/proc/sys/vm/dirty_bytes
+echo $((2 << 20)) >/proc/sys/vm/dirty_bytes
 start_recorder dirty_throttle --device nullb0
 start_job logger /srv/log 4 --direct=0 --rw=write --size=4M --thinktime=20ms --fallocate=none
-as import dd if=/dev/zero of=/srv/archive bs=1M count=48 status=none
+as import dd if=/dev/zero of=/srv/archive bs=1M count=10 status=none
 await_jobs
 stop_recorder

@@ -17,6 +17,7 @@ macro_rules! on_kernels {
 
 mod accuracy;
 mod calls;
+mod diagnosis;
 mod lifecycle;
 mod owners;
 mod recorder;

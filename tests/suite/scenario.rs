@@ -48,8 +48,10 @@ impl Scenario {
         let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
         let folder = TempDir::with_prefix(format!("iorec-{name}-")).unwrap();
         let script = format!("{name}.sh");
-        for file in ["lib.sh", &script] {
-            fs::copy(tests.join("scenarios").join(file), folder.path().join(file)).unwrap();
+        for file in ["lib.sh", "stage.sh", &script] {
+            let places = ["scenarios", "../samples/incidents"].map(|place| tests.join(place).join(file));
+            let source = places.iter().find(|path| path.exists()).expect(file);
+            fs::copy(source, folder.path().join(file)).unwrap();
         }
         fs::copy(program("release", "iorec"), folder.path().join("iorec")).unwrap();
 

@@ -16,6 +16,8 @@ use crate::output::answer::Answer;
 use crate::output::table::TextTable;
 use crate::output::text::{duration, for_terminal, size};
 use crate::output::{self, Output};
+use crate::contention::DiskName;
+use crate::recording::Segment;
 use crate::sql::literal;
 use crate::time;
 
@@ -89,15 +91,14 @@ impl Side {
 
     /// Whether it would have shown such a figure, had there been anything to count.
     fn has_watched(&self, host: Option<&str>, figure: &Figure) -> bool {
-        let recording = &self.engine.recording;
-        let mut segments =
-            recording.segments().filter(|segment| host.is_none_or(|host| segment.host() == host));
-        let markers: Vec<_> = segments.by_ref().map(|segment| &segment.files.marker).collect();
-        !markers.is_empty()
-            && markers.iter().all(|marker| {
-                marker.has_recorded(&figure.needs)
-                    && (marker.device_filter.is_none()
-                        || words(&marker.device_filter).any(|name| name == figure.device))
+        let is_on_host = |segment: &Segment| host.is_none_or(|host| segment.host() == host);
+        let mut segments = self.engine.recording.segments().filter(|segment| is_on_host(segment)).peekable();
+        let has_device = self.engine.recording.devices().iter().any(|(segment, device)| {
+            is_on_host(segment) && device.device == figure.device
+        });
+        segments.peek().is_some()
+            && segments.all(|Segment { files, .. }| {
+                files.marker.has_recorded(&figure.needs) && (has_device || files.marker.device_filter.is_none())
             })
     }
 
@@ -118,7 +119,7 @@ impl Side {
             }
         }
         for (segment, device) in recording.devices() {
-            let disk = crate::contention::DiskName {
+            let disk = DiskName {
                 host: segment.host().to_owned(),
                 device: device.device.clone(),
             };

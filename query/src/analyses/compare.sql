@@ -6,7 +6,8 @@ by_op AS (
          count(*) FILTER (WHERE error NOT IN (0, 11, 95)) AS errors
   FROM io WHERE {filter} GROUP BY 1, 2, 3
 ), by_owner AS (
-  SELECT host, device, CASE WHEN cgroup <> '/' THEN cgroup ELSE coalesce(owner_comm, comm, 'unknown') END AS owner,
+  SELECT host, device, CASE WHEN cgroup <> '/' THEN cgroup 
+              ELSE regexp_replace(coalesce(owner_comm, comm, 'unknown'), '^kworker/.*', 'kworker') END AS owner,
          count(*) AS n, sum(bytes) AS bytes, avg(q2c_ns) AS mean
   FROM io WHERE {filter} GROUP BY 1, 2, 3
 ), by_call AS (

@@ -1,6 +1,7 @@
 -- A pass lasts until the last write that it submitted has ended.
 CREATE OR REPLACE VIEW flushed AS
-SELECT host, device, pid, ts_ns, q2c_ns FROM io WHERE op = 'write' AND content = 'cached';
+SELECT host, device, pid, ts_ns, q2c_ns FROM io WHERE op = 'write' AND content = 'cached'
+UNION ALL SELECT host, device, pid, ts_ns, coalesce(dur_ns, open_ns) FROM throttle WHERE kind = 'io_max';
 
 CREATE OR REPLACE TABLE passes AS
 WITH written AS (

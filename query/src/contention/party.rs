@@ -114,7 +114,7 @@ pub enum Role {
 impl Role {
     pub fn of(context: &NamedContext, owner: &Owner) -> Self {
         let row = &context.row;
-        let is_of_task = !row.by_kernel || owner.pid.is_some();
+        let is_of_task = !row.by_kernel || owner.pid.is_some() || owner.has_own_cgroup();
         match (row.op.as_str(), row.content.as_deref()) {
             (_, Some("direct")) => Self::Data,
             (operation::READ, _) if !is_of_task => Self::Background,

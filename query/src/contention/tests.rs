@@ -1,1 +1,146 @@
+//! The method on synthetic disks, whose truth is known.
 
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use iorec_schema::rows::Device;
+
+use super::load::Load;
+use super::norms::History;
+use super::party::Parties;
+use super::traffic::Service;
+use super::*;
+use crate::time::Period;
+
+const WINDOW_NS: i64 = 250_000_000;
+const SECOND_NS: i64 = 1_000_000_000;
+
+/// Serves one request at a time, in order. Each is a party, a time, a size and a service time.
+fn serial_disk(parties: u32, mut requests: Vec<(u32, i64, u32, i64)>, in_driver: usize) -> Disk {
+    let mut disk = Disk {
+        name: DiskName { host: "synthetic".into(), device: "sda".into() },
+        device: Device::default(),
+        parties: Parties::default(),
+        services: Vec::new(),
+        visits: Vec::new(),
+    };
+    for pid in 0..parties {
+        let owner = Owner { pid: Some(pid.into()), ..Owner::default() };
+        disk.parties.number(Party { owner, role: Role::Data });
+    }
+    requests.sort_by_key(|request| request.1);
+    for (index, (party, queue_ns, bytes, work_ns)) in requests.into_iter().enumerate() {
+        let end_of = |back| index.checked_sub(back).map_or(0, |at| disk.services[at].end_ns);
+        let start_ns = queue_ns.max(end_of(in_driver));
+        let (end_ns, kind) = (start_ns.max(end_of(1)) + work_ns, Kind::new(Op::Read, bytes));
+        let depth = (1..in_driver).filter(|&back| end_of(back) > start_ns).count() as u32 + 1;
+        let service =
+            Service { start_ns, end_ns, sector: 0, bytes, party, depth, kind, is_measured: true };
+        disk.services.push(service);
+        disk.visits.push(Visit {
+            id: index as i64,
+            queue_ns,
+            dispatch_ns: start_ns,
+            end_ns,
+            request_wait_ns: 0,
+            flush_ns: 0,
+            data_ns: end_ns - start_ns,
+            blocked_ns: 0,
+            sector: 0,
+            bytes,
+            context: 0,
+            party,
+            thread: party,
+            kind: Some(kind),
+            error: 0,
+        });
+    }
+    disk.put_in_order();
+    disk
+}
+
+fn norms_of(disk: &Disk) -> Norms {
+    let windows = Load::by_window(&disk.services, WINDOW_NS);
+    let history = History { device: disk.device.clone(), windows };
+    Norms::of(&BTreeMap::from([(disk.name.clone(), history)]), WINDOW_NS)
+}
+
+fn worst_slowdown(disk: &Disk) -> f64 {
+    let norms = norms_of(disk);
+    (0..100).map(|window| norms.disk(&disk.name).slowdown(window).data).fold(1.0, f64::max)
+}
+
+/// Reads at a steady pace for ten seconds.
+fn paced(gap_ns: i64, work_ns: impl Fn(i64) -> i64) -> Vec<(u32, i64, u32, i64)> {
+    (0..10 * SECOND_NS).step_by(gap_ns as usize).map(|ns| (0, ns, 4096, work_ns(ns))).collect()
+}
+
+#[test]
+fn shares_are_those_of_comparing_every_pair() {
+    for seed in 0..40 {
+        let mut random = Rng::with_seed(seed);
+        let parties = random.u32(1..6);
+        let request = |_| {
+            let (pages, burst_ns) = (1 << random.u32(0..4), random.i64(0..8) * 100_000_000);
+            let queue_ns = burst_ns + random.i64(0..1_500_000);
+            (random.u32(..parties), queue_ns, pages * 4096, i64::from(pages) * 5_000)
+        };
+        let disk = serial_disk(parties, (0..400).map(request).collect(), 1 + seed as usize % 4);
+        let norms = norms_of(&disk);
+        let of_disk = norms.disk(&disk.name);
+
+        let mut expected = BTreeMap::<_, f64>::new();
+        for visit in &disk.visits {
+            let beyond_usual_ns = visit.data_ns as f64 - of_disk.usual_ns(visit.kind.unwrap()).unwrap();
+            let stages = [
+                (visit.queue_ns, visit.dispatch_ns, (visit.dispatch_ns - visit.queue_ns) as f64),
+                (visit.dispatch_ns, visit.end_ns, beyond_usual_ns.floor()),
+            ];
+            for (stage, (since_ns, until_ns, wait_ns)) in stages.into_iter().enumerate() {
+                let others = disk.services.iter().filter(|other| {
+                    other.start_ns < until_ns && other.end_ns > since_ns && other.end_ns != visit.end_ns
+                });
+                let cost = |other: &Service| of_disk.cost_ns(other.kind, other.bytes) as f64;
+                let total: f64 = others.clone().map(cost).sum();
+                for other in others.filter(|_| wait_ns > 0.0) {
+                    *expected.entry((visit.party as usize, stage, other.party as usize)).or_default() +=
+                        wait_ns * cost(other) / total;
+                }
+            }
+        }
+        let mut found = BTreeMap::<_, f64>::new();
+        each_bill(&disk, &norms, Period::ALWAYS, |window| {
+            for bill in &window.bills {
+                for (stage, wait) in bill.waits.iter().enumerate() {
+                    assert!(wait.shares_ns.iter().sum::<f64>() <= wait.total_ns as f64 + 1.0);
+                    for (party, ns) in wait.shares_ns.iter().enumerate() {
+                        *found.entry((bill.victim, stage, party)).or_default() += ns;
+                    }
+                }
+            }
+        });
+        assert!(expected.values().sum::<f64>() > 1e6, "seed {seed} has no waiting");
+        for (key, ns) in found {
+            let truth = expected.get(&key).copied().unwrap_or(0.0);
+            assert!((ns - truth).abs() <= 1.0 + truth * 1e-3, "seed {seed}, {key:?}: {ns} for {truth}");
+        }
+    }
+}
+
+#[test]
+fn a_disk_that_always_takes_8_ms_is_not_slow() {
+    assert_eq!(worst_slowdown(&serial_disk(1, paced(10_000_000, |_| 8_000_000), 32)), 1.0);
+}
+
+#[test]
+fn a_disk_that_goes_from_80_us_to_8_ms_is_slow() {
+    let work_ns = |ns| if ns < 7 * SECOND_NS { 80_000 } else { 8_000_000 };
+    assert!(worst_slowdown(&serial_disk(1, paced(10_000_000, work_ns), 32)) > 90.0);
+}
+
+#[test]
+fn a_deep_queue_in_the_driver_is_load_and_no_slowness() {
+    let mut requests = paced(10_000_000, |_| 1_000_000);
+    requests.extend((0..2000).map(|number| (1, 5 * SECOND_NS + number, 4096, 1_000_000)));
+    assert_eq!(worst_slowdown(&serial_disk(2, requests, 32)), 1.0);
+}

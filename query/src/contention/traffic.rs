@@ -55,7 +55,6 @@ pub struct Visit {
     /// That of the request that carried it.
     pub kind: Option<Kind>,
     pub error: u16,
-    pub is_in_flight: bool,
 }
 
 impl Visit {
@@ -253,7 +252,6 @@ impl<'a> Sorter<'a> {
             thread: waiter.unwrap_or(context).row.tid.unwrap_or(0) as u32,
             kind,
             error: io.error.unwrap_or(0) as u16,
-            is_in_flight: steps.complete_ns.is_none(),
         };
         self.visits.push((disk as u32, steps.request_id, visit));
     }
