@@ -270,6 +270,8 @@ pub mod loss_source {
     pub const MAP_FAILURE: &str = "map_failure";
     pub const WRITE_FAILURE: &str = "write_failure";
     pub const UNEXPLAINED: &str = "unexplained";
+    /// An imported capture lacks events.
+    pub const CAPTURE_GAP: &str = "capture_gap";
 }
 
 const MINOR_BITS: u32 = 20;

@@ -223,6 +223,8 @@ impl Contexts {
         let row = |(number, Entry { key, owner, .. }): (usize, &Entry)| {
             let (op, flags) = describe_operation(key, namer);
             let has_task = key.tid != 0 || key.comm != [0; 2];
+            // A blktrace capture gives a thread, and not its process.
+            let is_thread_only = key.tid != 0 && key.pid == 0;
             Context {
                 context: number as i64,
                 disk: key.disk.into(),
@@ -230,9 +232,9 @@ impl Contexts {
                     .then_some(key.partition.into()),
                 op,
                 flags,
-                pid: has_task.then_some(key.pid.into()),
+                pid: (has_task && !is_thread_only).then_some(key.pid.into()),
                 tid: has_task.then_some(key.tid.into()),
-                comm: has_task.then(|| comm(key.comm)),
+                comm: (key.comm != [0; 2] || key.pid != 0).then(|| comm(key.comm)),
                 cgroup: cgroup(key.cgroup),
                 by_kernel: key.by_kernel,
                 via: match key.label {

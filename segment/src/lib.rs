@@ -32,5 +32,5 @@ pub use event_reader::EventReader;
 pub use parquet_file::is_decoding;
 pub use reader::{Local, SegmentFiles, Source, list_files};
 pub use standalone::{read_standalone, write_standalone};
-pub use tracker::{Alarm, AlarmKind, AlarmLimits};
+pub use tracker::{Alarm, AlarmKind, AlarmLimits, status_of_errno};
 pub use writer::{Sealed, SegmentWriter};

@@ -171,6 +171,11 @@ impl<N: Namer> SegmentWriter<N> {
         self.carry_last_row();
     }
 
+    /// Gives up a request or a bio whose end will not be seen. An address of zero means none.
+    pub fn abandon(&mut self, request: u64, bio: u64) {
+        self.tracker.abandon(request, bio);
+    }
+
     fn carry_last_row(&mut self) {
         let index = self.tracker.rows.len() - 1;
         let row = self.tracker.first_row + index as i64;

@@ -212,6 +212,18 @@ impl<N: Namer> Tracker<N> {
         self.missed_ends = missed_ends;
     }
 
+    /// Gives up the request and the bio at these addresses, if they are open, and counts no loss.
+    pub fn abandon(&mut self, request: u64, bio: u64) {
+        let missed_ends = self.missed_ends;
+        if let Some(id) = self.requests.get(request) {
+            self.forget_request(id);
+        }
+        if let Some(id) = self.bios.get(bio) {
+            self.forget_bio(id);
+        }
+        self.missed_ends = missed_ends;
+    }
+
     /// Returns whether anything was open under this id.
     fn forget(&mut self, id: u32) -> bool {
         let had_request = self.slots[id].has_open_request();
@@ -336,6 +348,12 @@ impl<N: Namer> Tracker<N> {
             ..self.event(Action::RepeatComplete, 0)
         });
     }
+}
+
+/// The `blk_status_t` that a record needs to report this errno, or else EIO.
+pub fn status_of_errno(wanted: i64) -> u32 {
+    const IO_ERROR: u32 = 10;
+    (1..u8::MAX.into()).find(|&status| errno(status) == Some(wanted)).unwrap_or(IO_ERROR)
 }
 
 /// The errno for a `blk_status_t`, or `None` for success. The codes are macros, absent from BTF.

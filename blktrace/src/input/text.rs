@@ -1,0 +1,152 @@
+//! blkparse's text, among whatever else people have pasted around it.
+
+use std::collections::VecDeque;
+use std::io;
+
+use rustc_hash::FxHashMap;
+
+use super::line::{self, Line};
+use super::window::Window;
+use super::{Flaws, Problem};
+use crate::trace::{Kind, Trace};
+
+/// A longer line is no event, and is dealt with in pieces.
+const MAX_LINE_BYTES: usize = 4096;
+/// How far into a file its first event may be. It keeps a large wrong file from being read through.
+const MAX_PREAMBLE_BYTES: u64 = 1 << 20;
+/// How many events after a remap the next step of its I/O is looked for.
+const LOOKAHEAD: usize = 64;
+const MAX_DEVICES: usize = 1 << 14;
+const MAX_SHOWN_CHARS: usize = 100;
+
+#[derive(Default)]
+pub struct Text {
+    /// Lines read so far.
+    line: u64,
+    has_events: bool,
+    has_ended: bool,
+    ahead: VecDeque<Trace>,
+    /// For each device that begins a line, the traced device that it stands for.
+    traced: FxHashMap<u32, u32>,
+}
+
+impl Text {
+    pub fn next(
+        &mut self,
+        window: &mut Window,
+        flaws: &mut Flaws,
+    ) -> Result<Option<Trace>, Problem> {
+        let next = match self.ahead.pop_front() {
+            None => self.read_event(window, flaws)?,
+            waiting => waiting,
+        };
+        let Some(mut trace) = next else { return Ok(None) };
+        // An A line begins with the remap's target: a partition of the traced disk, or the reverse.
+        if trace.kind == Kind::Remap {
+            if !self.traced.contains_key(&trace.device) {
+                while self.ahead.len() < LOOKAHEAD
+                    && let Some(later) = self.read_event(window, flaws)?
+                {
+                    self.ahead.push_back(later);
+                }
+                self.learn_traced_device(&trace);
+            }
+            trace.device = self.traced.get(&trace.device).copied().unwrap_or(trace.device);
+        }
+        Ok(Some(trace))
+    }
+
+    fn learn_traced_device(&mut self, remap: &Trace) {
+        if self.traced.len() >= MAX_DEVICES {
+            return;
+        }
+        let steps = || self.ahead.iter().filter(|later| later.kind != Kind::Remap);
+        if steps().any(|later| later.device == remap.device) {
+            self.traced.insert(remap.device, remap.device);
+            return;
+        }
+        let mut sector = remap.sector;
+        for later in self.ahead.iter().filter(|later| later.tid == remap.tid) {
+            match later.kind {
+                _ if later.bytes != remap.bytes => {}
+                Kind::Remap if later.value == sector => sector = later.sector,
+                Kind::Queue if later.sector == sector || later.bytes == 0 => {
+                    self.traced.insert(remap.device, later.device);
+                    return;
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn read_event(
+        &mut self,
+        window: &mut Window,
+        flaws: &mut Flaws,
+    ) -> Result<Option<Trace>, Problem> {
+        while !self.has_ended {
+            if !self.has_events && window.offset > MAX_PREAMBLE_BYTES {
+                break;
+            }
+            let (offset, bytes) = (window.offset, window.peek(MAX_LINE_BYTES + 1)?);
+            let near = &bytes[..bytes.len().min(MAX_LINE_BYTES)];
+            let end = memchr::memchr2(b'\n', b'\r', near);
+            let text = &near[..end.unwrap_or(near.len())];
+            let ending = match end {
+                Some(end) if bytes[end..].starts_with(b"\r\n") => 2,
+                Some(_) => 1,
+                None => 0,
+            };
+            let (length, is_last) =
+                (text.len() + ending, end.is_none() && bytes.len() == near.len());
+            self.line += 1;
+            let mut event = None;
+            match line::parse(text) {
+                Line::Event(trace) => event = Some(trace),
+                Line::Remark => {}
+                Line::Dropped(events) => flaws.dropped = flaws.dropped.saturating_add(events),
+                Line::Unknown if is_last && text.trim_ascii()[0].is_ascii_digit() => {
+                    flaws.cut_at = Some(offset);
+                }
+                Line::Unknown => {
+                    flaws.unknown_lines += 1;
+                    flaws.first_unknown.get_or_insert_with(|| (self.line, shown(text)));
+                }
+            }
+            window.consume(length);
+            self.has_ended = is_last;
+            if is_last && window.is_cut {
+                (flaws.cut_at, event) = (Some(offset), None);
+            }
+            if event.is_some() {
+                self.has_events = true;
+                return Ok(event);
+            }
+            if ending == 0 && !is_last {
+                skip_rest_of_line(window)?;
+            }
+        }
+        if self.has_events { Ok(None) } else { Err(Problem::NoCapture) }
+    }
+}
+
+/// Stops at the preamble's length too, so that a file without lines is not read through.
+fn skip_rest_of_line(window: &mut Window) -> io::Result<()> {
+    let limit = window.offset + MAX_PREAMBLE_BYTES;
+    while window.offset < limit {
+        let bytes = window.peek(1)?;
+        let (end, length) = (memchr::memchr(b'\n', bytes), bytes.len());
+        window.consume(end.map_or(length, |end| end + 1));
+        if end.is_some() || length == 0 {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The start of a line, safe to print.
+fn shown(line: &[u8]) -> String {
+    let text = String::from_utf8_lossy(line.trim_ascii());
+    let printable = |letter: char| if letter.is_control() { ' ' } else { letter };
+    text.chars().take(MAX_SHOWN_CHARS).map(printable).collect()
+}

@@ -1,0 +1,26 @@
+//! Imports blktrace captures as recordings, and writes events as blktrace and blkparse do.
+//!
+//! An import reads its input twice. The first pass learns what the capture holds and lacks. The
+//! second matches events by sector and gives them made-up addresses, after which the recorder's own
+//! tracker and writer treat them as they treat the probes' records.
+//!
+//! This crate's Rust interface is internal to iorec.
+
+#![doc(hidden)]
+
+mod destination;
+mod error;
+mod export;
+mod import;
+mod input;
+mod matcher;
+mod names;
+mod segments;
+mod survey;
+mod trace;
+mod warnings;
+
+pub use error::{Error, Place, SyntaxError};
+pub use export::{ActionMask, EventRow, LineFormat, Writer};
+pub use import::{Options, Progress, Report, import};
+pub use input::is_capture;

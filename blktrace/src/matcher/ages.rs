@@ -1,0 +1,34 @@
+//! Tells a slow I/O from one whose events were dropped, of which the kernel leaves no sign.
+
+use super::open::Open;
+use crate::names::Op;
+
+#[derive(Clone, Copy, Default)]
+struct Ended {
+    longest_ns: i64,
+    /// When the youngest of them began.
+    latest_birth_ns: i64,
+}
+
+/// What a device's I/Os of each operation have taken so far.
+#[derive(Default)]
+pub struct Ages([Ended; Op::COUNT]);
+
+impl Ages {
+    pub fn add(&mut self, open: &Open, end_ns: i64) {
+        let ended = &mut self.0[open.op.index()];
+        ended.longest_ns = ended.longest_ns.max(end_ns - open.born_ns);
+        ended.latest_birth_ns = ended.latest_birth_ns.max(open.born_ns);
+    }
+
+    pub fn longest_ns(&self) -> i64 {
+        self.0.iter().map(|ended| ended.longest_ns).max().unwrap_or(0)
+    }
+
+    /// A later I/O has ended, and this one is twice as old as any has been. When a whole device
+    /// stalls, nothing is overtaken.
+    pub fn is_overdue(&self, open: &Open, at_ns: i64) -> bool {
+        let ended = self.0[open.op.index()];
+        ended.latest_birth_ns > open.born_ns && at_ns - open.born_ns > 2 * ended.longest_ns
+    }
+}

@@ -1,0 +1,168 @@
+//! C: the end of a request, of its front, or of a bio on a device that takes no requests.
+
+use std::cmp::Reverse;
+
+use iorec_schema::probe::{Record, flag, kind};
+
+use super::open::{NOWHERE, Open, Stage, position_of};
+use super::step::Step;
+use crate::names::Op;
+use crate::trace::{Kind, category};
+
+impl Step<'_, '_> {
+    pub fn complete(&mut self) {
+        match self.op {
+            Op::PASSTHROUGH => self.complete_command(),
+            _ if !self.device.habits.takes_requests() => self.complete_bio(),
+            Op::FLUSH => self.complete_flush_request(),
+            _ if self.trace.bytes == 0 => self.complete_nothing(),
+            _ => self.complete_data(),
+        }
+    }
+
+    pub fn end_request(&mut self, mut request: Open, flags: u8) {
+        self.report_completion(&mut request, flags);
+    }
+
+    fn report_completion(&mut self, request: &mut Open, flags: u8) {
+        let record = self.request_record(kind::COMPLETE, flags, request);
+        // Text gives no length for the end of a command.
+        let bytes = if self.op == Op::PASSTHROUGH { request.bytes } else { self.trace.bytes };
+        self.report(&Record { bytes, detail: self.status(), ..record });
+    }
+
+    fn complete_data(&mut self) {
+        let (trace, op) = (self.trace, self.op);
+        let is_held = |open: &Open| (open.op, open.stage) == (op, Stage::Dispatched);
+        let is_whole = |open: &Open| is_held(open) && open.bytes == trace.bytes;
+        let is_longer = |open: &Open| is_held(open) && open.bytes > trace.bytes;
+        let found = self
+            .take_oldest(|device| &mut device.dispatched, trace.sector, is_whole)
+            .or_else(|| self.take_oldest(|device| &mut device.dispatched, trace.sector, is_longer));
+        let Some((mut request, has_twin)) = found else { return self.complete_undispatched() };
+        self.note_end(&request, has_twin);
+        if request.bytes > trace.bytes {
+            self.report_completion(&mut request, flag::PARTIAL);
+            request.drop_front(trace.bytes);
+        } else if self.is_in_flush_sequence(&request) {
+            self.report_completion(&mut request, flag::FLUSH_SEQUENCE);
+            request.stage = Stage::Flushing;
+        } else {
+            return self.end_request(request, 0);
+        }
+        self.device.dispatched.put(request);
+    }
+
+    /// It failed before the driver saw it, or its D is not in the capture.
+    fn complete_undispatched(&mut self) {
+        let Some(request) = self.gather() else {
+            let request = self.unknown_request();
+            return self.end_request(request, 0);
+        };
+        let lacks_dispatch = self.device.habits.has(Kind::Dispatch) && self.trace.error == 0;
+        self.shared.tally.unpaired += u64::from(lacks_dispatch);
+        if lacks_dispatch {
+            return self.end_request(request, 0);
+        }
+        self.note_end(&request, false);
+        if !self.is_in_flush_sequence(&request) {
+            return self.end_request(request, flag::UNSENT);
+        }
+        // As the request's own completion it would count as sent, with its D missing.
+        self.report_repeat();
+        self.device.dispatched.put(Open { stage: Stage::Flushing, ..request });
+    }
+
+    /// A completion of no bytes.
+    fn complete_nothing(&mut self) {
+        let (trace, op) = (self.trace, self.op);
+        let is_flushing = |open: &Open| open.stage == Stage::Flushing;
+        let found =
+            self.take_oldest(|device| &mut device.dispatched, trace.sector, is_flushing).or_else(
+                || self.take_oldest(|device| &mut device.dispatched, NOWHERE, |open| open.op == op),
+            );
+        if let Some((request, _)) = found {
+            let flags = if is_flushing(&request) { flag::UNSENT } else { 0 };
+            return self.end_request(request, flags);
+        }
+        // SCSI reports that nothing was transferred before it retries or fails a request, and
+        // dm-multipath ends each request a second time. Neither ends anything.
+        let is_held = self.device.dispatched.oldest_at(trace.sector).next().is_some();
+        if (is_held && trace.sector != 0) || !self.complete_empty_flush() {
+            self.report_repeat();
+        }
+    }
+
+    /// Commands seldom overlap, so an older one is more likely to have ended unseen.
+    fn complete_command(&mut self) {
+        let commands = self.device.dispatched.newest_at(NOWHERE).filter(|open| open.op == self.op);
+        let mut count = 0;
+        let best =
+            commands.inspect(|_| count += 1).min_by_key(|open| open.bytes != self.trace.bytes);
+        let command = match best.map(Open::key) {
+            Some(key) => self.device.dispatched.take(key),
+            None => self.gather().unwrap_or_else(|| self.new_bare_request()),
+        };
+        self.shared.tally.twins += u64::from(count > 1);
+        self.end_request(command, 0);
+    }
+
+    fn complete_bio(&mut self) {
+        let (trace, op) = (self.trace, self.op);
+        let is_exact = |bio: &Open| match trace.bytes {
+            0 => bio.sector == trace.sector && (bio.op == op || bio.is_empty_flush()),
+            bytes => (bio.op, bio.bytes) == (op, bytes),
+        };
+        let exact =
+            self.take_oldest(|device| &mut device.waiting, position_of(trace, op), is_exact);
+        let Some((bio, has_twin)) = exact.or_else(|| self.take_consumed()) else {
+            return self.complete_unknown_bio();
+        };
+        self.note_end(&bio, has_twin);
+        self.report(&Record { detail: self.status(), ..self.record(kind::BIO_COMPLETE, 0, &bio) });
+    }
+
+    /// By its end, splits or the driver may have used up the front of a bio, or all of it.
+    fn take_consumed(&mut self) -> Option<(Open, bool)> {
+        let trace = self.trace;
+        let is_tail = |bio: &&Open| match trace.bytes {
+            0 => self.op != Op::FLUSH && trace.sector != 0 && bio.end() == trace.sector,
+            _ => bio.op == self.op && bio.end() == trace.end(),
+        };
+        let tails = || self.device.waiting.up_to(trace.sector).filter(is_tail);
+        let fit = |bio: &&Open| (!self.is_stale(bio, trace.time_ns), Reverse(bio.serial));
+        if let Some(key) = tails().max_by_key(fit).map(Open::key) {
+            let has_twin = tails().count() > 1;
+            return Some((self.device.waiting.take(key), has_twin));
+        }
+        let is_flush = |bio: &Open| trace.bytes == 0 && bio.is_empty_flush();
+        self.take_oldest(|device| &mut device.waiting, NOWHERE, is_flush)
+    }
+
+    fn complete_unknown_bio(&mut self) {
+        let trace = self.trace;
+        let covers = |bio: &Open| bio.op == self.op && bio.end() > trace.end();
+        if trace.bytes == 0 || self.device.waiting.up_to(trace.sector).any(covers) {
+            // A piece, chained to a bio that ends later.
+            return self.report_repeat();
+        }
+        // Text with only Q and C does not show that its device merges.
+        if let Some(request) = self.gather() {
+            return self.end_request(request, flag::UNSENT);
+        }
+        if self.device.habits.has(Kind::Queue) {
+            self.note_orphan();
+        }
+        let bio = self.new_bio(Stage::Queued);
+        self.report(&Record { detail: self.status(), ..self.record(kind::BIO_COMPLETE, 0, &bio) });
+    }
+
+    /// A completion that ends nothing.
+    fn report_repeat(&mut self) {
+        let mut unknown = self.new_bare_request();
+        if matches!(self.op, Op::FLUSH | Op::OTHER) {
+            unknown.op = if self.trace.has(category::WRITE) { Op::WRITE } else { Op::OTHER };
+        }
+        self.end_request(unknown, 0);
+    }
+}

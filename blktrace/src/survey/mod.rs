@@ -1,0 +1,231 @@
+//! The first pass over a capture: what it holds, what it lacks, and whether it is one capture.
+
+mod habits;
+mod notes;
+mod sequence;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use iorec_schema::rows::Device;
+use rustc_hash::FxHashMap;
+
+pub use self::habits::Habits;
+use self::habits::MAX_SOURCES;
+pub use self::notes::{MAX_NAMES, Notes};
+use self::sequence::Sequences;
+pub use self::sequence::{Gap, Repeats};
+use crate::error::Error;
+use crate::input::{Flaws, Input, Merge, cpu_file_name};
+use crate::trace::{Kind, Trace};
+
+const MAX_DEVICES: usize = 1 << 12;
+/// Pairs of a device and a CPU.
+const MAX_LANES: usize = 1 << 17;
+const MAX_GAPS: usize = 1 << 16;
+const PROGRESS_EVENTS: u64 = 1 << 16;
+
+pub struct FileSurvey {
+    pub name: PathBuf,
+    pub is_text: bool,
+    pub flaws: Flaws,
+    pub events: u64,
+    /// The times of its first and last events.
+    pub span: Option<(i64, i64)>,
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub files: Vec<FileSurvey>,
+    pub devices: BTreeMap<u32, Habits>,
+    pub notes: Notes,
+    /// By start.
+    pub gaps: Vec<Gap>,
+    /// Places at which the sequence skips.
+    pub skips: u64,
+    /// The skips are the work of a filter, and no loss.
+    pub is_filtered: bool,
+    pub events: u64,
+    pub first_ns: i64,
+    pub last_ns: i64,
+    pub cpus: u32,
+    /// For each device and CPU, the time and sector of event number 1, and its file.
+    beginnings: FxHashMap<(u32, u16), (i64, u64, usize)>,
+}
+
+impl Survey {
+    /// Sorts, into `scratch`, the inputs that need it.
+    pub fn of(inputs: &mut [Input], scratch: &Path, tick: &mut dyn FnMut()) -> Result<Self, Error> {
+        let mut survey = Self::default();
+        for (index, input) in inputs.iter_mut().enumerate() {
+            let mut reader = input.read()?;
+            let (name, is_text) = (input.name.clone(), reader.is_text());
+            survey.files.push(FileSurvey {
+                name,
+                is_text,
+                flaws: Flaws::default(),
+                events: 0,
+                span: None,
+            });
+            survey.files[index].flaws = if survey.add_file(|| reader.next(), tick)? {
+                reader.flaws
+            } else {
+                let flaws = input.sort(&scratch.join(format!("sorted-{index}")))?;
+                let mut sorted = Merge::new(input.read_in_order()?)?;
+                survey.add_file(|| sorted.next(), tick)?;
+                flaws
+            };
+        }
+        survey.conclude()?;
+        Ok(survey)
+    }
+
+    /// Returns false at the first event that is out of order. The file can then be added again.
+    fn add_file(
+        &mut self,
+        mut next: impl FnMut() -> Result<Option<Trace>, Error>,
+        tick: &mut dyn FnMut(),
+    ) -> Result<bool, Error> {
+        let (mut sequences, mut events, mut span) = (Sequences::default(), 0, None);
+        while let Some(trace) = next()? {
+            if trace.kind.is_note() {
+                self.notes.add(&trace);
+                continue;
+            }
+            let (_, last_ns) = span.get_or_insert((trace.time_ns, trace.time_ns));
+            if trace.time_ns < std::mem::replace(last_ns, trace.time_ns) {
+                return Ok(false);
+            }
+            let previous = sequences.add(&trace);
+            // The numbers also begin again when they have used up their 32 bits.
+            if trace.sequence == 1 && events < u32::MAX.into() {
+                self.add_beginning(&trace)?;
+            }
+            let habits = self.devices.entry(trace.device).or_default();
+            habits.add(&trace, &previous);
+            at_most(
+                habits.sources.len() + habits.request_sources.len(),
+                MAX_SOURCES,
+                "sources of remaps",
+            )?;
+            at_most(self.devices.len(), MAX_DEVICES, "devices")?;
+            at_most(sequences.lanes(), MAX_LANES, "pairs of a device and a CPU")?;
+            self.cpus = self.cpus.max(u32::from(trace.cpu) + 1);
+            events += 1;
+            if events % PROGRESS_EVENTS == 0 {
+                tick();
+            }
+        }
+        self.skips += sequences.skips;
+        self.add_gaps(sequences.into_gaps());
+        self.events += events;
+        let file = self.files.last_mut().expect("the file is listed before it is read");
+        (file.events, file.span) = (events, span);
+        Ok(true)
+    }
+
+    fn add_gaps(&mut self, gaps: impl Iterator<Item = Gap>) {
+        for gap in gaps {
+            match self.gaps.get_mut(MAX_GAPS - 1) {
+                Some(last) => last.widen(gap),
+                None => self.gaps.push(gap),
+            }
+        }
+    }
+
+    fn add_beginning(&mut self, trace: &Trace) -> Result<(), Error> {
+        let here = (trace.time_ns, trace.sector, self.files.len() - 1);
+        let known = *self.beginnings.entry((trace.device, trace.cpu)).or_insert(here);
+        if (known.0, known.1) == (here.0, here.1) {
+            return Ok(());
+        }
+        let [first, second] = [known.2, here.2].map(|file| self.files[file].name.display());
+        let (device, cpu) = (Device::unnamed(trace.device).device, trace.cpu);
+        Err(Error::SeveralCaptures(format!(
+            "the events of {device} on CPU {cpu} are numbered from 1 in {first}, and again in {second}"
+        )))
+    }
+
+    fn conclude(&mut self) -> Result<(), Error> {
+        let spans = self.files.iter().filter_map(|file| file.span);
+        let span = spans.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)));
+        (self.first_ns, self.last_ns) = span.ok_or(Error::Empty)?;
+        self.notes.align(self.first_ns);
+        self.check_clocks()?;
+
+        // The kernel filters events before it numbers them. blkparse and grep filter them after.
+        let is_derived = self.first_ns == 0 || self.notes.is_dump() || self.is_text();
+        let lacks_action = !self.has(Kind::Queue)
+            || !self.has(Kind::Complete)
+            || (self.has(Kind::GetRequest) && !self.has(Kind::Dispatch));
+        let skips_often = self.skips >= 4 && self.skips * 100 > self.events;
+        self.is_filtered = is_derived && self.skips > 0 && (lacks_action || skips_often);
+        if self.is_filtered {
+            self.gaps.clear();
+        }
+        self.gaps.sort_by_key(|gap| gap.start_ns);
+        Ok(())
+    }
+
+    /// Files can be merged only if their times count from the same moment.
+    fn check_clocks(&self) -> Result<(), Error> {
+        let files: Vec<_> = self.files.iter().filter(|file| file.events > 0).collect();
+        let counts_from_zero = |file: &FileSurvey| {
+            file.span.is_some_and(|span| span.0 == 0) && cpu_file_name(&file.name).is_none()
+        };
+        let first = files.iter().copied().find(|file| counts_from_zero(file)).unwrap_or(files[0]);
+        let clashes = |other: &FileSurvey| {
+            other.is_text != first.is_text
+                || (counts_from_zero(first) && (!other.is_text || counts_from_zero(other)))
+        };
+        if let Some(other) = files.iter().find(|other| other.name != first.name && clashes(other)) {
+            let (first, other) = (first.name.display(), other.name.display());
+            let reason = format!("the times in {first} and {other} count from different moments");
+            return Err(Error::SeveralCaptures(reason));
+        }
+        if self.notes.clocks_disagree {
+            return Err(Error::SeveralCaptures(
+                "its clocks are of different hosts or boots".into(),
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn has(&self, kind: Kind) -> bool {
+        self.devices.values().any(|habits| habits.has(kind))
+    }
+
+    /// As blktrace's own summary says, if that was pasted in.
+    pub fn dropped(&self) -> u64 {
+        self.files.iter().fold(0, |sum, file| file.flaws.dropped.saturating_add(sum))
+    }
+
+    /// Those that are cut short while others go on.
+    pub fn files_cut_early(&self) -> u64 {
+        let ends_early = |file: &FileSurvey| file.span.is_none_or(|span| span.1 < self.last_ns);
+        self.files.iter().filter(|file| file.flaws.cut_at.is_some() && ends_early(file)).count()
+            as u64
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.files.iter().any(|file| file.is_text)
+    }
+
+    /// Whether an I/O of this device that has no completion can be taken to be in flight.
+    pub fn shows_completions(&self, habits: &Habits) -> bool {
+        habits.has(Kind::Complete) || (habits.takes_requests() && self.has(Kind::Complete))
+    }
+
+    /// What to add to an event's time to get Unix time, if the capture says.
+    pub fn wall_offset_ns(&self) -> Option<i64> {
+        let is_plausible = |offset_ns: &i64| {
+            offset_ns + self.first_ns >= 0 && offset_ns.saturating_add(self.last_ns) < i64::MAX / 2
+        };
+        self.notes.wall_offset_ns().filter(is_plausible)
+    }
+}
+
+#[inline]
+fn at_most(count: usize, limit: usize, what: &'static str) -> Result<(), Error> {
+    if count > limit { Err(Error::TooMany { what, limit }) } else { Ok(()) }
+}

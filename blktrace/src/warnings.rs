@@ -1,0 +1,128 @@
+//! What the user should know before trusting an import.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::input::cpu_file_name;
+use crate::matcher::Tally;
+use crate::names::Names;
+use crate::survey::{FileSurvey, Habits, MAX_NAMES, Survey};
+use crate::trace::{Kind, SECOND_NS};
+
+/// Files and devices that are named in one sentence. The rest are counted.
+const MAX_LISTED: usize = 8;
+
+pub fn warnings(survey: &Survey, tally: &Tally, repeats: u64, names: &Names) -> Vec<String> {
+    let mut all = Vec::new();
+    if survey.wall_offset_ns().is_none() {
+        all.push("The capture has no wall clock, so its time starts at 0 (1970-01-01 UTC).".into());
+    }
+    all.extend(cut_files(survey));
+    all.extend(unknown_lines(&survey.files));
+    all.extend(missing_cpus(&survey.files));
+    all.extend(missing_actions(survey, names));
+
+    let in_gaps: i64 = survey.gaps.iter().map(|gap| gap.events).sum();
+    let counted = [
+        (survey.dropped(), "Events that blktrace says it dropped: #. Counts are too low."),
+        (
+            in_gaps as u64,
+            "Events missing from the sequence: #. The I/Os that were open then have no latencies.",
+        ),
+        (
+            if survey.is_filtered { survey.skips } else { 0 },
+            "Places at which the sequence skips: #. That looks like a filter's work, and is not counted as loss.",
+        ),
+        (
+            tally.unpaired,
+            "I/Os that lack their start, a step or their end in mid-capture: #. Events were dropped or \
+             left out, so counts may be too low and queue depths too high.",
+        ),
+        (repeats, "Events that were there more than once, and are counted once: #."),
+        (
+            tally.unseen_requeues,
+            "Dispatches that repeat one with no completion between: #. They are taken for requeues.",
+        ),
+        (
+            tally.twins,
+            "Completions that fit more than one I/O, with the same sector and size: #. Their latencies may be swapped.",
+        ),
+        (tally.evicted, "I/Os given up because too many were open at once: #."),
+        (
+            if survey.notes.is_full() { MAX_NAMES as u64 } else { 0 },
+            "Only the first # threads have names.",
+        ),
+    ];
+    let counted = counted.into_iter().filter(|&(count, _)| count > 0);
+    all.extend(counted.map(|(count, sentence)| sentence.replace('#', &count.to_string())));
+    // A file's name can hold anything.
+    all.into_iter().map(|sentence| sentence.replace(char::is_control, " ")).collect()
+}
+
+fn list(items: impl IntoIterator<Item = String>) -> Option<String> {
+    let mut items = Vec::from_iter(items);
+    if items.len() > MAX_LISTED {
+        let more = items.split_off(MAX_LISTED).len();
+        items.push(format!("{more} more"));
+    }
+    let last = items.pop()?;
+    Some(if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) })
+}
+
+fn cut_files(survey: &Survey) -> Option<String> {
+    let describe = |file: &FileSurvey| {
+        let (name, offset) = (file.name.display(), file.flaws.cut_at?);
+        let last_ns = file.span.map_or(0, |span| span.1 - survey.first_ns);
+        Some(format!("{name} (offset {offset}, at {:.6} s)", last_ns as f64 / SECOND_NS as f64))
+    };
+    let files = list(survey.files.iter().filter_map(describe))?;
+    Some(format!("The capture is cut short in {files}. What came before is imported."))
+}
+
+fn unknown_lines(files: &[FileSurvey]) -> Option<String> {
+    let count: u64 = files.iter().map(|file| file.flaws.unknown_lines).sum();
+    let (name, (line, text)) = files
+        .iter()
+        .find_map(|file| Some((file.name.display(), file.flaws.first_unknown.as_ref()?)))?;
+    Some(format!("Lines not understood: {count}. The first is line {line} of {name}: \"{text}\"."))
+}
+
+/// blktrace makes a file for every CPU that is online, however idle.
+fn missing_cpus(files: &[FileSurvey]) -> Option<String> {
+    let mut present = BTreeMap::<_, BTreeSet<_>>::new();
+    for (base, cpu) in files.iter().filter_map(|file| cpu_file_name(&file.name)) {
+        present.entry(base).or_default().insert(cpu.min(u16::MAX.into()));
+    }
+    let absent = present.iter().flat_map(|(base, cpus)| {
+        let absent = (0..cpus.last().copied().unwrap_or(0)).filter(|cpu| !cpus.contains(cpu));
+        absent.map(|cpu| format!("{}.blktrace.{cpu}", String::from_utf8_lossy(base)))
+    });
+    Some(format!("The input lacks {}. Any events of those CPUs are missing.", list(absent)?))
+}
+
+fn missing_actions(survey: &Survey, names: &Names) -> Vec<String> {
+    let lacks: [(&dyn Fn(&Habits) -> bool, &str); 4] = [
+        (
+            &|habits| !habits.has(Kind::Queue) && habits.request_sources.is_empty(),
+            "no Q events of #, so Q2C and the submitters are unknown, and each I/O is a whole request",
+        ),
+        (
+            &|habits| habits.takes_requests() && !habits.has(Kind::Dispatch),
+            "no D events of #, so Q2D, D2C and queue depths are unknown",
+        ),
+        (
+            &|habits| !survey.shows_completions(habits),
+            "no C events of #, so every I/O there is partial, with no latencies",
+        ),
+        (
+            &Habits::hides_flush_ends,
+            "no ends of flushes on #, so a write that asks for one ends with its data",
+        ),
+    ];
+    let describe = |(is_lacking, what): (&dyn Fn(&Habits) -> bool, &str)| {
+        let lacking =
+            survey.devices.iter().filter(|(_, habits)| habits.has_io() && is_lacking(habits));
+        let devices = list(lacking.map(|(&number, _)| names.name(number)))?;
+        Some(format!("The capture has {}.", what.replace('#', &devices)))
+    };
+    lacks.into_iter().filter_map(describe).collect()
+}
