@@ -102,7 +102,7 @@ impl Input {
             decoder.utf8_passthru(true).strip_bom(true);
             Ok((window.through(|rest| Ok(decoder.build(rest)))?, Form::Text(Text::default())))
         };
-        let (window, form) = open().map_err(Error::reading(&self.name))?;
+        let (window, form) = open().map_err(|cause| unreadable(&self.name, 0, cause))?;
         Ok(Reader { name: self.name.clone(), window, form, flaws: Flaws::default() })
     }
 
@@ -120,6 +120,15 @@ impl Input {
             None => Ok(vec![self.read()?]),
         }
     }
+}
+
+/// An error that is not the system's is a decoder's.
+fn unreadable(path: &Path, offset: u64, cause: io::Error) -> Error {
+    if cause.raw_os_error().is_some() {
+        return Error::reading(path)(cause);
+    }
+    let reason = format!("it cannot be decompressed beyond here: {cause}");
+    Error::Invalid { place: Place { path: path.to_owned(), offset }, reason }
 }
 
 enum Form {
@@ -155,10 +164,7 @@ impl Reader {
     fn explain(&self, problem: Problem) -> Error {
         let mut place = Place { path: self.name.clone(), offset: self.window.offset };
         let reason = match problem {
-            Problem::Io(cause) if cause.raw_os_error().is_some() => {
-                return Error::Read { path: place.path, cause };
-            }
-            Problem::Io(cause) => format!("it cannot be decompressed beyond here: {cause}"),
+            Problem::Io(cause) => return unreadable(&self.name, place.offset, cause),
             Problem::Invalid(reason) => reason,
             Problem::NoCapture => {
                 place.offset = 0;
