@@ -21,6 +21,8 @@ pub enum Error {
     #[error(transparent)]
     Write(#[from] WriteError),
     #[error(transparent)]
+    Import(#[from] iorec_blktrace::Error),
+    #[error(transparent)]
     Norms(Arc<ReadError>),
     #[error("{flag} {given:?}: {problem}")]
     Time { flag: &'static str, given: String, problem: String },

@@ -7,6 +7,7 @@ mod diagnosis;
 mod engine;
 mod error;
 mod export;
+mod import;
 mod link;
 mod output;
 mod overlaps;
@@ -24,7 +25,7 @@ mod time;
 use std::io::{Read, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::cli::{Cli, Command};
 use crate::engine::Engine;
@@ -33,7 +34,7 @@ use crate::output::Output;
 
 /// Runs `ioquery` with the process's arguments.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = cli::parse().command;
     silence_parquet_panics();
     let result = tokio::runtime::Runtime::new().map_err(Error::Output).and_then(|runtime| {
         let result = runtime.block_on(run(command));
@@ -66,8 +67,9 @@ async fn run(command: Command) -> Result<(), Error> {
             tables::describe::print(table.as_deref(), &mut Output::stdout(format)?).await
         }
         Command::Info { source } => analyses::info::run(&source).await,
-        Command::Events { scope, follow: false } => analyses::events::run(&scope).await,
-        Command::Events { scope, follow: true } => analyses::follow::run(&scope).await,
+        Command::Events(options) if options.follow => analyses::follow::run(&options).await,
+        Command::Events(options) => analyses::events::run(&options).await,
+        Command::Import(options) => import::run(&options),
         Command::Latency(options) => analyses::latency::run(&options).await,
         Command::Breakdown { scope } => analyses::breakdown::run(&scope).await,
         Command::Top(options) => analyses::top::run(&options).await,

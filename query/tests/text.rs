@@ -67,6 +67,16 @@ fn above_the_block_layer() {
 }
 
 #[test]
+fn diagnosis() {
+    check("diagnosis.txt");
+}
+
+#[test]
+fn exports_and_bundles() {
+    check("sharing.txt");
+}
+
+#[test]
 fn bad_input() {
     check("bad_input.txt");
 }

@@ -25,9 +25,13 @@ mod token;
 mod triggers;
 mod upload;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use crate::cli::Command;
+use clap::CommandFactory;
+
+use crate::cli::{Cli, Command};
+use crate::error::Error;
 
 /// Runs `iorec` with the process's arguments.
 pub fn main() -> ExitCode {
@@ -38,6 +42,17 @@ pub fn main() -> ExitCode {
         Command::Status { out, format } => status::run(&out, format).map(done),
         Command::Snapshot(options) => snapshot::run(&options).map(done),
         Command::Collect(options) => collect::run(&options).map(done),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "iorec", &mut script);
+            std::io::stdout()
+                .write_all(&script)
+                .map_err(Error::system("print the script"))
+                .map(done)
+        }
+        Command::Manual { folder } => clap_mangen::generate_to(Cli::command(), &folder)
+            .map_err(Error::file(&folder))
+            .map(done),
     };
     result.unwrap_or_else(|error| {
         say!("iorec: {error}");

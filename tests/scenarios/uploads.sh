@@ -103,6 +103,12 @@ totals='SELECT host, count(*), sum(bytes), sum(q2c_ns) FROM io GROUP BY host ORD
 mkdir both && cp -r one two both
 ./ioquery sql both "$totals" --format csv >local.csv
 ./ioquery sql s3://evidence/fleet "$totals" --format csv >remote.csv
+# An export grows in a bucket, and is a recording there.
+./ioquery export one --out s3://evidence/tables --incremental 2>/dev/null
+./ioquery export both --out s3://evidence/tables --incremental 2>/dev/null
+outcome nothing_new ./ioquery export both --out s3://evidence/tables --incremental
+outcome occupied ./ioquery export both --out s3://evidence/fleet
+./ioquery sql s3://evidence/tables "$totals" --format csv >exported.csv
 # What a query does not need, it does not miss.
 for file in one/2*/*.block.parquet two/2*/*_00000000.block.parquet; do s3 DELETE "evidence/fleet/$file"; done
 outcome other_host ./ioquery latency s3://evidence/fleet --host two --since 300ms --format csv

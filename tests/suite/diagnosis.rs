@@ -71,7 +71,8 @@ fn neighbours_of_other_kinds() {
     let disk = ["-drive", "driver=null-co,size=1G,if=virtio,throttling.iops-total=400"];
     let scenario = Scenario::run_with_hardware("neighbours", linux_6_12(), &disk);
     for name in ["bandwidth", "inside_device"] {
-        let findings = assert_first(&scenario.recording(name), "noisy_neighbour", "/backup.service");
+        let findings =
+            assert_first(&scenario.recording(name), "noisy_neighbour", "/backup.service");
         assert!(findings.iter().all(|finding| finding["culprit"] != "/monitor.service"));
     }
     let process = format!("fio (pid {})", scenario.fact("aggressor"));

@@ -49,7 +49,8 @@ impl Scenario {
         let folder = TempDir::with_prefix(format!("iorec-{name}-")).unwrap();
         let script = format!("{name}.sh");
         for file in ["lib.sh", "stage.sh", &script] {
-            let places = ["scenarios", "../samples/incidents"].map(|place| tests.join(place).join(file));
+            let places =
+                ["scenarios", "../samples/incidents"].map(|place| tests.join(place).join(file));
             let source = places.iter().find(|path| path.exists()).expect(file);
             fs::copy(source, folder.path().join(file)).unwrap();
         }

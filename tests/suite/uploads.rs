@@ -38,6 +38,9 @@ fn every_segment_arrives_once_or_is_counted(kernel: Kernel) {
 
     assert_eq!(scenario.read("remote.csv"), scenario.read("local.csv"));
     assert_eq!(scenario.read("remote.csv").lines().count(), 3);
+    assert_eq!(scenario.read("exported.csv"), scenario.read("local.csv"));
+    scenario.assert_outcome("nothing_new", 0, "wrote 0 files");
+    scenario.assert_outcome("occupied", 1, "is not an export");
     for name in ["other_host", "only_markers"] {
         scenario.assert_outcome(name, 0, "count");
         assert!(!scenario.read(&format!("{name}.txt")).contains("skipping"));

@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::fill;
 use super::filter::{Filter, Level};
 use crate::cli::{CompareOptions, Format, Recorded, Selection};
+use crate::contention::DiskName;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::output::answer::Answer;
 use crate::output::table::TextTable;
 use crate::output::text::{duration, for_terminal, size};
 use crate::output::{self, Output};
-use crate::contention::DiskName;
 use crate::recording::Segment;
 use crate::sql::literal;
 use crate::time;
@@ -92,13 +92,18 @@ impl Side {
     /// Whether it would have shown such a figure, had there been anything to count.
     fn has_watched(&self, host: Option<&str>, figure: &Figure) -> bool {
         let is_on_host = |segment: &Segment| host.is_none_or(|host| segment.host() == host);
-        let mut segments = self.engine.recording.segments().filter(|segment| is_on_host(segment)).peekable();
-        let has_device = self.engine.recording.devices().iter().any(|(segment, device)| {
-            is_on_host(segment) && device.device == figure.device
-        });
+        let mut segments =
+            self.engine.recording.segments().filter(|segment| is_on_host(segment)).peekable();
+        let has_device = self
+            .engine
+            .recording
+            .devices()
+            .iter()
+            .any(|(segment, device)| is_on_host(segment) && device.device == figure.device);
         segments.peek().is_some()
             && segments.all(|Segment { files, .. }| {
-                files.marker.has_recorded(&figure.needs) && (has_device || files.marker.device_filter.is_none())
+                files.marker.has_recorded(&figure.needs)
+                    && (has_device || files.marker.device_filter.is_none())
             })
     }
 
@@ -119,10 +124,7 @@ impl Side {
             }
         }
         for (segment, device) in recording.devices() {
-            let disk = DiskName {
-                host: segment.host().to_owned(),
-                device: device.device.clone(),
-            };
+            let disk = DiskName { host: segment.host().to_owned(), device: device.device.clone() };
             let text = |number: Option<i64>| number.map(|number| number.to_string());
             let values = [
                 ("model", device.model.clone()),

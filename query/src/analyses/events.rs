@@ -1,9 +1,14 @@
-//! `ioquery events`: the timeline, in blkparse's default line format.
+//! `ioquery events`: the timeline, in blkparse's line formats.
 
-use datafusion::arrow::array::{Array, AsArray, RecordBatch};
+use datafusion::arrow::array::{
+    Array, AsArray, BooleanArray, Int64Array, RecordBatch, StringArray,
+};
+use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::{Int64Type, TimestampMicrosecondType};
-use datafusion::execution::SendableRecordBatchStream;
-use futures::TryStreamExt;
+use datafusion::execution::SendableRecordBatchStream as Batches;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use futures::{StreamExt, TryStreamExt};
+use iorec_blktrace::{ActionMask, EventRow, LineFormat};
 use iorec_schema::operation;
 use iorec_schema::rows::major_minor;
 use jiff::tz::TimeZone;
@@ -11,27 +16,31 @@ use rustc_hash::FxHashMap;
 
 use super::Analysis;
 use super::filter::Filter;
-use crate::cli::Scope;
+use crate::cli::{EventsOptions, Format};
 use crate::error::Error;
 use crate::output::{self, Output, text::for_terminal};
 use crate::time;
 
-pub async fn run(scope: &Scope) -> Result<(), Error> {
-    let mut analysis = Analysis::open(scope)?;
+pub async fn run(options: &EventsOptions) -> Result<(), Error> {
+    let mut timeline = Timeline::new(options)?;
+    let mut analysis = Analysis::open(&options.scope)?;
     let sql = query(&analysis.filter);
-    if analysis.print_plainly(&sql).await? {
-        return Ok(());
+    if options.scope.show_sql {
+        return analysis.print_plainly(&sql).await.map(drop);
+    }
+    let batches = masked(analysis.engine.run_script(&sql).await?, &options.masks);
+    if !analysis.is_for_people() {
+        return analysis.output.print(batches).await;
     }
     require_one_host(analysis.filter.has_several_hosts)?;
-    let mut timeline = Timeline::default();
-    timeline.print(analysis.engine.run_script(&sql).await?, &mut analysis.output).await?;
+    timeline.print(batches, &mut analysis.output).await?;
     if timeline.first_ns.is_none() {
         output::report("note", "no event matches");
     }
     Ok(())
 }
 
-pub(super) fn query(filter: &Filter) -> String {
+pub fn query(filter: &Filter) -> String {
     format!("SELECT * FROM events\nWHERE {}\nORDER BY ts_ns, event_id", filter.every_layer())
 }
 
@@ -40,85 +49,122 @@ pub(super) fn require_one_host(has_several: bool) -> Result<(), Error> {
     if has_several { Err(Error::Usage(advice.into())) } else { Ok(()) }
 }
 
-struct Cells<'a> {
-    batch: &'a RecordBatch,
-    row: usize,
+/// The events that are in any of the masks, or all if there is none.
+pub(super) fn masked(batches: Batches, masks: &[ActionMask]) -> Batches {
+    if masks.is_empty() {
+        return batches;
+    }
+    let (schema, masks) = (batches.schema(), masks.to_vec());
+    let batches = batches.map(move |batch| {
+        let batch = batch?;
+        let wanted = event_rows(&batch).map(|row| masks.iter().any(|mask| mask.matches(&row)));
+        Ok(filter_record_batch(&batch, &BooleanArray::from(wanted.collect::<Vec<_>>()))?)
+    });
+    Box::pin(RecordBatchStreamAdapter::new(schema, batches))
 }
 
-impl Cells<'_> {
-    /// blkparse prints zero for what it does not know.
-    fn number(&self, name: &str) -> i64 {
-        let column = self.batch[name].as_primitive::<Int64Type>();
-        if column.is_valid(self.row) { column.value(self.row) } else { 0 }
+/// From the result of [`query`]. blktrace has zero for what it does not know.
+pub fn event_rows(batch: &RecordBatch) -> impl Iterator<Item = EventRow<'_>> {
+    fn word(column: &StringArray, row: usize) -> &str {
+        if column.is_valid(row) { column.value(row) } else { "" }
     }
-
-    fn text(&self, name: &str) -> &str {
-        let column = self.batch[name].as_string::<i32>();
-        if column.is_valid(self.row) { column.value(self.row) } else { "" }
-    }
+    let number =
+        |column: &Int64Array, row| if column.is_valid(row) { column.value(row) } else { 0 };
+    let numbers = |name| batch[name].as_primitive::<Int64Type>();
+    let [ts_ns, device, cpu, sector, bytes, error] =
+        ["ts_ns", "device_number", "cpu", "sector", "bytes", "error"].map(numbers);
+    let [tid, source, source_sector, split_sector, unplugged, request] =
+        ["tid", "source_number", "source_sector", "split_sector", "unplugged", "request_id"]
+            .map(numbers);
+    let [action, op, rwbs, comm] =
+        ["action", "op", "rwbs", "comm"].map(|name| batch[name].as_string::<i32>());
+    let ts = batch["ts"].as_primitive::<TimestampMicrosecondType>();
+    (0..batch.num_rows()).map(move |row| EventRow {
+        ts_us: ts.value(row),
+        ts_ns: number(ts_ns, row),
+        device_number: number(device, row),
+        cpu: number(cpu, row),
+        action: word(action, row),
+        op: word(op, row),
+        rwbs: word(rwbs, row),
+        sector: number(sector, row),
+        bytes: number(bytes, row),
+        error: number(error, row),
+        tid: number(tid, row),
+        comm: word(comm, row),
+        source_number: number(source, row),
+        source_sector: number(source_sector, row),
+        split_sector: number(split_sector, row),
+        unplugged: number(unplugged, row),
+        has_request: request.is_valid(row),
+    })
 }
 
-#[derive(Default)]
 pub(super) struct Timeline {
+    format: Option<LineFormat>,
     first_ns: Option<i64>,
     /// Lines so far, by device and CPU.
     sequences: FxHashMap<(i64, i64), u64>,
 }
 
 impl Timeline {
-    pub async fn print(
-        &mut self,
-        mut batches: SendableRecordBatchStream,
-        output: &mut Output,
-    ) -> Result<(), Error> {
+    pub fn new(options: &EventsOptions) -> Result<Self, Error> {
+        if options.line_format.is_some() && options.scope.source.format != Format::Table {
+            return Err(Error::Usage("a line format cannot go with --format".into()));
+        }
+        Ok(Self {
+            format: options.line_format.clone(),
+            first_ns: None,
+            sequences: FxHashMap::default(),
+        })
+    }
+
+    pub async fn print(&mut self, mut batches: Batches, output: &mut Output) -> Result<(), Error> {
         while let Some(batch) = batches.try_next().await? {
-            output
-                .lines((0..batch.num_rows()).map(|row| self.line(&Cells { batch: &batch, row })))?;
+            output.text(&event_rows(&batch).map(|row| self.line(&row)).collect::<String>())?;
         }
         Ok(())
     }
 
-    fn line(&mut self, event: &Cells) -> String {
-        let ts_ns = event.number("ts_ns");
+    fn line(&mut self, event: &EventRow) -> String {
+        let &EventRow { ts_ns, device_number, cpu, tid, action, rwbs, .. } = event;
         let first_ns = *self.first_ns.get_or_insert_with(|| {
-            let micros =
-                event.batch["ts"].as_primitive::<TimestampMicrosecondType>().value(event.row);
-            let start = time::zoned(micros * 1000, &TimeZone::system());
+            let start = time::zoned(event.ts_us * 1000, &TimeZone::system());
             output::report(
                 "note",
                 format!("times are seconds since {}", start.strftime("%F %T%.6f %Z")),
             );
             ts_ns
         });
-        let (device, cpu) = (event.number("device_number"), event.number("cpu"));
+        if let Some(format) = &mut self.format {
+            return format.render(&EventRow { comm: &for_terminal(event.comm), ..*event });
+        }
         let sequence =
-            self.sequences.entry((device, cpu)).and_modify(|lines| *lines += 1).or_insert(1);
-        let (major, minor) = major_minor(device as u32);
+            self.sequences.entry((device_number, cpu)).and_modify(|lines| *lines += 1).or_insert(1);
+        let (major, minor) = major_minor(device_number as u32);
         let (seconds, nanoseconds) =
             ((ts_ns - first_ns) / 1_000_000_000, (ts_ns - first_ns) % 1_000_000_000);
-        let (tid, action, rwbs) = (event.number("tid"), event.text("action"), event.text("rwbs"));
         format!(
-            "{major:3},{minor:<3} {cpu:2} {sequence:8} {seconds:5}.{nanoseconds:09} {tid:5} {action:>2} {rwbs:>3} {}",
+            "{major:3},{minor:<3} {cpu:2} {sequence:8} {seconds:5}.{nanoseconds:09} {tid:5} {action:>2} {rwbs:>3} {}\n",
             tail(event)
         )
     }
 }
 
-fn tail(event: &Cells) -> String {
-    let (sector, bytes) = (event.number("sector"), event.number("bytes"));
-    let (sectors, comm, error) =
-        (bytes >> 9, for_terminal(event.text("comm")), -event.number("error"));
-    let is_passthrough = event.text("op") == operation::PASSTHROUGH;
-    match event.text("action") {
+fn tail(event: &EventRow) -> String {
+    let &EventRow { sector, bytes, .. } = event;
+    let (sectors, comm, error) = (bytes >> 9, for_terminal(event.comm), -event.error);
+    let is_passthrough = event.op == operation::PASSTHROUGH;
+    match event.action {
         "C" | "R" if is_passthrough => format!("[{error}]"),
         "C" | "R" if sectors == 0 => format!("{sector} [{error}]"),
         "C" | "R" => format!("{sector} + {sectors} [{error}]"),
         "A" => {
-            let (major, minor) = major_minor(event.number("source_number") as u32);
-            format!("{sector} + {sectors} <- ({major},{minor}) {}", event.number("source_sector"))
+            let (major, minor) = major_minor(event.source_number as u32);
+            format!("{sector} + {sectors} <- ({major},{minor}) {}", event.source_sector)
         }
-        "X" => format!("{sector} / {} [{comm}]", event.number("split_sector")),
-        "U" | "UT" => format!("[{comm}] {}", event.number("unplugged")),
+        "X" => format!("{sector} / {} [{comm}]", event.split_sector),
+        "U" | "UT" => format!("[{comm}] {}", event.unplugged),
         _ if is_passthrough => format!("{bytes} [{comm}]"),
         _ if sectors == 0 => format!("[{comm}]"),
         _ => format!("{sector} + {sectors} [{comm}]"),

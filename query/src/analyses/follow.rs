@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::stdout;
 use std::time::Duration;
 
+use iorec_blktrace::ActionMask;
 use jiff::tz::TimeZone;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::events::{Timeline, query, require_one_host};
+use super::events::{Timeline, masked, query, require_one_host};
 use super::filter::{Filter, Level};
-use crate::cli::{Format, Scope};
+use crate::cli::{EventsOptions, Format, Scope};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::output::{self, Output};
@@ -22,8 +23,8 @@ const REMOTE_PAUSE: Duration = Duration::from_secs(2);
 /// Listing a large ring takes a while, and should leave the core mostly free.
 const PAUSE_PER_LISTING: u32 = 4;
 
-pub async fn run(scope: &Scope) -> Result<(), Error> {
-    let source = &scope.source;
+pub async fn run(options: &EventsOptions) -> Result<(), Error> {
+    let (scope, source) = (&options.scope, &options.scope.source);
     if !matches!(source.format, Format::Table | Format::Csv) {
         return Err(Error::Usage(
             "that format has an end, which --follow has not; use table or csv".into(),
@@ -33,7 +34,8 @@ pub async fn run(scope: &Scope) -> Result<(), Error> {
     let mut follower = Follower {
         scope,
         output: Output::stdout(source.format)?,
-        timeline: Timeline::default(),
+        timeline: Timeline::new(options)?,
+        masks: &options.masks,
         hosts: BTreeSet::new(),
         has_explained: false,
     };
@@ -101,6 +103,7 @@ struct Follower<'a> {
     scope: &'a Scope,
     output: Output,
     timeline: Timeline,
+    masks: &'a [ActionMask],
     hosts: BTreeSet<String>,
     has_explained: bool,
 }
@@ -127,6 +130,7 @@ impl Follower<'_> {
         let batches = Engine::over(recording, &self.scope.source.recorded)?
             .run_script(&query(&filter))
             .await?;
+        let batches = masked(batches, self.masks);
         if self.output.format == Format::Csv {
             self.output.print(batches).await?;
             self.output.is_continuing = true;

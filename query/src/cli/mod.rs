@@ -6,9 +6,10 @@ mod scope;
 use clap::{Parser, Subcommand};
 
 pub use self::options::{
-    CompareOptions, ExplainOptions, ExportFormat, ExportOptions, Group, HeatmapOptions,
-    LatencyOptions, NameKind, NeighboursOptions, OverlapOptions, PartyKind, Ranking, ReportOptions,
-    ShareOptions, Stage, ThrottleOptions, TopOptions, VfsOptions, WritebackOptions,
+    CompareOptions, EventsOptions, ExplainOptions, ExportFormat, ExportOptions, Group,
+    HeatmapOptions, ImportOptions, LatencyOptions, NameKind, NeighboursOptions, OverlapOptions,
+    PartyKind, Ranking, ReportOptions, ShareOptions, Stage, ThrottleOptions, TopOptions,
+    VfsOptions, WritebackOptions,
 };
 pub use self::scope::{Format, Places, Recorded, Scope, Selection, Source};
 
@@ -85,13 +86,14 @@ pub enum Command {
         ioquery throttle REC --kind dirty --min 5ms")]
     Throttle(ThrottleOptions),
     /// Print the timeline of block events, as blkparse does
-    Events {
-        #[command(flatten)]
-        scope: Scope,
-        /// Begin with the newest segment, or at --since, and go on as segments are sealed
-        #[arg(short, long, conflicts_with_all = ["until", "show_sql"])]
-        follow: bool,
-    },
+    #[command(after_help = "Example:\n  ioquery events REC -a complete -f '%5T.%9t %d %S + %n\\n'")]
+    Events(EventsOptions),
+    /// Turn a blktrace capture into a recording
+    #[command(
+        after_help = "Examples:\n  ioquery import sda --out REC      # sda.blktrace.0, sda.blktrace.1, ...\n  \
+        blkparse -i sda | ioquery import - --out REC"
+    )]
+    Import(ImportOptions),
     /// Write the tables as files, or a period in another tool's format
     #[command(after_help = "Examples:\n  ioquery export REC --out tables\n  \
         ioquery export REC --out s3://bucket/tables --incremental\n  \
@@ -128,6 +130,22 @@ pub enum Command {
     /// Write the man pages into a folder
     #[command(hide = true)]
     Manual { folder: std::path::PathBuf },
+}
+
+/// Exits on a mistake.
+pub fn parse() -> Cli {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    // For `events`, -f is --follow by itself, and blkparse's -f before a format.
+    let is_format = |word: &std::ffi::OsString| {
+        word.to_str().is_some_and(|text| text.contains('%') && !std::path::Path::new(text).exists())
+    };
+    if arguments.get(1).is_some_and(|command| command == "events")
+        && let Some(flag) =
+            arguments.windows(2).position(|pair| pair[0] == "-f" && is_format(&pair[1]))
+    {
+        arguments[flag] = "--line-format".into();
+    }
+    Cli::parse_from(arguments)
 }
 
 /// A query may open with a `--` comment, but a mistyped flag is no query.

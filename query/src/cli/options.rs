@@ -3,10 +3,49 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use iorec_blktrace::{ActionMask, LineFormat};
 use iorec_schema::activity::throttle_kind;
+use iorec_schema::rows::parse_device_number;
 
 use super::{Places, Recorded, Scope, Selection};
 use crate::time::parse_duration_ns;
+
+#[derive(Args)]
+pub struct EventsOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Begin with the newest segment, or at --since, and go on as segments are sealed
+    #[arg(short, long, conflicts_with_all = ["until", "show_sql"])]
+    pub follow: bool,
+    /// Print each event with one of blkparse's format strings. -f FORMAT does the same
+    #[arg(long, value_name = "FORMAT", allow_hyphen_values = true)]
+    pub line_format: Option<LineFormat>,
+    /// Only events in one of blkparse's masks, such as issue, complete or write. May be repeated
+    #[arg(
+        short = 'a',
+        short_alias = 'A',
+        long = "act-mask",
+        value_name = "MASK",
+        conflicts_with = "show_sql"
+    )]
+    pub masks: Vec<ActionMask>,
+}
+
+#[derive(Args)]
+pub struct ImportOptions {
+    /// Per-CPU files, their base name or folder, a blkparse dump or text, or - for standard input
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
+    /// A new folder for the recording
+    #[arg(short, long, value_name = "REC")]
+    pub out: PathBuf,
+    /// What to call the host [default: imported]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub host: Option<String>,
+    /// What to call a device, such as 8,0=sda. May be repeated
+    #[arg(long = "name", value_name = "MAJOR,MINOR=NAME", value_parser = device_name)]
+    pub names: Vec<(u32, String)>,
+}
 
 #[derive(Args)]
 pub struct LatencyOptions {
@@ -217,6 +256,8 @@ pub enum ExportFormat {
     Arrow,
     /// A trace for the Perfetto UI, in the Trace Event Format
     Perfetto,
+    /// A version 7 stream for blkparse, btt, iowatcher and fio
+    Blktrace,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -270,6 +311,17 @@ pub enum Ranking {
     Bytes,
     Latency,
     Depth,
+}
+
+fn device_name(text: &str) -> Result<(u32, String), String> {
+    let parts = text
+        .split_once('=')
+        .filter(|(_, name)| !name.is_empty() && !name.contains(char::is_whitespace));
+    parts
+        .and_then(|(number, name)| Some((parse_device_number(number)?, name.to_owned())))
+        .ok_or_else(|| {
+            "expected a device's number and a name without spaces, such as 8,0=sda".into()
+        })
 }
 
 fn interval(text: &str) -> Result<i64, String> {

@@ -91,20 +91,24 @@ fn shares_are_those_of_comparing_every_pair() {
 
         let mut expected = BTreeMap::<_, f64>::new();
         for visit in &disk.visits {
-            let beyond_usual_ns = visit.data_ns as f64 - of_disk.usual_ns(visit.kind.unwrap()).unwrap();
+            let beyond_usual_ns =
+                visit.data_ns as f64 - of_disk.usual_ns(visit.kind.unwrap()).unwrap();
             let stages = [
                 (visit.queue_ns, visit.dispatch_ns, (visit.dispatch_ns - visit.queue_ns) as f64),
                 (visit.dispatch_ns, visit.end_ns, beyond_usual_ns.floor()),
             ];
             for (stage, (since_ns, until_ns, wait_ns)) in stages.into_iter().enumerate() {
                 let others = disk.services.iter().filter(|other| {
-                    other.start_ns < until_ns && other.end_ns > since_ns && other.end_ns != visit.end_ns
+                    other.start_ns < until_ns
+                        && other.end_ns > since_ns
+                        && other.end_ns != visit.end_ns
                 });
                 let cost = |other: &Service| of_disk.cost_ns(other.kind, other.bytes) as f64;
                 let total: f64 = others.clone().map(cost).sum();
                 for other in others.filter(|_| wait_ns > 0.0) {
-                    *expected.entry((visit.party as usize, stage, other.party as usize)).or_default() +=
-                        wait_ns * cost(other) / total;
+                    *expected
+                        .entry((visit.party as usize, stage, other.party as usize))
+                        .or_default() += wait_ns * cost(other) / total;
                 }
             }
         }
@@ -122,7 +126,10 @@ fn shares_are_those_of_comparing_every_pair() {
         assert!(expected.values().sum::<f64>() > 1e6, "seed {seed} has no waiting");
         for (key, ns) in found {
             let truth = expected.get(&key).copied().unwrap_or(0.0);
-            assert!((ns - truth).abs() <= 1.0 + truth * 1e-3, "seed {seed}, {key:?}: {ns} for {truth}");
+            assert!(
+                (ns - truth).abs() <= 1.0 + truth * 1e-3,
+                "seed {seed}, {key:?}: {ns} for {truth}"
+            );
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `ioquery export`.
 
+mod blktrace;
 pub mod cut;
 mod destination;
 pub mod manifest;
@@ -18,6 +19,9 @@ pub async fn run(options: &ExportOptions) -> Result<(), Error> {
         ExportFormat::Parquet => "parquet",
         ExportFormat::Csv => "csv",
         ExportFormat::Arrow => "arrow",
+        ExportFormat::Blktrace => {
+            return blktrace::write(&open_for_one_file(options)?, options).await;
+        }
         ExportFormat::Perfetto => {
             return perfetto::write(&open_for_one_file(options)?, options).await;
         }

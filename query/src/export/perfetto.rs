@@ -100,7 +100,7 @@ pub async fn write(engine: &Engine, options: &ExportOptions) -> Result<(), Error
         origin_ns,
     };
     let about = json!({ "time zero": time::rfc_3339(origin_ns) });
-    trace.file.write(
+    trace.file.put(
         format!(r#"{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":["#).as_bytes(),
     )?;
     let mut batches = engine
@@ -109,15 +109,15 @@ pub async fn write(engine: &Engine, options: &ExportOptions) -> Result<(), Error
     while let Some(batch) = batches.try_next().await? {
         parse::<Slice>(&[batch])?.into_iter().try_for_each(|slice| trace.add(slice))?;
     }
-    trace.file.write(b"\n]}\n")?;
+    trace.file.put(b"\n]}\n")?;
     trace.file.finish()
 }
 
 impl Trace {
     fn emit(&mut self, event: &impl Serialize, is_first: bool) -> Result<(), Error> {
         let text = serde_json::to_string(event).map_err(std::io::Error::from)?;
-        self.file.write(if is_first { b"\n" } else { b",\n" })?;
-        self.file.write(json_for_terminal(&text).as_bytes())
+        self.file.put(if is_first { b"\n" } else { b",\n" })?;
+        self.file.put(json_for_terminal(&text).as_bytes())
     }
 
     /// Numbers a new process or, within one, a thread.

@@ -1,7 +1,7 @@
 //! A result file that appears whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -38,7 +38,14 @@ impl OutputFile {
         Ok(Self { path: path.to_owned(), unfinished, writer: BufWriter::new(writer) })
     }
 
-    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+    pub fn create_binary(path: &Path) -> Result<Self, Error> {
+        if path == Path::new("-") && io::stdout().is_terminal() {
+            return Err(Error::Usage("that format is binary; send it to a file or a pipe".into()));
+        }
+        Self::create(path)
+    }
+
+    pub fn put(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.writer.write_all(bytes).map_err(|cause| failed(&self.path, cause))
     }
 
@@ -47,6 +54,16 @@ impl OutputFile {
         let persist = |name: TempPath| name.persist(&self.path).map_err(|error| error.error);
         let result = flushed.and_then(|()| self.unfinished.map_or(Ok(()), persist));
         result.map_err(|cause| failed(&self.path, cause))
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
     }
 }
 

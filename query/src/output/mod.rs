@@ -88,6 +88,11 @@ impl Output {
         self.lines([line])
     }
 
+    pub fn text(&mut self, text: &str) -> Result<(), Error> {
+        self.writer.write_all(text.as_bytes())?;
+        Ok(self.writer.flush()?)
+    }
+
     pub fn lines(&mut self, lines: impl IntoIterator<Item: Display>) -> Result<(), Error> {
         lines.into_iter().try_for_each(|line| writeln!(self.writer, "{line}"))?;
         Ok(self.writer.flush()?)

@@ -181,7 +181,7 @@ fn refuse_file(path: &Path) -> Error {
     if path.extension().is_none_or(|extension| extension != "parquet") {
         return Error::Empty {
             path: path.to_owned(),
-            why: "it is a file, and a recording is a folder".into(),
+            why: "it is a file, but no bundle or blktrace capture".into(),
         };
     }
     SegmentFiles::check_stray(&Local, path)

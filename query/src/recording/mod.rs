@@ -110,8 +110,14 @@ impl Recording {
         until: Option<&str>,
         zone: &TimeZone,
     ) -> Result<Self, Error> {
-        let location = Location::new(path)?;
-        let listing = Listing::read(&location)?;
+        let mut location = Location::new(path)?;
+        let listing = match Listing::read(&location) {
+            Err(Error::Empty { .. } | Error::Missing(_)) if iorec_blktrace::is_capture(path) => {
+                location = Location::new(&crate::import::into_scratch(path)?)?;
+                Listing::read(&location)?
+            }
+            listing => listing?,
+        };
         let cut = location.exported_period()?;
         let period = match (since, until) {
             (None, None) => cut,

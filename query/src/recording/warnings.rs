@@ -93,6 +93,7 @@ fn losses(recording: &Recording, zone: &TimeZone) -> Vec<String> {
                 }
                 loss_source::WRITE_FAILURE => "the recorder's folder was full or gone",
                 loss_source::UNEXPLAINED => "the kernel did not report some completions",
+                loss_source::CAPTURE_GAP => "the capture lacks them",
                 _ => "a table in the recorder was full",
             };
             let (start, end) = (time::display(start_ns, zone), time::display(end_ns, zone));

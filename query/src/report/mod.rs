@@ -37,7 +37,7 @@ pub async fn run(options: &ReportOptions) -> Result<(), Error> {
     let engine = Engine::open(&options.recorded)?;
     engine.require_segments()?;
     let mut file = OutputFile::create(&options.out)?;
-    file.write(page(&engine, &options.selection).await?.as_bytes())?;
+    file.put(page(&engine, &options.selection).await?.as_bytes())?;
     file.finish()
 }
 

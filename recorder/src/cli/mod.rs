@@ -49,6 +49,11 @@ pub enum Command {
     Snapshot(SnapshotOptions),
     /// Receive the segments of many hosts over HTTP or HTTPS
     Collect(CollectOptions),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
 }
 
 #[derive(Args)]
