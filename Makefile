@@ -5,7 +5,7 @@ PREFIX ?= $(HOME)/.local
 
 GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
 TEST_PACKAGES := $(GUEST_PACKAGES) blktrace bsdutils btrfs-progs curl dmsetup e2fsprogs fio mdadm mount \
-	openssl sg3-utils socat util-linux xfsprogs
+	openssl python3 sg3-utils socat util-linux xfsprogs
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh)
 
 .PHONY: demo test lint ebpf bench soak install build release toolchain
@@ -16,7 +16,10 @@ demo: build
 test: build
 	scripts/install-packages $(TEST_PACKAGES)
 	scripts/install-s3-server
-	cargo test --locked --workspace --no-fail-fast
+	scripts/install-browser
+	@# By itself ioquery reuses the DataFusion that `build` made. The workspace's features would rebuild it.
+	cargo test --locked --package ioquery --no-fail-fast
+	cargo test --locked --workspace --exclude ioquery --no-fail-fast
 
 lint: toolchain
 	scripts/install-packages shellcheck
@@ -24,6 +27,8 @@ lint: toolchain
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	scripts/ebpf lint
 	scripts/ebpf check
+	scripts/install-browser
+	npm --prefix tests/browser run --silent types
 	shellcheck --external-sources --source-path=tests/scenarios $(SHELL_SCRIPTS)
 
 ebpf: toolchain

@@ -21,6 +21,7 @@ mod diagnosis;
 mod lifecycle;
 mod owners;
 mod recorder;
+mod report;
 mod ring;
 mod scenario;
 mod service;

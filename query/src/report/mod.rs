@@ -16,6 +16,7 @@ use crate::engine::Engine;
 use crate::error::Error;
 use crate::output::file::OutputFile;
 use crate::output::table::TextTable;
+use crate::recording::stack::Stacks;
 use crate::sql::{fill, literal};
 use crate::time::{self, Bins};
 
@@ -89,7 +90,9 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
         "slowest": report.slowest().await?,
         "findings": findings.iter().map(finding).collect::<Vec<_>>(),
     });
-    let (mut most_bins, mut most_text) = (MAX_BINS, MAX_TEXT_BYTES);
+    // With only an I/O or two in each bin, the charts would be noise.
+    let ios = report.devices.iter().map(|device| device.ios as usize).max().unwrap_or(0);
+    let (mut most_bins, mut most_text) = ((ios / 20).clamp(MAX_BINS / 10, MAX_BINS), MAX_TEXT_BYTES);
     let other_queries = report.queries.len();
     loop {
         let bins = Bins::over(period, most_bins);
@@ -214,7 +217,7 @@ impl Report<'_> {
         let series: Vec<OfDisk<_>> = self.engine.answer(&queries[1].1).await?.parse()?;
         let waits: Vec<OfDisk<_>> = self.engine.answer(&queries[2].1).await?.parse()?;
         self.queries.extend(queries);
-        let stacks = crate::recording::stack::Stacks::of(&self.engine.recording);
+        let stacks = Stacks::of(&self.engine.recording);
         let chart = |device: &Device| {
             let name = device.name();
             let model = stacks.device(&name).and_then(|device| device.model.as_ref());

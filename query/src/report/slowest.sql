@@ -2,4 +2,4 @@ SELECT host, ts, device, op, bytes, q2c_ns, q2d_ns, device_ns, coalesce(owner_co
 FROM io
 WHERE q2c_ns IS NOT NULL AND {top_layer}
 ORDER BY q2c_ns DESC, io_id
-LIMIT 25
+LIMIT 15

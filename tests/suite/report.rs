@@ -1,0 +1,60 @@
+//! The report in a real browser, and names that try to be more than text.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::scenario::{Kernel, Recording, Scenario, text};
+
+fn check_in_browser(recording: &Recording) {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("report.html");
+    recording.run("report", &["--out", page.to_str().unwrap()]);
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("browser/check-report.mjs");
+    let output = Command::new("node").arg(script).arg(page).output().unwrap();
+    assert!(output.status.success(), "{}: {}", recording.0.display(), text(&output.stderr));
+}
+
+#[test]
+fn the_samples_draw_and_answer_the_pointer() {
+    for sample in ["incidents/writeback_burst", "throttled", "mixed"] {
+        check_in_browser(&Recording(Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples").join(sample)));
+    }
+}
+
+on_kernels!(hostile_names_stay_text_and_stay_home: host);
+fn hostile_names_stay_text_and_stay_home(kernel: Kernel) {
+    let scenario = Scenario::run("hostile", kernel);
+    let recording = scenario.recording("hostile");
+    check_in_browser(&recording);
+    for command in ["diagnose", "neighbours", "explain", "overlap", "alignment", "heatmap"] {
+        for flags in [&[][..], &["--show-sql"], &["--format", "csv"], &["--format", "json"]] {
+            let printed = text(&recording.run(command, flags).stdout);
+            assert!(!printed.contains(['\x1b', '\u{202e}']), "{command} {flags:?}: {printed:?}");
+        }
+    }
+    assert!(text(&recording.run("diagnose", &[]).stdout).contains("DROP TABLE io"));
+
+    let [export, bundle] = ["export", "bundle"].map(|name| scenario.path(name));
+    recording.run("export", &["--out", export.to_str().unwrap()]);
+    recording.run("share", &["--out", bundle.to_str().unwrap()]);
+    assert!(decoded(&export, &recording).matches("planted").count() > 100);
+    assert!(!decoded(&bundle, &recording).contains("planted"));
+}
+
+/// Every file's name and bytes, and each Parquet file's rows.
+fn decoded(path: &Path, any: &Recording) -> String {
+    let mut all = path.display().to_string();
+    if path.is_dir() {
+        all.extend(path.read_dir().unwrap().map(|entry| decoded(&entry.unwrap().path(), any)));
+        return all;
+    }
+    let bytes = std::fs::read(path).unwrap();
+    if bytes.starts_with(b"PAR1") {
+        // SQL would take the folder's escapes for its own.
+        let copy = tempfile::NamedTempFile::with_suffix(".parquet").unwrap();
+        std::fs::write(&copy, &bytes).unwrap();
+        let table = format!("CREATE EXTERNAL TABLE t STORED AS PARQUET LOCATION '{}'", copy.path().display());
+        all.extend(any.rows(&format!("{table}; SELECT * FROM t")));
+    }
+    all + &text(&bytes)
+}
