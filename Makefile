@@ -35,7 +35,7 @@ ebpf: toolchain
 	scripts/ebpf build
 
 bench: release
-	scripts/install-packages $(TEST_PACKAGES) time
+	scripts/install-packages $(TEST_PACKAGES) bpftrace time
 	tests/bench/run.sh $(TARGET)/release
 
 soak: build

@@ -60,6 +60,9 @@ programs! { btf_tracepoint, BtfTracePointContext:
     block_rq_issue(context) {
         let event = RequestEvent::filtered(Request(context.arg(0)))?;
         names::announce_disk(event.ring, event.disk, event.disk_number);
+        if config!(is_lite) != 0 {
+            return event.push_lone_dispatch();
+        }
         event.push(kind::DISPATCH, event.link_bios(), |_| {})
     }
 
@@ -79,7 +82,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
             | flag_if(request.flags() & config!(flush_sequence) != 0, flag::FLUSH_SEQUENCE);
         if request.state() == config!(request_idle) {
             // No dispatch has linked the bios of a request that fails before the driver sees it.
-            flags |= flag::UNSENT | event.link_bios();
+            flags |= flag::UNSENT | flag_if(config!(is_lite) != 0, flag::LONE) | event.link_bios();
         }
         event.push(kind::COMPLETE, flags, |record| {
             record.bytes = bytes;
@@ -241,10 +244,24 @@ impl RequestEvent {
         })
     }
 
+    /// With no probe on bios, the dispatch has to say whose the request is.
+    #[inline(always)]
+    fn push_lone_dispatch(&self) -> Option<()> {
+        let (bio, mut cgroup, mut partition) = (self.first_bio, 0, 0);
+        if !bio.0.is_null() {
+            partition = bio.device().number();
+            let group = bio.group();
+            if !group.0.is_null() {
+                cgroup = names::announce_cgroup(self.ring, group.controller().cgroup());
+            }
+        }
+        self.push(kind::DISPATCH, flag::LONE, |record| (record.detail, record.partition) = (cgroup, partition))
+    }
+
     /// Sends a link for each bio after the first, and returns the flag that says so.
     #[inline(always)]
     fn link_bios(&self) -> u8 {
-        if self.first_bio.0.is_null() {
+        if config!(is_lite) != 0 || self.first_bio.0.is_null() {
             return 0;
         }
         let next = self.first_bio.next();

@@ -73,6 +73,11 @@ row! {
 }
 
 impl Segment {
+    /// Whether only requests were recorded, from their dispatch on.
+    pub fn is_lite(&self) -> bool {
+        self.detail == "lite"
+    }
+
     /// `subject` is one of [`crate::subject`]'s. Format 1 knew only the block layer.
     pub fn has_recorded(&self, subject: &str) -> bool {
         self.recorded

@@ -2,12 +2,24 @@
 //! reads, each with Q, G, D and C, completing in random order.
 //!
 //!     cargo bench -p iorec-segment -- [IOS [DEPTH]]
+//!
+//! Given a folder, it writes a synthetic recording there instead, in segments of ten seconds. The
+//! disk is eight times slower for ten seconds in the middle.
+//!
+//!     cargo bench -p iorec-segment -- IOS DEPTH CGROUPS SEGMENTS FOLDER
 
+use std::error::Error;
+use std::path::Path;
 use std::time::Instant;
 
 use iorec_schema::probe::{Record, kind};
 use iorec_schema::rows::{Device, Segment};
-use iorec_segment::{Namer, SegmentWriter};
+use iorec_segment::{Namer, Sealed, SegmentWriter, WriteError};
+
+const START_NS: i64 = 1_767_225_600_000_000_000;
+const SEGMENT_NS: i64 = 10_000_000_000;
+/// From one I/O to the next, on average.
+const PACE_NS: f64 = 7600.0;
 
 struct Reads;
 
@@ -16,22 +28,22 @@ impl Namer for Reads {
         ("read".to_owned(), 0)
     }
 
-    fn cgroup(&self, _id: u32) -> Option<String> {
-        None
+    fn cgroup(&self, id: u32) -> Option<String> {
+        Some(format!("/synthetic-{id}"))
     }
 
     fn device(&mut self, number: u32) -> Device {
-        Device::unnamed(number)
+        Device { recorded: true, nr_requests: Some(1024), ..Device::unnamed(number) }
     }
 }
 
-#[inline(never)]
-fn records(ios: usize, depth: usize) -> Vec<Record> {
-    let mut random = fastrand::Rng::with_seed(1);
-    let (mut records, mut ts_ns) = (Vec::with_capacity(4 * ios), 0);
+fn generate(ios: usize, depth: usize, cgroups: u32, mut sink: impl FnMut(Record)) {
+    let (mut random, mut ts_ns) = (fastrand::Rng::with_seed(1), 0);
     let mut sectors = vec![None; depth];
-    for _ in 0..ios {
-        let (tag, sector) = (random.usize(..depth), 8 * random.u64(..1 << 24));
+    for number in 0..ios + depth {
+        // The last rounds only complete what is left.
+        let tag = number.checked_sub(ios).unwrap_or_else(|| random.usize(..depth));
+        let (sector, owner) = (8 * random.u64(..1 << 24), random.u32(1..=cgroups));
         let (bio, request) =
             (0xffff_8880_0000_0000 + 256 * tag as u64, 0xffff_8890_0000_0000 + 512 * tag as u64);
         let finished =
@@ -41,41 +53,51 @@ fn records(ios: usize, depth: usize) -> Vec<Record> {
             (kind::GET_REQUEST, bio, sector, 300),
             (kind::DISPATCH, request, sector, 300),
         ];
+        let begun = begun.into_iter().filter(|_| number < ios);
         for (kind, object, sector, typical_ns) in finished.into_iter().chain(begun) {
             ts_ns += random.u64(typical_ns / 2..typical_ns * 3 / 2);
-            let header = Record::header(kind, 0, 0);
-            records.push(Record {
+            sink(Record {
                 ts_ns,
                 object,
-                peer: bio,
+                peer: if kind == kind::QUEUE { 0 } else { bio },
                 sector,
                 bytes: 4096,
-                disk: 1,
-                partition: 1,
-                header,
-                tid: 1,
+                disk: 8 << 20,
+                partition: 8 << 20,
+                detail: if kind == kind::QUEUE { owner } else { 0 },
+                header: Record::header(kind, 0, 0),
+                tid: owner,
+                pid: owner,
                 ..Record::default()
             });
         }
     }
-    records
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut numbers = std::env::args().filter_map(|argument| argument.parse().ok());
-    let (ios, depth) = (numbers.next().unwrap_or(1_000_000), numbers.next().unwrap_or(32));
-    let (records, folder) = (records(ios, depth), tempfile::tempdir_in("/dev/shm")?);
+fn writer(folder: &Path) -> SegmentWriter<Reads> {
+    let (host, run) = ("synthetic".into(), "bench".into());
+    SegmentWriter::new(
+        folder,
+        Segment { host, run, start_ts_ns: START_NS, ..Segment::default() },
+        Reads,
+    )
+}
+
+#[inline(never)]
+fn encode(records: &[Record], folder: &Path) -> Result<Sealed, WriteError> {
+    let mut writer = writer(folder);
+    for record in records {
+        writer.push(record, START_NS + record.ts_ns as i64);
+    }
+    writer.seal(0)
+}
+
+fn measure(ios: usize, depth: usize) -> Result<(), Box<dyn Error>> {
+    let (mut records, folder) = (Vec::with_capacity(4 * ios), tempfile::tempdir_in("/dev/shm")?);
+    generate(ios, depth, 1, |record| records.push(record));
 
     let start = Instant::now();
-    let mut writer = SegmentWriter::new(
-        folder.path(),
-        Segment { run: "bench".into(), ..Segment::default() },
-        Reads,
-    );
-    for record in &records {
-        writer.push(record, record.ts_ns as i64);
-    }
-    let sealed = writer.seal(0)?;
+    let sealed = encode(&records, folder.path())?;
     let rate = records.len() as f64 / start.elapsed().as_secs_f64() / 1e6;
 
     let size = |table: &&str| Ok(folder.path().join(sealed.name.path(table)).metadata()?.len());
@@ -85,4 +107,33 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         bytes as f64 / ios as f64
     );
     Ok(())
+}
+
+fn write_recording(
+    [ios, depth, cgroups, segments]: [usize; 4],
+    folder: &Path,
+) -> Result<(), Box<dyn Error>> {
+    std::fs::create_dir(folder)?;
+    let length_ns = segments as i64 * SEGMENT_NS;
+    let stretch = length_ns as f64 / (ios as f64 * PACE_NS);
+    let (mut writer, mut result, mut sealed_ns) = (writer(folder), Ok(()), 0);
+    generate(ios, depth, cgroups as u32, |record| {
+        let even_ns = (record.ts_ns as f64 * stretch) as i64;
+        let ts_ns = even_ns + 7 * (even_ns - length_ns / 2).clamp(0, SEGMENT_NS / 8);
+        while ts_ns >= sealed_ns + SEGMENT_NS && result.is_ok() {
+            sealed_ns += SEGMENT_NS;
+            result = writer.seal(START_NS + sealed_ns).map(drop);
+        }
+        writer.push(&record, START_NS + ts_ns);
+    });
+    Ok(result.and_then(|()| writer.seal(0).map(drop))?)
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let numbers: Vec<usize> = words.iter().map_while(|word| word.parse().ok()).collect();
+    match (<[usize; 4]>::try_from(&numbers[..]), words.get(4)) {
+        (Ok(shape), Some(folder)) => write_recording(shape, Path::new(folder)),
+        _ => measure(*numbers.first().unwrap_or(&1_000_000), *numbers.get(1).unwrap_or(&32)),
+    }
 }

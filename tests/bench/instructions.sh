@@ -28,6 +28,7 @@ with_iorec() {
   tail -n 1 "$1.log"
 }
 with_iorec rec --probes block
+with_iorec lite --detail lite
 with_iorec all
 
 # per_call FILE: for reads that the page cache or a character device serves.
@@ -38,7 +39,15 @@ per_call() {
 # The cache of a device lasts only while it is open.
 exec 3<"/dev/$device"
 cached=$(per_call "/dev/$device") other=$(per_call /dev/zero)
+bpftrace -e 'BEGIN { printf("attached\n") } kprobe:vfs_read { @start[tid] = nsecs }
+  kretprobe:vfs_read /@start[tid]/ { @ns = hist(nsecs - @start[tid]); delete(@start[tid]) }' >bpftrace.log &
+await grep -q attached bpftrace.log
+by_bpftrace=$(($(per_call "/dev/$device") - cached))
+kill -TERM $!
+wait $!
 start_recorder cached --device "$device"
-echo "cached read: $cached, with iorec +$(($(per_call "/dev/$device") - cached))"
+added=$(($(per_call "/dev/$device") - cached))
+echo "cached read: $cached, with bpftrace +$by_bpftrace, with iorec +$added," \
+  "$(awk "BEGIN {printf \"%.2f\", $added / $by_bpftrace}") times bpftrace"
 echo "read of no file: $other, with iorec +$(($(per_call /dev/zero) - other))"
 stop_recorder

@@ -8,20 +8,31 @@ iops() {
     --norandommap --gtod_reduce=1 --time_based --runtime=3 --minimal | cut -d';' -f8
 }
 median() { sort -n "$1" | sed -n 3p; }
-status() { awk -v field="$1:" '$1 == field {printf "%.0f MiB", $2 / 1024}' "/proc/$recorder/status"; }
 cpu_ns() { cut -d' ' -f1 "/proc/$recorder/schedstat"; }
 
 for round in 1 2 3 4 5; do
   iops >>"$scratch/without"
   start_recorder "round$round" --device "$device"
   iops >>"$scratch/with"
-  memory="$(status VmRSS) resident under load, $(status VmHWM) at its peak, rings included"
+  memory=$(recorder_memory)
   kill -INT "$recorder"
   wait "$recorder"
 done
 echo "IOPS, median of 5 interleaved runs: $(median "$scratch/without") without iorec, $(median "$scratch/with") with"
 echo "events lost: $(awk '/^recorded/ {lost += $(NF - 1)} END {print lost}' "$scratch"/round*.log)"
 echo "memory: $memory"
+
+# The kernel times its BPF programs for as long as this descriptor is open.
+start_recorder timed --device "$device"
+in_background timing python3 -c 'import ctypes, signal; ctypes.CDLL(None).syscall(321, 32, bytes(4), 4); signal.pause()'
+await eval "ls -l /proc/$job/fd | grep -q bpf-stats"
+reads=$(awk '{print $1}' "/sys/block/$device/stat")
+iops >/dev/null
+reads=$(($(awk '{print $1}' "/sys/block/$device/stat") - reads))
+cat /proc/"$recorder"/fdinfo/* | awk -v reads=$reads '$1 == "run_time_ns:" {ns += $2} END {printf "probes: %.0f ns for each read\n", ns / reads}'
+kill "$job"
+kill -INT "$recorder"
+wait "$recorder"
 
 start_recorder idle --device "$device"
 before=$(cpu_ns)

@@ -7,7 +7,7 @@ PATH=$PATH:/usr/sbin:/sbin
 tests=$(realpath "$(dirname "$0")/..") programs=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$programs/iorec" "$tests"/{scenarios/lib.sh,bench/instructions.sh,bench/loop.sh,bench/soak.sh} "$work"
+cp "$programs/iorec" "$tests"/{scenarios/lib.sh,bench/{instructions,crowd,loop,soak}.sh} "$work"
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
 if [[ ${2:-} == soak ]]; then
@@ -21,17 +21,13 @@ cd "$work"
 echo "bytes for each read: blktrace $(($(cat nullb0.blktrace.* | wc -c) / 1000000))," \
   "iorec $(cat rec/*/* | wc -c | awk '{printf "%.1f", $1 / 1e6}')"
 
-# measure NAME COMMAND...: the median of three runs.
-measure() {
-  for _ in 1 2 3; do command time --format='%e %M' "${@:2}" 2>&1 >/dev/null | tail -n 1; done |
-    sort -n | awk -v name="$1" 'NR == 2 {printf "%s: %.2f s, %d MiB\n", name, $1, $2 / 1024}'
-}
-echo '== Analysing that million'
-measure 'blkparse -d + btt' sh -c 'blkparse -O -i nullb0 -d dump && btt -i dump'
-measure 'ioquery breakdown' "$programs/ioquery" breakdown rec
+"$tests/bench/queries.sh" "$programs/ioquery"
 
 echo '== Encoding alone, on synthetic records'
 (cd "$tests" && cargo bench --quiet --locked --package iorec-segment --bench encode)
+
+echo '== Memory with 1,000 devices and cgroups, in a Linux 6.1 guest'
+GUEST_TIMEOUT=1800 "$tests/guest" 6.1 "$work" crowd.sh
 
 echo '== Real time on this kernel, on a loop device in memory'
 as_root bash loop.sh

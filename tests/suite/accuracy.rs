@@ -143,3 +143,23 @@ fn file_systems_on_every_stack_match_diskstats(kernel: Kernel) {
     assert_eq!(tops, ["dm-3", "md0", "md1", "nullb0"]);
     recording.assert_sound();
 }
+
+on_kernels!(lite_has_every_request_with_its_cgroup: host, linux_6_1);
+fn lite_has_every_request_with_its_cgroup(kernel: Kernel) {
+    let scenario = Scenario::run("lite", kernel);
+    let recording = scenario.recording("rec");
+    for (op, cgroup, run) in [("read", "reader", "reads"), ("write", "writer", "writes")] {
+        let condition =
+            format!("op = '{op}' AND cgroup = '{}' AND d2c_ns > 0", scenario.fact(cgroup));
+        assert_eq!(recording.ios_and_bytes(&condition)[1], scenario.fio(&[run], op)[1], "{op}");
+    }
+    assert!(scenario.counter(Counter::ReadMerges) > 0);
+    assert_eq!(recording.count("requests WHERE op = 'read'"), scenario.counter(Counter::Reads));
+    assert_eq!(recording.count("requests WHERE op = 'flush'"), scenario.counter(Counter::Flushes));
+    assert_eq!(
+        recording.rows("SELECT * FROM io WHERE state <> 'complete' OR q2c_ns IS NOT NULL LIMIT 5"),
+        [""; 0]
+    );
+    assert_eq!(recording.json("latency", &[])[0]["count"], scenario.counter(Counter::Reads));
+    scenario.assert_outcome("with_vfs", 1, "sees only requests");
+}

@@ -68,7 +68,7 @@ fn innocent_neighbour() {
 
 #[test]
 fn neighbours_of_other_kinds() {
-    let disk = ["-drive", "driver=null-co,size=1G,if=virtio,throttling.iops-total=400"];
+    let disk = ["-drive", "driver=null-co,size=1G,if=virtio,throttling.iops-total=100"];
     let scenario = Scenario::run_with_hardware("neighbours", linux_6_12(), &disk);
     for name in ["bandwidth", "inside_device"] {
         let findings =

@@ -17,7 +17,9 @@ fn check_in_browser(recording: &Recording) {
 #[test]
 fn the_samples_draw_and_answer_the_pointer() {
     for sample in ["incidents/writeback_burst", "throttled", "mixed"] {
-        check_in_browser(&Recording(Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples").join(sample)));
+        check_in_browser(&Recording(
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples").join(sample),
+        ));
     }
 }
 
@@ -53,7 +55,10 @@ fn decoded(path: &Path, any: &Recording) -> String {
         // SQL would take the folder's escapes for its own.
         let copy = tempfile::NamedTempFile::with_suffix(".parquet").unwrap();
         std::fs::write(&copy, &bytes).unwrap();
-        let table = format!("CREATE EXTERNAL TABLE t STORED AS PARQUET LOCATION '{}'", copy.path().display());
+        let table = format!(
+            "CREATE EXTERNAL TABLE t STORED AS PARQUET LOCATION '{}'",
+            copy.path().display()
+        );
         all.extend(any.rows(&format!("{table}; SELECT * FROM t")));
     }
     all + &text(&bytes)

@@ -31,6 +31,7 @@ struct Cell {
 
 pub async fn run(options: &HeatmapOptions) -> Result<(), Error> {
     let mut analysis = Analysis::open(&options.scope)?;
+    let stage = options.stage.unwrap_or(analysis.engine.recording.whole_stage());
     let width = output::width().clamp(MARGIN + FEWEST_COLUMNS, 500);
     let bins = Bins::over(analysis.engine.recording.recorded_period(), width - MARGIN);
     let sql = fill(
@@ -38,7 +39,7 @@ pub async fn run(options: &HeatmapOptions) -> Result<(), Error> {
         &[
             ("bin", &(bins.bin_ns / 1000).to_string()),
             ("start", &timestamp(bins.start_ns)),
-            ("stage", options.stage.column()),
+            ("stage", stage.column()),
             ("filter", &analysis.filter.every_layer()),
         ],
     );
@@ -59,7 +60,7 @@ pub async fn run(options: &HeatmapOptions) -> Result<(), Error> {
             if analysis.filter.has_several_hosts { format!(" of {host}") } else { String::new() };
         let title = format!(
             "{device}{host}: {} from {}, {} to a column",
-            options.stage.column().trim_end_matches("_ns"),
+            stage.column().trim_end_matches("_ns"),
             time::display(bins.start_ns, &TimeZone::system()),
             duration(bins.bin_ns as f64),
         );

@@ -8,12 +8,13 @@ use crate::error::Error;
 
 pub async fn run(options: &LatencyOptions) -> Result<(), Error> {
     let mut analysis = Analysis::open(&options.scope)?;
-    let layer = match options.stage {
+    let stage = options.stage.unwrap_or(analysis.engine.recording.whole_stage());
+    let layer = match stage {
         Stage::Q2c | Stage::Device => Layer::Top,
         Stage::Q2d | Stage::D2c => Layer::Requests,
     };
     let filter = analysis.filter.for_groups(&options.by, layer);
-    let query = |template| query(template, options, &filter);
+    let query = |template| query(template, options, stage, &filter);
     let (summary, histogram) =
         (query(include_str!("latency.sql")), query(include_str!("histogram.sql")));
     if analysis.print_plainly(if options.histogram { &histogram } else { &summary }).await? {
@@ -36,7 +37,7 @@ pub async fn run(options: &LatencyOptions) -> Result<(), Error> {
     bars::print(table, &mut analysis.output)
 }
 
-fn query(template: &str, options: &LatencyOptions, filter: &str) -> String {
+fn query(template: &str, options: &LatencyOptions, stage: Stage, filter: &str) -> String {
     let mut names = group_columns(&options.by);
     let mut keys: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
     if let Some(ns) = options.interval_ns {
@@ -51,7 +52,7 @@ fn query(template: &str, options: &LatencyOptions, filter: &str) -> String {
             ("keys", &keys),
             ("names", &names),
             ("positions", &positions),
-            ("stage", options.stage.column()),
+            ("stage", stage.column()),
             ("filter", filter),
         ],
     )

@@ -97,8 +97,10 @@ pub async fn run(options: &NeighboursOptions) -> Result<(), Error> {
         Pairs::find(&analysis, options.by.unwrap_or(PartyKind::Cgroup), options.limit).await?;
     if options.by.is_none() && !pairs.has_culprit {
         let by_process = Pairs::find(&analysis, PartyKind::Process, options.limit).await?;
-        if by_process.has_culprit {
-            output::report("note", "cgroups do not tell the culprit apart, so these are processes");
+        if by_process.has_culprit
+            || (pairs.answer.rows()?.is_empty() && !by_process.answer.rows()?.is_empty())
+        {
+            output::report("note", "cgroups do not tell the parties apart, so these are processes");
             pairs = by_process;
         }
     }

@@ -23,8 +23,8 @@ WHERE party IN (SELECT victim FROM pairs UNION SELECT aggressor FROM pairs)
 GROUP BY 1, 2, 3, 4;
 
 -- The victim's mean latency in the windows in which the neighbour had I/O, and in the others.
--- A culprit caused half of that latency and a millisecond of each I/O's, asked twice as much of the
--- disk, and left the victim clearly better off when it was absent.
+-- A culprit caused half of that latency, a millisecond of each I/O's and 300 ms of blocking, asked
+-- twice as much of the disk, and left the victim clearly better off when it was absent.
 WITH compared AS (
   SELECT p.host, p.device, p.victim, p.aggressor, p.wait_ns, p.blocked_ns, p.share_pct,
          sum(v.own_ios) FILTER (WHERE a.ios > 0) AS with_ios,
@@ -39,7 +39,7 @@ WITH compared AS (
   GROUP BY 1, 2, 3, 4, 5, 6, 7
 ), judged AS (
   SELECT *, with_total_ns / nullif(with_ios, 0) AS with_ns,
-         blocked_ns > 0 AND 2 * wait_ns >= with_total_ns AND wait_ns >= 1e6 * with_ios AS is_costly
+         blocked_ns >= 3e8 AND 2 * wait_ns >= with_total_ns AND wait_ns >= 1e6 * with_ios AS is_costly
   FROM compared
 )
 SELECT host, device, victim, aggressor, wait_ns, round(share_pct, 1) AS share_pct, blocked_ns,

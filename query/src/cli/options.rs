@@ -57,9 +57,9 @@ pub struct LatencyOptions {
     /// Also group by periods of this length, such as 1s
     #[arg(long = "interval", value_name = "T", value_parser = interval)]
     pub interval_ns: Option<i64>,
-    /// The latency to measure
-    #[arg(long, default_value = "q2c", ignore_case = true)]
-    pub stage: Stage,
+    /// The latency to measure [default: q2c, or d2c for a lite recording]
+    #[arg(long, ignore_case = true)]
+    pub stage: Option<Stage>,
     /// Give only the histogram's buckets, in any format
     #[arg(long)]
     pub histogram: bool,
@@ -121,7 +121,7 @@ pub struct ThrottleOptions {
 pub struct NeighboursOptions {
     #[command(flatten)]
     pub scope: Scope,
-    /// Who counts as one party [default: cgroup, or process if only that shows a culprit]
+    /// Who counts as one party [default: cgroup, or process if cgroups do not tell them apart]
     #[arg(long)]
     pub by: Option<PartyKind>,
     /// Pairs to give, the longest waits first
@@ -179,9 +179,9 @@ pub struct CompareOptions {
 pub struct HeatmapOptions {
     #[command(flatten)]
     pub scope: Scope,
-    /// The latency to draw
-    #[arg(long, default_value = "q2c", ignore_case = true)]
-    pub stage: Stage,
+    /// The latency to draw [default: q2c, or d2c for a lite recording]
+    #[arg(long, ignore_case = true)]
+    pub stage: Option<Stage>,
 }
 
 #[derive(Args)]

@@ -202,7 +202,8 @@ impl Biller<'_> {
         let of_queue = if visit.flush_ns > 0 { of_flush } else { of_data };
         let parts = [(queue_ns, of_queue), (visit.data_ns, of_data), (visit.flush_ns, of_flush)];
         let slow_ns: f64 = parts.iter().map(|&(ns, factor)| ns as f64 * (1.0 - 1.0 / factor)).sum();
-        let lost = if slowdown.data > 1.0 { &mut bill.slow_ns } else { &mut bill.slow_sync_ns };
+        let is_of_sync = slowdown.data == 1.0 || of_queue > 2.0 * slowdown.data;
+        let lost = if is_of_sync { &mut bill.slow_sync_ns } else { &mut bill.slow_ns };
         lost[0] += slow_ns;
         lost[1] += slow_ns * visit.blocked_ns as f64 / visit.latency_ns().max(1) as f64;
 

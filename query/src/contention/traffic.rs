@@ -195,7 +195,8 @@ impl<'a> Sorter<'a> {
     }
 
     fn add_io(&mut self, io: &IoRow) {
-        let Some(queue_ns) = io.queue_ns.filter(|_| io.outcome != Outcome::EventsMissing) else {
+        let start_ns = if self.names.is_lite { io.steps.dispatch_ns } else { io.queue_ns };
+        let Some(queue_ns) = start_ns.filter(|_| io.outcome != Outcome::EventsMissing) else {
             return;
         };
         let (steps, drift_ns) = (&io.steps, self.names.wall_drift_ns);
@@ -249,7 +250,7 @@ impl<'a> Sorter<'a> {
             bytes: io.extent.bytes,
             context: io.extent.context,
             party,
-            thread: waiter.unwrap_or(context).row.tid.unwrap_or(0) as u32,
+            thread: waiter.unwrap_or(context).row.tid.map_or(!party, |tid| tid as u32),
             kind,
             error: io.error.unwrap_or(0) as u16,
         };

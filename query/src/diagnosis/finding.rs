@@ -249,7 +249,8 @@ pub async fn describe(
     stacks: &Stacks,
 ) -> Result<Finding, Error> {
     let mut case = Case::of(incident, stacks);
-    let terms = case.terms(stacks, engine.norms.get()?.window_ns);
+    let mut terms = case.terms(stacks, engine.norms.get()?.window_ns);
+    terms.push(("latency", engine.recording.whole_stage().column().to_owned()));
     let terms: Vec<_> = terms.iter().map(|(name, value)| (*name, value.as_str())).collect();
     let mut evidence = Vec::new();
     for (name, text, template) in queries(case.cause()) {

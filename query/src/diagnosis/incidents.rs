@@ -13,6 +13,7 @@ const APART_NS: i64 = 60_000_000_000;
 /// An episode must cost this much, and this share of its own length. Less is a hiccup.
 const LEAST_LOST_NS: f64 = 300e6;
 const LEAST_SHARE: f64 = 0.02;
+const LEAST_SCATTERED_NS: f64 = 1e9;
 /// Reading from disk is no incident until a task does little else, or it used not to.
 const LEAST_SHARE_OF_MISSES: f64 = 0.25;
 const LEAST_MISALIGNED: f64 = 32.0;
@@ -206,9 +207,15 @@ fn matters(cause: Cause, harms: &[Harm], window_ns: i64) -> bool {
     let longest = |harms: &[Harm]| total(harms).lost_ns.min(by_one_victim(harms));
     let lost_ns: f64 = harms.chunk_by(|a, b| window(a) == window(b)).map(longest).sum();
     let sum = total(harms);
+    let windows = harms.chunk_by(|a, b| window(a) == window(b)).count() as i64;
+    let is_steady = windows >= 3 && windows * window_ns * 3 >= (sum.until_ns - sum.since_ns) * 2;
+    let has_long_pause = harms.iter().any(|harm| harm.lost_ns >= LEAST_SCATTERED_NS / 2.0);
+    let is_scattered = !is_steady && !has_long_pause && lost_ns < LEAST_SCATTERED_NS;
     match cause {
         _ if cause.is_fault() => true,
         Cause::Misaligned => sum.count >= LEAST_MISALIGNED,
+        // With no culprit to point at, a few scattered pauses could be the host's own.
+        Cause::SlowDevice | Cause::SlowFlush | Cause::QueueWait if is_scattered => false,
         _ => lost_ns >= LEAST_LOST_NS.max(LEAST_SHARE * (sum.until_ns - sum.since_ns) as f64),
     }
 }

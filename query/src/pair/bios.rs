@@ -206,7 +206,8 @@ impl<S: Sink + Default> Pairer<'_, S> {
         if self.is_replaying || (bio.is_announced && !has_ended) {
             return;
         }
-        let outcome = match (has_ended, bio.queue_ns) {
+        let start_ns = if self.names.is_lite { bio.steps.dispatch_ns } else { bio.queue_ns };
+        let outcome = match (has_ended, start_ns) {
             _ if bio.has_lost_events => Outcome::EventsMissing,
             (true, Some(_)) => Outcome::Complete,
             (true, None) => Outcome::StartMissing,

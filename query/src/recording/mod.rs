@@ -21,6 +21,7 @@ use self::listing::{Listed, Listing, Location};
 use self::names::Names;
 pub use self::pass::each_unit;
 pub use self::warnings::{not_recorded, warnings};
+use crate::cli::Stage;
 use crate::error::Error;
 use crate::time::{self, Period};
 
@@ -285,6 +286,15 @@ impl Recording {
         let start_ns = periods.iter().map(|period| period.start_ns).min().unwrap_or(0);
         let end_ns = periods.iter().map(|period| period.end_ns).max().unwrap_or(0);
         Period { start_ns, end_ns }.within(self.period)
+    }
+
+    /// The longest stage that every segment measures.
+    pub fn whole_stage(&self) -> Stage {
+        if self.segments().any(|segment| segment.files.marker.is_lite()) {
+            Stage::D2c
+        } else {
+            Stage::Q2c
+        }
     }
 
     /// Whether any segment recorded the subject.

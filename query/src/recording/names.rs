@@ -1,7 +1,7 @@
 //! Joins a segment's contexts with its devices, once, so that each row needs only an index.
 
 use iorec_schema::operation::{self, flag};
-use iorec_schema::rows::{Context, Device};
+use iorec_schema::rows::{Context, Device, words};
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
@@ -55,6 +55,7 @@ pub struct Names {
     pub id_base: i64,
     /// Whether any context is of the recorder's own I/O.
     pub has_own_io: bool,
+    pub is_lite: bool,
     pub page_bytes: Option<i64>,
     pub contexts: Vec<NamedContext>,
     devices: FxHashMap<i64, Device>,
@@ -68,10 +69,18 @@ impl Names {
             Some(device) => device.device.clone(),
             None => Device::unnamed(number as u32).device,
         };
+        // Of a lite recording's devices, only those that take requests show their I/O.
+        let is_lite = segment.files.marker.is_lite();
+        let shows_io = |name: &str| {
+            !is_lite
+                || devices
+                    .values()
+                    .any(|device| device.device == name && device.nr_requests.is_some())
+        };
         let contexts = segment.files.rows::<Context>()?.into_iter().map(|row| {
             let is_held = devices
                 .get(&row.partition.unwrap_or(row.disk))
-                .is_some_and(|device| device.upper.is_some());
+                .is_some_and(|device| words(&device.upper).any(shows_io));
             // A file system is known by the one device that it is on.
             let (device, partition) =
                 match devices.get(&row.disk).and_then(|found| found.parent.clone()) {
@@ -99,6 +108,7 @@ impl Names {
             host: segment.host().to_owned(),
             wall_drift_ns: segment.files.marker.wall_drift_ns,
             id_base: segment.id_base,
+            is_lite,
             page_bytes: segment.files.marker.page_bytes,
             contexts,
             devices,

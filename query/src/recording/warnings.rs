@@ -20,6 +20,7 @@ pub fn warnings(recording: &Recording, zone: &TimeZone) -> Vec<String> {
     let by_kind = [
         damaged.collect(),
         holes.collect(),
+        lite(recording),
         losses(recording, zone),
         overlaps(recording),
         reused_names(recording),
@@ -58,6 +59,17 @@ fn shorten(mut warnings: Vec<String>) -> Vec<String> {
         warnings.push(format!("and {more} more like these"));
     }
     warnings
+}
+
+fn lite(recording: &Recording) -> Vec<String> {
+    let hosts =
+        recording.segments().filter(|segment| segment.files.marker.is_lite()).map(Segment::host);
+    let describe = |host| {
+        format!(
+            "{host} was recorded with --detail lite: an I/O is a whole request, with no process and no time before the driver"
+        )
+    };
+    hosts.collect::<BTreeSet<_>>().into_iter().map(describe).collect()
 }
 
 fn hole(

@@ -1,4 +1,4 @@
-SELECT host, device, max(mapper_name) AS mapper_name, count(*) AS ios, coalesce(sum(q2c_ns), 0) AS total_ns
+SELECT host, device, max(mapper_name) AS mapper_name, count(*) AS ios, coalesce(sum({latency}), 0) AS total_ns
 FROM io
 WHERE {filter}
 GROUP BY 1, 2

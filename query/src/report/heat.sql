@@ -1,6 +1,6 @@
 SELECT host, device, {bin} AS bin,
-       CAST(floor(log2(CAST(greatest(q2c_ns, 1) AS DOUBLE))) AS BIGINT) AS bucket, count(*) AS ios
+       CAST(floor(log2(CAST(greatest({latency}, 1) AS DOUBLE))) AS BIGINT) AS bucket, count(*) AS ios
 FROM io
-WHERE q2c_ns IS NOT NULL AND {shown} AND {filter}
+WHERE {latency} IS NOT NULL AND {shown} AND {filter}
 GROUP BY 1, 2, 3, 4
 ORDER BY 1, 2, 3, 4

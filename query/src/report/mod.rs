@@ -68,7 +68,10 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
     let above = Filter::new(selection, &engine.recording, Level::Above)?;
     let Diagnosis { findings, notes } = diagnose(engine, selection, &above).await?;
     let (filter, _) = Filter::lenient(selection, &engine.recording, Level::Block);
-    let sql = fill(include_str!("devices.sql"), &[("filter", &filter.every_layer())]);
+    let sql = fill(
+        include_str!("devices.sql"),
+        &[("filter", &filter.every_layer()), ("latency", engine.recording.whole_stage().column())],
+    );
     let mut devices: Vec<Device> = engine.answer(&sql).await?.parse()?;
     devices.sort_by_key(|device| findings.iter().all(|finding| finding.disk != device.name()));
     let more_devices = devices.split_off(devices.len().min(MAX_DEVICES)).len();
@@ -85,6 +88,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
         "zone": start.strftime("%Z").to_string(),
         "offset_minutes": start.offset().seconds() / 60,
         "notes": notes.all().into_iter().take(MAX_LISTED).collect::<Vec<_>>(),
+        "stage": engine.recording.whole_stage().column().trim_end_matches("_ns").to_uppercase(),
         "more_devices": more_devices,
         "blame": report.blame(&above, &findings).await?,
         "slowest": report.slowest().await?,
@@ -92,7 +96,8 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
     });
     // With only an I/O or two in each bin, the charts would be noise.
     let ios = report.devices.iter().map(|device| device.ios as usize).max().unwrap_or(0);
-    let (mut most_bins, mut most_text) = ((ios / 20).clamp(MAX_BINS / 10, MAX_BINS), MAX_TEXT_BYTES);
+    let (mut most_bins, mut most_text) =
+        ((ios / 20).clamp(MAX_BINS / 10, MAX_BINS), MAX_TEXT_BYTES);
     let other_queries = report.queries.len();
     loop {
         let bins = Bins::over(period, most_bins);
@@ -181,7 +186,13 @@ impl Report<'_> {
     }
 
     async fn slowest(&mut self) -> Result<Value, Error> {
-        let sql = fill(include_str!("slowest.sql"), &[("top_layer", &self.filter.for_top_layer())]);
+        let sql = fill(
+            include_str!("slowest.sql"),
+            &[
+                ("top_layer", &self.filter.for_top_layer()),
+                ("latency", self.engine.recording.whole_stage().column()),
+            ],
+        );
         let mut table = self.engine.answer(&sql).await?.table()?;
         table.remove_empty_columns();
         if !self.filter.has_several_hosts {
@@ -201,6 +212,7 @@ impl Report<'_> {
                     count - 1
                 ),
             ),
+            ("latency", self.engine.recording.whole_stage().column().to_owned()),
             ("start", start_ns.to_string()),
             ("bin_ns", bin_ns.to_string()),
             ("shown", self.shown()),

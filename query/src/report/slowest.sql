@@ -1,5 +1,5 @@
 SELECT host, ts, device, op, bytes, q2c_ns, q2d_ns, device_ns, coalesce(owner_comm, comm) AS owner, cgroup, file, io_id
 FROM io
-WHERE q2c_ns IS NOT NULL AND {top_layer}
-ORDER BY q2c_ns DESC, io_id
+WHERE {latency} IS NOT NULL AND {top_layer}
+ORDER BY {latency} DESC, io_id
 LIMIT 15

@@ -85,7 +85,8 @@ pub struct RecordOptions {
         long,
         value_name = "FAMILIES",
         value_delimiter = ',',
-        default_value = "block,writeback,vfs"
+        default_value = "block,writeback,vfs",
+        default_value_if("detail", "lite", "block")
     )]
     pub probes: Vec<Family>,
     /// Keep a row for each file operation that takes this long; 0 keeps all. All are counted
@@ -226,6 +227,8 @@ pub enum Family {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Detail {
+    /// Only each request's time in the device, and its cgroup
+    Lite,
     /// Every step of every I/O
     Standard,
     /// Also plugs and unplugs

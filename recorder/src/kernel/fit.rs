@@ -65,7 +65,13 @@ impl Fit {
         .into();
 
         let mut wanted = Vec::new();
-        for subject in hooks::SUBJECTS.iter().filter(|subject| (subject.is_wanted)(families)) {
+        config.is_lite = (detail == Detail::Lite).into();
+        let has_hooks =
+            |subject: &Subject| subject.needs.iter().any(|choices| choices[0].detail <= detail);
+        for subject in hooks::SUBJECTS
+            .iter()
+            .filter(|subject| (subject.is_wanted)(families) && has_hooks(subject))
+        {
             let needs = subject.needs.iter().filter(|choices| choices[0].detail <= detail);
             let hooks = needs.filter_map(|choices| choose(btf, choices).transpose()).collect();
             let hooks = lack_in(subject.fields).and(hooks);

@@ -41,6 +41,10 @@ const fn tracepoint(name: &'static str, kind: u8, parameters: Parameters) -> Hoo
     hook(Attachment::Tracepoint, name, name, kind, parameters)
 }
 
+const fn lite(hook: Hook) -> Hook {
+    Hook { detail: Detail::Lite, ..hook }
+}
+
 const fn hook(
     attachment: Attachment,
     program: &'static str,
@@ -110,10 +114,14 @@ pub static SUBJECTS: [Subject; 12] = {
                 &[tracepoint("block_bio_remap", kind::REMAP, &[BIO, Bytes(4), LONG])],
                 &[tracepoint("block_bio_complete", kind::BIO_COMPLETE, &[QUEUE, BIO])],
                 &[tracepoint("block_rq_insert", kind::INSERT, &[REQUEST])],
-                &[tracepoint("block_rq_issue", kind::DISPATCH, &[REQUEST])],
-                &[tracepoint("block_rq_requeue", kind::REQUEUE, &[REQUEST])],
+                &[lite(tracepoint("block_rq_issue", kind::DISPATCH, &[REQUEST]))],
+                &[lite(tracepoint("block_rq_requeue", kind::REQUEUE, &[REQUEST]))],
                 &[tracepoint("block_rq_merge", kind::REQUEST_MERGE, &[REQUEST])],
-                &[tracepoint("block_rq_complete", kind::COMPLETE, &[REQUEST, Bytes(1), Bytes(4)])],
+                &[lite(tracepoint(
+                    "block_rq_complete",
+                    kind::COMPLETE,
+                    &[REQUEST, Bytes(1), Bytes(4)],
+                ))],
                 &[tracepoint("block_rq_remap", kind::REQUEST_REMAP, &[REQUEST, Bytes(4)])],
                 &[Hook { detail: Detail::Full, ..tracepoint("block_plug", kind::PLUG, &[QUEUE]) }],
                 &[Hook {

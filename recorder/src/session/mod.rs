@@ -14,7 +14,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use self::output::{Output, disk_name, select_devices};
 use crate::cli::values::nanoseconds;
-use crate::cli::{Family, RecordOptions};
+use crate::cli::{Detail, Family, RecordOptions};
 use crate::error::Error;
 use crate::host::clock::Clock;
 use crate::host::devices::Devices;
@@ -75,6 +75,12 @@ impl Session {
             .copied()
             .chain(has_feedback.then_some(Family::Writeback))
             .collect();
+        if options.detail == Detail::Lite && families.iter().any(|&family| family != Family::Block)
+        {
+            return Err(Error::Other(
+                "--detail lite sees only requests, so it can neither go with the writeback and vfs probes nor leave out its own I/O".into(),
+            ));
+        }
         let fit = Fit::running_kernel(&families, options.detail)?;
         let filters = Filters {
             by_device: !devices.asked.is_empty(),

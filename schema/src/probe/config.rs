@@ -228,6 +228,8 @@ pub struct Config {
     pub filter_cgroup: u32,
     /// Non-zero when the probes find out which file each bio is for.
     pub finds_files: u32,
+    /// Whether only requests have probes.
+    pub is_lite: u32,
     /// If the recorder writes to a recorded disk: its pid, and the device and inode of its PID
     /// namespace. Otherwise zero.
     pub recorder: [u32; 3],

@@ -79,6 +79,9 @@ pub mod flag {
     pub const HAS_LINKS: u8 = 1 << 4;
     /// Remap: the bio was queued before, so no second Q will come.
     pub const QUEUED: u8 = 1 << 5;
+    /// Dispatch, and an unsent completion: the request's bios had no records. On a dispatch,
+    /// `detail` is the cgroup and `partition` is set.
+    pub const LONE: u8 = 1 << 5;
     /// Queue: sent by a kernel thread, or from inside a stacking driver.
     pub const BY_KERNEL: u8 = 1 << 6;
     /// Unplug: asked for, and not caused by the task going to sleep.

@@ -5,7 +5,7 @@ use iorec_schema::probe::{Record, flag};
 
 use super::slots::{BioStage, RequestStage};
 use super::{Tracker, errno};
-use crate::contexts::Namer;
+use crate::contexts::{ContextKey, Namer};
 
 impl<N: Namer> Tracker<N> {
     #[inline(never)]
@@ -16,7 +16,8 @@ impl<N: Namer> Tracker<N> {
 
     #[inline(always)]
     pub(super) fn dispatch(&mut self, record: &Record) {
-        let id = self.waiting_request(record);
+        let lone = if record.has(flag::LONE) { self.begin_lone_request(record) } else { None };
+        let id = lone.unwrap_or_else(|| self.waiting_request(record));
         self.note_preflush(id);
         // During a gap, another CPU's ring may drop the completion that would take it off again.
         let is_counted = self.now_ns > self.gap_until_ns;
@@ -27,6 +28,33 @@ impl<N: Namer> Tracker<N> {
         (slot.request_stage, slot.counted_in, slot.since_ns) =
             (RequestStage::Dispatched, if is_counted { self.gaps } else { 0 }, self.now_ns);
         self.emit_request(id, record, Action::Dispatch, depth);
+    }
+
+    /// One bio stands for all that the request carries. `None` if it has none, or has begun already.
+    #[inline(never)]
+    fn begin_lone_request(&mut self, record: &Record) -> Option<u32> {
+        match self.requests.get(record.object) {
+            Some(id) if self.slots[id].request_stage == RequestStage::Waiting => return None,
+            Some(stale) => self.forget_request(stale),
+            None => {}
+        }
+        let &Record { disk, partition, op_flags, detail: cgroup, .. } = record;
+        let last = self.extent(
+            record,
+            &ContextKey { disk, partition, op_flags, cgroup, ..ContextKey::default() },
+        );
+        if record.peer == 0 || self.contexts.get(last.extent.context).is_passthrough {
+            return None;
+        }
+        let id = self.allocate();
+        self.requests.insert(record.object, id);
+        let slot = &mut self.slots[id];
+        (slot.holds, slot.request_address) = (2, record.object);
+        (slot.bio_stage, slot.bio, slot.request) = (BioStage::Placed, last, id);
+        (slot.request_stage, slot.last_request, slot.first_bio) = (RequestStage::Waiting, last, id);
+        (slot.queued_ns, slot.queued_bytes) = (self.now_ns, record.bytes);
+        self.emit(Event { extent: Some(last.extent), peer: id, ..self.event(Action::Link, id) });
+        Some(id)
     }
 
     #[inline(never)]
@@ -47,6 +75,14 @@ impl<N: Namer> Tracker<N> {
 
     #[inline(always)]
     pub(super) fn complete(&mut self, record: &Record) {
+        // An empty flush is never dispatched: the device's flush that serves it is.
+        if record.has(flag::LONE)
+            && record.bytes == 0
+            && record.detail == 0
+            && self.requests.get(record.object).is_none()
+        {
+            return;
+        }
         // Device-mapper ends a request again after its bios are gone.
         if record.peer == 0 && self.requests.get(record.object).is_none() {
             let context = self.anonymous_extent(record, 0).extent.context;

@@ -311,7 +311,7 @@ function deviceCharts(device) {
   return element("div", "device",
     element("h3", "", element("bdi", "", placeName(device)), " ", element("span", "muted", about)),
     figure("finding", "", [], marks.map(markChart)),
-    figure("heat", "Latency (Q2C)", heat.busiest ? [ramp] : [], [heat]),
+    figure("heat", `Latency (${report.stage})`, heat.busiest ? [ramp] : [], [heat]),
     figure("percentiles", "Percentiles", legend(PERCENTILES), [percentileChart(device, marks)]),
     figure("stages", "Mean time in each stage", legend(STAGES), [stageChart(device, marks)]),
     figure("lane", "Writeback and throttling", [element("span", "", "full height: busy for the whole bin")], device.lanes.map(laneChart)),

@@ -15,7 +15,7 @@
  * @typedef {{host: string, device: string, victim: string | null, aggressor: string | null, kind: string,
  *   wait_ns: Measure}} Blame
  * @typedef {{hosts: string[], zone: string, offset_minutes: number, start_ms: number, bin_ms: number,
- *   bins: number, notes: string[], findings: Finding[], devices: Device[], more_devices: number,
+ *   bins: number, notes: string[], findings: Finding[], devices: Device[], more_devices: number, stage: string,
  *   blame: Blame[], slowest: Table, sql: {title: string, sql: string}[]}} Recording
  */
 
