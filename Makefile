@@ -8,7 +8,7 @@ TEST_PACKAGES := $(GUEST_PACKAGES) blktrace bsdutils btrfs-progs curl dmsetup e2
 	openssl python3 sg3-utils socat util-linux xfsprogs
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh)
 
-.PHONY: demo test lint ebpf bench soak install build release toolchain
+.PHONY: demo test incidents lint ebpf bench soak install build release toolchain
 
 demo: build
 	scripts/demo $(TARGET)/release/iorec $(TARGET)/debug/ioquery
@@ -20,6 +20,10 @@ test: build
 	@# By itself ioquery reuses the DataFusion that `build` made. The workspace's features would rebuild it.
 	cargo test --locked --package ioquery --no-fail-fast
 	cargo test --locked --workspace --exclude ioquery --no-fail-fast
+
+incidents: build
+	scripts/install-packages $(TEST_PACKAGES)
+	cargo test --locked --package iorec-tests --test incidents
 
 lint: toolchain
 	scripts/install-packages shellcheck

@@ -17,7 +17,6 @@ macro_rules! on_kernels {
 
 mod accuracy;
 mod calls;
-mod diagnosis;
 mod lifecycle;
 mod owners;
 mod recorder;

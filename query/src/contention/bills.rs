@@ -199,7 +199,7 @@ impl Biller<'_> {
         let of_data = slowdown.of(visit.kind.map_or(Op::Other, |kind| kind.op));
         let of_flush = slowdown.of(Op::Flush);
         // A queue moves as slowly as its disk, and what waits for a flush as slowly as flushes.
-        let of_queue = if visit.flush_ns > 0 { of_flush } else { of_data };
+        let of_queue = if visit.flush_ns > 0 { of_flush } else { slowdown.queue };
         let parts = [(queue_ns, of_queue), (visit.data_ns, of_data), (visit.flush_ns, of_flush)];
         let slow_ns: f64 = parts.iter().map(|&(ns, factor)| ns as f64 * (1.0 - 1.0 / factor)).sum();
         let is_of_sync = slowdown.data == 1.0 || of_queue > 2.0 * slowdown.data;

@@ -29,11 +29,13 @@ pub struct Slowdown {
     pub data: f64,
     /// Of flushes and durable writes.
     pub sync: f64,
+    /// Of a queue, which a slow disk holds up only while it is busy.
+    pub queue: f64,
 }
 
 impl Default for Slowdown {
     fn default() -> Self {
-        Self { data: 1.0, sync: 1.0 }
+        Self { data: 1.0, sync: 1.0, queue: 1.0 }
     }
 }
 
@@ -70,8 +72,12 @@ pub fn by_window(
             (factor >= LEAST_FACTOR && mean_ns - mean_ns / factor >= LEAST_DELAY_NS)
                 .then_some(factor)
         };
+        let data = compared(Op::is_data).unwrap_or(1.0).max(always_slow(load, norms));
+        // A window's requests began and ended at its edges only by chance.
+        let busy = (LOAD_MARGIN * load.busy_ns / window_ns).min(1.0);
         Slowdown {
-            data: compared(Op::is_data).unwrap_or(1.0).max(always_slow(load, norms)),
+            data,
+            queue: 1.0 / (1.0 - busy * (1.0 - 1.0 / data)),
             sync: compared(Op::is_for_sync).unwrap_or(1.0).max(slow_syncs(load, norms, seeks)),
         }
     };

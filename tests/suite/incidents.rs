@@ -1,4 +1,8 @@
 //! Stages each incident afresh, and checks that the first finding names what was planted.
+//! Run it with `make incidents`.
+
+#[expect(dead_code, reason = "the other suite uses the rest")]
+mod scenario;
 
 use serde_json::Value;
 
