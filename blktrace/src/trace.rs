@@ -178,6 +178,12 @@ impl Trace {
         self.categories & categories != 0
     }
 
+    /// Text gives no length for the end of a passthrough command, and no category for an action,
+    /// but it gives a direction only where there is data.
+    pub fn has_data(&self) -> bool {
+        self.bytes > 0 || (self.has(category::READ | category::WRITE) && !self.has(category::COMPLETE))
+    }
+
     /// Where it ends, in sectors.
     pub fn end(&self) -> u64 {
         self.sector + u64::from(self.bytes >> 9)

@@ -10,7 +10,7 @@ use iorec_schema::probe::flag;
 use super::open::{NOWHERE, Open, Stage};
 use super::step::Step;
 use crate::names::Op;
-use crate::trace::{Kind, category};
+use crate::trace::category;
 
 /// When the last two flush requests that completed were dispatched.
 pub struct Flushes {
@@ -59,7 +59,7 @@ impl Step<'_, '_> {
             Some(key) => device.dispatched.take(key),
             None => self.gather().unwrap_or_else(|| self.new_bare_request()),
         };
-        if self.device.habits.has(Kind::Dispatch) {
+        if self.device.habits.has_flush_dispatch {
             let flushes = &mut self.device.flushes;
             flushes.previous_ns = std::mem::replace(&mut flushes.last_ns, flush.dispatched_ns);
         }

@@ -19,6 +19,8 @@ pub struct Habits {
     has_request_events: bool,
     /// It has a completion of no bytes, such as ends a flush sequence.
     pub has_empty_completion: bool,
+    /// In older kernels a flush request has an impossible sector, which hides its events.
+    pub has_flush_dispatch: bool,
     has_flush_completion: bool,
     /// It has the D or C of a passthrough command.
     pub has_commands: bool,
@@ -40,10 +42,7 @@ impl Habits {
     pub fn add(&mut self, trace: &Trace, previous: &Trace) {
         if trace.has(category::PASSTHROUGH) {
             self.has_commands |= matches!(trace.kind, Kind::Dispatch | Kind::Complete);
-            // Text has no categories of actions and no length here, but a direction only for data.
-            let has_data = trace.bytes > 0
-                || (trace.has(category::READ | category::WRITE) && !trace.has(category::COMPLETE));
-            self.has_command_completion[usize::from(has_data)] |= trace.kind == Kind::Complete;
+            self.has_command_completion[usize::from(trace.has_data())] |= trace.kind == Kind::Complete;
             return;
         }
         self.kinds |= 1 << trace.kind as u8;
@@ -59,6 +58,7 @@ impl Habits {
                 self.last_completion_ns = trace.time_ns.max(self.last_completion_ns);
             }
             Kind::Remap => self.add_remap(trace),
+            Kind::Dispatch if Op::of(trace) == Op::FLUSH => self.has_flush_dispatch = true,
             Kind::Insert | Kind::Dispatch
                 if previous.kind == Kind::Remap
                     && previous.value == previous.sector
