@@ -181,7 +181,8 @@ impl Trace {
     /// Text gives no length for the end of a passthrough command, and no category for an action,
     /// but it gives a direction only where there is data.
     pub fn has_data(&self) -> bool {
-        self.bytes > 0 || (self.has(category::READ | category::WRITE) && !self.has(category::COMPLETE))
+        self.bytes > 0
+            || (self.has(category::READ | category::WRITE) && !self.has(category::COMPLETE))
     }
 
     /// Where it ends, in sectors.

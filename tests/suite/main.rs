@@ -16,7 +16,11 @@ macro_rules! on_kernels {
 }
 
 mod accuracy;
+mod blktrace_tools;
 mod calls;
+mod export;
+mod import;
+mod import_cases;
 mod lifecycle;
 mod owners;
 mod recorder;

@@ -28,7 +28,7 @@ pub fn linux_6_12() -> Kernel {
 /// One scenario's interrupts could make the kernel skip another's probes.
 static RUNNING_KERNEL: Mutex<()> = Mutex::new(());
 
-fn program(profile: &str, name: &str) -> PathBuf {
+pub fn program(profile: &str, name: &str) -> PathBuf {
     let target = std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned();
     let path = target.join(profile).join(name);
     assert!(path.exists(), "{} is not built: run these tests with `make test`", path.display());

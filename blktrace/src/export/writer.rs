@@ -10,6 +10,8 @@ use crate::trace::{
 };
 
 const VERSION: u32 = 7;
+/// iowatcher draws from zero, and blkparse restarts the clock of a stream that begins at exactly that.
+const FIRST_TIME_NS: i64 = 1;
 /// A recording that starts before this has no wall clock.
 const EARLIEST_CLOCK_NS: i64 = 365 * 86_400 * SECOND_NS;
 
@@ -34,7 +36,8 @@ impl<W: Write> Writer<W> {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
         }
         let is_first = self.numbering.first_ns.is_none();
-        let trace = self.numbering.next(row);
+        let mut trace = self.numbering.next(row);
+        trace.time_ns = trace.time_ns.saturating_add(FIRST_TIME_NS);
         if is_first && row.wall_ns() >= EARLIEST_CLOCK_NS {
             let clock = [row.wall_ns() / SECOND_NS, row.wall_ns() % SECOND_NS];
             let clock = clock.map(|part| (part as u32).to_ne_bytes());

@@ -24,6 +24,7 @@ pub struct Text {
     /// Lines read so far.
     line: u64,
     has_events: bool,
+    last_ns: i64,
     has_ended: bool,
     ahead: VecDeque<Trace>,
     /// For each device that begins a line, the traced device that it stands for.
@@ -102,7 +103,16 @@ impl Text {
             self.line += 1;
             let mut event = None;
             match line::parse(text) {
-                Line::Event(trace) => event = Some(trace),
+                Line::Event(trace)
+                    if trace.time_ns == 0 && self.last_ns > 0 && trace.sequence > 1 =>
+                {
+                    return Err(Problem::Invalid(format!(
+                        "times start again from 0 in line {}, as they do when blkparse reads a dump \
+                         from a pipe; import the dump itself",
+                        self.line
+                    )));
+                }
+                Line::Event(trace) => (self.last_ns, event) = (trace.time_ns, Some(trace)),
                 Line::Remark => {}
                 Line::Dropped(events) => flaws.dropped = flaws.dropped.saturating_add(events),
                 Line::Unknown if is_last && text.trim_ascii()[0].is_ascii_digit() => {

@@ -97,10 +97,10 @@ impl Step<'_, '_> {
     fn complete_command(&mut self) {
         let commands = self.device.dispatched.newest_at(NOWHERE).filter(|open| open.op == self.op);
         let trace = self.trace;
-        let misfit = |open: &&Open| ((open.bytes > 0) != trace.has_data(), open.bytes != trace.bytes);
+        let misfit =
+            |open: &&Open| ((open.bytes > 0) != trace.has_data(), open.bytes != trace.bytes);
         let mut count = 0;
-        let best =
-            commands.inspect(|_| count += 1).min_by_key(misfit);
+        let best = commands.inspect(|_| count += 1).min_by_key(misfit);
         let command = match best.map(Open::key) {
             Some(key) => self.device.dispatched.take(key),
             None => self.gather().unwrap_or_else(|| self.new_bare_request()),

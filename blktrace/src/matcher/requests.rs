@@ -46,7 +46,8 @@ impl Step<'_, '_> {
             self.give_up_earlier_flush();
         }
         self.report_request(kind::DISPATCH, &mut request);
-        if !self.device.shows_completions || self.device.habits.hides_end_of(self.op, trace.bytes) {
+        let may_end = self.device.shows_completions || self.op == Op::PASSTHROUGH;
+ if !may_end || self.device.habits.hides_end_of(self.op, trace.bytes) {
             return self.abandon(&request);
         }
         (request.stage, request.serial) = (Stage::Dispatched, self.new_address());

@@ -42,7 +42,8 @@ impl Habits {
     pub fn add(&mut self, trace: &Trace, previous: &Trace) {
         if trace.has(category::PASSTHROUGH) {
             self.has_commands |= matches!(trace.kind, Kind::Dispatch | Kind::Complete);
-            self.has_command_completion[usize::from(trace.has_data())] |= trace.kind == Kind::Complete;
+            self.has_command_completion[usize::from(trace.has_data())] |=
+                trace.kind == Kind::Complete;
             return;
         }
         self.kinds |= 1 << trace.kind as u8;

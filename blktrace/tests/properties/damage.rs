@@ -109,7 +109,10 @@ fn wrong_input_is_refused_with_its_file_and_offset() {
     let events = workload(0).events;
     let (mut damaged, offset) = (PLAIN.file(&events), PLAIN.file(&events[..7]).len());
     damaged[offset + 2] = 0;
+    let mut restarted = events.clone();
+    restarted[100..].iter_mut().for_each(|event| event.time_ns -= events[100].time_ns);
     let cases = [
+        (text(&restarted).into_bytes(), "times start again from 0 in line 101".into()),
         (damaged, format!("capture, offset {offset}: no blktrace record begins here")),
         (
             Layout { version: 6, ..PLAIN }.file(&events),
