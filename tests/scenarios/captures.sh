@@ -53,6 +53,11 @@ blkdiscard --force --offset 1M --length 2M "/dev/${device}p1" 2>/dev/null
 blkdiscard --force --zeroout --offset 8M --length 1M "/dev/${device}p1" 2>/dev/null
 stop_both
 
+# blkparse gives the A of a traced partition the number of its disk.
+start_both partition "${device}p1"
+run_fio partition "${device}p1" --rw=randrw --number_ios=30 --norandommap=0
+stop_both
+
 for _ in 0 1 2 3; do new_null_device irqmode=2 completion_nsec=3000000 memory_backed=1 cache_size=16; done
 new_mapped_device striped '0 131072 striped 2 128 /dev/nullb0 2048 /dev/nullb1 2048'
 mdadm --build /dev/md0 --level=1 --raid-devices=2 --assume-clean --quiet /dev/nullb2 /dev/nullb3

@@ -35,9 +35,13 @@ fn assert_replayed(recording: &Recording, stream: &Path) {
         .arg("--read_iolog")
         .arg(stream);
     let result: Value = serde_json::from_str(&output_of(&mut fio)).unwrap();
+    let [longest] = recording.numbers("SELECT max(bytes) FROM io");
     for op in ["read", "write"] {
-        let replayed = ["total_ios", "io_bytes"].map(|field| result["jobs"][0][op][field].as_i64());
-        assert_eq!(replayed, recording.ios_and_bytes(&format!("op = '{op}'")).map(Some), "{op}");
+        // fio takes a write with a preflush for a flush, and does not add up its last I/O's bytes.
+        let [ios, bytes] = recording.ios_and_bytes(&format!("op = '{op}' AND rwbs NOT LIKE 'F%'"));
+        let replayed = |field| result["jobs"][0][op][field].as_i64().unwrap();
+        assert_eq!(replayed("total_ios"), ios, "{op}");
+        assert!((bytes - longest..=bytes).contains(&replayed("io_bytes")), "{op}");
     }
 }
 

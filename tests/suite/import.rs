@@ -6,12 +6,12 @@ use crate::blktrace_tools::{Btt, assert_same, blkparse, ioquery, output_of};
 use crate::export::assert_tools_accept_export;
 use crate::scenario::{Kernel, Recording, Scenario};
 
-const WORKLOADS: [&str; 5] = ["merges", "flushes", "stacks", "multipath", "scsi"];
+const WORKLOADS: [&str; 6] = ["merges", "flushes", "partition", "stacks", "multipath", "scsi"];
 
 on_kernels!(captures_agree_with_recordings_and_btt: linux_6_1, linux_6_12);
 fn captures_agree_with_recordings_and_btt(kernel: Kernel) {
     let scenario = Scenario::run("captures", kernel);
-    let [merges, flushes, _, _, scsi] = WORKLOADS.map(|name| {
+    let [merges, flushes, _, stacks, _, scsi] = WORKLOADS.map(|name| {
         let (recording, folder) =
             (scenario.recording(name), scenario.path(&format!("{name}.capture")));
         let names = recording
@@ -33,6 +33,7 @@ fn captures_agree_with_recordings_and_btt(kernel: Kernel) {
     });
     assert_btt_leaves_out_splits(&merges.0, &merges.1);
     assert_btt_leaves_out_flushes(&flushes.0, &flushes.1);
+    assert_btt_pools_devices(&stacks.0, &stacks.1);
     assert_btt_counts_each_dispatch(&scsi.0, &scsi.1);
     assert_every_way_in_works(&scenario, &scsi.1);
     assert_tools_accept_export(&scenario.recording("scsi"), "sda");
@@ -63,7 +64,7 @@ fn assert_same_ios(name: &str, imported: &Recording, recording: &Recording) {
 
 fn timings(recording: &Recording) -> Vec<String> {
     sorted(recording.rows(
-        "SELECT device, op, sector, bytes, comm, state, error, splits, parent_device,
+        "SELECT device, partition, op, sector, bytes, comm, state, error, splits, parent_device,
                 q2g_ns, g2i_ns, q2m_ns, q2d_ns, d2c_ns, q2c_ns, flush_ns, device_ns FROM io",
     ))
 }
@@ -88,6 +89,23 @@ fn assert_btt_leaves_out_flushes(imported: &Recording, btt: &Btt) {
     assert_same(imported.figures("q2d_ns + requests.d2c_ns", with_data), btt.stage("Q2C"));
     assert!(imported.count("io WHERE op = 'flush' AND d2c_ns > 0") > 0);
     assert!(imported.count(&format!("{with_data} AND io.d2c_ns > requests.d2c_ns")) > 0);
+}
+
+/// It has one Q2Q for all disks, and takes a device for a volume by its major number.
+fn assert_btt_pools_devices(imported: &Recording, btt: &Btt) {
+    let on = |is_volume| {
+        format!(
+            "io WHERE bytes > 0 AND device IN
+                 (SELECT device FROM devices WHERE (number / 1048576 IN (9, 253, 254)) = {is_volume})"
+        )
+    };
+    let [count, ..] = imported.figures("q2c_ns", &on(true));
+    assert_eq!(count, btt.stage("Q2Qdm")[0] + 1);
+    assert_same(
+        imported.figures("ts_ns - lag(ts_ns) OVER (ORDER BY ts_ns)", &on(false)),
+        btt.stage("Q2Q"),
+    );
+    assert_eq!(imported.count("io") - imported.count("io WHERE q2q_ns IS NOT NULL"), 6);
 }
 
 fn assert_btt_counts_each_dispatch(imported: &Recording, btt: &Btt) {

@@ -148,6 +148,14 @@ fn the_edges_of_a_capture_are_partial_and_in_flight() {
 }
 
 #[test]
+fn a_bio_that_was_refused_without_an_event_is_not_stuck() {
+    let case = Case::new(
+        "0 Q RA 8 + 8 [a]; 100 Q R 64 + 8 [a]; 101 G R 64 + 8 [a]; 102 D R 64 + 8 [a]; 110 C R 64 + 8 [0]",
+    );
+    assert_eq!(case.ios(), ["read,8,8,partial,,", "read,64,8,complete,8,10"]);
+}
+
+#[test]
 fn after_dropped_events_nothing_is_called_stuck() {
     let case = Case::new(
         "0 Q R 8 + 8 [a]; 1 G R 8 + 8 [a]; 2 D R 8 + 8 [a];

@@ -4,6 +4,7 @@ mod binary;
 mod find;
 mod line;
 mod merge;
+mod remap_devices;
 mod sort;
 mod text;
 mod window;
@@ -18,6 +19,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use self::find::{cpu_file_name, find, is_capture};
 pub use self::merge::Merge;
+use self::remap_devices::RemapDevices;
 use self::sort::Runs;
 use self::text::Text;
 use self::window::{FilePart, Window};
@@ -103,7 +105,7 @@ impl Input {
             Ok((window.through(|rest| Ok(decoder.build(rest)))?, Form::Text(Text::default())))
         };
         let (window, form) = open().map_err(|cause| unreadable(&self.name, 0, cause))?;
-        Ok(Reader { name: self.name.clone(), window, form, flaws: Flaws::default() })
+        Ok(Reader::new(&self.name, window, form))
     }
 
     /// Sorts the records into the file `spill`, for [`Self::read_in_order`].
@@ -141,10 +143,21 @@ pub struct Reader {
     name: PathBuf,
     window: Window,
     form: Form,
+    remaps: RemapDevices,
     pub flaws: Flaws,
 }
 
 impl Reader {
+    fn new(name: &Path, window: Window, form: Form) -> Self {
+        Self {
+            name: name.to_owned(),
+            window,
+            form,
+            remaps: RemapDevices::default(),
+            flaws: Flaws::default(),
+        }
+    }
+
     pub fn is_text(&self) -> bool {
         matches!(self.form, Form::Text(_))
     }
@@ -152,10 +165,11 @@ impl Reader {
     /// Not to be called again after it has returned `None`.
     #[inline]
     pub fn next(&mut self) -> Result<Option<Trace>, Error> {
+        let Self { window, remaps, flaws, .. } = self;
         let next = match &mut self.form {
-            Form::Binary => binary::next(&mut self.window, &mut self.flaws),
-            Form::Text(text) => text.next(&mut self.window, &mut self.flaws),
-            Form::Sorted => sort::next(&mut self.window),
+            Form::Binary => remaps.next(|| binary::next(window, flaws)),
+            Form::Text(text) => remaps.next(|| text.next(window, flaws)),
+            Form::Sorted => sort::next(window),
         };
         next.map_err(|problem| self.explain(problem))
     }

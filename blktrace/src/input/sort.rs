@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::window::{FilePart, Window};
-use super::{Flaws, Form, Problem, Reader};
+use super::{Form, Problem, Reader};
 use crate::error::Error;
 use crate::trace::{Kind, Trace};
 
@@ -48,7 +48,7 @@ impl Runs {
         let reader = |range: &Range<u64>| {
             let (path, unread) = (self.path.clone(), range.clone());
             let window = Window::new(FilePart { path, unread, bytes_read: Rc::default() });
-            Reader { name: name.to_owned(), window, form: Form::Sorted, flaws: Flaws::default() }
+            Reader::new(name, window, Form::Sorted)
         };
         self.ranges.iter().map(reader).collect()
     }

@@ -1,22 +1,16 @@
 //! blkparse's text, among whatever else people have pasted around it.
 
-use std::collections::VecDeque;
 use std::io;
-
-use rustc_hash::FxHashMap;
 
 use super::line::{self, Line};
 use super::window::Window;
 use super::{Flaws, Problem};
-use crate::trace::{Kind, Trace};
+use crate::trace::Trace;
 
 /// A longer line is no event, and is dealt with in pieces.
 const MAX_LINE_BYTES: usize = 4096;
 /// How far into a file its first event may be. It keeps a large wrong file from being read through.
 const MAX_PREAMBLE_BYTES: u64 = 1 << 20;
-/// How many events after a remap the next step of its I/O is looked for.
-const LOOKAHEAD: usize = 64;
-const MAX_DEVICES: usize = 1 << 14;
 const MAX_SHOWN_CHARS: usize = 100;
 
 #[derive(Default)]
@@ -26,61 +20,10 @@ pub struct Text {
     has_events: bool,
     last_ns: i64,
     has_ended: bool,
-    ahead: VecDeque<Trace>,
-    /// For each device that begins a line, the traced device that it stands for.
-    traced: FxHashMap<u32, u32>,
 }
 
 impl Text {
     pub fn next(
-        &mut self,
-        window: &mut Window,
-        flaws: &mut Flaws,
-    ) -> Result<Option<Trace>, Problem> {
-        let next = match self.ahead.pop_front() {
-            None => self.read_event(window, flaws)?,
-            waiting => waiting,
-        };
-        let Some(mut trace) = next else { return Ok(None) };
-        // An A line begins with the remap's target: a partition of the traced disk, or the reverse.
-        if trace.kind == Kind::Remap {
-            if !self.traced.contains_key(&trace.device) {
-                while self.ahead.len() < LOOKAHEAD
-                    && let Some(later) = self.read_event(window, flaws)?
-                {
-                    self.ahead.push_back(later);
-                }
-                self.learn_traced_device(&trace);
-            }
-            trace.device = self.traced.get(&trace.device).copied().unwrap_or(trace.device);
-        }
-        Ok(Some(trace))
-    }
-
-    fn learn_traced_device(&mut self, remap: &Trace) {
-        if self.traced.len() >= MAX_DEVICES {
-            return;
-        }
-        let steps = || self.ahead.iter().filter(|later| later.kind != Kind::Remap);
-        if steps().any(|later| later.device == remap.device) {
-            self.traced.insert(remap.device, remap.device);
-            return;
-        }
-        let mut sector = remap.sector;
-        for later in self.ahead.iter().filter(|later| later.tid == remap.tid) {
-            match later.kind {
-                _ if later.bytes != remap.bytes => {}
-                Kind::Remap if later.value == sector => sector = later.sector,
-                Kind::Queue if later.sector == sector || later.bytes == 0 => {
-                    self.traced.insert(remap.device, later.device);
-                    return;
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn read_event(
         &mut self,
         window: &mut Window,
         flaws: &mut Flaws,

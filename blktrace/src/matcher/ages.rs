@@ -25,6 +25,12 @@ impl Ages {
         self.0.iter().map(|ended| ended.longest_ns).max().unwrap_or(0)
     }
 
+    /// As [`Self::is_overdue`], going by I/Os of any operation.
+    pub fn is_left_behind(&self, open: &Open, at_ns: i64) -> bool {
+        self.0.iter().any(|ended| ended.latest_birth_ns > open.born_ns)
+            && at_ns - open.born_ns > 2 * self.longest_ns()
+    }
+
     /// A later I/O has ended, and this one is twice as old as any has been. When a whole device
     /// stalls, nothing is overtaken.
     pub fn is_overdue(&self, open: &Open, at_ns: i64) -> bool {

@@ -3,11 +3,11 @@
 use iorec_schema::rows::loss_source::CAPTURE_GAP;
 use iorec_segment::SegmentWriter;
 
-use super::open::{Open, Shelf};
+use super::open::{Open, Shelf, Stage};
 use super::step::Step;
 use super::{Device, Matcher, Tally};
 use crate::names::Names;
-use crate::trace::SECOND_NS;
+use crate::trace::{Kind, SECOND_NS};
 
 /// On one shelf. The tracker has room for three times as many in all.
 const MAX_OPEN: usize = 1 << 15;
@@ -103,6 +103,18 @@ impl Step<'_, '_> {
     }
 }
 
+impl Device<'_> {
+    /// Older kernels end some bios between Q and G with no event, such as readahead on a busy disk.
+    fn abandon_refused(&self, end_ns: i64, writer: &mut SegmentWriter<Names>) {
+        let is_refused = |bio: &&Open| {
+            self.habits.has(Kind::GetRequest)
+                && bio.stage == Stage::Queued
+                && self.ages.is_left_behind(bio, end_ns)
+        };
+        self.waiting.all().filter(is_refused).for_each(|bio| writer.abandon(0, bio.bio.address));
+    }
+}
+
 impl Matcher<'_> {
     /// Marks those that begin before an event.
     #[inline]
@@ -128,6 +140,7 @@ impl Matcher<'_> {
         tally.unpaired +=
             self.shared.orphans_ns.iter().filter(|&&ns| ns > settled_ns).count() as u64;
         for device in devices() {
+            device.abandon_refused(survey.last_ns, writer);
             let open = device.waiting.all().chain(device.dispatched.all());
             let overdue = open.filter(|open| device.ages.is_overdue(open, survey.last_ns)).count();
             tally.unpaired += if overdue > MAX_STUCK { overdue as u64 } else { 0 };

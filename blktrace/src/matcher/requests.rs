@@ -47,7 +47,7 @@ impl Step<'_, '_> {
         }
         self.report_request(kind::DISPATCH, &mut request);
         let may_end = self.device.shows_completions || self.op == Op::PASSTHROUGH;
- if !may_end || self.device.habits.hides_end_of(self.op, trace.bytes) {
+        if !may_end || self.device.habits.hides_end_of(self.op, trace.bytes) {
             return self.abandon(&request);
         }
         (request.stage, request.serial) = (Stage::Dispatched, self.new_address());

@@ -20,7 +20,7 @@ impl<N: Namer> Tracker<N> {
         let value = self.note_arrival(id, bio.extent.context);
         let slot = &mut self.slots[id];
         (slot.bio_stage, slot.bio) = (BioStage::Queued, bio);
-        (slot.queued_ns, slot.queued_bytes) = (self.now_ns, record.bytes);
+        (slot.was_queued, slot.queued_ns, slot.queued_bytes) = (true, self.now_ns, record.bytes);
         if self.parents.watches(record.disk) {
             self.index_bio(id);
         }
@@ -259,7 +259,7 @@ impl<N: Namer> Tracker<N> {
             return;
         }
         slot.bio_stage = BioStage::Absent;
-        if slot.queued_ns > self.gap_until_ns.max(0) && !slot.is_forgotten {
+        if slot.was_queued && slot.queued_ns > self.gap_until_ns && !slot.is_forgotten {
             self.count_ended(id);
         }
         let slot = &self.slots[id];

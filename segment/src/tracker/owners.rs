@@ -49,7 +49,7 @@ impl<N: Namer> Tracker<N> {
         }
         // A clone may have pages and a cgroup of its own, as beneath dm-crypt.
         let parent = &self.slots[self.slots[id].parent];
-        if parent.bio_stage != BioStage::Absent && parent.queued_ns != 0 {
+        if parent.bio_stage != BioStage::Absent && parent.was_queued {
             let above = self.contexts.get(parent.bio.extent.context);
             let cgroup =
                 if above.owner.cgroup == 0 { above.key.cgroup } else { above.owner.cgroup };

@@ -58,7 +58,8 @@ pub struct Slot {
     pub is_commit: bool,
     /// Its end was missed, so the time at which it is given up says nothing.
     pub is_forgotten: bool,
-    /// Zero if its Q was not seen.
+    /// Whether its Q was seen. If not, `queued_ns` is zero, at which an import may also begin.
+    pub was_queued: bool,
     pub queued_ns: i64,
     pub queued_bytes: u32,
     pub placed_ns: i64,
