@@ -100,7 +100,8 @@ fn missing_cpus(files: &[FileSurvey]) -> Option<String> {
 }
 
 fn missing_actions(survey: &Survey, names: &Names) -> Vec<String> {
-    let lacks: [(&dyn Fn(&Habits) -> bool, &str); 4] = [
+    type Lack<'a> = (&'a dyn Fn(&Habits) -> bool, &'a str);
+    let lacks: [Lack; 4] = [
         (
             &|habits| !habits.has(Kind::Queue) && habits.request_sources.is_empty(),
             "no Q events of #, so Q2C and the submitters are unknown, and each I/O is a whole request",
@@ -118,7 +119,7 @@ fn missing_actions(survey: &Survey, names: &Names) -> Vec<String> {
             "no ends of flushes on #, so a write that asks for one ends with its data",
         ),
     ];
-    let describe = |(is_lacking, what): (&dyn Fn(&Habits) -> bool, &str)| {
+    let describe = |(is_lacking, what): Lack| {
         let lacking =
             survey.devices.iter().filter(|(_, habits)| habits.has_io() && is_lacking(habits));
         let devices = list(lacking.map(|(&number, _)| names.name(number)))?;
