@@ -91,21 +91,16 @@ fn assert_btt_leaves_out_flushes(imported: &Recording, btt: &Btt) {
     assert!(imported.count(&format!("{with_data} AND io.d2c_ns > requests.d2c_ns")) > 0);
 }
 
-/// It has one Q2Q for all disks, and takes a device for a volume by its major number.
+/// Its Q2Q is from the last Q on any device, and it knows a volume by its major number.
 fn assert_btt_pools_devices(imported: &Recording, btt: &Btt) {
-    let on = |is_volume| {
-        format!(
-            "io WHERE bytes > 0 AND device IN
-                 (SELECT device FROM devices WHERE (number / 1048576 IN (9, 253, 254)) = {is_volume})"
-        )
-    };
-    let [count, ..] = imported.figures("q2c_ns", &on(true));
-    assert_eq!(count, btt.stage("Q2Qdm")[0] + 1);
-    assert_same(
-        imported.figures("ts_ns - lag(ts_ns) OVER (ORDER BY ts_ns)", &on(false)),
-        btt.stage("Q2Q"),
-    );
-    assert_eq!(imported.count("io") - imported.count("io WHERE q2q_ns IS NOT NULL"), 6);
+    let arrivals = "SELECT device_number / 1048576 IN (9, 253, 254) AS is_volume,
+                           ts_ns - lag(ts_ns) OVER (ORDER BY ts_ns) AS since_ns
+                    FROM events WHERE action = 'Q' AND bytes > 0";
+    for (stage, condition) in [("Q2Q", "NOT is_volume"), ("Q2Qdm", "is_volume")] {
+        let from = format!("({arrivals}) WHERE {condition}");
+        assert_same(imported.figures("since_ns", &from), btt.stage(stage));
+    }
+    assert_eq!(imported.count("io WHERE q2q_ns IS NULL"), 6, "the first of each device");
 }
 
 fn assert_btt_counts_each_dispatch(imported: &Recording, btt: &Btt) {
