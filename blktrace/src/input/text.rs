@@ -1,22 +1,16 @@
 //! blkparse's text, among whatever else people have pasted around it.
 
-use std::collections::VecDeque;
 use std::io;
-
-use rustc_hash::FxHashMap;
 
 use super::line::{self, Line};
 use super::window::Window;
 use super::{Flaws, Problem};
-use crate::trace::{Kind, Trace};
+use crate::trace::Trace;
 
 /// A longer line is no event, and is dealt with in pieces.
 const MAX_LINE_BYTES: usize = 4096;
 /// How far into a file its first event may be. It keeps a large wrong file from being read through.
 const MAX_PREAMBLE_BYTES: u64 = 1 << 20;
-/// How many events after a remap the next step of its I/O is looked for.
-const LOOKAHEAD: usize = 64;
-const MAX_DEVICES: usize = 1 << 14;
 const MAX_SHOWN_CHARS: usize = 100;
 
 #[derive(Default)]
@@ -24,62 +18,12 @@ pub struct Text {
     /// Lines read so far.
     line: u64,
     has_events: bool,
+    last_ns: i64,
     has_ended: bool,
-    ahead: VecDeque<Trace>,
-    /// For each device that begins a line, the traced device that it stands for.
-    traced: FxHashMap<u32, u32>,
 }
 
 impl Text {
     pub fn next(
-        &mut self,
-        window: &mut Window,
-        flaws: &mut Flaws,
-    ) -> Result<Option<Trace>, Problem> {
-        let next = match self.ahead.pop_front() {
-            None => self.read_event(window, flaws)?,
-            waiting => waiting,
-        };
-        let Some(mut trace) = next else { return Ok(None) };
-        // An A line begins with the remap's target: a partition of the traced disk, or the reverse.
-        if trace.kind == Kind::Remap {
-            if !self.traced.contains_key(&trace.device) {
-                while self.ahead.len() < LOOKAHEAD
-                    && let Some(later) = self.read_event(window, flaws)?
-                {
-                    self.ahead.push_back(later);
-                }
-                self.learn_traced_device(&trace);
-            }
-            trace.device = self.traced.get(&trace.device).copied().unwrap_or(trace.device);
-        }
-        Ok(Some(trace))
-    }
-
-    fn learn_traced_device(&mut self, remap: &Trace) {
-        if self.traced.len() >= MAX_DEVICES {
-            return;
-        }
-        let steps = || self.ahead.iter().filter(|later| later.kind != Kind::Remap);
-        if steps().any(|later| later.device == remap.device) {
-            self.traced.insert(remap.device, remap.device);
-            return;
-        }
-        let mut sector = remap.sector;
-        for later in self.ahead.iter().filter(|later| later.tid == remap.tid) {
-            match later.kind {
-                _ if later.bytes != remap.bytes => {}
-                Kind::Remap if later.value == sector => sector = later.sector,
-                Kind::Queue if later.sector == sector || later.bytes == 0 => {
-                    self.traced.insert(remap.device, later.device);
-                    return;
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn read_event(
         &mut self,
         window: &mut Window,
         flaws: &mut Flaws,
@@ -102,7 +46,16 @@ impl Text {
             self.line += 1;
             let mut event = None;
             match line::parse(text) {
-                Line::Event(trace) => event = Some(trace),
+                Line::Event(trace)
+                    if trace.time_ns == 0 && self.last_ns > 0 && trace.sequence > 1 =>
+                {
+                    return Err(Problem::Invalid(format!(
+                        "times start again from 0 in line {}, as they do when blkparse reads a dump \
+                         from a pipe; import the dump itself",
+                        self.line
+                    )));
+                }
+                Line::Event(trace) => (self.last_ns, event) = (trace.time_ns, Some(trace)),
                 Line::Remark => {}
                 Line::Dropped(events) => flaws.dropped = flaws.dropped.saturating_add(events),
                 Line::Unknown if is_last && text.trim_ascii()[0].is_ascii_digit() => {
