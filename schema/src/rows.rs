@@ -201,8 +201,8 @@ row! {
         pub end_ts_ns: i64,
         /// Cause: ring_overflow (the recorder fell behind), probe_skipped (the kernel did not
         /// run a probe that was already running on that CPU), map_failure (a table was full),
-        /// write_failure (a segment could not be written) or unexplained (an I/O ended unseen, and
-        /// no counter says why).
+        /// write_failure (a segment could not be written), unexplained (an I/O ended unseen, and
+        /// no counter says why) or capture_gap (an imported capture lacks events).
         pub source: String,
         /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name, file_name,
         /// open_io, open_call, dirtier, completion, or row for all that a segment held.

@@ -62,7 +62,13 @@ fn query(filter: &str) -> String {
             .join(", ")
     };
     let aggregate = |function: &str, rest: &str| {
-        each(&|_, stage| format!("{function}({}_ns{rest})", stage.to_lowercase()))
+        each(&|_, stage| {
+            let of = |column: &str| format!("{function}({column}_ns{rest})");
+            match stage {
+                "D2C" => format!("CASE count(q2c_ns) WHEN 0 THEN {} ELSE {} END", of("lone_d2c"), of("d2c")),
+                _ => of(&stage.to_lowercase()),
+            }
+        })
     };
     // Only a completed I/O has a Q2C, and the stages of others would upset the shares.
     let stored = STAGES.iter().filter(|stage| !["Q2C", "host"].contains(stage));

@@ -2,8 +2,10 @@
 -- Q2Q is the time since the device's previous I/O, whoever sent that.
 -- A share is the stage's total over Q2C's total. `host` and `device` split the I/Os that could be
 -- followed down to a driver, through any stacked devices, and are shares of those I/Os' Q2C.
+-- Where no I/O has a Q2C, as when only dispatches and completions were traced, D2C stands alone.
 WITH measured AS (
   SELECT host, device, state, q2c_ns, q2c_ns - device_ns AS host_ns,
+         CASE WHEN q2c_ns IS NULL THEN d2c_ns END AS lone_d2c_ns,
          {completed}
   FROM io
   WHERE {filter}

@@ -28,9 +28,9 @@ pub async fn run(options: &EventsOptions) -> Result<(), Error> {
     if options.scope.show_sql {
         return analysis.print_plainly(&sql).await.map(drop);
     }
-    let batches = masked(analysis.engine.run_script(&sql).await?, &options.masks);
+    let batches = analysis.engine.run_script(&sql).await?;
     if !analysis.is_for_people() {
-        return analysis.output.print(batches).await;
+        return analysis.output.print(masked(batches, &options.masks)).await;
     }
     require_one_host(analysis.filter.has_several_hosts)?;
     timeline.print(batches, &mut analysis.output).await?;
@@ -54,10 +54,10 @@ pub(super) fn masked(batches: Batches, masks: &[ActionMask]) -> Batches {
     if masks.is_empty() {
         return batches;
     }
-    let (schema, masks) = (batches.schema(), masks.to_vec());
+    let (schema, mask) = (batches.schema(), masks.iter().copied().collect::<ActionMask>());
     let batches = batches.map(move |batch| {
         let batch = batch?;
-        let wanted = event_rows(&batch).map(|row| masks.iter().any(|mask| mask.matches(&row)));
+        let wanted = event_rows(&batch).map(|row| mask.matches(&row));
         Ok(filter_record_batch(&batch, &BooleanArray::from(wanted.collect::<Vec<_>>()))?)
     });
     Box::pin(RecordBatchStreamAdapter::new(schema, batches))
@@ -102,6 +102,8 @@ pub fn event_rows(batch: &RecordBatch) -> impl Iterator<Item = EventRow<'_>> {
 
 pub(super) struct Timeline {
     format: Option<LineFormat>,
+    /// As in blkparse, the events that it hides still count in times and sequence numbers.
+    mask: ActionMask,
     first_ns: Option<i64>,
     /// Lines so far, by device and CPU.
     sequences: FxHashMap<(i64, i64), u64>,
@@ -113,7 +115,7 @@ impl Timeline {
             return Err(Error::Usage("a line format cannot go with --format".into()));
         }
         Ok(Self {
-            format: options.line_format.clone(),
+            format: options.line_format.clone(), mask: options.masks.iter().copied().collect(),
             first_ns: None,
             sequences: FxHashMap::default(),
         })
@@ -121,7 +123,8 @@ impl Timeline {
 
     pub async fn print(&mut self, mut batches: Batches, output: &mut Output) -> Result<(), Error> {
         while let Some(batch) = batches.try_next().await? {
-            output.text(&event_rows(&batch).map(|row| self.line(&row)).collect::<String>())?;
+            let lines = event_rows(&batch).filter_map(|row| Some(self.line(&row)).filter(|_| self.mask.matches(&row)));
+            output.text(&lines.collect::<String>())?;
         }
         Ok(())
     }

@@ -130,9 +130,8 @@ impl Follower<'_> {
         let batches = Engine::over(recording, &self.scope.source.recorded)?
             .run_script(&query(&filter))
             .await?;
-        let batches = masked(batches, self.masks);
         if self.output.format == Format::Csv {
-            self.output.print(batches).await?;
+            self.output.print(masked(batches, self.masks)).await?;
             self.output.is_continuing = true;
             return Ok(());
         }
