@@ -6,9 +6,10 @@ PREFIX ?= $(HOME)/.local
 GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
 TEST_PACKAGES := $(GUEST_PACKAGES) blktrace bsdutils btrfs-progs curl dmsetup e2fsprogs fio mdadm mount \
 	openssl python3 sg3-utils socat util-linux xfsprogs
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh)
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh) \
+	tests/notebooks/environment.sh
 
-.PHONY: demo test incidents lint ebpf bench soak install build release toolchain
+.PHONY: demo test incidents test-spark test-packages lint ebpf bench soak install deb deb-recorder recorder build release toolchain
 
 demo: build
 	scripts/demo $(TARGET)/release/iorec $(TARGET)/debug/ioquery
@@ -20,10 +21,17 @@ test: build
 	@# By itself ioquery reuses the DataFusion that `build` made. The workspace's features would rebuild it.
 	cargo test --locked --package ioquery --no-fail-fast
 	cargo test --locked --workspace --exclude ioquery --no-fail-fast
+	scripts/test-notebooks $(TARGET)/debug/ioquery
 
 incidents: build
 	scripts/install-packages $(TEST_PACKAGES)
 	cargo test --locked --package iorec-tests --test incidents
+
+test-spark: build
+	scripts/test-spark $(TARGET)/debug/ioquery
+
+test-packages: release
+	scripts/test-packages $(TARGET)/release --cargo
 
 lint: toolchain
 	scripts/install-packages shellcheck
@@ -33,6 +41,7 @@ lint: toolchain
 	scripts/ebpf check
 	scripts/install-browser
 	npm --prefix tests/browser run --silent types
+	scripts/lint-python
 	shellcheck --external-sources --source-path=tests/scenarios $(SHELL_SCRIPTS)
 
 ebpf: toolchain
@@ -49,13 +58,20 @@ soak: build
 install: release
 	install -D --target-directory $(DESTDIR)$(PREFIX)/bin $(TARGET)/release/iorec $(TARGET)/release/ioquery
 
+deb: release
+	scripts/make-deb $(TARGET)/release $(TARGET)
+
+deb-recorder: recorder
+	scripts/make-deb $(TARGET)/release $(TARGET) iorec
+
 # Built by itself, the recorder links neither Arrow nor the codecs that only ioquery needs.
-build: toolchain
+recorder: toolchain
 	cargo build --locked --release --package iorec
+
+build: recorder
 	cargo build --locked --package ioquery
 
-release: toolchain
-	cargo build --locked --release --package iorec
+release: recorder
 	cargo build --locked --release --package ioquery
 
 toolchain:

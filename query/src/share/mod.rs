@@ -42,6 +42,8 @@ pub async fn run(options: &ShareOptions) -> Result<(), Error> {
     let map =
         options.map.clone().unwrap_or_else(|| out.with_file_name(format!("{name}.names.json")));
     check(options, &out, &map)?;
+    let here = std::env::current_dir().unwrap_or_default();
+    let shown_map = map.strip_prefix(here).unwrap_or(&map);
 
     let engine = Engine::open(&options.recorded)?;
     engine.require_segments()?;
@@ -91,7 +93,7 @@ pub async fn run(options: &ShareOptions) -> Result<(), Error> {
         format!(
             "send {}, and keep {} to yourself: it has the real names",
             options.out.display(),
-            map.display()
+            shown_map.display()
         ),
     );
     Ok(())
