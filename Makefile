@@ -7,7 +7,7 @@ GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
 TEST_PACKAGES := $(GUEST_PACKAGES) blktrace bsdutils btrfs-progs curl dmsetup e2fsprogs fio mdadm mount \
 	openssl python3 sg3-utils socat util-linux xfsprogs
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh) \
-	tests/notebooks/environment.sh
+	tests/notebooks/environment.sh $(wildcard packaging/deb/p*)
 
 .PHONY: demo test incidents test-spark test-packages lint ebpf bench soak install deb deb-recorder recorder build release toolchain
 

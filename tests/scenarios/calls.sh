@@ -50,6 +50,8 @@ if in_guest; then
   mkdir "$folder/cold" && touch "$folder/cold/file"
   umount "$folder" && mount "/dev/$device" "$folder"
   named cold cat "$folder/cold/file"
+  # On a frozen file system, opening a name that is not cached would wait before the write could.
+  test -f "$folder/log"
 fi
 named raw dd if="/dev/$device" of=/dev/null bs=8k count=3 iflag=direct status=none
 # Neither pipes, tmpfs nor character devices count.

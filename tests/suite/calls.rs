@@ -61,7 +61,9 @@ fn half_cached(scenario: &Scenario, file_system: &str, kernel: Kernel) {
     if kernel.0.is_some() {
         // Emulation now and then holds up a hit as long as a miss.
         assert!((calls / 2..calls * 6 / 10).contains(&slow), "{slow} of {calls}");
-        assert_eq!(recording.count(&format!("vfs {reads} AND io_wait_ns > 0")), calls / 2);
+        // And a reader, so that its page is there before it would have slept.
+        let waited = recording.count(&format!("vfs {reads} AND io_wait_ns > 0"));
+        assert!((calls * 45 / 100..=calls / 2).contains(&waited), "{waited} of {calls}");
     }
 }
 

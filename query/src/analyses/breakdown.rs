@@ -65,7 +65,11 @@ fn query(filter: &str) -> String {
         each(&|_, stage| {
             let of = |column: &str| format!("{function}({column}_ns{rest})");
             match stage {
-                "D2C" => format!("CASE count(q2c_ns) WHEN 0 THEN {} ELSE {} END", of("lone_d2c"), of("d2c")),
+                "D2C" => format!(
+                    "CASE count(q2c_ns) WHEN 0 THEN {} ELSE {} END",
+                    of("lone_d2c"),
+                    of("d2c")
+                ),
                 _ => of(&stage.to_lowercase()),
             }
         })

@@ -115,7 +115,8 @@ impl Timeline {
             return Err(Error::Usage("a line format cannot go with --format".into()));
         }
         Ok(Self {
-            format: options.line_format.clone(), mask: options.masks.iter().copied().collect(),
+            format: options.line_format.clone(),
+            mask: options.masks.iter().copied().collect(),
             first_ns: None,
             sequences: FxHashMap::default(),
         })
@@ -123,7 +124,8 @@ impl Timeline {
 
     pub async fn print(&mut self, mut batches: Batches, output: &mut Output) -> Result<(), Error> {
         while let Some(batch) = batches.try_next().await? {
-            let lines = event_rows(&batch).filter_map(|row| Some(self.line(&row)).filter(|_| self.mask.matches(&row)));
+            let lines = event_rows(&batch)
+                .filter_map(|row| Some(self.line(&row)).filter(|_| self.mask.matches(&row)));
             output.text(&lines.collect::<String>())?;
         }
         Ok(())

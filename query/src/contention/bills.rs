@@ -33,6 +33,8 @@ pub struct Bill {
     pub since_ns: i64,
     pub until_ns: i64,
     pub ios: i64,
+    pub first_thread: u32,
+    pub has_other_threads: bool,
     pub latency_ns: i64,
     pub blocked_ns: i64,
     pub request_wait_ns: i64,
@@ -165,7 +167,14 @@ impl Biller<'_> {
             let number = *numbers.entry(visit.party).or_insert_with(|| {
                 let waits = [(); 2].map(|()| Wait { total_ns: 0, shares_ns: vec![0.0; parties] });
                 let (victim, since_ns) = (visit.party as usize, visit.queue_ns);
-                bills.push(Bill { victim, since_ns, until_ns: since_ns, waits, ..Bill::default() });
+                bills.push(Bill {
+                    first_thread: visit.thread,
+                    victim,
+                    since_ns,
+                    until_ns: since_ns,
+                    waits,
+                    ..Bill::default()
+                });
                 bills.len() - 1
             });
             self.add(visit, number, &mut bills[number]);
@@ -209,6 +218,7 @@ impl Biller<'_> {
 
         bill.until_ns = bill.until_ns.max(visit.end_ns);
         bill.ios += 1;
+        bill.has_other_threads |= visit.thread != bill.first_thread;
         bill.latency_ns += visit.latency_ns();
         bill.blocked_ns += visit.blocked_ns;
         bill.request_wait_ns += visit.request_wait_ns;

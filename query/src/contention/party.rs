@@ -120,6 +120,7 @@ impl Role {
             (operation::READ, _) if !is_of_task => Self::Background,
             (operation::READ, Some("metadata")) => Self::Upkeep,
             (operation::READ, _) => Self::Data,
+            (operation::WRITE, Some("cached")) if row.by_kernel => Self::Writeback,
             _ if is_synchronous(context) && row.by_kernel => Self::Background,
             _ if is_synchronous(context) => Self::Upkeep,
             (operation::WRITE, Some("cached") | None) => Self::Writeback,

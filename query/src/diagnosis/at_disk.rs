@@ -49,8 +49,8 @@ struct Shares {
     aggressors_in_queue_ns: f64,
     /// In the queue, behind equals or nothing at all.
     equals_ns: f64,
-    /// In the queue, behind its own process or others of its name.
-    own_ns: f64,
+    /// In the queue, behind its process's other threads or other processes of its name.
+    siblings_ns: f64,
     others_ns: f64,
 }
 
@@ -122,9 +122,9 @@ impl Observer<'_> {
             let harm = Harm { blocked_ns, lost_ns, ..harm(request_wait_ns) };
             harms.add(Cause::FewRequests, &disk.name, None, harm);
         } else {
-            // A thread with one I/O at a time that sleeps for a request is not queueing behind itself.
+            // A thread with one I/O at a time waits for the other threads, and not for itself.
             let is_shallow = bill.blocked_ns as f64 * 1.5 >= latency_ns;
-            let own_ns = if is_shallow { shares.own_ns.min(request_wait_ns) } else { 0.0 };
+            let own_ns = if is_shallow { shares.siblings_ns } else { 0.0 };
             if slows(shares.equals_ns + own_ns, SHARED_QUEUE) {
                 harms.add(Cause::QueueWait, &disk.name, None, harm(shares.equals_ns + own_ns));
             }
@@ -177,7 +177,8 @@ fn shares(disk: &Disk, bill: &Bill, groups: &Groups, usage: &[Vec<Usage>; 3]) ->
             (*total_ns, *largest) = (*total_ns + ns, (ns as i64, number).max(*largest));
             shares.aggressors_in_queue_ns += queue_ns;
         } else if is_kin {
-            shares.own_ns += queue_ns;
+            let is_sibling = relation == Relation::Process || bill.has_other_threads;
+            shares.siblings_ns += if is_sibling { queue_ns } else { 0.0 };
         } else if !is_writeback {
             shares.equals_ns += queue_ns;
         }

@@ -54,7 +54,10 @@ impl Observer<'_> {
             let (context, since_ns) =
                 (names.context(call.context as u32), call.ts_ns + names.wall_drift_ns);
             let (row, length_ns) = (&context.row, call.dur_ns.or(call.open_ns).unwrap_or(0));
-            if context.is_of_recorder() || !self.period.touches(since_ns, since_ns + length_ns) {
+            if context.is_of_recorder()
+                || context.is_syncfs()
+                || !self.period.touches(since_ns, since_ns + length_ns)
+            {
                 continue;
             }
             let long_ns = *long_ns

@@ -35,6 +35,11 @@ impl NamedContext {
         self.row.owner_source.as_deref().or(is_charged.then_some("cgroup"))
     }
 
+    /// It asks to wait for everyone's data, so that wait is nobody's fault.
+    pub fn is_syncfs(&self) -> bool {
+        self.row.op == "syncfs"
+    }
+
     pub fn is_of_recorder(&self) -> bool {
         self.row.owner_source.as_deref() == Some(Context::OF_RECORDER)
     }

@@ -1,4 +1,4 @@
-//! A pass over segments on every core, outside SQL.
+//! A pass over segments on several cores, outside SQL.
 
 use std::sync::mpsc::sync_channel;
 
@@ -6,13 +6,17 @@ use iorec_segment::ReadError;
 
 use super::Unit;
 
+/// Each holds a whole segment's I/Os in memory.
+const MAX_THREADS: usize = 8;
+
 /// Hands each segment's result to `fold`, in order, so that the outcome never varies.
 pub fn each_unit<T: Send>(
     units: &[Unit],
     work: impl Fn(&Unit) -> Result<T, ReadError> + Sync,
     mut fold: impl FnMut(T),
 ) -> Result<(), ReadError> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(units.len());
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = threads.min(MAX_THREADS).min(units.len());
     std::thread::scope(|scope| {
         let spawn = |first| {
             let ((sender, receiver), work) = (sync_channel(1), &work);
