@@ -87,7 +87,8 @@ fn each_hook_fires(recording: &Recording, folder: &str, has_fentry: bool) {
     }
     expected.extend(has_fentry.then(|| "mapped,fault,mmap,4,0".to_owned()));
     expected.sort();
-    let in_folder = format!("starts_with(file, '{folder}/') AND comm NOT IN ('frozen', 'stuck')");
+    let in_folder =
+        format!("starts_with(file, '{folder}/') AND comm NOT IN ('frozen', 'stuck', 'cold')");
     assert_eq!(
         recording.rows(&format!(
             "SELECT replace(file, '{folder}/', '') AS name, op, via, count(*), sum(result) FROM vfs

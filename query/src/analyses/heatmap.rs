@@ -109,7 +109,7 @@ fn time_axis(bins: Bins) -> String {
     const SPACING: usize = 20;
     let pattern = match bins.bin_ns {
         ..50_000_000 => "%T%.3f",
-        ..600_000_000_000 => "%T",
+        50_000_000..600_000_000_000 => "%T",
         _ => "%m-%d %H:%M",
     };
     let mut line = " ".repeat(MARGIN);

@@ -22,6 +22,10 @@ const SEEK_NS: f64 = 10e6;
 const CLEARLY: f64 = 4.0;
 /// A load this much higher is still the same load.
 const LOAD_MARGIN: f64 = 1.5;
+/// Unless the queue grew too: then the disk may just have reached its limit.
+const LOAD_MARGIN_NEAR_LIMIT: f64 = 1.1;
+/// A disk with a rate limit allows a shorter burst, which says nothing of what it can keep up.
+const SUSTAINED_NS: f64 = 750e6;
 
 /// Factors of at least 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,7 +62,8 @@ pub fn by_window(
     window_ns: i64,
 ) -> FxHashMap<i64, Slowdown> {
     let all = twins.iter().copied().chain([history]);
-    let references: Vec<_> = all.flat_map(|history| references(history, norms)).collect();
+    let references: Vec<_> =
+        all.flat_map(|history| references(history, norms, window_ns)).collect();
     let (seeks, window_ns) = (seeks(&history.device), window_ns as f64);
     let judge = |load: &Load| {
         let compared = |is_wanted: fn(Op) -> bool| {
@@ -94,13 +99,13 @@ fn stretch(load: &Load, norms: &DeviceNorms, is_wanted: impl Fn(Op) -> bool) -> 
 }
 
 /// For each level of load, a time at which the disk took it well.
-fn references(history: &History, norms: &DeviceNorms) -> Vec<Reference> {
+fn references(history: &History, norms: &DeviceNorms, window_ns: i64) -> Vec<Reference> {
     let mut levels = BTreeMap::<[i32; 3], Vec<(f64, Reference)>>::new();
     let (mut run, mut first) = (Load::default(), None);
     for (&window, load) in &history.windows {
         run.add(load);
         let windows = (window - *first.get_or_insert(window) + 1) as f64;
-        if run.total().count >= ENOUGH_REQUESTS {
+        if run.total().count >= ENOUGH_REQUESTS && windows * window_ns as f64 >= SUSTAINED_NS {
             let load = std::mem::take(&mut run);
             let level = [load.total().count / windows, load.bytes / windows, load.depth()];
             let stretch = stretch(&load, norms, |op| op != Op::Other);
@@ -124,8 +129,10 @@ fn against(
     window_ns: f64,
 ) -> Option<f64> {
     let (total, reference_total) = (load.total(), reference.total());
+    let has_grown = load.depth() >= 2.0 * reference.depth();
+    let margin = if has_grown { LOAD_MARGIN_NEAR_LIMIT } else { LOAD_MARGIN };
     // A few requests more can be chance.
-    let scale = LOAD_MARGIN / windows + 4.0 / reference_total.count;
+    let scale = margin / windows + 4.0 / reference_total.count;
     if total.count > reference_total.count * scale || load.bytes > reference.bytes * scale {
         return None;
     }

@@ -151,3 +151,14 @@ fn a_deep_queue_in_the_driver_is_load_and_no_slowness() {
     requests.extend((0..2000).map(|number| (1, 5 * SECOND_NS + number, 4096, 1_000_000)));
     assert_eq!(worst_slowdown(&serial_disk(2, requests, 32)), 1.0);
 }
+
+#[test]
+fn a_disk_that_reaches_its_rate_limit_is_not_slow() {
+    // It allows a burst of 30, and then 100 a second.
+    let mut requests =
+        paced(30_000_000, |ns| if ns < 5 * SECOND_NS { 500_000 } else { 10_000_000 });
+    let work_ns = |number| if number < 30 { 500_000 } else { 10_000_000 };
+    requests.extend((0..400).map(|number| (1, 5 * SECOND_NS + number, 4096, work_ns(number))));
+    requests.retain(|request| request.1 < 6 * SECOND_NS);
+    assert_eq!(worst_slowdown(&serial_disk(2, requests, 32)), 1.0);
+}

@@ -41,11 +41,14 @@ impl Groups {
     }
 }
 
+/// The total, and the largest part with its party.
+type GroupShare = (f64, (i64, usize));
+
 /// Where one bill's waiting went.
 #[derive(Default)]
 struct Shares {
-    /// By whether it is writeback, level and group: the total, and the largest part with its party.
-    aggressors: FxHashMap<(bool, usize, usize), (f64, (i64, usize))>,
+    /// By whether it is writeback, level and group.
+    aggressors: FxHashMap<(bool, usize, usize), GroupShare>,
     aggressors_in_queue_ns: f64,
     /// In the queue, behind equals or nothing at all.
     equals_ns: f64,

@@ -114,10 +114,12 @@ impl Harm {
     }
 }
 
-/// One segment's, by window, victim and file.
+type ByVictimAndFile = BTreeMap<(Owner, Option<String>), Harm>;
+
+/// One segment's, by window.
 pub struct Harms {
     window_ns: i64,
-    all: BTreeMap<(Subject, i64), BTreeMap<(Owner, Option<String>), Harm>>,
+    all: BTreeMap<(Subject, i64), ByVictimAndFile>,
 }
 
 impl Harms {
