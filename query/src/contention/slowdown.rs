@@ -53,6 +53,8 @@ impl Slowdown {
 struct Reference {
     load: Load,
     windows: f64,
+    /// The share of its requests that it would have had without a burst.
+    steady: f64,
 }
 
 pub fn by_window(
@@ -101,16 +103,21 @@ fn stretch(load: &Load, norms: &DeviceNorms, is_wanted: impl Fn(Op) -> bool) -> 
 /// For each level of load, a time at which the disk took it well.
 fn references(history: &History, norms: &DeviceNorms, window_ns: i64) -> Vec<Reference> {
     let mut levels = BTreeMap::<[i32; 3], Vec<(f64, Reference)>>::new();
-    let (mut run, mut first) = (Load::default(), None);
+    let (mut run, mut first, mut counts) = (Load::default(), None, Vec::new());
     for (&window, load) in &history.windows {
         run.add(load);
+        counts.push(load.total().count);
         let windows = (window - *first.get_or_insert(window) + 1) as f64;
         if run.total().count >= ENOUGH_REQUESTS && windows * window_ns as f64 >= SUSTAINED_NS {
             let load = std::mem::take(&mut run);
             let level = [load.total().count / windows, load.bytes / windows, load.depth()];
             let stretch = stretch(&load, norms, |op| op != Op::Other);
             let level = levels.entry(level.map(|figure| figure.log2().floor() as i32)).or_default();
-            level.push((stretch, Reference { load, windows }));
+            counts.sort_by(f64::total_cmp);
+            let steady =
+                (counts[counts.len() / 2] * counts.len() as f64 / load.total().count).min(1.0);
+            level.push((stretch, Reference { load, windows, steady }));
+            counts.clear();
             first = None;
         }
     }
@@ -124,15 +131,18 @@ fn references(history: &History, norms: &DeviceNorms, window_ns: i64) -> Vec<Ref
 /// `None` if the load was higher than the reference's, or mostly of other kinds.
 fn against(
     load: &Load,
-    Reference { load: reference, windows }: &Reference,
+    Reference { load: reference, windows, steady }: &Reference,
     is_wanted: fn(Op) -> bool,
     window_ns: f64,
 ) -> Option<f64> {
     let (total, reference_total) = (load.total(), reference.total());
     let has_grown = load.depth() >= 2.0 * reference.depth();
-    let margin = if has_grown { LOAD_MARGIN_NEAR_LIMIT } else { LOAD_MARGIN };
+    // A queue that drains early in the window was still served at full speed.
+    let busy = (load.busy_ns / window_ns).min(1.0);
+    let (margin, part) =
+        if has_grown { (LOAD_MARGIN_NEAR_LIMIT, busy * steady) } else { (LOAD_MARGIN, 1.0) };
     // A few requests more can be chance.
-    let scale = margin / windows + 4.0 / reference_total.count;
+    let scale = part * (margin / windows + 4.0 / reference_total.count);
     if total.count > reference_total.count * scale || load.bytes > reference.bytes * scale {
         return None;
     }
