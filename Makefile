@@ -37,6 +37,7 @@ lint: toolchain
 	scripts/install-packages shellcheck
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --package iorec-tests --test incidents -- -D warnings
 	scripts/ebpf lint
 	scripts/ebpf check
 	scripts/install-browser

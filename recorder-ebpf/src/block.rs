@@ -255,7 +255,9 @@ impl RequestEvent {
                 cgroup = names::announce_cgroup(self.ring, group.controller().cgroup());
             }
         }
-        self.push(kind::DISPATCH, flag::LONE, |record| (record.detail, record.partition) = (cgroup, partition))
+        self.push(kind::DISPATCH, flag::LONE, |record| {
+            (record.detail, record.partition) = (cgroup, partition)
+        })
     }
 
     /// Sends a link for each bio after the first, and returns the flag that says so.
