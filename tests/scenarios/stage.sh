@@ -12,6 +12,7 @@ as() {
 
 # A job of direct random 4 KiB reads, unless later options say otherwise.
 reads=(--name=job --direct=1 --ioengine=psync --rw=randread --bs=4k --norandommap --time_based --output=/dev/null)
+# shellcheck disable=SC2034 # The incidents use it.
 deep=(--ioengine=libaio --iodepth=32)
 
 # start_job NAME TARGET SECONDS OPTION...: fio as that service. await_jobs waits for all of them.
