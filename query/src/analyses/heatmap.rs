@@ -33,7 +33,10 @@ pub async fn run(options: &HeatmapOptions) -> Result<(), Error> {
     let mut analysis = Analysis::open(&options.scope)?;
     let stage = options.stage.unwrap_or(analysis.engine.recording.whole_stage());
     let width = output::width().clamp(MARGIN + FEWEST_COLUMNS, 500);
-    let bins = Bins::over(analysis.engine.recording.recorded_period(), width - MARGIN);
+    let bins = Bins::over(
+        analysis.engine.recording.recorded_period_on(&options.scope.selection.hosts),
+        width - MARGIN,
+    );
     let sql = fill(
         include_str!("heatmap.sql"),
         &[

@@ -110,6 +110,10 @@ impl Norms {
         Self { window_ns, disks: histories.iter().map(learn).collect(), ..Self::default() }
     }
 
+    pub fn has_measured_nothing(&self) -> bool {
+        self.disks.values().all(|disk| disk.usual.is_empty())
+    }
+
     pub fn disk(&self, name: &DiskName) -> &DeviceNorms {
         self.disks.get(name).unwrap_or(&self.unknown)
     }

@@ -31,7 +31,7 @@ pub struct Service {
     pub is_measured: bool,
 }
 
-/// An I/O whose Q was seen.
+/// An I/O from its Q or, if that was not seen, from its dispatch.
 #[derive(Clone, Copy)]
 pub struct Visit {
     pub id: i64,
@@ -195,7 +195,7 @@ impl<'a> Sorter<'a> {
     }
 
     fn add_io(&mut self, io: &IoRow) {
-        let start_ns = if self.names.is_lite { io.steps.dispatch_ns } else { io.queue_ns };
+        let start_ns = io.queue_ns.or(io.steps.dispatch_ns);
         let Some(queue_ns) = start_ns.filter(|_| io.outcome != Outcome::EventsMissing) else {
             return;
         };

@@ -59,6 +59,11 @@ pub async fn diagnose(
     incidents.retain(|incident| filter.has_disk(&incident.subject.disk));
 
     let mut notes = blind_spots(recording);
+    if norms.has_measured_nothing() {
+        notes.push(
+            "no I/O was seen to go through a disk, so nothing can be said of its speed".into(),
+        );
+    }
     if incidents.len() > MAX_FINDINGS {
         let more = incidents.split_off(MAX_FINDINGS).len();
         notes.push(format!(

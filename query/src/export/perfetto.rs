@@ -90,7 +90,7 @@ pub async fn write(engine: &Engine, options: &ExportOptions) -> Result<(), Error
              narrow it with --since, --until or --device"
         )));
     }
-    let origin_ns = engine.recording.recorded_period().start_ns;
+    let origin_ns = engine.recording.recorded_period_on(&options.selection.hosts).start_ns;
     let mut trace = Trace {
         file: OutputFile::create(&options.out)?,
         has_hosts: above.has_several_hosts,

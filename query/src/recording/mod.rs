@@ -282,7 +282,15 @@ impl Recording {
 
     /// The part of the period that has segments.
     pub fn recorded_period(&self) -> Period {
-        let periods: Vec<_> = self.segments().map(Segment::period).collect();
+        self.recorded_period_on(&[])
+    }
+
+    /// The same for those hosts or, if none is given, for all.
+    pub fn recorded_period_on(&self, hosts: &[String]) -> Period {
+        let is_chosen = |segment: &&Segment| {
+            hosts.is_empty() || hosts.iter().any(|host| host == segment.host())
+        };
+        let periods: Vec<_> = self.segments().filter(is_chosen).map(Segment::period).collect();
         let start_ns = periods.iter().map(|period| period.start_ns).min().unwrap_or(0);
         let end_ns = periods.iter().map(|period| period.end_ns).max().unwrap_or(0);
         Period { start_ns, end_ns }.within(self.period)

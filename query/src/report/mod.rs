@@ -77,7 +77,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
     let more_devices = devices.split_off(devices.len().min(MAX_DEVICES)).len();
     let mut report = Report { engine, filter, devices, queries: Vec::new() };
 
-    let period = engine.recording.recorded_period();
+    let period = engine.recording.recorded_period_on(&selection.hosts);
     let start = time::zoned(period.start_ns, &TimeZone::system());
     let hosts = engine.recording.coverage().into_keys();
     let hosts = hosts.filter(|host| {
