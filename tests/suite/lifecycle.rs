@@ -198,6 +198,8 @@ fn in_flight_at_the_start_or_the_end(kernel: Kernel) {
     let stuck = "SELECT ts_ns, comm FROM io WHERE state = 'in_flight'";
     let before = recording.rows(stuck);
     let last = recording.numbers::<1>("SELECT max(sequence) FROM segments")[0];
+    // The long write fired the latency rule, whose snapshot has copies.
+    std::fs::remove_dir_all(recording.0.join("snapshots")).unwrap();
     for file in std::fs::read_dir(&recording.0)
         .unwrap()
         .flat_map(|hour| std::fs::read_dir(hour.unwrap().path()).unwrap())
