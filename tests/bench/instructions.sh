@@ -41,7 +41,7 @@ exec 3<"/dev/$device"
 cached=$(per_call "/dev/$device") other=$(per_call /dev/zero)
 bpftrace -e 'BEGIN { printf("attached\n") } kprobe:vfs_read { @start[tid] = nsecs }
   kretprobe:vfs_read /@start[tid]/ { @ns = hist(nsecs - @start[tid]); delete(@start[tid]) }' >bpftrace.log &
-await grep -q attached bpftrace.log
+await grep -qs attached bpftrace.log
 by_bpftrace=$(($(per_call "/dev/$device") - cached))
 kill -TERM $!
 wait $!
