@@ -2,7 +2,7 @@
 # Submitters that wait for a tag, for wbt and for iocost, on disks of a known speed.
 source ./lib.sh
 
-new_null_device irqmode=2 completion_nsec=20000000 hw_queue_depth=2
+new_null_device irqmode=2 completion_nsec=60000000 hw_queue_depth=2
 echo none >/sys/block/nullb0/queue/scheduler
 new_null_device irqmode=2 completion_nsec=20000000 hw_queue_depth=64
 echo none >/sys/block/nullb1/queue/scheduler
@@ -11,7 +11,7 @@ echo 2000 >/sys/block/nullb1/queue/wbt_lat_usec
 new_null_device irqmode=0
 new_cgroup weighed
 number=$(</sys/block/nullb2/dev)
-echo "$number ctrl=user rbps=100000000 rseqiops=50 rrandiops=50 wbps=100000000 wseqiops=50 wrandiops=50" \
+echo "$number ctrl=user rbps=100000000 rseqiops=25 rrandiops=25 wbps=100000000 wseqiops=25 wrandiops=25" \
   >/sys/fs/cgroup/io.cost.model
 echo "$number enable=1 ctrl=user min=100 max=100" >/sys/fs/cgroup/io.cost.qos
 
