@@ -86,8 +86,12 @@ fn writer(folder: &Path) -> SegmentWriter<Reads> {
 #[inline(never)]
 fn encode(records: &[Record], folder: &Path) -> Result<Sealed, WriteError> {
     let mut writer = writer(folder);
-    for record in records {
-        writer.push(record, START_NS + record.ts_ns as i64);
+    // As the recorder takes them from a ring.
+    for mut run in records.chunks(256) {
+        while let [record, rest @ ..] = &run[writer.push_plain(run, START_NS)..] {
+            writer.push_unusual(record, START_NS + record.ts_ns as i64);
+            run = rest;
+        }
     }
     writer.seal(0)
 }

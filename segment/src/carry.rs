@@ -18,16 +18,16 @@ impl Carry {
     pub fn update<N: Namer>(&mut self, tracker: &Tracker<N>) {
         self.rows.retain(|open| open.event.id == 0 || tracker.is_held(open.event.id, open.row));
         let oldest = tracker.oldest_held_row().unwrap_or(i64::MAX);
-        let skipped = oldest.saturating_sub(tracker.first_row).clamp(0, tracker.rows.len() as i64);
-        for (row, event) in (tracker.first_row + skipped..).zip(&tracker.rows[skipped as usize..]) {
-            if tracker.is_held(event.id, row) {
-                let mut event = *event;
+        tracker.rows.select(
+            oldest,
+            |row, id| tracker.is_held(id, row),
+            |row, mut event| {
                 if event.action == Action::Queue {
                     event.value = tracker.q2q_ns(event.id);
                 }
                 self.rows.push(OpenEvent { row, event });
-            }
-        }
+            },
+        );
     }
 
     /// Keeps a gap or skip row in place of the last one of its kind, which it covers.

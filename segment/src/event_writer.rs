@@ -4,66 +4,31 @@ use std::io;
 use std::path::Path;
 
 use iorec_schema::event::{BLOCK_COLUMNS, BLOCK_TABLE, Event, OPEN_COLUMNS, OPEN_TABLE, OpenEvent};
-use iorec_schema::table::Column;
 
+use crate::event_rows::{GROUP_ROWS, Group};
 use crate::integer_file::IntegerFile;
-use crate::pages::Cells;
 use crate::parquet_file::Fingerprint;
-
-/// Rows in a row group. This bounds the memory that holds events before they are compressed.
-pub const GROUP_ROWS: usize = 1 << 15;
 
 pub struct EventWriter {
     file: IntegerFile,
-    /// In the order of [`OPEN_COLUMNS`].
-    cells: [Cells; OPEN_COLUMNS.len()],
 }
 
 impl EventWriter {
     pub fn create(path: &Path) -> io::Result<Self> {
-        Self::with_columns(path, BLOCK_TABLE, BLOCK_COLUMNS)
+        Ok(Self { file: IntegerFile::create(path, BLOCK_TABLE, BLOCK_COLUMNS, true)? })
     }
 
-    fn with_columns(path: &Path, table: &str, columns: &'static [Column]) -> io::Result<Self> {
-        Ok(Self {
-            file: IntegerFile::create(path, table, columns, true)?,
-            cells: Default::default(),
+    pub fn write_group(&mut self, group: &Group) -> io::Result<()> {
+        self.file.write_group(&group.columns(&[]), group.len())
+    }
+
+    pub fn write_events(&mut self, events: &[Event]) -> io::Result<()> {
+        let mut group = Group::new();
+        events.chunks(GROUP_ROWS).try_for_each(|events| {
+            group.clear();
+            events.iter().for_each(|&event| group.push(event));
+            self.write_group(&group)
         })
-    }
-
-    pub fn write_group(&mut self, events: &[Event]) -> io::Result<()> {
-        self.write_rows(events, &[])
-    }
-
-    fn write_rows(&mut self, events: &[Event], positions: &[i64]) -> io::Result<()> {
-        self.cells.iter_mut().for_each(|cells| cells.reset(events.len()));
-        let [ts_ns, action, cpu, id, context, sector, bytes, peer, source, value, position] =
-            &mut self.cells;
-        ts_ns.values.extend(events.iter().map(|event| event.ts_ns));
-        action.values.extend(events.iter().map(|event| event.action as i64));
-        cpu.values.extend(events.iter().map(|event| i64::from(event.cpu)));
-        id.values.extend(events.iter().map(|event| i64::from(event.id)));
-        position.values.extend(positions);
-        for (row, event) in events.iter().enumerate() {
-            if let Some(extent) = event.extent {
-                context.set(row, extent.context.into());
-                sector.values.push(extent.sector);
-                bytes.values.push(extent.bytes.into());
-            }
-            if let Some(number) = event.value {
-                value.set(row, number);
-            }
-            if event.peer | event.source != 0 {
-                for (cells, number) in [(&mut *peer, event.peer), (&mut *source, event.source)] {
-                    if number != 0 {
-                        cells.set(row, number.into());
-                    }
-                }
-            }
-        }
-        sector.copy_presence(context);
-        bytes.copy_presence(context);
-        self.file.write_group(&self.cells, events.len())
     }
 
     pub fn bytes_written(&self) -> u64 {
@@ -76,13 +41,15 @@ impl EventWriter {
 }
 
 pub fn write_open(path: &Path, rows: &[OpenEvent]) -> io::Result<Fingerprint> {
-    let mut writer = EventWriter::with_columns(path, OPEN_TABLE, OPEN_COLUMNS)?;
+    let mut file = IntegerFile::create(path, OPEN_TABLE, OPEN_COLUMNS, true)?;
+    let mut group = Group::new();
     for rows in rows.chunks(GROUP_ROWS) {
-        let (events, positions): (Vec<_>, Vec<_>) =
-            rows.iter().map(|open| (open.event, open.row)).unzip();
-        writer.write_rows(&events, &positions)?;
+        group.clear();
+        rows.iter().for_each(|open| group.push(open.event));
+        let positions: Vec<_> = rows.iter().map(|open| open.row as u64).collect();
+        file.write_group(&group.columns(&positions), rows.len())?;
     }
-    writer.finish()
+    file.finish()
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use zstd::bulk::Compressor;
 
-use crate::pages::{Cells, write_values};
+use crate::pages::{Cells, Values};
 use crate::parquet_file::{self, FileWriter, Fingerprint};
 
 const ZSTD_LEVEL: i32 = 1;
@@ -45,20 +45,22 @@ impl IntegerFile {
     }
 
     pub fn write_rows<R: Row>(&mut self, rows: &[R]) -> io::Result<()> {
-        let mut columns: Vec<_> = R::COLUMNS.iter().map(|_| Cells::default()).collect();
-        columns.iter_mut().for_each(|cells| cells.reset(rows.len()));
+        let mut columns = vec![(Vec::new(), vec![0; rows.len().div_ceil(8)]); R::COLUMNS.len()];
         for (position, row) in rows.iter().enumerate() {
             let mut columns = columns.iter_mut();
             row.each_cell(|cell| {
-                if let (Some(cells), Some(value)) = (columns.next(), cell.integer()) {
-                    cells.set(position, value);
+                if let (Some((values, present)), Some(value)) = (columns.next(), cell.integer()) {
+                    present[position / 8] |= 1 << (position % 8);
+                    values.push(value as u64);
                 }
             });
         }
-        self.write_group(&columns, rows.len())
+        let cells =
+            columns.iter().map(|(values, present)| Cells { values: Values::U64(values), present });
+        self.write_group(&cells.collect::<Vec<_>>(), rows.len())
     }
 
-    pub fn write_group(&mut self, columns: &[Cells], rows: usize) -> io::Result<()> {
+    pub fn write_group(&mut self, columns: &[Cells<'_>], rows: usize) -> io::Result<()> {
         let descriptors = self.file.schema_descr().columns().to_vec();
         let mut group = self.file.next_row_group()?;
         for ((column, descriptor), cells) in self.columns.iter().zip(descriptors).zip(columns) {
@@ -89,14 +91,14 @@ impl ChunkEncoder {
         &mut self,
         column: &Column,
         descriptor: ColumnDescPtr,
-        cells: &Cells,
+        cells: &Cells<'_>,
         rows: usize,
     ) -> io::Result<(Bytes, ColumnCloseResult)> {
         let is_sequence = SEQUENCES.contains(&column.name);
         if column.nullable {
             cells.write_levels(rows, &mut self.page);
         }
-        let (encoding, ladder) = write_values(&cells.values, is_sequence, &mut self.page);
+        let (encoding, ladder) = cells.values.write(is_sequence, &mut self.page);
         let data = self.compress(|buf| Page::DataPage {
             buf,
             num_values: rows as u32,
@@ -134,11 +136,11 @@ impl ChunkEncoder {
             .set_total_uncompressed_size((uncompressed_bytes + data.uncompressed_size) as i64)
             .set_dictionary_page_offset(ladder.map(|_| 0))
             .set_data_page_offset(data.offset as i64);
-        if is_sequence {
-            let values = &cells.values;
+        if is_sequence && let Values::U64(values) = cells.values {
+            let mut values = values.iter().map(|&value| value as i64);
             let (first, last) = match self.is_sorted {
-                true => (values.first().copied(), values.last().copied()),
-                false => (values.iter().copied().min(), values.iter().copied().max()),
+                true => (values.clone().next(), values.next_back()),
+                false => (values.clone().min(), values.max()),
             };
             metadata =
                 metadata.set_statistics(Statistics::int64(first, last, None, Some(0), false));

@@ -11,10 +11,12 @@
 #![doc(hidden)]
 
 mod activity_files;
+mod block_file;
 mod carry;
 mod contexts;
 mod error;
 mod event_reader;
+mod event_rows;
 mod event_writer;
 mod integer_file;
 mod pages;

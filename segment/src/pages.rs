@@ -5,38 +5,76 @@
 //! prefer whole bytes, which zstd compresses better and faster. The crate still writes the file.
 //! The encodings are those of <https://parquet.apache.org/docs/file-format/data-pages/encodings/>.
 
+use std::ops::{BitAnd, BitOr, BitXor, Shr};
+
 use parquet::basic::Encoding;
 
 /// The usual sizes, which every reader supports.
 const BLOCK: usize = 128;
 const MINIBLOCK: usize = 32;
 
-/// A column's values, and for a nullable one, which rows have them.
-#[derive(Default)]
-pub struct Cells {
-    pub values: Vec<i64>,
-    /// One bit for each row, lowest first.
-    present: Vec<u8>,
+/// Narrow numbers stay narrow, so that one instruction takes many of them.
+trait Word:
+    Copy
+    + Into<u64>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+    + Shr<u32, Output = Self>
+{
+    fn truncate(word: u64) -> Self;
 }
 
-impl Cells {
-    pub fn reset(&mut self, rows: usize) {
-        self.values.clear();
-        self.present.clear();
-        self.present.resize(rows.div_ceil(8), 0);
-    }
+macro_rules! words {
+    ($($variant:ident $word:ty),*) => {
+        /// Signed numbers are given as their 64 bits.
+        #[derive(Clone, Copy)]
+        pub enum Values<'a> {
+            $($variant(&'a [$word]),)*
+        }
 
-    #[inline]
-    pub fn set(&mut self, row: usize, value: i64) {
-        self.present[row / 8] |= 1 << (row % 8);
-        self.values.push(value);
-    }
+        impl Values<'_> {
+            fn is_empty(self) -> bool {
+                match self {
+                    $(Self::$variant(values) => values.is_empty(),)*
+                }
+            }
 
-    /// For a column that has values in the same rows as another.
-    pub fn copy_presence(&mut self, other: &Self) {
-        self.present.clone_from(&other.present);
-    }
+            /// Appends them in the encoding that suits them. Returns it, with its dictionary if
+            /// it has one.
+            pub fn write(self, is_sequence: bool, page: &mut Vec<u8>) -> (Encoding, Option<Ladder>) {
+                match self {
+                    $(Self::$variant(values) => write_values(values, is_sequence, page),)*
+                }
+            }
+        }
 
+        $(
+            impl Word for $word {
+                fn truncate(word: u64) -> Self {
+                    word as Self
+                }
+            }
+
+            impl<'a> From<&'a [$word]> for Values<'a> {
+                fn from(values: &'a [$word]) -> Self {
+                    Self::$variant(values)
+                }
+            }
+        )*
+    };
+}
+
+words!(U8 u8, U16 u16, U32 u32, U64 u64);
+
+/// A column's values, and for a nullable one, which rows have them.
+pub struct Cells<'a> {
+    pub values: Values<'a>,
+    /// One bit for each row, lowest first.
+    pub present: &'a [u8],
+}
+
+impl Cells<'_> {
     /// Definition levels, with their length in front.
     pub fn write_levels(&self, rows: usize, page: &mut Vec<u8>) {
         let start = page.len() + 4;
@@ -45,7 +83,7 @@ impl Cells {
             write_repeated_zero(rows, page);
         } else {
             write_varint((self.present.len() as u64) << 1 | 1, page);
-            page.extend_from_slice(&self.present);
+            page.extend_from_slice(self.present);
         }
         let length = (page.len() - start) as u32;
         page[start - 4..start].copy_from_slice(&length.to_le_bytes());
@@ -63,15 +101,16 @@ pub struct Ladder {
 
 impl Ladder {
     /// `None` if the values are too far apart for it to pay.
-    fn covering(values: &[i64]) -> Option<Self> {
+    fn covering<W: Word>(values: &[W]) -> Option<Self> {
         // Every value lies between these two, and has the bits in which they agree.
-        let (all, any) =
-            values.iter().fold((-1, 0), |(all, any), value| (all & value, any | value));
-        let varying = (all ^ any) as u64;
+        let (all, any) = values
+            .iter()
+            .fold((values[0], values[0]), |(all, any), &value| (all & value, any | value));
+        let varying: u64 = (all ^ any).into();
         let shift = varying.trailing_zeros() % 64;
         let length = usize::try_from(varying >> shift).ok()?.checked_add(1)?;
         (length <= 256 || length <= (values.len() / 8).min(1 << 16)).then_some(Self {
-            first: all,
+            first: all.into() as i64,
             shift,
             length,
         })
@@ -85,7 +124,7 @@ impl Ladder {
         }
     }
 
-    fn write_indices(self, values: &[i64], page: &mut Vec<u8>) {
+    fn write_indices<W: Word>(self, values: &[W], page: &mut Vec<u8>) {
         if self.length == 1 {
             page.push(1);
             return write_repeated_zero(values.len(), page);
@@ -95,7 +134,8 @@ impl Ladder {
         let groups = values.len().div_ceil(8);
         write_varint((groups as u64) << 1 | 1, page);
         let end = page.len() + groups * 8 * index_bytes;
-        let indices = values.iter().map(|value| (value ^ self.first) as u64 >> self.shift);
+        let first = W::truncate(self.first as u64);
+        let indices = values.iter().map(|&value| ((value ^ first) >> self.shift).into());
         match index_bytes {
             1 => page.extend(indices.map(|index| index as u8)),
             _ => page.extend(indices.flat_map(|index| (index as u16).to_le_bytes())),
@@ -104,9 +144,9 @@ impl Ladder {
     }
 }
 
-/// Appends the values in the encoding that suits them. Returns it, with its dictionary if it has one.
-pub fn write_values(
-    values: &[i64],
+#[inline(never)]
+fn write_values<W: Word>(
+    values: &[W],
     is_sequence: bool,
     page: &mut Vec<u8>,
 ) -> (Encoding, Option<Ladder>) {
@@ -121,16 +161,16 @@ pub fn write_values(
     (Encoding::DELTA_BINARY_PACKED, None)
 }
 
-fn write_deltas(values: &[i64], page: &mut Vec<u8>) {
+fn write_deltas<W: Word>(values: &[W], page: &mut Vec<u8>) {
     for header in [BLOCK, BLOCK / MINIBLOCK, values.len()] {
         write_varint(header as u64, page);
     }
-    write_signed(values[0], page);
+    write_signed(values[0].into() as i64, page);
     for (earlier, later) in values.chunks(BLOCK).zip(values[1..].chunks(BLOCK)) {
         let mut deltas = [0; BLOCK];
         let mut any = 0;
-        for ((delta, earlier), later) in deltas.iter_mut().zip(earlier).zip(later) {
-            *delta = later.wrapping_sub(*earlier);
+        for ((delta, &earlier), &later) in deltas.iter_mut().zip(earlier).zip(later) {
+            *delta = later.into().wrapping_sub(earlier.into()) as i64;
             any |= *delta;
         }
         // Any lower bound will do, and zero spares a pass over times, which never go back.

@@ -9,7 +9,8 @@ use iorec_schema::layout::SegmentName;
 use iorec_schema::rows::Segment;
 use iorec_schema::table::Row;
 
-use crate::event_writer::{EventWriter, GROUP_ROWS, write_open};
+use crate::event_rows::GROUP_ROWS;
+use crate::event_writer::{EventWriter, write_open};
 use crate::integer_file::IntegerFile;
 use crate::parquet_file::Fingerprint;
 use crate::reader::format_file_entry;
@@ -59,7 +60,7 @@ impl<'a> SegmentCopy<'a> {
             Some(block) => block,
             empty => empty.insert(EventWriter::create(&path).map_err(failed(&path))?),
         };
-        block.write_group(events).map_err(failed(&path))
+        block.write_events(events).map_err(failed(&path))
     }
 
     pub fn write_activity<R: Activity>(&mut self, rows: &[R]) -> Result<(), WriteError> {

@@ -13,9 +13,11 @@ use iorec_schema::rows::{Context, Device, Loss, Segment, Summary, loss_source, m
 use iorec_schema::table::Row;
 
 use crate::activity_files::ActivityFiles;
+use crate::block_file::BlockFile;
 use crate::carry::Carry;
 use crate::contexts::Namer;
-use crate::event_writer::{EventWriter, GROUP_ROWS, write_open};
+use crate::event_rows::GROUP_ROWS;
+use crate::event_writer::write_open;
 use crate::parquet_file::Fingerprint;
 use crate::reader::format_file_entry;
 use crate::standalone::publish;
@@ -23,6 +25,8 @@ use crate::summary::Summaries;
 use crate::tracker::{Alarm, AlarmLimits, Tracker};
 use crate::{WriteError, small_table};
 
+/// Leaves room in a row group for the records in hand.
+const FLUSH_ROWS: usize = GROUP_ROWS - 512;
 /// A segment with more contexts or row groups should be sealed: both stay in memory until then.
 const MAX_CONTEXTS: usize = 1 << 14;
 const MAX_GROUPS: u64 = 1 << 9;
@@ -57,7 +61,7 @@ pub struct SegmentWriter<N> {
     marker: Segment,
     /// Its finished files, still under temporary names.
     files: Vec<(&'static str, Fingerprint)>,
-    block: Option<EventWriter>,
+    block: BlockFile,
     activity: ActivityFiles,
     /// The rows with which it began.
     opening: Vec<OpenEvent>,
@@ -83,7 +87,6 @@ impl<N: Namer> SegmentWriter<N> {
         tracker.advance(first.start_ts_ns);
         tracker.activities.tick_ns = first.tick_ns.unwrap_or(0);
         tracker.activities.counted_until_ns = first.start_ts_ns;
-        tracker.rows.reserve(GROUP_ROWS + GROUP_ROWS / 8);
         Self {
             root: root.to_owned(),
             tracker,
@@ -91,7 +94,7 @@ impl<N: Namer> SegmentWriter<N> {
             summaries: Summaries::new(first.start_ts_ns),
             marker: Segment { format_version: FORMAT_VERSION, ..first },
             files: Vec::new(),
-            block: None,
+            block: BlockFile::default(),
             activity: ActivityFiles::default(),
             opening: Vec::new(),
             groups: 0,
@@ -115,10 +118,38 @@ impl<N: Namer> SegmentWriter<N> {
     /// Adds a record. `ts_ns` is on the run's steady clock, as are all times given here.
     #[inline]
     pub fn push(&mut self, record: &Record, ts_ns: i64) {
+        let offset_ns = ts_ns.wrapping_sub(record.ts_ns as i64);
+        if self.push_plain(std::slice::from_ref(record), offset_ns) == 0 {
+            self.push_unusual(record, ts_ns);
+        }
+    }
+
+    /// Adds the leading records that are of plain I/Os, and returns how many they were.
+    /// `offset_ns` leads from their clock to the run's.
+    #[inline]
+    pub fn push_plain(&mut self, records: &[Record], offset_ns: i64) -> usize {
+        let taken = self.tracker.push_plain(records, offset_ns);
+        self.flush_if_due();
+        taken
+    }
+
+    /// For the record at which [`Self::push_plain`] stopped.
+    #[inline]
+    pub fn push_unusual(&mut self, record: &Record, ts_ns: i64) {
         self.tracker.push(record, ts_ns);
-        if self.tracker.rows.len() + self.tracker.activities.rows.count >= GROUP_ROWS {
+        self.flush_if_due();
+    }
+
+    #[inline]
+    fn flush_if_due(&mut self) {
+        if self.tracker.rows.len() + self.tracker.activities.rows.count >= FLUSH_ROWS {
             self.flush_rows();
         }
+    }
+
+    /// Where the next segment goes. The open one must have failed, or have no files yet.
+    pub fn move_to(&mut self, root: &Path) {
+        root.clone_into(&mut self.root);
     }
 
     pub fn set_alarms(&mut self, limits: AlarmLimits) {
@@ -177,9 +208,9 @@ impl<N: Namer> SegmentWriter<N> {
     }
 
     fn carry_last_row(&mut self) {
-        let index = self.tracker.rows.len() - 1;
-        let row = self.tracker.first_row + index as i64;
-        self.carry.keep_loss_marker(OpenEvent { row, event: self.tracker.rows[index] });
+        let rows = &self.tracker.rows;
+        let keep = |row, event| self.carry.keep_loss_marker(OpenEvent { row, event });
+        rows.select(rows.end() - 1, |_, _| true, keep);
     }
 
     pub fn count_loss(
@@ -225,10 +256,14 @@ impl<N: Namer> SegmentWriter<N> {
         let would_pass =
             |writer: &Self| writer.bytes_at_most(max_bytes) + more_rows * EVENT_BYTES > max_bytes;
         // Rows mostly take far less than the estimate.
+        if would_pass(self) {
+            self.block.settle();
+        }
         if would_pass(self)
             && self.tracker.rows.len() + self.tracker.activities.rows.count > 2 * more_rows as usize
         {
             self.flush_rows();
+            self.block.settle();
         }
         would_pass(self)
             || self.groups >= MAX_GROUPS
@@ -237,13 +272,12 @@ impl<N: Namer> SegmentWriter<N> {
 
     fn bytes_at_most(&self, max_bytes: u64) -> u64 {
         let tracker = &self.tracker;
-        let written = self.block.as_ref().map_or(0, EventWriter::bytes_written)
-            + self.activity.bytes_written();
+        let written = self.block.bytes_written + self.activity.bytes_written();
         // Sealing would not make the next segment's beginning any smaller.
         let inherited = (self.opening.len() as u64 * EVENT_BYTES).min(max_bytes / 4);
         written
             + inherited
-            + tracker.rows.len() as u64 * EVENT_BYTES
+            + (tracker.rows.len() as u64 + self.block.rows_in_hand) * EVENT_BYTES
             + tracker.activities.rows.count as u64 * ACTIVITY_BYTES
             + (tracker.contexts.len().saturating_sub(self.opening.len())) as u64 * CONTEXT_BYTES
             + self.groups * GROUP_BYTES
@@ -280,18 +314,12 @@ impl<N: Namer> SegmentWriter<N> {
         if count == 0 {
             return;
         }
-        self.attempt(|writer| {
-            let path = writer.temporary_path(BLOCK_TABLE);
-            let block = match &mut writer.block {
-                Some(block) => block,
-                empty => empty.insert(EventWriter::create(&path).map_err(failed(&path))?),
-            };
-            writer.groups += 1;
-            block.write_group(&writer.tracker.rows).map_err(failed(&path))
-        });
-        self.tracker.first_row += count;
         self.rows += count;
-        self.tracker.rows.clear();
+        let path = self.temporary_path(BLOCK_TABLE);
+        for group in self.tracker.rows.take(self.block.empty_group()) {
+            self.groups += 1;
+            self.attempt(|writer| writer.block.write(&path, group).map_err(failed(&path)));
+        }
     }
 
     /// Publishes the open segment and begins the next. If that fails, the next counts the loss.
@@ -332,10 +360,8 @@ impl<N: Namer> SegmentWriter<N> {
             self.files.push((OPEN_TABLE, write_open(&path, &self.opening).map_err(failed(&path))?));
         }
         self.files.extend(std::mem::take(&mut self.activity).finish()?);
-        if let Some(block) = self.block.take() {
-            let file = block.finish().map_err(failed(&self.temporary_path(BLOCK_TABLE)))?;
-            self.files.push((BLOCK_TABLE, file));
-        }
+        let block = self.block.finish().map_err(failed(&self.temporary_path(BLOCK_TABLE)))?;
+        self.files.extend(block.map(|file| (BLOCK_TABLE, file)));
         let contexts = self.tracker.contexts.rows(&self.tracker.namer);
         let devices = self.describe_devices(&contexts);
         let losses: Vec<_> = self.losses.values().flatten().cloned().collect();
@@ -346,7 +372,7 @@ impl<N: Namer> SegmentWriter<N> {
         let entries = self.files.iter().map(|&(table, file)| format_file_entry(table, file));
         let marker = Segment {
             end_ts_ns: end_ns,
-            block_rows: self.tracker.first_row - self.marker.first_row,
+            block_rows: self.tracker.rows.end() - self.marker.first_row,
             files: entries.collect::<Vec<_>>().join(" "),
             ..self.marker.clone()
         };
@@ -373,7 +399,8 @@ impl<N: Namer> SegmentWriter<N> {
     }
 
     fn discard_files(&mut self) {
-        (self.block, self.activity) = (None, ActivityFiles::default());
+        self.block.discard();
+        self.activity = ActivityFiles::default();
         self.files.clear();
         let own = format!(".{}.", self.marker.run);
         for file in fs::read_dir(&self.root).into_iter().flatten().flatten() {
@@ -425,7 +452,7 @@ impl<N: Namer> SegmentWriter<N> {
     fn begin_segment(&mut self, start_ns: i64, oldest_activity_ns: Option<i64>) {
         self.marker.sequence += 1;
         self.marker.start_ts_ns = start_ns;
-        self.marker.first_row = self.tracker.first_row;
+        self.marker.first_row = self.tracker.rows.end();
         self.marker.oldest_open_ts_ns =
             self.carry.begin_segment(start_ns).into_iter().chain(oldest_activity_ns).min();
         self.tracker.begin_segment(self.carry.contexts_mut());

@@ -18,8 +18,8 @@ use crate::error::Error;
 const MIN_SLOTS: u64 = 4 * RING_MARGIN;
 const DEFAULT_BYTES_PER_CPU: u64 = 5 << 20;
 const DEFAULT_MAX_BYTES: u64 = 40 << 20;
-/// Slots consumed before the probes are told, which spares their cache line.
-const RELEASE_EVERY: u64 = 256;
+/// The most records that are passed on at once. The probes get their slots back as often.
+pub const MAX_RUN: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RingSize {
@@ -58,13 +58,19 @@ pub struct Overflow {
 #[derive(Clone, Copy, Default)]
 struct Cursor {
     position: u64,
+    /// How far the probes have been told, which is not after every record, to spare their cache line.
+    released: u64,
     /// The ring's head when the merge began.
     end: u64,
     last_ts_ns: u64,
 }
 
-enum Next<'a> {
-    Ready(&'a Record),
+/// What follows a run of records.
+enum Next {
+    /// A record with this time, which is too late for the run.
+    Later(u64),
+    /// The run is as long as it may be.
+    More,
     Empty,
     /// Reserved but not yet written. It may hide records behind it.
     Busy,
@@ -100,7 +106,7 @@ impl Rings {
     pub fn merge<E>(
         &mut self,
         mut until_ns: u64,
-        mut sink: impl FnMut(&Record) -> Result<(), E>,
+        mut sink: impl FnMut(&[Record]) -> Result<(), E>,
     ) -> Result<u64, E> {
         let mut waiting = BinaryHeap::new();
         for ring in 0..self.cursors.len() {
@@ -111,48 +117,60 @@ impl Rings {
             let turn_ends_ns = waiting.peek().map_or(u64::MAX, |next| next.0.0).min(until_ns);
             let mut cursor = self.cursors[ring];
             loop {
-                match self.next(ring, &cursor) {
-                    Next::Ready(record) if record.ts_ns <= turn_ends_ns => {
-                        cursor.last_ts_ns = record.ts_ns.max(cursor.last_ts_ns);
-                        sink(record)?;
-                        cursor.position += 1;
-                        if cursor.position.is_multiple_of(RELEASE_EVERY) {
-                            state!(self, ring, tail).store(cursor.position, Release);
-                        }
-                        continue;
+                let (run, next) = self.run(ring, &cursor, turn_ends_ns);
+                if let Some(last) = run.last() {
+                    cursor.last_ts_ns = last.ts_ns.max(cursor.last_ts_ns);
+                    sink(run)?;
+                    cursor.position += run.len() as u64;
+                    if cursor.position - cursor.released >= MAX_RUN as u64 {
+                        cursor.released = cursor.position;
+                        state!(self, ring, tail).store(cursor.position, Release);
                     }
-                    Next::Ready(record) if record.ts_ns <= until_ns => {
-                        waiting.push(Reverse((record.ts_ns, ring)));
-                    }
+                }
+                match next {
+                    Next::More => continue,
+                    Next::Later(ts_ns) if ts_ns <= until_ns => waiting.push(Reverse((ts_ns, ring))),
                     Next::Busy => until_ns = until_ns.min(cursor.last_ts_ns),
-                    Next::Ready(_) | Next::Empty => {}
+                    Next::Later(_) | Next::Empty => {}
                 }
                 break;
             }
             self.cursors[ring] = cursor;
         }
-        for (ring, cursor) in self.cursors.iter().enumerate() {
+        for (ring, cursor) in self.cursors.iter_mut().enumerate() {
+            cursor.released = cursor.position;
             state!(self, ring, tail).store(cursor.position, Release);
         }
         Ok(until_ns)
     }
 
+    /// The ring's next records that lie side by side, and are stamped up to `until_ns`.
     #[inline]
-    fn next(&self, ring: usize, cursor: &Cursor) -> Next<'_> {
-        if cursor.position == cursor.end {
-            return Next::Empty;
-        }
+    fn run(&self, ring: usize, cursor: &Cursor, until_ns: u64) -> (&[Record], Next) {
         let shift = self.size.shift;
-        let slot =
-            self.slots.pointer(ring << shift | (cursor.position & ((1 << shift) - 1)) as usize);
-        // SAFETY: the slot is mapped and aligned, and its header is only ever written atomically.
-        let header = unsafe { AtomicU32::from_ptr(&raw mut (*slot).header) }.load(Acquire);
-        if ((header >> 8) as u8 ^ (cursor.position >> shift) as u8) & flag::LAP == 0 {
-            return Next::Busy;
+        let start = (cursor.position & ((1 << shift) - 1)) as usize;
+        let left = (cursor.end - cursor.position) as usize;
+        let limit = left.min((1 << shift) - start).min(MAX_RUN);
+        let first = self.slots.pointer(ring << shift | start);
+        let lap_bit = u32::from(flag::LAP) << 8;
+        let last_lap = if (cursor.position >> shift) & 1 == 0 { 0 } else { lap_bit };
+        // SAFETY: the slots up to `limit` are within the ring, and a header is only ever written
+        // as a whole. Once it shows this lap, the probe has finished with the slot, and none will
+        // touch it until the tail has moved past it.
+        unsafe {
+            let run = |length| std::slice::from_raw_parts(first, length);
+            for length in 0..limit {
+                let slot = first.add(length);
+                if AtomicU32::from_ptr(&raw mut (*slot).header).load(Acquire) & lap_bit == last_lap
+                {
+                    return (run(length), Next::Busy);
+                }
+                if (*slot).ts_ns > until_ns {
+                    return (run(length), Next::Later((*slot).ts_ns));
+                }
+            }
+            (run(limit), if limit == left { Next::Empty } else { Next::More })
         }
-        // SAFETY: the header shows this lap, so the probe has finished with the slot, and none
-        // will touch it until the tail has moved past it.
-        Next::Ready(unsafe { &*slot })
     }
 
     pub fn has_backlog(&self) -> bool {

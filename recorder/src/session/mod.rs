@@ -122,8 +122,8 @@ impl Session {
         let vfs_min_ns = marker.has_recorded(subject::VFS).then_some(filters.slow_call_ns as i64);
         probes.tables.take_counts();
         let start_ns = clock.monotonic_ns();
-        rings.merge(start_ns, |record| {
-            if record.kind() == kind::DISK {
+        rings.merge(start_ns, |records| {
+            for record in records.iter().filter(|record| record.kind() == kind::DISK) {
                 devices.remember(devices.inspect(record.disk, &disk_name(record)).0);
             }
             Ok::<_, Error>(())
@@ -143,7 +143,7 @@ impl Session {
             devices,
             mounts,
         };
-        let mut writer = SegmentWriter::new(&options.out, marker, names);
+        let mut writer = SegmentWriter::new(&store.anchor(), marker, names);
         writer.set_alarms(triggers.limits());
         let output = Output {
             probes,
@@ -151,6 +151,7 @@ impl Session {
             writer,
             store,
             events: 0,
+            unchecked_records: 0,
             loss_end_ns: 0,
             counted_ns: start_ns,
             calls_doubtful_until_ns: 0,
@@ -316,7 +317,7 @@ impl Session {
     }
 
     fn merge(&mut self, until_ns: u64) -> Result<(), Error> {
-        let reached_ns = self.rings.merge(until_ns, |record| self.output.push(record))?;
+        let reached_ns = self.rings.merge(until_ns, |records| self.output.push(records))?;
         self.drained_ns = reached_ns.max(self.drained_ns);
         Ok(())
     }

@@ -11,11 +11,9 @@ use crate::host::mounts::Mounts;
 use crate::host::{HostNames, facts};
 use crate::kernel::hooks;
 use crate::kernel::probes::{Note, Probes};
-use crate::kernel::rings::Overflow;
+use crate::kernel::rings::{MAX_RUN, Overflow};
 use crate::store::Store;
 
-/// Records between checks of the open segment's size.
-const SIZE_CHECK_EVERY: u64 = 512;
 /// How long a summary covers, at least.
 const SUMMARY_NS: i64 = 60_000_000_000;
 
@@ -26,6 +24,8 @@ pub struct Output {
     pub writer: SegmentWriter<HostNames>,
     pub store: Store,
     pub events: u64,
+    /// Since the open segment's size was last checked.
+    pub unchecked_records: usize,
     /// No segment is cut short before this: a query finds a loss through the segment that spans it.
     pub loss_end_ns: i64,
     /// When the histogram was last emptied, on the monotonic clock, as is the next.
@@ -40,33 +40,44 @@ pub struct Output {
 }
 
 impl Output {
+    /// Takes at most [`MAX_RUN`] records.
     #[inline]
-    pub fn push(&mut self, record: &Record) -> Result<(), Error> {
-        let ts_ns = self.clock.steady_ns(record.ts_ns);
-        match record.kind() {
-            kind::DISK => return self.meet_disk(record, ts_ns),
-            kind::LINK | kind::PAGES => {}
-            _ => self.events += 1,
-        }
-        self.writer.push(record, ts_ns);
-        if self.events.is_multiple_of(SIZE_CHECK_EVERY)
-            && ts_ns > self.loss_end_ns
-            && self.is_full()
+    pub fn push(&mut self, mut records: &[Record]) -> Result<(), Error> {
+        let Some(last) = records.last() else { return Ok(()) };
+        let last_ns = self.clock.steady_ns(last.ts_ns);
+        self.events += records.len() as u64;
+        self.unchecked_records += records.len();
+        while let [record, rest @ ..] =
+            &records[self.writer.push_plain(records, self.clock.offset_ns)..]
         {
-            self.seal(ts_ns)?;
+            let ts_ns = self.clock.steady_ns(record.ts_ns);
+            self.events -=
+                u64::from(matches!(record.kind(), kind::DISK | kind::LINK | kind::PAGES));
+            match record.kind() {
+                kind::DISK => self.meet_disk(record, ts_ns)?,
+                _ => self.writer.push_unusual(record, ts_ns),
+            }
+            records = rest;
+        }
+        if self.unchecked_records >= MAX_RUN {
+            self.unchecked_records = 0;
+            if last_ns > self.loss_end_ns && self.is_full() {
+                self.seal(last_ns)?;
+            }
         }
         Ok(())
     }
 
     #[inline(never)]
     pub fn is_full(&mut self) -> bool {
-        self.writer.is_full(self.store.segment_bytes, SIZE_CHECK_EVERY)
+        self.writer.is_full(self.store.segment_bytes, 2 * MAX_RUN as u64)
     }
 
     /// Gives up the open segment if its folder has gone.
     pub fn check_folder(&mut self) {
         if let Err(error) = self.store.check_folder() {
             self.writer.fail(error);
+            self.writer.move_to(&self.store.anchor());
         }
     }
 
@@ -170,6 +181,7 @@ impl Output {
                 self.store.add_segment(&sealed);
             }
             Err(error) => {
+                let error = self.store.with_own_path(error);
                 if self.failure.is_none() && !is_last {
                     say!(
                         "iorec: warning: {error}\n  Events are counted as lost until that is mended."

@@ -2,6 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 
@@ -34,6 +35,13 @@ impl Folder {
         let folder = Self { path: path.to_owned(), handle };
         folder.remove_temporary_files();
         Ok(folder)
+    }
+
+    /// A path that leads to this folder even once its own leads elsewhere, such as to the recorded
+    /// disk beneath a tmpfs that was unmounted a moment ago.
+    pub fn anchor(&self) -> PathBuf {
+        let anchor = PathBuf::from(format!("/proc/self/fd/{}", self.handle.as_raw_fd()));
+        if anchor.is_dir() { anchor } else { self.path.clone() }
     }
 
     /// False once it has been deleted, moved, unmounted or mounted over.
@@ -98,6 +106,18 @@ pub fn create(path: &Path) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_anchor_does_not_lead_to_what_takes_the_folder_s_place() {
+        let root = tempfile::tempdir().unwrap();
+        let [path, moved] = ["ring", "moved"].map(|name| root.path().join(name));
+        let folder = Folder::open(&path).unwrap();
+        let anchor = folder.anchor();
+        fs::rename(&path, &moved).unwrap();
+        fs::create_dir(&path).unwrap();
+        fs::write(anchor.join("segment"), "").unwrap();
+        assert!(moved.join("segment").exists() && !path.join("segment").exists());
+    }
 
     #[test]
     fn two_recorders_cannot_share_a_folder() {

@@ -115,6 +115,19 @@ impl Store {
         &self.folder.path
     }
 
+    /// What segments are written through: see [`Folder::anchor`].
+    pub fn anchor(&self) -> PathBuf {
+        self.folder.anchor()
+    }
+
+    /// Names the file as the user knows it.
+    pub fn with_own_path(&self, error: WriteError) -> WriteError {
+        match error.path.strip_prefix(self.anchor()) {
+            Ok(within) => WriteError { path: self.path().join(within), ..error },
+            Err(_) => error,
+        }
+    }
+
     /// Those that it writes to, with the one in which it may have to make its own again.
     pub fn folders(&self) -> Vec<PathBuf> {
         let own = std::path::absolute(self.path()).unwrap_or(self.path().to_owned());
@@ -180,7 +193,8 @@ impl Store {
             &marker.run,
             self.next_number(),
         );
-        if let Err(error) = write_standalone(self.path(), &name, rows) {
+        if let Err(error) = write_standalone(&self.anchor(), &name, rows) {
+            let error = self.with_own_path(error);
             return say!("iorec: warning: a summary is lost: {error}");
         }
         let stored = Stored::new(self.path(), name, &[Summary::TABLE]);

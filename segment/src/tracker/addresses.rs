@@ -30,6 +30,31 @@ impl Addresses {
         }
     }
 
+    /// Finds only what did not collide.
+    #[inline(always)]
+    pub fn get_direct(&self, address: u64) -> Option<u32> {
+        let (found, id) = self.direct[position(address)];
+        (found == address && id != 0).then_some(id)
+    }
+
+    /// Whether it is absent, and would not collide.
+    #[inline(always)]
+    pub fn is_vacant(&self, address: u64) -> bool {
+        self.direct[position(address)].0 == 0
+            && (self.collided.is_empty() || self.get_collided(address).is_none())
+    }
+
+    #[inline(always)]
+    pub fn fill_vacancy(&mut self, address: u64, id: u32) {
+        self.direct[position(address)] = (address, id);
+    }
+
+    /// For an address that [`Self::get_direct`] finds, or that is vacant.
+    #[inline(always)]
+    pub fn vacate(&mut self, address: u64) {
+        self.direct[position(address)] = (0, 0);
+    }
+
     #[inline(never)]
     fn get_collided(&self, address: u64) -> Option<u32> {
         self.collided.get(&address).copied()

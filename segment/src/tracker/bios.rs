@@ -128,6 +128,7 @@ impl<N: Namer> Tracker<N> {
     fn watch(&mut self, disk: u32) {
         if !self.parents.watches(disk) {
             self.parents.watch(disk);
+            self.recent.clear();
             let on_disk = self.slots.live().filter(|(_, slot)| {
                 slot.bio_stage == BioStage::Queued && slot.bio.disk == disk && !slot.is_piece
             });
@@ -191,7 +192,8 @@ impl<N: Namer> Tracker<N> {
     #[inline(always)]
     fn update_bio(&mut self, id: u32, record: &Record) -> Option<Extent> {
         let changed = self.changed_extent(record, self.slots[id].bio)?;
-        self.slots[id].bio = changed;
+        let slot = &mut self.slots[id];
+        (slot.bio, slot.plain_disk) = (changed, 0);
         Some(changed.extent)
     }
 

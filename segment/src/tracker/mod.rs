@@ -2,8 +2,6 @@
 //!
 //! The kernel reuses an address at once, so the tracker has to know when each bio and request
 //! ends. Pairing and latencies are left to `ioquery`.
-//!
-//! The path of a plain Q, G, D and C is inlined into one function, and the rest is kept out of it.
 
 mod activity;
 mod addresses;
@@ -11,6 +9,7 @@ mod alarms;
 mod bios;
 mod dirtiers;
 mod owners;
+mod plain;
 mod requests;
 mod slots;
 mod stacking;
@@ -25,11 +24,13 @@ pub use self::activity::{Activities, ActivityRows};
 use self::addresses::Addresses;
 pub use self::alarms::{Alarm, AlarmKind, AlarmLimits, Alarms};
 use self::dirtiers::Dirtiers;
+use self::plain::Recent;
 use self::slots::{BioStage, LastExtent, Slot, Slots};
 use self::stacking::Parents;
 pub use self::totals::{Totals, TotalsKey};
 use self::waits::Waits;
 use crate::contexts::{ContextKey, Contexts, Label, Namer};
+use crate::event_rows::Rows;
 
 /// Links that may wait for their request's record. Each can need an id.
 const MAX_PENDING_LINKS: usize = MAX_IDS as usize / 4;
@@ -50,9 +51,7 @@ pub struct Tracker<N> {
     pub namer: N,
     pub contexts: Contexts,
     /// Rows not yet encoded.
-    pub rows: Vec<Event>,
-    /// Position of `rows[0]` in the run.
-    pub first_row: i64,
+    pub rows: Rows,
     /// I/Os and links given up because a table was full.
     pub evicted: i64,
     /// Ends that were missed outside any gap: how many, and during what time.
@@ -64,6 +63,7 @@ pub struct Tracker<N> {
     pub alarms: Alarms,
     /// Of the I/Os that have ended in this segment.
     pub totals: FxHashMap<TotalsKey, Totals>,
+    recent: Recent,
     waits: Waits,
     slots: Slots,
     bios: Addresses,
@@ -83,8 +83,7 @@ impl<N: Namer> Tracker<N> {
         Self {
             namer,
             contexts: Contexts::default(),
-            rows: Vec::new(),
-            first_row: 0,
+            rows: Rows::new(),
             evicted: 0,
             missed_ends: None,
             sources: FxHashSet::default(),
@@ -92,6 +91,7 @@ impl<N: Namer> Tracker<N> {
             dirtiers: Dirtiers::default(),
             alarms: Alarms::default(),
             totals: FxHashMap::default(),
+            recent: Recent::new(),
             waits: Waits::default(),
             slots: Slots::new(),
             bios: Addresses::new(),
@@ -107,7 +107,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// Records must come in causal order. `ts_ns` is raised to keep time from going back.
-    #[inline]
+    #[inline(never)]
     pub fn push(&mut self, record: &Record, ts_ns: i64) {
         self.now_ns = ts_ns.max(self.now_ns);
         self.cpu = record.cpu();
@@ -264,6 +264,7 @@ impl<N: Namer> Tracker<N> {
     /// Prepares for a new segment, whose contexts start with those in `carried`.
     pub fn begin_segment<'a>(&'a mut self, carried: impl Iterator<Item = &'a mut u32>) {
         self.disks.iter_mut().for_each(|disk| disk.last_queue_is_here = false);
+        self.recent.clear();
         self.contexts.keep_only(carried.chain(self.slots.contexts_mut()));
     }
 
@@ -272,14 +273,14 @@ impl<N: Namer> Tracker<N> {
         Event::new(self.now_ns, action, self.cpu, id)
     }
 
-    #[inline(always)]
+    #[inline]
     fn emit(&mut self, event: Event) {
         self.rows.push(event);
     }
 
     #[inline(always)]
     fn allocate(&mut self) -> u32 {
-        self.slots.allocate(self.first_row + self.rows.len() as i64, self.now_ns)
+        self.slots.allocate(self.rows.end(), self.now_ns)
     }
 
     #[inline(always)]

@@ -7,6 +7,12 @@ use super::slots::{BioStage, RequestStage};
 use super::{Tracker, errno};
 use crate::contexts::{ContextKey, Namer};
 
+/// What a dispatch says of a request whose bios had no records.
+pub(super) fn lone_submission(record: &Record) -> ContextKey {
+    let &Record { disk, partition, op_flags, detail: cgroup, .. } = record;
+    ContextKey { disk, partition, op_flags, cgroup, ..ContextKey::default() }
+}
+
 impl<N: Namer> Tracker<N> {
     #[inline(never)]
     pub(super) fn insert(&mut self, record: &Record) {
@@ -38,11 +44,7 @@ impl<N: Namer> Tracker<N> {
             Some(stale) => self.forget_request(stale),
             None => {}
         }
-        let &Record { disk, partition, op_flags, detail: cgroup, .. } = record;
-        let last = self.extent(
-            record,
-            &ContextKey { disk, partition, op_flags, cgroup, ..ContextKey::default() },
-        );
+        let last = self.extent(record, &lone_submission(record));
         if record.peer == 0 || self.contexts.get(last.extent.context).is_passthrough {
             return None;
         }
@@ -386,7 +388,8 @@ impl<N: Namer> Tracker<N> {
     fn emit_request(&mut self, id: u32, record: &Record, action: Action, value: Option<i64>) {
         let changed = self.changed_extent(record, self.slots[id].last_request);
         if let Some(changed) = changed {
-            self.slots[id].last_request = changed;
+            let slot = &mut self.slots[id];
+            (slot.last_request, slot.plain_disk) = (changed, 0);
         }
         self.emit(Event {
             extent: changed.map(|last| last.extent),

@@ -82,6 +82,9 @@ pub struct Slot {
     pub counted_in: u32,
     /// When it was dispatched or, in a flush sequence, when it began to wait.
     pub since_ns: i64,
+
+    /// The index of its disk plus one, while it has the plain context that it began with.
+    pub plain_disk: u32,
 }
 
 impl Slot {
@@ -111,6 +114,24 @@ impl Slots {
         let id = self.free.pop().unwrap_or_else(|| self.grow());
         self[id] = Slot { first_row, first_ts_ns, ..Slot::default() };
         id
+    }
+
+    /// A slot that was in use before, for the caller to overwrite.
+    #[inline(always)]
+    pub fn reuse(&mut self) -> Option<(u32, &mut Slot)> {
+        let id = self.free.pop()?;
+        Some((id, &mut self[id]))
+    }
+
+    /// For a slot that neither has holds nor holds others.
+    #[inline(always)]
+    pub fn free(&mut self, id: u32) {
+        self.free.push(id);
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, id: u32) -> Option<&mut Slot> {
+        self.slots.get_mut(id as usize)
     }
 
     #[cold]

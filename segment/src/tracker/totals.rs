@@ -3,9 +3,11 @@
 use std::ops::AddAssign;
 
 use iorec_schema::probe::calls::bucket;
+use rustc_hash::FxHashMap;
 
 use super::Tracker;
 use super::alarms::AlarmKind;
+use super::slots::Slot;
 use crate::contexts::Namer;
 
 /// One word, as it is hashed for every I/O.
@@ -47,21 +49,24 @@ impl AddAssign for Totals {
     }
 }
 
+/// Returns the I/O's Q2C.
+#[inline(always)]
+pub(super) fn count(totals: &mut FxHashMap<TotalsKey, Totals>, slot: &Slot, now_ns: i64) -> i64 {
+    let (bytes, q2c_ns) = (slot.queued_bytes, now_ns - slot.queued_ns);
+    let key = u64::from(slot.bio.extent.context) << 32
+        | u64::from(slot.parent != 0) << 9
+        | u64::from(bytes == 0) << 8
+        | u64::from(bucket(q2c_ns as u64) | 1);
+    *totals.entry(TotalsKey(key)).or_default() +=
+        Totals { count: 1, bytes: bytes.into(), total_ns: q2c_ns as u64 };
+    q2c_ns
+}
+
 impl<N: Namer> Tracker<N> {
-    #[inline(always)]
     pub(super) fn count_ended(&mut self, id: u32) {
         let slot = &self.slots[id];
-        let (context, queued_ns, bytes) =
-            (slot.bio.extent.context, slot.queued_ns, slot.queued_bytes);
-        let q2c_ns = self.now_ns - queued_ns;
-        let key = u64::from(context) << 32
-            | u64::from(slot.parent != 0) << 9
-            | u64::from(bytes == 0) << 8
-            | u64::from(bucket(q2c_ns as u64) | 1);
-        *self.totals.entry(TotalsKey(key)).or_default() +=
-            Totals { count: 1, bytes: bytes.into(), total_ns: q2c_ns as u64 };
-        if q2c_ns > self.alarms.limits.latency_ns {
-            self.raise(AlarmKind::Latency, context, queued_ns, self.now_ns);
+        if count(&mut self.totals, slot, self.now_ns) > self.alarms.limits.latency_ns {
+            self.raise(AlarmKind::Latency, slot.bio.extent.context, slot.queued_ns, self.now_ns);
         }
     }
 }
