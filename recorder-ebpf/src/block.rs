@@ -4,7 +4,7 @@ use iorec_schema::probe::{MAX_LINKS, Record, failure, flag, kind};
 
 use crate::contents::Contents;
 use crate::kernel::{Bio, Disk, Queue, Request, Task, repeat};
-use crate::ring::{Ring, describe_task, flag_if};
+use crate::ring::{Ring, count_failure, describe_task, flag_if};
 use crate::{filter, names};
 
 programs! { btf_tracepoint, BtfTracePointContext:
@@ -122,7 +122,7 @@ pub fn report_submission(bio: Bio, kind: u8) -> Option<()> {
     let event = BioEvent::filtered(bio)?;
     names::announce_disk(event.ring, event.disk, event.disk_number);
     let task = Task::current();
-    let cgroup = names::announce_bio_cgroup(event.ring, bio, task);
+    let cgroup = names::announce_bio_cgroup(bio, task);
     let contents = Contents::of(bio, task, event.ring);
     let is_released =
         task.workqueue() == u64::from_ne_bytes(*b"kthrotld") && task.pending_bios().is_null();
@@ -157,7 +157,7 @@ fn push_task_event(queue: Queue, kind: u8, flags: u8, detail: u32) -> Option<()>
     if disk.0.is_null() || !filter::keeps_task(disk.number(), task) {
         return None;
     }
-    Ring::current()?.push(kind, flags, |record| {
+    Ring::current().push(kind, flags, |record| {
         record.disk = disk.number();
         record.detail = detail;
         describe_task(record, task);
@@ -181,7 +181,7 @@ impl BioEvent {
         if !filter::keeps_bio(disk_number, bio) {
             return None;
         }
-        Some(Self { ring: Ring::current()?, bio, disk, disk_number, partition: device.number() })
+        Some(Self { ring: Ring::current(), bio, disk, disk_number, partition: device.number() })
     }
 
     #[inline(always)]
@@ -228,7 +228,7 @@ impl RequestEvent {
         if !filter::keeps_request(disk_number, request, first_bio) {
             return None;
         }
-        Some(Self { ring: Ring::current()?, request, first_bio, disk, disk_number })
+        Some(Self { ring: Ring::current(), request, first_bio, disk, disk_number })
     }
 
     #[inline(always)]
@@ -252,7 +252,7 @@ impl RequestEvent {
             partition = bio.device().number();
             let group = bio.group();
             if !group.0.is_null() {
-                cgroup = names::announce_cgroup(self.ring, group.controller().cgroup());
+                cgroup = names::announce_cgroup(group.controller().cgroup());
             }
         }
         self.push(kind::DISPATCH, flag::LONE, |record| {
@@ -272,7 +272,7 @@ impl RequestEvent {
         }
         let mut walk = BioWalk { next, request: self.request.0 as u64, disk: self.disk_number };
         if repeat(MAX_LINKS, &mut walk, link_next) == MAX_LINKS {
-            self.ring.count_failure(failure::BIO_LINK);
+            count_failure(failure::BIO_LINK);
         }
         flag::HAS_LINKS
     }
@@ -287,8 +287,7 @@ struct BioWalk {
 /// Returns 1 to end the loop.
 extern "C" fn link_next(_step: u64, walk: &mut BioWalk) -> i64 {
     let bio = walk.next;
-    let Some(ring) = Ring::current() else { return 1 };
-    ring.push(kind::LINK, 0, |record| {
+    Ring::current().push(kind::LINK, 0, |record| {
         describe_bio(record, bio, walk.disk);
         record.partition = bio.device().number();
         record.peer = walk.request;

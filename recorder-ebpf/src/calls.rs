@@ -14,14 +14,24 @@ use crate::{files, filter, histogram, names, paths, sleeps};
 /// `file` may be left at its default, to be set by the time that the call ends.
 #[inline(never)]
 pub fn begin(key: u64, call: Call, file: &StoredFile) -> bool {
-    let task = Task::current();
+    begin_named(Task::current(), key, call, file, |_| 0)
+}
+
+/// `name` gives the key of the file's name, or zero. It is lent a word of the entry.
+#[inline(always)]
+pub fn begin_named(
+    task: Task,
+    key: u64,
+    call: Call,
+    file: &StoredFile,
+    name: impl FnOnce(&mut u64) -> u64,
+) -> bool {
     if !filter::keeps_caller(task) {
         return false;
     }
-    let Some(ring) = Ring::current() else { return false };
-    let cgroup = names::announce_task_cgroup(ring, task);
+    let cgroup = names::announce_task_cgroup(task);
     let Some(Entry { state, .. }) = Entry::claim(key) else { return false };
-    (state.name, state.slept_ns, state.times) = (0, 0, [0; 2]);
+    (state.name, state.slept_ns, state.times) = (name(&mut state.before_sleep), 0, [0; 2]);
     (state.call, state.cgroup) = (call, cgroup);
     (state.tid, state.pid, state.comm) = (task.tid(), task.pid(), task.comm());
     set_file(state, file);
@@ -59,31 +69,28 @@ pub fn end_of_thread(entry: Entry, task: Task, result: i64) {
 
 #[inline(always)]
 pub fn end(entry: Entry, result: i64) {
-    if entry.state.device != 0 {
-        report(entry.state, result);
+    let state = &mut *entry.state;
+    if state.device != 0 {
+        let end_ns = now_ns();
+        let elapsed_ns = end_ns.saturating_sub(state.start_ns);
+        let (device, cgroup, op) = (state.device, state.cgroup, state.call.op());
+        histogram::count(CellKey { device, cgroup, op, bucket: bucket(elapsed_ns) });
+        if elapsed_ns
+            >= u64::from(config!(slow_call_high)) << 32 | u64::from(config!(slow_call_low))
+        {
+            report(state, end_ns, result);
+        }
     }
     entry.release();
 }
 
 #[inline(never)]
-fn report(state: &mut Pending, result: i64) -> bool {
-    let end_ns = now_ns();
-    let elapsed_ns = end_ns.saturating_sub(state.start_ns);
-    let Some(ring) = Ring::current() else { return false };
-    let (device, cgroup) = (state.device, state.cgroup);
-    histogram::count(
-        ring,
-        CellKey { device, cgroup, op: state.call.op(), bucket: bucket(elapsed_ns) },
-    );
-    let [low, high] = config!(slow_call_ns);
-    if elapsed_ns < u64::from(high) << 32 | u64::from(low) {
-        return false;
-    }
+fn report(state: &mut Pending, end_ns: u64, result: i64) -> bool {
     name(state);
     if files::is_always_synced(File(state.file)) {
         state.call.0 |= Call::SYNCED;
     }
-    let pushed = ring.push(kind::CALL, 0, |record| {
+    let pushed = Ring::current().push(kind::CALL, 0, |record| {
         state.describe(record);
         // Naming took time that is not the call's, and the row must agree with its bucket.
         record.ts_ns = end_ns;

@@ -3,7 +3,7 @@
 use iorec_schema::probe::calls::Call;
 use iorec_schema::probe::{Content, OP_MASK, OP_WRITE, kind};
 
-use crate::kernel::{Bio, Task, address_in, address_of};
+use crate::kernel::{Bio, Task, address_in, address_of, low_half};
 use crate::pending::Entry;
 use crate::remote::{File, Inode, Iocb, Page, Vector, file_type, peek};
 use crate::ring::Ring;
@@ -53,6 +53,10 @@ impl Contents {
             }
             return contents;
         }
+        if !is_journal_thread && is_of_process(bio, is_write) {
+            contents.inspect_direct(bio, task);
+            return contents;
+        }
         let vectors = address_in(bio.0, config!(offsets.bio_vectors));
         let vector = u64::from(bio.vector_index()) * u64::from(config!(vector_struct_size));
         let folio = Vector(vectors + vector).page().folio();
@@ -70,11 +74,8 @@ impl Contents {
     /// Returns the inode, if the page is part of its cache.
     #[inline(never)]
     fn inspect_page(&mut self, folio: Page, is_write: bool) -> Inode {
-        // The cache marks the pages that it has under I/O. A buffer for direct I/O is not marked,
-        // even if it is a mapped file.
         let flags = folio.flags() as u32;
-        let is_marked =
-            flags & if is_write { config!(page_writeback) } else { config!(page_locked) } != 0;
+        let is_marked = is_marked(flags, is_write);
         if is_marked && flags & config!(page_swapping) == config!(page_swapping) {
             self.content = Content::Swap;
             return Inode(0);
@@ -95,7 +96,7 @@ impl Contents {
         inode
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn inspect_direct(&mut self, bio: Bio, task: Task) -> bool {
         if let Some(entry) = calls::of_thread(task)
             && entry.state.call.has(Call::DIRECT)
@@ -103,6 +104,11 @@ impl Contents {
             (self.content, self.name) = (Content::Direct, calls::name(entry.state));
             return true;
         }
+        self.inspect_asynchronous(bio)
+    }
+
+    #[inline(never)]
+    fn inspect_asynchronous(&mut self, bio: Bio) -> bool {
         // A direct I/O's state begins with its `kiocb`. A lone bio is part of that state, and any
         // other points to it.
         let (address, device) = (address_of(bio.0), bio.device().number());
@@ -147,6 +153,25 @@ impl Contents {
             (state.times[1], state.name) = (ts_ns, self.name);
         }
     }
+}
+
+/// The cache marks the pages that it has under I/O. A buffer for direct I/O is not marked, even if
+/// it is a mapped file.
+#[inline(always)]
+fn is_marked(page_flags: u32, is_write: bool) -> bool {
+    page_flags & if is_write { config!(page_writeback) } else { config!(page_locked) } != 0
+}
+
+/// Whether plain loads show that the bio begins in a process's own memory, and is no swapping.
+#[inline(always)]
+fn is_of_process(bio: Bio, is_write: bool) -> bool {
+    if bio.vector_index() != 0 {
+        return false;
+    }
+    let page = bio.vectors().page();
+    low_half(page.head()) & 1 == 0
+        && u64::from(low_half(page.mapping())) & MAPPING_TAGS != 0
+        && !is_marked(page.flags() as u32, is_write)
 }
 
 /// The name under which the thread is using the inode's cache or, failing that, any name. A block

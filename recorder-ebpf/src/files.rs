@@ -3,7 +3,7 @@
 use iorec_schema::probe::calls::{Call, op};
 
 use crate::filter;
-use crate::kernel::Task;
+use crate::kernel::{OpenFile, Task};
 use crate::remote::{File, FileSystem, file_type, peek};
 
 const OVERLAY_MAGIC: u64 = 0x794c_7630;
@@ -37,8 +37,50 @@ impl StoredFile {
     #[inline(always)]
     pub fn new(file: File, operation: u8) -> Option<Self> {
         let mut found = Self::default();
-        find(file, (op::FSYNC..=op::SYNCFS).contains(&operation), &mut found).then_some(found)
+        find(file, is_sync(operation), &mut found).then_some(found)
     }
+
+    /// The same without helper calls. It fails for what only [`Self::new`] can settle.
+    #[inline(always)]
+    pub fn of_open(file: OpenFile, operation: u8) -> Result<Option<Self>, Unsettled> {
+        let inode = file.inode();
+        let (device, flags) = match inode.mode() & file_type::MASK {
+            file_type::BLOCK_DEVICE => (inode.device(), Call::DEVICE),
+            file_type::REGULAR => {
+                let file_system = inode.file_system();
+                let device = file_system.device();
+                if !stores(device, || file_system.backing().capabilities()) {
+                    return if file_system.magic() == OVERLAY_MAGIC {
+                        Err(Unsettled)
+                    } else {
+                        Ok(None)
+                    };
+                }
+                (device, 0)
+            }
+            file_type::FOLDER if is_sync(operation) => return Err(Unsettled),
+            _ => return Ok(None),
+        };
+        let is_kept = device != 0 && filter::keeps_files_on(device);
+        Ok(is_kept.then(|| Self {
+            file: file.0 as u64,
+            device,
+            flags: flags | flags_of(file.flags()),
+        }))
+    }
+}
+
+pub struct Unsettled;
+
+#[inline(always)]
+fn is_sync(operation: u8) -> bool {
+    (op::FSYNC..=op::SYNCFS).contains(&operation)
+}
+
+#[inline(always)]
+fn flags_of(opened: u32) -> u32 {
+    let direct = if opened & OPENED_DIRECT != 0 { Call::DIRECT } else { 0 };
+    direct | if opened & OPENED_SYNCED != 0 { Call::SYNCED } else { 0 }
 }
 
 #[inline(never)]
@@ -59,10 +101,7 @@ fn find(mut file: File, allows_folder: bool, found: &mut StoredFile) -> bool {
     if device == 0 || !filter::keeps_files_on(device) {
         return false;
     }
-    let opened = file.flags();
-    flags |= if opened & OPENED_DIRECT != 0 { Call::DIRECT } else { 0 };
-    flags |= if opened & OPENED_SYNCED != 0 { Call::SYNCED } else { 0 };
-    *found = StoredFile { file: file.0, device, flags };
+    *found = StoredFile { file: file.0, device, flags: flags | flags_of(file.flags()) };
     true
 }
 
@@ -75,13 +114,17 @@ pub fn is_always_synced(file: File) -> bool {
     inode.flags() & FLAGS.0 != 0 || inode.file_system().flags() & FLAGS.1 != 0
 }
 
-/// Its device number, or zero for one that stores nothing, such as tmpfs and proc. btrfs and NFS
-/// have numbers of major zero too, but they write back.
+/// tmpfs and proc do not. btrfs and NFS have numbers of major zero too, but they write back.
+#[inline(always)]
+fn stores(device: u32, capabilities: impl FnOnce() -> u32) -> bool {
+    device >> 20 != 0 || capabilities() & WRITES_BACK != 0
+}
+
+/// Its device number, or zero for one that stores nothing.
 #[inline(always)]
 fn storage_of(file_system: FileSystem) -> u32 {
     let device = file_system.device();
-    let stores = device >> 20 != 0 || file_system.backing().capabilities() & WRITES_BACK != 0;
-    if stores { device } else { 0 }
+    if stores(device, || file_system.backing().capabilities()) { device } else { 0 }
 }
 
 /// Overlayfs points to the real file or, on later kernels, to a struct that begins with it.

@@ -1,23 +1,20 @@
 //! The `--device` and `--cgroup` filters. The verifier removes whichever is off.
 
-use aya_ebpf::bindings::{BPF_F_MMAPABLE, bpf_pidns_info};
+use aya_ebpf::bindings::bpf_pidns_info;
 use aya_ebpf::helpers::generated::bpf_get_ns_current_pid_tgid;
-use aya_ebpf::macros::map;
-use aya_ebpf::maps::Array;
 use iorec_schema::probe::{MAX_CGROUP_DEPTH, OP_MASK, device_filter};
 
 use crate::kernel::{Bio, Cgroup, Request, Task};
 
-#[map]
-static DEVICES: Array<u64> = Array::with_max_entries(device_filter::ENTRIES, BPF_F_MMAPABLE);
-
 #[inline(always)]
 fn selection(device: u32) -> u64 {
     for step in 0..device_filter::REACH {
-        match DEVICES.get(device_filter::position(device, step)) {
-            Some(&entry) if entry as u32 == device => return entry >> 32,
-            Some(&entry) if entry != 0 => {}
-            _ => break,
+        let entry = entry!(devices[device_filter::position(device, step).into()]);
+        // SAFETY: the entry is in the tables.
+        match unsafe { *entry } {
+            entry if entry as u32 == device => return entry >> 32,
+            0 => break,
+            _ => {}
         }
     }
     0
@@ -61,14 +58,16 @@ pub fn keeps_caller(task: Task) -> bool {
 /// Whether the running task is a recorder that writes to a recorded disk.
 #[inline(always)]
 pub fn is_recorder() -> bool {
-    let [pid, device, inode] = config!(recorder);
+    let pid = config!(recorder_pid);
+    if pid == 0 {
+        return false;
+    }
+    let (device, inode) = (config!(recorder_device).into(), config!(recorder_inode).into());
     let mut ids = bpf_pidns_info { pid: 0, tgid: 0 };
     let size = size_of_val(&ids) as u32;
     // SAFETY: the helper writes `size` bytes, which are zeros for a task of another namespace.
-    pid != 0
-        && unsafe { bpf_get_ns_current_pid_tgid(device.into(), inode.into(), &raw mut ids, size) }
-            == 0
-        && ids.tgid == pid
+    let status = unsafe { bpf_get_ns_current_pid_tgid(device, inode, &raw mut ids, size) };
+    status == 0 && ids.tgid == pid
 }
 
 #[inline(always)]

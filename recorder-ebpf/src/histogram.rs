@@ -1,22 +1,15 @@
 //! Counts every call by device, cgroup, operation and latency. The recorder empties the cells.
 
-use aya_ebpf::bindings::BPF_F_MMAPABLE;
-use aya_ebpf::macros::map;
-use aya_ebpf::maps::Array;
-use iorec_schema::probe::calls::{CELL_WAYS, CELLS_PER_RING, Cell, CellKey};
+use iorec_schema::probe::calls::{CELL_WAYS, CellKey};
 use iorec_schema::probe::{kind, mix};
 
+use crate::blanks::wrapping_entry;
 use crate::ring::{Ring, claim_word, increment};
 
-const GROUPS_PER_RING: u32 = CELLS_PER_RING / CELL_WAYS as u32;
-
-#[map]
-static CELLS: Array<[Cell; CELL_WAYS]> = Array::with_max_entries(1, BPF_F_MMAPABLE);
-
 #[inline(always)]
-pub fn count(ring: Ring, key: CellKey) {
-    let word = key.pack();
-    if word == 0 || !count_in_cell(ring.index(), word) {
+pub fn count(key: CellKey) {
+    let (ring, word) = (Ring::current(), key.pack());
+    if word == 0 || !count_in_cell(ring, word) {
         ring.push(kind::COUNTED_CALL, 0, |record| {
             record.op_flags = key.op.into();
             record.bytes = key.bucket.into();
@@ -26,10 +19,10 @@ pub fn count(ring: Ring, key: CellKey) {
     }
 }
 
-#[inline(never)]
-fn count_in_cell(ring: u32, key: u64) -> bool {
-    let group = ring * GROUPS_PER_RING + mix(0, key) as u32 % GROUPS_PER_RING;
-    let Some(cells) = CELLS.get_ptr_mut(group) else { return false };
+#[inline(always)]
+fn count_in_cell(ring: Ring, key: u64) -> bool {
+    // SAFETY: the field lies within the tables.
+    let cells = wrapping_entry(unsafe { &raw mut (*ring.tables()).cells }, mix(0, key));
     // A key may end up in two cells, whose counts the recorder adds.
     (0..CELL_WAYS).any(|way| {
         // SAFETY: `cells` is a map value.

@@ -24,7 +24,7 @@ programs! { raw_tracepoint, RawTracePointContext:
         if !filter::keeps_files_on(device) {
             return None;
         }
-        Ring::current()?.push(kind::COMMIT, 0, |record| {
+        Ring::current().push(kind::COMMIT, 0, |record| {
             record.object = start_ns;
             record.disk = device;
             record.detail = transaction;

@@ -1,10 +1,12 @@
 //! Kernel objects, read at offsets that the recorder took from BTF.
 
+use core::arch::asm;
 use core::ffi::c_void;
-use core::ptr::{from_mut, read_volatile};
+use core::ptr::from_mut;
 
 use aya_ebpf::helpers::generated::{bpf_get_current_task_btf, bpf_loop};
 
+use crate::blanks::cast;
 use crate::remote::peek;
 
 /// A pointer whose type the verifier knows. It may be null.
@@ -22,11 +24,13 @@ pub fn address_in(object: Pointer, offset: u32) -> u64 {
     peek(object.wrapping_add(offset as usize) as u64)
 }
 
+/// The low half of a pointer, which the verifier does let a program compute with.
 #[inline(always)]
-fn field<T>(object: Pointer, offset: u32) -> T {
-    // SAFETY: the verifier checks the offset and size against the object's BTF type before the
-    // program may run, and the kernel turns a load through a bad pointer into zero.
-    unsafe { read_volatile(object.wrapping_add(offset as usize).cast()) }
+pub fn low_half(pointer: Pointer) -> u32 {
+    let half: u64;
+    // SAFETY: it only narrows a register.
+    unsafe { asm!("w0 = w0", inout("r0") pointer as u64 => half, options(pure, nomem, nostack)) };
+    half as u32
 }
 
 /// Calls `step` until it returns non-zero, at most `limit` times, and returns how often it did.
@@ -47,7 +51,7 @@ macro_rules! kernel_object {
             $(
                 #[inline(always)]
                 pub fn $method(self) -> $type {
-                    field(self.0, config!(offsets.$offset))
+                    field!(self.0, offsets.$offset)
                 }
             )*
         }
@@ -64,7 +68,14 @@ kernel_object!(Bio {
     size: u32 = bio_size,
     private: u64 = bio_private,
     vector_index: u32 = bio_vector_index,
+    vectors: Vector = bio_vectors,
     group: BlockGroup = bio_blkg,
+});
+kernel_object!(Vector { page: Page = vector_page });
+kernel_object!(Page {
+    flags: u64 = page_flags,
+    head: Pointer = page_head,
+    mapping: Pointer = folio_mapping,
 });
 kernel_object!(BlockDevice { number: u32 = bdev_number, disk: Disk = bdev_disk });
 kernel_object!(Disk {
@@ -108,6 +119,12 @@ kernel_object!(Task {
 });
 kernel_object!(Files { table: FileTable = files_table });
 kernel_object!(FileTable { length: u32 = table_length, files: u64 = table_files });
+kernel_object!(OpenFile {
+    inode: Host = file_inode,
+    flags: u32 = file_flags,
+    dentry: Dentry = file_dentry,
+});
+kernel_object!(Dentry { inode: Host = dentry_inode });
 kernel_object!(Registers {
     number: u64 = registers_number,
     first: u32 = registers_first,
@@ -121,7 +138,11 @@ kernel_object!(Flusher {
     io: Subsystem = flusher_io_css,
     memory: Subsystem = flusher_memory_css,
 });
-kernel_object!(Backing { id: u64 = backing_id, owner: Owner = backing_owner });
+kernel_object!(Backing {
+    id: u64 = backing_id,
+    capabilities: u32 = backing_capabilities,
+    owner: Owner = backing_owner
+});
 kernel_object!(Owner { number: u32 = owner_number });
 kernel_object!(Work { budget: u64 = work_budget, reason: u32 = work_reason });
 kernel_object!(DirtyLevels {
@@ -134,11 +155,17 @@ kernel_object!(DirtyLevels {
 kernel_object!(Folio { index: u64 = folio_index });
 kernel_object!(Mapping { host: Host = mapping_host, marks: u32 = mapping_marks });
 kernel_object!(Host {
+    mode: u16 = inode_mode,
+    device: u32 = inode_device,
     number: u64 = inode_number,
     generation: u32 = inode_generation,
     file_system: FileSystem = inode_super,
 });
-kernel_object!(FileSystem { device: u32 = super_device });
+kernel_object!(FileSystem {
+    device: u32 = super_device,
+    magic: u64 = super_magic,
+    backing: Backing = super_backing
+});
 kernel_object!(CgroupSet { unified: Cgroup = css_set_unified });
 
 impl Disk {
@@ -150,7 +177,17 @@ impl Disk {
     /// One of the four words of the name.
     #[inline(always)]
     pub fn name_word(self, index: u32) -> u64 {
-        field(self.0, config!(offsets.disk_name) + 8 * index)
+        field!(self.0.wrapping_add(8 * index as usize), offsets.disk_name)
+    }
+}
+
+impl Dentry {
+    /// The verifier knows only the two halves.
+    #[inline(always)]
+    pub fn hash_and_length(self) -> u64 {
+        let hash: u32 = field!(self.0, offsets.dentry_hash_and_length);
+        let length: u32 = field!(self.0.wrapping_add(4), offsets.dentry_hash_and_length);
+        u64::from(length) << 32 | u64::from(hash)
     }
 }
 
@@ -164,7 +201,7 @@ impl Cgroup {
     /// Under cgroup v2, a controller's cgroup may be only an ancestor of `own`.
     #[inline(always)]
     pub fn or_more_exact(self, own: Self) -> Self {
-        if own.hierarchy() == self.hierarchy() { own } else { self }
+        if own.0 == self.0 || own.hierarchy() == self.hierarchy() { own } else { self }
     }
 }
 
@@ -182,8 +219,7 @@ impl Task {
 
     #[inline(always)]
     pub fn comm(self) -> [u64; 2] {
-        let offset = config!(offsets.task_comm);
-        [field(self.0, offset), field(self.0, offset + 8)]
+        [field!(self.0, offsets.task_comm), field!(self.0.wrapping_add(8), offsets.task_comm)]
     }
 
     #[inline(always)]
@@ -205,7 +241,8 @@ impl Task {
 
     #[inline(always)]
     pub fn is_in_io_wait(self) -> bool {
-        u32::from(field::<u8>(self.0, config!(io_wait_byte))) & config!(io_wait_mask) != 0
+        let byte: u8 = field!(self.0, io_wait_byte);
+        u32::from(byte) & config!(io_wait_mask) != 0
     }
 
     /// All the time for which it has waited for a CPU, or zero if the kernel does not count that.
@@ -213,7 +250,7 @@ impl Task {
     pub fn run_delay_ns(self) -> u64 {
         match config!(offsets.task_run_delay) {
             0 => 0,
-            offset => field(self.0, offset),
+            _ => field!(self.0, offsets.task_run_delay),
         }
     }
 
@@ -225,7 +262,45 @@ impl Task {
 
     #[inline(always)]
     pub fn io_cgroup(self) -> Cgroup {
-        let offset = config!(offsets.css_set_subsystems) + 8 * config!(io_controller);
-        field::<Subsystem>(self.cgroups().0, offset).cgroup()
+        let subsystem: Subsystem = field!(self.cgroups().0, io_subsystem);
+        subsystem.cgroup()
+    }
+
+    /// The file of a descriptor, or null, in the form whose fields take no helper call to read.
+    /// `None` where the kernel has no way to it, as on Linux 6.1 once the task has had many open.
+    #[inline(always)]
+    pub fn open_file(self, descriptor: u32) -> Option<OpenFile> {
+        /// A task's first table of descriptors is an array inside its `files_struct`.
+        const FIRST_TABLE_LENGTH: u32 = 64;
+        let files = self.files();
+        let table = files.table();
+        let length = table.length();
+        if descriptor >= length {
+            return None;
+        }
+        if config!(cast_function) != 0 {
+            let address = peek(table.files() + 8 * u64::from(descriptor));
+            return Some(OpenFile(cast(address, config!(file_type))));
+        }
+        if length != FIRST_TABLE_LENGTH {
+            return None;
+        }
+        let mut shifted = files.0;
+        // SAFETY: it only adds to a register. The verifier allows a typed pointer constant steps
+        // alone, so there is one for each bit of the index.
+        unsafe {
+            asm!(
+                "if {index} < 32 goto +2", "{index} -= 32", "{at} += 256",
+                "if {index} < 16 goto +2", "{index} -= 16", "{at} += 128",
+                "if {index} < 8 goto +2", "{index} -= 8", "{at} += 64",
+                "if {index} < 4 goto +2", "{index} -= 4", "{at} += 32",
+                "if {index} < 2 goto +2", "{index} -= 2", "{at} += 16",
+                "if {index} < 1 goto +1", "{at} += 8",
+                index = inout(reg) u64::from(descriptor) => _,
+                at = inout(reg) shifted,
+                options(pure, nomem, nostack),
+            );
+        }
+        Some(field!(shifted, offsets.files_first))
     }
 }

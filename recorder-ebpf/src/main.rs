@@ -5,15 +5,8 @@
 
 #![no_std]
 #![no_main]
-#![feature(core_intrinsics)]
+#![feature(asm_experimental_arch, core_intrinsics)]
 #![expect(internal_features, reason = "core has no other atomic add for the BPF target")]
-
-/// Reads a setting. The read is volatile because the loader, not the compiler, decides the value.
-macro_rules! config {
-    ($($field:ident).+) => {
-        crate::read_setting(&crate::CONFIG.$($field).+)
-    };
-}
 
 /// Defines programs of one type, whose bodies may use `?`.
 macro_rules! programs {
@@ -28,6 +21,8 @@ macro_rules! programs {
     )*};
 }
 
+#[macro_use]
+mod blanks;
 mod block;
 mod calls;
 mod contents;
@@ -46,20 +41,9 @@ mod throttle;
 mod vfs;
 mod writeback;
 
-use iorec_schema::probe::config::Config;
-
-#[unsafe(no_mangle)]
-static CONFIG: Config = Config::ZERO;
-
 #[unsafe(link_section = "license")]
 #[unsafe(no_mangle)]
 static LICENSE: [u8; 13] = *b"Dual MIT/GPL\0";
-
-#[inline(always)]
-fn read_setting<T: Copy>(setting: &'static T) -> T {
-    // SAFETY: a reference is valid and aligned.
-    unsafe { core::ptr::read_volatile(setting) }
-}
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {

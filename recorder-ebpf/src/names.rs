@@ -3,26 +3,17 @@
 //! An entry is marked as seen only after its announcement is committed, so no record can refer
 //! to a name that has not been sent.
 
-use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_FORCE_WAKEUP};
+use aya_ebpf::bindings::BPF_RB_FORCE_WAKEUP;
 use aya_ebpf::helpers::generated::bpf_probe_read_kernel_str;
-use aya_ebpf::macros::map;
-use aya_ebpf::maps::Array;
 use iorec_schema::probe::notes::CgroupName;
 use iorec_schema::probe::{MAX_CGROUP_DEPTH, SEEN_ENTRIES, failure, kind, spread};
 
 use crate::kernel::{Bio, Cgroup, Disk, Task, repeat};
-use crate::ring::{NOTES, Ring, wake_recorder};
-
-/// Disks are known by their sequence number, which changes when a device number is reused.
-#[map]
-static SEEN_DISKS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, 0);
-#[map]
-static SEEN_CGROUPS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, BPF_F_MMAPABLE);
+use crate::ring::{NOTES, Ring, count_failure, wake_recorder};
 
 /// An entry holds two ids, so that two that collide do not keep pushing each other out.
 #[inline(always)]
-fn announce_once(seen: &Array<u64>, id: u32, announce: impl FnOnce() -> Option<()>) {
-    let Some(entry) = seen.get_ptr_mut(spread(id, SEEN_ENTRIES)) else { return };
+fn announce_once(entry: *mut u64, id: u32, announce: impl FnOnce() -> Option<()>) {
     // SAFETY: `entry` is a map value. A race only repeats an announcement.
     unsafe {
         let ids = entry.read_volatile();
@@ -34,9 +25,10 @@ fn announce_once(seen: &Array<u64>, id: u32, announce: impl FnOnce() -> Option<(
 
 #[inline(always)]
 pub fn announce_disk(ring: Ring, disk: Disk, number: u32) {
+    let id = disk.sequence() as u32;
     announce_once(
-        &SEEN_DISKS,
-        disk.sequence() as u32,
+        entry!(seen_disks[spread(id, SEEN_ENTRIES).into()]),
+        id,
         #[inline(always)]
         || {
             ring.push(kind::DISK, 0, |record| {
@@ -54,7 +46,7 @@ pub fn announce_disk(ring: Ring, disk: Disk, number: u32) {
 
 /// The id of the cgroup that `bio` is for, or zero.
 #[inline(always)]
-pub fn announce_bio_cgroup(ring: Ring, bio: Bio, submitter: Task) -> u32 {
+pub fn announce_bio_cgroup(bio: Bio, submitter: Task) -> u32 {
     let group = bio.group();
     if group.0.is_null() {
         return 0;
@@ -69,23 +61,23 @@ pub fn announce_bio_cgroup(ring: Ring, bio: Bio, submitter: Task) -> u32 {
     {
         cgroup = own;
     }
-    announce_cgroup(ring, cgroup)
+    announce_cgroup(cgroup)
 }
 
 /// The id of the task's own cgroup, in the hierarchy that has the I/O controller.
 #[inline(always)]
-pub fn announce_task_cgroup(ring: Ring, task: Task) -> u32 {
-    announce_cgroup(ring, task.io_cgroup().or_more_exact(task.cgroups().unified()))
+pub fn announce_task_cgroup(task: Task) -> u32 {
+    announce_cgroup(task.io_cgroup().or_more_exact(task.cgroups().unified()))
 }
 
 #[inline(always)]
-pub fn announce_cgroup(ring: Ring, cgroup: Cgroup) -> u32 {
+pub fn announce_cgroup(cgroup: Cgroup) -> u32 {
     let id = cgroup.id();
-    announce_once(&SEEN_CGROUPS, id, || {
+    announce_once(entry!(seen_cgroups[spread(id, SEEN_ENTRIES).into()]), id, || {
         let mut walk = PathWalk { cgroup, failed: 0 };
         repeat(MAX_CGROUP_DEPTH, &mut walk, send_level);
         if walk.failed != 0 {
-            ring.count_failure(failure::CGROUP_NAME);
+            count_failure(failure::CGROUP_NAME);
             return None;
         }
         Some(())

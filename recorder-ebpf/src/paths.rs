@@ -3,40 +3,56 @@
 //! A path is relative to its file system, so that a file has one name for whichever process,
 //! container or flusher touches it. The recorder puts a mount point in front.
 
-use aya_ebpf::bindings::{
-    BPF_F_MMAPABLE, BPF_RB_AVAIL_DATA, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP,
-};
+use aya_ebpf::bindings::{BPF_RB_AVAIL_DATA, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
 use aya_ebpf::helpers::generated::bpf_probe_read_kernel_str;
-use aya_ebpf::macros::map;
-use aya_ebpf::maps::Array;
 use iorec_schema::probe::notes::{FileName, LONG_NAME, MountNote, SHORT_NAME};
-use iorec_schema::probe::{MAX_PATH_DEPTH, SEEN_ENTRIES, failure, mix};
+use iorec_schema::probe::{MAX_PATH_DEPTH, failure, mix};
 
-use crate::kernel::{Task, address_in, repeat};
+use crate::kernel::{OpenFile, Task, address_in, repeat};
 use crate::remote::{Dentry, File, Inode, Mount};
-use crate::ring::{NOTE_BYTES, NOTES, Ring, wake_recorder};
-
-/// The recorder clears it for each segment, which bounds how long a moved folder keeps its old path.
-#[map]
-static SEEN_NAMES: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, BPF_F_MMAPABLE);
+use crate::ring::{NOTE_BYTES, NOTES, count_failure, wake_recorder};
 
 #[inline(always)]
 fn is_seen(key: u64) -> bool {
-    SEEN_NAMES.get(key as u32 % SEEN_ENTRIES) == Some(&key)
+    let entry = entry!(seen_names[key]);
+    // SAFETY: the entry is in the tables.
+    unsafe { *entry == key }
 }
 
 #[inline(always)]
 fn mark_seen(key: u64) {
-    if let Some(entry) = SEEN_NAMES.get_ptr_mut(key as u32 % SEEN_ENTRIES) {
-        // SAFETY: `entry` is a map value. A race only repeats an announcement.
-        unsafe { entry.write_volatile(key) };
-    }
+    let entry = entry!(seen_names[key]);
+    // SAFETY: the entry is in the tables. A race only repeats an announcement.
+    unsafe { entry.write_volatile(key) };
 }
 
 /// Tells an inode from a later one at the same address or with the same number.
 #[inline(always)]
 pub fn identify(inode: Inode) -> u64 {
-    mix(mix(mix(0, inode.0), inode.number()), inode.generation().into())
+    identity(inode.0, inode.number(), inode.generation())
+}
+
+#[inline(always)]
+fn identity(address: u64, number: u64, generation: u32) -> u64 {
+    mix(mix(mix(0, address), number), generation.into())
+}
+
+/// What [`name_file`] would give if it had nothing to send, and otherwise zero. `scratch` must be
+/// in the tables: a pointer that is read back from there is a number to the verifier.
+#[inline(always)]
+pub fn known_name(file: OpenFile, scratch: &mut u64) -> u64 {
+    let (dentry, inode) = (file.dentry(), file.inode());
+    if dentry.inode().0 != inode.0 {
+        return 0;
+    }
+    let scratch = &raw mut *scratch;
+    // SAFETY: it comes from a reference.
+    let address = unsafe {
+        scratch.write_volatile(inode.0 as u64);
+        scratch.read_volatile()
+    };
+    let key = mix(identity(address, inode.number(), inode.generation()), dentry.hash_and_length());
+    if is_seen(key) { key } else { 0 }
 }
 
 /// The kernel's hash of a name covers its folder too, so a rename or a move changes the key.
@@ -61,7 +77,7 @@ extern "C" fn name_file_at(address: u64) -> u64 {
     if dentry.inode() != inode {
         return name(inode.any_dentry());
     }
-    let key = key_of(dentry);
+    let key = mix(identify(inode), dentry.hash_and_length());
     if !is_seen(key) {
         announce_mounts(Mount::around(file.public_mount()));
         return name(dentry);
@@ -96,9 +112,7 @@ extern "C" fn name_dentry_at(address: u64) -> u64 {
         wake_recorder();
     }
     if walk.is_whole == 0 {
-        if let Some(ring) = Ring::current() {
-            ring.count_failure(failure::FILE_NAME);
-        }
+        count_failure(failure::FILE_NAME);
         return 0;
     }
     mark_seen(key);

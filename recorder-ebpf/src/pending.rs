@@ -3,18 +3,11 @@
 //!
 //! An entry belongs to the thread or request that its key names, so only claiming needs an atomic.
 
-use aya_ebpf::bindings::BPF_F_MMAPABLE;
-use aya_ebpf::macros::map;
-use aya_ebpf::maps::Array;
 use iorec_schema::probe::failure;
 use iorec_schema::probe::pending::{BUCKETS, ENTRIES, Pending, WAYS};
 
-use crate::ring::{Ring, claim_word};
-
-#[map]
-static PENDING_KEYS: Array<[u64; WAYS]> = Array::with_max_entries(BUCKETS, BPF_F_MMAPABLE);
-#[map]
-static PENDING: Array<Pending> = Array::with_max_entries(ENTRIES, BPF_F_MMAPABLE);
+use crate::blanks::wrapping_entry;
+use crate::ring::{claim_word, count_failure};
 
 pub struct Entry {
     key: *mut u64,
@@ -35,12 +28,13 @@ impl Entry {
 
     #[inline(always)]
     fn at(position: u32) -> Option<Self> {
-        let state = PENDING.get_ptr_mut(position)?;
-        let keys = PENDING_KEYS.get_ptr_mut(position / WAYS as u32)?;
-        // SAFETY: both are map values, and no other probe uses this entry meanwhile.
-        unsafe {
-            Some(Self { key: &raw mut (*keys)[position as usize % WAYS], state: &mut *state })
+        if position == ENTRIES {
+            return None;
         }
+        let state = entry!(pending[position.into()]);
+        let keys = entry!(pending_keys[0]).cast::<[u64; ENTRIES as usize]>();
+        // SAFETY: it is in the tables, and no other probe uses this entry meanwhile.
+        Some(Self { key: wrapping_entry(keys, position.into()), state: unsafe { &mut *state } })
     }
 
     #[inline(always)]
@@ -65,7 +59,9 @@ fn bucket_of(key: u64) -> u32 {
 #[inline(never)]
 extern "C" fn position_of(key: u64) -> u32 {
     let bucket = bucket_of(key);
-    let way = PENDING_KEYS.get(bucket).and_then(|keys| keys.iter().position(|&found| found == key));
+    let keys = entry!(pending_keys[bucket.into()]);
+    // SAFETY: `keys` is in the tables.
+    let way = (0..WAYS).find(|&way| unsafe { (*keys)[way] } == key);
     way.map_or(ENTRIES, |way| bucket * WAYS as u32 + way as u32)
 }
 
@@ -73,7 +69,7 @@ extern "C" fn position_of(key: u64) -> u32 {
 #[inline(never)]
 extern "C" fn claim_position(key: u64) -> u32 {
     let bucket = bucket_of(key);
-    let Some(keys) = PENDING_KEYS.get_ptr_mut(bucket) else { return ENTRIES };
+    let keys = entry!(pending_keys[bucket.into()]);
     // SAFETY: `keys` is a map value.
     let way = unsafe {
         (0..WAYS).find(|&way| (*keys)[way] == key).or_else(|| {
@@ -83,8 +79,6 @@ extern "C" fn claim_position(key: u64) -> u32 {
     if let Some(way) = way {
         return bucket * WAYS as u32 + way as u32;
     }
-    if let Some(ring) = Ring::current() {
-        ring.count_failure(failure::PENDING);
-    }
+    count_failure(failure::PENDING);
     ENTRIES
 }

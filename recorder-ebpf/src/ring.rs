@@ -3,6 +3,7 @@
 //! A BPF ring buffer costs two helper calls and a lock for each record. Here a slot is reserved
 //! with one atomic add, on a cache line that no other CPU's probes touch.
 
+use core::arch::asm;
 use core::intrinsics::{AtomicOrdering, atomic_cxchg, atomic_xadd, atomic_xchg};
 use core::ptr::{read_volatile, write_volatile};
 
@@ -10,12 +11,13 @@ use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_FORCE_WAKEUP};
 use aya_ebpf::helpers::generated::{bpf_get_smp_processor_id, bpf_ktime_get_ns};
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::{Array, RingBuf};
-use iorec_schema::probe::{RING_MARGIN, Record, RingState, WAKE_DIVISOR, flag};
+use iorec_schema::probe::tables::PerRing;
+use iorec_schema::probe::{RING_MARGIN, Record, WAKE_DIVISOR, flag};
 
+use crate::blanks::tables;
 use crate::kernel::Task;
 
-#[map]
-static RINGS: Array<RingState> = Array::with_max_entries(1, BPF_F_MMAPABLE);
+/// Not among the tables, which the verifier would not let be as large as `--buffer`.
 #[map]
 static SLOTS: Array<Record> = Array::with_max_entries(1, BPF_F_MMAPABLE);
 /// Rare, long records, and the means of waking the recorder.
@@ -26,34 +28,48 @@ pub const NOTE_BYTES: u32 = 1 << 20;
 /// The ring of the CPU that the probe runs on.
 #[derive(Clone, Copy)]
 pub struct Ring {
-    state: *mut RingState,
-    index: u32,
+    index: u64,
     cpu: u32,
 }
 
 impl Ring {
     #[inline(always)]
-    pub fn current() -> Option<Self> {
+    pub fn current() -> Self {
         // SAFETY: the helper takes no arguments.
         let cpu = unsafe { bpf_get_smp_processor_id() };
-        let rings = config!(rings);
-        // A CPU that came online later shares a ring, which the atomic reservation allows.
-        let index = if cpu < rings { cpu } else { cpu.checked_rem(rings)? };
-        Some(Self { state: RINGS.get_ptr_mut(index)?, index, cpu })
+        let mut index = u64::from(cpu);
+        // SAFETY: it only bounds a register, in a way that the verifier can follow. A CPU that
+        // came online later shares a ring, which the atomic reservation allows.
+        unsafe {
+            asm!(
+                "if {index} < {rings} goto +3",
+                "{index} %= {rings}",
+                "if {index} < {rings} goto +1",
+                "{index} = 0",
+                index = inout(reg) index,
+                rings = in(reg) u64::from(config!(rings)),
+                options(pure, nomem, nostack),
+            );
+        }
+        Self { index, cpu }
+    }
+
+    #[inline(always)]
+    pub fn tables(self) -> *mut PerRing {
+        tables().wrapping_add(1).cast::<PerRing>().wrapping_add(self.index as usize)
     }
 
     /// Adds a record, or counts it as lost and returns `None`.
     #[inline(always)]
     pub fn push(self, kind: u8, flags: u8, fill: impl FnOnce(&mut Record)) -> Option<()> {
-        let state = self.state;
-        let shift = config!(ring_shift);
-        let capacity = 1u64 << shift;
         // SAFETY: `state` and `slot` are map values, which outlive the program. The slot is this
         // probe's alone from its reservation until the header is written.
         unsafe {
             // Taken before the reservation, so that the reader may raise it to that of any
             // earlier slot and still have a moment at which this probe was running.
             let now = now_ns();
+            let (state, capacity) =
+                (&raw mut (*self.tables()).state, u64::from(config!(ring_slots)));
             let tail = read_volatile(&raw const (*state).tail);
             let used = read_volatile(&raw const (*state).head).wrapping_sub(tail);
             if used >= capacity - RING_MARGIN {
@@ -65,30 +81,26 @@ impl Ring {
                 return None;
             }
             let position = increment(&raw mut (*state).head);
+            let lap = flag_if(position & capacity == 0, flag::LAP);
+            let header = Record::header(kind, flags | lap, self.cpu);
+            let is_at_mark = position.wrapping_sub(tail) == capacity / WAKE_DIVISOR;
             let slot =
-                SLOTS.get_ptr_mut(self.index << shift | (position & (capacity - 1)) as u32)?;
+                SLOTS.get_ptr_mut((self.index * capacity + (position & (capacity - 1))) as u32)?;
             (*slot).ts_ns = now;
             fill(&mut *slot);
-            let lap = !(position >> shift) as u8 & flag::LAP;
-            let header = Record::header(kind, flags | lap, self.cpu);
             atomic_xchg::<_, { AtomicOrdering::SeqCst }>(&raw mut (*slot).header, header);
-            if position.wrapping_sub(tail) == capacity / WAKE_DIVISOR {
+            if is_at_mark {
                 wake_recorder();
             }
         }
         Some(())
     }
+}
 
-    #[inline(always)]
-    pub fn count_failure(self, failure: usize) {
-        // SAFETY: `state` is a map value.
-        unsafe { increment(&raw mut (*self.state).failures[failure]) };
-    }
-
-    #[inline(always)]
-    pub fn index(self) -> u32 {
-        self.index
-    }
+#[inline(always)]
+pub fn count_failure(failure: usize) {
+    // SAFETY: the counter is in the tables.
+    unsafe { increment(&raw mut (*Ring::current().tables()).state.failures[failure]) };
 }
 
 #[inline(always)]

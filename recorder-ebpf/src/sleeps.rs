@@ -95,11 +95,9 @@ pub fn settle(state: &mut Pending, task: Task) {
 
 #[inline(never)]
 fn report_pause(state: &mut Pending, task: Task, flags: u8) -> bool {
-    let pushed = Ring::current().and_then(|ring| {
-        ring.push(kind::DIRTY_PAUSE, flags, |record| {
-            state.pause.describe(record);
-            describe_task(record, task);
-        })
+    let pushed = Ring::current().push(kind::DIRTY_PAUSE, flags, |record| {
+        state.pause.describe(record);
+        describe_task(record, task);
     });
     state.pause.start_ns = 0;
     pushed.is_some()

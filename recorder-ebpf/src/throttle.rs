@@ -29,7 +29,7 @@ fn plan_pause(flusher: Flusher, levels: [u64; 5], jiffies: i64, stall_jiffies: u
     if jiffies <= 0 || !filter::keeps_flusher_of(device) || !filter::keeps_caller(task) {
         return None;
     }
-    let cgroup = names::announce_task_cgroup(Ring::current()?, task);
+    let cgroup = names::announce_task_cgroup(task);
     let state = Entry::claim(task.tid().into())?.state;
     sleeps::settle(state, task);
     let [dirty, limit, background, device_dirty, device_limit] =
@@ -71,7 +71,7 @@ programs! { fentry, FEntryContext:
         if task.pending_bios().is_null() || Entry::find(key::QOS_WAIT | u64::from(task.tid())).is_some() {
             return None;
         }
-        Ring::current()?.push(kind::TAG_WAIT, 0, |record| {
+        Ring::current().push(kind::TAG_WAIT, 0, |record| {
             record.disk = 0;
             describe_task(record, task);
         })
@@ -111,7 +111,7 @@ fn end_qos() -> Option<()> {
     if !has_slept {
         return None;
     }
-    Ring::current()?.push(kind::QOS_WAIT, 0, |record| {
+    Ring::current().push(kind::QOS_WAIT, 0, |record| {
         record.object = start_ns;
         record.tid = task.tid();
     })

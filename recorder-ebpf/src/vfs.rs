@@ -5,11 +5,11 @@
 
 use iorec_schema::probe::calls::{Call, SYSCALLS, op, via};
 
-use crate::calls;
 use crate::files::{StoredFile, file_of};
 use crate::kernel::{Registers, Task, address_in, address_of};
 use crate::pending::Entry;
 use crate::remote::{File, Iocb, UringRequest};
+use crate::{calls, paths};
 
 /// `TS_COMPAT`: the task is in a 32-bit system call.
 const IN_32_BIT_CALL: u32 = 2;
@@ -39,6 +39,17 @@ programs! { btf_tracepoint, BtfTracePointContext:
             0 => (registers.first(), registers.second()),
             _ => (registers.first_32(), registers.second_32()),
         };
+        if !matches!(call.op(), op::OPEN | op::COPY)
+            && let Some(open) = task.open_file(first)
+            && let Ok(file) = StoredFile::of_open(open, call.op())
+        {
+            let file = file?;
+            // Direct I/O will need the name for its bios.
+            let name = |scratch: &mut u64| {
+                if file.flags & Call::DIRECT != 0 { paths::known_name(open, scratch) } else { 0 }
+            };
+            return calls::begin_named(task, task.tid().into(), call, &file, name).then_some(());
+        }
         let stored = |descriptor| StoredFile::new(file_of(task, descriptor), call.op());
         let file = match call.op() {
             op::OPEN => StoredFile::default(),
@@ -80,7 +91,9 @@ fn call_numbered(number: u64, task: Task) -> Option<Call> {
         return None;
     }
     let table = if task.status() & IN_32_BIT_CALL == 0 { 0 } else { SYSCALLS };
-    let call = crate::read_setting(crate::CONFIG.syscalls.get(table + number as usize)?);
+    let entry = entry!(syscalls[table as u64 + number]);
+    // SAFETY: the entry is in the tables.
+    let call = unsafe { *entry };
     (call != 0).then_some(Call(call.into()))
 }
 

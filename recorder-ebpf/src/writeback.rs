@@ -1,9 +1,6 @@
 //! Who dirties which part of which file, and the flushers' passes.
 
-use aya_ebpf::bindings::BPF_F_MMAPABLE;
-use aya_ebpf::macros::map;
-use aya_ebpf::maps::Array;
-use iorec_schema::probe::{CHUNK_SHIFT, SEEN_ENTRIES, flag, kind, mix};
+use iorec_schema::probe::{CHUNK_SHIFT, flag, kind, mix};
 
 use crate::kernel::{Flusher, Folio, Mapping, Task, Work, address_in};
 use crate::remote::{Inode, file_type};
@@ -13,17 +10,6 @@ use crate::{contents, filter, names, paths};
 /// Above this, a cache's flags say whether any of its pages is dirty or being written. The page in
 /// hand is marked after the tracepoint.
 const MARKS_SHIFT: u32 = 16;
-const BACKING_ENTRIES: u32 = 1 << 8;
-
-/// For each chunk, a hash of the last report about it.
-#[map]
-static SEEN_CHUNKS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, BPF_F_MMAPABLE);
-/// For each file, a number that changes when it is written back, which outdates those reports.
-#[map]
-static WRITEBACKS: Array<u64> = Array::with_max_entries(SEEN_ENTRIES, 0);
-/// `id << 32 | device` for the flushers that belong to no disk, such as btrfs's.
-#[map]
-static BACKING_DEVICES: Array<u64> = Array::with_max_entries(BACKING_ENTRIES, 0);
 
 programs! { btf_tracepoint, BtfTracePointContext:
     writeback_dirty_folio(context) {
@@ -35,11 +21,11 @@ programs! { btf_tracepoint, BtfTracePointContext:
         // This runs for every page, so all that decides on a report comes from plain loads.
         let file = mix(mix(0, host.number()), host.generation().into());
         let place = mix(mix(file, host.file_system().device().into()), chunk);
-        let report = mix(mix(place, task.pid().into()), *WRITEBACKS.get(file as u32 % SEEN_ENTRIES)?);
-        let seen = SEEN_CHUNKS.get_ptr_mut(place as u32 % SEEN_ENTRIES)?;
+        let (writebacks, seen) = (entry!(writebacks[file]), entry!(seen_chunks[place]));
         let was_clean = mapping.marks() >> MARKS_SHIFT == 0;
-        // SAFETY: `seen` is a map value. A race only repeats a report.
+        // SAFETY: both are in the tables. A race only repeats a report.
         unsafe {
+            let report = mix(mix(place, task.pid().into()), *writebacks);
             if seen.read_volatile() != report || was_clean {
                 let inode = Inode(address_in(mapping.0, config!(offsets.mapping_host)));
                 report_dirtier(inode, chunk, task, flag_if(was_clean, flag::WAS_CLEAN))?;
@@ -61,10 +47,9 @@ programs! { btf_tracepoint, BtfTracePointContext:
 #[inline(always)]
 pub fn note_written(inode: Inode) {
     let file = mix(mix(0, inode.number()), inode.generation().into());
-    if let Some(count) = WRITEBACKS.get_ptr_mut(file as u32 % SEEN_ENTRIES) {
-        // SAFETY: `count` is a map value. Whichever of two racing probes wins, it changes.
-        unsafe { *count += 1 };
-    }
+    let count = entry!(writebacks[file]);
+    // SAFETY: `count` is in the tables. Whichever of two racing probes wins, it changes.
+    unsafe { *count += 1 };
 }
 
 /// `None` if the report was wanted and lost.
@@ -76,18 +61,16 @@ fn report_dirtier(inode: Inode, chunk: u64, task: Task, flags: u8) -> Option<()>
     let is_flusher = task.workqueue() << 16 == u64::from_ne_bytes(*b"\0\0flush-");
     if device >> 20 == 0 {
         let id = inode.file_system().backing().id();
-        // SAFETY: the pointer is to a map value.
-        unsafe {
-            *BACKING_DEVICES.get_ptr_mut(id as u32 % BACKING_ENTRIES)? =
-                id << 32 | u64::from(device)
-        };
+        let entry = entry!(backing_devices[id]);
+        // SAFETY: the entry is in the tables.
+        unsafe { *entry = id << 32 | u64::from(device) };
     }
     if is_flusher || !filter::keeps_files_on(device) || (is_device && inode.is_held_device()) {
         return Some(());
     }
-    let ring = Ring::current()?;
+    let ring = Ring::current();
     let name = contents::name_cache(inode);
-    let (identity, cgroup) = (paths::identify(inode), names::announce_task_cgroup(ring, task));
+    let (identity, cgroup) = (paths::identify(inode), names::announce_task_cgroup(task));
     ring.push(kind::DIRTIED, flags | flag_if(filter::is_recorder(), flag::RECORDER), |record| {
         record.object = identity;
         record.peer = name;
@@ -109,8 +92,10 @@ pub fn device_of(flusher: Flusher) -> u32 {
     if !owner.0.is_null() {
         return owner.number();
     }
-    match BACKING_DEVICES.get(backing.id() as u32 % BACKING_ENTRIES) {
-        Some(&entry) if entry >> 32 == backing.id() => entry as u32,
+    let entry = entry!(backing_devices[backing.id()]);
+    // SAFETY: the entry is in the tables.
+    match unsafe { *entry } {
+        entry if entry >> 32 == backing.id() => entry as u32,
         _ => 0,
     }
 }
@@ -121,8 +106,8 @@ fn report_pass(flusher: Flusher, work: Work, kind: u8) -> Option<()> {
     if !filter::keeps_flusher_of(device) || !filter::keeps_cgroup(charged) {
         return None;
     }
-    let ring = Ring::current()?;
-    let cgroup = names::announce_cgroup(ring, charged.or_more_exact(flusher.memory().cgroup()));
+    let ring = Ring::current();
+    let cgroup = names::announce_cgroup(charged.or_more_exact(flusher.memory().cgroup()));
     ring.push(kind, 0, |record| {
         record.sector = work.budget();
         record.op_flags = work.reason();

@@ -205,15 +205,23 @@ impl<'a> Btf<'a> {
 
     /// `None` if the kernel has no such function.
     pub fn function(&self, name: &str) -> Option<Vec<Parameter<'a>>> {
+        self.parameters(self.resolve(self.function_id(name)?)?.size_or_type, 0)
+    }
+
+    pub fn struct_id(&self, name: &str) -> Option<u32> {
+        self.named.get(&(kind::STRUCT, name.as_bytes())).copied()
+    }
+
+    pub fn function_id(&self, name: &str) -> Option<u32> {
         let wanted = [name.as_bytes(), b"\0"].concat();
-        let function = self.types.iter().find(|found| {
+        let id = self.types.iter().position(|found| {
             found.kind == kind::FUNCTION
                 && self
                     .strings
                     .get(found.name as usize..)
                     .is_some_and(|text| text.starts_with(&wanted))
         })?;
-        self.parameters(function.size_or_type, 0)
+        Some(id as u32 + 1)
     }
 
     fn parameters(&self, prototype: u32, skipped: usize) -> Option<Vec<Parameter<'a>>> {

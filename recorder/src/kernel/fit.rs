@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::btf::Btf;
 use super::hooks::{self, Attachment, Hook, Subject};
-use super::syscalls;
 use crate::cli::{Detail, Family};
 use crate::error::Error;
+use crate::host::read_text;
 
 pub const BTF_PATH: &str = "/sys/kernel/btf/vmlinux";
 /// `RQF_FLUSH_SEQ` on the kernels that define it as a macro, which BTF does not show.
@@ -161,10 +161,16 @@ fn configure(
         page_shift: rustix::param::page_size().ilog2(),
         io_wait_byte: io_wait_bit / 8,
         io_wait_mask: 1 << (io_wait_bit % 8),
-        io_controller,
-        syscalls: syscalls::table(),
+        io_subsystem: offsets.css_set_subsystems + 8 * io_controller,
+        cast_function: btf.function_id("bpf_rdonly_cast").filter(|_| has_jit()).unwrap_or(0),
+        file_type: btf.struct_id("file").unwrap_or(0),
         ..Config::ZERO
     }
+}
+
+/// The interpreter cannot call kernel functions.
+fn has_jit() -> bool {
+    read_text("/proc/sys/net/core/bpf_jit_enable").is_none_or(|setting| setting != "0")
 }
 
 /// The kernel's numbers for operations, request flags and the reasons for writeback.

@@ -1,5 +1,6 @@
 //! The probes: fitting them to the running kernel, loading them and reading what they write.
 
+mod blanks;
 pub mod btf;
 pub mod fit;
 pub mod hooks;

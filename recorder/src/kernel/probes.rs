@@ -1,22 +1,24 @@
 //! The probes' settings and tables.
 
+use std::mem::offset_of;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr;
 use std::sync::atomic::Ordering;
 
+use aya::EbpfLoader;
 use aya::maps::{MapData, RingBuf};
-use aya::{EbpfLoader, Pod};
-use iorec_schema::probe::calls::{CELL_WAYS, CELLS_PER_RING};
 use iorec_schema::probe::config::Config;
 use iorec_schema::probe::notes::{CgroupName, FileName, LONG_NAME, MountNote, SHORT_NAME};
+use iorec_schema::probe::tables::Tables;
 use iorec_schema::probe::{SEEN_ENTRIES, device_filter};
 
 use super::fit::Fit;
-use super::mapped::MappedArray;
+use super::mapped::{MappedArray, SharedTables};
 use super::permission::refusal;
 use super::programs::Programs;
 use super::rings::{RingSize, Rings};
 use super::tables::CallTables;
+use super::{blanks, syscalls};
 use crate::error::Error;
 use crate::host::files::Level;
 
@@ -24,21 +26,13 @@ use crate::host::files::Level;
 static OBJECT: &[u8] =
     aya::include_bytes_aligned!(concat!(env!("CARGO_MANIFEST_DIR"), "/probes.bpf.o"));
 
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-struct Settings(Config);
-
-// SAFETY: `Config` is `repr(C)` and made of `u32`s and an even number of `u16`s, so it has no
-// padding.
-unsafe impl Pod for Settings {}
-
 #[derive(Clone, Copy, Default)]
 pub struct Filters {
     /// If set, nothing is recorded until [`Probes::select_device`] says what.
     pub by_device: bool,
     pub cgroup: Option<u32>,
     pub slow_call_ns: u64,
-    /// [`Config::recorder`], if the recorder's own I/O is to be left out.
+    /// [`Config::recorder_pid`] and the next two, if the recorder's own I/O is to be left out.
     pub recorder: [u32; 3],
 }
 
@@ -57,17 +51,22 @@ pub struct Probes {
     seen_cgroups: MappedArray<u64>,
     seen_names: MappedArray<u64>,
     seen_chunks: MappedArray<u64>,
+    _shared: SharedTables,
 }
 
 impl Probes {
     pub fn load(fit: &Fit, size: RingSize, filters: Filters) -> Result<(Self, Rings), Error> {
+        let [recorder_pid, recorder_device, recorder_inode] = filters.recorder;
         let config = Config {
             rings: size.rings,
-            ring_shift: size.shift,
+            ring_slots: 1 << size.shift,
             filter_devices: filters.by_device.into(),
             filter_cgroup: filters.cgroup.unwrap_or(0),
-            slow_call_ns: [filters.slow_call_ns as u32, (filters.slow_call_ns >> 32) as u32],
-            recorder: filters.recorder,
+            slow_call_low: filters.slow_call_ns as u32,
+            slow_call_high: (filters.slow_call_ns >> 32) as u32,
+            recorder_pid,
+            recorder_device,
+            recorder_inode,
             ..fit.config
         };
         match Self::load_with(config, fit, size) {
@@ -80,27 +79,29 @@ impl Probes {
     }
 
     fn load_with(config: Config, fit: &Fit, size: RingSize) -> Result<(Self, Rings), Error> {
-        let settings = Settings(config);
+        let shared = SharedTables::new(size.rings)?;
+        // SAFETY: the pointer is to a table of that type, which no probe reads yet.
+        unsafe { *shared.part(offset_of!(Tables, syscalls), 1).pointer(0) = syscalls::table() };
+        let object = blanks::fill(OBJECT, &config, shared.descriptor())
+            .map_err(|problem| Error::UnknownKernel { problem })?;
         let mut ebpf = EbpfLoader::new()
-            // Offsets come from `settings`, so there is nothing to relocate.
+            // The offsets have been filled in, so there is nothing to relocate.
             .btf(None)
-            .override_global("CONFIG", &settings, true)
-            .map_max_entries("RINGS", size.rings)
             .map_max_entries("SLOTS", size.slots())
-            .map_max_entries("CELLS", size.rings * CELLS_PER_RING / CELL_WAYS as u32)
-            .load(OBJECT)
+            .load(&object)
             .map_err(refusal("create the probes' tables"))?;
-        let rings = Rings::new(&ebpf, size)?;
-        let seen = |name| MappedArray::new(&ebpf, name, SEEN_ENTRIES as usize);
+        let rings = Rings::new(&ebpf, &shared, size)?;
+        let seen = |start| shared.part(start, SEEN_ENTRIES as usize);
         let probes = Self {
-            tables: CallTables::new(&ebpf, size.rings)?,
-            devices: MappedArray::new(&ebpf, "DEVICES", device_filter::ENTRIES as usize)?,
-            seen_cgroups: seen("SEEN_CGROUPS")?,
-            seen_names: seen("SEEN_NAMES")?,
-            seen_chunks: seen("SEEN_CHUNKS")?,
+            tables: CallTables::new(&shared, size.rings),
+            devices: shared.part(offset_of!(Tables, devices), device_filter::ENTRIES as usize),
+            seen_cgroups: seen(offset_of!(Tables, seen_cgroups)),
+            seen_names: seen(offset_of!(Tables, seen_names)),
+            seen_chunks: seen(offset_of!(Tables, seen_chunks)),
             notes: RingBuf::try_from(ebpf.take_map("NOTES").expect("the probe object defines it"))
                 .map_err(refusal("map the note ring"))?,
             programs: Programs::load(ebpf, &fit.wanted, config.finds_files != 0)?,
+            _shared: shared,
         };
         Ok((probes, rings))
     }

@@ -10,9 +10,11 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use aya::Ebpf;
-use iorec_schema::probe::{RING_MARGIN, Record, RingState, WAKE_DIVISOR, failure, flag, kind};
+use aya::maps::Map;
+use iorec_schema::probe::tables::{PerRing, Tables};
+use iorec_schema::probe::{RING_MARGIN, Record, WAKE_DIVISOR, failure, flag, kind};
 
-use super::mapped::MappedArray;
+use super::mapped::{MappedArray, SharedTables};
 use crate::error::Error;
 
 const MIN_SLOTS: u64 = 4 * RING_MARGIN;
@@ -78,7 +80,7 @@ enum Next {
 
 pub struct Rings {
     size: RingSize,
-    states: MappedArray<RingState>,
+    states: MappedArray<PerRing>,
     slots: MappedArray<Record>,
     cursors: Vec<Cursor>,
 }
@@ -87,16 +89,19 @@ pub struct Rings {
 macro_rules! state {
     ($rings:expr, $ring:expr, $($field:tt)+) => {
         // SAFETY: the word is mapped and aligned, and probes access it only as a whole.
-        unsafe { AtomicU64::from_ptr(&raw mut (*$rings.states.pointer($ring)).$($field)+) }
+        unsafe { AtomicU64::from_ptr(&raw mut (*$rings.states.pointer($ring)).state.$($field)+) }
     };
 }
 
 impl Rings {
-    pub(super) fn new(ebpf: &Ebpf, size: RingSize) -> Result<Self, Error> {
+    pub(super) fn new(ebpf: &Ebpf, shared: &SharedTables, size: RingSize) -> Result<Self, Error> {
+        let Some(Map::Array(slots)) = ebpf.map("SLOTS") else {
+            unreachable!("the probe object defines it");
+        };
         Ok(Self {
             size,
-            states: MappedArray::new(ebpf, "RINGS", size.rings as usize)?,
-            slots: MappedArray::new(ebpf, "SLOTS", size.slots() as usize)?,
+            states: shared.part(size_of::<Tables>(), size.rings as usize),
+            slots: MappedArray::new(slots, size.slots() as usize)?,
             cursors: vec![Cursor::default(); size.rings as usize],
         })
     }

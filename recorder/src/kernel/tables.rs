@@ -1,54 +1,57 @@
 //! Reads the probes' tables of file operations: the histogram, and the calls under way.
 
+use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
 
-use aya::Ebpf;
 use iorec_schema::probe::Record;
 use iorec_schema::probe::calls::{CELLS_PER_RING, Cell, CellKey};
 use iorec_schema::probe::pending::{ENTRIES, Pending};
+use iorec_schema::probe::tables::{PerRing, Tables};
 
-use super::mapped::MappedArray;
-use crate::error::Error;
+use super::mapped::{MappedArray, SharedTables};
 
 pub struct CallTables {
-    /// A key and a count for each [`Cell`].
-    cells: MappedArray<u64>,
-    /// The positions and keys of the cells that were idle last time.
-    retired: Vec<(usize, u64)>,
+    /// For each ring, a key and a count for each [`Cell`].
+    cells: Vec<MappedArray<u64>>,
+    /// The rings, positions and keys of the cells that were idle last time.
+    retired: Vec<(usize, usize, u64)>,
     pending_keys: MappedArray<u64>,
     pending: MappedArray<Pending>,
 }
 
 impl CallTables {
-    pub(super) fn new(ebpf: &Ebpf, rings: u32) -> Result<Self, Error> {
-        Ok(Self {
-            cells: MappedArray::new(ebpf, "CELLS", 2 * (rings * CELLS_PER_RING) as usize)?,
+    pub(super) fn new(shared: &SharedTables, rings: u32) -> Self {
+        let cells = |ring| {
+            let start = size_of::<Tables>() + ring * size_of::<PerRing>();
+            shared.part(start + offset_of!(PerRing, cells), 2 * CELLS_PER_RING as usize)
+        };
+        Self {
+            cells: (0..rings as usize).map(cells).collect(),
             retired: Vec::new(),
-            pending_keys: MappedArray::new(ebpf, "PENDING_KEYS", ENTRIES as usize)?,
-            pending: MappedArray::new(ebpf, "PENDING", ENTRIES as usize)?,
-        })
+            pending_keys: shared.part(offset_of!(Tables, pending_keys), ENTRIES as usize),
+            pending: shared.part(offset_of!(Tables, pending), ENTRIES as usize),
+        }
     }
 
     /// Empties the histogram, and frees the cells that were not used.
     pub fn take_counts(&mut self) -> Vec<(CellKey, u64)> {
-        let cell =
-            |position: usize| (self.cells.word(2 * position), self.cells.word(2 * position + 1));
         let mut counts = Vec::new();
-        for (position, old_key) in self.retired.drain(..) {
-            let (key, count) = cell(position);
-            counts.push((old_key, count.swap(0, SeqCst)));
-            key.store(0, SeqCst);
+        for (ring, position, old_key) in self.retired.drain(..) {
+            counts.push((old_key, self.cells[ring].word(position + 1).swap(0, SeqCst)));
+            self.cells[ring].word(position).store(0, SeqCst);
         }
-        for position in 0..self.cells.length() / 2 {
-            let (key, count) = cell(position);
-            match key.load(SeqCst) {
-                0 => {}
-                found if count.load(SeqCst) == 0 => {
-                    key.store(Cell::RETIRED, SeqCst);
-                    self.retired.push((position, found));
+        for (ring, cells) in self.cells.iter().enumerate() {
+            for position in (0..cells.length()).step_by(2) {
+                let (key, count) = (cells.word(position), cells.word(position + 1));
+                match key.load(SeqCst) {
+                    0 => {}
+                    found if count.load(SeqCst) == 0 => {
+                        key.store(Cell::RETIRED, SeqCst);
+                        self.retired.push((ring, position, found));
+                    }
+                    found => counts.push((found, count.swap(0, SeqCst))),
                 }
-                found => counts.push((found, count.swap(0, SeqCst))),
             }
         }
         let used = counts.into_iter().filter(|&(_, count)| count > 0);

@@ -1,7 +1,5 @@
 //! What the recorder tells the probes about the kernel and the run.
 
-use super::calls::SYSCALLS;
-
 macro_rules! kernel_fields {
     ($($(#[doc = $doc:literal])* $group:ident {
         $($name:ident: $structure:literal, $path:literal, $size:literal;)*
@@ -85,6 +83,7 @@ kernel_fields! {
         task_fs: "task_struct", "fs", 8;
         fs_root_mount: "fs_struct", "root.mnt", 8;
         files_table: "files_struct", "fdt", 8;
+        files_first: "files_struct", "fd_array", 512;
         table_length: "fdtable", "max_fds", 4;
         table_files: "fdtable", "fd", 8;
         file_inode: "file", "f_inode", 8;
@@ -217,11 +216,11 @@ pub struct Config {
     /// The byte of `task_struct` that holds the `in_iowait` bit, and the bit's mask.
     pub io_wait_byte: u32,
     pub io_wait_mask: u32,
-    /// `io_cgrp_id`.
-    pub io_controller: u32,
+    /// Where a `css_set` keeps the I/O controller's state.
+    pub io_subsystem: u32,
     pub rings: u32,
-    /// A ring has `1 << ring_shift` slots.
-    pub ring_shift: u32,
+    /// In each ring. It is a power of two.
+    pub ring_slots: u32,
     /// Non-zero when the device filter applies.
     pub filter_devices: u32,
     /// The cgroup whose subtree is recorded, or zero for all.
@@ -232,14 +231,23 @@ pub struct Config {
     pub is_lite: u32,
     /// If the recorder writes to a recorded disk: its pid, and the device and inode of its PID
     /// namespace. Otherwise zero.
-    pub recorder: [u32; 3],
-    /// `--vfs-min` in nanoseconds: the low half, then the high.
-    pub slow_call_ns: [u32; 2],
-    /// The [`super::calls::Call`] of each system call, or zero. Those of 32-bit programs follow.
-    pub syscalls: [u16; 2 * SYSCALLS],
+    pub recorder_pid: u32,
+    pub recorder_device: u32,
+    pub recorder_inode: u32,
+    /// The halves of `--vfs-min` in nanoseconds.
+    pub slow_call_low: u32,
+    pub slow_call_high: u32,
+    /// The BTF ids of `bpf_rdonly_cast`, which is zero before Linux 6.2, and of `struct file`.
+    pub cast_function: u32,
+    pub file_type: u32,
 }
 
 impl Config {
     // SAFETY: it is made of integers.
     pub const ZERO: Self = unsafe { core::mem::zeroed() };
+
+    pub fn words(&self) -> &[u32; size_of::<Self>() / 4] {
+        // SAFETY: it is `repr(C)` and made of `u32`s.
+        unsafe { &*core::ptr::from_ref(self).cast() }
+    }
 }

@@ -1,9 +1,11 @@
 //! The memory that the probes and the recorder share. None of it reaches a file as it is.
 
+pub mod blanks;
 pub mod calls;
 pub mod config;
 pub mod notes;
 pub mod pending;
+pub mod tables;
 
 /// What a [`Record`] reports. Zero is left unused: it is what an untouched slot holds.
 pub mod kind {

@@ -1,0 +1,107 @@
+//! The instructions that the recorder fills in: see [`iorec_schema::probe::blanks`].
+
+use core::arch::asm;
+use core::mem::{transmute, transmute_copy};
+
+use iorec_schema::probe::blanks::{CAST, OFFSET, SETTING, TABLES};
+use iorec_schema::probe::tables::Tables;
+
+use crate::kernel::Pointer;
+
+/// A setting. The verifier sees a constant, and removes the code that it rules out.
+macro_rules! config {
+    ($($field:ident).+) => {
+        crate::blanks::setting::<{ position!($($field).+) }>()
+    };
+}
+
+/// Reads a kernel object at the offset that a setting gives.
+macro_rules! field {
+    ($object:expr, $($field:ident).+) => {
+        crate::blanks::load::<_, { position!($($field).+) }>($object)
+    };
+}
+
+macro_rules! position {
+    ($($field:ident).+) => {
+        core::mem::offset_of!(iorec_schema::probe::config::Config, $($field).+)
+    };
+}
+
+/// A pointer to an entry of one of the tables. The index wraps around.
+macro_rules! entry {
+    ($table:ident[$index:expr]) => {
+        crate::blanks::wrapping_entry(
+            // SAFETY: the field lies within the tables.
+            unsafe { &raw mut (*crate::blanks::tables()).$table },
+            $index,
+        )
+    };
+}
+
+#[inline(always)]
+pub fn setting<const POSITION: usize>() -> u32 {
+    let value: u64;
+    // SAFETY: it only sets a register, to what the recorder takes from a `u32`.
+    unsafe {
+        asm!("{} = {}", out(reg) value, const SETTING + POSITION as i32, options(nomem, nostack));
+        core::hint::assert_unchecked(value <= u32::MAX.into());
+    }
+    value as u32
+}
+
+/// `T` must be an integer or a pointer, or a wrapper of one.
+#[inline(always)]
+pub fn load<T, const POSITION: usize>(object: Pointer) -> T {
+    let value: u64;
+    macro_rules! load {
+        ($type:literal) => {
+            asm!(
+                concat!("{} = *(", $type, " *)({} - {})"),
+                lateout(reg) value,
+                in(reg) object,
+                const -(OFFSET as i32) - POSITION as i32,
+                options(pure, readonly, nostack),
+            )
+        };
+    }
+    // SAFETY: the verifier checks the offset and size against the object's BTF type before the
+    // program may run, and the kernel turns a load through a bad pointer into zero. The target is
+    // little-endian, so a narrow value is at the start of its word.
+    unsafe {
+        match size_of::<T>() {
+            1 => load!("u8"),
+            2 => load!("u16"),
+            4 => load!("u32"),
+            _ => load!("u64"),
+        }
+        core::hint::assert_unchecked(value <= u64::MAX >> (64 - 8 * size_of::<T>()));
+        transmute_copy(&value)
+    }
+}
+
+#[inline(always)]
+pub fn tables() -> *mut Tables {
+    let tables;
+    // SAFETY: it only sets a register.
+    unsafe { asm!("{} = {} ll", out(reg) tables, const TABLES, options(nomem, nostack)) };
+    tables
+}
+
+#[inline(always)]
+pub fn wrapping_entry<T, const N: usize>(table: *mut [T; N], mut index: u64) -> *mut T {
+    const { assert!(N.is_power_of_two()) };
+    // SAFETY: it only masks a register. The compiler would drop a mask that it can prove idle,
+    // which the verifier may not be able to.
+    unsafe { asm!("{} &= {}", inout(reg) index, const N - 1, options(pure, nomem, nostack)) };
+    table.cast::<T>().wrapping_add(index as usize)
+}
+
+/// Tells the verifier an address's type, by its BTF id. Null on a kernel that cannot.
+#[inline(always)]
+pub fn cast(address: u64, type_id: u32) -> Pointer {
+    // SAFETY: that is the kernel function's signature, and it accepts any address.
+    unsafe {
+        transmute::<usize, extern "C" fn(u64, u32) -> Pointer>(CAST as usize)(address, type_id)
+    }
+}

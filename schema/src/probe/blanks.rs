@@ -1,0 +1,11 @@
+//! The numbers that stand in the probes' instructions for what only the recorder knows. It fills
+//! them in before it loads the probes, so reading a setting or a kernel field takes one instruction.
+
+/// Plus its position in [`super::config::Config`], a setting: the value of a 64-bit move.
+pub const SETTING: i32 = 0x10EC_0000;
+/// Plus that position, a setting that is the offset of a load. The stack is far smaller than this.
+pub const OFFSET: i16 = -0x7000;
+/// The address of [`super::tables::Tables`], as a 64-bit constant.
+pub const TABLES: u64 = 0x10EC_7AB1_10EC_7AB1;
+/// The helper that stands for the kernel function `bpf_rdonly_cast`.
+pub const CAST: i32 = 0x10EC_CA57;
