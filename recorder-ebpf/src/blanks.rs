@@ -30,13 +30,14 @@ macro_rules! position {
 
 /// A pointer to an entry of one of the tables. The index wraps around.
 macro_rules! entry {
-    ($table:ident[$index:expr]) => {
-        crate::blanks::wrapping_entry(
-            // SAFETY: the field lies within the tables.
-            unsafe { &raw mut (*crate::blanks::tables()).$table },
-            $index,
-        )
-    };
+    ($table:ident[$index:expr]) => {{
+        use iorec_schema::probe::tables::Tables;
+        let table =
+            crate::blanks::table::<_, { core::mem::offset_of!(Tables, $table) }>(|tables| {
+                &tables.$table
+            });
+        crate::blanks::wrapping_entry(table, $index)
+    }};
 }
 
 #[inline(always)]
@@ -80,12 +81,25 @@ pub fn load<T, const POSITION: usize>(object: Pointer) -> T {
     }
 }
 
+/// What lies that far into the tables. The function only gives its type.
 #[inline(always)]
-pub fn tables() -> *mut Tables {
-    let tables;
+pub fn table<T, const POSITION: usize>(_field: fn(&Tables) -> &T) -> *mut T {
+    address::<T, POSITION>()
+}
+
+#[inline(always)]
+pub fn address<T, const POSITION: usize>() -> *mut T {
+    let address;
     // SAFETY: it only sets a register.
-    unsafe { asm!("{} = {} ll", out(reg) tables, const TABLES, options(nomem, nostack)) };
-    tables
+    unsafe {
+        asm!(
+            "{} = {} ll",
+            out(reg) address,
+            const (POSITION as u64) << 32 | TABLES as u64,
+            options(nomem, nostack),
+        );
+    }
+    address
 }
 
 #[inline(always)]

@@ -59,8 +59,12 @@ programs! { btf_tracepoint, BtfTracePointContext:
 
     block_rq_issue(context) {
         let event = RequestEvent::filtered(Request(context.arg(0)))?;
-        names::announce_disk(event.ring, event.disk, event.disk_number);
-        if config!(is_lite) != 0 {
+        let is_lite = config!(is_lite) != 0;
+        if is_lite || event.first_bio.0.is_null() {
+            // No Q came before it.
+            names::announce_disk(event.ring, event.disk, event.disk_number);
+        }
+        if is_lite {
             return event.push_lone_dispatch();
         }
         event.push(kind::DISPATCH, event.link_bios(), |_| {})

@@ -1,6 +1,6 @@
 //! The life of a file operation, whichever hooks see it begin and end.
 
-use iorec_schema::probe::calls::{Call, CellKey, bucket};
+use iorec_schema::probe::calls::{Call, CellKey};
 use iorec_schema::probe::kind;
 use iorec_schema::probe::pending::Pending;
 
@@ -14,27 +14,28 @@ use crate::{files, filter, histogram, names, paths, sleeps};
 /// `file` may be left at its default, to be set by the time that the call ends.
 #[inline(never)]
 pub fn begin(key: u64, call: Call, file: &StoredFile) -> bool {
-    begin_named(Task::current(), key, call, file, |_| 0)
+    let task = Task::current();
+    begin_with(task, key, call, file, |state| note_caller(state, task))
 }
 
-/// `name` gives the key of the file's name, or zero. It is lent a word of the entry.
+/// `prepare` may add to the entry before the call's clock starts.
 #[inline(always)]
-pub fn begin_named(
+pub fn begin_with(
     task: Task,
     key: u64,
     call: Call,
     file: &StoredFile,
-    name: impl FnOnce(&mut u64) -> u64,
+    prepare: impl FnOnce(&mut Pending),
 ) -> bool {
     if !filter::keeps_caller(task) {
         return false;
     }
     let cgroup = names::announce_task_cgroup(task);
     let Some(Entry { state, .. }) = Entry::claim(key) else { return false };
-    (state.name, state.slept_ns, state.times) = (name(&mut state.before_sleep), 0, [0; 2]);
+    (state.name, state.slept_ns, state.times) = (0, 0, [0; 2]);
     (state.call, state.cgroup) = (call, cgroup);
-    (state.tid, state.pid, state.comm) = (task.tid(), task.pid(), task.comm());
     set_file(state, file);
+    prepare(state);
     state.start_ns = now_ns();
     true
 }
@@ -60,28 +61,43 @@ pub fn of_thread(task: Task) -> Option<Entry> {
     Entry::find(task.tid().into()).filter(|entry| entry.state.start_ns != 0)
 }
 
-/// Ends the call of the running thread. One without a file is dropped.
+/// Ends the call of the running thread, which keeps its entry until it next sleeps.
 #[inline(always)]
-pub fn end_of_thread(entry: Entry, task: Task, result: i64) {
+pub fn end_of_thread(mut entry: Entry, task: Task, result: i64) {
     sleeps::settle(entry.state, task);
-    end(entry, result);
+    if let Some(end_ns) = count(entry.state) {
+        note_caller(entry.state, task);
+        report(entry.state, end_ns, result);
+    }
+    entry.empty();
 }
 
 #[inline(always)]
-pub fn end(entry: Entry, result: i64) {
-    let state = &mut *entry.state;
-    if state.device != 0 {
-        let end_ns = now_ns();
-        let elapsed_ns = end_ns.saturating_sub(state.start_ns);
-        let (device, cgroup, op) = (state.device, state.cgroup, state.call.op());
-        histogram::count(CellKey { device, cgroup, op, bucket: bucket(elapsed_ns) });
-        if elapsed_ns
-            >= u64::from(config!(slow_call_high)) << 32 | u64::from(config!(slow_call_low))
-        {
-            report(state, end_ns, result);
-        }
+pub fn end_asynchronous(entry: Entry, result: i64) {
+    if let Some(end_ns) = count(entry.state) {
+        report(entry.state, end_ns, result);
     }
     entry.release();
+}
+
+/// Most calls are only counted, so a thread is described only when its file is named.
+#[inline(always)]
+pub fn note_caller(state: &mut Pending, task: Task) {
+    (state.tid, state.pid, state.comm) = (task.tid(), task.pid(), task.comm());
+}
+
+/// Returns the time if the call is slow enough for a row. One without a file is dropped.
+#[inline(always)]
+fn count(state: &Pending) -> Option<u64> {
+    if state.device == 0 {
+        return None;
+    }
+    let end_ns = now_ns();
+    let elapsed_ns = end_ns.saturating_sub(state.start_ns);
+    let (device, cgroup, op) = (state.device, state.cgroup, state.call.op());
+    histogram::count(CellKey { device, cgroup, op, bucket: histogram::bucket(elapsed_ns) });
+    let slow_ns = u64::from(config!(slow_call_high)) << 32 | u64::from(config!(slow_call_low));
+    (elapsed_ns >= slow_ns).then_some(end_ns)
 }
 
 #[inline(never)]

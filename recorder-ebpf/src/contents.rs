@@ -178,8 +178,12 @@ fn is_of_process(bio: Bio, is_write: bool) -> bool {
 /// device's cache has none of its own.
 #[inline(never)]
 pub fn name_cache(inode: Inode) -> u64 {
-    match calls::of_thread(Task::current()) {
-        Some(entry) if File(entry.state.file).mapping().host() == inode => calls::name(entry.state),
+    let task = Task::current();
+    match calls::of_thread(task) {
+        Some(entry) if File(entry.state.file).mapping().host() == inode => {
+            calls::note_caller(entry.state, task);
+            calls::name(entry.state)
+        }
         _ if inode.file_type() == file_type::BLOCK_DEVICE => 0,
         _ => paths::name(inode.any_dentry()),
     }

@@ -1,10 +1,19 @@
 //! Counts every call by device, cgroup, operation and latency. The recorder empties the cells.
 
-use iorec_schema::probe::calls::{CELL_WAYS, CellKey};
+use iorec_schema::probe::calls::{CELL_WAYS, CellKey, look_up_bucket};
 use iorec_schema::probe::{kind, mix};
 
 use crate::blanks::wrapping_entry;
 use crate::ring::{Ring, claim_word, increment};
+
+#[inline(always)]
+pub fn bucket(ns: u64) -> u8 {
+    look_up_bucket(ns, |below| {
+        let entry = entry!(short_buckets[below]);
+        // SAFETY: the entry is in the tables.
+        unsafe { *entry }
+    })
+}
 
 #[inline(always)]
 pub fn count(key: CellKey) {
@@ -22,7 +31,7 @@ pub fn count(key: CellKey) {
 #[inline(always)]
 fn count_in_cell(ring: Ring, key: u64) -> bool {
     // SAFETY: the field lies within the tables.
-    let cells = wrapping_entry(unsafe { &raw mut (*ring.tables()).cells }, mix(0, key));
+    let cells = wrapping_entry(unsafe { &raw mut (*ring.tables).cells }, mix(0, key));
     // A key may end up in two cells, whose counts the recorder adds.
     (0..CELL_WAYS).any(|way| {
         // SAFETY: `cells` is a map value.

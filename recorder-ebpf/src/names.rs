@@ -67,7 +67,11 @@ pub fn announce_bio_cgroup(bio: Bio, submitter: Task) -> u32 {
 /// The id of the task's own cgroup, in the hierarchy that has the I/O controller.
 #[inline(always)]
 pub fn announce_task_cgroup(task: Task) -> u32 {
-    announce_cgroup(task.io_cgroup().or_more_exact(task.cgroups().unified()))
+    announce_cgroup(if config!(is_unified) != 0 {
+        task.cgroups().unified()
+    } else {
+        task.io_cgroup()
+    })
 }
 
 #[inline(always)]

@@ -17,13 +17,25 @@ pub struct Entry {
 impl Entry {
     #[inline(always)]
     pub fn find(key: u64) -> Option<Self> {
-        Self::at(position_of(key))
+        Self::at_home(key).or_else(|| Self::at(position_of(key)))
     }
 
     /// The key's entry. A new one has no call and no pause.
     #[inline(always)]
     pub fn claim(key: u64) -> Option<Self> {
-        Self::at(claim_position(key))
+        Self::at_home(key).or_else(|| Self::at(claim_position(key)))
+    }
+
+    /// Most keys are the first of their bucket.
+    #[inline(always)]
+    fn at_home(key: u64) -> Option<Self> {
+        let bucket = u64::from(bucket_of(key));
+        let first = entry!(pending_keys[bucket]).cast::<u64>();
+        // SAFETY: both are in the tables, and no other probe uses this key's entry meanwhile.
+        unsafe {
+            (*first == key)
+                .then(|| Self { key: first, state: &mut *entry!(pending[bucket * WAYS as u64]) })
+        }
     }
 
     #[inline(always)]
@@ -37,14 +49,21 @@ impl Entry {
         Some(Self { key: wrapping_entry(keys, position.into()), state: unsafe { &mut *state } })
     }
 
+    /// Leaves it without a call or a pause.
     #[inline(always)]
-    pub fn release(self) {
-        // SAFETY: all are in map values. The key is written last, as it hands the entry on.
+    pub fn empty(&mut self) {
+        // SAFETY: both come from a reference.
         unsafe {
             (&raw mut self.state.start_ns).write_volatile(0);
             (&raw mut self.state.pause.start_ns).write_volatile(0);
-            self.key.write_volatile(0);
         }
+    }
+
+    #[inline(always)]
+    pub fn release(mut self) {
+        self.empty();
+        // SAFETY: the key is in the tables. It is written last, as it hands the entry on.
+        unsafe { self.key.write_volatile(0) };
     }
 }
 

@@ -11,13 +11,13 @@ use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_FORCE_WAKEUP};
 use aya_ebpf::helpers::generated::{bpf_get_smp_processor_id, bpf_ktime_get_ns};
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::{Array, RingBuf};
-use iorec_schema::probe::tables::PerRing;
-use iorec_schema::probe::{RING_MARGIN, Record, WAKE_DIVISOR, flag};
+use iorec_schema::probe::tables::{PerRing, Tables};
+use iorec_schema::probe::{Record, WAKE_DIVISOR, flag};
 
-use crate::blanks::tables;
+use crate::blanks::address;
 use crate::kernel::Task;
 
-/// Not among the tables, which the verifier would not let be as large as `--buffer`.
+/// For rings that are too large to lie among the tables.
 #[map]
 static SLOTS: Array<Record> = Array::with_max_entries(1, BPF_F_MMAPABLE);
 /// Rare, long records, and the means of waking the recorder.
@@ -28,7 +28,7 @@ pub const NOTE_BYTES: u32 = 1 << 20;
 /// The ring of the CPU that the probe runs on.
 #[derive(Clone, Copy)]
 pub struct Ring {
-    index: u64,
+    pub tables: *mut PerRing,
     cpu: u32,
 }
 
@@ -51,12 +51,23 @@ impl Ring {
                 options(pure, nomem, nostack),
             );
         }
-        Self { index, cpu }
+        let first = address::<PerRing, { size_of::<Tables>() }>();
+        Self {
+            tables: first.wrapping_byte_add(index as usize * config!(ring_stride) as usize),
+            cpu,
+        }
     }
 
     #[inline(always)]
-    pub fn tables(self) -> *mut PerRing {
-        tables().wrapping_add(1).cast::<PerRing>().wrapping_add(self.index as usize)
+    fn slot(self, position: u64) -> Option<*mut Record> {
+        let within = position & u64::from(config!(ring_mask));
+        if config!(has_large_rings) == 0 {
+            return Some(
+                self.tables.wrapping_add(1).cast::<Record>().wrapping_add(within as usize),
+            );
+        }
+        let index = self.cpu.checked_rem(config!(rings))?;
+        SLOTS.get_ptr_mut(index * config!(ring_slots) + within as u32)
     }
 
     /// Adds a record, or counts it as lost and returns `None`.
@@ -68,11 +79,10 @@ impl Ring {
             // Taken before the reservation, so that the reader may raise it to that of any
             // earlier slot and still have a moment at which this probe was running.
             let now = now_ns();
-            let (state, capacity) =
-                (&raw mut (*self.tables()).state, u64::from(config!(ring_slots)));
+            let state = &raw mut (*self.tables).state;
             let tail = read_volatile(&raw const (*state).tail);
             let used = read_volatile(&raw const (*state).head).wrapping_sub(tail);
-            if used >= capacity - RING_MARGIN {
+            if used >= config!(ring_room).into() {
                 if read_volatile(&raw const (*state).loss_start_ns) == 0 {
                     write_volatile(&raw mut (*state).loss_start_ns, now);
                 }
@@ -81,15 +91,13 @@ impl Ring {
                 return None;
             }
             let position = increment(&raw mut (*state).head);
-            let lap = flag_if(position & capacity == 0, flag::LAP);
-            let header = Record::header(kind, flags | lap, self.cpu);
-            let is_at_mark = position.wrapping_sub(tail) == capacity / WAKE_DIVISOR;
-            let slot =
-                SLOTS.get_ptr_mut((self.index * capacity + (position & (capacity - 1))) as u32)?;
+            let slot = self.slot(position)?;
             (*slot).ts_ns = now;
             fill(&mut *slot);
+            let lap = flag_if(position & u64::from(config!(ring_slots)) == 0, flag::LAP);
+            let header = Record::header(kind, flags | lap, self.cpu);
             atomic_xchg::<_, { AtomicOrdering::SeqCst }>(&raw mut (*slot).header, header);
-            if is_at_mark {
+            if position & (u64::from(config!(ring_mask)) / WAKE_DIVISOR) == 0 {
                 wake_recorder();
             }
         }
@@ -100,7 +108,7 @@ impl Ring {
 #[inline(always)]
 pub fn count_failure(failure: usize) {
     // SAFETY: the counter is in the tables.
-    unsafe { increment(&raw mut (*Ring::current().tables()).state.failures[failure]) };
+    unsafe { increment(&raw mut (*Ring::current().tables).state.failures[failure]) };
 }
 
 #[inline(always)]

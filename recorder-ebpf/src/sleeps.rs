@@ -46,6 +46,7 @@ fn fall_asleep(task: Task, task_state: u32) -> bool {
         entry.release();
     } else if state.start_ns != 0 {
         // It may never return, and the recorder must be able to say what it was.
+        calls::note_caller(state, task);
         calls::name(state);
         (state.woke_ns, state.before_sleep) = (0, task.run_delay_ns());
         // XFS waits for its metadata without telling the scheduler that it is I/O.

@@ -44,11 +44,14 @@ programs! { btf_tracepoint, BtfTracePointContext:
             && let Ok(file) = StoredFile::of_open(open, call.op())
         {
             let file = file?;
-            // Direct I/O will need the name for its bios.
-            let name = |scratch: &mut u64| {
-                if file.flags & Call::DIRECT != 0 { paths::known_name(open, scratch) } else { 0 }
-            };
-            return calls::begin_named(task, task.tid().into(), call, &file, name).then_some(());
+            let begun = calls::begin_with(task, task.tid().into(), call, &file, |state| {
+                // Direct I/O will need the name for its bios.
+                if file.flags & Call::DIRECT != 0 {
+                    calls::note_caller(state, task);
+                    state.name = paths::known_name(open, &mut state.before_sleep);
+                }
+            });
+            return begun.then_some(());
         }
         let stored = |descriptor| StoredFile::new(file_of(task, descriptor), call.op());
         let file = match call.op() {
@@ -119,7 +122,7 @@ programs! { fentry, FEntryContext:
     }
 
     libaio_complete(context) {
-        calls::end(Entry::find(address_of(context.arg(0)))?, context.arg(1));
+        calls::end_asynchronous(Entry::find(address_of(context.arg(0)))?, context.arg(1));
         Some(())
     }
 }
@@ -189,7 +192,7 @@ programs! { raw_tracepoint, RawTracePointContext:
         let entry = Entry::find(uring_key(request))?;
         let file = StoredFile::new(request.file(), entry.state.call.op());
         calls::set_file(entry.state, &file.unwrap_or_default());
-        calls::end(entry, request.result().into());
+        calls::end_asynchronous(entry, request.result().into());
         Some(())
     }
 }

@@ -3,7 +3,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -75,12 +75,19 @@ pub struct Server {
     /// With the socket file's device and inode.
     listener: Option<(UnixListener, (u64, u64))>,
     clients: Vec<Client>,
+    /// As at a limit on open files. The door would then stay readable.
+    could_not_accept: bool,
 }
 
 impl Server {
     /// The caller holds the folder's lock.
     pub fn new(folder: &Path) -> Self {
-        let mut server = Self { folder: folder.to_owned(), listener: None, clients: Vec::new() };
+        let mut server = Self {
+            folder: folder.to_owned(),
+            listener: None,
+            clients: Vec::new(),
+            could_not_accept: false,
+        };
         if let Err(error) = server.listen() {
             say!(
                 "iorec: warning: `iorec status` and `iorec snapshot` will not reach this recorder: {error}"
@@ -121,11 +128,25 @@ impl Server {
         }
     }
 
+    /// Readable when a client is calling.
+    pub fn door(&self) -> Option<BorrowedFd<'_>> {
+        let has_room = self.clients.len() < MAX_CLIENTS && !self.could_not_accept;
+        self.listener.as_ref().filter(|_| has_room).map(|(listener, _)| listener.as_fd())
+    }
+
+    /// Whether a client has yet to be let in, or to finish its request.
+    pub fn has_clients(&self) -> bool {
+        !self.clients.is_empty() || self.could_not_accept
+    }
+
     pub fn serve(&mut self, mut answer: impl FnMut(Request) -> Reply) {
         let Some((listener, _)) = &self.listener else { return };
-        for stream in
-            listener.incoming().map_while(Result::ok).take(MAX_CLIENTS - self.clients.len())
-        {
+        let accepted = listener.incoming().map_while(|stream| {
+            let failure = stream.as_ref().err().map(io::Error::kind);
+            self.could_not_accept = failure.is_some_and(|kind| kind != ErrorKind::WouldBlock);
+            stream.ok()
+        });
+        for stream in accepted.take(MAX_CLIENTS - self.clients.len()) {
             let is_allowed = socket_peercred(&stream)
                 .is_ok_and(|peer| peer.uid.is_root() || peer.uid == rustix::process::geteuid());
             match stream.set_nonblocking(true) {

@@ -20,6 +20,8 @@ use crate::terminal;
 
 /// The longest sleep between drains. A filling ring ends it early.
 const POLL: Duration = Duration::from_millis(100);
+/// The same while nothing happens.
+const IDLE_POLL: Duration = Duration::from_millis(500);
 const NICE: i32 = -15;
 
 pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
@@ -42,12 +44,16 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
 
     let mut status = None;
     while status.is_none() && !signals.stop.load(Ordering::Relaxed) {
+        let pause = match session.idle_time() {
+            Some(idle) if !control.has_clients() => idle.clamp(POLL, IDLE_POLL),
+            _ => POLL,
+        };
         let left =
-            deadline.map_or(POLL, |deadline| deadline.saturating_duration_since(Instant::now()));
+            deadline.map_or(pause, |deadline| deadline.saturating_duration_since(Instant::now()));
         if left.is_zero() {
             break;
         }
-        session.wait(left.min(POLL));
+        let is_called = session.wait(left.min(pause), control.door());
         session.step()?;
         if meter.is_due() {
             let now = meter.measure(session.status());
@@ -56,7 +62,9 @@ pub fn run(options: &RecordOptions) -> Result<ExitCode, Error> {
                 terminal::show_status(&now.line());
             }
         }
-        control.serve(|request| answer(request, &mut session, &meter));
+        if is_called || control.has_clients() {
+            control.serve(|request| answer(request, &mut session, &meter));
+        }
         if signals.snapshot.swap(false, Ordering::Relaxed) {
             match session.snapshot(DEFAULT_LAST, Some("SIGUSR1".into())) {
                 Ok(folder) => say!("iorec: snapshot {}", folder.display()),

@@ -49,5 +49,8 @@ start_recorder cached --device "$device"
 added=$(($(per_call "/dev/$device") - cached))
 echo "cached read: $cached, with bpftrace +$by_bpftrace, with iorec +$added," \
   "$(awk "BEGIN {printf \"%.2f\", $added / $by_bpftrace}") times bpftrace"
+# Linux 6.1 gives probes a quick way to a file only while the process has few descriptors.
+added=$(($(per_call "/dev/$device" 200</dev/null) - cached))
+echo "cached read by a process with many descriptors: +$added"
 echo "read of no file: $other, with iorec +$(($(per_call /dev/zero) - other))"
 stop_recorder

@@ -54,6 +54,13 @@ if in_guest; then
   test -f "$folder/log"
 fi
 named raw dd if="/dev/$device" of=/dev/null bs=8k count=3 iflag=direct status=none
+# Each descriptor leads to its own file, also once a process has outgrown its first table of them.
+mkdir "$folder/numbered"
+for descriptor in {3..63} 200; do printf x >"$folder/numbered/$descriptor"; done
+# shellcheck disable=SC2016
+read_each='for n in "${@:2}"; do eval "exec $n<$1/$n"; done; for n in "${@:2}"; do read -ru "$n" -N 1; done'
+named few bash -c "$read_each" - "$folder/numbered" {3..63}
+named many bash -c "$read_each" - "$folder/numbered" {3..63} 200
 # Neither pipes, tmpfs nor character devices count.
 named other dd if=/dev/zero bs=4k count=4 status=none | named other dd of="$scratch/other" status=none
 

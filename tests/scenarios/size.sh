@@ -4,6 +4,6 @@ source ./lib.sh
 
 new_fast_device
 # With room for every event, a busy test machine cannot cause loss.
-start_recorder rec --device "$device" --buffer 160M
+start_recorder rec --device "$device" --buffer 1G
 run_fio load "$device" --rw=randread --iodepth=16 --number_ios=250000
 stop_recorder

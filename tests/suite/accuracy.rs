@@ -34,7 +34,7 @@ fn a_random_read_takes_at_most_16_bytes(kernel: Kernel) {
     assert!(each <= 16.0);
 }
 
-on_kernels!(means_are_within_5_percent_of_btt: linux_6_1, linux_6_12);
+on_kernels!(on_the_clock means_are_within_5_percent_of_btt: linux_6_1, linux_6_12);
 fn means_are_within_5_percent_of_btt(kernel: Kernel) {
     let scenario = Scenario::run("btt", kernel);
     let (recording, btt) = (scenario.recording("rec"), scenario.read("btt.txt"));

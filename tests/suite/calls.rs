@@ -5,7 +5,7 @@ use crate::scenario::{Kernel, Recording, Scenario};
 /// The latency that guests' disks are given.
 const DISK_NS: i64 = 5_000_000;
 
-on_kernels!(every_call_is_seen_and_explained: host, linux_6_1, linux_6_12);
+on_kernels!(on_the_clock every_call_is_seen_and_explained: host, linux_6_1, linux_6_12);
 fn every_call_is_seen_and_explained(kernel: Kernel) {
     let scenario = Scenario::run("calls", kernel);
     let recording = scenario.recording("all");
@@ -29,6 +29,14 @@ fn every_call_is_seen_and_explained(kernel: Kernel) {
         [format!("/dev/{device},{device},8192")]
     );
     assert_eq!(recording.count("vfs WHERE comm = 'other'"), 0);
+    for (reader, extra) in [("few", None), ("many", Some(200))] {
+        let files = format!(
+            "SELECT split_part(file, '/numbered/', 2) FROM vfs
+             WHERE comm = '{reader}' AND op = 'read' ORDER BY ts_ns"
+        );
+        let descriptors = (3..64).chain(extra).map(|descriptor| descriptor.to_string());
+        assert_eq!(recording.rows(&files), descriptors.collect::<Vec<_>>());
+    }
     if kernel.0.is_some() {
         let cold =
             format!("vfs WHERE comm = 'cold' AND op = 'open' AND io_wait_ns > {DISK_NS} / 2");

@@ -1,14 +1,20 @@
 //! Records the scenarios in ../scenarios on real kernels, and checks ioquery's answers against
 //! fio, btt, the kernel's counters and planted faults. Run it with `make test`.
 
-/// Makes a test of `$check` for each kernel.
+/// Makes a test of `$check` for each kernel. One that is `on_the_clock` holds times to a tolerance.
 macro_rules! on_kernels {
     ($check:ident: $($kernel:ident),+) => {
+        on_kernels!($check, |check: fn()| check(), $($kernel),+);
+    };
+    (on_the_clock $check:ident: $($kernel:ident),+) => {
+        on_kernels!($check, crate::scenario::measure_again_if_off, $($kernel),+);
+    };
+    ($check:ident, $run:expr, $($kernel:ident),+) => {
         mod $check {
             $(
                 #[test]
                 fn $kernel() {
-                    super::$check(crate::scenario::$kernel());
+                    ($run)(|| super::$check(crate::scenario::$kernel()));
                 }
             )+
         }

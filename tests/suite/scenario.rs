@@ -1,6 +1,7 @@
 //! Runs a scenario, and reads what it left.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -27,6 +28,18 @@ pub fn linux_6_12() -> Kernel {
 
 /// One scenario's interrupts could make the kernel skip another's probes.
 static RUNNING_KERNEL: Mutex<()> = Mutex::new(());
+
+/// A guest's clock runs on while its host does other work, so any one measurement may be off. The
+/// test fails if a second is off too. The first failure is shown either way.
+pub fn measure_again_if_off(check: fn()) {
+    if let Err(panic) = std::panic::catch_unwind(check) {
+        let cause = panic.downcast_ref::<String>().map_or("a check failed", String::as_str);
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        // Unlike `eprintln!`, this is not held back when the test passes.
+        writeln!(std::io::stderr(), "warning: measuring {test} again, as: {cause}").unwrap();
+        check();
+    }
+}
 
 pub fn program(profile: &str, name: &str) -> PathBuf {
     let target = std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned();

@@ -31,7 +31,7 @@ fn it_is_supervised_and_controlled(kernel: Kernel) {
     assert!(scenario.fact("snapshot_bytes").parse::<i64>().unwrap() <= 512 << 10);
 }
 
-on_kernels!(each_rule_fires_and_the_run_survives_its_host: linux_6_1, linux_6_12);
+on_kernels!(on_the_clock each_rule_fires_and_the_run_survives_its_host: linux_6_1, linux_6_12);
 fn each_rule_fires_and_the_run_survives_its_host(kernel: Kernel) {
     let scenario = Scenario::run("incidents", kernel);
     assert_eq!(scenario.fact("quiet"), "0");

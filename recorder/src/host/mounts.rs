@@ -41,8 +41,13 @@ pub struct Mounts {
 }
 
 impl Mounts {
+    /// Polling it for `PRI` reports each change once.
+    pub fn open_list() -> Option<File> {
+        File::open("/proc/self/mountinfo").ok()
+    }
+
     pub fn of_this_process() -> Self {
-        let mut mounts = Self { file: File::open("/proc/self/mountinfo").ok(), ..Self::default() };
+        let mut mounts = Self { file: Self::open_list(), ..Self::default() };
         mounts.read();
         mounts
     }

@@ -66,11 +66,9 @@ fn fill_one(blank: Instruction, config: &Config, tables: RawFd) -> Result<Instru
             let too_far = |_| format!("has a field {setting} bytes into its struct");
             Instruction { offset: setting.try_into().map_err(too_far)?, ..blank }
         }
-        code::WIDE_CONSTANT if value == TABLES as i32 => {
+        code::WIDE_CONSTANT if value == TABLES => {
             Instruction { registers: registers | MAP_VALUE, value: tables, ..blank }
         }
-        // That constant's second half, which becomes the position in the map.
-        0 if value == (TABLES >> 32) as i32 => Instruction { value: 0, ..blank },
         code::CALL if value == CAST => match config.cast_function as i32 {
             0 => Instruction { code: code::MOVE_64, value: 0, ..blank },
             value => Instruction { registers: KERNEL_FUNCTION, value, ..blank },
@@ -97,7 +95,7 @@ mod tests {
         let size = OFFSET + offset_of!(Config, offsets.bio_size) as i16;
         assert_eq!(fill(&config, 0xb7, 0, rings), Ok((0xb4, 0, -1)));
         assert_eq!(fill(&config, 0x61, size, 0), Ok((0x61, 40, 0)));
-        assert_eq!(fill(&config, 0x18, 0, TABLES as i32), Ok((0x18, 0, 9)));
+        assert_eq!(fill(&config, 0x18, 0, TABLES), Ok((0x18, 0, 9)));
         assert_eq!(fill(&config, 0x85, 0, CAST), Ok((0xb7, 0, 0)));
         for (code, offset, value) in [(0xb7, 0, i32::MIN), (0x79, -512, 0), (0x79, i16::MAX, 0)] {
             assert_eq!(fill(&config, code, offset, value), Ok((code, offset, value)));

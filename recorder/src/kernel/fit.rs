@@ -163,9 +163,18 @@ fn configure(
         io_wait_mask: 1 << (io_wait_bit % 8),
         io_subsystem: offsets.css_set_subsystems + 8 * io_controller,
         cast_function: btf.function_id("bpf_rdonly_cast").filter(|_| has_jit()).unwrap_or(0),
+        is_unified: is_unified().into(),
         file_type: btf.struct_id("file").unwrap_or(0),
         ..Config::ZERO
     }
+}
+
+/// A cgroup v1 hierarchy lists its controllers.
+fn is_unified() -> bool {
+    read_text("/proc/self/cgroup").is_some_and(|memberships| {
+        let mut controllers = memberships.lines().filter_map(|line| line.split(':').nth(1));
+        !controllers.any(|names| names.split(',').any(|name| name == "blkio"))
+    })
 }
 
 /// The interpreter cannot call kernel functions.

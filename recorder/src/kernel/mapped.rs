@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use aya::maps::MapData;
 use aya_obj::generated::bpf_map_type::BPF_MAP_TYPE_ARRAY;
-use iorec_schema::probe::tables::{PerRing, Tables};
+use iorec_schema::probe::Record;
+use iorec_schema::probe::tables::{MAX_BYTES, PerRing, Tables};
 use memmap2::{MmapOptions, MmapRaw};
 
 use super::permission::refusal;
+use super::rings::RingSize;
 use crate::error::Error;
 
 /// `BPF_F_MMAPABLE`.
@@ -23,16 +25,24 @@ pub struct MappedArray<T> {
     element: PhantomData<T>,
 }
 
-impl<T> MappedArray<T> {
+impl MappedArray<u8> {
     /// The map must have that many bytes.
     pub fn new(map: &MapData, length: usize) -> Result<Self, Error> {
-        const { assert!(size_of::<T>() == 1 || size_of::<T>().is_multiple_of(8), "the kernel pads") };
-        let memory =
-            MmapOptions::new().len(length * size_of::<T>()).map_raw(map.fd().as_fd().as_raw_fd());
+        let memory = MmapOptions::new().len(length).map_raw(map.fd().as_fd().as_raw_fd());
         let memory = memory.map_err(Error::system("map the probes' tables"))?.into();
         Ok(Self { memory, start: 0, length, element: PhantomData })
     }
 
+    /// `length` elements, from byte `start` on.
+    pub fn part<T>(&self, start: usize, length: usize) -> MappedArray<T> {
+        assert!(start.is_multiple_of(align_of::<T>()));
+        assert!(start + length * size_of::<T>() <= self.length);
+        let (memory, start) = (Arc::clone(&self.memory), self.start + start);
+        MappedArray { memory, start, length, element: PhantomData }
+    }
+}
+
+impl<T> MappedArray<T> {
     pub fn length(&self) -> usize {
         self.length
     }
@@ -59,27 +69,35 @@ impl MappedArray<u64> {
 /// The map that holds [`Tables`] and each [`PerRing`].
 pub struct SharedTables {
     map: MapData,
-    bytes: MappedArray<u8>,
+    pub bytes: MappedArray<u8>,
+    pub ring_stride: usize,
 }
 
 impl SharedTables {
-    pub fn new(rings: u32) -> Result<Self, Error> {
-        let size = size_of::<Tables>() + rings as usize * size_of::<PerRing>();
+    pub fn new(size: RingSize) -> Result<Self, Error> {
+        let total = |stride| size_of::<Tables>() + size.rings as usize * stride;
+        let with_slots = size_of::<PerRing>() + (size_of::<Record>() << size.shift);
+        let ring_stride =
+            if total(with_slots) < MAX_BYTES { with_slots } else { size_of::<PerRing>() };
+        let bytes = total(ring_stride);
         let shape =
-            aya_obj::Map::new_from_params(BPF_MAP_TYPE_ARRAY as u32, 4, size as u32, 1, MAPPABLE);
+            aya_obj::Map::new_from_params(BPF_MAP_TYPE_ARRAY as u32, 4, bytes as u32, 1, MAPPABLE);
         let map = MapData::create(shape, "TABLES", None);
         let map = map.map_err(refusal("create the probes' tables"))?;
-        Ok(Self { bytes: MappedArray::new(&map, size)?, map })
+        Ok(Self { bytes: MappedArray::new(&map, bytes)?, map, ring_stride })
     }
 
     pub fn descriptor(&self) -> RawFd {
         self.map.fd().as_fd().as_raw_fd()
     }
 
-    /// `length` elements, from byte `start` on.
-    pub fn part<T>(&self, start: usize, length: usize) -> MappedArray<T> {
-        assert!(start.is_multiple_of(align_of::<T>()));
-        assert!(start + length * size_of::<T>() <= self.bytes.length);
-        MappedArray { memory: Arc::clone(&self.bytes.memory), start, length, element: PhantomData }
+    pub fn holds_slots(&self) -> bool {
+        self.ring_stride > size_of::<PerRing>()
+    }
+
+    /// For each ring, `length` elements from byte `start` of its [`PerRing`] on.
+    pub fn of_each_ring<T>(&self, start: usize, length: usize) -> Vec<MappedArray<T>> {
+        let rings = (size_of::<Tables>()..self.bytes.length).step_by(self.ring_stride);
+        rings.map(|ring| self.bytes.part(ring + start, length)).collect()
     }
 }

@@ -7,10 +7,11 @@ use std::sync::atomic::Ordering;
 
 use aya::EbpfLoader;
 use aya::maps::{MapData, RingBuf};
+use iorec_schema::probe::calls::short_buckets;
 use iorec_schema::probe::config::Config;
 use iorec_schema::probe::notes::{CgroupName, FileName, LONG_NAME, MountNote, SHORT_NAME};
 use iorec_schema::probe::tables::Tables;
-use iorec_schema::probe::{SEEN_ENTRIES, device_filter};
+use iorec_schema::probe::{RING_MARGIN, SEEN_ENTRIES, device_filter};
 
 use super::fit::Fit;
 use super::mapped::{MappedArray, SharedTables};
@@ -60,6 +61,8 @@ impl Probes {
         let config = Config {
             rings: size.rings,
             ring_slots: 1 << size.shift,
+            ring_mask: (1 << size.shift) - 1,
+            ring_room: (1 << size.shift) - RING_MARGIN as u32,
             filter_devices: filters.by_device.into(),
             filter_cgroup: filters.cgroup.unwrap_or(0),
             slow_call_low: filters.slow_call_ns as u32,
@@ -79,22 +82,32 @@ impl Probes {
     }
 
     fn load_with(config: Config, fit: &Fit, size: RingSize) -> Result<(Self, Rings), Error> {
-        let shared = SharedTables::new(size.rings)?;
-        // SAFETY: the pointer is to a table of that type, which no probe reads yet.
-        unsafe { *shared.part(offset_of!(Tables, syscalls), 1).pointer(0) = syscalls::table() };
+        let shared = SharedTables::new(size)?;
+        let config = Config {
+            ring_stride: shared.ring_stride as u32,
+            has_large_rings: (!shared.holds_slots()).into(),
+            ..config
+        };
+        let tables = shared.bytes.part::<Tables>(0, 1).pointer(0);
+        // SAFETY: they are mapped, and no probe reads them yet.
+        unsafe {
+            ((*tables).syscalls, (*tables).short_buckets) = (syscalls::table(), short_buckets())
+        };
         let object = blanks::fill(OBJECT, &config, shared.descriptor())
             .map_err(|problem| Error::UnknownKernel { problem })?;
         let mut ebpf = EbpfLoader::new()
             // The offsets have been filled in, so there is nothing to relocate.
             .btf(None)
-            .map_max_entries("SLOTS", size.slots())
+            .map_max_entries("SLOTS", if shared.holds_slots() { 1 } else { size.slots() })
             .load(&object)
             .map_err(refusal("create the probes' tables"))?;
         let rings = Rings::new(&ebpf, &shared, size)?;
-        let seen = |start| shared.part(start, SEEN_ENTRIES as usize);
+        let seen = |start| shared.bytes.part(start, SEEN_ENTRIES as usize);
         let probes = Self {
-            tables: CallTables::new(&shared, size.rings),
-            devices: shared.part(offset_of!(Tables, devices), device_filter::ENTRIES as usize),
+            tables: CallTables::new(&shared),
+            devices: shared
+                .bytes
+                .part(offset_of!(Tables, devices), device_filter::ENTRIES as usize),
             seen_cgroups: seen(offset_of!(Tables, seen_cgroups)),
             seen_names: seen(offset_of!(Tables, seen_names)),
             seen_chunks: seen(offset_of!(Tables, seen_chunks)),

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use aya::Ebpf;
 use aya::maps::Map;
-use iorec_schema::probe::tables::{PerRing, Tables};
+use iorec_schema::probe::tables::PerRing;
 use iorec_schema::probe::{RING_MARGIN, Record, WAKE_DIVISOR, failure, flag, kind};
 
 use super::mapped::{MappedArray, SharedTables};
@@ -80,8 +80,8 @@ enum Next {
 
 pub struct Rings {
     size: RingSize,
-    states: MappedArray<PerRing>,
-    slots: MappedArray<Record>,
+    states: Vec<MappedArray<PerRing>>,
+    slots: Vec<MappedArray<Record>>,
     cursors: Vec<Cursor>,
 }
 
@@ -89,19 +89,25 @@ pub struct Rings {
 macro_rules! state {
     ($rings:expr, $ring:expr, $($field:tt)+) => {
         // SAFETY: the word is mapped and aligned, and probes access it only as a whole.
-        unsafe { AtomicU64::from_ptr(&raw mut (*$rings.states.pointer($ring)).state.$($field)+) }
+        unsafe { AtomicU64::from_ptr(&raw mut (*$rings.states[$ring].pointer(0)).state.$($field)+) }
     };
 }
 
 impl Rings {
     pub(super) fn new(ebpf: &Ebpf, shared: &SharedTables, size: RingSize) -> Result<Self, Error> {
-        let Some(Map::Array(slots)) = ebpf.map("SLOTS") else {
-            unreachable!("the probe object defines it");
+        let length = 1 << size.shift;
+        let slots = match ebpf.map("SLOTS") {
+            Some(Map::Array(map)) if !shared.holds_slots() => {
+                let all = MappedArray::new(map, size.slots() as usize * size_of::<Record>())?;
+                let starts = (0..all.length()).step_by(length * size_of::<Record>());
+                starts.map(|start| all.part(start, length)).collect()
+            }
+            _ => shared.of_each_ring(size_of::<PerRing>(), length),
         };
         Ok(Self {
             size,
-            states: shared.part(size_of::<Tables>(), size.rings as usize),
-            slots: MappedArray::new(slots, size.slots() as usize)?,
+            states: shared.of_each_ring(0, 1),
+            slots,
             cursors: vec![Cursor::default(); size.rings as usize],
         })
     }
@@ -156,7 +162,7 @@ impl Rings {
         let start = (cursor.position & ((1 << shift) - 1)) as usize;
         let left = (cursor.end - cursor.position) as usize;
         let limit = left.min((1 << shift) - start).min(MAX_RUN);
-        let first = self.slots.pointer(ring << shift | start);
+        let first = self.slots[ring].pointer(start);
         let lap_bit = u32::from(flag::LAP) << 8;
         let last_lap = if (cursor.position >> shift) & 1 == 0 { 0 } else { lap_bit };
         // SAFETY: the slots up to `limit` are within the ring, and a header is only ever written

@@ -21,16 +21,12 @@ pub struct CallTables {
 }
 
 impl CallTables {
-    pub(super) fn new(shared: &SharedTables, rings: u32) -> Self {
-        let cells = |ring| {
-            let start = size_of::<Tables>() + ring * size_of::<PerRing>();
-            shared.part(start + offset_of!(PerRing, cells), 2 * CELLS_PER_RING as usize)
-        };
+    pub(super) fn new(shared: &SharedTables) -> Self {
         Self {
-            cells: (0..rings as usize).map(cells).collect(),
+            cells: shared.of_each_ring(offset_of!(PerRing, cells), 2 * CELLS_PER_RING as usize),
             retired: Vec::new(),
-            pending_keys: shared.part(offset_of!(Tables, pending_keys), ENTRIES as usize),
-            pending: shared.part(offset_of!(Tables, pending), ENTRIES as usize),
+            pending_keys: shared.bytes.part(offset_of!(Tables, pending_keys), ENTRIES as usize),
+            pending: shared.bytes.part(offset_of!(Tables, pending), ENTRIES as usize),
         }
     }
 

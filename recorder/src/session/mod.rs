@@ -3,6 +3,8 @@
 mod output;
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -44,6 +46,8 @@ pub struct Session {
     rings: Rings,
     output: Output,
     triggers: Triggers,
+    mount_list: Option<File>,
+    is_idle: bool,
     rotate_ns: i64,
     started_ns: u64,
     /// The stream is complete up to this monotonic time.
@@ -163,6 +167,8 @@ impl Session {
             rings,
             output,
             triggers,
+            mount_list: Mounts::open_list(),
+            is_idle: false,
             rotate_ns: nanoseconds(options.rotate),
             started_ns: start_ns,
             drained_ns: start_ns,
@@ -187,16 +193,24 @@ impl Session {
         lacking.map(|(name, _)| name).collect()
     }
 
-    /// Sleeps until a ring fills, a signal comes or `limit` has passed.
-    pub fn wait(&self, limit: Duration) {
-        // A ring wakes the recorder only as it passes the mark, not while it stays above it.
+    /// If the last step found no event, how long it is until the segment is due.
+    pub fn idle_time(&mut self) -> Option<Duration> {
+        let age_ns = self.now_ns() - self.output.writer.marker().start_ts_ns;
+        self.is_idle.then(|| Duration::from_nanos((self.rotate_ns - age_ns).max(0) as u64))
+    }
+
+    /// Sleeps until a ring fills, a mount changes, a signal comes, `door` is readable or `limit`
+    /// has passed. Returns whether `door` is readable.
+    pub fn wait(&self, limit: Duration, door: Option<BorrowedFd<'_>>) -> bool {
+        // A full ring passes no mark, and so does not wake the recorder.
         let limit = if self.rings.has_backlog() { limit.min(BACKLOG_PAUSE) } else { limit };
         let wakeups = self.output.probes.wakeups();
+        let readable = door.iter().chain([&wakeups]).map(|file| PollFd::new(file, PollFlags::IN));
+        let changed = self.mount_list.iter().map(|file| PollFd::new(file, PollFlags::PRI));
+        let mut watched: Vec<_> = readable.chain(changed).collect();
         // An interrupted wait is only a short one.
-        let _ = poll(
-            &mut [PollFd::new(&wakeups, PollFlags::IN)],
-            Timespec::try_from(limit).ok().as_ref(),
-        );
+        let _ = poll(&mut watched, Timespec::try_from(limit).ok().as_ref());
+        door.is_some() && !watched[0].revents().is_empty()
     }
 
     pub fn store(&mut self) -> &mut Store {
@@ -211,6 +225,7 @@ impl Session {
     pub fn step(&mut self) -> Result<(), Error> {
         let events_before = self.output.events;
         self.drain(self.output.clock.monotonic_ns())?;
+        self.is_idle = self.output.events == events_before;
         let now_ns = self.now_ns();
         let wishes = self.triggers.fire(self.output.writer.take_alarms(now_ns), now_ns);
         let is_failing = self.output.writer.has_failed() || self.output.failure.is_some();
@@ -220,8 +235,8 @@ impl Session {
             || !wishes.is_empty()
             || self.output.has_aging_names
             || self.output.store.awaits_segment_by(now_ns)
-            || (self.output.events > events_before && self.output.is_full());
-        if is_due || self.output.events > events_before {
+            || (!self.is_idle && self.output.is_full());
+        if is_due || !self.is_idle {
             self.count_skipped()?;
         }
         if is_due {

@@ -5,7 +5,8 @@
 pub const SETTING: i32 = 0x10EC_0000;
 /// Plus that position, a setting that is the offset of a load. The stack is far smaller than this.
 pub const OFFSET: i16 = -0x7000;
-/// The address of [`super::tables::Tables`], as a 64-bit constant.
-pub const TABLES: u64 = 0x10EC_7AB1_10EC_7AB1;
+/// An address in [`super::tables`]: the low half of a 64-bit constant whose high half says how far
+/// into them it is.
+pub const TABLES: i32 = 0x10EC_7AB1;
 /// The helper that stands for the kernel function `bpf_rdonly_cast`.
 pub const CAST: i32 = 0x10EC_CA57;

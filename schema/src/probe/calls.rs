@@ -145,6 +145,26 @@ pub const fn bucket(ns: u64) -> u8 {
     (4 * shift as u64 + (below >> shift)) as u8
 }
 
+/// The buckets of the times up to this many nanoseconds are in a table.
+pub const SHORT_TIMES: usize = 1 << 12;
+
+pub fn short_buckets() -> [u8; SHORT_TIMES] {
+    core::array::from_fn(|below| bucket(below as u64 + 1))
+}
+
+/// [`bucket`] for BPF, which has no instruction for a logarithm. `short` reads [`short_buckets`].
+#[inline(always)]
+pub fn look_up_bucket(ns: u64, short: impl Fn(u64) -> u8) -> u8 {
+    const DOUBLINGS: u8 = 10;
+    match ns.wrapping_sub(1) {
+        below if below < SHORT_TIMES as u64 => short(below),
+        below if below >> DOUBLINGS < SHORT_TIMES as u64 => {
+            short(below >> DOUBLINGS) + 4 * DOUBLINGS
+        }
+        _ => bucket(ns),
+    }
+}
+
 /// The longest time that falls in a bucket.
 pub const fn bucket_end_ns(bucket: u8) -> u64 {
     match bucket {
@@ -166,6 +186,14 @@ mod tests {
             assert!(bucket_end_ns(found - 1) < ns && ns <= bucket_end_ns(found), "{ns}");
         }
         assert_eq!(bucket_end_ns(bucket(1_000_000)), 1 << 20);
+    }
+
+    #[test]
+    fn looking_a_bucket_up_gives_the_same() {
+        let short = short_buckets();
+        for ns in 0..5_000_000 {
+            assert_eq!(look_up_bucket(ns, |below| short[below as usize]), bucket(ns), "{ns}");
+        }
     }
 
     #[test]

@@ -221,6 +221,15 @@ pub struct Config {
     pub rings: u32,
     /// In each ring. It is a power of two.
     pub ring_slots: u32,
+    /// One less, and [`super::RING_MARGIN`] less, which spares each probe the subtractions.
+    pub ring_mask: u32,
+    pub ring_room: u32,
+    /// From one [`super::tables::PerRing`] to the next.
+    pub ring_stride: u32,
+    /// Non-zero when the slots have a map of their own.
+    pub has_large_rings: u32,
+    /// Non-zero when the I/O controller is on the cgroup v2 hierarchy.
+    pub is_unified: u32,
     /// Non-zero when the device filter applies.
     pub filter_devices: u32,
     /// The cgroup whose subtree is recorded, or zero for all.

@@ -210,7 +210,7 @@ pub struct RingState {
 
 /// Slots kept free, so that probes racing between the room check and the reservation all fit.
 pub const RING_MARGIN: u64 = 64;
-/// A ring wakes the recorder when it is `1 / WAKE_DIVISOR` full.
+/// A ring wakes the recorder this many times in each lap.
 pub const WAKE_DIVISOR: u64 = 4;
 /// Bios that one request can link.
 pub const MAX_LINKS: u32 = 1 << 16;

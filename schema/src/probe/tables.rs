@@ -1,7 +1,7 @@
 //! The probes' tables. They lie in one block of memory, [`Tables`] and then a [`PerRing`] for each
 //! ring, so that a probe reaches any of them without a look-up.
 
-use super::calls::{CELL_WAYS, CELLS_PER_RING, Cell, SYSCALLS};
+use super::calls::{CELL_WAYS, CELLS_PER_RING, Cell, SHORT_TIMES, SYSCALLS};
 use super::pending::{BUCKETS, ENTRIES, Pending, WAYS};
 use super::{RingState, SEEN_ENTRIES, device_filter};
 
@@ -14,6 +14,8 @@ type Seen = [u64; SEEN_ENTRIES as usize];
 pub struct Tables {
     /// The [`super::calls::Call`] of each system call, or zero. Those of 32-bit programs follow.
     pub syscalls: [u16; 2 * SYSCALLS],
+    /// [`super::calls::short_buckets`].
+    pub short_buckets: [u8; SHORT_TIMES],
     /// See [`device_filter`].
     pub devices: [u64; device_filter::ENTRIES as usize],
     /// Disks are known by their sequence number, which changes when a device number is reused.
@@ -32,6 +34,10 @@ pub struct Tables {
     pub pending: [Pending; ENTRIES as usize],
 }
 
+/// The verifier lets a probe reach only this far into a map's value.
+pub const MAX_BYTES: usize = 1 << 29;
+
+/// The ring's slots follow it, unless that would pass [`MAX_BYTES`].
 #[repr(C)]
 pub struct PerRing {
     pub state: RingState,

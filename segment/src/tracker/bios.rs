@@ -192,8 +192,7 @@ impl<N: Namer> Tracker<N> {
     #[inline(always)]
     fn update_bio(&mut self, id: u32, record: &Record) -> Option<Extent> {
         let changed = self.changed_extent(record, self.slots[id].bio)?;
-        let slot = &mut self.slots[id];
-        (slot.bio, slot.plain_disk) = (changed, 0);
+        self.slots[id].bio = changed;
         Some(changed.extent)
     }
 

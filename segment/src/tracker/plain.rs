@@ -5,10 +5,11 @@
 use iorec_schema::event::{Action, Event, Extent};
 use iorec_schema::probe::{Content, Record, flag, kind};
 
+use super::addresses::Addresses;
 use super::alarms::AlarmKind;
 use super::owners::submission;
 use super::requests::lone_submission;
-use super::slots::{BioStage, LastExtent, RequestStage, Slot};
+use super::slots::{BioStage, LastExtent, Plain, RequestStage, Slot};
 use super::{MAX_OPEN, Tracker, totals};
 use crate::contexts::{ContextKey, Namer};
 
@@ -63,6 +64,21 @@ fn require(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
+/// The request takes the id of its bio.
+#[inline(always)]
+fn begin_request(
+    requests: &mut Addresses,
+    id: u32,
+    slot: &mut Slot,
+    record: &Record,
+) -> Option<()> {
+    require(slot.plain == Plain::Placed && requests.is_vacant(record.object))?;
+    requests.fill_vacancy(record.object, id);
+    (slot.holds, slot.request, slot.first_bio) = (2, id, id);
+    (slot.last_request, slot.request_address) = (slot.bio, record.object);
+    Some(())
+}
+
 impl<N: Namer> Tracker<N> {
     /// Takes records for as long as they are plain, and returns how many that was. `offset_ns`
     /// leads from their clock to the run's.
@@ -75,21 +91,28 @@ impl<N: Namer> Tracker<N> {
         {
             return 0;
         }
-        let is_unusual = |record: &Record| {
-            let now_ns = (record.ts_ns as i64).wrapping_add(offset_ns).max(self.now_ns);
-            self.now_ns = now_ns;
+        let (mut rest, mut now_ns) = (records, self.now_ns);
+        while let [record, later @ ..] = rest {
+            now_ns = (record.ts_ns as i64).wrapping_add(offset_ns).max(now_ns);
             let row = Event::new(now_ns, Action::Queue, record.cpu(), 0);
-            match record.kind() {
+            let outcome = match record.kind() {
                 kind::QUEUE => self.queue_plain(record, row),
                 kind::GET_REQUEST => self.place_plain(record, row),
+                kind::INSERT => self.insert_plain(record, row),
+                kind::DISPATCH if !record.has(flag::LONE | flag::HAS_LINKS) => {
+                    self.dispatch_plain(record, row)
+                }
                 kind::DISPATCH if record.has(flag::LONE) => self.dispatch_lone(record, row),
-                kind::DISPATCH => self.dispatch_plain(record, row),
                 kind::COMPLETE => self.complete_plain(record, row),
                 _ => None,
+            };
+            if outcome.is_none() {
+                break;
             }
-            .is_none()
-        };
-        let taken = records.iter().position(is_unusual).unwrap_or(records.len());
+            rest = later;
+        }
+        let taken = records.len() - rest.len();
+        self.now_ns = now_ns;
         self.cpu = records[..taken].last().map_or(self.cpu, Record::cpu);
         taken
     }
@@ -166,7 +189,8 @@ impl<N: Namer> Tracker<N> {
             queued_bytes: record.bytes,
             bio,
             q2q_ns: row.ts_ns - std::mem::replace(&mut disk.last_queue_ns, row.ts_ns),
-            plain_disk: disk_index + 1,
+            plain: Plain::Queued,
+            disk_index,
             ..Slot::default()
         };
         self.bios.fill_vacancy(record.object, id);
@@ -178,44 +202,43 @@ impl<N: Namer> Tracker<N> {
     fn place_plain(&mut self, record: &Record, row: Event) -> Option<()> {
         let id = self.bios.get_direct(record.object)?;
         let slot = self.slots.get_mut(id)?;
-        require(slot.bio_stage == BioStage::Queued && slot.bio.is_that_of(record))?;
+        require(slot.plain == Plain::Queued && slot.bio.is_that_of(record))?;
         let rows = self.rows.room_for(1)?;
 
         rows.push(Event { action: Action::GetRequest, id, ..row });
-        (slot.bio_stage, slot.placed_ns, slot.is_front_merge) =
-            (BioStage::Placed, row.ts_ns, false);
+        (slot.plain, slot.bio_stage, slot.placed_ns) = (Plain::Placed, BioStage::Placed, row.ts_ns);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn insert_plain(&mut self, record: &Record, row: Event) -> Option<()> {
+        let id = self.bios.get_direct(record.peer)?;
+        let slot = self.slots.get_mut(id)?;
+        let rows = self.rows.room_for(1)?;
+        require(!record.has(flag::HAS_LINKS) && slot.bio.is_that_of(record))?;
+        begin_request(&mut self.requests, id, slot, record)?;
+
+        (slot.plain, slot.request_stage) = (Plain::Inserted, RequestStage::Waiting);
+        rows.push(Event { action: Action::Insert, id, ..row });
         Some(())
     }
 
     #[inline(always)]
     fn dispatch_plain(&mut self, record: &Record, row: Event) -> Option<()> {
-        require(!record.has(flag::HAS_LINKS))?;
         let id = self.bios.get_direct(record.peer)?;
         let slot = self.slots.get_mut(id)?;
-        let disk = self.disks.get_mut(slot.plain_disk.wrapping_sub(1) as usize)?;
+        let disk = self.disks.get_mut(slot.disk_index as usize)?;
         let rows = self.rows.room_for(1)?;
-        if slot.request_stage == RequestStage::Absent {
-            require(
-                slot.request == 0
-                    && slot.bio.is_that_of(record)
-                    && self.requests.is_vacant(record.object),
-            )?;
-            self.requests.fill_vacancy(record.object, id);
-            (slot.request, slot.first_bio, slot.last_request) = (id, id, slot.bio);
-            slot.request_address = record.object;
-            slot.holds += 1;
+        require(slot.bio.is_that_of(record))?;
+        if slot.plain == Plain::Inserted {
+            require(slot.request_address == record.object)?;
         } else {
-            // It has been in the scheduler.
-            require(
-                slot.request_stage == RequestStage::Waiting
-                    && (slot.request, slot.request_address) == (id, record.object)
-                    && slot.last_request.is_that_of(record),
-            )?;
+            begin_request(&mut self.requests, id, slot, record)?;
         }
 
         disk.depth += 1;
-        (slot.request_stage, slot.counted_in, slot.since_ns) =
-            (RequestStage::Dispatched, self.gaps, row.ts_ns);
+        (slot.plain, slot.request_stage) = (Plain::Dispatched, RequestStage::Dispatched);
+        (slot.counted_in, slot.since_ns) = (self.gaps, row.ts_ns);
         rows.push(Event { action: Action::Dispatch, id, value: Some(disk.depth.into()), ..row });
         Some(())
     }
@@ -246,7 +269,8 @@ impl<N: Namer> Tracker<N> {
             first_bio: id,
             counted_in: self.gaps,
             since_ns: row.ts_ns,
-            plain_disk: disk_index + 1,
+            plain: Plain::Dispatched,
+            disk_index,
             ..Slot::default()
         };
         self.requests.fill_vacancy(record.object, id);
@@ -261,21 +285,14 @@ impl<N: Namer> Tracker<N> {
         require(!record.has(!flag::LAP) && record.detail == 0 && record.bytes != 0)?;
         let id = self.requests.get_direct(record.object)?;
         let slot = self.slots.get_mut(id)?;
-        let disk = self.disks.get_mut(slot.plain_disk.wrapping_sub(1) as usize)?;
-        let has_own_bio = match slot.bio_address {
-            0 => record.peer != 0 && self.bios.is_vacant(record.peer),
-            address => address == record.peer && self.bios.get_direct(address).is_some(),
-        };
+        let disk = self.disks.get_mut(slot.disk_index as usize)?;
         require(
-            has_own_bio
-                && slot.holds == 2
-                && slot.first_bio == id
-                && slot.request == id
-                && slot.request_stage == RequestStage::Dispatched
+            slot.plain == Plain::Dispatched
                 && slot.counted_in == self.gaps
-                && slot.first_child | slot.open_pieces | slot.parent == 0
-                && !(slot.is_indexed || slot.is_forgotten)
-                && slot.last_request.is_that_of(record),
+                && slot.bio.is_that_of(record)
+                && record.peer != 0
+                && (slot.bio_address == record.peer
+                    || (slot.bio_address == 0 && self.bios.is_vacant(record.peer))),
         )?;
         self.rows.room_for(1)?.push(Event { action: Action::Complete, id, ..row });
 
@@ -284,7 +301,7 @@ impl<N: Namer> Tracker<N> {
         self.bios.vacate(record.peer);
         (slot.holds, slot.bio_stage, slot.request_stage) =
             (0, BioStage::Absent, RequestStage::Ended);
-        (slot.bio_address, slot.first_bio) = (0, 0);
+        (slot.plain, slot.bio_address, slot.first_bio) = (Plain::No, 0, 0);
         if slot.was_queued && slot.queued_ns > self.gap_until_ns {
             let q2c_ns = totals::count(&mut self.totals, slot, row.ts_ns);
             if q2c_ns > self.alarms.limits.latency_ns {

@@ -388,8 +388,7 @@ impl<N: Namer> Tracker<N> {
     fn emit_request(&mut self, id: u32, record: &Record, action: Action, value: Option<i64>) {
         let changed = self.changed_extent(record, self.slots[id].last_request);
         if let Some(changed) = changed {
-            let slot = &mut self.slots[id];
-            (slot.last_request, slot.plain_disk) = (changed, 0);
+            self.slots[id].last_request = changed;
         }
         self.emit(Event {
             extent: changed.map(|last| last.extent),

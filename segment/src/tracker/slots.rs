@@ -28,6 +28,17 @@ pub enum RequestStage {
     Ended,
 }
 
+/// The last step of an I/O that only the short way has touched, whose other fields it thus knows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Plain {
+    #[default]
+    No,
+    Queued,
+    Placed,
+    Inserted,
+    Dispatched,
+}
+
 /// An extent with the two parts of its context that a record can change, for a quick comparison.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LastExtent {
@@ -83,8 +94,9 @@ pub struct Slot {
     /// When it was dispatched or, in a flush sequence, when it began to wait.
     pub since_ns: i64,
 
-    /// The index of its disk plus one, while it has the plain context that it began with.
-    pub plain_disk: u32,
+    pub plain: Plain,
+    /// Set if it is plain.
+    pub disk_index: u32,
 }
 
 impl Slot {
@@ -120,7 +132,7 @@ impl Slots {
     #[inline(always)]
     pub fn reuse(&mut self) -> Option<(u32, &mut Slot)> {
         let id = self.free.pop()?;
-        Some((id, &mut self[id]))
+        Some((id, &mut self.slots[id as usize]))
     }
 
     /// For a slot that neither has holds nor holds others.
@@ -129,6 +141,7 @@ impl Slots {
         self.free.push(id);
     }
 
+    /// Unlike indexing, this leaves a slot plain.
     #[inline(always)]
     pub fn get_mut(&mut self, id: u32) -> Option<&mut Slot> {
         self.slots.get_mut(id as usize)
@@ -203,6 +216,8 @@ impl Index<u32> for Slots {
 impl IndexMut<u32> for Slots {
     #[inline]
     fn index_mut(&mut self, id: u32) -> &mut Slot {
-        &mut self.slots[id as usize]
+        let slot = &mut self.slots[id as usize];
+        slot.plain = Plain::No;
+        slot
     }
 }

@@ -57,8 +57,12 @@ pub(super) fn count(totals: &mut FxHashMap<TotalsKey, Totals>, slot: &Slot, now_
         | u64::from(slot.parent != 0) << 9
         | u64::from(bytes == 0) << 8
         | u64::from(bucket(q2c_ns as u64) | 1);
-    *totals.entry(TotalsKey(key)).or_default() +=
-        Totals { count: 1, bytes: bytes.into(), total_ns: q2c_ns as u64 };
+    let one = Totals { count: 1, bytes: bytes.into(), total_ns: q2c_ns as u64 };
+    // Unlike the entry of a map, this is inlined.
+    match totals.get_mut(&TotalsKey(key)) {
+        Some(sums) => *sums += one,
+        None => drop(totals.insert(TotalsKey(key), one)),
+    }
     q2c_ns
 }
 
