@@ -51,7 +51,8 @@ pub fn setting<const POSITION: usize>() -> u32 {
     value as u32
 }
 
-/// `T` must be an integer or a pointer, or a wrapper of one.
+/// `T` must be an integer or a pointer, or a wrapper of one. A probe that asks for a field twice may
+/// get its first reading again, as a load costs seven instructions on Linux 6.1.
 #[inline(always)]
 pub fn load<T, const POSITION: usize>(object: Pointer) -> T {
     let value: u64;
@@ -62,7 +63,7 @@ pub fn load<T, const POSITION: usize>(object: Pointer) -> T {
                 lateout(reg) value,
                 in(reg) object,
                 const -(OFFSET as i32) - POSITION as i32,
-                options(pure, readonly, nostack),
+                options(pure, nomem, nostack),
             )
         };
     }

@@ -12,7 +12,7 @@ use aya_ebpf::helpers::generated::{bpf_get_smp_processor_id, bpf_ktime_get_ns};
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::{Array, RingBuf};
 use iorec_schema::probe::tables::{PerRing, Tables};
-use iorec_schema::probe::{Record, WAKE_DIVISOR, flag};
+use iorec_schema::probe::{Record, flag};
 
 use crate::blanks::address;
 use crate::kernel::Task;
@@ -97,7 +97,7 @@ impl Ring {
             let lap = flag_if(position & u64::from(config!(ring_slots)) == 0, flag::LAP);
             let header = Record::header(kind, flags | lap, self.cpu);
             atomic_xchg::<_, { AtomicOrdering::SeqCst }>(&raw mut (*slot).header, header);
-            if position & (u64::from(config!(ring_mask)) / WAKE_DIVISOR) == 0 {
+            if position & u64::from(config!(wake_mask)) == 0 {
                 wake_recorder();
             }
         }

@@ -166,41 +166,51 @@ fn write_deltas<W: Word>(values: &[W], page: &mut Vec<u8>) {
         write_varint(header as u64, page);
     }
     write_signed(values[0].into() as i64, page);
+    let mut deltas = [[0; MINIBLOCK]; BLOCK / MINIBLOCK];
     for (earlier, later) in values.chunks(BLOCK).zip(values[1..].chunks(BLOCK)) {
-        let mut deltas = [0; BLOCK];
-        let mut any = 0;
-        for ((delta, &earlier), &later) in deltas.iter_mut().zip(earlier).zip(later) {
+        let (used, padding) = deltas.as_flattened_mut().split_at_mut(later.len());
+        padding.fill(0);
+        for ((delta, &earlier), &later) in used.iter_mut().zip(earlier).zip(later) {
             *delta = later.into().wrapping_sub(earlier.into()) as i64;
-            any |= *delta;
         }
         // Any lower bound will do, and zero spares a pass over times, which never go back.
-        let mut least = 0;
-        if any < 0 {
-            least = deltas.iter().copied().min().unwrap_or(0);
-            deltas[..later.len()].iter_mut().for_each(|delta| *delta = delta.wrapping_sub(least));
+        let (mut least, mut bits) = (0, bits_of(&deltas));
+        if bits.iter().any(|&bits| bits < 0) {
+            let used = &mut deltas.as_flattened_mut()[..later.len()];
+            least = used.iter().copied().min().unwrap_or(0);
+            used.iter_mut().for_each(|delta| *delta = delta.wrapping_sub(least));
+            bits = bits_of(&deltas);
         }
         write_signed(least, page);
-        let widths = page.len();
-        page.resize(widths + BLOCK / MINIBLOCK, 0);
-        for (index, miniblock) in
-            deltas.as_chunks::<MINIBLOCK>().0[..later.len().div_ceil(MINIBLOCK)].iter().enumerate()
-        {
-            page[widths + index] = write_miniblock(miniblock, page);
+        let bytes = bits.map(|bits| (i64::BITS - bits.leading_zeros()).div_ceil(8) as u8);
+        page.extend_from_slice(&bytes.map(|bytes| 8 * bytes));
+        for (miniblock, bytes) in deltas.iter().zip(bytes) {
+            write_miniblock(miniblock, bytes, page);
         }
     }
 }
 
-/// Returns the width in bits.
-fn write_miniblock(deltas: &[i64; MINIBLOCK], page: &mut Vec<u8>) -> u8 {
-    fn write<const BYTES: usize>(deltas: &[i64; MINIBLOCK], page: &mut Vec<u8>) {
-        let mut packed = [0; 8 * MINIBLOCK];
-        for (index, delta) in deltas.iter().enumerate() {
-            packed[index * BYTES..][..BYTES].copy_from_slice(&delta.to_le_bytes()[..BYTES]);
-        }
-        page.extend_from_slice(&packed[..BYTES * MINIBLOCK]);
+/// For each miniblock, the bits that any of its deltas has.
+#[inline(always)]
+fn bits_of(deltas: &[[i64; MINIBLOCK]; BLOCK / MINIBLOCK]) -> [i64; BLOCK / MINIBLOCK] {
+    let mut bits = [0; BLOCK / MINIBLOCK];
+    for (bits, miniblock) in bits.iter_mut().zip(deltas) {
+        *bits = miniblock.iter().fold(0, |any, delta| any | delta);
     }
-    let any = deltas.iter().fold(0, |any, delta| any | delta);
-    let bytes = (i64::BITS - any.leading_zeros()).div_ceil(8);
+    bits
+}
+
+fn write_miniblock(deltas: &[i64; MINIBLOCK], bytes: u8, page: &mut Vec<u8>) {
+    fn write<const BYTES: usize>(deltas: &[i64; MINIBLOCK], page: &mut Vec<u8>) {
+        let start = page.len();
+        page.resize(start + BYTES * MINIBLOCK + 8, 0);
+        let packed = &mut page[start..][..BYTES * MINIBLOCK + 8];
+        // Each overwrites the zeros of the one before.
+        for (index, delta) in deltas.iter().enumerate() {
+            packed[index * BYTES..][..8].copy_from_slice(&delta.to_le_bytes());
+        }
+        page.truncate(start + BYTES * MINIBLOCK);
+    }
     match bytes {
         0 => {}
         1 => write::<1>(deltas, page),
@@ -212,7 +222,6 @@ fn write_miniblock(deltas: &[i64; MINIBLOCK], page: &mut Vec<u8>) -> u8 {
         7 => write::<7>(deltas, page),
         _ => write::<8>(deltas, page),
     }
-    8 * bytes as u8
 }
 
 /// One run in the RLE and bit-packing hybrid, for a width of up to 8 bits.

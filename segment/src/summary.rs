@@ -38,7 +38,7 @@ impl Summaries {
     pub fn add<N: Namer>(&mut self, tracker: &mut Tracker<N>) {
         let mut numbered = BTreeMap::<_, BTreeMap<u8, Totals>>::new();
         let mut counts = BTreeMap::<u32, u64>::new();
-        for (key, totals) in std::mem::take(&mut tracker.totals) {
+        for (key, totals) in tracker.totals.take() {
             let entry = tracker.contexts.get(key.context());
             if entry.owner.source == OwnerSource::Recorder {
                 continue;

@@ -11,7 +11,7 @@ use iorec_schema::probe::calls::short_buckets;
 use iorec_schema::probe::config::Config;
 use iorec_schema::probe::notes::{CgroupName, FileName, LONG_NAME, MountNote, SHORT_NAME};
 use iorec_schema::probe::tables::Tables;
-use iorec_schema::probe::{RING_MARGIN, SEEN_ENTRIES, device_filter};
+use iorec_schema::probe::{RING_MARGIN, SEEN_ENTRIES, WAKE_DIVISOR, device_filter};
 
 use super::fit::Fit;
 use super::mapped::{MappedArray, SharedTables};
@@ -62,6 +62,7 @@ impl Probes {
             rings: size.rings,
             ring_slots: 1 << size.shift,
             ring_mask: (1 << size.shift) - 1,
+            wake_mask: (1 << size.shift) / WAKE_DIVISOR as u32 - 1,
             ring_room: (1 << size.shift) - RING_MARGIN as u32,
             filter_devices: filters.by_device.into(),
             filter_cgroup: filters.cgroup.unwrap_or(0),

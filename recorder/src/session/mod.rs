@@ -35,6 +35,8 @@ use crate::upload::Target;
 
 /// How long a row of the histogram covers.
 const COUNTING_NS: u64 = 1_000_000_000;
+/// How often skipped probe runs are counted, at most. It takes a system call for each probe.
+const SKIP_CHECK_NS: u64 = 90_000_000;
 /// How soon a segment that cannot be written makes way for a new try.
 const RETRY_NS: i64 = 1_000_000_000;
 /// Milliseconds that the last drain waits for a probe that is in the middle of a record.
@@ -48,6 +50,8 @@ pub struct Session {
     triggers: Triggers,
     mount_list: Option<File>,
     is_idle: bool,
+    /// Whether there have been events since skips were last counted.
+    may_have_skips: bool,
     rotate_ns: i64,
     started_ns: u64,
     /// The stream is complete up to this monotonic time.
@@ -169,6 +173,7 @@ impl Session {
             triggers,
             mount_list: Mounts::open_list(),
             is_idle: false,
+            may_have_skips: false,
             rotate_ns: nanoseconds(options.rotate),
             started_ns: start_ns,
             drained_ns: start_ns,
@@ -236,7 +241,9 @@ impl Session {
             || self.output.has_aging_names
             || self.output.store.awaits_segment_by(now_ns)
             || (!self.is_idle && self.output.is_full());
-        if is_due || !self.is_idle {
+        let unchecked_ns = self.drained_ns.saturating_sub(self.skips_checked_ns);
+        self.may_have_skips |= !self.is_idle;
+        if is_due || (self.may_have_skips && unchecked_ns >= SKIP_CHECK_NS) {
             self.count_skipped()?;
         }
         if is_due {
@@ -338,6 +345,7 @@ impl Session {
     }
 
     fn count_skipped(&mut self) -> Result<(), Error> {
+        self.may_have_skips = false;
         let Output { probes, clock, writer, calls_doubtful_until_ns, .. } = &mut self.output;
         let since_ns = std::mem::replace(&mut self.skips_checked_ns, clock.monotonic_ns());
         let skipped = probes.programs.take_skipped()?;

@@ -224,6 +224,8 @@ pub struct Config {
     /// One less, and [`super::RING_MARGIN`] less, which spares each probe the subtractions.
     pub ring_mask: u32,
     pub ring_room: u32,
+    /// The recorder is woken at positions that have none of these bits.
+    pub wake_mask: u32,
     /// From one [`super::tables::PerRing`] to the next.
     pub ring_stride: u32,
     /// Non-zero when the slots have a map of their own.

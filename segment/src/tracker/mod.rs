@@ -18,7 +18,7 @@ mod waits;
 
 use iorec_schema::event::{Action, Event, Extent, MAX_IDS};
 use iorec_schema::probe::{Record, flag, kind};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 pub use self::activity::{Activities, ActivityRows};
 use self::addresses::Addresses;
@@ -27,7 +27,8 @@ use self::dirtiers::Dirtiers;
 use self::plain::Recent;
 use self::slots::{BioStage, LastExtent, Slot, Slots};
 use self::stacking::Parents;
-pub use self::totals::{Totals, TotalsKey};
+pub use self::totals::Totals;
+use self::totals::TotalsTable;
 use self::waits::Waits;
 use crate::contexts::{ContextKey, Contexts, Label, Namer};
 use crate::event_rows::Rows;
@@ -62,7 +63,7 @@ pub struct Tracker<N> {
     pub dirtiers: Dirtiers,
     pub alarms: Alarms,
     /// Of the I/Os that have ended in this segment.
-    pub totals: FxHashMap<TotalsKey, Totals>,
+    pub totals: TotalsTable,
     recent: Recent,
     waits: Waits,
     slots: Slots,
@@ -90,7 +91,7 @@ impl<N: Namer> Tracker<N> {
             activities: Activities::default(),
             dirtiers: Dirtiers::default(),
             alarms: Alarms::default(),
-            totals: FxHashMap::default(),
+            totals: TotalsTable::new(),
             recent: Recent::new(),
             waits: Waits::default(),
             slots: Slots::new(),

@@ -10,8 +10,9 @@ use super::alarms::AlarmKind;
 use super::owners::submission;
 use super::requests::lone_submission;
 use super::slots::{BioStage, LastExtent, Plain, RequestStage, Slot};
-use super::{MAX_OPEN, Tracker, totals};
+use super::{DiskState, MAX_OPEN, Tracker};
 use crate::contexts::{ContextKey, Namer};
+use crate::event_rows::Group;
 
 const RECENT_ENTRIES: usize = 1 << 8;
 
@@ -64,19 +65,64 @@ fn require(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
-/// The request takes the id of its bio.
-#[inline(always)]
-fn begin_request(
-    requests: &mut Addresses,
+/// The records that are left, and the time of the last one taken.
+struct Cursor<'a> {
+    rest: &'a [Record],
+    now_ns: i64,
+    offset_ns: i64,
+}
+
+impl<'a> Cursor<'a> {
+    /// The next record, if it is of that kind and has none of those flags.
+    #[inline(always)]
+    fn peek(&self, kind: u8, without: u8) -> Option<&'a Record> {
+        let mask = Record::header(u8::MAX, without, 0);
+        self.rest.first().filter(|record| record.header & mask == u32::from(kind))
+    }
+
+    /// Moves past `record`, which is the next, and begins its row.
+    #[inline(always)]
+    fn take(&mut self, record: &Record, action: Action, id: u32) -> Event {
+        self.rest = &self.rest[1..];
+        self.now_ns = (record.ts_ns as i64).wrapping_add(self.offset_ns).max(self.now_ns);
+        Event::new(self.now_ns, action, record.cpu(), id)
+    }
+}
+
+/// A plain I/O, with the group that has room for its next rows.
+struct Io<'a> {
     id: u32,
-    slot: &mut Slot,
-    record: &Record,
-) -> Option<()> {
-    require(slot.plain == Plain::Placed && requests.is_vacant(record.object))?;
-    requests.fill_vacancy(record.object, id);
-    (slot.holds, slot.request, slot.first_bio) = (2, id, id);
-    (slot.last_request, slot.request_address) = (slot.bio, record.object);
-    Some(())
+    slot: &'a mut Slot,
+    rows: &'a mut Group,
+}
+
+impl Io<'_> {
+    #[inline(always)]
+    fn place(&mut self, record: &Record, cursor: &mut Cursor<'_>) {
+        let (row, slot) = (cursor.take(record, Action::GetRequest, self.id), &mut *self.slot);
+        (slot.plain, slot.bio_stage, slot.placed_ns) = (Plain::Placed, BioStage::Placed, row.ts_ns);
+        self.rows.push(row);
+    }
+
+    /// The request takes the id of its bio.
+    #[inline(always)]
+    fn begin_request(&mut self, record: &Record, requests: &mut Addresses) -> Option<()> {
+        require(requests.is_vacant(record.object))?;
+        requests.fill_vacancy(record.object, self.id);
+        let slot = &mut *self.slot;
+        (slot.holds, slot.request, slot.first_bio) = (2, self.id, self.id);
+        (slot.last_request, slot.request_address) = (slot.bio, record.object);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn dispatch(&mut self, row: Event, disk: &mut DiskState, gaps: u32) {
+        let slot = &mut *self.slot;
+        (slot.plain, slot.request_stage) = (Plain::Dispatched, RequestStage::Dispatched);
+        (slot.counted_in, slot.since_ns) = (gaps, row.ts_ns);
+        disk.depth += 1;
+        self.rows.push(Event { value: Some(disk.depth.into()), ..row });
+    }
 }
 
 impl<N: Namer> Tracker<N> {
@@ -84,35 +130,29 @@ impl<N: Namer> Tracker<N> {
     /// leads from their clock to the run's.
     #[inline(never)]
     pub fn push_plain(&mut self, records: &[Record], offset_ns: i64) -> usize {
-        // No plain record changes either of these for the worse.
+        // No plain record changes any of these for the worse.
         if self.waits.has_any
             || self.now_ns <= self.gap_until_ns
             || self.slots.in_use() + records.len() >= MAX_OPEN
         {
             return 0;
         }
-        let (mut rest, mut now_ns) = (records, self.now_ns);
-        while let [record, later @ ..] = rest {
-            now_ns = (record.ts_ns as i64).wrapping_add(offset_ns).max(now_ns);
-            let row = Event::new(now_ns, Action::Queue, record.cpu(), 0);
+        let cursor = &mut Cursor { rest: records, now_ns: self.now_ns, offset_ns };
+        while let Some(record) = cursor.rest.first() {
             let outcome = match record.kind() {
-                kind::QUEUE => self.queue_plain(record, row),
-                kind::GET_REQUEST => self.place_plain(record, row),
-                kind::INSERT => self.insert_plain(record, row),
-                kind::DISPATCH if !record.has(flag::LONE | flag::HAS_LINKS) => {
-                    self.dispatch_plain(record, row)
-                }
-                kind::DISPATCH if record.has(flag::LONE) => self.dispatch_lone(record, row),
-                kind::COMPLETE => self.complete_plain(record, row),
+                kind::COMPLETE => self.complete_plain(record, cursor),
+                kind::QUEUE => self.queue_plain(record, cursor),
+                kind::DISPATCH if record.has(flag::LONE) => self.dispatch_lone(record, cursor),
+                kind::GET_REQUEST => self.place_plain(record, cursor),
+                kind::INSERT | kind::DISPATCH => self.advance_plain(record, cursor),
                 _ => None,
             };
             if outcome.is_none() {
                 break;
             }
-            rest = later;
         }
-        let taken = records.len() - rest.len();
-        self.now_ns = now_ns;
+        let taken = records.len() - cursor.rest.len();
+        self.now_ns = cursor.now_ns;
         self.cpu = records[..taken].last().map_or(self.cpu, Record::cpu);
         taken
     }
@@ -162,7 +202,7 @@ impl<N: Namer> Tracker<N> {
     }
 
     #[inline(always)]
-    fn queue_plain(&mut self, record: &Record, row: Event) -> Option<()> {
+    fn queue_plain(&mut self, record: &Record, cursor: &mut Cursor<'_>) -> Option<()> {
         let key = |record: &Record| {
             let is_own = matches!(record.content(), Content::Unknown | Content::Direct)
                 && !record.has(flag::BY_KERNEL | flag::RECORDER);
@@ -174,10 +214,10 @@ impl<N: Namer> Tracker<N> {
         let disk = self.disks.get_mut(disk_index as usize)?;
         require(disk.last_queue_is_here && disk.last_queue_ns > self.gap_until_ns.max(0))?;
         let first_row = self.rows.end();
-        let rows = self.rows.room_for(1)?;
+        let rows = self.rows.room_for(3)?;
         let (id, slot) = self.slots.reuse()?;
 
-        let bio = LastExtent::of(record, context);
+        let (row, bio) = (cursor.take(record, Action::Queue, id), LastExtent::of(record, context));
         *slot = Slot {
             holds: 1,
             first_row,
@@ -194,57 +234,58 @@ impl<N: Namer> Tracker<N> {
             ..Slot::default()
         };
         self.bios.fill_vacancy(record.object, id);
-        rows.push(Event { id, extent: Some(bio.extent), ..row });
-        Some(())
-    }
+        rows.push(Event { extent: Some(bio.extent), ..row });
 
-    #[inline(always)]
-    fn place_plain(&mut self, record: &Record, row: Event) -> Option<()> {
-        let id = self.bios.get_direct(record.object)?;
-        let slot = self.slots.get_mut(id)?;
-        require(slot.plain == Plain::Queued && slot.bio.is_that_of(record))?;
-        let rows = self.rows.room_for(1)?;
-
-        rows.push(Event { action: Action::GetRequest, id, ..row });
-        (slot.plain, slot.bio_stage, slot.placed_ns) = (Plain::Placed, BioStage::Placed, row.ts_ns);
-        Some(())
-    }
-
-    #[inline(always)]
-    fn insert_plain(&mut self, record: &Record, row: Event) -> Option<()> {
-        let id = self.bios.get_direct(record.peer)?;
-        let slot = self.slots.get_mut(id)?;
-        let rows = self.rows.room_for(1)?;
-        require(!record.has(flag::HAS_LINKS) && slot.bio.is_that_of(record))?;
-        begin_request(&mut self.requests, id, slot, record)?;
-
-        (slot.plain, slot.request_stage) = (Plain::Inserted, RequestStage::Waiting);
-        rows.push(Event { action: Action::Insert, id, ..row });
-        Some(())
-    }
-
-    #[inline(always)]
-    fn dispatch_plain(&mut self, record: &Record, row: Event) -> Option<()> {
-        let id = self.bios.get_direct(record.peer)?;
-        let slot = self.slots.get_mut(id)?;
-        let disk = self.disks.get_mut(slot.disk_index as usize)?;
-        let rows = self.rows.room_for(1)?;
-        require(slot.bio.is_that_of(record))?;
-        if slot.plain == Plain::Inserted {
-            require(slot.request_address == record.object)?;
-        } else {
-            begin_request(&mut self.requests, id, slot, record)?;
+        // Its next steps mostly follow at once, and then need no looking up.
+        let mut io = Io { id, slot, rows };
+        if let Some(next) = cursor.peek(kind::GET_REQUEST, 0)
+            && next.object == record.object
+            && bio.is_that_of(next)
+        {
+            io.place(next, cursor);
+            if let Some(next) = cursor.peek(kind::DISPATCH, flag::LONE | flag::HAS_LINKS)
+                && next.peer == record.object
+                && bio.is_that_of(next)
+                && io.begin_request(next, &mut self.requests).is_some()
+            {
+                io.dispatch(cursor.take(next, Action::Dispatch, id), disk, self.gaps);
+            }
         }
-
-        disk.depth += 1;
-        (slot.plain, slot.request_stage) = (Plain::Dispatched, RequestStage::Dispatched);
-        (slot.counted_in, slot.since_ns) = (self.gaps, row.ts_ns);
-        rows.push(Event { action: Action::Dispatch, id, value: Some(disk.depth.into()), ..row });
         Some(())
     }
 
     #[inline(always)]
-    fn dispatch_lone(&mut self, record: &Record, row: Event) -> Option<()> {
+    fn place_plain(&mut self, record: &Record, cursor: &mut Cursor<'_>) -> Option<()> {
+        let id = self.bios.get_direct(record.object)?;
+        let mut io = Io { id, slot: self.slots.get_mut(id)?, rows: self.rows.room_for(1)? };
+        require(io.slot.plain == Plain::Queued && io.slot.bio.is_that_of(record))?;
+        io.place(record, cursor);
+        Some(())
+    }
+
+    /// An insert or a dispatch.
+    #[inline(always)]
+    fn advance_plain(&mut self, record: &Record, cursor: &mut Cursor<'_>) -> Option<()> {
+        let id = self.bios.get_direct(record.peer)?;
+        let mut io = Io { id, slot: self.slots.get_mut(id)?, rows: self.rows.room_for(1)? };
+        let disk = self.disks.get_mut(io.slot.disk_index as usize)?;
+        require(!record.has(flag::HAS_LINKS) && io.slot.bio.is_that_of(record))?;
+        match io.slot.plain {
+            Plain::Placed => io.begin_request(record, &mut self.requests)?,
+            Plain::Inserted => require(io.slot.request_address == record.object)?,
+            _ => return None,
+        }
+        if record.kind() == kind::INSERT {
+            (io.slot.plain, io.slot.request_stage) = (Plain::Inserted, RequestStage::Waiting);
+            io.rows.push(cursor.take(record, Action::Insert, id));
+        } else {
+            io.dispatch(cursor.take(record, Action::Dispatch, id), disk, self.gaps);
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn dispatch_lone(&mut self, record: &Record, cursor: &mut Cursor<'_>) -> Option<()> {
         require(record.peer != 0 && self.requests.is_vacant(record.object))?;
         let (context, disk_index) =
             self.recall(record, [0; 4], |record| Some(lone_submission(record)))?;
@@ -253,7 +294,8 @@ impl<N: Namer> Tracker<N> {
         let rows = self.rows.room_for(2)?;
         let (id, slot) = self.slots.reuse()?;
 
-        let last = LastExtent::of(record, context);
+        let (row, last) =
+            (cursor.take(record, Action::Dispatch, id), LastExtent::of(record, context));
         *slot = Slot {
             holds: 2,
             first_row,
@@ -275,13 +317,13 @@ impl<N: Namer> Tracker<N> {
         };
         self.requests.fill_vacancy(record.object, id);
         disk.depth += 1;
-        rows.push(Event { action: Action::Link, id, extent: Some(last.extent), peer: id, ..row });
-        rows.push(Event { action: Action::Dispatch, id, value: Some(disk.depth.into()), ..row });
+        rows.push(Event { action: Action::Link, extent: Some(last.extent), peer: id, ..row });
+        rows.push(Event { value: Some(disk.depth.into()), ..row });
         Some(())
     }
 
     #[inline(always)]
-    fn complete_plain(&mut self, record: &Record, row: Event) -> Option<()> {
+    fn complete_plain(&mut self, record: &Record, cursor: &mut Cursor<'_>) -> Option<()> {
         require(!record.has(!flag::LAP) && record.detail == 0 && record.bytes != 0)?;
         let id = self.requests.get_direct(record.object)?;
         let slot = self.slots.get_mut(id)?;
@@ -294,8 +336,10 @@ impl<N: Namer> Tracker<N> {
                 && (slot.bio_address == record.peer
                     || (slot.bio_address == 0 && self.bios.is_vacant(record.peer))),
         )?;
-        self.rows.room_for(1)?.push(Event { action: Action::Complete, id, ..row });
+        let rows = self.rows.room_for(1)?;
 
+        let row = cursor.take(record, Action::Complete, id);
+        rows.push(row);
         disk.depth = disk.depth.saturating_sub(1);
         self.requests.vacate(record.object);
         self.bios.vacate(record.peer);
@@ -303,7 +347,7 @@ impl<N: Namer> Tracker<N> {
             (0, BioStage::Absent, RequestStage::Ended);
         (slot.plain, slot.bio_address, slot.first_bio) = (Plain::No, 0, 0);
         if slot.was_queued && slot.queued_ns > self.gap_until_ns {
-            let q2c_ns = totals::count(&mut self.totals, slot, row.ts_ns);
+            let q2c_ns = self.totals.count(slot, row.ts_ns);
             if q2c_ns > self.alarms.limits.latency_ns {
                 let (context, queued_ns) = (slot.bio.extent.context, slot.queued_ns);
                 self.raise(AlarmKind::Latency, context, queued_ns, row.ts_ns);

@@ -11,7 +11,7 @@ use super::slots::Slot;
 use crate::contexts::Namer;
 
 /// One word, as it is hashed for every I/O.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct TotalsKey(u64);
 
 impl TotalsKey {
@@ -49,27 +49,55 @@ impl AddAssign for Totals {
     }
 }
 
-/// Returns the I/O's Q2C.
-#[inline(always)]
-pub(super) fn count(totals: &mut FxHashMap<TotalsKey, Totals>, slot: &Slot, now_ns: i64) -> i64 {
-    let (bytes, q2c_ns) = (slot.queued_bytes, now_ns - slot.queued_ns);
-    let key = u64::from(slot.bio.extent.context) << 32
-        | u64::from(slot.parent != 0) << 9
-        | u64::from(bytes == 0) << 8
-        | u64::from(bucket(q2c_ns as u64) | 1);
-    let one = Totals { count: 1, bytes: bytes.into(), total_ns: q2c_ns as u64 };
-    // Unlike the entry of a map, this is inlined.
-    match totals.get_mut(&TotalsKey(key)) {
-        Some(sums) => *sums += one,
-        None => drop(totals.insert(TotalsKey(key), one)),
+const RECENT_ENTRIES: usize = 1 << 8;
+
+pub struct TotalsTable {
+    /// Those that were last added to, which spares most I/Os the map.
+    recent: Box<[(TotalsKey, Totals); RECENT_ENTRIES]>,
+    earlier: FxHashMap<TotalsKey, Totals>,
+}
+
+impl TotalsTable {
+    pub fn new() -> Self {
+        Self { recent: Box::new([Default::default(); RECENT_ENTRIES]), earlier: Default::default() }
     }
-    q2c_ns
+
+    /// Returns the I/O's Q2C.
+    #[inline(always)]
+    pub(super) fn count(&mut self, slot: &Slot, now_ns: i64) -> i64 {
+        let (bytes, q2c_ns) = (slot.queued_bytes, now_ns - slot.queued_ns);
+        let (context, bucket) = (slot.bio.extent.context, bucket(q2c_ns as u64) | 1);
+        let key = u64::from(context) << 32
+            | u64::from(slot.parent != 0) << 9
+            | u64::from(bytes == 0) << 8
+            | u64::from(bucket);
+        let position = (usize::from(bucket) + 17 * context as usize) % RECENT_ENTRIES;
+        if self.recent[position].0.0 != key {
+            self.replace(position, TotalsKey(key));
+        }
+        self.recent[position].1 +=
+            Totals { count: 1, bytes: bytes.into(), total_ns: q2c_ns as u64 };
+        q2c_ns
+    }
+
+    #[inline(never)]
+    fn replace(&mut self, position: usize, key: TotalsKey) {
+        let (key, sums) = std::mem::replace(&mut self.recent[position], (key, Totals::default()));
+        if sums.count > 0 {
+            *self.earlier.entry(key).or_default() += sums;
+        }
+    }
+
+    pub fn take(&mut self) -> FxHashMap<TotalsKey, Totals> {
+        (0..RECENT_ENTRIES).for_each(|position| self.replace(position, TotalsKey::default()));
+        std::mem::take(&mut self.earlier)
+    }
 }
 
 impl<N: Namer> Tracker<N> {
     pub(super) fn count_ended(&mut self, id: u32) {
         let slot = &self.slots[id];
-        if count(&mut self.totals, slot, self.now_ns) > self.alarms.limits.latency_ns {
+        if self.totals.count(slot, self.now_ns) > self.alarms.limits.latency_ns {
             self.raise(AlarmKind::Latency, slot.bio.extent.context, slot.queued_ns, self.now_ns);
         }
     }

@@ -72,7 +72,7 @@ fn spoil(random: &mut Rng, record: &mut Record) {
 }
 
 /// Contexts are given by their keys, as the two may number them in another order.
-fn outcome(tracker: &Tracker<Names>) -> Vec<String> {
+fn outcome(tracker: &mut Tracker<Names>) -> Vec<String> {
     let mut lines = Vec::new();
     tracker.rows.select(
         0,
@@ -83,7 +83,7 @@ fn outcome(tracker: &Tracker<Names>) -> Vec<String> {
             lines.push(format!("{event:?} {key:?} {}", tracker.is_held(event.id, row)));
         },
     );
-    let totals = tracker.totals.values();
+    let totals = tracker.totals.take().into_values();
     let sums = totals.fold([0; 3], |[count, bytes, ns], more| {
         [count + more.count, bytes + more.bytes, ns + more.total_ns]
     });
@@ -93,13 +93,15 @@ fn outcome(tracker: &Tracker<Names>) -> Vec<String> {
 
 #[test]
 fn it_gives_the_rows_of_the_general_way() {
-    let (mut taken, mut all) = (0, 0);
+    let (mut refused, mut all) = (0, 0);
     for seed in 0..600 {
         let mut random = Rng::with_seed(seed);
         let (mut short, mut general) = (Tracker::new(Names), Tracker::new(Names));
-        let mut lives = vec![Vec::new(); 5];
-        for ts_ns in 1..500 {
-            let tag = random.usize(..lives.len());
+        let (mut lives, mut tag, mut run) = (vec![Vec::new(); 5], 0, Vec::new());
+        for ts_ns in 1..=500 {
+            if random.bool() {
+                tag = random.usize(..lives.len());
+            }
             if lives[tag].is_empty() {
                 lives[tag] = life(&mut random, tag as u64 + 1);
             }
@@ -109,20 +111,25 @@ fn it_gives_the_rows_of_the_general_way() {
                 lives[tag].extend(random.bool().then_some(record));
                 spoil(&mut random, &mut record);
             }
-            if random.u32(..300) == 0 {
+            general.push(&record, ts_ns as i64);
+            run.push(record);
+            if ts_ns % 10 != 0 {
+                continue;
+            }
+            let mut rest = &run[..];
+            while let [record, later @ ..] = &rest[short.push_plain(rest, 0)..] {
+                short.push(record, record.ts_ns as i64);
+                (rest, refused) = (later, refused + 1);
+            }
+            all += run.drain(..).len();
+            if random.u32(..30) == 0 {
                 short.gap(ts_ns as i64, ts_ns as i64 + 5);
                 general.gap(ts_ns as i64, ts_ns as i64 + 5);
             }
-            match short.push_plain(&[record], 0) {
-                0 => short.push(&record, ts_ns as i64),
-                _ => taken += 1,
-            }
-            general.push(&record, ts_ns as i64);
-            all += 1;
         }
-        for (found, expected) in outcome(&short).iter().zip(&outcome(&general)) {
+        for (found, expected) in outcome(&mut short).iter().zip(&outcome(&mut general)) {
             assert_eq!(found, expected, "seed {seed}");
         }
     }
-    assert!(taken > all / 4, "only {taken} of {all} went the short way");
+    assert!(refused < all * 3 / 4, "{refused} of {all} did not go the short way");
 }
