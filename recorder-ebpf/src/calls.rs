@@ -80,7 +80,7 @@ pub fn end_asynchronous(entry: Entry, result: i64) {
     entry.release();
 }
 
-/// Most calls are only counted, so a thread is described only when its file is named.
+/// Most calls are only counted, so a thread is described only once its call does I/O, sleeps or is slow.
 #[inline(always)]
 pub fn note_caller(state: &mut Pending, task: Task) {
     (state.tid, state.pid, state.comm) = (task.tid(), task.pid(), task.comm());

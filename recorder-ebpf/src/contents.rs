@@ -101,6 +101,7 @@ impl Contents {
         if let Some(entry) = calls::of_thread(task)
             && entry.state.call.has(Call::DIRECT)
         {
+            calls::note_caller(entry.state, task);
             (self.content, self.name) = (Content::Direct, calls::name(entry.state));
             return true;
         }

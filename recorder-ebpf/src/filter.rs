@@ -23,7 +23,7 @@ fn selection(device: u32) -> u64 {
 /// What has no bio, such as a cache flush, serves every partition and so is kept.
 #[inline(always)]
 fn keeps_device(disk: u32, bio: Bio) -> bool {
-    if config!(filter_devices) == 0 {
+    if config!(filter_devices) == 0 || disk == config!(first_device) {
         return true;
     }
     let modes = selection(disk);
@@ -41,6 +41,7 @@ pub fn keeps_flusher_of(disk: u32) -> bool {
 #[inline(always)]
 pub fn keeps_files_on(device: u32) -> bool {
     config!(filter_devices) == 0
+        || device == config!(first_device)
         || selection(device) & (device_filter::ALL | device_filter::FILES) != 0
 }
 

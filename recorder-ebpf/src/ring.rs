@@ -37,25 +37,24 @@ impl Ring {
     pub fn current() -> Self {
         // SAFETY: the helper takes no arguments.
         let cpu = unsafe { bpf_get_smp_processor_id() };
-        let mut index = u64::from(cpu);
-        // SAFETY: it only bounds a register, in a way that the verifier can follow. A CPU that
-        // came online later shares a ring, which the atomic reservation allows.
+        let offset: usize;
+        // SAFETY: it only computes, in the one way that the verifier can bound. A CPU that came
+        // online later shares a ring, which the atomic reservation allows.
         unsafe {
             asm!(
                 "if {index} < {rings} goto +3",
                 "{index} %= {rings}",
                 "if {index} < {rings} goto +1",
                 "{index} = 0",
-                index = inout(reg) index,
+                "{index} *= {stride}",
+                index = inout(reg) u64::from(cpu) => offset,
+                stride = in(reg) u64::from(config!(ring_stride)),
                 rings = in(reg) u64::from(config!(rings)),
                 options(pure, nomem, nostack),
             );
         }
         let first = address::<PerRing, { size_of::<Tables>() }>();
-        Self {
-            tables: first.wrapping_byte_add(index as usize * config!(ring_stride) as usize),
-            cpu,
-        }
+        Self { tables: first.wrapping_byte_add(offset), cpu }
     }
 
     #[inline(always)]

@@ -35,10 +35,8 @@ programs! { btf_tracepoint, BtfTracePointContext:
     sys_enter(context) {
         let (registers, task) = (Registers(context.arg(0)), Task::current());
         let mut call = call_numbered(context.arg(1), task)?;
-        let (first, second) = match task.status() & IN_32_BIT_CALL {
-            0 => (registers.first(), registers.second()),
-            _ => (registers.first_32(), registers.second_32()),
-        };
+        let is_32_bit = task.status() & IN_32_BIT_CALL != 0;
+        let first = if is_32_bit { registers.first_32() } else { registers.first() };
         if !matches!(call.op(), op::OPEN | op::COPY)
             && let Some(open) = task.open_file(first)
             && let Ok(file) = StoredFile::of_open(open, call.op())
@@ -47,7 +45,6 @@ programs! { btf_tracepoint, BtfTracePointContext:
             let begun = calls::begin_with(task, task.tid().into(), call, &file, |state| {
                 // Direct I/O will need the name for its bios.
                 if file.flags & Call::DIRECT != 0 {
-                    calls::note_caller(state, task);
                     state.name = paths::known_name(open, &mut state.before_sleep);
                 }
             });
@@ -57,6 +54,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
         let file = match call.op() {
             op::OPEN => StoredFile::default(),
             op::COPY => {
+                let second = if is_32_bit { registers.second_32() } else { registers.second() };
                 let (source, target) =
                     if call.via() == via::SENDFILE { (second, first) } else { (first, registers.third()) };
                 // With a pipe or a socket at one end, it is a read or a write.

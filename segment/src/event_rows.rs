@@ -90,7 +90,8 @@ impl Group {
     /// There must be room.
     #[inline(always)]
     pub fn push(&mut self, event: Event) {
-        let row = self.rows;
+        debug_assert!(self.rows < GROUP_ROWS);
+        let row = self.rows % GROUP_ROWS;
         self.times[row] = event.ts_ns as u64;
         self.actions[row] = event.action as u8;
         self.cpus[row] = event.cpu;

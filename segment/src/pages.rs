@@ -101,6 +101,7 @@ pub struct Ladder {
 
 impl Ladder {
     /// `None` if the values are too far apart for it to pay.
+    #[inline(always)]
     fn covering<W: Word>(values: &[W]) -> Option<Self> {
         // Every value lies between these two, and has the bits in which they agree.
         let (all, any) = values
@@ -124,6 +125,7 @@ impl Ladder {
         }
     }
 
+    #[inline(always)]
     fn write_indices<W: Word>(self, values: &[W], page: &mut Vec<u8>) {
         if self.length == 1 {
             page.push(1);
@@ -144,8 +146,30 @@ impl Ladder {
     }
 }
 
-#[inline(never)]
 fn write_values<W: Word>(
+    values: &[W],
+    is_sequence: bool,
+    page: &mut Vec<u8>,
+) -> (Encoding, Option<Ladder>) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_wide_registers<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: the CPU has just been found to have that feature.
+        return unsafe {
+            with_wide_registers(
+                #[inline(always)]
+                || choose_and_write(values, is_sequence, page),
+            )
+        };
+    }
+    choose_and_write(values, is_sequence, page)
+}
+
+#[inline(always)]
+fn choose_and_write<W: Word>(
     values: &[W],
     is_sequence: bool,
     page: &mut Vec<u8>,
@@ -161,6 +185,7 @@ fn write_values<W: Word>(
     (Encoding::DELTA_BINARY_PACKED, None)
 }
 
+#[inline(always)]
 fn write_deltas<W: Word>(values: &[W], page: &mut Vec<u8>) {
     for header in [BLOCK, BLOCK / MINIBLOCK, values.len()] {
         write_varint(header as u64, page);

@@ -95,8 +95,10 @@ fn each_hook_fires(recording: &Recording, folder: &str, has_fentry: bool) {
     }
     expected.extend(has_fentry.then(|| "mapped,fault,mmap,4,0".to_owned()));
     expected.sort();
-    let in_folder =
-        format!("starts_with(file, '{folder}/') AND comm NOT IN ('frozen', 'stuck', 'cold')");
+    let in_folder = format!(
+        "starts_with(file, '{folder}/') AND file NOT LIKE '%/numbered/%'
+           AND comm NOT IN ('frozen', 'stuck', 'cold')"
+    );
     assert_eq!(
         recording.rows(&format!(
             "SELECT replace(file, '{folder}/', '') AS name, op, via, count(*), sum(result) FROM vfs

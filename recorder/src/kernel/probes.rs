@@ -31,6 +31,8 @@ static OBJECT: &[u8] =
 pub struct Filters {
     /// If set, nothing is recorded until [`Probes::select_device`] says what.
     pub by_device: bool,
+    /// One that will be selected whole.
+    pub first_device: Option<u32>,
     pub cgroup: Option<u32>,
     pub slow_call_ns: u64,
     /// [`Config::recorder_pid`] and the next two, if the recorder's own I/O is to be left out.
@@ -65,6 +67,7 @@ impl Probes {
             wake_mask: (1 << size.shift) / WAKE_DIVISOR as u32 - 1,
             ring_room: (1 << size.shift) - RING_MARGIN as u32,
             filter_devices: filters.by_device.into(),
+            first_device: filters.first_device.unwrap_or(u32::MAX),
             filter_cgroup: filters.cgroup.unwrap_or(0),
             slow_call_low: filters.slow_call_ns as u32,
             slow_call_high: (filters.slow_call_ns >> 32) as u32,

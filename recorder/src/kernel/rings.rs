@@ -170,14 +170,23 @@ impl Rings {
         // touch it until the tail has moved past it.
         unsafe {
             let run = |length| std::slice::from_raw_parts(first, length);
-            for length in 0..limit {
-                let slot = first.add(length);
-                if AtomicU32::from_ptr(&raw mut (*slot).header).load(Acquire) & lap_bit == last_lap
-                {
+            let is_written = |length| {
+                AtomicU32::from_ptr(&raw mut (*first.add(length)).header).load(Acquire) & lap_bit
+                    != last_lap
+            };
+            let is_due = |length| is_written(length) && (*first.add(length)).ts_ns <= until_ns;
+            // In steps that the compiler unrolls.
+            let mut sure = 0;
+            while sure + 8 <= limit && (0..8).all(|step| is_due(sure + step)) {
+                sure += 8;
+            }
+            for length in sure..limit {
+                if !is_written(length) {
                     return (run(length), Next::Busy);
                 }
-                if (*slot).ts_ns > until_ns {
-                    return (run(length), Next::Later((*slot).ts_ns));
+                let ts_ns = (*first.add(length)).ts_ns;
+                if ts_ns > until_ns {
+                    return (run(length), Next::Later(ts_ns));
                 }
             }
             (run(limit), if limit == left { Next::Empty } else { Next::More })

@@ -8,7 +8,7 @@ use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use iorec_schema::probe::kind;
+use iorec_schema::probe::{device_filter, kind};
 use iorec_schema::rows::{Segment, Trigger, loss_source};
 use iorec_schema::subject;
 use iorec_segment::SegmentWriter;
@@ -92,6 +92,9 @@ impl Session {
         let fit = Fit::running_kernel(&families, options.detail)?;
         let filters = Filters {
             by_device: !devices.asked.is_empty(),
+            first_device: (devices.selected.iter())
+                .filter_map(|(&number, mode)| (mode & device_filter::ALL != 0).then_some(number))
+                .min(),
             cgroup: cgroup.as_ref().map(|(id, _)| *id),
             slow_call_ns: options.vfs_min.as_nanos() as u64,
             recorder: match options.allow_feedback {

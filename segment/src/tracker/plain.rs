@@ -67,7 +67,7 @@ fn require(condition: bool) -> Option<()> {
 
 /// The records that are left, and the time of the last one taken.
 struct Cursor<'a> {
-    rest: &'a [Record],
+    rest: std::slice::Iter<'a, Record>,
     now_ns: i64,
     offset_ns: i64,
 }
@@ -77,13 +77,13 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn peek(&self, kind: u8, without: u8) -> Option<&'a Record> {
         let mask = Record::header(u8::MAX, without, 0);
-        self.rest.first().filter(|record| record.header & mask == u32::from(kind))
+        self.rest.clone().next().filter(|record| record.header & mask == u32::from(kind))
     }
 
     /// Moves past `record`, which is the next, and begins its row.
     #[inline(always)]
     fn take(&mut self, record: &Record, action: Action, id: u32) -> Event {
-        self.rest = &self.rest[1..];
+        self.rest.next();
         self.now_ns = (record.ts_ns as i64).wrapping_add(self.offset_ns).max(self.now_ns);
         Event::new(self.now_ns, action, record.cpu(), id)
     }
@@ -137,11 +137,13 @@ impl<N: Namer> Tracker<N> {
         {
             return 0;
         }
-        let cursor = &mut Cursor { rest: records, now_ns: self.now_ns, offset_ns };
-        while let Some(record) = cursor.rest.first() {
+        let cursor = &mut Cursor { rest: records.iter(), now_ns: self.now_ns, offset_ns };
+        while let Some(record) = cursor.rest.clone().next() {
             let outcome = match record.kind() {
-                kind::COMPLETE => self.complete_plain(record, cursor),
-                kind::QUEUE => self.queue_plain(record, cursor),
+                _ if cursor.peek(kind::COMPLETE, !flag::LAP).is_some() => {
+                    self.complete_plain(record, cursor)
+                }
+                _ if cursor.peek(kind::QUEUE, 0).is_some() => self.queue_plain(record, cursor),
                 kind::DISPATCH if record.has(flag::LONE) => self.dispatch_lone(record, cursor),
                 kind::GET_REQUEST => self.place_plain(record, cursor),
                 kind::INSERT | kind::DISPATCH => self.advance_plain(record, cursor),
@@ -218,6 +220,8 @@ impl<N: Namer> Tracker<N> {
         let (id, slot) = self.slots.reuse()?;
 
         let (row, bio) = (cursor.take(record, Action::Queue, id), LastExtent::of(record, context));
+        self.bios.fill_vacancy(record.object, id);
+        rows.push(Event { extent: Some(bio.extent), ..row });
         *slot = Slot {
             holds: 1,
             first_row,
@@ -233,8 +237,6 @@ impl<N: Namer> Tracker<N> {
             disk_index,
             ..Slot::default()
         };
-        self.bios.fill_vacancy(record.object, id);
-        rows.push(Event { extent: Some(bio.extent), ..row });
 
         // Its next steps mostly follow at once, and then need no looking up.
         let mut io = Io { id, slot, rows };
@@ -324,7 +326,7 @@ impl<N: Namer> Tracker<N> {
 
     #[inline(always)]
     fn complete_plain(&mut self, record: &Record, cursor: &mut Cursor<'_>) -> Option<()> {
-        require(!record.has(!flag::LAP) && record.detail == 0 && record.bytes != 0)?;
+        require(record.detail == 0 && record.bytes != 0)?;
         let id = self.requests.get_direct(record.object)?;
         let slot = self.slots.get_mut(id)?;
         let disk = self.disks.get_mut(slot.disk_index as usize)?;
@@ -347,7 +349,7 @@ impl<N: Namer> Tracker<N> {
             (0, BioStage::Absent, RequestStage::Ended);
         (slot.plain, slot.bio_address, slot.first_bio) = (Plain::No, 0, 0);
         if slot.was_queued && slot.queued_ns > self.gap_until_ns {
-            let q2c_ns = self.totals.count(slot, row.ts_ns);
+            let q2c_ns = self.totals.count(slot, false, row.ts_ns);
             if q2c_ns > self.alarms.limits.latency_ns {
                 let (context, queued_ns) = (slot.bio.extent.context, slot.queued_ns);
                 self.raise(AlarmKind::Latency, context, queued_ns, row.ts_ns);

@@ -64,11 +64,11 @@ impl TotalsTable {
 
     /// Returns the I/O's Q2C.
     #[inline(always)]
-    pub(super) fn count(&mut self, slot: &Slot, now_ns: i64) -> i64 {
+    pub(super) fn count(&mut self, slot: &Slot, has_parent: bool, now_ns: i64) -> i64 {
         let (bytes, q2c_ns) = (slot.queued_bytes, now_ns - slot.queued_ns);
         let (context, bucket) = (slot.bio.extent.context, bucket(q2c_ns as u64) | 1);
         let key = u64::from(context) << 32
-            | u64::from(slot.parent != 0) << 9
+            | u64::from(has_parent) << 9
             | u64::from(bytes == 0) << 8
             | u64::from(bucket);
         let position = (usize::from(bucket) + 17 * context as usize) % RECENT_ENTRIES;
@@ -97,7 +97,7 @@ impl TotalsTable {
 impl<N: Namer> Tracker<N> {
     pub(super) fn count_ended(&mut self, id: u32) {
         let slot = &self.slots[id];
-        if self.totals.count(slot, self.now_ns) > self.alarms.limits.latency_ns {
+        if self.totals.count(slot, slot.parent != 0, self.now_ns) > self.alarms.limits.latency_ns {
             self.raise(AlarmKind::Latency, slot.bio.extent.context, slot.queued_ns, self.now_ns);
         }
     }
