@@ -23,7 +23,7 @@ fn selection(device: u32) -> u64 {
 /// What has no bio, such as a cache flush, serves every partition and so is kept.
 #[inline(always)]
 fn keeps_device(disk: u32, bio: Bio) -> bool {
-    if config!(filter_devices) == 0 || disk == config!(first_device) {
+    if config!(filter_devices) == 0 {
         return true;
     }
     let modes = selection(disk);
@@ -40,8 +40,8 @@ pub fn keeps_flusher_of(disk: u32) -> bool {
 
 #[inline(always)]
 pub fn keeps_files_on(device: u32) -> bool {
-    config!(filter_devices) == 0
-        || device == config!(first_device)
+    device == config!(kept_device)
+        || config!(filter_devices) == 0
         || selection(device) & (device_filter::ALL | device_filter::FILES) != 0
 }
 
@@ -96,13 +96,16 @@ fn keeps_cgroup_of(bio: Bio) -> bool {
 
 #[inline(always)]
 pub fn keeps_bio(disk: u32, bio: Bio) -> bool {
-    keeps_device(disk, bio) && keeps_cgroup_of(bio)
+    disk == config!(kept_device) || (keeps_device(disk, bio) && keeps_cgroup_of(bio))
 }
 
 /// Of the requests without a bio, a cgroup filter keeps those that may serve its I/O: flushes,
 /// and empty ones, which are reads and writes whose bios have gone to another path.
 #[inline(always)]
 pub fn keeps_request(disk: u32, request: Request, bio: Bio) -> bool {
+    if disk == config!(kept_device) {
+        return true;
+    }
     keeps_device(disk, bio)
         && if bio.0.is_null() {
             config!(filter_cgroup) == 0 || request.op_flags() & OP_MASK <= config!(op_flush)

@@ -42,9 +42,6 @@ fn identity(address: u64, number: u64, generation: u32) -> u64 {
 #[inline(always)]
 pub fn known_name(file: OpenFile, scratch: &mut u64) -> u64 {
     let (dentry, inode) = (file.dentry(), file.inode());
-    if dentry.inode().0 != inode.0 {
-        return 0;
-    }
     let scratch = &raw mut *scratch;
     // SAFETY: it comes from a reference.
     let address = unsafe {

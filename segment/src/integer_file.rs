@@ -13,11 +13,14 @@ use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use zstd::bulk::Compressor;
+use zstd::zstd_safe::CParameter;
 
 use crate::pages::{Cells, Values};
 use crate::parquet_file::{self, FileWriter, Fingerprint};
 
 const ZSTD_LEVEL: i32 = 1;
+/// Shorter repeats among numbers are mostly chance, and cost more to note than they save.
+const MIN_MATCH_BYTES: u32 = 7;
 /// Columns whose values grow, on the whole. Only they get statistics.
 const SEQUENCES: [&str; 2] = ["ts_ns", "row"];
 
@@ -36,7 +39,8 @@ impl IntegerFile {
         is_sorted: bool,
     ) -> io::Result<Self> {
         let file = parquet_file::create(path, table, columns)?;
-        let compressor = Compressor::new(ZSTD_LEVEL)?;
+        let mut compressor = Compressor::new(ZSTD_LEVEL)?;
+        compressor.set_parameter(CParameter::MinMatch(MIN_MATCH_BYTES))?;
         Ok(Self {
             file,
             columns,

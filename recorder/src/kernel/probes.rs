@@ -67,7 +67,10 @@ impl Probes {
             wake_mask: (1 << size.shift) / WAKE_DIVISOR as u32 - 1,
             ring_room: (1 << size.shift) - RING_MARGIN as u32,
             filter_devices: filters.by_device.into(),
-            first_device: filters.first_device.unwrap_or(u32::MAX),
+            kept_device: filters
+                .first_device
+                .filter(|_| filters.cgroup.is_none())
+                .unwrap_or(u32::MAX),
             filter_cgroup: filters.cgroup.unwrap_or(0),
             slow_call_low: filters.slow_call_ns as u32,
             slow_call_high: (filters.slow_call_ns >> 32) as u32,

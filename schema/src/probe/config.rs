@@ -234,8 +234,9 @@ pub struct Config {
     pub is_unified: u32,
     /// Non-zero when the device filter applies.
     pub filter_devices: u32,
-    /// A device of which all is recorded, which then needs no look-up. Otherwise no device's number.
-    pub first_device: u32,
+    /// A device of which neither filter drops anything, so that it needs no look-up. Otherwise no
+    /// device's number.
+    pub kept_device: u32,
     /// The cgroup whose subtree is recorded, or zero for all.
     pub filter_cgroup: u32,
     /// Non-zero when the probes find out which file each bio is for.
