@@ -23,17 +23,22 @@ impl EventReader {
         Self { file, next_group: 0, contexts }
     }
 
+    /// `None` at the end of the file.
+    pub fn next_group(&mut self) -> Result<Option<impl Iterator<Item = Event> + use<>>, ReadError> {
+        if self.next_group == self.file.reader.num_row_groups() {
+            return Ok(None);
+        }
+        let events = decode(&self.file.path, || {
+            Events::read(&*self.file.reader.get_row_group(self.next_group)?, self.contexts)
+        })?;
+        self.next_group += 1;
+        Ok(Some(events))
+    }
+
     /// Replaces the content of `events`. Returns false at the end of the file.
     pub fn read_group(&mut self, events: &mut Vec<Event>) -> Result<bool, ReadError> {
         events.clear();
-        if self.next_group == self.file.reader.num_row_groups() {
-            return Ok(false);
-        }
-        decode(&self.file.path, || {
-            read_events(&*self.file.reader.get_row_group(self.next_group)?, self.contexts, events)
-        })?;
-        self.next_group += 1;
-        Ok(true)
+        Ok(self.next_group()?.map(|group| events.extend(group)).is_some())
     }
 }
 
@@ -42,8 +47,7 @@ pub fn read_open(file: &OpenFile, contexts: usize) -> Result<Vec<OpenEvent>, Rea
         let mut open = Vec::new();
         for index in 0..file.reader.num_row_groups() {
             let group = file.reader.get_row_group(index)?;
-            let mut events = Vec::new();
-            read_events(&*group, contexts, &mut events)?;
+            let events = Events::read(&*group, contexts)?;
             let rows = Cells::<Int64Type>::read(&*group, "row")?.values;
             open.extend(rows.into_iter().zip(events).map(|(row, event)| OpenEvent { row, event }));
         }
@@ -71,40 +75,90 @@ pub fn read_activity<R: Activity>(file: &OpenFile, contexts: usize) -> Result<Ve
     })
 }
 
-fn read_events(
-    group: &dyn RowGroupReader,
-    contexts: usize,
-    events: &mut Vec<Event>,
-) -> Result<(), ParquetError> {
-    let small = |name| Cells::<Int32Type>::read(group, name);
-    let large = |name| Cells::<Int64Type>::read(group, name);
+/// A row group's columns, which make one event at a time, so that no array of events leaves the cache.
+struct Events {
+    row: usize,
+    times: Vec<i64>,
+    actions: Vec<Action>,
+    cpus: Vec<i32>,
+    ids: Vec<i32>,
+    contexts: Cells<Int32Type>,
+    sectors: Cells<Int64Type>,
+    bytes: Cells<Int64Type>,
+    peers: Cells<Int32Type>,
+    sources: Cells<Int64Type>,
+    values: Cells<Int64Type>,
+}
 
-    let (times, actions) = (large("ts_ns")?.values, small("action")?.values);
-    let (cpus, ids) = (small("cpu")?.values, small("id")?.values);
-    events.reserve(times.len());
-    for (((ts_ns, action), cpu), id) in times.into_iter().zip(actions).zip(cpus).zip(ids) {
-        let action = u8::try_from(action).ok().and_then(Action::from_code);
-        let action = action.ok_or_else(|| invalid("action"))?;
-        events.push(Event::new(ts_ns, action, cpu as u16, id as u32));
+impl Events {
+    fn read(group: &dyn RowGroupReader, contexts: usize) -> Result<Self, ParquetError> {
+        let small = |name| Cells::<Int32Type>::read(group, name);
+        let large = |name| Cells::<Int64Type>::read(group, name);
+        let (times, codes) = (large("ts_ns")?.values, small("action")?.values);
+        let action = |&code: &i32| ACTIONS.get(code as usize).copied().flatten();
+        if !codes.iter().all(|code| action(code).is_some()) {
+            return Err(invalid("action"));
+        }
+        let events = Self {
+            row: 0,
+            times,
+            actions: codes.iter().map(|code| action(code).unwrap_or(Action::Cancel)).collect(),
+            cpus: small("cpu")?.values,
+            ids: small("id")?.values,
+            contexts: small("context")?,
+            sectors: large("sector")?,
+            bytes: large("bytes")?,
+            peers: small("peer")?,
+            sources: large("source")?,
+            values: large("value")?,
+        };
+        let are_below = |numbers: &[i32], limit: usize| {
+            numbers
+                .iter()
+                .map(|&number| number as u32)
+                .max()
+                .is_none_or(|most| (most as usize) < limit)
+        };
+        let in_range = are_below(&events.ids, MAX_IDS as usize)
+            && are_below(&events.peers.values, MAX_IDS as usize)
+            && are_below(&events.contexts.values, contexts);
+        in_range.then_some(events).ok_or_else(|| invalid("id or context"))
     }
-    small("context")?.fill(events, |event, context| {
-        event.extent = Some(Extent { context: context as u32, ..Extent::default() });
-    });
-    large("sector")?.fill(events, |event, sector| {
-        event.extent.iter_mut().for_each(|extent| extent.sector = sector);
-    });
-    large("bytes")?.fill(events, |event, bytes| {
-        event.extent.iter_mut().for_each(|extent| extent.bytes = bytes as u32);
-    });
-    small("peer")?.fill(events, |event, peer| event.peer = peer as u32);
-    large("source")?.fill(events, |event, source| event.source = source as u32);
-    large("value")?.fill(events, |event, value| event.value = Some(value));
+}
 
-    let in_range = |event: &Event| {
-        (event.id | event.peer) < MAX_IDS
-            && event.extent.is_none_or(|extent| (extent.context as usize) < contexts)
-    };
-    events.iter().all(in_range).then_some(()).ok_or_else(|| invalid("id or context"))
+/// By code.
+const ACTIONS: [Option<Action>; 256] = {
+    let (mut actions, mut code) = ([None; 256], 0);
+    while code < actions.len() {
+        actions[code] = Action::from_code(code as u8);
+        code += 1;
+    }
+    actions
+};
+
+impl Iterator for Events {
+    type Item = Event;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Event> {
+        let row = self.row;
+        self.row += 1;
+        let (sector, bytes) = (self.sectors.take(row), self.bytes.take(row));
+        Some(Event {
+            ts_ns: *self.times.get(row)?,
+            action: *self.actions.get(row)?,
+            cpu: *self.cpus.get(row)? as u16,
+            id: *self.ids.get(row)? as u32,
+            extent: self.contexts.take(row).map(|context| Extent {
+                sector: sector.unwrap_or(0),
+                bytes: bytes.unwrap_or(0) as u32,
+                context: context as u32,
+            }),
+            peer: self.peers.take(row).unwrap_or(0) as u32,
+            source: self.sources.take(row).unwrap_or(0) as u32,
+            value: self.values.take(row),
+        })
+    }
 }
 
 fn invalid(what: &str) -> ParquetError {
@@ -115,6 +169,7 @@ fn invalid(what: &str) -> ParquetError {
 struct Cells<T: DataType> {
     values: Vec<T::T>,
     levels: Vec<i16>,
+    taken: usize,
 }
 
 impl<T: DataType<T: Copy>> Cells<T> {
@@ -123,7 +178,7 @@ impl<T: DataType<T: Copy>> Cells<T> {
         let index = schema.columns().iter().position(|column| column.name() == name);
         let index = index.ok_or_else(|| ParquetError::General(format!("no column {name}")))?;
         let rows = group.metadata().num_rows() as usize;
-        let mut cells = Self { values: Vec::new(), levels: Vec::new() };
+        let mut cells = Self { values: Vec::new(), levels: Vec::new(), taken: 0 };
         let pages = group.get_column_page_reader(index)?;
         let (read, ..) = ColumnReaderImpl::<T>::new(schema.column(index), pages).read_records(
             rows,
@@ -141,10 +196,13 @@ impl<T: DataType<T: Copy>> Cells<T> {
         levels.map(move |level| if level == 0 { None } else { values.next() })
     }
 
-    fn fill(self, events: &mut [Event], set: impl Fn(&mut Event, T::T)) {
-        let present = events.iter_mut().zip(&self.levels).filter(|(_, level)| **level != 0);
-        for (value, (event, _)) in self.values.into_iter().zip(present) {
-            set(event, value);
+    /// The cell of a nullable column. It must be asked for each row in turn.
+    #[inline(always)]
+    fn take(&mut self, row: usize) -> Option<T::T> {
+        if *self.levels.get(row)? == 0 {
+            return None;
         }
+        self.taken += 1;
+        self.values.get(self.taken - 1).copied()
     }
 }

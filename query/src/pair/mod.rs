@@ -37,12 +37,12 @@ pub fn pair_segment<S: Sink + Default>(
     pairer.is_replaying = false;
 
     let mut id = segment.id_base + files.marker.first_row;
-    let (mut reader, mut events) = (files.events(names.contexts.len())?, Vec::new());
+    let mut reader = files.events(names.contexts.len())?;
     while let Some(reader) = &mut reader
-        && reader.read_group(&mut events)?
+        && let Some(events) = reader.next_group()?
     {
-        for event in &events {
-            pairer.push(id, event);
+        for event in events {
+            pairer.push(id, &event);
             id += 1;
         }
         if deliver(&mut pairer.sink, &names).is_break() {
