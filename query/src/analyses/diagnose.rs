@@ -18,7 +18,7 @@ const INDENT: &str = "   ";
 
 pub async fn run(scope: &Scope) -> Result<(), Error> {
     let mut analysis = Analysis::open_at(scope, Level::Above)?;
-    let Diagnosis { findings, notes } =
+    let Diagnosis { findings, notes, .. } =
         diagnose(&analysis.engine, &scope.selection, &analysis.filter).await?;
     if scope.show_sql {
         return analysis.print_plainly(&script(&findings)).await.map(drop);

@@ -28,6 +28,7 @@ pub enum Level {
     Above,
 }
 
+#[derive(Clone)]
 pub struct Filter {
     conditions: Vec<String>,
     /// Keeps each I/O once where the selected devices are stacked.
@@ -89,6 +90,18 @@ impl Filter {
             has_several_hosts: hosts.len() > 1,
         };
         (filter, unknown_host.or(unknown_device))
+    }
+
+    /// Of what it selects, only what is of exactly those cgroups. `None` is the unknown one.
+    pub fn among(&self, cgroups: &BTreeSet<Option<&str>>) -> Self {
+        let paths: Vec<_> = cgroups.iter().flatten().map(|path| literal(path)).collect();
+        let mut any = vec!["false".to_owned()];
+        any.extend((!paths.is_empty()).then(|| format!("cgroup IN ({})", paths.join(", "))));
+        any.extend(cgroups.contains(&None).then(|| "cgroup IS NULL".to_owned()));
+        let (mut narrower, condition) = (self.clone(), format!("({})", any.join(" OR ")));
+        narrower.conditions.push(condition.clone());
+        narrower.on_who.push(condition);
+        narrower
     }
 
     /// For results that keep devices apart.

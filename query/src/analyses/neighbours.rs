@@ -38,7 +38,7 @@ fn party(kind: PartyKind, [cgroup, comm, pid]: [&str; 3]) -> String {
     }
 }
 
-fn waits_sql(kind: PartyKind, filter: &Filter) -> String {
+pub fn waits_sql(kind: PartyKind, filter: &Filter) -> String {
     let victim = party(kind, ["victim", "victim_comm", "victim_pid"]);
     let aggressor = party(kind, ["aggressor", "aggressor_comm", "aggressor_pid"]);
     fill(

@@ -5,19 +5,22 @@
 
 mod bills;
 mod kind;
+mod ledger;
 mod load;
 mod norms;
 mod party;
+mod shares;
 mod slowdown;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod traffic;
 mod waiters;
 
-pub use self::bills::{Bill, Stage, Usage, Window, each_bill};
+pub use self::bills::{Bill, Stage, Usage, each_window};
 pub use self::kind::{Kind, Op};
 pub use self::norms::{LazyNorms, Norms};
-pub use self::party::{Owner, Party, Relation, Role};
+pub use self::party::{Identity, Owner, Party, Relation, Role};
+pub use self::shares::Shares;
 pub use self::traffic::{Disk, Traffic, Visit};
 
 /// Names a disk within a recording.

@@ -32,6 +32,34 @@ pub enum Relation {
     Unknown,
 }
 
+/// An owner whose names may be numbers, which are quicker to compare.
+pub struct Identity<N> {
+    cgroup: Option<N>,
+    comm: Option<N>,
+    pid: Option<i64>,
+    has_own_cgroup: bool,
+    is_known: bool,
+}
+
+impl<N: PartialEq> Identity<N> {
+    #[inline]
+    pub fn relation_to(&self, victim: &Self) -> Relation {
+        fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+            a.is_some() && b.is_some() && a != b
+        }
+        match () {
+            () if !self.is_known => Relation::Unknown,
+            () if self.pid.is_some() && self.pid == victim.pid => Relation::Itself,
+            () if self.cgroup != victim.cgroup && self.has_own_cgroup => Relation::Cgroup,
+            () if self.cgroup != victim.cgroup || differ(&self.comm, &victim.comm) => {
+                Relation::Name
+            }
+            () if differ(&self.pid, &victim.pid) => Relation::Process,
+            () => Relation::Itself,
+        }
+    }
+}
+
 impl Owner {
     pub fn of(context: &NamedContext) -> Self {
         let row = &context.row;
@@ -50,20 +78,19 @@ impl Owner {
         self.has_own_cgroup() || self.comm.is_some() || self.pid.is_some()
     }
 
+    /// With whatever `name` makes of its cgroup and name.
+    pub fn identity<'a, N>(&'a self, mut name: impl FnMut(&'a str) -> N) -> Identity<N> {
+        Identity {
+            cgroup: self.cgroup.as_deref().map(&mut name),
+            comm: self.comm.as_deref().map(&mut name),
+            pid: self.pid,
+            has_own_cgroup: self.has_own_cgroup(),
+            is_known: self.is_known(),
+        }
+    }
+
     pub fn relation_to(&self, victim: &Self) -> Relation {
-        fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
-            a.is_some() && b.is_some() && a != b
-        }
-        match () {
-            () if !self.is_known() => Relation::Unknown,
-            () if self.pid.is_some() && self.pid == victim.pid => Relation::Itself,
-            () if self.cgroup != victim.cgroup && self.has_own_cgroup() => Relation::Cgroup,
-            () if self.cgroup != victim.cgroup || differ(&self.comm, &victim.comm) => {
-                Relation::Name
-            }
-            () if differ(&self.pid, &victim.pid) => Relation::Process,
-            () => Relation::Itself,
-        }
+        self.identity(|name| name).relation_to(&victim.identity(|name| name))
     }
 
     /// Without the details that the relation does not need.

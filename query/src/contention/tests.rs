@@ -12,11 +12,15 @@ use super::traffic::Service;
 use super::*;
 use crate::time::Period;
 
-const WINDOW_NS: i64 = 250_000_000;
+pub const WINDOW_NS: i64 = 250_000_000;
 const SECOND_NS: i64 = 1_000_000_000;
 
 /// Serves one request at a time, in order. Each is a party, a time, a size and a service time.
-fn serial_disk(parties: u32, mut requests: Vec<(u32, i64, u32, i64)>, in_driver: usize) -> Disk {
+pub fn serial_disk(
+    parties: u32,
+    mut requests: Vec<(u32, i64, u32, i64)>,
+    in_driver: usize,
+) -> Disk {
     let mut disk = Disk {
         name: DiskName { host: "synthetic".into(), device: "sda".into() },
         device: Device::default(),
@@ -25,7 +29,8 @@ fn serial_disk(parties: u32, mut requests: Vec<(u32, i64, u32, i64)>, in_driver:
         visits: Vec::new(),
     };
     for pid in 0..parties {
-        let owner = Owner { pid: Some(pid.into()), ..Owner::default() };
+        let cgroup = Some(format!("/{pid}"));
+        let owner = Owner { cgroup, pid: Some(pid.into()), ..Owner::default() };
         disk.parties.number(Party { owner, role: Role::Data });
     }
     requests.sort_by_key(|request| request.1);
@@ -59,7 +64,7 @@ fn serial_disk(parties: u32, mut requests: Vec<(u32, i64, u32, i64)>, in_driver:
     disk
 }
 
-fn norms_of(disk: &Disk) -> Norms {
+pub fn norms_of(disk: &Disk) -> Norms {
     let windows = Load::by_window(&disk.services, WINDOW_NS);
     let history = History { device: disk.device.clone(), windows };
     Norms::of(&BTreeMap::from([(disk.name.clone(), history)]), WINDOW_NS)
@@ -77,9 +82,10 @@ fn paced(gap_ns: i64, work_ns: impl Fn(i64) -> i64) -> Vec<(u32, i64, u32, i64)>
 
 #[test]
 fn shares_are_those_of_comparing_every_pair() {
-    for seed in 0..40 {
+    for seed in 1..40 {
         let mut random = Rng::with_seed(seed);
-        let parties = random.u32(1..6);
+        // So many parties have their bills settled in several batches.
+        let parties = if seed % 10 == 0 { 1000 } else { random.u32(1..6) };
         let request = |_| {
             let (pages, burst_ns) = (1 << random.u32(0..4), random.i64(0..8) * 100_000_000);
             let queue_ns = burst_ns + random.i64(0..1_500_000);
@@ -113,16 +119,22 @@ fn shares_are_those_of_comparing_every_pair() {
             }
         }
         let mut found = BTreeMap::<_, f64>::new();
-        each_bill(&disk, &norms, Period::ALWAYS, |window| {
-            for bill in &window.bills {
-                for (stage, wait) in bill.waits.iter().enumerate() {
-                    assert!(wait.shares_ns.iter().sum::<f64>() <= wait.total_ns as f64 + 1.0);
-                    for (party, ns) in wait.shares_ns.iter().enumerate() {
-                        *found.entry((bill.victim, stage, party)).or_default() += ns;
+        each_window(&disk, &norms, Period::ALWAYS, |window, sharer| {
+            let first: Vec<_> = window.bills.iter().map(|_| random.u32(..4) > 0).collect();
+            for are_wanted in [first.iter().map(|is_wanted| !is_wanted).collect(), first] {
+                sharer.settle(window, &are_wanted, |bill, shares| {
+                    let all_ns: f64 = shares.into_iter().flatten().flatten().sum();
+                    assert!(all_ns <= bill.claimed_ns + 1.0);
+                    for (stage, shares_ns) in shares.into_iter().flatten().enumerate() {
+                        assert!(shares_ns.iter().sum::<f64>() <= bill.waits_ns[stage] as f64 + 1.0);
+                        for (party, ns) in shares_ns.iter().enumerate() {
+                            *found.entry((bill.victim, stage, party)).or_default() += ns;
+                        }
                     }
-                }
+                });
             }
         });
+        assert!(expected.keys().all(|key| found.contains_key(key)), "seed {seed}");
         assert!(expected.values().sum::<f64>() > 1e6, "seed {seed} has no waiting");
         for (key, ns) in found {
             let truth = expected.get(&key).copied().unwrap_or(0.0);

@@ -79,17 +79,20 @@ pub struct Traffic {
 
 #[derive(Default)]
 struct Rows {
-    ios: Vec<IoRow>,
+    /// Each with the number of requests that were reported before it.
+    ios: Vec<(IoRow, usize)>,
     requests: Vec<RequestRow>,
+    all_requests: usize,
 }
 
 impl Sink for Rows {
     fn io(&mut self, row: IoRow) {
-        self.ios.push(row);
+        self.ios.push((row, self.all_requests));
     }
 
     fn request(&mut self, row: RequestRow) {
         self.requests.push(row);
+        self.all_requests += 1;
     }
 }
 
@@ -101,8 +104,10 @@ impl Traffic {
         let mut sorter = Sorter::new(unit, &names, waiters);
         let _whole = pair_segment(unit, |rows: &mut Rows, _| {
             // An I/O is reported before its request, and finds it once the segment is whole.
-            rows.requests.drain(..).for_each(|request| sorter.add_request(&request));
-            rows.ios.drain(..).for_each(|io| sorter.add_io(&io));
+            rows.requests.iter().for_each(|request| sorter.add_request(request));
+            rows.ios.iter().for_each(|(io, next_request)| sorter.add_io(io, *next_request));
+            rows.requests.clear();
+            rows.ios.clear();
             ControlFlow::Continue(())
         })?;
         let disks = sorter.finish();
@@ -118,6 +123,17 @@ struct Place {
     op: Op,
 }
 
+/// A disk, and a position among its services.
+type Position = (u32, u32);
+
+#[derive(Clone, Copy)]
+enum Carrier {
+    None,
+    At(Position),
+    /// The id of a request that was not reported right after its I/O, as that of a split one.
+    Sought(i64),
+}
+
 struct Sorter<'a> {
     names: &'a Names,
     waiters: Option<Waiters>,
@@ -126,10 +142,11 @@ struct Sorter<'a> {
     end_ns: i64,
     disks: Vec<Disk>,
     places: Vec<Option<Place>>,
-    /// By request id, its disk and position.
-    requests: FxHashMap<i64, (u32, u32)>,
-    /// Each with the disk that it was queued to, and its request's id.
-    visits: Vec<(u32, Option<i64>, Visit)>,
+    /// In the order of their reports, each request's id and service, if it makes one.
+    requests: Vec<Option<(i64, Position)>>,
+    visits: Vec<Visit>,
+    /// For each of those, the disk that it was queued to, and its request.
+    routes: Vec<(u32, Carrier)>,
 }
 
 impl<'a> Sorter<'a> {
@@ -142,8 +159,9 @@ impl<'a> Sorter<'a> {
             end_ns: marker.end_ts_ns,
             disks: Vec::new(),
             places: vec![None; names.contexts.len()],
-            requests: FxHashMap::default(),
+            requests: Vec::new(),
             visits: Vec::new(),
+            routes: Vec::new(),
         }
     }
 
@@ -170,17 +188,21 @@ impl<'a> Sorter<'a> {
     }
 
     fn add_request(&mut self, request: &RequestRow) {
+        let position = self.add_service(request);
+        if self.waiters.is_some() {
+            self.requests.push(position.map(|position| (request.id, position)));
+        }
+    }
+
+    fn add_service(&mut self, request: &RequestRow) -> Option<Position> {
         let (start_ns, end_ns) = match (request.outcome, request.d2c_ns) {
             (_, Some(d2c_ns)) => (request.ts_ns, request.ts_ns + d2c_ns),
             (Outcome::InFlight, _) => (request.ts_ns, self.end_ns.max(request.ts_ns)),
             (Outcome::StartMissing, _) => (self.start_ns.min(request.ts_ns), request.ts_ns),
-            _ => return,
+            _ => return None,
         };
         let Place { disk, party, op } = self.place(request.extent.context);
         let (services, drift_ns) = (&mut self.disks[disk].services, self.names.wall_drift_ns);
-        if self.waiters.is_some() {
-            self.requests.insert(request.id, (disk as u32, services.len() as u32));
-        }
         services.push(Service {
             start_ns: start_ns + drift_ns,
             end_ns: end_ns + drift_ns,
@@ -192,9 +214,10 @@ impl<'a> Sorter<'a> {
             is_measured: request.outcome != Outcome::StartMissing
                 && request.error.unwrap_or(0) == 0,
         });
+        Some((disk as u32, services.len() as u32 - 1))
     }
 
-    fn add_io(&mut self, io: &IoRow) {
+    fn add_io(&mut self, io: &IoRow, next_request: usize) {
         let start_ns = io.queue_ns.or(io.steps.dispatch_ns);
         let Some(queue_ns) = start_ns.filter(|_| io.outcome != Outcome::EventsMissing) else {
             return;
@@ -254,14 +277,44 @@ impl<'a> Sorter<'a> {
             kind,
             error: io.error.unwrap_or(0) as u16,
         };
-        self.visits.push((disk as u32, steps.request_id, visit));
+        let carrier = match (steps.request_id, self.requests.get(next_request)) {
+            (None, _) => Carrier::None,
+            (Some(id), Some(&Some((next_id, position)))) if id == next_id => Carrier::At(position),
+            (Some(id), _) => Carrier::Sought(id),
+        };
+        self.visits.push(visit);
+        self.routes.push((disk as u32, carrier));
+    }
+
+    fn find_sought(&self) -> FxHashMap<i64, Option<Position>> {
+        let ids = self.routes.iter().filter_map(|route| match route.1 {
+            Carrier::Sought(id) => Some((id, None)),
+            Carrier::None | Carrier::At(_) => None,
+        });
+        let mut found: FxHashMap<_, _> = ids.collect();
+        for (id, position) in self.requests.iter().flatten() {
+            if let Some(sought) = found.get_mut(id) {
+                *sought = Some(*position);
+            }
+        }
+        found
     }
 
     fn finish(mut self) -> Vec<Disk> {
         self.disks.iter_mut().for_each(Disk::classify);
-        for (queued_to, request_id, mut visit) in std::mem::take(&mut self.visits) {
+        let sought = self.find_sought();
+        // By disk, each visit's start and position. They are sorted before they are moved.
+        let mut orders = vec![Vec::new(); self.disks.len()];
+        for (number, (visit, &(queued_to, carrier))) in
+            self.visits.iter_mut().zip(&self.routes).enumerate()
+        {
             let mut disk = queued_to as usize;
-            if let Some(&(served_by, position)) = request_id.and_then(|id| self.requests.get(&id)) {
+            let served = match carrier {
+                Carrier::None => None,
+                Carrier::At(position) => Some(position),
+                Carrier::Sought(id) => sought[&id],
+            };
+            if let Some((served_by, position)) = served {
                 // With NVMe's multipath, the request is on another disk than its I/O.
                 if served_by != queued_to {
                     let party = self.disks[disk].parties.all[visit.party as usize].clone();
@@ -272,14 +325,28 @@ impl<'a> Sorter<'a> {
                 visit.kind = Some(service.kind);
                 visit.data_ns = visit.data_ns.min(service.end_ns - service.start_ns);
             }
-            self.disks[disk].visits.push(visit);
+            orders[disk].push((visit.queue_ns, number));
+        }
+        for (disk, order) in self.disks.iter_mut().zip(orders) {
+            disk.visits = in_order(&self.visits, order);
         }
         self.disks.iter_mut().for_each(Disk::put_in_order);
         self.disks
     }
 }
 
+/// The items at those positions, by their times.
+fn in_order<T: Copy>(items: &[T], mut order: Vec<(i64, usize)>) -> Vec<T> {
+    order.sort_by_key(|&(ts_ns, _)| ts_ns);
+    order.into_iter().map(|(_, position)| items[position]).collect()
+}
+
 impl Disk {
+    /// That of one of its I/Os, which names the disk in `blame`.
+    pub fn any_context(&self) -> Option<u32> {
+        self.visits.first().map(|visit| visit.context)
+    }
+
     fn classify(&mut self) {
         // A volume's own sectors say nothing about where its disks' blocks begin.
         if self.device.lower.is_none() {
@@ -296,9 +363,10 @@ impl Disk {
         }
     }
 
+    /// The visits must be in order already.
     pub(super) fn put_in_order(&mut self) {
-        self.services.sort_by_key(|service| service.start_ns);
-        self.visits.sort_by_key(|visit| visit.queue_ns);
+        let starts = self.services.iter().enumerate().map(|(at, service)| (service.start_ns, at));
+        self.services = in_order(&self.services, starts.collect());
         let mut threads = FxHashMap::<u32, Frontier>::default();
         for visit in &mut self.visits {
             if self.parties.all[visit.party as usize].role.is_awaited() {

@@ -1,10 +1,9 @@
 //! Harm done in the block layer: a slow disk or flush, a neighbour, writeback, or the queue.
 
-use rustc_hash::FxHashMap;
-
+use super::charges::{Accountant, Aggressor, Charges};
 use super::harm::{Cause, Harm};
 use super::observe::Observer;
-use crate::contention::{Bill, Disk, Owner, Relation, Role, Stage, Usage, Window, each_bill};
+use crate::contention::{Bill, Disk, each_window};
 
 /// A cause must make I/O this many times slower. Time in the queue is measured outright, while
 /// time in the driver rests on what is usual, and varies by itself.
@@ -14,65 +13,55 @@ const IN_DRIVER: f64 = 3.0;
 const SLOW_DISK: f64 = 4.0;
 /// And add this much to each, which a busy CPU could not.
 const LEAST_DELAY_NS: f64 = 1e6;
-/// An aggressor asks this many times more of the disk than its victim. Equals are not to blame.
-const HEAVIER: f64 = 2.0;
-const LEVELS: [Relation; 3] = [Relation::Cgroup, Relation::Name, Relation::Process];
-
-/// At each of [`LEVELS`], the group that each party is in.
-struct Groups([Vec<usize>; 3]);
-
-impl Groups {
-    fn of(disk: &Disk) -> Self {
-        Self(LEVELS.map(|level| {
-            let mut first = FxHashMap::default();
-            let parties = disk.parties.all.iter().enumerate();
-            parties
-                .map(|(number, party)| *first.entry(party.owner.at(level)).or_insert(number))
-                .collect()
-        }))
-    }
-
-    fn usage(&self, window: &Window) -> [Vec<Usage>; 3] {
-        self.0.each_ref().map(|groups| {
-            let mut sums = vec![Usage::default(); groups.len()];
-            groups.iter().zip(&window.usage).for_each(|(&group, &usage)| sums[group].add(usage));
-            sums
-        })
-    }
-}
-
-/// The total, and the largest part with its party.
-type GroupShare = (f64, (i64, usize));
-
-/// Where one bill's waiting went.
-#[derive(Default)]
-struct Shares {
-    /// By whether it is writeback, level and group.
-    aggressors: FxHashMap<(bool, usize, usize), GroupShare>,
-    aggressors_in_queue_ns: f64,
-    /// In the queue, behind equals or nothing at all.
-    equals_ns: f64,
-    /// In the queue, behind its process's other threads or other processes of its name.
-    siblings_ns: f64,
-    others_ns: f64,
-}
 
 impl Observer<'_> {
-    pub(super) fn at_disk(&mut self, disk: &Disk) {
-        let groups = Groups::of(disk);
-        each_bill(disk, self.norms, self.period, |window| {
-            let usage = groups.usage(window);
-            for bill in &window.bills {
-                self.judge(disk, window, bill, &shares(disk, bill, &groups, &usage));
-            }
-        });
+    /// Gives each party's waits.
+    pub(super) fn at_disk(&mut self, disk: &Disk) -> Vec<i64> {
+        self.judge_bills(disk, needs_shares)
     }
 
-    fn judge(&mut self, disk: &Disk, window: &Window, bill: &Bill, shares: &Shares) {
+    fn judge_bills(
+        &mut self,
+        disk: &Disk,
+        needs_shares: fn(&Bill, Option<f64>) -> bool,
+    ) -> Vec<i64> {
+        let (parties, mut accountant) = (&disk.parties.all, Accountant::new(disk));
+        let (mut calm_ns, mut waited_ns) = (vec![None; parties.len()], vec![0i64; parties.len()]);
+        each_window(disk, self.norms, self.period, |window, sharer| {
+            let (usage, most_in_driver) = sharer.usage(window);
+            accountant.begin_window(&usage);
+            let lacks_requests = has_too_few_requests(disk, most_in_driver);
+            let is_wanted = |bill: &Bill| needs_shares(bill, calm_ns[bill.victim]);
+            let are_wanted: Vec<_> = window.bills.iter().map(is_wanted).collect();
+            sharer.settle(window, &are_wanted, |bill, shares| {
+                let charges = match shares {
+                    Some(shares) => accountant.charges(bill, shares),
+                    None => Charges {
+                        equals_ns: bill.idle_wait_ns,
+                        others_ns: most_shared_ns(bill),
+                        ..Charges::default()
+                    },
+                };
+                self.judge(disk, bill, &charges, lacks_requests);
+                if is_calm(bill, charges.others_ns) {
+                    let best_ns = calm_ns[bill.victim].get_or_insert(f64::MAX);
+                    *best_ns = best_ns.min(mean_ns(bill));
+                }
+                waited_ns[bill.victim] += bill.waits_ns.iter().sum::<i64>();
+            });
+        });
+        for (party, calm_ns) in parties.iter().zip(calm_ns) {
+            if let Some(ns) = calm_ns {
+                let best = self.found.calm_ns.entry((disk.name.clone(), party.owner.group()));
+                best.and_modify(|best_ns| *best_ns = best_ns.min(ns)).or_insert(ns);
+            }
+        }
+        waited_ns
+    }
+
+    fn judge(&mut self, disk: &Disk, bill: &Bill, charges: &Charges, lacks_requests: bool) {
         let (victim, latency_ns) = (&disk.parties.all[bill.victim].owner, bill.latency_ns as f64);
-        let slows = |ns: f64, factor: f64| {
-            ns >= latency_ns * (1.0 - 1.0 / factor) && ns >= LEAST_DELAY_NS * bill.ios as f64
-        };
+        let slows = |ns, factor| slows(bill, ns, factor);
         let harm = |excess_ns: f64| {
             let part = excess_ns / latency_ns;
             Harm {
@@ -89,8 +78,9 @@ impl Observer<'_> {
         };
         let ([slow_ns, slow_blocked_ns], [sync_ns, sync_blocked_ns]) =
             (bill.slow_ns, bill.slow_sync_ns);
-        let aggressors_ns: f64 = shares.aggressors.values().map(|&(ns, _)| ns).sum();
-        let is_in_queue = shares.aggressors_in_queue_ns * 2.0 >= aggressors_ns;
+        let by_aggressor_ns = charges.aggressors.iter().map(|aggressor| aggressor.total_ns);
+        let aggressors_ns: f64 = by_aggressor_ns.clone().sum();
+        let is_in_queue = charges.aggressors_in_queue_ns * 2.0 >= aggressors_ns;
         let request_wait_ns = bill.request_wait_ns as f64;
         let harms = &mut self.found.harms;
 
@@ -102,22 +92,24 @@ impl Observer<'_> {
             let harm = Harm { blocked_ns: sync_blocked_ns, ..harm(sync_ns) };
             harms.add(Cause::SlowFlush, &disk.name, None, harm);
         } else if slows(aggressors_ns, if is_in_queue { IN_QUEUE } else { IN_DRIVER })
-            || (aggressors_ns > shares.equals_ns
-                && slows(aggressors_ns + shares.equals_ns, SHARED_QUEUE))
+            || (aggressors_ns > charges.equals_ns
+                && slows(aggressors_ns + charges.equals_ns, SHARED_QUEUE))
         {
-            let largest_ns = shares.aggressors.values().map(|&(ns, _)| ns).fold(0.0, f64::max);
-            for (&(is_writeback, level, _), &(ns, (_, party))) in &shares.aggressors {
+            let largest_ns = by_aggressor_ns.fold(0.0, f64::max);
+            for &Aggressor { is_writeback, level, total_ns: ns, largest: (_, party), .. } in
+                &charges.aggressors
+            {
                 // Beside the largest, a small share is a bystander's.
                 if ns * 4.0 >= largest_ns {
                     let process = &disk.parties.all[party].owner;
                     let cause =
                         if is_writeback { Cause::WritebackBurst } else { Cause::NoisyNeighbour };
                     let harm = Harm { process: Some(process.clone()), ..harm(ns) };
-                    harms.add(cause, &disk.name, Some(process.at(LEVELS[level])), harm);
+                    harms.add(cause, &disk.name, Some(process.at(level)), harm);
                 }
             }
         } else if bill.blocked_ns > 0
-            && has_too_few_requests(disk, window)
+            && lacks_requests
             && request_wait_ns * 2.0 >= bill.blocked_ns as f64
         {
             let blocked_ns = request_wait_ns.min(bill.blocked_ns as f64);
@@ -127,69 +119,86 @@ impl Observer<'_> {
         } else {
             // A thread with one I/O at a time waits for the other threads, and not for itself.
             let is_shallow = bill.blocked_ns as f64 * 1.5 >= latency_ns;
-            let own_ns = if is_shallow { shares.siblings_ns } else { 0.0 };
-            if slows(shares.equals_ns + own_ns, SHARED_QUEUE) {
-                harms.add(Cause::QueueWait, &disk.name, None, harm(shares.equals_ns + own_ns));
+            let own_ns = if is_shallow { charges.siblings_ns } else { 0.0 };
+            if slows(charges.equals_ns + own_ns, SHARED_QUEUE) {
+                harms.add(Cause::QueueWait, &disk.name, None, harm(charges.equals_ns + own_ns));
             }
         }
-
-        if bill.ios >= 4 && bill.blocked_ns > 0 && (shares.others_ns + slow_ns) * 10.0 < latency_ns
-        {
-            let key = (disk.name.clone(), victim.group());
-            let calm_ns = self.found.calm_ns.entry(key).or_insert(f64::MAX);
-            *calm_ns = calm_ns.min(latency_ns / bill.ios as f64);
-        }
     }
+}
+
+/// Whether that much of the bill makes its I/Os `factor` times slower.
+fn slows(bill: &Bill, ns: f64, factor: f64) -> bool {
+    ns >= bill.latency_ns as f64 * (1.0 - 1.0 / factor) && ns >= LEAST_DELAY_NS * bill.ios as f64
+}
+
+fn mean_ns(bill: &Bill) -> f64 {
+    bill.latency_ns as f64 / bill.ios as f64
+}
+
+/// Whether it shows the victim's latency with nobody else in its way.
+fn is_calm(bill: &Bill, others_ns: f64) -> bool {
+    bill.ios >= 4
+        && bill.blocked_ns > 0
+        && (others_ns + bill.slow_ns[0]) * 10.0 < bill.latency_ns as f64
+}
+
+/// With room for rounding.
+fn most_shared_ns(bill: &Bill) -> f64 {
+    bill.claimed_ns * 1.001 + 1.0
+}
+
+/// False if it cannot matter whose the shares are. `calm_ns` is the victim's best so far.
+fn needs_shares(bill: &Bill, calm_ns: Option<f64>) -> bool {
+    let (shared_ns, least_factor) =
+        (most_shared_ns(bill), IN_QUEUE.min(SHARED_QUEUE).min(IN_DRIVER));
+    let may_be_calm = is_calm(bill, 0.0) && !is_calm(bill, shared_ns);
+    slows(bill, shared_ns + bill.idle_wait_ns, least_factor)
+        || (may_be_calm && calm_ns.is_none_or(|calm_ns| mean_ns(bill) < calm_ns))
 }
 
 /// All of the scheduler's requests were in the driver, so it was the limit and the disk was not.
-fn has_too_few_requests(disk: &Disk, window: &Window) -> bool {
+fn has_too_few_requests(disk: &Disk, most_in_driver: u32) -> bool {
     disk.device.scheduler.as_deref().is_some_and(|name| name != "none")
-        && disk.device.nr_requests.is_some_and(|limit| i64::from(window.most_in_driver) >= limit)
+        && disk.device.nr_requests.is_some_and(|limit| i64::from(most_in_driver) >= limit)
 }
 
-fn shares(disk: &Disk, bill: &Bill, groups: &Groups, usage: &[Vec<Usage>; 3]) -> Shares {
-    let victim = &disk.parties.all[bill.victim];
-    let mut shares = Shares { equals_ns: bill.idle_wait_ns, ..Shares::default() };
-    for (number, party) in disk.parties.all.iter().enumerate() {
-        let [queue_ns, device_ns] =
-            [Stage::Queue, Stage::Device].map(|stage| bill.waits[stage as usize].shares_ns[number]);
-        let ns = queue_ns + device_ns;
-        if ns < 1.0 {
-            continue;
+#[cfg(test)]
+mod tests {
+    use super::super::harm::Harms;
+    use super::super::observe::Found;
+    use super::*;
+    use crate::contention::tests::{WINDOW_NS, norms_of, serial_disk};
+    use crate::recording::stack::Stacks;
+    use crate::time::Period;
+
+    #[test]
+    fn the_shares_that_are_not_worked_out_change_nothing() {
+        let (mut harms, mut calms) = (0, 0);
+        for seed in 0..60 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (parties, count) = (random.u32(1..8), random.usize(500..4000));
+            let request = |_| {
+                let party = random.u32(..parties).min(random.u32(..parties));
+                let queue_ns = random.i64(0..5_000_000_000).min(random.i64(0..5_000_000_000));
+                (party, queue_ns, 4096, random.i64(900_000..1_100_000))
+            };
+            let disk = serial_disk(parties, (0..count).map(request).collect(), 1 << (seed % 5));
+            let (norms, stacks) = (norms_of(&disk), Stacks::default());
+            let mut observe = |needs_shares| {
+                let mut observer = Observer {
+                    norms: &norms,
+                    stacks: &stacks,
+                    period: Period::ALWAYS,
+                    found: Found::new(Harms::new(WINDOW_NS)),
+                };
+                observer.judge_bills(&disk, needs_shares);
+                let found = (observer.found.harms.finish(|_| true), observer.found.calm_ns);
+                (harms, calms) = (harms + found.0.len(), calms + found.1.len());
+                format!("{found:?}")
+            };
+            assert_eq!(observe(needs_shares), observe(|_, _| true), "seed {seed}");
         }
-        let relation = party.owner.relation_to(&victim.owner);
-        let is_kin = matches!(relation, Relation::Itself | Relation::Process);
-        let level = LEVELS.iter().position(|&level| level == relation);
-        let is_heavier = level.is_some_and(|level| {
-            let [its, victims] =
-                [number, bill.victim].map(|party| usage[level][groups.0[level][party]]);
-            its.cost_ns >= HEAVIER * victims.cost_ns
-                && (its.requests >= HEAVIER * victims.requests
-                    || its.bytes >= HEAVIER * victims.bytes)
-        });
-        // A task's reads suffer from its own writeback too, but its syncs are waiting for that.
-        let is_writeback = party.role == Role::Writeback;
-        let is_burst = is_writeback
-            && (victim.role == Role::Data
-                || (victim.role == Role::Upkeep && !is_kin && relation != Relation::Unknown));
-        if is_burst || (is_heavier && !is_writeback) {
-            let level = level.unwrap_or(level_of(&party.owner));
-            let share = shares.aggressors.entry((is_writeback, level, groups.0[level][number]));
-            let (total_ns, largest) = share.or_default();
-            (*total_ns, *largest) = (*total_ns + ns, (ns as i64, number).max(*largest));
-            shares.aggressors_in_queue_ns += queue_ns;
-        } else if is_kin {
-            let is_sibling = relation == Relation::Process || bill.has_other_threads;
-            shares.siblings_ns += if is_sibling { queue_ns } else { 0.0 };
-        } else if !is_writeback {
-            shares.equals_ns += queue_ns;
-        }
-        shares.others_ns += if relation == Relation::Itself && !is_burst { 0.0 } else { ns };
+        assert!(harms > 100 && calms > 100, "{harms} harms and {calms} calm times");
     }
-    shares
-}
-
-fn level_of(owner: &Owner) -> usize {
-    usize::from(!owner.has_own_cgroup())
 }

@@ -6,6 +6,7 @@
 mod advice;
 mod at_disk;
 mod calls;
+mod charges;
 mod faults;
 mod finding;
 mod harm;
@@ -20,6 +21,7 @@ use iorec_schema::subject;
 use jiff::tz::TimeZone;
 
 pub use self::finding::{Evidence, Finding};
+pub use self::observe::Waited;
 use crate::analyses::filter::{Filter, selects};
 use crate::cli::Selection;
 use crate::engine::Engine;
@@ -33,6 +35,7 @@ const MAX_FINDINGS: usize = 12;
 pub struct Diagnosis {
     pub findings: Vec<Finding>,
     pub notes: Notes,
+    pub waited_ns: Waited,
 }
 
 pub struct Notes {
@@ -54,7 +57,8 @@ pub async fn diagnose(
 ) -> Result<Diagnosis, Error> {
     let (recording, norms) = (&*engine.recording, engine.norms.get()?);
     let (stacks, is_chosen) = (Stacks::of(recording), |owner: &_| selects(selection, owner));
-    let observed = observe::observe(recording, norms, &stacks, is_chosen)?;
+    let mut observed = observe::observe(recording, norms, &stacks, is_chosen)?;
+    let waited_ns = std::mem::take(&mut observed.waited_ns);
     let mut incidents = incidents::incidents(observed, &stacks, norms.window_ns, is_chosen);
     incidents.retain(|incident| filter.has_disk(&incident.subject.disk));
 
@@ -75,7 +79,7 @@ pub async fn diagnose(
         findings.push(finding::describe(incident, engine, &stacks).await?);
     }
     let on_recording = recording::warnings(recording, &TimeZone::system());
-    Ok(Diagnosis { findings, notes: Notes { on_recording, on_diagnosis: notes } })
+    Ok(Diagnosis { findings, notes: Notes { on_recording, on_diagnosis: notes }, waited_ns })
 }
 
 /// So that no finding is not read as no problem.

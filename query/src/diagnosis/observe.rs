@@ -16,11 +16,15 @@ use crate::time::Period;
 /// The reads of one cgroup on one disk.
 pub type Reader = (DiskName, Option<String>);
 
+/// By disk and cgroup, the waits of the chosen victims, as `blame` counts them.
+pub type Waited = BTreeMap<(DiskName, Option<String>), i64>;
+
 /// The harms, and what the same victims met at other times.
 pub struct Found<H> {
     pub harms: H,
     /// A group's best mean latency with nobody else in its way.
     pub calm_ns: BTreeMap<(DiskName, Owner), f64>,
+    pub waited_ns: Waited,
     pub cache: BTreeMap<Reader, CacheRange>,
     /// Those whose misses were not a file being read from end to end.
     pub scattered: BTreeSet<Reader>,
@@ -29,8 +33,14 @@ pub struct Found<H> {
 pub type Observed = Found<BTreeMap<Subject, Vec<Harm>>>;
 
 impl<H> Found<H> {
-    fn new(harms: H) -> Self {
-        Self { harms, calm_ns: BTreeMap::new(), cache: BTreeMap::new(), scattered: BTreeSet::new() }
+    pub fn new(harms: H) -> Self {
+        Self {
+            harms,
+            calm_ns: BTreeMap::new(),
+            waited_ns: Waited::new(),
+            cache: BTreeMap::new(),
+            scattered: BTreeSet::new(),
+        }
     }
 }
 
@@ -46,10 +56,21 @@ impl Observer<'_> {
         DiskName { host: names.host.clone(), device: context.device.clone() }
     }
 
-    fn read(mut self, unit: &Unit) -> Result<Found<Harms>, ReadError> {
+    fn read(
+        mut self,
+        unit: &Unit,
+        is_chosen: impl Fn(&Owner) -> bool,
+    ) -> Result<Found<Harms>, ReadError> {
         let traffic = Traffic::read(unit, true)?;
         for disk in &traffic.disks {
-            self.at_disk(disk);
+            let Some(context) = disk.any_context() else { continue };
+            let name = Self::disk_of(&traffic.names, traffic.names.context(context));
+            for (party, ns) in disk.parties.all.iter().zip(self.at_disk(disk)) {
+                if is_chosen(&party.owner) {
+                    let key = (name.clone(), party.owner.cgroup.clone());
+                    *self.found.waited_ns.entry(key).or_default() += ns;
+                }
+            }
             self.faults(disk);
         }
         self.throttles(&traffic, unit.activity(&traffic.names)?);
@@ -63,12 +84,12 @@ pub fn observe(
     recording: &Recording,
     norms: &Norms,
     stacks: &Stacks,
-    is_chosen: impl Fn(&Owner) -> bool,
+    is_chosen: impl Fn(&Owner) -> bool + Sync,
 ) -> Result<Observed, ReadError> {
     let mut all = Observed::new(BTreeMap::new());
     let read = |unit: &Unit| {
         let found = Found::new(Harms::new(norms.window_ns));
-        Observer { norms, stacks, period: recording.period, found }.read(unit)
+        Observer { norms, stacks, period: recording.period, found }.read(unit, &is_chosen)
     };
     each_unit(&recording.units, read, |found| {
         for (subject, harms) in found.harms.finish(&is_chosen) {
@@ -76,6 +97,9 @@ pub fn observe(
         }
         for (key, ns) in found.calm_ns {
             all.calm_ns.entry(key).and_modify(|best| *best = best.min(ns)).or_insert(ns);
+        }
+        for (key, ns) in found.waited_ns {
+            *all.waited_ns.entry(key).or_default() += ns;
         }
         for (key, range) in found.cache {
             all.cache.entry(key).and_modify(|known| known.add(range)).or_insert(range);

@@ -25,6 +25,7 @@ pub fn beneath<'a>(
 }
 
 /// Every host's devices.
+#[derive(Default)]
 pub struct Stacks(BTreeMap<String, Vec<Device>>);
 
 impl Stacks {

@@ -2,16 +2,19 @@
 
 mod charts;
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::charts::{OfDisk, of_disk};
 use crate::analyses::filter::{Filter, Level};
-use crate::analyses::neighbours::find_waits;
+use crate::analyses::neighbours::{find_waits, waits_sql};
 use crate::cli::{PartyKind, ReportOptions, Selection};
 use crate::contention::DiskName;
-use crate::diagnosis::{Diagnosis, Finding, diagnose};
+use crate::diagnosis::{Diagnosis, Finding, Waited, diagnose};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::output::file::OutputFile;
@@ -24,6 +27,8 @@ const MAX_BYTES: usize = 5 << 20;
 const MAX_BINS: usize = 1200;
 const MAX_DEVICES: usize = 12;
 const MAX_LISTED: usize = 100;
+/// Those shown for each disk.
+const MAX_VICTIMS: usize = 10;
 /// Longer texts, which only hostile names make, are cut.
 const MAX_TEXT_BYTES: usize = 4096;
 const SCRIPTS: [&str; 5] = [
@@ -66,7 +71,7 @@ struct Report<'a> {
 
 pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Error> {
     let above = Filter::new(selection, &engine.recording, Level::Above)?;
-    let Diagnosis { findings, notes } = diagnose(engine, selection, &above).await?;
+    let Diagnosis { findings, notes, waited_ns } = diagnose(engine, selection, &above).await?;
     let (filter, _) = Filter::lenient(selection, &engine.recording, Level::Block);
     let sql = fill(
         include_str!("devices.sql"),
@@ -90,7 +95,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
         "notes": notes.all().into_iter().take(MAX_LISTED).collect::<Vec<_>>(),
         "stage": engine.recording.whole_stage().column().trim_end_matches("_ns").to_uppercase(),
         "more_devices": more_devices,
-        "blame": report.blame(&above, &findings).await?,
+        "blame": report.blame(&above, &findings, &waited_ns).await?,
         "slowest": report.slowest().await?,
         "findings": findings.iter().map(finding).collect::<Vec<_>>(),
     });
@@ -174,11 +179,30 @@ impl Report<'_> {
         if disks.is_empty() { "false".into() } else { format!("({})", disks.join(" OR ")) }
     }
 
-    async fn blame(&mut self, filter: &Filter, findings: &[Finding]) -> Result<Vec<Value>, Error> {
+    /// The cgroups that can be among the victims shown, with a margin for ties and rounding.
+    fn likely_victims<'w>(&self, waited_ns: &'w Waited) -> BTreeSet<Option<&'w str>> {
+        let of_disk = |disk: DiskName| {
+            let mut all: Vec<_> = waited_ns.iter().filter(|((of, _), _)| *of == disk).collect();
+            all.sort_by_key(|&(_, ns)| Reverse(ns));
+            all.into_iter().take(2 * MAX_VICTIMS).map(|((_, cgroup), _)| cgroup.as_deref())
+        };
+        self.devices.iter().map(Device::name).flat_map(of_disk).collect()
+    }
+
+    async fn blame(
+        &mut self,
+        filter: &Filter,
+        findings: &[Finding],
+        waited_ns: &Waited,
+    ) -> Result<Vec<Value>, Error> {
         let is_by_process = findings.first().is_some_and(|finding| finding.is_told_by_process);
         let kind = if is_by_process { PartyKind::Process } else { PartyKind::Cgroup };
-        let waits = find_waits(self.engine, filter, kind).await?;
-        let sql = fill(include_str!("blame.sql"), &[("shown", &self.shown())]);
+        // The result is the same without the other victims, whose shares are most of the work.
+        let narrower = (!is_by_process).then(|| filter.among(&self.likely_victims(waited_ns)));
+        find_waits(self.engine, narrower.as_ref().unwrap_or(filter), kind).await?;
+        let (waits, victims) = (waits_sql(kind, filter), MAX_VICTIMS.to_string());
+        let sql =
+            fill(include_str!("blame.sql"), &[("shown", &self.shown()), ("victims", &victims)]);
         let mut rows = self.engine.answer(&sql).await?.rows()?;
         rows.iter_mut().for_each(|row| row["aggressor"] = row["aggressor"].take());
         self.queries.push(("Who waited for whom", format!("{waits}\n{sql}")));

@@ -9,7 +9,7 @@ use super::column::columns;
 use super::scan::{Deliver, TableRow};
 use crate::recording::names::Names;
 
-const BATCH_ROWS: usize = 1 << 13;
+pub const BATCH_ROWS: usize = 1 << 13;
 
 pub struct Stored<R>(pub R);
 

@@ -2,6 +2,7 @@
 
 mod activity;
 mod blame;
+mod blame_shares;
 mod column;
 pub mod describe;
 mod events;
@@ -9,6 +10,7 @@ mod io;
 mod pruning;
 mod requests;
 mod scan;
+mod sieve;
 mod small;
 mod standalone;
 mod throttle;

@@ -20,6 +20,7 @@ use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 
 use super::column::{self, ColumnDoc};
 use super::pruning;
+use super::sieve::Sieve;
 use crate::contention::LazyNorms;
 use crate::error::Error;
 use crate::recording::names::Names;
@@ -38,6 +39,7 @@ pub struct Reading<'a> {
     pub wanted: &'a Schema,
     pub period: Period,
     pub norms: &'a LazyNorms,
+    pub sieve: &'a Sieve,
 }
 
 pub trait TableRow: Sized + Send + Sync + 'static {
@@ -48,6 +50,8 @@ pub trait TableRow: Sized + Send + Sync + 'static {
     const ORDER: &'static [&'static str] = &[];
     /// Whether a row that began before its segment was among the I/Os and calls open at its start.
     const IS_CARRIED: bool = false;
+    /// The columns on which conditions let it spare work, through [`Reading::sieve`].
+    const SIFTED_BY: &'static [&'static str] = &[];
     /// What must have been recorded for the table to be whole.
     const SUBJECTS: &'static [&'static str];
 
@@ -66,6 +70,7 @@ pub struct Scan<R> {
     schema: SchemaRef,
     units: Arc<[Unit]>,
     norms: Arc<LazyNorms>,
+    sieve: Sieve,
     /// Given once, when a query first reads the table.
     warnings: (Once, Vec<String>),
     row: PhantomData<R>,
@@ -76,7 +81,14 @@ impl<R: TableRow> Scan<R> {
         let norms = Arc::clone(norms);
         let units = recording.units.as_slice().into();
         let warnings = (Once::new(), recording::not_recorded(recording, R::TABLE, R::SUBJECTS));
-        Self { schema: column::schema(R::COLUMNS), units, norms, warnings, row: PhantomData }
+        Self {
+            schema: column::schema(R::COLUMNS),
+            units,
+            norms,
+            sieve: Sieve::default(),
+            warnings,
+            row: PhantomData,
+        }
     }
 
     /// Declaring the order lets a timeline stream instead of being sorted.
@@ -111,7 +123,8 @@ impl<R: TableRow> TableProvider for Scan<R> {
         &self,
         filters: &[&Expr],
     ) -> Result<Vec<TableProviderFilterPushDown>> {
-        let support = |filter: &&Expr| match pruning::may_help(filter) {
+        let support = |filter: &&Expr| match pruning::may_help(filter) || Sieve::takes::<R>(filter)
+        {
             true => TableProviderFilterPushDown::Inexact,
             false => TableProviderFilterPushDown::Unsupported,
         };
@@ -138,12 +151,14 @@ impl<R: TableRow> TableProvider for Scan<R> {
         };
         let units: Vec<_> = self.units.iter().filter(may_match).collect();
         let count = session.config().target_partitions().min(units.len()).max(1);
+        let sieve = Sieve::new::<R>(filters, session);
         let partition = |first| -> Arc<dyn PartitionStream> {
             let units = units.iter().copied().skip(first).step_by(count).cloned().collect();
             Arc::new(Self {
                 schema: Arc::clone(&schema),
                 units,
                 norms: Arc::clone(&self.norms),
+                sieve: sieve.clone(),
                 warnings: (Once::new(), Vec::new()),
                 row: PhantomData,
             })
@@ -161,7 +176,7 @@ impl<R: TableRow> PartitionStream for Scan<R> {
     fn execute(&self, _context: Arc<TaskContext>) -> SendableRecordBatchStream {
         let (schema, units, norms) =
             (Arc::clone(&self.schema), Arc::clone(&self.units), Arc::clone(&self.norms));
-        let period = norms.recording.period;
+        let (period, sieve) = (norms.recording.period, self.sieve.clone());
         let mut stream = RecordBatchReceiverStreamBuilder::new(Arc::clone(&schema), READ_AHEAD);
         let batches = stream.tx();
         stream.spawn_blocking(move || {
@@ -179,7 +194,7 @@ impl<R: TableRow> PartitionStream for Scan<R> {
                 rows.clear();
                 if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             };
-            let reading = Reading { wanted: &schema, period, norms: &norms };
+            let reading = Reading { wanted: &schema, period, norms: &norms, sieve: &sieve };
             for unit in units.iter() {
                 match R::read(unit, &reading, &mut deliver) {
                     Ok(ControlFlow::Continue(())) => {}
@@ -200,7 +215,7 @@ impl<R: TableRow> PartitionStream for Scan<R> {
     }
 }
 
-fn batch<R: TableRow>(schema: &SchemaRef, rows: &[R], names: &Names) -> Result<RecordBatch> {
+pub fn batch<R: TableRow>(schema: &SchemaRef, rows: &[R], names: &Names) -> Result<RecordBatch> {
     let columns =
         schema.fields().iter().map(|field| R::column(field.name(), rows, names)).collect();
     let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
