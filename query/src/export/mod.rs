@@ -4,10 +4,12 @@ mod blktrace;
 pub mod cut;
 mod destination;
 pub mod manifest;
+pub mod origin;
 mod perfetto;
 mod pieces;
 pub mod tables;
 
+pub use self::pieces::table_file;
 use self::tables::Plan;
 use crate::cli::{ExportFormat, ExportOptions, Places};
 use crate::engine::Engine;

@@ -32,16 +32,12 @@ pub struct Piece {
     pub ledger_entry: Option<String>,
 }
 
-impl Piece {
-    pub fn file(&self, table: &str, extension: &str) -> String {
-        let start = time::zoned(self.first.start_ns, &TimeZone::UTC);
-        let (date, stamp) = (start.strftime("%F"), start.strftime("%Y%m%dT%H%M%SZ"));
-        let SegmentName { run, sequence, .. } = &self.first;
-        format!(
-            "{table}/host={}/date={date}/{stamp}_{run}_{sequence:08}.{extension}",
-            escaped(&self.host)
-        )
-    }
+/// The file of the piece that begins with `first`.
+pub fn table_file(table: &str, host: &str, first: &SegmentName, extension: &str) -> String {
+    let start = time::zoned(first.start_ns, &TimeZone::UTC);
+    let (date, stamp) = (start.strftime("%F"), start.strftime("%Y%m%dT%H%M%SZ"));
+    let (host, SegmentName { run, sequence, .. }) = (escaped(host), first);
+    format!("{table}/host={host}/date={date}/{stamp}_{run}_{sequence:08}.{extension}")
 }
 
 /// As Hive does, so that no name can leave its folder.

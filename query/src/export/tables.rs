@@ -14,7 +14,8 @@ use futures::{StreamExt, TryStreamExt};
 use super::cut::Cutter;
 use super::destination::Destination;
 use super::manifest::{MANIFEST, Manifest};
-use super::pieces::{Content, LEDGER, Ledger, Piece};
+use super::origin::{self, Origin};
+use super::pieces::{Content, LEDGER, Ledger, Piece, table_file};
 use crate::cli::{Format, Places};
 use crate::engine::Engine;
 use crate::error::Error;
@@ -147,7 +148,10 @@ impl Exporter<'_> {
         };
         for table in self.plan.tables.iter().filter(is_of_piece) {
             let mut batches = in_utc(engine.run_script(&self.query(table, piece)).await?);
-            let (schema, name) = (batches.schema(), piece.file(table.name, self.plan.format));
+            let (schema, name) = (
+                batches.schema(),
+                table_file(table.name, &piece.host, &piece.first, self.plan.format),
+            );
             let first = (&mut batches)
                 .try_filter(|batch| std::future::ready(batch.num_rows() > 0))
                 .try_next()
@@ -161,7 +165,8 @@ impl Exporter<'_> {
             };
             let batches = futures::stream::iter([Ok(first)]).chain(batches);
             let staged = self.staging.join("file");
-            self.encode(Box::pin(RecordBatchStreamAdapter::new(schema, batches)), &staged).await?;
+            let batches = Box::pin(RecordBatchStreamAdapter::new(schema, batches));
+            self.encode(batches, &staged, self.origin(table, piece)).await?;
             self.destination.publish(&staged, &name).await?;
             files += 1;
         }
@@ -183,12 +188,25 @@ impl Exporter<'_> {
         format!("SELECT * EXCEPT (host){run} FROM {} WHERE {condition}", table.name)
     }
 
-    async fn encode(&self, batches: Batches, path: &Path) -> Result<(), Error> {
+    /// For a file that queries can read in place of its segments. Cutting devices changes those.
+    fn origin(&self, table: &TableDoc, piece: &Piece) -> Option<Origin> {
+        let Content::Segments(units) = &piece.content else { return None };
+        (table.name == tables::READ_FROM_EXPORTS && self.cutter.disks.is_empty())
+            .then(|| Origin::of(units, self.engine.recording.period))
+    }
+
+    async fn encode(
+        &self,
+        batches: Batches,
+        path: &Path,
+        origin: Option<Origin>,
+    ) -> Result<(), Error> {
         let file = File::create(path).map_err(Error::writing(path))?;
-        let result = match self.plan.format {
-            "arrow" => output::write_arrow(batches, file).await,
-            "csv" => Output::to_file(file, Format::Csv).print(batches).await,
-            _ => Output::to_file(file, Format::Parquet).print(batches).await,
+        let result = match (self.plan.format, origin) {
+            ("arrow", _) => output::write_arrow(batches, file).await,
+            ("csv", _) => Output::to_file(file, Format::Csv).print(batches).await,
+            (_, Some(origin)) => origin::write(batches, file, path, origin).await,
+            (_, None) => Output::to_file(file, Format::Parquet).print(batches).await,
         };
         result.map_err(|error| match error {
             Error::Output(cause) => Error::writing(path)(cause),

@@ -198,17 +198,22 @@ impl Output {
     }
 
     async fn parquet(&mut self, mut batches: Batches) -> Result<(), Error> {
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::ZSTD(ZstdLevel::default()))
-            .set_max_row_group_row_count(Some(PARQUET_GROUP_ROWS));
-        let schema = Arc::clone(&batches.schema());
-        let mut file = ArrowWriter::try_new(&mut self.writer, schema, Some(properties.build()))
-            .map_err(unwritable)?;
+        let mut file = parquet_writer(&mut self.writer, batches.schema())?;
         while let Some(batch) = batches.try_next().await? {
             file.write(&batch).map_err(unwritable)?;
         }
         file.close().map(drop).map_err(unwritable)
     }
+}
+
+pub fn parquet_writer<W: Write + Send>(
+    file: W,
+    schema: Arc<Schema>,
+) -> Result<ArrowWriter<W>, Error> {
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_max_row_group_row_count(Some(PARQUET_GROUP_ROWS));
+    ArrowWriter::try_new(file, schema, Some(properties.build())).map_err(unwritable)
 }
 
 pub async fn write_arrow(mut batches: Batches, file: File) -> Result<(), Error> {
@@ -255,7 +260,7 @@ fn with_distinct_names(batches: Batches) -> Batches {
 }
 
 /// Keeps a closed pipe recognisable.
-fn unwritable(error: ParquetError) -> Error {
+pub fn unwritable(error: ParquetError) -> Error {
     Error::Output(match error {
         ParquetError::External(cause) => {
             cause.downcast().map_or_else(io::Error::other, |cause| *cause)

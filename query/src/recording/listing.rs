@@ -50,6 +50,11 @@ impl Location {
         self.bucket.is_some()
     }
 
+    /// `None` for a bucket.
+    pub fn folder(&self) -> Option<&Path> {
+        self.bucket.is_none().then_some(&self.path)
+    }
+
     pub fn source(&self) -> Arc<dyn Source> {
         match &self.bucket {
             Some(bucket) => Arc::clone(bucket) as _,

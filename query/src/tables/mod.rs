@@ -6,6 +6,7 @@ mod blame_shares;
 mod column;
 pub mod describe;
 mod events;
+mod exported;
 mod io;
 mod pruning;
 mod requests;
@@ -35,6 +36,9 @@ use crate::error::Error;
 use crate::link::ExplainedCall;
 use crate::pair::rows::{EventRow, IoRow, RequestRow};
 use crate::recording::Recording;
+
+/// The table whose exported files are read in place of their segments.
+pub const READ_FROM_EXPORTS: &str = IoRow::TABLE;
 
 pub struct TableDoc {
     pub name: &'static str,

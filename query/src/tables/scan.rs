@@ -19,8 +19,8 @@ use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 
 use super::column::{self, ColumnDoc};
-use super::pruning;
 use super::sieve::Sieve;
+use super::{READ_FROM_EXPORTS, exported, pruning};
 use crate::contention::LazyNorms;
 use crate::error::Error;
 use crate::recording::names::Names;
@@ -69,6 +69,7 @@ pub trait TableRow: Sized + Send + Sync + 'static {
 pub struct Scan<R> {
     schema: SchemaRef,
     units: Arc<[Unit]>,
+    exported: Vec<exported::Group>,
     norms: Arc<LazyNorms>,
     sieve: Sieve,
     /// Given once, when a query first reads the table.
@@ -84,6 +85,7 @@ impl<R: TableRow> Scan<R> {
         Self {
             schema: column::schema(R::COLUMNS),
             units,
+            exported: Vec::new(),
             norms,
             sieve: Sieve::default(),
             warnings,
@@ -149,14 +151,19 @@ impl<R: TableRow> TableProvider for Scan<R> {
         let may_match = |unit: &&Unit| {
             filters.iter().all(|filter| pruning::may_hold(&unit.segment, R::IS_CARRIED, filter))
         };
-        let units: Vec<_> = self.units.iter().filter(may_match).collect();
-        let count = session.config().target_partitions().min(units.len()).max(1);
+        let mut units: Vec<_> = self.units.iter().filter(may_match).collect();
+        let groups = match R::TABLE == READ_FROM_EXPORTS {
+            true => exported::replace(&mut units, R::TABLE, &schema, &self.norms.recording),
+            false => Vec::new(),
+        };
+        let count = session.config().target_partitions().min(units.len().max(groups.len())).max(1);
         let sieve = Sieve::new::<R>(filters, session);
         let partition = |first| -> Arc<dyn PartitionStream> {
             let units = units.iter().copied().skip(first).step_by(count).cloned().collect();
             Arc::new(Self {
                 schema: Arc::clone(&schema),
                 units,
+                exported: groups.iter().skip(first).step_by(count).cloned().collect(),
                 norms: Arc::clone(&self.norms),
                 sieve: sieve.clone(),
                 warnings: (Once::new(), Vec::new()),
@@ -179,7 +186,13 @@ impl<R: TableRow> PartitionStream for Scan<R> {
         let (period, sieve) = (norms.recording.period, self.sieve.clone());
         let mut stream = RecordBatchReceiverStreamBuilder::new(Arc::clone(&schema), READ_AHEAD);
         let batches = stream.tx();
+        let exported = self.exported.clone();
         stream.spawn_blocking(move || {
+            for group in &exported {
+                if group.read(&schema)?.any(|batch| batches.blocking_send(batch).is_err()) {
+                    return Ok(());
+                }
+            }
             let mut deliver = |rows: &mut Vec<R>, names: &Names| {
                 if period != Period::ALWAYS {
                     rows.retain(|row| period.contains(row.ts_ns() + names.wall_drift_ns));
