@@ -46,7 +46,7 @@ impl Engine {
     pub fn quietly(recording: Recording, source: &Recorded) -> Result<Self, Error> {
         let memory = FairSpillPool::new(source.memory.as_u64().try_into().unwrap_or(usize::MAX));
         let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory));
-        let runtime = runtime.with_temp_file_path(scratch::place()).build_arc()?;
+        let runtime = runtime.with_temp_file_path(scratch::folder()?).build_arc()?;
         let recording = Arc::new(recording);
         Self::new(Arc::clone(&recording), Arc::new(LazyNorms::new(recording)), runtime)
     }

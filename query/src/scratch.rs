@@ -1,5 +1,6 @@
 //! Temporary folders that last until the program ends.
 
+use std::fs;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
@@ -10,7 +11,7 @@ use crate::error::Error;
 static FOLDERS: Mutex<Vec<TempDir>> = Mutex::new(Vec::new());
 
 /// /tmp is often in memory, where large files do not belong.
-pub fn place() -> PathBuf {
+fn place() -> PathBuf {
     let on_disk = "/var/tmp";
     let is_usable = rustix::fs::access(on_disk, rustix::fs::Access::WRITE_OK).is_ok();
     if std::env::var_os("TMPDIR").is_none() && is_usable {
@@ -35,5 +36,11 @@ pub fn folder_in(parent: PathBuf) -> Result<PathBuf, Error> {
 }
 
 pub fn remove_all() {
-    FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    for folder in FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        // A query that has failed may still be spilling. It cannot follow its folder elsewhere.
+        let moved = folder.path().with_extension("removed");
+        if fs::rename(folder.path(), &moved).is_ok() {
+            let _ = fs::remove_dir_all(moved);
+        }
+    }
 }

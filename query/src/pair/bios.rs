@@ -145,6 +145,9 @@ impl<S: Sink + Default> Pairer<'_, S> {
             {
                 state.bio.steps = piece;
             }
+            if state.bio.parent.is_none() && !state.bio.is_piece {
+                return self.report_bio(slot, true);
+            }
             let bio = state.bio;
             let parent = self.parent_slot(&bio);
             if !bio.is_piece {
@@ -157,7 +160,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
                     reports.has_flush_clone |=
                         self.names.context(bio.queued.context).row.flags & flag::PREFLUSH != 0;
                 }
-                return self.report_bio(&bio, true);
+                return self.report_bio(slot, true);
             }
             let Some(parent) = parent else { return };
             self.report_piece(&bio, parent);
@@ -189,19 +192,20 @@ impl<S: Sink + Default> Pairer<'_, S> {
     }
 
     pub(super) fn report_open_bio(&mut self, slot: usize, may_have_ended: bool) {
-        let mut bio = self.slots[slot].bio;
+        let bio = &mut self.slots[slot].bio;
         bio.has_lost_events |= may_have_ended;
         // What an open piece is waiting for is not this bio's own request.
         if bio.open_pieces > 0 {
             bio.steps = Steps::default();
         }
         if !bio.is_piece {
-            self.report_bio(&bio, false);
+            self.report_bio(slot, false);
         }
     }
 
     #[inline]
-    fn report_bio(&mut self, bio: &Bio, has_ended: bool) {
+    fn report_bio(&mut self, slot: usize, has_ended: bool) {
+        let bio = &self.slots[slot].bio;
         // A bio that was remapped and nothing more has not been queued to this device.
         if self.is_replaying || (bio.is_announced && !has_ended) {
             return;
@@ -215,7 +219,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
             (false, None) => Outcome::InFlightThroughout,
         };
         let is_trusted = !bio.has_lost_events;
-        self.sink.io(IoRow {
+        let row = IoRow {
             id: bio.id,
             // Only a loss ends a parent first, and then a later segment would not know it.
             parent_id: bio
@@ -233,6 +237,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
             outcome,
             error: bio.error.or((has_ended && is_trusted).then_some(0)),
             vfs_id: None,
-        });
+        };
+        self.sink.io(row);
     }
 }

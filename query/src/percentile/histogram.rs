@@ -57,20 +57,25 @@ impl Histogram {
 
     #[inline]
     fn count(&mut self, bucket: u64, count: u64) {
-        if !self.exact.is_empty() {
-            for key in std::mem::take(&mut self.exact) {
-                self.count(key >> DROPPED_BITS, 1);
-            }
-        }
         let octave = bucket >> BUCKET_BITS;
-        let index = self
-            .octaves
-            .binary_search_by_key(&octave, |(octave, _)| *octave)
-            .unwrap_or_else(|index| {
-                self.octaves.insert(index, (octave, Box::new([0; BUCKETS])));
-                index
-            });
+        // The octaves mostly have no gaps.
+        let guess = octave.wrapping_sub(self.octaves.first().map_or(0, |(first, _)| *first));
+        let index = match self.octaves.get(guess as usize) {
+            Some((found, _)) if *found == octave && self.exact.is_empty() => guess as usize,
+            _ => self.find_octave(octave),
+        };
         self.octaves[index].1[bucket as usize % BUCKETS] += count;
+    }
+
+    #[inline(never)]
+    fn find_octave(&mut self, octave: u64) -> usize {
+        for key in std::mem::take(&mut self.exact) {
+            self.count(key >> DROPPED_BITS, 1);
+        }
+        self.octaves.binary_search_by_key(&octave, |(octave, _)| *octave).unwrap_or_else(|index| {
+            self.octaves.insert(index, (octave, Box::new([0; BUCKETS])));
+            index
+        })
     }
 
     fn buckets(&self) -> impl Iterator<Item = (u64, u64)> {
