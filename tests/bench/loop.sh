@@ -20,6 +20,11 @@ for round in 1 2 3 4 5; do
 done
 echo "IOPS, median of 5 interleaved runs: $(median "$scratch/without") without iorec, $(median "$scratch/with") with"
 echo "events lost: $(awk '/^recorded/ {lost += $(NF - 1)} END {print lost}' "$scratch"/round*.log)"
+for round in 1 2 3 4 5; do
+  if compgen -G "$scratch/round$round/*/*.loss.parquet" >/dev/null; then
+    ./ioquery sql "$scratch/round$round" 'SELECT source, kind, sum(events) AS events FROM loss GROUP BY ALL' 2>/dev/null
+  fi
+done
 echo "memory: $memory"
 
 # The kernel times its BPF programs for as long as this descriptor is open.

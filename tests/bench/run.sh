@@ -30,4 +30,5 @@ echo '== Memory with 1,000 devices and cgroups, in a Linux 6.1 guest'
 GUEST_TIMEOUT=1800 "$tests/guest" 6.1 "$work" crowd.sh
 
 echo '== Real time on this kernel, on a loop device in memory'
+cp "$programs/ioquery" .
 as_root bash loop.sh
