@@ -36,7 +36,7 @@ pub fn measure_again_if_off(check: fn()) {
         let cause = panic.downcast_ref::<String>().map_or("a check failed", String::as_str);
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         // Unlike `eprintln!`, this is not held back when the test passes.
-        writeln!(std::io::stderr(), "warning: measuring {test} again, as: {cause}").unwrap();
+        let _ = writeln!(std::io::stderr(), "warning: measuring {test} again, as: {cause}");
         check();
     }
 }
