@@ -54,6 +54,7 @@ pub fn setting<const POSITION: usize>() -> u32 {
 /// `T` must be an integer or a pointer, or a wrapper of one. A probe that asks for a field twice may
 /// get its first reading again, as a load costs seven instructions on Linux 6.1.
 #[inline(always)]
+#[expect(clippy::pointers_in_nomem_asm_block, reason = "no Rust code writes a kernel object")]
 pub fn load<T, const POSITION: usize>(object: Pointer) -> T {
     let value: u64;
     macro_rules! load {

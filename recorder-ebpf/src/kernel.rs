@@ -269,6 +269,7 @@ impl Task {
     /// The file of a descriptor, or null, in the form whose fields take no helper call to read.
     /// `None` where the kernel has no way to it, as on Linux 6.1 once the task has had many open.
     #[inline(always)]
+    #[expect(clippy::pointers_in_nomem_asm_block, reason = "it only adds to the pointer")]
     pub fn open_file(self, descriptor: u32) -> Option<OpenFile> {
         /// A task's first table of descriptors is an array inside its `files_struct`.
         const FIRST_TABLE_LENGTH: u32 = 64;
