@@ -124,7 +124,7 @@ kernel_object!(OpenFile {
     flags: u32 = file_flags,
     dentry: Dentry = file_dentry,
 });
-kernel_object!(Dentry { inode: Host = dentry_inode });
+kernel_object!(Dentry {});
 kernel_object!(Registers {
     number: u64 = registers_number,
     first: u32 = registers_first,
