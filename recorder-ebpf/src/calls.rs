@@ -93,7 +93,7 @@ fn count(state: &Pending) -> Option<u64> {
         return None;
     }
     let end_ns = now_ns();
-    let elapsed_ns = end_ns.saturating_sub(state.start_ns);
+    let elapsed_ns = (end_ns.wrapping_sub(state.start_ns) as i64).max(0) as u64;
     let (device, cgroup, op) = (state.device, state.cgroup, state.call.op());
     histogram::count(CellKey { device, cgroup, op, bucket: histogram::bucket(elapsed_ns) });
     let slow_ns = u64::from(config!(slow_call_high)) << 32 | u64::from(config!(slow_call_low));

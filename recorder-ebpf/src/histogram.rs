@@ -1,9 +1,11 @@
 //! Counts every call by device, cgroup, operation and latency. The recorder empties the cells.
 
 use iorec_schema::probe::calls::{CELL_WAYS, CellKey, look_up_bucket};
-use iorec_schema::probe::{kind, mix};
+use iorec_schema::probe::kind;
+use iorec_schema::probe::tables::CELL_GROUPS;
 
 use crate::blanks::wrapping_entry;
+use crate::pending::scatter;
 use crate::ring::{Ring, claim_word, increment};
 
 #[inline(always)]
@@ -31,7 +33,10 @@ pub fn count(key: CellKey) {
 #[inline(always)]
 fn count_in_cell(ring: Ring, key: u64) -> bool {
     // SAFETY: the field lies within the tables.
-    let cells = wrapping_entry(unsafe { &raw mut (*ring.tables).cells }, mix(0, key));
+    let cells = wrapping_entry(
+        unsafe { &raw mut (*ring.tables).cells },
+        scatter(key, CELL_GROUPS as u32).into(),
+    );
     // A key may end up in two cells, whose counts the recorder adds.
     (0..CELL_WAYS).any(|way| {
         // SAFETY: `cells` is a map value.

@@ -69,7 +69,13 @@ impl Entry {
 
 #[inline(always)]
 fn bucket_of(key: u64) -> u32 {
-    (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - BUCKETS.ilog2())) as u32
+    scatter(key, BUCKETS)
+}
+
+/// Hashes a key to a position below `entries`, which is a power of two.
+#[inline(always)]
+pub fn scatter(key: u64, entries: u32) -> u32 {
+    (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - entries.ilog2())) as u32
 }
 
 /// [`ENTRIES`] if it is absent. The verifier checks an exported function once, and any other at

@@ -33,8 +33,11 @@ impl<T: Copy> Sparse<T> {
 
     /// Gives the position of each row's value, for rows that are asked for in rising order.
     fn positions(&self) -> impl FnMut(usize) -> Option<usize> {
-        let ones =
-            |bytes: &[u8]| bytes.iter().map(|byte| byte.count_ones() as usize).sum::<usize>();
+        let ones = |bytes: &[u8]| {
+            let (words, rest) = bytes.as_chunks();
+            let words = words.iter().map(|&word| u64::from_ne_bytes(word).count_ones());
+            words.chain(rest.iter().map(|byte| byte.count_ones())).sum::<u32>() as usize
+        };
         let (mut counted, mut before) = (0, 0);
         move |row| {
             let (byte, bit) = (self.present[row / 8], 1 << (row % 8));
