@@ -5,9 +5,11 @@ use std::sync::Arc;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::physical_plan::collect;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::{DFParser, Statement};
 use futures::TryStreamExt;
+use futures::future::try_join;
 use jiff::tz::TimeZone;
 
 use crate::cli::Recorded;
@@ -15,6 +17,7 @@ use crate::contention::LazyNorms;
 use crate::error::Error;
 use crate::output::answer::Answer;
 use crate::recording::{self, Recording};
+use crate::tables::SharedScan;
 use crate::{output, overlaps, percentile, scratch, tables, time};
 
 pub struct Engine {
@@ -61,12 +64,7 @@ impl Engine {
         norms: Arc<LazyNorms>,
         runtime: Arc<RuntimeEnv>,
     ) -> Result<Self, Error> {
-        let config = SessionConfig::new()
-            .with_information_schema(true)
-            .set_str("datafusion.execution.time_zone", &time::SQL_ZONE);
-        let session = SessionContext::new_with_config_rt(config, runtime);
-        session.register_udaf(percentile::function());
-        session.register_udtf(overlaps::NAME, Arc::new(overlaps::Function));
+        let session = new_session(runtime);
         tables::register(&session, &recording, &norms)?;
         Ok(Self { recording, norms, session })
     }
@@ -111,5 +109,60 @@ impl Engine {
     pub async fn answer(&self, sql: &str) -> Result<Answer, Error> {
         let batches = self.run_script(sql).await?;
         Ok(Answer { schema: batches.schema(), batches: batches.try_collect().await? })
+    }
+
+    /// The same for two queries that each read `io` once, from one pass over it.
+    pub async fn answer_both(&self, first: &str, second: &str) -> Result<(Answer, Answer), Error> {
+        let scan = Arc::new(SharedScan::new(self.session.table_provider("io").await?));
+        let session = new_session(self.session.runtime_env());
+        session.register_table("io", Arc::clone(&scan) as _)?;
+        let plan = async |sql| session.sql(sql).await?.create_physical_plan().await;
+        let [first, second] = [plan(first).await?, plan(second).await?].map(async |plan| {
+            let schema = plan.schema();
+            Ok(Answer { schema, batches: collect(plan, session.task_ctx()).await? })
+        });
+        Ok(try_join(try_join(first, second), scan.feed(&session.state())).await?.0)
+    }
+}
+
+fn new_session(runtime: Arc<RuntimeEnv>) -> SessionContext {
+    let config = SessionConfig::new()
+        .with_information_schema(true)
+        .set_str("datafusion.execution.time_zone", &time::SQL_ZONE);
+    let session = SessionContext::new_with_config_rt(config, runtime);
+    session.register_udaf(percentile::function());
+    session.register_udtf(overlaps::NAME, Arc::new(overlaps::Function));
+    session
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn queries_that_share_a_pass_answer_as_they_do_alone() {
+        let recording = concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/mixed").into();
+        let memory = bytesize::ByteSize::gib(1);
+        let source = Recorded { recording, since: None, until: None, memory };
+        let engine = Engine::open(&source).unwrap();
+        let queries = [
+            "SELECT count(*) FROM io",
+            "SELECT host, op, sum(bytes) FROM io GROUP BY 1, 2 ORDER BY 1, 2",
+            "SELECT io_id, q2c_ns FROM io WHERE op = 'read' ORDER BY 2 DESC, 1 LIMIT 3",
+            "SELECT count(*) FROM (SELECT sector FROM io LIMIT 1)",
+            "SELECT count(*) FROM io WHERE host = 'absent'",
+            "SELECT count(*) FROM io WHERE false",
+        ];
+        let mut alone = Vec::new();
+        for sql in queries {
+            alone.push((sql, engine.answer(sql).await.unwrap().rows().unwrap()));
+        }
+        for (first, first_rows) in &alone {
+            for (second, second_rows) in &alone {
+                let both = engine.answer_both(first, second).await.unwrap();
+                assert_eq!(&both.0.rows().unwrap(), first_rows, "{first} beside {second}");
+                assert_eq!(&both.1.rows().unwrap(), second_rows, "{second} beside {first}");
+            }
+        }
     }
 }

@@ -73,11 +73,13 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
     let above = Filter::new(selection, &engine.recording, Level::Above)?;
     let Diagnosis { findings, notes, waited_ns } = diagnose(engine, selection, &above).await?;
     let (filter, _) = Filter::lenient(selection, &engine.recording, Level::Block);
-    let sql = fill(
-        include_str!("devices.sql"),
-        &[("filter", &filter.every_layer()), ("latency", engine.recording.whole_stage().column())],
-    );
-    let mut devices: Vec<Device> = engine.answer(&sql).await?.parse()?;
+    let latency = ("latency", engine.recording.whole_stage().column());
+    let devices_sql =
+        fill(include_str!("devices.sql"), &[("filter", &filter.every_layer()), latency]);
+    let slowest_sql =
+        fill(include_str!("slowest.sql"), &[("top_layer", &filter.for_top_layer()), latency]);
+    let (devices, slowest) = engine.answer_both(&devices_sql, &slowest_sql).await?;
+    let mut devices: Vec<Device> = devices.parse()?;
     devices.sort_by_key(|device| findings.iter().all(|finding| finding.disk != device.name()));
     let more_devices = devices.split_off(devices.len().min(MAX_DEVICES)).len();
     let mut report = Report { engine, filter, devices, queries: Vec::new() };
@@ -96,7 +98,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
         "stage": engine.recording.whole_stage().column().trim_end_matches("_ns").to_uppercase(),
         "more_devices": more_devices,
         "blame": report.blame(&above, &findings, &waited_ns).await?,
-        "slowest": report.slowest().await?,
+        "slowest": report.slowest(slowest.table()?, slowest_sql),
         "findings": findings.iter().map(finding).collect::<Vec<_>>(),
     });
     // With only an I/O or two in each bin, the charts would be noise.
@@ -209,21 +211,13 @@ impl Report<'_> {
         Ok(rows)
     }
 
-    async fn slowest(&mut self) -> Result<Value, Error> {
-        let sql = fill(
-            include_str!("slowest.sql"),
-            &[
-                ("top_layer", &self.filter.for_top_layer()),
-                ("latency", self.engine.recording.whole_stage().column()),
-            ],
-        );
-        let mut table = self.engine.answer(&sql).await?.table()?;
+    fn slowest(&mut self, mut table: TextTable, sql: String) -> Value {
         table.remove_empty_columns();
         if !self.filter.has_several_hosts {
             table.remove("host");
         }
         self.queries.push(("Slowest I/Os", sql));
-        Ok(cells(&table))
+        cells(&table)
     }
 
     async fn charts(&mut self, bins: Bins) -> Result<Vec<Value>, Error> {
@@ -249,8 +243,8 @@ impl Report<'_> {
             ("Percentiles and stages", fill(include_str!("series.sql"), &terms)),
             ("Writeback and throttling", fill(include_str!("lanes.sql"), &terms)),
         ];
-        let heat: Vec<OfDisk<_>> = self.engine.answer(&queries[0].1).await?.parse()?;
-        let series: Vec<OfDisk<_>> = self.engine.answer(&queries[1].1).await?.parse()?;
+        let (heat, series) = self.engine.answer_both(&queries[0].1, &queries[1].1).await?;
+        let (heat, series): (Vec<OfDisk<_>>, Vec<OfDisk<_>>) = (heat.parse()?, series.parse()?);
         let waits: Vec<OfDisk<_>> = self.engine.answer(&queries[2].1).await?.parse()?;
         self.queries.extend(queries);
         let stacks = Stacks::of(&self.engine.recording);
