@@ -4,10 +4,12 @@
 //! within 2^-11 (0.05%) of anything in it. The hdrhistogram crate has the same bound but takes a
 //! quarter of a megabyte for each group, and a per-interval query has thousands of small groups.
 
+use std::collections::BTreeMap;
+
 const BUCKET_BITS: u32 = 10;
 const BUCKETS: usize = 1 << BUCKET_BITS;
 const DROPPED_BITS: u32 = 52 - BUCKET_BITS;
-/// Up to this many values are kept as they are, which is exact and smaller than two octaves.
+/// Up to this many values are kept as they are, which is exact.
 const MAX_EXACT: usize = 2 * BUCKETS;
 const SIGN: u64 = 1 << 63;
 
@@ -24,8 +26,10 @@ fn value(key: u64) -> f64 {
 #[derive(Debug, Default)]
 pub struct Histogram {
     exact: Vec<u64>,
-    /// Counts by power of two, in order. Empty while `exact` is in use.
-    octaves: Vec<(u64, Box<[u64; BUCKETS]>)>,
+    /// The counts' low bits by power of two, in order. Empty while `exact` is in use.
+    octaves: Vec<(u64, Box<[u16; BUCKETS]>)>,
+    /// By bucket, the rest of the few counts that are larger.
+    carries: BTreeMap<u64, u64>,
     /// The smallest and largest key.
     range: Option<(u64, u64)>,
 }
@@ -64,7 +68,12 @@ impl Histogram {
             Some((found, _)) if *found == octave && self.exact.is_empty() => guess as usize,
             _ => self.find_octave(octave),
         };
-        self.octaves[index].1[bucket as usize % BUCKETS] += count;
+        let low = &mut self.octaves[index].1[bucket as usize % BUCKETS];
+        let sum = u64::from(*low) + count;
+        *low = sum as u16;
+        if sum > u16::MAX.into() {
+            *self.carries.entry(bucket).or_default() += sum - u64::from(*low);
+        }
     }
 
     #[inline(never)]
@@ -83,6 +92,8 @@ impl Histogram {
             .octaves
             .iter()
             .flat_map(|(octave, counts)| (octave << BUCKET_BITS..).zip(counts.iter().copied()));
+        let carry = |bucket| self.carries.get(&bucket).copied().unwrap_or(0);
+        let all = all.map(move |(bucket, low)| (bucket, u64::from(low) + carry(bucket)));
         all.filter(|&(_, count)| count > 0)
     }
 
@@ -114,26 +125,29 @@ impl Histogram {
         Some(if below == above { below } else { below + (above - below) * position.fract() })
     }
 
-    /// The range, the number of exact values, those values, then pairs of bucket and count.
+    /// The range, the number of exact values, those values, then each bucket above its count.
     pub fn to_words(&self) -> Vec<u64> {
         let Some((lowest, highest)) = self.range else { return Vec::new() };
         let head = [lowest, highest, self.exact.len() as u64]
             .into_iter()
             .chain(self.exact.iter().copied());
-        head.chain(self.buckets().flat_map(<[u64; 2]>::from)).collect()
+        head.chain(self.buckets().map(|(bucket, count)| bucket << DROPPED_BITS | count)).collect()
     }
 
     pub fn merge_words(&mut self, words: &[u64]) {
         let [lowest, highest, exact, rest @ ..] = words else { return };
         let (exact, buckets) = rest.split_at(*exact as usize);
         exact.iter().for_each(|&key| self.add_key(key));
-        buckets.chunks_exact(2).for_each(|pair| self.count(pair[0], pair[1]));
+        buckets
+            .iter()
+            .for_each(|word| self.count(word >> DROPPED_BITS, word % (1 << DROPPED_BITS)));
         self.widen(*lowest);
         self.widen(*highest);
     }
 
     pub fn allocated_bytes(&self) -> usize {
-        8 * (self.exact.capacity() + self.octaves.len() * BUCKETS + self.octaves.capacity() * 2)
+        let words = self.exact.capacity() + 2 * (self.octaves.capacity() + self.carries.len());
+        8 * words + self.octaves.len() * size_of::<[u16; BUCKETS]>()
     }
 }
 
@@ -173,7 +187,18 @@ mod tests {
                     "{count} values, {fraction}: {found} for {exact}"
                 );
             }
-            assert!(whole.allocated_bytes() < 128 << 10);
+            assert!(whole.allocated_bytes() < 32 << 10);
+        }
+    }
+
+    #[test]
+    fn large_counts_of_one_value_are_kept_whole() {
+        for count in [65_535, 65_536, 65_537, 200_000] {
+            let (mut part, mut whole) = (Histogram::default(), Histogram::default());
+            (0..count).for_each(|_| [512.0, 4096.0].into_iter().for_each(|value| part.add(value)));
+            (0..3).for_each(|_| whole.merge_words(&part.to_words()));
+            let counts = Vec::from_iter(whole.buckets().map(|(_, count)| count));
+            assert_eq!(counts, [3 * count; 2]);
         }
     }
 
