@@ -128,13 +128,9 @@ pub fn report_submission(bio: Bio, kind: u8) -> Option<()> {
     let task = Task::current();
     let cgroup = names::announce_bio_cgroup(bio, task);
     let contents = Contents::of(bio, task, event.ring);
-    let is_released =
-        task.workqueue() == u64::from_ne_bytes(*b"kthrotld") && task.pending_bios().is_null();
     let flags = (contents.content as u8) << flag::CONTENT_SHIFT
-        | flag_if(task.acts_for_kernel(), flag::BY_KERNEL)
-        | flag_if(task.is_kernel_thread(), flag::KERNEL_THREAD)
         | flag_if(filter::is_recorder(), flag::RECORDER)
-        | flag_if(is_released, flag::RELEASED);
+        | if task.acts_for_kernel() { kernel_flags(task) } else { 0 };
     event.push(
         kind,
         flags,
@@ -148,6 +144,15 @@ pub fn report_submission(bio: Bio, kind: u8) -> Option<()> {
             }
         },
     )
+}
+
+#[inline(always)]
+fn kernel_flags(task: Task) -> u8 {
+    let is_released =
+        task.workqueue() == u64::from_ne_bytes(*b"kthrotld") && task.pending_bios().is_null();
+    flag::BY_KERNEL
+        | flag_if(task.is_kernel_thread(), flag::KERNEL_THREAD)
+        | flag_if(is_released, flag::RELEASED)
 }
 
 #[inline(always)]

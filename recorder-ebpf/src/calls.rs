@@ -96,8 +96,9 @@ fn count(state: &Pending) -> Option<u64> {
     let elapsed_ns = (end_ns.wrapping_sub(state.start_ns) as i64).max(0) as u64;
     let (device, cgroup, op) = (state.device, state.cgroup, state.call.op());
     histogram::count(CellKey { device, cgroup, op, bucket: histogram::bucket(elapsed_ns) });
-    let slow_ns = u64::from(config!(slow_call_high)) << 32 | u64::from(config!(slow_call_low));
-    (elapsed_ns >= slow_ns).then_some(end_ns)
+    let low_ns = u64::from(config!(slow_call_low));
+    (elapsed_ns >= low_ns && (elapsed_ns - low_ns) >> 32 >= config!(slow_call_high).into())
+        .then_some(end_ns)
 }
 
 #[inline(never)]
