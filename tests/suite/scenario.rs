@@ -35,10 +35,14 @@ pub fn measure_again_if_off(check: fn()) {
     if let Err(panic) = std::panic::catch_unwind(check) {
         let cause = panic.downcast_ref::<String>().map_or("a check failed", String::as_str);
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // Unlike `eprintln!`, this is not held back when the test passes.
-        let _ = writeln!(std::io::stderr(), "warning: measuring {test} again, as: {cause}");
+        warn(&format!("measuring {test} again, as: {cause}"));
         check();
     }
+}
+
+/// Unlike `eprintln!`, this is not held back when the test passes.
+fn warn(message: &str) {
+    let _ = writeln!(std::io::stderr(), "warning: {message}");
 }
 
 pub fn program(profile: &str, name: &str) -> PathBuf {
@@ -58,6 +62,22 @@ impl Scenario {
     }
 
     pub fn run_with_hardware(name: &str, kernel: Kernel, qemu_options: &[&str]) -> Self {
+        let scenario = Self::stage(name, kernel, qemu_options);
+        if kernel.0.is_some() || !scenario.lacks_completions() {
+            return scenario;
+        }
+        warn(&format!("staging {name} again, as the kernel withheld completions"));
+        Self::stage(name, kernel, qemu_options)
+    }
+
+    /// Some kernels now and then do not run a probe. Then no count can be exact.
+    fn lacks_completions(&self) -> bool {
+        let mut query = Command::new(program("debug", "ioquery"));
+        query.arg("sql").arg(self.path("rec")).arg("SELECT source FROM loss");
+        text(&query.output().unwrap().stdout).contains("unexplained")
+    }
+
+    fn stage(name: &str, kernel: Kernel, qemu_options: &[&str]) -> Self {
         let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
         let folder = TempDir::with_prefix(format!("iorec-{name}-")).unwrap();
         let script = format!("{name}.sh");
