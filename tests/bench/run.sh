@@ -23,8 +23,9 @@ echo "bytes for each read: blktrace $(($(cat nullb0.blktrace.* | wc -c) / 100000
 
 "$tests/bench/queries.sh" "$programs/ioquery"
 
-echo '== Encoding alone, on synthetic records'
-(cd "$tests" && cargo bench --quiet --locked --package iorec-segment --bench encode)
+echo '== Encoding alone on one core, on synthetic records'
+core=$(awk '$1 == "Cpus_allowed_list:" {print $2 + 0}' /proc/self/status)
+(cd "$tests" && taskset --cpu-list "$core" cargo bench --quiet --locked --package iorec-segment --bench encode)
 
 echo '== Memory with 1,000 devices and cgroups, in a Linux 6.1 guest'
 GUEST_TIMEOUT=1800 "$tests/guest" 6.1 "$work" crowd.sh
