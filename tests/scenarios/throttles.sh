@@ -26,11 +26,12 @@ for index in 0 1; do
   else
     echo "$number 20" >"$cgroup_folder/blkio.throttle.read_iops_device" 2>/dev/null ||
       echo "$number riops=20" >"$cgroup_folder/io.max"
-    # A limit for this device alone, in place of the host's.
+    # A limit for this device alone, in place of the host's. It is so low that every write stalls,
+    # which dwarfs the time that a busy host keeps the writer from a CPU.
     limits=/sys/class/bdi/$number
     on_exit "echo 0 >$limits/strict_limit; echo 100 >$limits/max_ratio"
     echo 1 >"$limits/strict_limit"
-    echo 1048576 >"$limits/max_bytes"
+    echo 131072 >"$limits/max_bytes"
   fi
 done
 if in_guest; then
@@ -40,7 +41,7 @@ fi
 
 start_recorder rec --rotate 1s "${devices[@]/#/--device=}"
 for index in 0 1; do
-  in_cgroup "$cgroup_folder" stall "writer$index" "${folders[index]}" "$(in_guest && echo 16 || echo 200)"
+  in_cgroup "$cgroup_folder" stall "writer$index" "${folders[index]}" "$(in_guest && echo 16 || echo 64)"
   sync --file-system "${folders[index]}"
   for engine in psync io_uring; do
     in_cgroup "$cgroup_folder" named "$engine$index" fio --name=reader --filename="${folders[index]}/table" \
