@@ -118,6 +118,8 @@ fn btrfs_is_followed_to_its_device(kernel: Kernel) {
         );
     }
     assert_eq!(recording.count("io WHERE file NOT LIKE '/%'"), 0);
-    // Its flusher's budget says nothing about the pages.
-    assert_eq!(recording.rows("SELECT count(*) > 0, count(pages) FROM writeback"), ["true,0"]);
+    // Its flusher's budget says nothing about the pages. The disk's own flusher may pass by, idle.
+    let passes = "SELECT count(*) > 0, count(pages) FROM writeback
+                  WHERE (reason = 'periodic' AND pages = 0) IS NOT TRUE";
+    assert_eq!(recording.rows(passes), ["true,0"]);
 }
