@@ -63,18 +63,20 @@ impl Scenario {
 
     pub fn run_with_hardware(name: &str, kernel: Kernel, qemu_options: &[&str]) -> Self {
         let scenario = Self::stage(name, kernel, qemu_options);
-        if kernel.0.is_some() || !scenario.lacks_completions() {
+        if !scenario.missed_probe_runs(kernel) {
             return scenario;
         }
-        warn(&format!("staging {name} again, as the kernel withheld completions"));
+        warn(&format!("staging {name} again, as the kernel did not run a probe"));
         Self::stage(name, kernel, qemu_options)
     }
 
-    /// Some kernels now and then do not run a probe. Then no count can be exact.
-    fn lacks_completions(&self) -> bool {
+    /// Kernels now and then do not run a probe, and then no count can be exact. The guests' kernels
+    /// count each time, so `unexplained` loss there would be our own fault.
+    fn missed_probe_runs(&self, kernel: Kernel) -> bool {
         let mut query = Command::new(program("debug", "ioquery"));
         query.arg("sql").arg(self.path("rec")).arg("SELECT source FROM loss");
-        text(&query.output().unwrap().stdout).contains("unexplained")
+        let sources = text(&query.output().unwrap().stdout);
+        sources.contains("probe_skipped") || kernel.0.is_none() && sources.contains("unexplained")
     }
 
     fn stage(name: &str, kernel: Kernel, qemu_options: &[&str]) -> Self {
