@@ -3,29 +3,52 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= $(HOME)/.local
 
+GUEST_KERNELS := 6.1 6.12
 GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
-TEST_PACKAGES := $(GUEST_PACKAGES) blktrace bsdutils btrfs-progs curl dmsetup e2fsprogs fio mdadm mount \
-	openssl python3 sg3-utils socat util-linux xfsprogs
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest tests/scenarios/*.sh tests/bench/*.sh) \
+TEST_PACKAGES := $(GUEST_PACKAGES) blktrace bpftrace bsdutils btrfs-progs curl dmsetup e2fsprogs fio linux-perf \
+	mdadm mount openssl procps python3 sg3-utils socat util-linux xfsprogs
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest* tests/scenarios/*.sh tests/bench/*.sh) \
 	tests/notebooks/environment.sh $(wildcard packaging/deb/p*)
 
-.PHONY: demo test incidents test-spark test-packages lint ebpf bench soak install deb deb-recorder recorder build release toolchain
+# Cargo builds dependencies again for each selection of packages that changes their features. So
+# there are just two: the packages that link DataFusion, as `build` made it, and all the others.
+ENGINE_PACKAGES := ioquery iorec-analysis
+TEST_ENGINE := cargo test --locked --no-fail-fast $(addprefix --package ,$(ENGINE_PACKAGES))
+TEST_OTHERS := cargo test --locked --no-fail-fast --workspace $(addprefix --exclude ,$(ENGINE_PACKAGES))
+
+.PHONY: demo quick test test-unit test-tools test-kernels test-notebooks incidents test-spark test-packages \
+	lint lint-layout ebpf bench soak install deb deb-recorder recorder debug-ioquery build release \
+	test-programs lint-programs toolchain
 
 demo: build
 	scripts/demo $(TARGET)/release/iorec $(TARGET)/debug/ioquery
 
-test: build
-	scripts/install-packages $(TEST_PACKAGES)
-	scripts/install-s3-server
-	scripts/install-browser
-	@# By itself ioquery reuses the DataFusion that `build` made. The workspace's features would rebuild it.
-	cargo test --locked --package ioquery --no-fail-fast
-	cargo test --locked --workspace --exclude ioquery --no-fail-fast
-	scripts/test-notebooks $(TARGET)/debug/ioquery
+# It needs no root, no guest and nothing installed. It leaves the two slowest to test-unit: the
+# stored releases, and pairing across every cut between segments.
+quick: lint-layout
+	$(TEST_ENGINE) --lib --bins --test text -- --skip where_segments_are_cut
+	$(TEST_OTHERS)
 
-incidents: build
-	scripts/install-packages $(TEST_PACKAGES)
-	cargo test --locked --package iorec-tests --test incidents
+# Two suites at once would keep each other's guests off the CPU, so this is no list of prerequisites.
+test:
+	$(MAKE) --jobs=1 test-unit test-tools test-notebooks test-kernels
+
+test-unit: toolchain
+	$(TEST_ENGINE)
+	$(TEST_OTHERS)
+
+test-tools: debug-ioquery test-programs
+	$(TEST_OTHERS) --test tools
+
+# With ONLY=TEXT, these two run just the tests whose names contain it.
+test-kernels: build test-programs
+	$(TEST_OTHERS) --test kernels -- $(ONLY)
+
+incidents: build test-programs
+	$(TEST_OTHERS) --test incidents -- $(ONLY)
+
+test-notebooks: debug-ioquery
+	scripts/test-notebooks $(TARGET)/debug/ioquery
 
 test-spark: build
 	scripts/test-spark $(TARGET)/debug/ioquery
@@ -33,23 +56,24 @@ test-spark: build
 test-packages: release
 	scripts/test-packages $(TARGET)/release --cargo
 
-lint: toolchain
-	scripts/install-packages shellcheck
-	cargo fmt --all --check
+lint: lint-layout lint-programs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --package iorec-tests --test incidents -- -D warnings
+	cargo clippy --locked --workspace --test tools --test kernels --test incidents -- -D warnings
 	scripts/ebpf lint
 	scripts/ebpf check
-	scripts/install-browser
 	npm --prefix tests/browser run --silent types
 	scripts/lint-python
 	shellcheck --external-sources --source-path=tests/scenarios $(SHELL_SCRIPTS)
+
+lint-layout: toolchain
+	cargo fmt --all --check
+	cargo run --locked --package check-imports
 
 ebpf: toolchain
 	scripts/ebpf build
 
 bench: release
-	scripts/install-packages $(TEST_PACKAGES) bpftrace time
+	scripts/install-packages $(TEST_PACKAGES) time
 	tests/bench/run.sh $(TARGET)/release
 
 soak: build
@@ -69,11 +93,26 @@ deb-recorder: recorder
 recorder: toolchain
 	cargo build --locked --release --package iorec
 
-build: recorder
+debug-ioquery: toolchain
 	cargo build --locked --package ioquery
+
+build: recorder debug-ioquery
 
 release: recorder
 	cargo build --locked --release --package ioquery
+
+test-programs:
+	scripts/install-packages $(TEST_PACKAGES)
+	for version in $(GUEST_KERNELS); do scripts/install-kernel $$version >/dev/null || exit; done
+	scripts/install-s3-server
+	scripts/install-python notebooks
+	scripts/install-browser
+
+lint-programs: toolchain
+	scripts/install-packages shellcheck
+	scripts/install-browser
+	scripts/ebpf install
+	scripts/install-python lint
 
 toolchain:
 	@command -v cargo >/dev/null || { echo 'Install Rust 1.95 or later first: see https://rustup.rs' >&2; exit 1; }

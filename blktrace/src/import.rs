@@ -3,11 +3,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use iorec_tracker::import::Importer;
+
 use crate::destination::Destination;
 use crate::error::Error;
-use crate::input::{Input, Merge, find};
+use crate::input::{Input, Merge, StandardInput, find};
 use crate::matcher::Matcher;
-use crate::segments::Segments;
+use crate::names::Names;
+use crate::run::describe_run;
 use crate::survey::{Repeats, Survey};
 use crate::warnings::warnings;
 
@@ -56,11 +59,12 @@ pub struct Report {
 
 /// Writes one capture as a recording at `out`, which must be absent or an empty folder.
 ///
-/// Each input is a file, a folder, the base name of per-CPU files, or `-` for standard input.
+/// Each input is a file, a folder, the base name of per-CPU files, or `-` for `standard_input`.
 pub fn import(
     inputs: &[PathBuf],
     out: &Path,
     options: &Options,
+    standard_input: Option<StandardInput>,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Report, Error> {
     let mut paths = inputs.iter().map(|input| find(input)).collect::<Result<Vec<_>, _>>()?.concat();
@@ -69,7 +73,8 @@ pub fn import(
     let destination = Destination::new(out)?;
     let bytes_read = Rc::new(Cell::new(0));
     let open = |(index, path): (usize, &PathBuf)| {
-        Input::new(path, &destination.scratch().join(format!("copy-{index}")), &bytes_read)
+        let copy = destination.scratch().join(format!("copy-{index}"));
+        Input::new(path, &copy, &bytes_read, standard_input)
     };
     let mut inputs = paths.iter().enumerate().map(open).collect::<Result<Vec<_>, _>>()?;
 
@@ -80,8 +85,11 @@ pub fn import(
     let survey = Survey::of(&mut inputs, destination.scratch(), &mut tick)?;
 
     let offset_ns = survey.wall_offset_ns().unwrap_or(-survey.first_ns);
-    let mut segments = Segments::new(&destination.recording(), &survey, options, offset_ns);
-    let mut matcher = Matcher::new(&survey, segments.writer.namer(), offset_ns);
+    let names = Names::new(&survey, &options.device_names);
+    let run = describe_run(&survey, &options.host, &names, offset_ns);
+    let mut importer =
+        Importer::new(&destination.recording(), run, names.for_importer(), options.segment_events);
+    let mut matcher = Matcher::new(&survey, &names, offset_ns);
     let readers = inputs.iter().map(Input::read_in_order).collect::<Result<Vec<_>, _>>()?;
     let mut merge = Merge::new(readers.into_iter().flatten().collect())?;
     let (mut repeats, mut read) = (Repeats::default(), 0);
@@ -90,8 +98,8 @@ pub fn import(
             continue;
         }
         if !repeats.is_repeat(&trace) {
-            segments.make_room(trace.time_ns + offset_ns)?;
-            matcher.push(&trace, &mut segments.writer);
+            importer.make_room(trace.time_ns + offset_ns)?;
+            matcher.push(&trace, &mut importer);
         }
         read += 1;
         if read % PROGRESS_EVENTS == 0 {
@@ -99,23 +107,21 @@ pub fn import(
             report_progress(size + share as u64);
         }
     }
-    let tally = matcher.finish(&mut segments.writer);
+    let tally = matcher.finish(&mut importer);
     let end_ns = survey.last_ns + offset_ns;
-    segments.seal(end_ns + 1, true)?;
+    let imported = importer.finish(end_ns + 1)?;
     destination.publish()?;
     report_progress(2 * size);
 
-    let lost_events = segments.writer.lost_events;
-    let names = segments.writer.namer();
     Ok(Report {
         files: inputs.len(),
         events: read - repeats.count,
         devices: survey.devices.keys().map(|&number| names.name(number)).collect(),
-        segments: segments.sealed,
+        segments: imported.segments,
         start_ns: survey.first_ns + offset_ns,
         end_ns,
         has_wall_clock: survey.wall_offset_ns().is_some(),
-        lost_events,
-        warnings: warnings(&survey, &tally, repeats.count, names),
+        lost_events: imported.lost_events,
+        warnings: warnings(&survey, &tally, repeats.count, &names),
     })
 }

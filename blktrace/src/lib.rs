@@ -1,8 +1,8 @@
 //! Imports blktrace captures as recordings, and writes events as blktrace and blkparse do.
 //!
 //! An import reads its input twice. The first pass learns what the capture holds and lacks. The
-//! second matches events by sector and gives them made-up addresses, after which the recorder's own
-//! tracker and writer treat them as they treat the probes' records.
+//! second matches events by sector and reports them to an [`iorec_tracker::import::Importer`], which
+//! treats them as the recorder treats the probes' records.
 //!
 //! This crate's Rust interface is internal to iorec.
 
@@ -15,7 +15,7 @@ mod import;
 mod input;
 mod matcher;
 mod names;
-mod segments;
+mod run;
 mod survey;
 mod trace;
 mod warnings;
@@ -23,4 +23,4 @@ mod warnings;
 pub use error::{Error, Place, SyntaxError};
 pub use export::{ActionMask, EventRow, LineFormat, Writer};
 pub use import::{Options, Progress, Report, import};
-pub use input::is_capture;
+pub use input::{StandardInput, is_capture};

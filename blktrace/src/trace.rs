@@ -1,6 +1,10 @@
 //! One blktrace record, whichever form it came in, and the numbers that the format gives things.
 
-/// The magic number, less its last byte, which is the version.
+use iorec_schema::operation::flag;
+use iorec_tracker::import::Operation;
+
+/// The magic number, less its last byte, which is the version:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/blktrace_api.h#L95-L96>
 pub const MAGIC: u32 = 0x6561_7400;
 pub const CATEGORY_SHIFT: u32 = 16;
 /// With these limits no sum of times, and no offset in bytes, overflows.
@@ -8,6 +12,7 @@ pub const MAX_TIME_NS: u64 = 1 << 61;
 pub const MAX_SECTOR: u64 = 1 << 53;
 pub const SECOND_NS: i64 = 1_000_000_000;
 
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/blktrace_api.h#L10-L33>
 pub mod category {
     pub const READ: u32 = 1 << 0;
     pub const WRITE: u32 = 1 << 1;
@@ -18,7 +23,8 @@ pub mod category {
     pub const REQUEUE: u32 = 1 << 5;
     pub const ISSUE: u32 = 1 << 6;
     pub const COMPLETE: u32 = 1 << 7;
-    /// The event of an ordinary request, as opposed to a bio's.
+    /// The event of an ordinary request, as opposed to a bio's:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L838-L841>
     pub const FS: u32 = 1 << 8;
     pub const PASSTHROUGH: u32 = 1 << 9;
     pub const NOTIFY: u32 = 1 << 10;
@@ -31,23 +37,25 @@ pub mod category {
     pub const LATER_SHIFT: u32 = 16;
 }
 
-pub const LATER_OPERATIONS: [&str; 7] = [
-    "zone_append",
-    "zone_reset",
-    "zone_reset_all",
-    "zone_finish",
-    "zone_open",
-    "zone_close",
-    "write_zeroes",
+const LATER_OPERATIONS: [Operation; 7] = [
+    Operation::ZoneAppend,
+    Operation::ZoneReset,
+    Operation::ZoneResetAll,
+    Operation::ZoneFinish,
+    Operation::ZoneOpen,
+    Operation::ZoneClose,
+    Operation::WriteZeroes,
 ];
 
-/// The actions of a record with the `NOTIFY` category.
+/// The actions of a record with the `NOTIFY` category:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/blktrace_api.h#L62-L67>
 pub mod note {
     pub const PROCESS: u8 = 0;
     pub const CLOCK: u8 = 1;
 }
 
-/// Those up to `Remap` have their numbers in the format.
+/// Those up to `Remap` have their numbers in the format:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/blktrace_api.h#L38-L57>
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Kind {
@@ -176,6 +184,41 @@ pub struct Trace {
 impl Trace {
     pub fn has(&self, categories: u32) -> bool {
         self.categories & categories != 0
+    }
+
+    #[inline]
+    pub fn operation(&self) -> Operation {
+        let later = (self.categories >> category::LATER_SHIFT).trailing_zeros() as usize;
+        match () {
+            () if self.has(category::PASSTHROUGH) => Operation::Passthrough,
+            () if later < LATER_OPERATIONS.len() => LATER_OPERATIONS[later],
+            () if self.has(category::DISCARD) => Operation::Discard,
+            () if self.bytes == 0 && self.has(category::FLUSH) => Operation::Flush,
+            () if self.bytes == 0 => Operation::Other,
+            () if self.has(category::WRITE) => Operation::Write,
+            () if self.has(category::READ) => Operation::Read,
+            () => Operation::Other,
+        }
+    }
+
+    /// As a recording has them.
+    #[inline]
+    pub fn flags(&self) -> i64 {
+        let bit = |category, flag| if self.has(category) { flag } else { 0 };
+        bit(category::FLUSH, flag::PREFLUSH)
+            | bit(category::FUA, flag::FUA)
+            | bit(category::AHEAD, flag::READAHEAD)
+            | bit(category::SYNC, flag::SYNC)
+            | bit(category::META, flag::METADATA)
+    }
+
+    /// Up to Linux 4.11 a positive error is the driver's own status.
+    pub fn errno(&self) -> Option<i64> {
+        const EIO: i64 = 5;
+        match i64::from(self.error as i16) {
+            0 => None,
+            error => Some(if error < 0 { -error } else { EIO }),
+        }
     }
 
     /// Text gives no length for the end of a passthrough command, and no category for an action,

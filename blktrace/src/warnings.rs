@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use iorec_schema::terminal::{Spelling, escape};
+
 use crate::input::cpu_file_name;
 use crate::matcher::Tally;
 use crate::names::Names;
-use crate::survey::{FileSurvey, Habits, MAX_NAMES, Survey};
+use crate::survey::{DeviceSurvey, FileSurvey, MAX_NAMES, Survey};
 use crate::trace::{Kind, SECOND_NS};
 
 /// Files and devices that are named in one sentence. The rest are counted.
@@ -55,7 +57,7 @@ pub fn warnings(survey: &Survey, tally: &Tally, repeats: u64, names: &Names) -> 
     let counted = counted.into_iter().filter(|&(count, _)| count > 0);
     all.extend(counted.map(|(count, sentence)| sentence.replace('#', &count.to_string())));
     // A file's name can hold anything.
-    all.into_iter().map(|sentence| sentence.replace(char::is_control, " ")).collect()
+    all.into_iter().map(|sentence| escape(&sentence, Spelling::Space).into_owned()).collect()
 }
 
 fn list(items: impl IntoIterator<Item = String>) -> Option<String> {
@@ -100,28 +102,27 @@ fn missing_cpus(files: &[FileSurvey]) -> Option<String> {
 }
 
 fn missing_actions(survey: &Survey, names: &Names) -> Vec<String> {
-    type Lack<'a> = (&'a dyn Fn(&Habits) -> bool, &'a str);
+    type Lack<'a> = (&'a dyn Fn(&DeviceSurvey) -> bool, &'a str);
     let lacks: [Lack; 4] = [
         (
-            &|habits| !habits.has(Kind::Queue) && habits.request_sources.is_empty(),
+            &|seen| !seen.has(Kind::Queue) && seen.request_sources.is_empty(),
             "no Q events of #, so Q2C and the submitters are unknown, and each I/O is a whole request",
         ),
         (
-            &|habits| habits.takes_requests() && !habits.has(Kind::Dispatch),
+            &|seen| seen.takes_requests() && !seen.has(Kind::Dispatch),
             "no D events of #, so Q2D, D2C and queue depths are unknown",
         ),
         (
-            &|habits| !survey.shows_completions(habits),
+            &|seen| !survey.shows_completions(seen),
             "no C events of #, so every I/O there is partial, with no latencies",
         ),
         (
-            &Habits::hides_flush_ends,
+            &DeviceSurvey::hides_flush_ends,
             "no ends of flushes on #, so a write that asks for one ends with its data",
         ),
     ];
     let describe = |(is_lacking, what): Lack| {
-        let lacking =
-            survey.devices.iter().filter(|(_, habits)| habits.has_io() && is_lacking(habits));
+        let lacking = survey.devices.iter().filter(|(_, seen)| seen.has_io() && is_lacking(seen));
         let devices = list(lacking.map(|(&number, _)| names.name(number)))?;
         Some(format!("The capture has {}.", what.replace('#', &devices)))
     };

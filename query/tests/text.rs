@@ -2,7 +2,8 @@
 //!
 //! A case is a `#` comment, a `$` command (continued on `>` lines) and its output, standard error
 //! last. Commands run in an empty folder, with `ioquery` on the path, `$REC` and `$REC2` the recordings
-//! of formats 1 and 2, and `$SAMPLES` the samples. `UPDATE=1` rewrites the files: review the difference.
+//! of formats 1 and 2, `$SAMPLES` the samples and `$CASES` the folder of hard cases. `UPDATE=1` rewrites
+//! the files: review the difference.
 
 use std::fs;
 use std::path::Path;
@@ -18,6 +19,7 @@ fn run(command: &str) -> String {
         .env("REC", root.join("tests/recordings/format-1"))
         .env("REC2", root.join("tests/recordings/format-2"))
         .env("SAMPLES", root.join("../samples"))
+        .env("CASES", root.join("tests/cases"))
         .envs([("TZ", "UTC"), ("LC_ALL", "C"), ("RUST_BACKTRACE", "0"), ("COLUMNS", "100")])
         .output()
         .unwrap();

@@ -1,10 +1,13 @@
 //! The block layer's tracepoints. Each program is named after the one that it attaches to.
 
-use iorec_schema::probe::{MAX_LINKS, Record, failure, flag, kind};
+use iorec_abi::records::block::{
+    self, BioMerge, Complete, Dispatch, MAX_LINKS, Remap, RequestStep, Unplug,
+};
+use iorec_abi::{Flags, Kind, failure, kind};
 
 use crate::contents::Contents;
 use crate::kernel::{Bio, Disk, Queue, Request, Task, repeat};
-use crate::ring::{Ring, count_failure, describe_task, flag_if};
+use crate::ring::{Ring, count_failure, describe_task};
 use crate::{filter, names};
 
 programs! { btf_tracepoint, BtfTracePointContext:
@@ -13,48 +16,59 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 
     block_getrq(context) {
-        BioEvent::filtered(Bio(context.arg(0)))?.push(kind::GET_REQUEST, 0, |record| {
+        let event = BioEvent::filtered(Bio(context.arg(0)))?;
+        event.ring.push(kind::GET_REQUEST, Flags::NONE, |record| {
+            event.describe(&mut record.bio);
             record.tid = Task::current().tid();
         })
     }
 
     block_bio_backmerge(context) {
-        report_bio(Bio(context.arg(0)), kind::BACK_MERGE)
+        report_merge(Bio(context.arg(0)), kind::BACK_MERGE)
     }
 
     block_bio_frontmerge(context) {
-        report_bio(Bio(context.arg(0)), kind::FRONT_MERGE)
+        report_merge(Bio(context.arg(0)), kind::FRONT_MERGE)
     }
 
     block_split(context) {
         let bio = Bio(context.arg(0));
-        // Device-mapper passes the remainder itself; others pass the front, chained to the rest.
+        // Device-mapper passes the remainder itself; others pass the front, chained to the rest:
+        // https://github.com/gregkh/linux/blob/v6.12.122/drivers/md/dm.c#L2044-L2045
+        // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-merge.c#L123-L124
         let is_remainder = bio.sector() as u32 == context.arg::<u32>(1);
         let parent = if is_remainder { bio.0 as u64 } else { bio.private() };
-        BioEvent::filtered(bio)?.push(kind::SPLIT, 0, |record| record.peer = parent)
+        let event = BioEvent::filtered(bio)?;
+        event.ring.push(kind::SPLIT, Flags::NONE, |record| {
+            event.describe(&mut record.bio);
+            record.parent = parent;
+        })
     }
 
     block_bio_remap(context) {
         let event = BioEvent::filtered(Bio(context.arg(0)))?;
-        let (source, sector) = (context.arg(1), context.arg(2));
+        let (device, sector) = (context.arg(1), context.arg(2));
         names::announce_disk(event.ring, event.disk, event.disk_number);
         let queued = u32::from(event.bio.flags()) & config!(bio_queued) != 0;
-        event.push(kind::REMAP, flag_if(queued, flag::QUEUED), |record| {
-            record.detail = source;
-            record.peer = sector;
+        event.ring.push(kind::REMAP, Remap::QUEUED.when(queued), |record| {
+            event.describe(&mut record.bio);
+            record.source_device = device;
+            record.source_sector = sector;
         })
     }
 
     block_bio_complete(context) {
         let bio = Bio(context.arg(1));
-        BioEvent::filtered(bio)?.push(kind::BIO_COMPLETE, 0, |record| {
-            record.detail = bio.status().into();
-            record.peer = bio.private();
+        let event = BioEvent::filtered(bio)?;
+        event.ring.push(kind::BIO_COMPLETE, Flags::NONE, |record| {
+            event.describe(&mut record.bio);
+            record.status = bio.status().into();
+            record.private = bio.private();
         })
     }
 
     block_rq_insert(context) {
-        RequestEvent::filtered(Request(context.arg(0)))?.push(kind::INSERT, 0, |_| {})
+        report_step(Request(context.arg(0)), kind::INSERT)
     }
 
     block_rq_issue(context) {
@@ -65,81 +79,106 @@ programs! { btf_tracepoint, BtfTracePointContext:
             names::announce_disk(event.ring, event.disk, event.disk_number);
         }
         if is_lite {
-            return event.push_lone_dispatch();
+            return event.push_request_only_dispatch();
         }
-        event.push(kind::DISPATCH, event.link_bios(), |_| {})
+        let flags = event.link_bios(Dispatch::HAS_LINKS);
+        event.ring.push(kind::DISPATCH, flags, |record| event.describe(&mut record.request))
     }
 
     block_rq_requeue(context) {
-        RequestEvent::filtered(Request(context.arg(0)))?.push(kind::REQUEUE, 0, |_| {})
+        report_step(Request(context.arg(0)), kind::REQUEUE)
     }
 
     block_rq_merge(context) {
-        RequestEvent::filtered(Request(context.arg(0)))?.push(kind::REQUEST_MERGE, 0, |_| {})
+        report_step(Request(context.arg(0)), kind::REQUEST_MERGE)
     }
 
     block_rq_complete(context) {
         let request = Request(context.arg(0));
         let (status, bytes) = (context.arg::<u8>(1), context.arg::<u32>(2));
         let event = RequestEvent::filtered(request)?;
-        let mut flags = flag_if(bytes < request.size(), flag::PARTIAL)
-            | flag_if(request.flags() & config!(flush_sequence) != 0, flag::FLUSH_SEQUENCE);
+        let mut flags = Complete::PARTIAL.when(bytes < request.size())
+            | Complete::FLUSH_SEQUENCE.when(request.flags() & config!(flush_sequence) != 0);
         if request.state() == config!(request_idle) {
             // No dispatch has linked the bios of a request that fails before the driver sees it.
-            flags |= flag::UNSENT | flag_if(config!(is_lite) != 0, flag::LONE) | event.link_bios();
+            flags |= Complete::UNSENT
+                | Complete::REQUEST_ONLY.when(config!(is_lite) != 0)
+                | event.link_bios(Complete::HAS_LINKS);
         }
-        event.push(kind::COMPLETE, flags, |record| {
-            record.bytes = bytes;
-            record.detail = status.into();
+        event.ring.push(kind::COMPLETE, flags, |record| {
+            event.describe(&mut record.request);
+            record.request.bytes = bytes;
+            record.status = status.into();
         })
     }
 
     block_rq_remap(context) {
         let clone = Request(context.arg(0));
-        let source = context.arg(1);
+        let device = context.arg(1);
         let event = RequestEvent::filtered(clone)?;
         names::announce_disk(event.ring, event.disk, event.disk_number);
-        event.push(kind::REQUEST_REMAP, 0, |record| {
-            record.detail = source;
-            // Device-mapper points this at its private data, which follows the original request.
-            record.peer = clone.end_io_data().wrapping_sub(config!(request_struct_size).into());
+        event.ring.push(kind::REQUEST_REMAP, Flags::NONE, |record| {
+            record.clone = clone.0 as u64;
+            record.sector = clone.sector();
+            record.bytes = clone.size();
+            record.op_flags = clone.op_flags();
+            record.disk = event.disk_number;
+            record.source_device = device;
+            // Device-mapper points this at its private data, which follows the original request:
+            // https://github.com/gregkh/linux/blob/v6.12.122/drivers/md/dm-rq.c#L337
+            // https://github.com/gregkh/linux/blob/v6.12.122/include/linux/blk-mq.h#L995-L998
+            record.original = clone.end_io_data().wrapping_sub(config!(request_struct_size).into());
         })
     }
 
     block_plug(context) {
-        push_task_event(Queue(context.arg(0)), kind::PLUG, 0, 0)
+        let (disk, task) = filtered_task(Queue(context.arg(0)))?;
+        Ring::current().push(kind::PLUG, Flags::NONE, |record| {
+            record.disk = disk.number();
+            describe_task(&mut record.task, task);
+        })
     }
 
     block_unplug(context) {
-        let flags = flag_if(context.arg::<u8>(2) != 0, flag::EXPLICIT);
-        push_task_event(Queue(context.arg(0)), kind::UNPLUG, flags, context.arg(1))
+        let (flags, requests) = (Unplug::EXPLICIT.when(context.arg::<u8>(2) != 0), context.arg(1));
+        let (disk, task) = filtered_task(Queue(context.arg(0)))?;
+        Ring::current().push(kind::UNPLUG, flags, |record| {
+            record.disk = disk.number();
+            record.requests = requests;
+            describe_task(&mut record.task, task);
+        })
     }
 
     block_rq_tag_wait(context) {
-        push_task_event(Queue(context.arg(0)), kind::TAG_WAIT, 0, 0)
+        let (disk, task) = filtered_task(Queue(context.arg(0)))?;
+        Ring::current().push(kind::TAG_WAIT, Flags::NONE, |record| {
+            record.disk = disk.number();
+            describe_task(&mut record.task, task);
+        })
     }
 }
 
 /// Reports a bio with all that its submitter can tell about it.
 #[inline(always)]
-pub fn report_submission(bio: Bio, kind: u8) -> Option<()> {
+pub fn report_submission(bio: Bio, kind: Kind<block::Queue>) -> Option<()> {
     let event = BioEvent::filtered(bio)?;
     names::announce_disk(event.ring, event.disk, event.disk_number);
     let task = Task::current();
     let cgroup = names::announce_bio_cgroup(bio, task);
     let contents = Contents::of(bio, task, event.ring);
-    let flags = (contents.content as u8) << flag::CONTENT_SHIFT
-        | flag_if(filter::is_recorder(), flag::RECORDER)
-        | if task.acts_for_kernel() { kernel_flags(task) } else { 0 };
-    event.push(
+    let flags = block::Queue::carrying(contents.content)
+        | block::Queue::RECORDER.when(filter::is_recorder())
+        | if task.acts_for_kernel() { kernel_flags(task) } else { Flags::NONE };
+    event.ring.push(
         kind,
         flags,
         #[inline(always)]
         |record| {
-            record.detail = cgroup;
-            record.peer = contents.name;
-            describe_task(record, task);
-            if kind == kind::QUEUE {
+            event.describe(&mut record.bio);
+            record.cgroup = cgroup;
+            record.file = contents.name;
+            describe_task(&mut record.task, task);
+            if kind.code() == kind::QUEUE.code() {
                 contents.note_queued(record.ts_ns);
             }
         },
@@ -147,30 +186,31 @@ pub fn report_submission(bio: Bio, kind: u8) -> Option<()> {
 }
 
 #[inline(always)]
-fn kernel_flags(task: Task) -> u8 {
+fn kernel_flags(task: Task) -> Flags<block::Queue> {
     let is_released =
         task.workqueue() == u64::from_ne_bytes(*b"kthrotld") && task.pending_bios().is_null();
-    flag::BY_KERNEL
-        | flag_if(task.is_kernel_thread(), flag::KERNEL_THREAD)
-        | flag_if(is_released, flag::RELEASED)
+    block::Queue::BY_KERNEL
+        | block::Queue::KERNEL_THREAD.when(task.is_kernel_thread())
+        | block::Queue::RELEASED.when(is_released)
 }
 
 #[inline(always)]
-pub fn report_bio(bio: Bio, kind: u8) -> Option<()> {
-    BioEvent::filtered(bio)?.push(kind, 0, |_| {})
+fn report_merge(bio: Bio, kind: Kind<BioMerge>) -> Option<()> {
+    let event = BioEvent::filtered(bio)?;
+    event.ring.push(kind, Flags::NONE, |record| event.describe(&mut record.bio))
 }
 
 #[inline(always)]
-fn push_task_event(queue: Queue, kind: u8, flags: u8, detail: u32) -> Option<()> {
+fn report_step(request: Request, kind: Kind<RequestStep>) -> Option<()> {
+    let event = RequestEvent::filtered(request)?;
+    event.ring.push(kind, Flags::NONE, |record| event.describe(&mut record.request))
+}
+
+/// The queue's disk and the running task, if the filters keep them.
+#[inline(always)]
+fn filtered_task(queue: Queue) -> Option<(Disk, Task)> {
     let (disk, task) = (queue.disk(), Task::current());
-    if disk.0.is_null() || !filter::keeps_task(disk.number(), task) {
-        return None;
-    }
-    Ring::current().push(kind, flags, |record| {
-        record.disk = disk.number();
-        record.detail = detail;
-        describe_task(record, task);
-    })
+    (!disk.0.is_null() && filter::keeps_task(disk.number(), task)).then_some((disk, task))
 }
 
 struct BioEvent {
@@ -194,27 +234,20 @@ impl BioEvent {
     }
 
     #[inline(always)]
-    fn push(&self, kind: u8, flags: u8, fill: impl FnOnce(&mut Record)) -> Option<()> {
-        self.ring.push(
-            kind,
-            flags,
-            #[inline(always)]
-            |record| {
-                describe_bio(record, self.bio, self.disk_number);
-                record.partition = self.partition;
-                fill(record);
-            },
-        )
+    fn describe(&self, part: &mut block::Bio) {
+        describe_bio(part, self.bio, self.disk_number);
+        part.partition = self.partition;
     }
 }
 
+/// Fills in all but the partition.
 #[inline(always)]
-fn describe_bio(record: &mut Record, bio: Bio, disk: u32) {
-    record.object = bio.0 as u64;
-    record.sector = bio.sector();
-    record.bytes = bio.size();
-    record.op_flags = bio.op_flags();
-    record.disk = disk;
+fn describe_bio(part: &mut block::Bio, bio: Bio, disk: u32) {
+    part.address = bio.0 as u64;
+    part.sector = bio.sector();
+    part.bytes = bio.size();
+    part.op_flags = bio.op_flags();
+    part.disk = disk;
 }
 
 struct RequestEvent {
@@ -241,21 +274,18 @@ impl RequestEvent {
     }
 
     #[inline(always)]
-    fn push(&self, kind: u8, flags: u8, fill: impl FnOnce(&mut Record)) -> Option<()> {
-        self.ring.push(kind, flags, |record| {
-            record.object = self.request.0 as u64;
-            record.peer = self.first_bio.0 as u64;
-            record.sector = self.request.sector();
-            record.bytes = self.request.size();
-            record.op_flags = self.request.op_flags();
-            record.disk = self.disk_number;
-            fill(record);
-        })
+    fn describe(&self, part: &mut block::Request) {
+        part.address = self.request.0 as u64;
+        part.first_bio = self.first_bio.0 as u64;
+        part.sector = self.request.sector();
+        part.bytes = self.request.size();
+        part.op_flags = self.request.op_flags();
+        part.disk = self.disk_number;
     }
 
     /// With no probe on bios, the dispatch has to say whose the request is.
     #[inline(always)]
-    fn push_lone_dispatch(&self) -> Option<()> {
+    fn push_request_only_dispatch(&self) -> Option<()> {
         let (bio, mut cgroup, mut partition) = (self.first_bio, 0, 0);
         if !bio.0.is_null() {
             partition = bio.device().number();
@@ -264,26 +294,27 @@ impl RequestEvent {
                 cgroup = names::announce_cgroup(group.controller().cgroup());
             }
         }
-        self.push(kind::DISPATCH, flag::LONE, |record| {
-            (record.detail, record.partition) = (cgroup, partition)
+        self.ring.push(kind::DISPATCH, Dispatch::REQUEST_ONLY, |record| {
+            self.describe(&mut record.request);
+            (record.cgroup, record.partition) = (cgroup, partition);
         })
     }
 
-    /// Sends a link for each bio after the first, and returns the flag that says so.
+    /// Sends a link for each bio after the first, and returns `has_links` if there are any.
     #[inline(always)]
-    fn link_bios(&self) -> u8 {
+    fn link_bios<R>(&self, has_links: Flags<R>) -> Flags<R> {
         if config!(is_lite) != 0 || self.first_bio.0.is_null() {
-            return 0;
+            return Flags::NONE;
         }
         let next = self.first_bio.next();
         if next.0.is_null() {
-            return 0;
+            return Flags::NONE;
         }
         let mut walk = BioWalk { next, request: self.request.0 as u64, disk: self.disk_number };
         if repeat(MAX_LINKS, &mut walk, link_next) == MAX_LINKS {
             count_failure(failure::BIO_LINK);
         }
-        flag::HAS_LINKS
+        has_links
     }
 }
 
@@ -296,10 +327,10 @@ struct BioWalk {
 /// Returns 1 to end the loop.
 extern "C" fn link_next(_step: u64, walk: &mut BioWalk) -> i64 {
     let bio = walk.next;
-    Ring::current().push(kind::LINK, 0, |record| {
-        describe_bio(record, bio, walk.disk);
-        record.partition = bio.device().number();
-        record.peer = walk.request;
+    Ring::current().push(kind::LINK, Flags::NONE, |record| {
+        describe_bio(&mut record.bio, bio, walk.disk);
+        record.bio.partition = bio.device().number();
+        record.request = walk.request;
     });
     walk.next = bio.next();
     walk.next.0.is_null().into()

@@ -1,13 +1,13 @@
 //! The life of a file operation, whichever hooks see it begin and end.
 
-use iorec_schema::probe::calls::{Call, CellKey};
-use iorec_schema::probe::kind;
-use iorec_schema::probe::pending::Pending;
+use iorec_abi::calls::{Call, CellKey};
+use iorec_abi::pending::Pending;
+use iorec_abi::{Flags, kind};
 
 use crate::files::StoredFile;
 use crate::kernel::Task;
 use crate::pending::Entry;
-use crate::remote::File;
+use crate::probe_read::{File, Inode, file_type};
 use crate::ring::{Ring, now_ns};
 use crate::{files, filter, histogram, names, paths, sleeps};
 
@@ -53,6 +53,21 @@ pub fn name(state: &mut Pending) -> u64 {
         state.name = paths::name_file(File(state.file));
     }
     state.name
+}
+
+/// The name under which the thread is using the inode's cache or, failing that, any name. A block
+/// device's cache has none of its own.
+#[inline(never)]
+pub fn name_cache(inode: Inode) -> u64 {
+    let task = Task::current();
+    match of_thread(task) {
+        Some(entry) if File(entry.state.file).mapping().host() == inode => {
+            note_caller(entry.state, task);
+            name(entry.state)
+        }
+        _ if inode.file_type() == file_type::BLOCK_DEVICE => 0,
+        _ => paths::name(inode.any_dentry()),
+    }
 }
 
 /// The entry of the thread's call, if it is in one.
@@ -107,11 +122,11 @@ fn report(state: &mut Pending, end_ns: u64, result: i64) -> bool {
     if files::is_always_synced(File(state.file)) {
         state.call.0 |= Call::SYNCED;
     }
-    let pushed = Ring::current().push(kind::CALL, 0, |record| {
+    let pushed = Ring::current().push(kind::CALL, Flags::NONE, |record| {
         state.describe(record);
         // Naming took time that is not the call's, and the row must agree with its bucket.
         record.ts_ns = end_ns;
-        record.sector = result as u64;
+        record.result = result;
     });
     pushed.is_some()
 }

@@ -1,17 +1,20 @@
 //! Finds out what a bio carries, and for which file.
 
-use iorec_schema::probe::calls::Call;
-use iorec_schema::probe::{Content, OP_MASK, OP_WRITE, kind};
+use iorec_abi::calls::Call;
+use iorec_abi::records::block::{Content, OP_MASK, OP_WRITE};
+use iorec_abi::{Flags, kind};
 
 use crate::kernel::{Bio, Task, address_in, address_of, low_half};
 use crate::pending::Entry;
-use crate::remote::{File, Inode, Iocb, Page, Vector, file_type, peek};
+use crate::probe_read::{Inode, Iocb, Page, Vector, file_type, peek};
 use crate::ring::Ring;
 use crate::{calls, paths, writeback};
 
-/// `IOCB_DIRECT`.
+/// `IOCB_DIRECT`:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/fs.h#L359>
 const DIRECT_IOCB: u32 = 1 << 17;
-/// The low bits of a page's mapping, which are set if it belongs to no file.
+/// The low bits of a page's mapping, which are set if it belongs to no file:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/page-flags.h#L673-L676>
 const MAPPING_TAGS: u64 = 3;
 
 /// More than the size of XFS's `xlog_in_core`.
@@ -35,7 +38,8 @@ impl Contents {
             return contents;
         }
         let is_write = op_flags & OP_MASK == OP_WRITE;
-        // ext4 writes a file's data from its journal's thread too.
+        // ext4 writes a file's data from its journal's thread too:
+        // https://github.com/gregkh/linux/blob/v6.12.122/fs/jbd2/commit.c#L546
         let is_journal_thread =
             task.is_kernel_thread() && task.comm()[0] << 24 == u64::from_ne_bytes(*b"\0\0\0jbd2/");
         if op_flags & config!(op_metadata) != 0 {
@@ -91,7 +95,7 @@ impl Contents {
         if inode.file_type() == file_type::BLOCK_DEVICE && (!is_marked || inode.is_held_device()) {
             self.content = Content::Metadata;
         } else if is_marked {
-            (self.content, self.name) = (Content::Cached, name_cache(inode));
+            (self.content, self.name) = (Content::Cached, calls::name_cache(inode));
         }
         inode
     }
@@ -110,8 +114,10 @@ impl Contents {
 
     #[inline(never)]
     fn inspect_asynchronous(&mut self, bio: Bio) -> bool {
-        // A direct I/O's state begins with its `kiocb`. A lone bio is part of that state, and any
-        // other points to it.
+        // A direct I/O's state begins with its `kiocb`. A single bio is part of that state, and any
+        // other points to it:
+        // https://github.com/gregkh/linux/blob/v6.12.122/fs/iomap/direct-io.c#L37-L38
+        // https://github.com/gregkh/linux/blob/v6.12.122/block/fops.c#L110-L119
         let (address, device) = (address_of(bio.0), bio.device().number());
         let around =
             |offset: u32| if offset == 0 { 0 } else { address.wrapping_sub(offset.into()) };
@@ -163,7 +169,7 @@ fn is_marked(page_flags: u32, is_write: bool) -> bool {
     page_flags & if is_write { config!(page_writeback) } else { config!(page_locked) } != 0
 }
 
-/// Whether plain loads show that the bio begins in a process's own memory, and is no swapping.
+/// Whether direct loads show that the bio begins in a process's own memory, and is no swapping.
 #[inline(always)]
 fn is_of_process(bio: Bio, is_write: bool) -> bool {
     if bio.vector_index() != 0 {
@@ -175,23 +181,10 @@ fn is_of_process(bio: Bio, is_write: bool) -> bool {
         && !is_marked(page.flags() as u32, is_write)
 }
 
-/// The name under which the thread is using the inode's cache or, failing that, any name. A block
-/// device's cache has none of its own.
-#[inline(never)]
-pub fn name_cache(inode: Inode) -> u64 {
-    let task = Task::current();
-    match calls::of_thread(task) {
-        Some(entry) if File(entry.state.file).mapping().host() == inode => {
-            calls::note_caller(entry.state, task);
-            calls::name(entry.state)
-        }
-        _ if inode.file_type() == file_type::BLOCK_DEVICE => 0,
-        _ => paths::name(inode.any_dentry()),
-    }
-}
-
 /// md writes its superblocks with a journal's flags too. XFS's bio is part of its log buffer,
-/// which it also points to.
+/// which it also points to:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/drivers/md/md.c#L1029-L1032>
+/// <https://github.com/gregkh/linux/blob/v6.12.122/fs/xfs/xfs_log.c#L1670-L1673>
 #[inline(always)]
 fn is_log_buffer(bio: Bio) -> bool {
     address_of(bio.0).wrapping_sub(bio.private()) < LOG_BUFFER_BYTES
@@ -201,10 +194,10 @@ fn is_log_buffer(bio: Bio) -> bool {
 fn report_pages(bio: Bio, ring: Ring, inode: Inode, folio: Page) {
     writeback::note_written(inode);
     let (identity, first) = (paths::identify(inode), folio.index());
-    ring.push(kind::PAGES, 0, |record| {
-        record.object = bio.0 as u64;
-        record.peer = identity;
-        record.sector = first;
-        record.bytes = ((bio.size() - 1) >> config!(page_shift)) + 1;
+    ring.push(kind::PAGES, Flags::NONE, |record| {
+        record.bio = bio.0 as u64;
+        record.inode = identity;
+        record.first_page = first;
+        record.count = ((bio.size() - 1) >> config!(page_shift)) + 1;
     });
 }

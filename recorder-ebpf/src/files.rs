@@ -1,15 +1,17 @@
 //! Decides whether a file is one whose calls are recorded, and on which device it lies.
 
-use iorec_schema::probe::calls::{Call, op};
+use iorec_abi::calls::{Call, op};
 
 use crate::filter;
 use crate::kernel::{OpenFile, Task};
-use crate::remote::{File, FileSystem, file_type, peek};
+use crate::probe_read::{File, FileSystem, file_type, peek};
 
 const OVERLAY_MAGIC: u64 = 0x794c_7630;
-/// `BDI_CAP_WRITEBACK`.
+/// `BDI_CAP_WRITEBACK`:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/backing-dev.h#L124>
 const WRITES_BACK: u32 = 1;
-/// x86-64's `O_DIRECT`, and `O_DSYNC`, which is part of `O_SYNC`.
+/// x86-64's `O_DIRECT`, and `O_DSYNC`, which is part of `O_SYNC`:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/asm-generic/fcntl.h#L42-L81>
 const OPENED_DIRECT: u32 = 0o40_000;
 const OPENED_SYNCED: u32 = 0o10_000;
 
@@ -108,7 +110,9 @@ fn find(mut file: File, allows_folder: bool, found: &mut StoredFile) -> bool {
 /// As by `chattr +S` or `mount -o sync`.
 #[inline(always)]
 pub fn is_always_synced(file: File) -> bool {
-    /// `S_SYNC` and `SB_SYNCHRONOUS`.
+    /// `S_SYNC` and `SB_SYNCHRONOUS`:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/fs.h#L2317>
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/fs.h#L1222>
     const FLAGS: (u32, u64) = (1, 16);
     let inode = file.inode();
     inode.flags() & FLAGS.0 != 0 || inode.file_system().flags() & FLAGS.1 != 0
@@ -127,7 +131,8 @@ fn storage_of(file_system: FileSystem) -> u32 {
     if stores(device, || file_system.backing().capabilities()) { device } else { 0 }
 }
 
-/// Overlayfs points to the real file or, on later kernels, to a struct that begins with it.
+/// Overlayfs points to the real file or, on later kernels, to a struct that begins with it:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/fs/overlayfs/file.c#L170>
 #[inline(always)]
 fn beneath_overlay(file: File) -> File {
     let private = File(file.private());

@@ -2,7 +2,9 @@
 
 use aya_ebpf::bindings::bpf_pidns_info;
 use aya_ebpf::helpers::generated::bpf_get_ns_current_pid_tgid;
-use iorec_schema::probe::{MAX_CGROUP_DEPTH, OP_MASK, device_filter};
+use iorec_abi::device_filter;
+use iorec_abi::notes::MAX_CGROUP_DEPTH;
+use iorec_abi::records::block::OP_MASK;
 
 use crate::kernel::{Bio, Cgroup, Request, Task};
 
@@ -66,7 +68,8 @@ pub fn is_recorder() -> bool {
     let (device, inode) = (config!(recorder_device).into(), config!(recorder_inode).into());
     let mut ids = bpf_pidns_info { pid: 0, tgid: 0 };
     let size = size_of_val(&ids) as u32;
-    // SAFETY: the helper writes `size` bytes, which are zeros for a task of another namespace.
+    // SAFETY: the helper writes `size` bytes, which are zeros for a task of another namespace:
+    // https://github.com/gregkh/linux/blob/v6.12.122/kernel/bpf/helpers.c#L607-L614
     let status = unsafe { bpf_get_ns_current_pid_tgid(device, inode, &raw mut ids, size) };
     status == 0 && ids.tgid == pid
 }

@@ -1,11 +1,11 @@
 //! Counts every call by device, cgroup, operation and latency. The recorder empties the cells.
 
-use iorec_schema::probe::calls::{CELL_WAYS, CellKey, look_up_bucket};
-use iorec_schema::probe::kind;
-use iorec_schema::probe::tables::CELL_GROUPS;
+use iorec_abi::calls::{CELL_WAYS, CellKey, look_up_bucket};
+use iorec_abi::tables::CELL_GROUPS;
+use iorec_abi::{Flags, kind};
 
-use crate::blanks::wrapping_entry;
 use crate::pending::scatter;
+use crate::relocations::wrapping_entry;
 use crate::ring::{Ring, claim_word, increment};
 
 #[inline(always)]
@@ -21,11 +21,11 @@ pub fn bucket(ns: u64) -> u8 {
 pub fn count(key: CellKey) {
     let (ring, word) = (Ring::current(), key.pack());
     if word == 0 || !count_in_cell(ring, word) {
-        ring.push(kind::COUNTED_CALL, 0, |record| {
-            record.op_flags = key.op.into();
-            record.bytes = key.bucket.into();
-            record.disk = key.device;
-            record.detail = key.cgroup;
+        ring.push(kind::COUNTED_CALL, Flags::NONE, |record| {
+            record.op = key.op;
+            record.bucket = key.bucket;
+            record.device = key.device;
+            record.cgroup = key.cgroup;
         });
     }
 }

@@ -1,8 +1,8 @@
 //! Commits of jbd2, the journal of ext4. It is often a module, whose types the probes do not know,
 //! so these read no struct.
 
-use iorec_schema::probe::kind;
-use iorec_schema::probe::pending::key;
+use iorec_abi::pending::key;
+use iorec_abi::{Flags, kind};
 
 use crate::filter;
 use crate::kernel::Task;
@@ -15,7 +15,8 @@ programs! { raw_tracepoint, RawTracePointContext:
         Some(())
     }
 
-    // It comes at the end of a commit, before the waiters are woken.
+    // It comes at the end of a commit, before the waiters are woken:
+    // https://github.com/gregkh/linux/blob/v6.12.122/fs/jbd2/commit.c#L1104-L1147
     jbd2_run_stats(context) {
         let task = Task::current();
         let entry = Entry::find(key::COMMIT | u64::from(task.tid()))?;
@@ -24,11 +25,11 @@ programs! { raw_tracepoint, RawTracePointContext:
         if !filter::keeps_files_on(device) {
             return None;
         }
-        Ring::current().push(kind::COMMIT, 0, |record| {
-            record.object = start_ns;
-            record.disk = device;
-            record.detail = transaction;
-            describe_task(record, task);
+        Ring::current().push(kind::COMMIT, Flags::NONE, |record| {
+            record.start_ns = start_ns;
+            record.device = device;
+            record.transaction = transaction;
+            describe_task(&mut record.task, task);
         })
     }
 }

@@ -6,11 +6,8 @@ use core::ptr::from_mut;
 
 use aya_ebpf::helpers::generated::{bpf_get_current_task_btf, bpf_loop};
 
-use crate::blanks::cast;
-use crate::remote::peek;
-
-/// A pointer whose type the verifier knows. It may be null.
-pub type Pointer = *const u8;
+use crate::probe_read::peek;
+use crate::relocations::{Pointer, Scalar, cast};
 
 /// The verifier allows no arithmetic on a pointer until a helper has copied it.
 #[inline(always)]
@@ -46,6 +43,9 @@ macro_rules! kernel_object {
         #[derive(Clone, Copy)]
         #[repr(transparent)]
         pub struct $name(pub Pointer);
+
+        // SAFETY: it is a transparent wrapper of a pointer.
+        unsafe impl Scalar for $name {}
 
         impl $name {
             $(
@@ -144,7 +144,7 @@ kernel_object!(Backing {
     owner: Owner = backing_owner
 });
 kernel_object!(Owner { number: u32 = owner_number });
-kernel_object!(Work { budget: u64 = work_budget, reason: u32 = work_reason });
+kernel_object!(Work { budget: i64 = work_budget, reason: u32 = work_reason });
 kernel_object!(DirtyLevels {
     dirty: u64 = levels_dirty,
     limit: u64 = levels_limit,
@@ -198,7 +198,8 @@ impl Cgroup {
         self.node().id() as u32
     }
 
-    /// Under cgroup v2, a controller's cgroup may be only an ancestor of `own`.
+    /// Under cgroup v2, a controller's cgroup may be only an ancestor of `own`:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/cgroup/cgroup.c#L531-L550>
     #[inline(always)]
     pub fn or_more_exact(self, own: Self) -> Self {
         if own.0 == self.0 || own.hierarchy() == self.hierarchy() { own } else { self }
@@ -206,9 +207,11 @@ impl Cgroup {
 }
 
 impl Task {
-    /// `PF_KTHREAD`. It is a macro, so BTF lacks it; /proc/PID/stat makes it stable.
+    /// `PF_KTHREAD`. It is a macro, so BTF lacks it; /proc/PID/stat makes it stable:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L1717>
     const KERNEL_THREAD: u32 = 0x0020_0000;
-    /// `PF_WQ_WORKER`.
+    /// `PF_WQ_WORKER`:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L1700>
     const WORKER: u32 = 0x20;
 
     #[inline(always)]
@@ -254,7 +257,9 @@ impl Task {
         }
     }
 
-    /// A task has a list of pending bios only while it is inside a driver's `submit_bio`.
+    /// A task has a list of pending bios only while it is inside a driver's or blk-mq's
+    /// `submit_bio`:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-core.c#L665-L720>
     #[inline(always)]
     pub fn acts_for_kernel(self) -> bool {
         self.is_kernel_thread() || !self.pending_bios().is_null()
@@ -271,7 +276,8 @@ impl Task {
     #[inline(always)]
     #[expect(clippy::pointers_in_nomem_asm_block, reason = "it only adds to the pointer")]
     pub fn open_file(self, descriptor: u32) -> Option<OpenFile> {
-        /// A task's first table of descriptors is an array inside its `files_struct`.
+        /// A task's first table of descriptors is an array inside its `files_struct`:
+        /// <https://github.com/gregkh/linux/blob/v6.12.122/fs/file.c#L336>
         const FIRST_TABLE_LENGTH: u32 = 64;
         let files = self.files();
         let table = files.table();

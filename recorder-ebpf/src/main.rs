@@ -22,7 +22,7 @@ macro_rules! programs {
 }
 
 #[macro_use]
-mod blanks;
+mod relocations;
 mod block;
 mod calls;
 mod contents;
@@ -34,8 +34,9 @@ mod kernel;
 mod names;
 mod paths;
 mod pending;
-mod remote;
+mod probe_read;
 mod ring;
+mod scheduler;
 mod sleeps;
 mod throttle;
 mod vfs;

@@ -5,8 +5,9 @@
 
 use aya_ebpf::bindings::BPF_RB_FORCE_WAKEUP;
 use aya_ebpf::helpers::generated::bpf_probe_read_kernel_str;
-use iorec_schema::probe::notes::CgroupName;
-use iorec_schema::probe::{MAX_CGROUP_DEPTH, SEEN_ENTRIES, failure, kind, spread};
+use iorec_abi::notes::{CgroupName, MAX_CGROUP_DEPTH};
+use iorec_abi::tables::SEEN_ENTRIES;
+use iorec_abi::{Flags, failure, kind, spread};
 
 use crate::kernel::{Bio, Cgroup, Disk, Task, repeat};
 use crate::ring::{NOTES, Ring, count_failure, wake_recorder};
@@ -31,11 +32,13 @@ pub fn announce_disk(ring: Ring, disk: Disk, number: u32) {
         id,
         #[inline(always)]
         || {
-            ring.push(kind::DISK, 0, |record| {
+            ring.push(kind::DISK, Flags::NONE, |record| {
                 record.disk = number;
-                record.object = disk.name_word(0);
-                record.peer = disk.name_word(1);
-                record.comm = [disk.name_word(2), disk.name_word(3)];
+                // One at a time, as a probe has few registers.
+                record.name[0] = disk.name_word(0);
+                record.name[1] = disk.name_word(1);
+                record.name[2] = disk.name_word(2);
+                record.name[3] = disk.name_word(3);
             })?;
             // The recorder should read sysfs before a short-lived device is gone.
             wake_recorder();
@@ -53,7 +56,8 @@ pub fn announce_bio_cgroup(bio: Bio, submitter: Task) -> u32 {
     }
     let mut cgroup = group.controller().cgroup();
     // Under cgroup v2, a task in a cgroup without the io controller is charged to an ancestor,
-    // often the root. Its own cgroup says more.
+    // often the root. Its own cgroup says more:
+    // https://github.com/gregkh/linux/blob/v6.12.122/kernel/cgroup/cgroup.c#L531-L550
     let own = submitter.cgroups().unified();
     if own.0 != cgroup.0
         && own.hierarchy() == cgroup.hierarchy()

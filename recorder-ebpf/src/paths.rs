@@ -5,11 +5,11 @@
 
 use aya_ebpf::bindings::{BPF_RB_AVAIL_DATA, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
 use aya_ebpf::helpers::generated::bpf_probe_read_kernel_str;
-use iorec_schema::probe::notes::{FileName, LONG_NAME, MountNote, SHORT_NAME};
-use iorec_schema::probe::{MAX_PATH_DEPTH, failure, mix};
+use iorec_abi::notes::{FileName, LONG_NAME, MAX_PATH_DEPTH, MountNote, SHORT_NAME};
+use iorec_abi::{failure, mix};
 
 use crate::kernel::{OpenFile, Task, address_in, repeat};
-use crate::remote::{Dentry, File, Inode, Mount};
+use crate::probe_read::{Dentry, File, Inode, Mount};
 use crate::ring::{NOTE_BYTES, NOTES, count_failure, wake_recorder};
 
 #[inline(always)]
@@ -52,7 +52,8 @@ pub fn known_name(file: OpenFile, scratch: &mut u64) -> u64 {
     if is_seen(key) { key } else { 0 }
 }
 
-/// The kernel's hash of a name covers its folder too, so a rename or a move changes the key.
+/// The kernel's hash of a name covers its folder too, so a rename or a move changes the key:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/fs/namei.c#L2230-L2234>
 #[inline(always)]
 fn key_of(dentry: Dentry) -> u64 {
     mix(identify(dentry.inode()), dentry.hash_and_length())
@@ -70,7 +71,8 @@ pub fn name_file(file: File) -> u64 {
 extern "C" fn name_file_at(address: u64) -> u64 {
     let file = File(address);
     let (dentry, inode) = (file.dentry(), file.inode());
-    // The file beneath an overlay has the overlay's path.
+    // The file beneath an overlay has the overlay's path:
+    // https://github.com/gregkh/linux/blob/v6.12.122/fs/backing-file.c#L57-L58
     if dentry.inode() != inode {
         return name(inode.any_dentry());
     }
@@ -99,7 +101,8 @@ extern "C" fn name_dentry_at(address: u64) -> u64 {
     if is_seen(key) {
         return key;
     }
-    // A file that was opened by its handle, as by nfsd, may have no place in the tree.
+    // A file that was opened by its handle, as by nfsd, may have no place in the tree:
+    // https://github.com/gregkh/linux/blob/v6.12.122/fs/dcache.c#L1973-L1986
     if dentry.parent() == dentry && dentry.file_system().root() != dentry {
         return 0;
     }
@@ -193,7 +196,8 @@ struct MountWalk {
 extern "C" fn send_mount(_step: u64, walk: &mut MountWalk) -> i64 {
     let (mount, parent) = (walk.mount, walk.mount.parent());
     let is_top = mount == walk.root;
-    // No path leads to a detached mount, such as overlayfs keeps of its layers.
+    // No path leads to a detached mount, such as overlayfs keeps of its layers:
+    // https://github.com/gregkh/linux/blob/v6.12.122/fs/namespace.c#L2317-L2318
     if !is_top && (parent == mount || parent.0 == 0) {
         return 1;
     }

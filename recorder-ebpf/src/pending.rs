@@ -3,10 +3,10 @@
 //!
 //! An entry belongs to the thread or request that its key names, so only claiming needs an atomic.
 
-use iorec_schema::probe::failure;
-use iorec_schema::probe::pending::{BUCKETS, ENTRIES, Pending, WAYS};
+use iorec_abi::failure;
+use iorec_abi::pending::{BUCKETS, ENTRIES, Pending, WAYS};
 
-use crate::blanks::wrapping_entry;
+use crate::relocations::wrapping_entry;
 use crate::ring::{claim_word, count_failure};
 
 pub struct Entry {

@@ -11,15 +11,16 @@ use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_FORCE_WAKEUP};
 use aya_ebpf::helpers::generated::{bpf_get_smp_processor_id, bpf_ktime_get_ns};
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::{Array, RingBuf};
-use iorec_schema::probe::tables::{PerRing, Tables};
-use iorec_schema::probe::{Record, flag};
+use iorec_abi::records::task;
+use iorec_abi::tables::{PerRing, Tables};
+use iorec_abi::{Flags, Header, Kind, RecordType, RingSlot};
 
-use crate::blanks::address;
 use crate::kernel::Task;
+use crate::relocations::address;
 
 /// For rings that are too large to lie among the tables.
 #[map]
-static SLOTS: Array<Record> = Array::with_max_entries(1, BPF_F_MMAPABLE);
+static SLOTS: Array<RingSlot> = Array::with_max_entries(1, BPF_F_MMAPABLE);
 /// Rare, long records, and the means of waking the recorder.
 #[map]
 pub static NOTES: RingBuf = RingBuf::with_byte_size(NOTE_BYTES, 0);
@@ -58,11 +59,11 @@ impl Ring {
     }
 
     #[inline(always)]
-    fn slot(self, position: u64) -> Option<*mut Record> {
+    fn slot(self, position: u64) -> Option<*mut RingSlot> {
         let within = position & u64::from(config!(ring_mask));
         if config!(has_large_rings) == 0 {
             return Some(
-                self.tables.wrapping_add(1).cast::<Record>().wrapping_add(within as usize),
+                self.tables.wrapping_add(1).cast::<RingSlot>().wrapping_add(within as usize),
             );
         }
         let index = self.cpu.checked_rem(config!(rings))?;
@@ -71,7 +72,12 @@ impl Ring {
 
     /// Adds a record, or counts it as lost and returns `None`.
     #[inline(always)]
-    pub fn push(self, kind: u8, flags: u8, fill: impl FnOnce(&mut Record)) -> Option<()> {
+    pub fn push<R: RecordType>(
+        self,
+        kind: Kind<R>,
+        flags: Flags<R>,
+        fill: impl FnOnce(&mut R),
+    ) -> Option<()> {
         // SAFETY: `state` and `slot` are map values, which outlive the program. The slot is this
         // probe's alone from its reservation until the header is written.
         unsafe {
@@ -86,16 +92,16 @@ impl Ring {
                     write_volatile(&raw mut (*state).loss_start_ns, now);
                 }
                 write_volatile(&raw mut (*state).loss_end_ns, now);
-                increment(&raw mut (*state).lost[kind as usize]);
+                increment(&raw mut (*state).lost[usize::from(kind.code())]);
                 return None;
             }
             let position = increment(&raw mut (*state).head);
             let slot = self.slot(position)?;
             (*slot).ts_ns = now;
-            fill(&mut *slot);
-            let lap = flag_if(position & u64::from(config!(ring_slots)) == 0, flag::LAP);
-            let header = Record::header(kind, flags | lap, self.cpu);
-            atomic_xchg::<_, { AtomicOrdering::SeqCst }>(&raw mut (*slot).header, header);
+            fill((*slot).record_mut(kind));
+            let lap = if position & u64::from(config!(ring_slots)) == 0 { Header::LAP } else { 0 };
+            let header = Header::new(kind.code(), flags.bits() | lap, self.cpu);
+            atomic_xchg::<_, { AtomicOrdering::SeqCst }>(&raw mut (*slot).header.0, header.0);
             if position & u64::from(config!(wake_mask)) == 0 {
                 wake_recorder();
             }
@@ -117,15 +123,10 @@ pub fn now_ns() -> u64 {
 }
 
 #[inline(always)]
-pub fn flag_if(condition: bool, flag: u8) -> u8 {
-    if condition { flag } else { 0 }
-}
-
-#[inline(always)]
-pub fn describe_task(record: &mut Record, task: Task) {
-    record.tid = task.tid();
-    record.pid = task.pid();
-    record.comm = task.comm();
+pub fn describe_task(part: &mut task::Task, task: Task) {
+    part.tid = task.tid();
+    part.pid = task.pid();
+    part.comm = task.comm();
 }
 
 /// Sets a word that is zero, and returns whether it was.

@@ -1,7 +1,8 @@
 //! The waits that the kernel imposes: for dirty pages, a cgroup's limit, QoS and a free request.
 
-use iorec_schema::probe::kind;
-use iorec_schema::probe::pending::{Pause, key};
+use iorec_abi::pending::{Pause, key};
+use iorec_abi::records::throttle;
+use iorec_abi::{Flags, kind};
 
 use crate::kernel::{Bio, DirtyLevels, Flusher, Task};
 use crate::pending::Entry;
@@ -22,7 +23,8 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 }
 
-/// The tracepoint comes before the sleep, so the task's return from it reports the pause.
+/// The tracepoint comes before the sleep, so the task's return from it reports the pause:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/mm/page-writeback.c#L1993-L2011>
 #[inline(always)]
 fn plan_pause(flusher: Flusher, levels: [u64; 5], jiffies: i64, stall_jiffies: u64) -> Option<()> {
     let (task, device) = (Task::current(), writeback::device_of(flusher));
@@ -36,11 +38,7 @@ fn plan_pause(flusher: Flusher, levels: [u64; 5], jiffies: i64, stall_jiffies: u
         levels.map(|pages| pages.min(u32::MAX.into()) as u32);
     state.pause = Pause {
         start_ns: now_ns(),
-        dirty,
-        limit,
-        background,
-        device_dirty,
-        device_limit,
+        levels: throttle::DirtyLevels { dirty, limit, background, device_dirty, device_limit },
         planned_jiffies: jiffies as u32,
         stall_jiffies: stall_jiffies as u32,
         device,
@@ -71,9 +69,9 @@ programs! { fentry, FEntryContext:
         if task.pending_bios().is_null() || Entry::find(key::QOS_WAIT | u64::from(task.tid())).is_some() {
             return None;
         }
-        Ring::current().push(kind::TAG_WAIT, 0, |record| {
+        Ring::current().push(kind::TAG_WAIT, Flags::NONE, |record| {
             record.disk = 0;
-            describe_task(record, task);
+            describe_task(&mut record.task, task);
         })
     }
 }
@@ -81,7 +79,11 @@ programs! { fentry, FEntryContext:
 programs! { fexit, FExitContext:
     limit_exit(context) {
         let is_held = context.arg::<u8>(1) != 0;
-        if is_held { None } else { block::report_bio(Bio(context.arg(0)), kind::LIMIT_PASSED) }
+        let bio = Bio(context.arg(0));
+        if is_held || !filter::keeps_bio(bio.device().disk().number(), bio) {
+            return None;
+        }
+        Ring::current().push(kind::LIMIT_PASSED, Flags::NONE, |record| record.bio = bio.0 as u64)
     }
 
     rq_qos_exit(_context) {
@@ -111,8 +113,8 @@ fn end_qos() -> Option<()> {
     if !has_slept {
         return None;
     }
-    Ring::current().push(kind::QOS_WAIT, 0, |record| {
-        record.object = start_ns;
+    Ring::current().push(kind::QOS_WAIT, Flags::NONE, |record| {
+        record.start_ns = start_ns;
         record.tid = task.tid();
     })
 }

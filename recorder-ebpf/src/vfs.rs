@@ -3,18 +3,21 @@
 //! System calls are taken at their tracepoints, which no compiler can inline away and which
 //! kernels that refuse fentry still offer.
 
-use iorec_schema::probe::calls::{Call, SYSCALLS, op, via};
+use iorec_abi::calls::{Call, SYSCALLS, op, via};
 
 use crate::files::{StoredFile, file_of};
 use crate::kernel::{Registers, Task, address_in, address_of};
 use crate::pending::Entry;
-use crate::remote::{File, Iocb, UringRequest};
+use crate::probe_read::{File, Iocb, UringRequest};
 use crate::{calls, paths};
 
-/// `TS_COMPAT`: the task is in a 32-bit system call.
+/// `TS_COMPAT`: the task is in a 32-bit system call:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/arch/x86/include/asm/thread_info.h#L223>
 const IN_32_BIT_CALL: u32 = 2;
 
-/// Flags of a page fault and of its result.
+/// Flags of a page fault and of its result:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/mm_types.h#L1446-L1453>
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/mm_types.h#L1324-L1332>
 mod fault {
     pub const TRIED: u32 = 1 << 5;
     pub const AREA_LOCKED: u32 = 1 << 12;
@@ -25,7 +28,9 @@ mod fault {
     pub const EFAULT: i64 = 14;
 }
 
-/// Flags of an io_uring request, as in its submission entry.
+/// Flags of an io_uring request, as in its submission entry:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/io_uring_types.h#L451-L457>
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/io_uring.h#L119-L127>
 mod uring {
     pub const FIXED_FILE: u32 = 1 << 0;
     pub const SKIPS_COMPLETION: u32 = 1 << 6;
@@ -130,7 +135,8 @@ programs! { fexit, FExitContext:
         let task = Task::current();
         let entry = calls::of_thread(task).filter(|entry| entry.state.call.op() == op::FAULT)?;
         let (flags, outcome) = (context.arg::<u32>(2), context.arg::<u32>(4));
-        // The kernel may take several attempts at one fault. The one that waited counts.
+        // The kernel may take several attempts at one fault. The one that waited counts:
+        // https://github.com/gregkh/linux/blob/v6.12.122/mm/memory.c#L6030-L6055
         let has_waited = entry.state.slept_ns != 0 || outcome & fault::MAJOR != 0;
         let is_repeat = flags & fault::TRIED != 0;
         let will_start_afresh = outcome & fault::RETRY != 0 && flags & fault::AREA_LOCKED != 0;

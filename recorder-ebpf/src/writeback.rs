@@ -1,14 +1,17 @@
 //! Who dirties which part of which file, and the flushers' passes.
 
-use iorec_schema::probe::{CHUNK_SHIFT, flag, kind, mix};
+use iorec_abi::records::writeback::{CHUNK_SHIFT, Dirtied, Pass};
+use iorec_abi::{Flags, Kind, kind, mix};
 
 use crate::kernel::{Flusher, Folio, Mapping, Task, Work, address_in};
-use crate::remote::{Inode, file_type};
-use crate::ring::{Ring, describe_task, flag_if};
-use crate::{contents, filter, names, paths};
+use crate::probe_read::{Inode, file_type};
+use crate::ring::{Ring, describe_task};
+use crate::{calls, filter, names, paths};
 
 /// Above this, a cache's flags say whether any of its pages is dirty or being written. The page in
-/// hand is marked after the tracepoint.
+/// hand is marked after the tracepoint:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/xarray.h#L277-L278>
+/// <https://github.com/gregkh/linux/blob/v6.12.122/mm/page-writeback.c#L2801-L2803>
 const MARKS_SHIFT: u32 = 16;
 
 programs! { btf_tracepoint, BtfTracePointContext:
@@ -18,7 +21,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
             return None;
         }
         let (host, chunk) = (mapping.host(), Folio(context.arg(0)).index() >> CHUNK_SHIFT);
-        // This runs for every page, so all that decides on a report comes from plain loads.
+        // This runs for every page, so all that decides on a report comes from direct loads.
         let file = mix(mix(0, host.number()), host.generation().into());
         let place = mix(mix(file, host.file_system().device().into()), chunk);
         let (writebacks, seen) = (entry!(writebacks[file]), entry!(seen_chunks[place]));
@@ -26,9 +29,11 @@ programs! { btf_tracepoint, BtfTracePointContext:
         // SAFETY: both are in the tables. A race only repeats a report.
         unsafe {
             let report = mix(mix(place, task.pid().into()), *writebacks);
-            if seen.read_volatile() != report || was_clean {
+            // With `||`, the compiler adds instructions to the path that reports nothing.
+            if was_clean | (seen.read_volatile() != report) {
+                let flags = Dirtied::WAS_CLEAN.when(was_clean);
                 let inode = Inode(address_in(mapping.0, config!(offsets.mapping_host)));
-                report_dirtier(inode, chunk, task, flag_if(was_clean, flag::WAS_CLEAN))?;
+                report_dirtier(inode, chunk, task, flags)?;
                 seen.write_volatile(report);
             }
         }
@@ -54,7 +59,7 @@ pub fn note_written(inode: Inode) {
 
 /// `None` if the report was wanted and lost.
 #[inline(always)]
-fn report_dirtier(inode: Inode, chunk: u64, task: Task, flags: u8) -> Option<()> {
+fn report_dirtier(inode: Inode, chunk: u64, task: Task, flags: Flags<Dirtied>) -> Option<()> {
     let is_device = inode.file_type() == file_type::BLOCK_DEVICE;
     let device = if is_device { inode.device() } else { inode.file_system().device() };
     // A flusher dirties again what it cannot write yet, which does not make that its own.
@@ -69,17 +74,18 @@ fn report_dirtier(inode: Inode, chunk: u64, task: Task, flags: u8) -> Option<()>
         return Some(());
     }
     let ring = Ring::current();
-    let name = contents::name_cache(inode);
+    let name = calls::name_cache(inode);
     let (identity, cgroup) = (paths::identify(inode), names::announce_task_cgroup(task));
-    ring.push(kind::DIRTIED, flags | flag_if(filter::is_recorder(), flag::RECORDER), |record| {
-        record.object = identity;
-        record.peer = name;
-        record.sector = chunk;
-        record.detail = cgroup;
-        describe_task(record, task);
+    let flags = flags | Dirtied::RECORDER.when(filter::is_recorder());
+    ring.push(kind::DIRTIED, flags, |record| {
+        record.inode = identity;
+        record.file = name;
+        record.chunk = chunk;
+        record.cgroup = cgroup;
+        describe_task(&mut record.task, task);
         // Such as a loop device's worker. The kernel's charge says more than its name would.
         if task.is_kernel_thread() {
-            (record.pid, record.detail, record.comm) = (0, 0, [0; 2]);
+            (record.task.pid, record.cgroup, record.task.comm) = (0, 0, [0; 2]);
         }
     })
 }
@@ -101,18 +107,18 @@ pub fn device_of(flusher: Flusher) -> u32 {
 }
 
 #[inline(always)]
-fn report_pass(flusher: Flusher, work: Work, kind: u8) -> Option<()> {
+fn report_pass(flusher: Flusher, work: Work, kind: Kind<Pass>) -> Option<()> {
     let (device, charged) = (device_of(flusher), flusher.io().cgroup());
     if !filter::keeps_flusher_of(device) || !filter::keeps_cgroup(charged) {
         return None;
     }
     let ring = Ring::current();
     let cgroup = names::announce_cgroup(charged.or_more_exact(flusher.memory().cgroup()));
-    ring.push(kind, 0, |record| {
-        record.sector = work.budget();
-        record.op_flags = work.reason();
-        record.disk = device;
-        record.detail = cgroup;
-        describe_task(record, Task::current());
+    ring.push(kind, Flags::NONE, |record| {
+        record.budget = work.budget();
+        record.reason = work.reason();
+        record.device = device;
+        record.cgroup = cgroup;
+        describe_task(&mut record.task, Task::current());
     })
 }

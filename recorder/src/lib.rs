@@ -1,61 +1,34 @@
 //! A flight recorder for Linux storage. The interface is the `iorec` command.
+//!
+//! Each line uses only those below it, and only the first prints, exits or reads flags.
+//!
+//! ```text
+//! commands                     flags, the config file, signals, messages and exit codes
+//! record_loop                  waits, drains, and answers the control socket
+//! session  control             one run: segments, triggers and losses; the control socket
+//! store                        the ring of segments, and snapshots
+//! status                       how a recorder is doing
+//! kernel  upload  collect      the probes; the two ends of an upload
+//! host  folder  protocol  token
+//! error  notice
+//! ```
 
-/// Prints a line on standard error. Unlike `eprintln!`, it survives a closed terminal or pipe.
-macro_rules! say {
-    ($($argument:tt)*) => {
-        $crate::terminal::say(&format!($($argument)*))
-    };
-}
-
-mod check;
-mod cli;
 mod collect;
+mod commands;
 mod control;
 mod error;
+mod folder;
 mod host;
 mod kernel;
-mod record;
-mod service;
+mod notice;
+mod protocol;
+mod record_loop;
 mod session;
-mod snapshot;
 mod status;
 mod store;
-mod terminal;
 mod token;
-mod triggers;
+#[cfg(test)]
+mod upgrade_tests;
 mod upload;
 
-use std::io::Write;
-use std::process::ExitCode;
-
-use clap::CommandFactory;
-
-use crate::cli::{Cli, Command};
-use crate::error::Error;
-
-/// Runs `iorec` with the process's arguments.
-pub fn main() -> ExitCode {
-    let done = |()| ExitCode::SUCCESS;
-    let result = match cli::parse().command {
-        Command::Record(options) => record::run(&options),
-        Command::Check => Ok(check::run()),
-        Command::Status { out, format } => status::run(&out, format).map(done),
-        Command::Snapshot(options) => snapshot::run(&options).map(done),
-        Command::Collect(options) => collect::run(&options).map(done),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "iorec", &mut script);
-            std::io::stdout()
-                .write_all(&script)
-                .map_err(Error::system("print the script"))
-                .map(done)
-        }
-        Command::Manual { folder } => clap_mangen::generate_to(Cli::command(), &folder)
-            .map_err(Error::file(&folder))
-            .map(done),
-    };
-    result.unwrap_or_else(|error| {
-        say!("iorec: {error}");
-        ExitCode::FAILURE
-    })
-}
+pub use crate::commands::main;

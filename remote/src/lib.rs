@@ -2,6 +2,7 @@
 
 #![doc(hidden)]
 
+mod environment;
 mod profile;
 
 use std::error::Error;
@@ -10,6 +11,8 @@ use std::time::Duration;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::path::Path;
 use object_store::{ClientConfigKey, RetryConfig};
+
+pub use crate::environment::AwsEnvironment;
 
 pub const SCHEME: &str = "s3://";
 
@@ -21,7 +24,12 @@ pub struct Bucket {
 
 impl Bucket {
     /// `url` is `s3://BUCKET/PREFIX`. The settings are the environment's, and then the profile's.
-    pub fn open(url: &str, retries: usize, timeout: Duration) -> Result<Self, String> {
+    pub fn new(
+        url: &str,
+        environment: &AwsEnvironment,
+        retries: usize,
+        timeout: Duration,
+    ) -> Result<Self, String> {
         use_ring_for_tls();
         let place = url.strip_prefix(SCHEME).ok_or("it does not begin with s3://")?;
         let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
@@ -31,9 +39,11 @@ impl Bucket {
             return Err("expected s3://BUCKET or s3://BUCKET/PREFIX".into());
         }
         let prefix = Path::parse(prefix).map_err(|error| error.to_string())?;
-        let mut builder = AmazonS3Builder::from_env();
+        let mut builder = environment
+            .settings()
+            .fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value));
         let has_keys = builder.get_config_value(&Key::AccessKeyId).is_some();
-        for (key, value) in profile::settings()? {
+        for (key, value) in profile::settings(environment)? {
             let is_credential = matches!(key, Key::AccessKeyId | Key::SecretAccessKey | Key::Token);
             if builder.get_config_value(&key).is_none() && !(is_credential && has_keys) {
                 builder = builder.with_config(key, value);

@@ -1,9 +1,11 @@
-//! The static keys, region and endpoint of an AWS profile. object_store reads only the environment.
+//! The static keys, region and endpoint of an AWS profile. object_store reads no profiles.
 
-use std::env;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use object_store::aws::AmazonS3ConfigKey as Key;
+
+use crate::environment::AwsEnvironment;
 
 const KEYS: [(&str, Key); 5] = [
     ("aws_access_key_id", Key::AccessKeyId),
@@ -14,16 +16,17 @@ const KEYS: [(&str, Key); 5] = [
 ];
 
 /// Those that take precedence come first.
-pub fn settings() -> Result<Vec<(Key, String)>, String> {
-    let chosen = env::var("AWS_PROFILE").ok().filter(|name| !name.is_empty());
+pub fn settings(environment: &AwsEnvironment) -> Result<Vec<(Key, String)>, String> {
+    let chosen =
+        environment.variable("AWS_PROFILE").and_then(OsStr::to_str).filter(|name| !name.is_empty());
     let files =
         [("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"), ("AWS_CONFIG_FILE", ".aws/config")];
     let paths = files.into_iter().filter_map(|(variable, usual)| {
-        env::var_os(variable).map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(usual)))
+        environment.variable(variable).map(PathBuf::from).or_else(|| environment.in_home(usual))
     });
     let texts = paths.filter_map(|path| std::fs::read_to_string(path).ok());
     let found: Vec<_> =
-        texts.flat_map(|text| section(&text, chosen.as_deref().unwrap_or("default"))).collect();
+        texts.flat_map(|text| section(&text, chosen.unwrap_or("default"))).collect();
     match chosen {
         Some(name) if found.is_empty() => {
             Err(format!("AWS profile {name:?} has no keys, region or endpoint"))

@@ -4,7 +4,7 @@
 //! A row is written when what it describes ends. What is under way at the end of a segment gets a
 //! row with `open_ns` in place of `dur_ns`, and another in a later segment.
 
-use crate::table::{Row, row};
+use crate::table::{Column, ColumnType, Row, Table, row};
 
 /// A row that has a start and a context.
 pub trait Activity: Row + Send + Sync + 'static {
@@ -15,9 +15,20 @@ pub trait Activity: Row + Send + Sync + 'static {
     }
 }
 
+const fn are_integers(columns: &[Column]) -> bool {
+    match columns {
+        [] => true,
+        [first, rest @ ..] => matches!(first.column_type, ColumnType::Int64) && are_integers(rest),
+    }
+}
+
 macro_rules! activity {
-    ($($name:ident $(until $open:ident)?),*) => {$(
-        impl Activity for $name {
+    ($($name:ident $(until $open:ident)?),*) => {
+        pub const TABLES: &[Table] = &[$(Table::of::<$name>()),*];
+
+        $(const _: () = assert!(are_integers($name::COLUMNS), "text and flags go in the context");)*
+
+        $(impl Activity for $name {
             fn ts_ns(&self) -> i64 {
                 self.ts_ns
             }
@@ -29,8 +40,8 @@ macro_rules! activity {
             $(fn is_open(&self) -> bool {
                 self.$open.is_some()
             })?
-        }
-    )*};
+        })*
+    };
 }
 
 activity!(FileCall until open_ns, CallCount, Throttle until open_ns, Pass until open_ns, Commit);

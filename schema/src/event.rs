@@ -12,6 +12,9 @@ pub const MAX_IDS: u32 = 1 << 17;
 macro_rules! actions {
     ($($(#[doc = $doc:literal])+ $name:ident = $code:literal,)*) => {
         /// What a row reports. On disk it is the ASCII code given here.
+        ///
+        /// No reader can pair around a code that it does not know, so a new one needs a new
+        /// format version.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[repr(u8)]
         pub enum Action {
@@ -183,7 +186,7 @@ const fn column(
     Column { name, column_type, nullable, meaning }
 }
 
-/// The columns of `open`. `block` has all but the last.
+/// The columns of `open`. `block` has all but the last, so a new one goes before that.
 pub const OPEN_COLUMNS: &[Column] = &[
     column(
         "ts_ns",

@@ -1,27 +1,22 @@
-//! iorec's two contracts, each defined once: what the probes hand to the recorder
-//! ([`probe`]), and what a recording holds on disk (every other module).
+//! What a recording holds on disk, and the rules that all who read or write one share.
 //!
 //! The disk format is stable. This crate's Rust interface is internal to iorec.
 
-#![cfg_attr(not(feature = "disk"), no_std)]
 #![doc(hidden)]
 
-pub mod probe;
-
-#[cfg(feature = "disk")]
 pub mod activity;
-#[cfg(feature = "disk")]
+pub mod catalog;
+pub mod errno;
 pub mod event;
-#[cfg(feature = "disk")]
 pub mod layout;
-#[cfg(feature = "disk")]
 pub mod operation;
-#[cfg(feature = "disk")]
 pub mod rows;
-#[cfg(feature = "disk")]
 pub mod subject;
-#[cfg(feature = "disk")]
 pub mod table;
+pub mod terminal;
 
 /// The disk format that this build writes, and the newest that it reads.
+///
+/// New tables and nullable columns leave it as it is. It rises only for a change that an older
+/// reader would get wrong by passing over what it does not know: see docs/format.md.
 pub const FORMAT_VERSION: i64 = 2;

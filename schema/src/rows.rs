@@ -1,5 +1,5 @@
-//! A segment's small tables. A column added after format 1 must be an `Option`, so that older
-//! recordings still open.
+//! A segment's small tables. A column added to a released table must be an `Option`, so that
+//! older recordings still open.
 
 use crate::table::row;
 
@@ -268,7 +268,7 @@ row! {
     }
 }
 
-/// The values of [`Loss::source`].
+/// The values of [`Loss::source`]. A newer release may write others.
 pub mod loss_source {
     pub const RING_OVERFLOW: &str = "ring_overflow";
     pub const PROBE_SKIPPED: &str = "probe_skipped";

@@ -29,6 +29,11 @@ pub const ALL: [(&str, &str); 12] = [
     (IO_URING, "io_uring calls"),
 ];
 
+/// False for a subject of a newer release.
+pub fn is_known(subject: &str) -> bool {
+    ALL.iter().any(|(name, _)| *name == subject)
+}
+
 pub fn meaning(subject: &str) -> &str {
     ALL.iter().find(|(name, _)| *name == subject).map_or(subject, |(_, meaning)| meaning)
 }

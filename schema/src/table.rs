@@ -16,6 +16,19 @@ pub struct Column {
     pub meaning: &'static str,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Table {
+    /// Its part of a file name.
+    pub name: &'static str,
+    pub columns: &'static [Column],
+}
+
+impl Table {
+    pub const fn of<R: Row>() -> Self {
+        Self { name: R::TABLE, columns: R::COLUMNS }
+    }
+}
+
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 #[serde(untagged)]
 pub enum Value<'a> {
@@ -112,6 +125,8 @@ pub trait Row: serde::Serialize + serde::de::DeserializeOwned {
 }
 
 /// Defines a row struct and its column list together, with the doc comments as meanings.
+///
+/// To add a column, add a field of an `Option` type. Files from before it read as `None`.
 macro_rules! row {
     (
         $(#[$meta:meta])*

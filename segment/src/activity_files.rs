@@ -9,8 +9,7 @@ use iorec_schema::table::Row;
 use crate::WriteError;
 use crate::integer_file::IntegerFile;
 use crate::parquet_file::Fingerprint;
-use crate::tracker::ActivityRows;
-use crate::writer::failed;
+use crate::publish::failed;
 
 #[derive(Default)]
 pub struct ActivityFiles {
@@ -18,37 +17,22 @@ pub struct ActivityFiles {
 }
 
 impl ActivityFiles {
-    /// Writes a row group to each table that has rows, and returns how many did.
-    pub fn write(
-        &mut self,
-        rows: ActivityRows,
-        path_of: impl Fn(&str) -> PathBuf,
-    ) -> Result<u64, WriteError> {
-        Ok(self.write_table(&rows.calls, &path_of)?
-            + self.write_table(&rows.counts, &path_of)?
-            + self.write_table(&rows.throttles, &path_of)?
-            + self.write_table(&rows.passes, &path_of)?
-            + self.write_table(&rows.commits, &path_of)?)
-    }
-
-    fn write_table<R: Row>(
+    /// Writes a row group to the rows' table. `path` is asked for if that has no file yet.
+    pub fn write<R: Row>(
         &mut self,
         rows: &[R],
-        path_of: impl Fn(&str) -> PathBuf,
-    ) -> Result<u64, WriteError> {
-        if rows.is_empty() {
-            return Ok(0);
-        }
+        path: impl FnOnce() -> PathBuf,
+    ) -> Result<(), WriteError> {
         let (path, file) = match self.files.entry(R::TABLE) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let path = path_of(R::TABLE);
+                let path = path();
                 let file = IntegerFile::create(&path, R::TABLE, R::COLUMNS, false);
                 let file = file.map_err(failed(&path))?;
                 entry.insert((path, file))
             }
         };
-        file.write_rows(rows).map_err(failed(path)).map(|()| 1)
+        file.write_rows(rows).map_err(failed(path))
     }
 
     pub fn files(&self) -> usize {

@@ -39,7 +39,7 @@ pub struct BlockFile {
     work: Arc<Mutex<Work>>,
     thread: Option<JoinHandle<()>>,
     /// Rows that `bytes_written` does not cover yet.
-    pub rows_in_hand: u64,
+    pub unsettled_rows: u64,
     pub bytes_written: u64,
 }
 
@@ -55,7 +55,7 @@ impl BlockFile {
             let _ = thread.join();
         }
         let bytes = lock(&self.work).file.as_ref().map_or(0, EventWriter::bytes_written);
-        (self.bytes_written, self.rows_in_hand) = (bytes, 0);
+        (self.bytes_written, self.unsettled_rows) = (bytes, 0);
     }
 
     fn settled(&mut self) -> MutexGuard<'_, Work> {
@@ -82,7 +82,7 @@ impl BlockFile {
             let (work, builder) = (Arc::clone(&self.work), thread::Builder::new());
             // At a limit on tasks, this thread does the work.
             self.thread = builder.spawn(move || lock(&work).write_group()).ok();
-            self.rows_in_hand = rows as u64;
+            self.unsettled_rows = rows as u64;
         }
         if self.thread.is_some() {
             return Ok(());

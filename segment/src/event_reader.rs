@@ -1,14 +1,17 @@
 //! Decodes the tables of integers.
 
 use iorec_schema::activity::Activity;
-use iorec_schema::event::{Action, Event, Extent, MAX_IDS, OpenEvent};
-use parquet::column::reader::ColumnReaderImpl;
+use iorec_schema::event::{Action, Event, Extent, MAX_IDS, OPEN_COLUMNS, OpenEvent};
 use parquet::data_type::{DataType, Int32Type, Int64Type};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, RowGroupReader};
 
 use crate::ReadError;
+use crate::integer_column::{self, IntegerColumn};
 use crate::parquet_file::{OpenFile, decode};
+
+/// NULL in these means "as in the previous row" and not "unknown", so no file can do without them.
+const EXTENT_COLUMNS: [&str; 3] = ["context", "sector", "bytes"];
 
 /// Hands out a `block` file's events, a row group at a time.
 pub struct EventReader {
@@ -48,7 +51,7 @@ pub fn read_open(file: &OpenFile, contexts: usize) -> Result<Vec<OpenEvent>, Rea
         for index in 0..file.reader.num_row_groups() {
             let group = file.reader.get_row_group(index)?;
             let events = Events::read(&*group, contexts)?;
-            let rows = Cells::<Int64Type>::read(&*group, "row")?.values;
+            let rows = event_column::<Int64Type>(&*group, "row")?.values;
             open.extend(rows.into_iter().zip(events).map(|(row, event)| OpenEvent { row, event }));
         }
         Ok(open)
@@ -62,7 +65,7 @@ pub fn read_activity<R: Activity>(file: &OpenFile, contexts: usize) -> Result<Ve
             let group = file.reader.get_row_group(index)?;
             let columns = R::COLUMNS
                 .iter()
-                .map(|column| Ok(Cells::<Int64Type>::read(&*group, column.name)?.into_options()));
+                .map(|column| Ok(IntegerColumn::<Int64Type>::read(&*group, column)?.into_cells()));
             let mut columns = columns.collect::<Result<Vec<_>, ParquetError>>()?;
             for _ in 0..group.metadata().num_rows() {
                 let mut columns = columns.iter_mut();
@@ -75,6 +78,14 @@ pub fn read_activity<R: Activity>(file: &OpenFile, contexts: usize) -> Result<Ve
     })
 }
 
+fn event_column<T: DataType<T: Copy>>(
+    group: &dyn RowGroupReader,
+    name: &str,
+) -> Result<IntegerColumn<T>, ParquetError> {
+    let column = OPEN_COLUMNS.iter().find(|column| column.name == name);
+    IntegerColumn::read(group, column.expect("the schema has every column of an event"))
+}
+
 /// A row group's columns, which make one event at a time, so that no array of events leaves the cache.
 struct Events {
     row: usize,
@@ -82,18 +93,19 @@ struct Events {
     actions: Vec<Action>,
     cpus: Vec<i32>,
     ids: Vec<i32>,
-    contexts: Cells<Int32Type>,
-    sectors: Cells<Int64Type>,
-    bytes: Cells<Int64Type>,
-    peers: Cells<Int32Type>,
-    sources: Cells<Int64Type>,
-    values: Cells<Int64Type>,
+    contexts: IntegerColumn<Int32Type>,
+    sectors: IntegerColumn<Int64Type>,
+    bytes: IntegerColumn<Int64Type>,
+    peers: IntegerColumn<Int32Type>,
+    sources: IntegerColumn<Int64Type>,
+    values: IntegerColumn<Int64Type>,
 }
 
 impl Events {
     fn read(group: &dyn RowGroupReader, contexts: usize) -> Result<Self, ParquetError> {
-        let small = |name| Cells::<Int32Type>::read(group, name);
-        let large = |name| Cells::<Int64Type>::read(group, name);
+        EXTENT_COLUMNS.iter().try_for_each(|name| integer_column::require(group, name))?;
+        let small = |name| event_column::<Int32Type>(group, name);
+        let large = |name| event_column::<Int64Type>(group, name);
         let (times, codes) = (large("ts_ns")?.values, small("action")?.values);
         let action = |&code: &i32| ACTIONS.get(code as usize).copied().flatten();
         if !codes.iter().all(|code| action(code).is_some()) {
@@ -163,46 +175,4 @@ impl Iterator for Events {
 
 fn invalid(what: &str) -> ParquetError {
     ParquetError::General(format!("it holds an invalid {what}"))
-}
-
-/// One column of a row group: the values that are present and, if it is nullable, where.
-struct Cells<T: DataType> {
-    values: Vec<T::T>,
-    levels: Vec<i16>,
-    taken: usize,
-}
-
-impl<T: DataType<T: Copy>> Cells<T> {
-    fn read(group: &dyn RowGroupReader, name: &str) -> Result<Self, ParquetError> {
-        let schema = group.metadata().schema_descr();
-        let index = schema.columns().iter().position(|column| column.name() == name);
-        let index = index.ok_or_else(|| ParquetError::General(format!("no column {name}")))?;
-        let rows = group.metadata().num_rows() as usize;
-        let mut cells = Self { values: Vec::new(), levels: Vec::new(), taken: 0 };
-        let pages = group.get_column_page_reader(index)?;
-        let (read, ..) = ColumnReaderImpl::<T>::new(schema.column(index), pages).read_records(
-            rows,
-            Some(&mut cells.levels),
-            None,
-            &mut cells.values,
-        )?;
-        (read == rows).then_some(cells).ok_or_else(|| invalid("row count"))
-    }
-
-    /// A cell for each row. A column that is not nullable has no levels.
-    fn into_options(self) -> impl Iterator<Item = Option<T::T>> {
-        let mut values = self.values.into_iter();
-        let levels = self.levels.into_iter().chain(std::iter::repeat(1));
-        levels.map(move |level| if level == 0 { None } else { values.next() })
-    }
-
-    /// The cell of a nullable column. It must be asked for each row in turn.
-    #[inline(always)]
-    fn take(&mut self, row: usize) -> Option<T::T> {
-        if *self.levels.get(row)? == 0 {
-            return None;
-        }
-        self.taken += 1;
-        self.values.get(self.taken - 1).copied()
-    }
 }

@@ -73,16 +73,16 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn new() -> Box<Self> {
+    pub(crate) fn new() -> Box<Self> {
         // SAFETY: it is made of integers. Its pages take no memory until they are written.
         unsafe { Box::new_zeroed().assume_init() }
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.rows
     }
 
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         let rows = std::mem::take(&mut self.rows);
         self.contexts.clear(rows);
         self.peers.clear(rows);
@@ -144,7 +144,7 @@ impl Group {
     }
 
     /// In the order of [`OPEN_COLUMNS`], whose last is `positions`.
-    pub fn columns<'a>(&'a self, positions: &'a [u64]) -> [Cells<'a>; OPEN_COLUMNS.len()] {
+    pub(crate) fn columns<'a>(&'a self, positions: &'a [u64]) -> [Cells<'a>; OPEN_COLUMNS.len()] {
         let rows = self.rows;
         let required = |values| Cells { values, present: &[] };
         [
@@ -172,14 +172,21 @@ pub struct Rows {
     start: i64,
 }
 
-impl Rows {
-    pub fn new() -> Self {
+impl Default for Rows {
+    fn default() -> Self {
         Self { full: Vec::new(), last: Group::new(), start: 0 }
     }
+}
 
+impl Rows {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.full.len() * GROUP_ROWS + self.last.rows
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     /// The position in the run that the next row will have.
@@ -226,7 +233,7 @@ impl Rows {
     }
 
     /// Gives up all its groups, and goes on in `empty`.
-    pub fn take(&mut self, empty: Box<Group>) -> Vec<Box<Group>> {
+    pub(crate) fn take(&mut self, empty: Box<Group>) -> Vec<Box<Group>> {
         self.start = self.end();
         self.full.push(std::mem::replace(&mut self.last, empty));
         std::mem::take(&mut self.full)
@@ -239,7 +246,7 @@ mod tests {
 
     #[test]
     fn rows_come_back_as_they_were_across_groups() {
-        let (mut rows, mut random) = (Rows::new(), fastrand::Rng::with_seed(1));
+        let (mut rows, mut random) = (Rows::default(), fastrand::Rng::with_seed(1));
         rows.push(Event::new(0, Action::Gap, 0, 0));
         rows.take(Group::new());
         let mut event = |row: i64| Event {

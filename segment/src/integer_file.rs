@@ -102,7 +102,7 @@ impl ChunkEncoder {
         if column.nullable {
             cells.write_levels(rows, &mut self.page);
         }
-        let (encoding, ladder) = cells.values.write(is_sequence, &mut self.page);
+        let (encoding, progression) = cells.values.write(is_sequence, &mut self.page);
         let data = self.compress(|buf| Page::DataPage {
             buf,
             num_values: rows as u32,
@@ -116,10 +116,10 @@ impl ChunkEncoder {
         let mut pages = SerializedPageWriter::new(&mut chunk);
         let mut encodings = vec![Encoding::RLE, encoding];
         let mut uncompressed_bytes = 0;
-        if let Some(ladder) = ladder {
-            ladder
+        if let Some(progression) = progression {
+            progression
                 .write(if column.column_type == ColumnType::Int32 { 4 } else { 8 }, &mut self.page);
-            let num_values = ladder.length as u32;
+            let num_values = progression.length as u32;
             let dictionary = self.compress(|buf| Page::DictionaryPage {
                 buf,
                 num_values,
@@ -138,7 +138,7 @@ impl ChunkEncoder {
             .set_num_values(rows as i64)
             .set_total_compressed_size(chunk.len() as i64)
             .set_total_uncompressed_size((uncompressed_bytes + data.uncompressed_size) as i64)
-            .set_dictionary_page_offset(ladder.map(|_| 0))
+            .set_dictionary_page_offset(progression.map(|_| 0))
             .set_data_page_offset(data.offset as i64);
         if is_sequence && let Values::U64(values) = cells.values {
             let mut values = values.iter().map(|&value| value as i64);

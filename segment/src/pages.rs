@@ -42,7 +42,7 @@ macro_rules! words {
 
             /// Appends them in the encoding that suits them. Returns it, with its dictionary if
             /// it has one.
-            pub fn write(self, is_sequence: bool, page: &mut Vec<u8>) -> (Encoding, Option<Ladder>) {
+            pub fn write(self, is_sequence: bool, page: &mut Vec<u8>) -> (Encoding, Option<Progression>) {
                 match self {
                     $(Self::$variant(values) => write_values(values, is_sequence, page),)*
                 }
@@ -93,13 +93,13 @@ impl Cells<'_> {
 /// A dictionary that needs no look-ups: `first`, `first + step` and so on, where `step` is a
 /// power of two.
 #[derive(Clone, Copy)]
-pub struct Ladder {
+pub struct Progression {
     first: i64,
     shift: u32,
     pub length: usize,
 }
 
-impl Ladder {
+impl Progression {
     /// `None` if the values are too far apart for it to pay.
     #[inline(always)]
     fn covering<W: Word>(values: &[W]) -> Option<Self> {
@@ -150,7 +150,7 @@ fn write_values<W: Word>(
     values: &[W],
     is_sequence: bool,
     page: &mut Vec<u8>,
-) -> (Encoding, Option<Ladder>) {
+) -> (Encoding, Option<Progression>) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         #[target_feature(enable = "avx2")]
@@ -173,13 +173,13 @@ fn choose_and_write<W: Word>(
     values: &[W],
     is_sequence: bool,
     page: &mut Vec<u8>,
-) -> (Encoding, Option<Ladder>) {
+) -> (Encoding, Option<Progression>) {
     if values.is_empty() {
         return (Encoding::PLAIN, None);
     }
-    if !is_sequence && let Some(ladder) = Ladder::covering(values) {
-        ladder.write_indices(values, page);
-        return (Encoding::RLE_DICTIONARY, Some(ladder));
+    if !is_sequence && let Some(progression) = Progression::covering(values) {
+        progression.write_indices(values, page);
+        return (Encoding::RLE_DICTIONARY, Some(progression));
     }
     write_deltas(values, page);
     (Encoding::DELTA_BINARY_PACKED, None)

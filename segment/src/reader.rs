@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use iorec_schema::activity::Activity;
+use iorec_schema::catalog;
 use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE, OpenEvent};
 use iorec_schema::layout::SegmentName;
 use iorec_schema::rows::Segment;
@@ -66,7 +67,9 @@ pub struct SegmentFiles {
     pub marker: Segment,
     source: Arc<dyn Source>,
     folder: PathBuf,
-    marker_bytes: u64,
+    /// Of all its files, a newer release's among them.
+    bytes: u64,
+    /// Those that this release knows.
     tables: Vec<(String, Fingerprint)>,
 }
 
@@ -84,17 +87,15 @@ impl SegmentFiles {
             |reason: &str| ReadError::Damaged { path: file.path.clone(), reason: reason.into() };
         let [marker] = <[Segment; 1]>::try_from(small_table::read(&file)?)
             .map_err(|_| damaged("a marker must have one row"))?;
-        let tables = marker.files.split_ascii_whitespace().map(parse_file_entry);
-        let tables =
-            tables.collect::<Option<_>>().ok_or_else(|| damaged("its file list is invalid"))?;
-        Ok(Self {
-            name: name.clone(),
-            marker,
-            source,
-            folder: folder.to_owned(),
-            marker_bytes,
-            tables,
-        })
+        let (mut bytes, mut tables) = (marker_bytes, Vec::new());
+        for (table, file) in marker.files.split_ascii_whitespace().map(parse_file_entry) {
+            bytes = bytes.saturating_add(file.map_or(0, |file| file.bytes));
+            if catalog::has_table(table) {
+                let file = file.ok_or_else(|| damaged("its file list is invalid"))?;
+                tables.push((table.to_owned(), file));
+            }
+        }
+        Ok(Self { name: name.clone(), marker, source, folder: folder.to_owned(), bytes, tables })
     }
 
     /// Says why `path`, which is not part of any segment, cannot be read as a recording.
@@ -103,10 +104,10 @@ impl SegmentFiles {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.marker_bytes + self.tables.iter().map(|(_, file)| file.bytes).sum::<u64>()
+        self.bytes
     }
 
-    /// Checks that every file is there, unchanged.
+    /// Checks that the file of every known table is there, unchanged.
     pub fn verify(&self) -> Result<(), ReadError> {
         self.tables.iter().try_for_each(|(table, _)| self.file(table).map(drop))
     }
@@ -128,7 +129,7 @@ impl SegmentFiles {
         self.file(R::TABLE)?.map_or(Ok(Vec::new()), |file| read_activity(&file, contexts))
     }
 
-    /// `None` for an empty table, which has no file.
+    /// `None` for a table that is empty or that the segment's release lacked. Neither has a file.
     fn file(&self, table: &str) -> Result<Option<OpenFile>, ReadError> {
         let Some((_, expected)) = self.tables.iter().find(|(name, _)| name == table) else {
             return Ok(None);
@@ -160,12 +161,11 @@ pub(crate) fn format_file_entry(table: &str, file: Fingerprint) -> String {
     format!("{table}:{}:{:016x}", file.bytes, file.hash)
 }
 
-fn parse_file_entry(entry: &str) -> Option<(String, Fingerprint)> {
-    let [table, bytes, hash] = entry.split(':').collect::<Vec<_>>()[..] else { return None };
-    let file =
-        Fingerprint { bytes: bytes.parse().ok()?, hash: u64::from_str_radix(hash, 16).ok()? };
-    table
-        .bytes()
-        .all(|byte| byte.is_ascii_lowercase() || byte == b'_')
-        .then(|| (table.to_owned(), file))
+/// Gives the table's name, and its fingerprint if the entry has one. Further fields are passed over.
+fn parse_file_entry(entry: &str) -> (&str, Option<Fingerprint>) {
+    let mut fields = entry.split(':');
+    let table = fields.next().unwrap_or_default();
+    let bytes = fields.next().and_then(|bytes| bytes.parse().ok());
+    let hash = fields.next().and_then(|hash| u64::from_str_radix(hash, 16).ok());
+    (table, bytes.zip(hash).map(|(bytes, hash)| Fingerprint { bytes, hash }))
 }

@@ -7,14 +7,15 @@ use iorec_schema::activity::Activity;
 use iorec_schema::event::{BLOCK_TABLE, Event, OPEN_TABLE, OpenEvent};
 use iorec_schema::layout::SegmentName;
 use iorec_schema::rows::Segment;
+use iorec_schema::subject;
 use iorec_schema::table::Row;
 
 use crate::event_rows::GROUP_ROWS;
 use crate::event_writer::{EventWriter, write_open};
 use crate::integer_file::IntegerFile;
 use crate::parquet_file::Fingerprint;
+use crate::publish::failed;
 use crate::reader::format_file_entry;
-use crate::writer::failed;
 use crate::{WriteError, small_table};
 
 /// Its files do not appear atomically, so `root` must be a folder that nobody reads yet.
@@ -83,6 +84,10 @@ impl<'a> SegmentCopy<'a> {
         }
         let entries = self.files.iter().map(|&(table, file)| format_file_entry(table, file));
         marker.files = entries.collect::<Vec<_>>().join(" ");
+        // The copy lacks a newer release's tables and columns, so it must not claim their subjects.
+        marker.recorded = marker.recorded.map(|subjects| {
+            subjects.split(' ').filter(|word| subject::is_known(word)).collect::<Vec<_>>().join(" ")
+        });
         self.write_rows(&[marker])?;
         Ok(self.files.iter().map(|(table, _)| self.name.path(table)).collect())
     }

@@ -19,7 +19,8 @@ use crate::parquet_file::{self, Fingerprint, OpenFile, decode};
 /// A marker vouches for the other files, so it has to vouch for itself.
 const CHECKSUM_KEY: &str = "iorec.cells_xxh64";
 
-/// Hashes the JSON array of the cells, row by row in column order.
+/// Hashes the JSON array of the cells, row by row in the order of the file's own columns. So a
+/// reader needs to know none of them, and finds damage in all.
 fn checksum(cells: &[impl Serialize]) -> String {
     let json = serde_json::to_vec(cells).expect("cells serialize");
     format!("{:016x}", Fingerprint::of(&json).hash)
@@ -66,12 +67,13 @@ fn write_cells<T: DataType>(
     writer.write_batch(&values, nullable.then_some(&levels), None).map(drop)
 }
 
+/// Passes over a column that `R` lacks, and gives `None` for a nullable one that the file lacks.
 pub fn read<R: Row>(file: &OpenFile) -> Result<Vec<R>, ReadError> {
     decode(&file.path, || {
         let mut rows = Vec::new();
         for row in file.reader.get_row_iter(None)? {
-            let cells = row?.into_columns().into_iter().map(|(name, field)| (name, cell(field)));
-            rows.push(cells.collect::<Vec<_>>());
+            let cells = row?.into_columns().into_iter().map(|(name, field)| cell::<R>(name, field));
+            rows.push(cells.collect::<Result<Vec<_>, _>>()?);
         }
         let cells = rows.iter().flatten().map(|(_, cell)| cell);
         if file.footer_value(CHECKSUM_KEY) != Some(&checksum(&cells.collect::<Vec<_>>())) {
@@ -84,12 +86,18 @@ pub fn read<R: Row>(file: &OpenFile) -> Result<Vec<R>, ReadError> {
     })
 }
 
-fn cell(field: Field) -> Value {
-    match field {
+/// In an unknown column, a type that the format does not have counts as NULL, in the checksum too.
+fn cell<R: Row>(name: String, field: Field) -> Result<(String, Value), ParquetError> {
+    let value = match field {
         Field::Bool(value) => value.into(),
         Field::Int(value) => value.into(),
         Field::Long(value) => value.into(),
         Field::Str(value) => value.into(),
+        Field::Null => Value::Null,
+        _ if R::COLUMNS.iter().any(|column| column.name == name) => {
+            return Err(ParquetError::General(format!("its column {name} has another type")));
+        }
         _ => Value::Null,
-    }
+    };
+    Ok((name, value))
 }

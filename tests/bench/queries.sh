@@ -18,7 +18,7 @@ measure() {
   done | sort -n | awk -v name="$1" -v middle=$((runs / 2 + 1)) 'NR == middle {printf "%s: %.2f s, %d MiB\n", name, $1, $2 / 1024}'
 }
 # synthetic FOLDER IOS DEPTH CGROUPS SEGMENTS
-synthetic() { (cd "$root" && cargo bench --quiet --locked --package iorec-segment --bench encode -- "${@:2}" "$work/$1"); }
+synthetic() { (cd "$root" && cargo bench --quiet --locked --package iorec-tracker --bench encode -- "${@:2}" "$work/$1"); }
 
 echo '== Analysing that million'
 measure 'blkparse -d + btt' sh -c 'blkparse -O -i nullb0 -d dump && btt -i dump'

@@ -25,7 +25,7 @@ echo "bytes for each read: blktrace $(($(cat nullb0.blktrace.* | wc -c) / 100000
 
 echo '== Encoding alone on one core, on synthetic records'
 core=$(awk '$1 == "Cpus_allowed_list:" {print $2 + 0}' /proc/self/status)
-encode=(cargo bench --quiet --locked --package iorec-segment --bench encode)
+encode=(cargo bench --quiet --locked --package iorec-tracker --bench encode)
 (cd "$tests" && "${encode[@]}" --no-run && taskset --cpu-list "$core" "${encode[@]}")
 
 echo '== Memory with 1,000 devices and cgroups, in a Linux 6.1 guest'

@@ -5,10 +5,7 @@ source ./lib.sh
 new_null_device irqmode=2 completion_nsec=5000000 hw_queue_depth=4
 echo mq-deadline >"/sys/block/$device/queue/scheduler"
 start_recorder rec --device "$device"
-blktrace --dev="/dev/$device" --output-dir="$scratch" >/dev/null &
-tracer=$!
-await test -e "/sys/kernel/debug/block/$device/dropped"
-sleep 2
+start_blktrace "$scratch" "$device"
 # btt loses one of two I/Os that are queued at the same sector, so no sector is used twice.
 run_fio load "$device" --rw=randrw --iodepth=12 --number_ios=2000 --norandommap=0
 kill -TERM "$tracer"

@@ -4,14 +4,11 @@ source ./lib.sh
 
 # start_both NAME DEVICE...
 start_both() {
-  local name=$1 each
+  local name=$1
   shift
   start_recorder "$name" --probes block --detail full "${@/#/--device=}"
   mkdir "$scratch/$name.capture"
-  blktrace --output-dir="$scratch/$name.capture" "${@/#/--dev=/dev/}" >/dev/null &
-  tracer=$!
-  for each; do await test -e "/sys/kernel/debug/block/$each/dropped"; done
-  sleep 2
+  start_blktrace "$scratch/$name.capture" "$@"
 }
 
 stop_both() {

@@ -29,6 +29,7 @@ name=$'a name of more than forty bytes, with \xff and \e[2J in it'
 wait $!
 fact pid $!
 sync --file-system "$folder"
+note_skipped_runs "$(pgrep --parent $recorder)"
 echo >"$scratch/stop"
 wait $recorder
 cp -r "$scratch/rec" .

@@ -20,7 +20,7 @@ read_from before nullb0
 read_from failing nullb0 skip=100
 await has_fired error
 read_from after nullb0
-sleep 4
+sleep 5
 read_from late nullb0
 for _ in 1 2 3; do read_from failing nullb0 skip=100; done
 read_from slow nullb1
@@ -31,7 +31,7 @@ stop_recorder
 
 start_recorder chosen --rotate 1s --keep-for 1h --device nullb0 --device nullb1 \
   --snapshot-on none,vfs=1s,throttle=500ms,pressure=30%
-in_cgroup "$cgroup_folder" read_from held nullb0 bs=56k
+in_cgroup "$cgroup_folder" read_from held nullb0 bs=44k
 await has_fired throttle
 read_from slow nullb1 count=3
 await has_fired vfs

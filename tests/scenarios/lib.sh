@@ -15,6 +15,7 @@ undo_all() {
   rm -rf "$scratch"
 }
 trap undo_all EXIT
+[[ -z ${WITNESS:-} ]] || source ./witness.sh
 
 # fact NAME VALUE
 fact() { echo "$1=$2" >>facts; }
@@ -46,6 +47,7 @@ new_loop() {
   on_exit "echo $(<"$queue/nr_requests") >$queue/nr_requests"
   on_exit "echo $(sed -E 's/.*\[(.*)\].*/\1/' "$queue/scheduler") >$queue/scheduler"
   settle
+  [[ -z ${WITNESS:-} ]] || start_witness "$device"
 }
 
 # udev reads every new or rewritten device, which would add I/O that the workload did not count.
@@ -129,15 +131,36 @@ start_recorder() {
   on_exit "jobs -p | grep -qx $recorder && kill -KILL $recorder"
   await has_started
   kill -0 "$recorder" || { cat "$scratch/$recording.log" && return 1; }
+  # While this file exists, the tests count the time that the scenario is kept off the CPU.
+  : >.recording
 }
 has_started() { grep -qs '^recording' "$scratch/$recording.log" || ! kill -0 "$recorder"; }
 
 stop_recorder() { stop_recorder_with INT; }
 stop_recorder_with() {
+  note_skipped_runs "$recorder"
+  rm -f .recording
   kill "-$1" "$recorder"
   wait "$recorder" || { cat "$scratch/$recording.log" && return 1; }
   cp -r "$scratch/$recording" "$scratch/$recording.log" .
 }
+
+# note_skipped_runs PID: how often the kernel did not run a recorder's probes, as they were running already.
+# These are the kernel's own counts, from __bpf_trace_run:
+# https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/bpf_trace.c#L2285-L2288
+note_skipped_runs() {
+  sed -En 's/^(recursion_misses):\s*([1-9].*)/\2 \1/p' "/proc/$1"/fdinfo/* >>skipped-runs 2>/dev/null || true
+}
+
+# start_blktrace FOLDER DEVICE...: sets $tracer to its process id.
+start_blktrace() {
+  local devices=("${@:2}")
+  blktrace --output-dir="$1" "${devices[@]/#/--dev=/dev/}" >/dev/null &
+  tracer=$!
+  await is_tracing
+}
+# blktrace does not say so. It lets its threads poll, starts the traces, and then waits for the threads.
+is_tracing() { grep -qs poll "/proc/$tracer"/task/*/wchan && grep -qs futex "/proc/$tracer/wchan"; }
 
 # run_fio NAME DEVICE OPTION...: direct I/O, with the results in NAME.json.
 run_fio() {

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # The ring under load: its bounds, queries while it turns, kills, and a folder that fills or goes.
 source ./lib.sh
+# No check of this scenario needs every completion, so a withheld one must excuse no failure.
+unset WITNESS
 
 new_loop 256M
 start_load --rate_iops=30000

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Uploads to a collector, to S3 and to a folder, through outages and stalls. All is on loopback.
 source ./lib.sh
+# No check of this scenario needs every completion, so a withheld one must excuse no failure.
+unset WITNESS
 
 new_loop 256M
 start_load --rate_iops=2000

@@ -1,19 +1,31 @@
 //! Counts, sizes and latencies against fio, btt and the kernel.
 
-use crate::scenario::{Counter, Kernel, Scenario, text};
+use iorec_tests::{
+    Check, Counter, GUESTS, HOST, HOST_AND_GUESTS, LINUX_6_1, Scenario, assert_recorded,
+    assert_time_within, check, note, text,
+};
 
-on_kernels!(io_equals_fio: host, linux_6_1, linux_6_12);
-fn io_equals_fio(kernel: Kernel) {
-    let scenario = Scenario::run("counts", kernel);
+pub fn checks() -> Vec<Check> {
+    vec![
+        check!(io_equals_fio, "counts").on(HOST_AND_GUESTS),
+        check!(a_random_read_takes_at_most_16_bytes, "size").on(HOST_AND_GUESTS),
+        check!(means_are_within_5_percent_of_btt, "btt").on(GUESTS),
+        check!(recorded_plus_lost_is_what_the_kernel_did, "stopped_reader").on(HOST_AND_GUESTS),
+        check!(file_systems_on_every_stack_match_diskstats, "file_systems").on(GUESTS),
+        check!(lite_has_every_request_with_its_cgroup, "lite").on(&[HOST, LINUX_6_1]),
+    ]
+}
+
+fn io_equals_fio(scenario: &Scenario) {
     let recording = scenario.recording("rec");
     for op in ["read", "write"] {
-        assert_eq!(
+        assert_recorded!(
             recording.ios_and_bytes(&format!("op = '{op}' AND comm = 'fio'")),
             scenario.fio(&["load"], op),
             "{op}"
         );
     }
-    assert_eq!(
+    assert_recorded!(
         recording.numbers("SELECT count(*), count(DISTINCT pid) FROM io WHERE comm = 'fio'"),
         [8000, 2]
     );
@@ -21,31 +33,28 @@ fn io_equals_fio(kernel: Kernel) {
     recording.assert_sound();
 }
 
-on_kernels!(a_random_read_takes_at_most_16_bytes: host, linux_6_1, linux_6_12);
-fn a_random_read_takes_at_most_16_bytes(kernel: Kernel) {
-    let scenario = Scenario::run("size", kernel);
+fn a_random_read_takes_at_most_16_bytes(scenario: &Scenario) {
     let recording = scenario.recording("rec");
-    assert_eq!(recording.ios_and_bytes("comm = 'fio'"), scenario.fio(&["load"], "read"));
+    assert_recorded!(recording.ios_and_bytes("comm = 'fio'"), scenario.fio(&["load"], "read"));
     let hours = std::fs::read_dir(&recording.0).unwrap();
     let files = hours.flat_map(|hour| std::fs::read_dir(hour.unwrap().path()).unwrap());
     let each =
         files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() as f64 / 250_000.0;
-    println!("{each:.2} bytes for each read");
+    note(&format!("{each:.2} bytes for each read"));
     assert!(each <= 16.0);
 }
 
-on_kernels!(on_the_clock means_are_within_5_percent_of_btt: linux_6_1, linux_6_12);
-fn means_are_within_5_percent_of_btt(kernel: Kernel) {
-    let scenario = Scenario::run("btt", kernel);
+fn means_are_within_5_percent_of_btt(scenario: &Scenario) {
     let (recording, btt) = (scenario.recording("rec"), scenario.read("btt.txt"));
     for stage in ["D2C", "Q2C", "I2D", "Q2Q"] {
         let line: Vec<_> =
             btt.lines().find(|line| line.starts_with(stage)).unwrap().split_whitespace().collect();
         let ours = recording.stage("nullb0", stage);
-        let ratio = ours["mean_ns"].as_f64().unwrap() / (line[2].parse::<f64>().unwrap() * 1e9);
-        println!("{stage}: {} ns, {ratio:.4} of btt's", ours["mean_ns"]);
-        assert!((0.95..=1.05).contains(&ratio), "{stage}");
-        assert_eq!(ours["n"].to_string(), line[4], "{stage}");
+        assert_recorded!(ours["n"].to_string(), line[4], "{stage}");
+        // The counts are equal, so the totals differ as the means do.
+        let means_ns = [ours["mean_ns"].as_f64().unwrap(), line[2].parse::<f64>().unwrap() * 1e9];
+        let [found, truth] = means_ns.map(|mean| (mean * ours["n"].as_f64().unwrap()) as i64);
+        assert_time_within(5, found, truth, &format!("{stage} against btt"));
     }
 
     // Each tracer numbers and times its own lines. blkparse names whichever task was running.
@@ -62,7 +71,7 @@ fn means_are_within_5_percent_of_btt(kernel: Kernel) {
     };
     let ours = comparable(&text(&recording.run("events", &[]).stdout));
     assert!(ours.len() > 5900);
-    assert_eq!(
+    assert_recorded!(
         ours.iter()
             .zip(comparable(&scenario.read("blkparse.txt")))
             .find(|(ours, theirs)| *ours != theirs),
@@ -70,9 +79,7 @@ fn means_are_within_5_percent_of_btt(kernel: Kernel) {
     );
 }
 
-on_kernels!(recorded_plus_lost_is_what_the_kernel_did: host, linux_6_1, linux_6_12);
-fn recorded_plus_lost_is_what_the_kernel_did(kernel: Kernel) {
-    let scenario = Scenario::run("stopped_reader", kernel);
+fn recorded_plus_lost_is_what_the_kernel_did(scenario: &Scenario) {
     let recording = scenario.recording("rec");
     let done = scenario.counter(Counter::Reads) + scenario.counter(Counter::Writes);
     assert!(done >= 20_600);
@@ -86,7 +93,7 @@ fn recorded_plus_lost_is_what_the_kernel_did(kernel: Kernel) {
             "SELECT sum(events) FROM loss WHERE kind = '{kind}' AND source = 'ring_overflow'"
         ));
         assert!(lost > 10_000, "{kind}");
-        assert_eq!(
+        assert_recorded!(
             recording.count(&format!("events WHERE action = '{action}'")) + lost,
             done,
             "{kind}"
@@ -97,15 +104,15 @@ fn recorded_plus_lost_is_what_the_kernel_did(kernel: Kernel) {
         recording.count("io WHERE missing = 'events' AND coalesce(q2c_ns, d2c_ns) IS NOT NULL"),
         0
     );
-    assert_eq!(
+    assert_recorded!(
         recording.count("io WHERE state = 'in_flight'"),
         0,
         "a lost completion is no stuck I/O"
     );
     let spanning = "io, loss WHERE source = 'ring_overflow' AND io.ts_ns < loss.ts_ns + dur_ns AND io.ts_ns + q2c_ns > loss.ts_ns";
     assert_eq!(recording.count(spanning), 0);
-    assert_eq!(recording.count("io WHERE op = 'write' AND state = 'complete'"), 300);
-    assert_eq!(recording.numbers("SELECT max(depth) FROM requests WHERE op = 'write'"), [1]);
+    assert_recorded!(recording.count("io WHERE op = 'write' AND state = 'complete'"), 300);
+    assert_recorded!(recording.numbers("SELECT max(depth) FROM requests WHERE op = 'write'"), [1]);
 
     for command in ["latency", "breakdown", "top", "events", "info"] {
         assert!(text(&recording.run(command, &[]).stderr).contains("ring_overflow"), "{command}");
@@ -118,9 +125,7 @@ fn recorded_plus_lost_is_what_the_kernel_did(kernel: Kernel) {
     assert!(scenario.read("rec.log").contains("events are being lost"));
 }
 
-on_kernels!(file_systems_on_every_stack_match_diskstats: linux_6_1, linux_6_12);
-fn file_systems_on_every_stack_match_diskstats(kernel: Kernel) {
-    let scenario = Scenario::run("file_systems", kernel);
+fn file_systems_on_every_stack_match_diskstats(scenario: &Scenario) {
     let recording = scenario.recording("rec");
     let (before, after) = (scenario.read("before"), scenario.read("after"));
     let by_kernel = before.lines().zip(after.lines()).map(|(before, after)| {
@@ -135,31 +140,39 @@ fn file_systems_on_every_stack_match_diskstats(kernel: Kernel) {
     by_kernel.sort();
     let sectors = |ops| format!("coalesce(sum(bytes) FILTER (WHERE op IN ({ops})), 0) / 512");
     let (read, written) = (sectors("'read'"), sectors("'write', 'write_zeroes'"));
-    assert_eq!(
+    assert_recorded!(
         recording.rows(&format!("SELECT device, {read}, {written} FROM io GROUP BY 1 ORDER BY 1")),
         by_kernel
     );
     let tops = recording.rows("SELECT DISTINCT device FROM io WHERE is_top_layer ORDER BY 1");
-    assert_eq!(tops, ["dm-3", "md0", "md1", "nullb0"]);
+    assert_recorded!(tops, ["dm-3", "md0", "md1", "nullb0"]);
     recording.assert_sound();
 }
 
-on_kernels!(lite_has_every_request_with_its_cgroup: host, linux_6_1);
-fn lite_has_every_request_with_its_cgroup(kernel: Kernel) {
-    let scenario = Scenario::run("lite", kernel);
+fn lite_has_every_request_with_its_cgroup(scenario: &Scenario) {
     let recording = scenario.recording("rec");
     for (op, cgroup, run) in [("read", "reader", "reads"), ("write", "writer", "writes")] {
         let condition =
             format!("op = '{op}' AND cgroup = '{}' AND d2c_ns > 0", scenario.fact(cgroup));
-        assert_eq!(recording.ios_and_bytes(&condition)[1], scenario.fio(&[run], op)[1], "{op}");
+        assert_recorded!(
+            recording.ios_and_bytes(&condition)[1],
+            scenario.fio(&[run], op)[1],
+            "{op}"
+        );
     }
     assert!(scenario.counter(Counter::ReadMerges) > 0);
-    assert_eq!(recording.count("requests WHERE op = 'read'"), scenario.counter(Counter::Reads));
-    assert_eq!(recording.count("requests WHERE op = 'flush'"), scenario.counter(Counter::Flushes));
-    assert_eq!(
+    assert_recorded!(
+        recording.count("requests WHERE op = 'read'"),
+        scenario.counter(Counter::Reads)
+    );
+    assert_recorded!(
+        recording.count("requests WHERE op = 'flush'"),
+        scenario.counter(Counter::Flushes)
+    );
+    assert_recorded!(
         recording.rows("SELECT * FROM io WHERE state <> 'complete' OR q2c_ns IS NOT NULL LIMIT 5"),
         [""; 0]
     );
-    assert_eq!(recording.json("latency", &[])[0]["count"], scenario.counter(Counter::Reads));
+    assert_recorded!(recording.json("latency", &[])[0]["count"], scenario.counter(Counter::Reads));
     scenario.assert_outcome("with_vfs", 1, "sees only requests");
 }

@@ -1,16 +1,18 @@
 //! Real captures against recordings of the same moments, and against btt.
 
 use std::fs::{self, File};
+use std::process::Command;
 
-use crate::blktrace_tools::{Btt, assert_same, blkparse, ioquery, output_of};
-use crate::export::assert_tools_accept_export;
-use crate::scenario::{Kernel, Recording, Scenario};
+use iorec_tests::blktrace_tools::{Btt, assert_replayed, assert_same, blkparse};
+use iorec_tests::{Check, GUESTS, Recording, Scenario, assert_recorded, check, ioquery, output_of};
 
 const WORKLOADS: [&str; 6] = ["merges", "flushes", "partition", "stacks", "multipath", "scsi"];
 
-on_kernels!(captures_agree_with_recordings_and_btt: linux_6_1, linux_6_12);
-fn captures_agree_with_recordings_and_btt(kernel: Kernel) {
-    let scenario = Scenario::run("captures", kernel);
+pub fn checks() -> Vec<Check> {
+    vec![check!(captures_agree_with_recordings_and_btt, "captures").on(GUESTS)]
+}
+
+fn captures_agree_with_recordings_and_btt(scenario: &Scenario) {
     let [merges, flushes, _, stacks, _, scsi] = WORKLOADS.map(|name| {
         let (recording, folder) =
             (scenario.recording(name), scenario.path(&format!("{name}.capture")));
@@ -35,7 +37,7 @@ fn captures_agree_with_recordings_and_btt(kernel: Kernel) {
     assert_btt_leaves_out_flushes(&flushes.0, &flushes.1);
     assert_btt_pools_devices(&stacks.0, &stacks.1);
     assert_btt_counts_each_dispatch(&scsi.0, &scsi.1);
-    assert_every_way_in_works(&scenario, &scsi.1);
+    assert_every_way_in_works(scenario, &scsi.1);
     assert_tools_accept_export(&scenario.recording("scsi"), "sda");
 }
 
@@ -58,7 +60,7 @@ fn assert_same_ios(name: &str, imported: &Recording, recording: &Recording) {
     for sql in [ios, requests] {
         let [ours, truth] = [imported, recording].map(|each| sorted(each.rows(&sql)));
         assert!(truth.len() > 20, "{name}");
-        assert_eq!(ours, truth, "{name}");
+        assert_recorded!(ours, truth, "{name}");
     }
 }
 
@@ -125,4 +127,20 @@ fn assert_every_way_in_works(scenario: &Scenario, btt: &Btt) {
     for recording in direct.iter().chain([&piped]) {
         assert_same(recording.figures("q2c_ns", "io"), btt.stage("Q2C"));
     }
+}
+
+/// The recording must be of one disk, with no splits or flushes.
+fn assert_tools_accept_export(recording: &Recording, device: &str) {
+    let stream = recording.export();
+    let btt = Btt::of(&stream);
+    for stage in ["Q2Q", "Q2G", "G2I", "D2C", "Q2C"] {
+        assert_same(recording.breakdown(device, stage), btt.stage(stage));
+    }
+    assert_replayed(recording, &stream);
+
+    let mut iowatcher = Command::new("iowatcher");
+    iowatcher.current_dir(stream.parent().unwrap()).arg("-t").arg(&stream);
+    output_of(iowatcher.args(["-o", "plot.svg"]));
+    let plot = fs::read_to_string(stream.with_file_name("plot.svg")).unwrap();
+    assert!(plot.contains("Reads") && plot.contains("Latency"));
 }

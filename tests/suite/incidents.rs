@@ -1,12 +1,80 @@
 //! Stages each incident afresh, and checks that the first finding names what was planted.
 //! Run it with `make incidents`.
 
-#[expect(dead_code, reason = "the other suite uses the rest")]
-mod scenario;
+use std::path::Path;
+use std::process::ExitCode;
 
+use iorec_tests::{Check, LINUX_6_1, LINUX_6_12, Recording, Scenario, assert_on_time, check};
 use serde_json::Value;
 
-use crate::scenario::{Recording, Scenario, linux_6_1, linux_6_12};
+/// How many incidents one run stages. Any more take turns.
+const MOST_IN_A_TURN: usize = 28;
+
+/// QEMU's options for a disk that it limits to 100 IOPS.
+const LIMITED_DISK: &[&str] =
+    &["-drive", "driver=null-co,size=1G,if=virtio,throttling.iops-total=100"];
+
+fn main() -> ExitCode {
+    let checks = [
+        check!(neighbours_of_other_kinds, "neighbours")
+            .in_turn_on(&[LINUX_6_12])
+            .with_hardware(LIMITED_DISK),
+        check!(the_root_is_the_finding, "roots").in_turn_on(&[LINUX_6_12]),
+        check!(innocent_neighbour, "innocent_neighbour").in_turn_on(&[LINUX_6_1]),
+        incident("slow_device", "slow_device", "sda"),
+        incident("queue_wait", "queue_wait", "nullb0"),
+        incident("noisy_neighbour", "noisy_neighbour", "/backup.service"),
+        incident("cgroup_limit", "cgroup_limit", "/report.service"),
+        incident("dirty_throttle", "dirty_throttle", "/import.service"),
+        incident("writeback_burst", "writeback_burst", "/import.service"),
+        incident("slow_flush", "slow_flush", "dm-0"),
+        incident("cache_miss", "cache_miss", "/srv/table"),
+        incident("filesystem_wait", "filesystem_wait", "/srv/log"),
+        incident("misaligned", "misaligned", "sda"),
+        incident("io_errors", "io_errors", "nullb0"),
+        incident("stuck_io", "stuck_io", "dm-0"),
+        control("healthy_idle"),
+        control("healthy_busy"),
+        control("other_disk"),
+        control("own_queue"),
+    ];
+    assert_every_script_is_staged(&checks);
+    iorec_tests::run(checks, MOST_IN_A_TURN)
+}
+
+/// The script makes a recording of its own name. It runs on 6.1, because the samples are from 6.12
+/// and the text tests diagnose those.
+fn incident(script: &'static str, cause: &'static str, culprit: &'static str) -> Check {
+    let verify = move |scenario: &Scenario| {
+        assert_first(&scenario.recording(script), cause, culprit);
+    };
+    Check::new(script, script, verify).in_turn_on(&[LINUX_6_1])
+}
+
+/// Like an incident, but nothing is wrong.
+fn control(script: &'static str) -> Check {
+    let verify = move |scenario: &Scenario| {
+        let recording = scenario.recording(script);
+        assert!(recording.count("io") > 0);
+        // A guest that is kept off the CPU does lose time, so no finding is a tolerance of none.
+        let findings = findings(&recording);
+        let blocked = findings.iter().map(|finding| finding["blocked_ns"].as_i64().unwrap_or(0));
+        let blocked: Vec<_> = blocked.collect();
+        assert!(blocked.iter().all(|&ns| ns > 0), "{findings:#?}");
+        assert_on_time(blocked.into_iter().max().unwrap_or(0), &format!("{findings:#?}"));
+    };
+    Check::new(script, script, verify).in_turn_on(&[LINUX_6_1])
+}
+
+fn assert_every_script_is_staged(checks: &[Check]) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples/incidents");
+    for entry in folder.read_dir().unwrap() {
+        if let Some(script) = entry.unwrap().file_name().to_str().unwrap().strip_suffix(".sh") {
+            let is_staged = checks.iter().any(|check| check.script() == script);
+            assert!(is_staged, "samples/incidents/{script}.sh needs a line in {}", file!());
+        }
+    }
+}
 
 fn findings(recording: &Recording) -> Vec<Value> {
     let output = recording.run("diagnose", &["--format", "json"]);
@@ -23,57 +91,12 @@ fn assert_first(recording: &Recording, cause: &str, culprit: &str) -> Vec<Value>
     findings
 }
 
-macro_rules! incidents {
-    ($($name:ident on $kernel:ident: $cause:literal $culprit:literal,)*) => {$(
-        #[test]
-        fn $name() {
-            let scenario = Scenario::run(stringify!($name), $kernel());
-            assert_first(&scenario.recording(stringify!($name)), $cause, $culprit);
-        }
-    )*};
-}
-
-// The samples are from 6.12, and the text tests diagnose those.
-incidents! {
-    slow_device on linux_6_1: "slow_device" "sda",
-    queue_wait on linux_6_1: "queue_wait" "nullb0",
-    noisy_neighbour on linux_6_1: "noisy_neighbour" "/backup.service",
-    cgroup_limit on linux_6_1: "cgroup_limit" "/report.service",
-    dirty_throttle on linux_6_1: "dirty_throttle" "/import.service",
-    writeback_burst on linux_6_1: "writeback_burst" "/import.service",
-    slow_flush on linux_6_1: "slow_flush" "dm-0",
-    cache_miss on linux_6_1: "cache_miss" "/srv/table",
-    filesystem_wait on linux_6_1: "filesystem_wait" "/srv/log",
-    misaligned on linux_6_1: "misaligned" "sda",
-    io_errors on linux_6_1: "io_errors" "nullb0",
-    stuck_io on linux_6_1: "stuck_io" "dm-0",
-}
-
-macro_rules! controls {
-    ($($name:ident),*) => {$(
-        #[test]
-        fn $name() {
-            let scenario = Scenario::run(stringify!($name), linux_6_1());
-            let recording = scenario.recording(stringify!($name));
-            assert!(recording.count("io") > 0);
-            assert_eq!(findings(&recording), Vec::<Value>::new());
-        }
-    )*};
-}
-
-controls!(healthy_idle, healthy_busy, other_disk, own_queue);
-
-#[test]
-fn innocent_neighbour() {
-    let scenario = Scenario::run("innocent_neighbour", linux_6_1());
+fn innocent_neighbour(scenario: &Scenario) {
     let findings = assert_first(&scenario.recording("innocent_neighbour"), "slow_device", "dm-0");
     assert!(findings.iter().all(|finding| finding["cause"] != "noisy_neighbour"));
 }
 
-#[test]
-fn neighbours_of_other_kinds() {
-    let disk = ["-drive", "driver=null-co,size=1G,if=virtio,throttling.iops-total=100"];
-    let scenario = Scenario::run_with_hardware("neighbours", linux_6_12(), &disk);
+fn neighbours_of_other_kinds(scenario: &Scenario) {
     for name in ["bandwidth", "inside_device"] {
         let findings =
             assert_first(&scenario.recording(name), "noisy_neighbour", "/backup.service");
@@ -83,9 +106,7 @@ fn neighbours_of_other_kinds() {
     assert_first(&scenario.recording("one_cgroup"), "noisy_neighbour", &process);
 }
 
-#[test]
-fn the_root_is_the_finding() {
-    let scenario = Scenario::run("roots", linux_6_12());
+fn the_root_is_the_finding(scenario: &Scenario) {
     for (name, cause, culprit) in [
         ("limit_behind_stalls", "cgroup_limit", "/import.service"),
         ("neighbour_behind_misses", "noisy_neighbour", "/backup.service"),

@@ -1,12 +1,23 @@
 //! The unusual ways of an I/O through the block layer.
 
-use crate::scenario::{Counter, Kernel, Scenario, text};
+use iorec_tests::{
+    Check, Counter, GUESTS, HOST_AND_GUESTS, Scenario, assert_recorded, check, text,
+};
 
 const MS: i64 = 1_000_000;
 
-on_kernels!(flush_fua_and_discard: host, linux_6_1, linux_6_12);
-fn flush_fua_and_discard(kernel: Kernel) {
-    let scenario = Scenario::run("operations", kernel);
+pub fn checks() -> Vec<Check> {
+    vec![
+        check!(flush_fua_and_discard, "operations").on(HOST_AND_GUESTS),
+        check!(passthrough_requeues_and_errors, "scsi").on(GUESTS),
+        check!(merged_split_and_overlapping, "merges").on(HOST_AND_GUESTS),
+        check!(submitters_and_cgroups, "owners").on(HOST_AND_GUESTS),
+        check!(in_flight_at_the_start_or_the_end, "in_flight").on(HOST_AND_GUESTS),
+        check!(tag_waits_are_shown_or_declared_missing, "tags").on(HOST_AND_GUESTS),
+    ]
+}
+
+fn flush_fua_and_discard(scenario: &Scenario) {
     let recording = scenario.recording("rec");
     let ios = recording.rows(
         "SELECT op, sector, bytes, rwbs LIKE 'WF%', flush_ns IS NOT NULL FROM io WHERE op <> 'read' AND bytes > 0 ORDER BY ts_ns LIMIT 4",
@@ -17,40 +28,40 @@ fn flush_fua_and_discard(kernel: Kernel) {
         "discard,2048,2097152,false,false",
         "write_zeroes,16384,1048576,false,false",
     ];
-    assert_eq!(ios, expected);
+    assert_recorded!(ios, expected);
     assert_eq!(scenario.counter(Counter::DiscardSectors), 4096);
     recording.assert_sound();
 
     // The FUA write completes twice, and is over only after the flush in between.
     let fua = "(SELECT io_id FROM io WHERE bytes = 16384 AND op = 'write')";
     let completions = format!("FROM events WHERE action = 'C' AND io_id = {fua}");
-    assert_eq!(
+    assert_recorded!(
         recording.rows(&format!("SELECT op, bytes {completions} ORDER BY event_id")),
         ["write,16384", "write,0"]
     );
-    assert_eq!(
+    assert_recorded!(
         recording.numbers::<1>(&format!("SELECT ts_ns + q2c_ns FROM io WHERE io_id = {fua}")),
         recording.numbers(&format!("SELECT max(ts_ns) {completions}"))
     );
 
     // Each device flush is some I/O's flush time, and the fsync's is its D2C.
-    assert_eq!(recording.count("requests WHERE op = 'flush'"), scenario.counter(Counter::Flushes));
-    assert_eq!(
+    assert_recorded!(
+        recording.count("requests WHERE op = 'flush'"),
+        scenario.counter(Counter::Flushes)
+    );
+    assert_recorded!(
         recording.rows("SELECT flush_ns FROM io WHERE flush_ns IS NOT NULL ORDER BY ts_ns"),
         recording.rows("SELECT d2c_ns FROM requests WHERE op = 'flush' ORDER BY ts_ns")
     );
-    assert_eq!(
+    assert_recorded!(
         recording.rows("SELECT DISTINCT comm, d2c_ns = flush_ns FROM io WHERE op = 'flush'"),
         ["dd,true"]
     );
 }
 
-on_kernels!(passthrough_requeues_and_errors: linux_6_1, linux_6_12);
-fn passthrough_requeues_and_errors(kernel: Kernel) {
-    let scenario = Scenario::run("scsi", kernel);
-
+fn passthrough_requeues_and_errors(scenario: &Scenario) {
     let commands = scenario.recording("commands");
-    assert_eq!(commands.rows("SELECT op FROM io ORDER BY ts_ns"), ["write", "flush"]);
+    assert_recorded!(commands.rows("SELECT op FROM io ORDER BY ts_ns"), ["write", "flush"]);
     assert!(
         commands.count(
             "requests WHERE op = 'passthrough' AND bytes > 0 AND sector IS NULL AND d2c_ns > 0"
@@ -71,10 +82,10 @@ fn passthrough_requeues_and_errors(kernel: Kernel) {
     assert!(flush_ns >= 20 * MS && data_ns >= 20 * MS, "{flush_ns} {data_ns}");
 
     let busy = scenario.recording("busy");
-    assert_eq!(busy.ios_and_bytes("true"), scenario.fio(&["busy"], "read"));
+    assert_recorded!(busy.ios_and_bytes("true"), scenario.fio(&["busy"], "read"));
     let [requests, requeues, deepest] =
         busy.numbers("SELECT count(*), sum(requeues), max(depth) FROM requests WHERE op = 'read'");
-    assert_eq!(requests, scenario.counter(Counter::Reads));
+    assert_recorded!(requests, scenario.counter(Counter::Reads));
     assert!(requeues >= 200 / 7, "one command in seven is refused, and {requeues} were");
     assert!(deepest <= 8);
     busy.assert_sound();
@@ -84,29 +95,27 @@ fn passthrough_requeues_and_errors(kernel: Kernel) {
     let (eio, enodata) = ("4608,65536,5", "4608,65536,61");
     let ios = errors.rows("SELECT sector, bytes, error FROM io ORDER BY ts_ns");
     assert!(ios == ["800,4096,0", eio] || ios == ["800,4096,0", enodata], "{ios:?}");
-    assert_eq!(
+    assert_recorded!(
         errors.numbers("SELECT sum(bytes) FROM events WHERE action = 'C' AND op = 'read'"),
         [4096 + 65536]
     );
     errors.assert_sound();
 }
 
-on_kernels!(merged_split_and_overlapping: host, linux_6_1, linux_6_12);
-fn merged_split_and_overlapping(kernel: Kernel) {
-    let scenario = Scenario::run("merges", kernel);
+fn merged_split_and_overlapping(scenario: &Scenario) {
     let recording = scenario.recording("rec");
     let runs = ["back", "front", "scattered", "split", "overlapping"];
     for (op, requests, sectors) in [
         ("read", Counter::Reads, Counter::ReadSectors),
         ("write", Counter::Writes, Counter::WriteSectors),
     ] {
-        assert_eq!(
+        assert_recorded!(
             recording.ios_and_bytes(&format!("op = '{op}' AND comm = 'fio'")),
             scenario.fio(&runs, op),
             "{op}"
         );
         let by_kernel = [scenario.counter(requests), scenario.counter(sectors) * 512];
-        assert_eq!(
+        assert_recorded!(
             recording
                 .numbers(&format!("SELECT count(*), sum(bytes) FROM requests WHERE op = '{op}'")),
             by_kernel,
@@ -114,8 +123,8 @@ fn merged_split_and_overlapping(kernel: Kernel) {
         );
     }
     let merges = scenario.counter(Counter::ReadMerges) + scenario.counter(Counter::WriteMerges);
-    assert_eq!(recording.count("events WHERE action IN ('M', 'F')"), merges);
-    assert_eq!(
+    assert_recorded!(recording.count("events WHERE action IN ('M', 'F')"), merges);
+    assert_recorded!(
         recording.rows("SELECT count(*), min(splits) >= 3 FROM io WHERE bytes = 262144"),
         ["40,true"]
     );
@@ -125,21 +134,19 @@ fn merged_split_and_overlapping(kernel: Kernel) {
     );
     let actions = recording
         .rows("SELECT DISTINCT action FROM events WHERE action NOT IN ('S', 'UT') ORDER BY 1");
-    assert_eq!(actions, ["C", "D", "F", "G", "I", "M", "P", "Q", "U", "X"]);
+    assert_recorded!(actions, ["C", "D", "F", "G", "I", "M", "P", "Q", "U", "X"]);
     let outside = "io JOIN requests r USING (request_id) WHERE splits = 0 \
         AND (io.sector < r.sector OR io.sector * 512 + io.bytes > r.sector * 512 + r.bytes OR io.d2c_ns <> r.d2c_ns)";
     assert_eq!(recording.count(outside), 0);
     recording.assert_sound();
 }
 
-on_kernels!(submitters_and_cgroups: host, linux_6_1, linux_6_12);
-fn submitters_and_cgroups(kernel: Kernel) {
-    let scenario = Scenario::run("owners", kernel);
+fn submitters_and_cgroups(scenario: &Scenario) {
     let (all, wanted, other) =
         (scenario.recording("all"), scenario.fact("wanted"), scenario.fact("other"));
     for source in ["io WHERE true", "requests WHERE true", "events WHERE action = 'C'"] {
         let rows = all.rows(&format!("SELECT comm, cgroup, count(*) FROM {source} AND cgroup LIKE '/iorec%' GROUP BY 1, 2 ORDER BY 1"));
-        assert_eq!(
+        assert_recorded!(
             rows,
             [
                 format!("alpha,{wanted},30"),
@@ -167,16 +174,14 @@ fn submitters_and_cgroups(kernel: Kernel) {
     }
 
     let filtered = scenario.recording("filtered");
-    assert_eq!(
+    assert_recorded!(
         filtered.rows("SELECT comm, count(*) FROM events WHERE action = 'C' GROUP BY 1 ORDER BY 1"),
         ["alpha,30", "gamma,5"]
     );
     filtered.assert_sound();
 }
 
-on_kernels!(in_flight_at_the_start_or_the_end: host, linux_6_1, linux_6_12);
-fn in_flight_at_the_start_or_the_end(kernel: Kernel) {
-    let scenario = Scenario::run("in_flight", kernel);
+fn in_flight_at_the_start_or_the_end(scenario: &Scenario) {
     let recording = scenario.recording("rec");
     let expected = ["8192,partial,start,", "12288,complete,,true", "16384,in_flight,,"];
     for (table, latency) in [("io", "q2c_ns"), ("requests", "d2c_ns")] {
@@ -184,7 +189,7 @@ fn in_flight_at_the_start_or_the_end(kernel: Kernel) {
             "SELECT bytes, state, missing, {latency} >= {} FROM {table} WHERE op = 'write' ORDER BY ts_ns",
             1000 * MS
         );
-        assert_eq!(recording.rows(&sql), expected);
+        assert_recorded!(recording.rows(&sql), expected);
     }
 
     // A period that holds only the start of the long write still gives all of it.
@@ -192,7 +197,7 @@ fn in_flight_at_the_start_or_the_end(kernel: Kernel) {
         &recording.rows("SELECT ts + INTERVAL '1 millisecond' FROM io WHERE bytes = 12288")[0];
     let cut =
         recording.json("sql", &["SELECT state FROM io WHERE bytes = 12288", "--until", began]);
-    assert_eq!(cut[0]["state"], "complete");
+    assert_recorded!(cut[0]["state"], "complete");
 
     // With every segment but the last deleted, the stuck write still has its start and submitter.
     let stuck = "SELECT ts_ns, comm FROM io WHERE state = 'in_flight'";
@@ -212,12 +217,11 @@ fn in_flight_at_the_start_or_the_end(kernel: Kernel) {
     assert_eq!(recording.rows(stuck), before);
 }
 
-on_kernels!(tag_waits_are_shown_or_declared_missing: host, linux_6_1, linux_6_12);
-fn tag_waits_are_shown_or_declared_missing(kernel: Kernel) {
-    let scenario = Scenario::run("tags", kernel);
+fn tag_waits_are_shown_or_declared_missing(scenario: &Scenario) {
     let recording = scenario.recording("rec");
     let btf = std::fs::read("/sys/kernel/btf/vmlinux").unwrap();
-    let has_tracepoint = kernel.0.is_none() && text(&btf).contains("btf_trace_block_rq_tag_wait");
+    let has_tracepoint =
+        !scenario.is_in_guest() && text(&btf).contains("btf_trace_block_rq_tag_wait");
     assert_eq!(recording.count("events WHERE action = 'S' AND comm = 'fio'") > 0, has_tracepoint);
     assert_eq!(
         recording.count("segments WHERE missing_probes = 'block_rq_tag_wait'") == 0,

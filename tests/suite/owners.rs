@@ -1,12 +1,20 @@
 //! Whose each I/O is, and what the flushers wrote.
 
-use crate::scenario::{Kernel, Scenario, assert_within};
+use iorec_tests::{
+    Check, HOST_AND_GUESTS, LINUX_6_12, Scenario, assert_recorded, assert_within, check,
+};
 
 const MIB: i64 = 1 << 20;
 
-on_kernels!(buffered_writes_are_charged_to_their_writers: host, linux_6_1, linux_6_12);
-fn buffered_writes_are_charged_to_their_writers(kernel: Kernel) {
-    let scenario = Scenario::run("charges", kernel);
+pub fn checks() -> Vec<Check> {
+    vec![
+        check!(buffered_writes_are_charged_to_their_writers, "charges").on(HOST_AND_GUESTS),
+        check!(a_recorder_in_a_container_names_what_it_cannot_see, "contained").on(HOST_AND_GUESTS),
+        check!(btrfs_is_followed_to_its_device, "btrfs").on(&[LINUX_6_12]),
+    ]
+}
+
+fn buffered_writes_are_charged_to_their_writers(scenario: &Scenario) {
     let (writes, reads) = (scenario.recording("rec"), scenario.recording("reads"));
     let (devices, folders) = (scenario.fact("devices"), scenario.fact("folders"));
     let mut expected = [Vec::new(), Vec::new()];
@@ -32,7 +40,7 @@ fn buffered_writes_are_charged_to_their_writers(kernel: Kernel) {
         }
     }
     expected.iter_mut().for_each(|rows| rows.sort());
-    assert_eq!(
+    assert_recorded!(
         writes.rows(
             "SELECT file, owner_pid, owner_comm, owner_source, cgroup, systemd_unit,
                     sum(bytes) FILTER (WHERE is_top_layer) AS top, sum(bytes)
@@ -40,14 +48,14 @@ fn buffered_writes_are_charged_to_their_writers(kernel: Kernel) {
         ),
         expected[0]
     );
-    assert_eq!(
+    assert_recorded!(
         reads.rows(
             "SELECT file, owner_comm, content, owner_source, sum(bytes) FROM io
              WHERE file IS NOT NULL AND owner_comm <> 'async' GROUP BY ALL ORDER BY file, owner_comm"
         ),
         expected[1]
     );
-    assert_eq!(
+    assert_recorded!(
         reads.ios_and_bytes(
             "owner_comm = 'async' AND is_top_layer AND content = 'direct' AND file LIKE '%/old'"
         ),
@@ -56,31 +64,29 @@ fn buffered_writes_are_charged_to_their_writers(kernel: Kernel) {
 
     // All else is the file systems' own, and is nobody's file.
     let rest = "FROM io WHERE is_top_layer AND bytes > 0 AND (content = 'cached') IS NOT TRUE";
-    assert_eq!(
+    assert_recorded!(
         writes.rows(&format!("SELECT DISTINCT content, file {rest} ORDER BY 1")),
         ["journal,", "metadata,"]
     );
     assert_eq!(writes.count("io WHERE content = 'journal' AND owner_pid IS NOT NULL"), 0);
     let file_systems = folders.split(' ').count() as i64;
-    assert_eq!(writes.numbers("SELECT count(DISTINCT device) FROM journal"), [file_systems]);
+    assert_recorded!(writes.numbers("SELECT count(DISTINCT device) FROM journal"), [file_systems]);
 
     let [pages, flushed] =
         writes.numbers("SELECT sum(pages) AS pages, count(DISTINCT device) FILTER (WHERE pages > 0) FROM writeback");
     assert_within(5, pages, scenario.fact("pages").parse().unwrap(), "pages written back");
-    assert_eq!(flushed, file_systems);
+    assert_recorded!(flushed, file_systems);
     assert_eq!(writes.count("writeback WHERE reason NOT IN ('sync', 'background', 'periodic')"), 0);
-    if kernel.0.is_some() {
+    if scenario.is_in_guest() {
         let [of_alpha] = writes.numbers(&format!(
             "SELECT sum(bytes) FROM writeback WHERE cgroup = '{}'",
             scenario.fact("alpha")
         ));
-        assert_eq!(of_alpha, file_systems * 8 * MIB);
+        assert_recorded!(of_alpha, file_systems * 8 * MIB);
     }
 }
 
-on_kernels!(a_recorder_in_a_container_names_what_it_cannot_see: host, linux_6_1, linux_6_12);
-fn a_recorder_in_a_container_names_what_it_cannot_see(kernel: Kernel) {
-    let scenario = Scenario::run("contained", kernel);
+fn a_recorder_in_a_container_names_what_it_cannot_see(scenario: &Scenario) {
     let recording = scenario.recording("rec");
     let (folder, pid) = (scenario.fact("folder"), scenario.fact("pid"));
     let name = "a name of more than forty bytes, with \\xff and \x1b[2J in it";
@@ -95,16 +101,14 @@ fn a_recorder_in_a_container_names_what_it_cannot_see(kernel: Kernel) {
             "pod_uid": "6f1c2a9e-07b4-4d35-9a11-3c5e8d2b7f40",
             "bytes": 2 * MIB,
         });
-        assert_eq!(recording.json("sql", &[&sql]), [expected], "{table}");
+        assert_recorded!(recording.json("sql", &[&sql]), [expected], "{table}");
     }
     // In a guest, ext4's module came after the recorder had given up its privileges.
     assert!(recording.count("journal") > 0);
     assert!(!recording.run("vfs", &["--by", "file"]).stdout.contains(&0x1b));
 }
 
-on_kernels!(btrfs_is_followed_to_its_device: linux_6_12);
-fn btrfs_is_followed_to_its_device(kernel: Kernel) {
-    let scenario = Scenario::run("btrfs", kernel);
+fn btrfs_is_followed_to_its_device(scenario: &Scenario) {
     let (recording, expected) = (
         scenario.recording("rec"),
         [format!("{},{},{}", scenario.fact("device"), scenario.fact("file"), 4 * MIB)],
@@ -112,14 +116,14 @@ fn btrfs_is_followed_to_its_device(kernel: Kernel) {
     for rows in
         ["io WHERE owner_comm = 'writer' AND content = 'cached'", "vfs WHERE comm = 'writer'"]
     {
-        assert_eq!(
+        assert_recorded!(
             recording.rows(&format!("SELECT device, file, sum(bytes) FROM {rows} GROUP BY ALL")),
             expected
         );
     }
-    assert_eq!(recording.count("io WHERE file NOT LIKE '/%'"), 0);
+    assert_recorded!(recording.count("io WHERE file NOT LIKE '/%'"), 0);
     // Its flusher's budget says nothing about the pages. The disk's own flusher may pass by, idle.
     let passes = "SELECT count(*) > 0, count(pages) FROM writeback
                   WHERE (reason = 'periodic' AND pages = 0) IS NOT TRUE";
-    assert_eq!(recording.rows(passes), ["true,0"]);
+    assert_recorded!(recording.rows(passes), ["true,0"]);
 }

@@ -1,10 +1,12 @@
 //! The recorder as a command.
 
-use crate::scenario::{Kernel, Scenario};
+use iorec_tests::{Check, HOST, Scenario, assert_recorded, check};
 
-on_kernels!(starts_rotates_ends_and_refuses: host);
-fn starts_rotates_ends_and_refuses(kernel: Kernel) {
-    let scenario = Scenario::run("command_line", kernel);
+pub fn checks() -> Vec<Check> {
+    vec![check!(starts_rotates_ends_and_refuses, "command_line").on(&[HOST])]
+}
+
+fn starts_rotates_ends_and_refuses(scenario: &Scenario) {
     let device = scenario.fact("device");
     for (name, status, message) in [
         ("check", 0, "iorec can record on this host"),
@@ -25,11 +27,11 @@ fn starts_rotates_ends_and_refuses(kernel: Kernel) {
     let idle = scenario.recording("idle");
     assert_eq!(idle.json("latency", &["--device", &device]).len(), 0);
     assert_eq!(idle.rows("SELECT is_last, dur_ns >= 300000000 FROM segments"), ["true,true"]);
-    assert_eq!(scenario.recording("command").count("io WHERE comm = 'dd'"), 7);
+    assert_recorded!(scenario.recording("command").count("io WHERE comm = 'dd'"), 7);
 
     let kept = scenario.recording("kept");
     let [first, segments, bytes] =
         kept.numbers("SELECT min(sequence), count(*), sum(bytes) FROM segments");
     assert!(first > 0 && segments > 2 && bytes <= 1 << 20, "{first} {segments} {bytes}");
-    assert_eq!(kept.count("io WHERE state <> 'complete'"), 0);
+    assert_recorded!(kept.count("io WHERE state <> 'complete'"), 0);
 }

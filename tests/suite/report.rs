@@ -1,31 +1,14 @@
-//! The report in a real browser, and names that try to be more than text.
+//! Names that try to be more than text, in the report and in every other output.
 
 use std::path::Path;
-use std::process::Command;
 
-use crate::scenario::{Kernel, Recording, Scenario, text};
+use iorec_tests::{Check, HOST, Recording, Scenario, check, check_in_browser, text};
 
-fn check_in_browser(recording: &Recording) {
-    let folder = tempfile::tempdir().unwrap();
-    let page = folder.path().join("report.html");
-    recording.run("report", &["--out", page.to_str().unwrap()]);
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("browser/check-report.mjs");
-    let output = Command::new("node").arg(script).arg(page).output().unwrap();
-    assert!(output.status.success(), "{}: {}", recording.0.display(), text(&output.stderr));
+pub fn checks() -> Vec<Check> {
+    vec![check!(hostile_names_stay_text_and_stay_home, "hostile").on(&[HOST])]
 }
 
-#[test]
-fn the_samples_draw_and_answer_the_pointer() {
-    for sample in ["incidents/writeback_burst", "throttled", "mixed"] {
-        check_in_browser(&Recording(
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples").join(sample),
-        ));
-    }
-}
-
-on_kernels!(hostile_names_stay_text_and_stay_home: host);
-fn hostile_names_stay_text_and_stay_home(kernel: Kernel) {
-    let scenario = Scenario::run("hostile", kernel);
+fn hostile_names_stay_text_and_stay_home(scenario: &Scenario) {
     let recording = scenario.recording("hostile");
     check_in_browser(&recording);
     for command in ["diagnose", "neighbours", "explain", "overlap", "alignment", "heatmap"] {

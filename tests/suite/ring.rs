@@ -1,12 +1,16 @@
 //! The recorder left to itself: its bounds, the faults that it survives, and the loop that it refuses.
 
+use iorec_tests::{Check, HOST, LINUX_6_12, Scenario, assert_recorded, check, text};
 use serde_json::Value;
 
-use crate::scenario::{Kernel, Scenario, text};
+pub fn checks() -> Vec<Check> {
+    vec![
+        check!(the_ring_stays_bounded_and_survives, "ring").on(&[HOST]),
+        check!(a_folder_on_a_recorded_disk_is_refused, "feedback").on(&[HOST, LINUX_6_12]),
+    ]
+}
 
-on_kernels!(the_ring_stays_bounded_and_survives: host);
-fn the_ring_stays_bounded_and_survives(kernel: Kernel) {
-    let scenario = Scenario::run("ring", kernel);
+fn the_ring_stays_bounded_and_survives(scenario: &Scenario) {
     let numbers =
         |name| scenario.read(name).lines().map(|line| line.parse().unwrap()).collect::<Vec<i64>>();
     assert!(numbers("sizes").iter().all(|&bytes| bytes <= 2 << 20), "{:?}", numbers("sizes"));
@@ -25,7 +29,7 @@ fn the_ring_stays_bounded_and_survives(kernel: Kernel) {
     let last_run =
         "io WHERE state = 'complete' AND ts_ns >= (SELECT ts_ns FROM segments WHERE is_last)";
     let killed = scenario.recording("killed");
-    assert_eq!(
+    assert_recorded!(
         killed.rows(in_summaries),
         killed.rows(&format!("SELECT sum(1), sum(bytes), sum(q2c_ns) FROM {last_run}"))
     );
@@ -55,10 +59,8 @@ fn the_ring_stays_bounded_and_survives(kernel: Kernel) {
     }
 }
 
-on_kernels!(a_folder_on_a_recorded_disk_is_refused: host, linux_6_12);
-fn a_folder_on_a_recorded_disk_is_refused(kernel: Kernel) {
-    let scenario = Scenario::run("feedback", kernel);
-    let in_guest = kernel.0.map(|_| ["all_disks", "stacked"]).into_iter().flatten();
+fn a_folder_on_a_recorded_disk_is_refused(scenario: &Scenario) {
+    let in_guest = scenario.is_in_guest().then_some(["all_disks", "stacked"]).into_iter().flatten();
     for name in
         ["partition", "upload", "link", "bind", "overlay", "loop", "btrfs_first", "btrfs_second"]
             .into_iter()
@@ -67,7 +69,7 @@ fn a_folder_on_a_recorded_disk_is_refused(kernel: Kernel) {
         scenario.assert_outcome(name, 1, "feedback loop");
     }
     scenario.assert_outcome("other_partition", 0, "recording");
-    if kernel.0.is_some() {
+    if scenario.is_in_guest() {
         scenario.assert_outcome("stacked", 1, "is on dm-0 over md0 over nullb1");
         scenario.assert_outcome("swap", 0, "can swap to");
     }

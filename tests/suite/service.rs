@@ -1,10 +1,17 @@
 //! The recorder as a service, and its snapshots.
 
-use crate::scenario::{Kernel, Scenario};
+use iorec_tests::{Check, GUESTS, HOST, Scenario, assert_on_time, assert_recorded, check};
 
-on_kernels!(it_is_supervised_and_controlled: host);
-fn it_is_supervised_and_controlled(kernel: Kernel) {
-    let scenario = Scenario::run("control", kernel);
+const SECOND: i64 = 1_000_000_000;
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        check!(it_is_supervised_and_controlled, "control").on(&[HOST]),
+        check!(each_rule_fires_and_the_run_survives_its_host, "incidents").on(GUESTS),
+    ]
+}
+
+fn it_is_supervised_and_controlled(scenario: &Scenario) {
     let heard = scenario.read("manager.log");
     assert!(heard.starts_with("READY=1") && heard.matches("WATCHDOG=1").count() > 3, "{heard}");
     assert_eq!(scenario.fact("capabilities"), "0000000000000000");
@@ -25,16 +32,18 @@ fn it_is_supervised_and_controlled(kernel: Kernel) {
     // It took the open segment, by hard link, and has kept it while the ring turned.
     assert_eq!(scenario.fact("links"), "2");
     let first = scenario.recording("first");
-    assert_eq!(first.count("io WHERE comm = 'marker' AND host = 'db 1'"), 3);
+    assert_recorded!(first.count("io WHERE comm = 'marker' AND host = 'db 1'"), 3);
     assert_eq!(first.rows("SELECT rule FROM triggers"), ["manual"]);
     assert_eq!(scenario.recording("rec").count("io WHERE comm = 'marker'"), 0);
     assert!(scenario.fact("snapshot_bytes").parse::<i64>().unwrap() <= 512 << 10);
 }
 
-on_kernels!(on_the_clock each_rule_fires_and_the_run_survives_its_host: linux_6_1, linux_6_12);
-fn each_rule_fires_and_the_run_survives_its_host(kernel: Kernel) {
-    let scenario = Scenario::run("incidents", kernel);
+fn each_rule_fires_and_the_run_survives_its_host(scenario: &Scenario) {
     assert_eq!(scenario.fact("quiet"), "0");
+    // Of the throttled read and the slow ones, only the latter may be long enough for vfs=1s.
+    let chosen = scenario.recording("chosen");
+    let [held_ns] = chosen.numbers("SELECT dur_ns FROM vfs WHERE comm = 'held' AND op = 'read'");
+    assert_on_time(held_ns - SECOND, &format!("the throttled read took {held_ns} ns"));
     let fired =
         |name| scenario.recording(name).rows("SELECT rule, detail FROM triggers ORDER BY rule");
     let expect = |name, expected: [[&str; 2]; 3]| {
@@ -68,12 +77,15 @@ fn each_rule_fires_and_the_run_survives_its_host(kernel: Kernel) {
         unreachable!()
     };
     let snapshot = scenario.recording(&format!("defaults/snapshots/{name}"));
-    assert_eq!(snapshot.rows("SELECT comm FROM io ORDER BY ts"), ["before", "failing", "after"]);
+    let kept = snapshot.rows("SELECT comm FROM io ORDER BY ts");
+    assert!(kept.iter().any(|comm| comm == "failing"), "{kept:?}");
+    // The script leaves a second or more between any other read and the snapshot's ends.
+    let excess_ns = if kept == ["before", "failing", "after"] { 0 } else { SECOND };
+    assert_on_time(excess_ns, &format!("the snapshot has {kept:?}"));
 
-    let chosen = scenario.recording("chosen");
     let hours_on = "SELECT comm, state, (CAST(ts AS BIGINT) * 1000 - ts_ns + 1800000000000 + 360000000000000) / 3600000000000 - 100 \
         FROM io WHERE comm IN ('first', 'second', 'last', 'third') ORDER BY ts_ns";
-    assert_eq!(
+    assert_recorded!(
         chosen.rows(hours_on),
         ["first,complete,0", "second,complete,-72", "last,complete,-72", "third,complete,-72"]
     );

@@ -1,14 +1,19 @@
 //! Remote targets, through their outages.
 
-use crate::scenario::{Kernel, Recording, Scenario};
+use iorec_tests::{Check, HOST, Recording, Scenario, check};
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        check!(every_segment_arrives_once_or_is_counted, "uploads").on(&[HOST]),
+        check!(a_collector_keeps_to_its_bounds, "collector").on(&[HOST]),
+    ]
+}
 
 fn segments(recording: &Recording) -> Vec<String> {
     recording.rows("SELECT run, sequence, bytes FROM segments ORDER BY run, sequence")
 }
 
-on_kernels!(every_segment_arrives_once_or_is_counted: host);
-fn every_segment_arrives_once_or_is_counted(kernel: Kernel) {
-    let scenario = Scenario::run("uploads", kernel);
+fn every_segment_arrives_once_or_is_counted(scenario: &Scenario) {
     for (local, remote) in
         [("web", "collected/web"), ("snapshot", "collected/pinned"), ("copied", "target/copied")]
     {
@@ -49,9 +54,7 @@ fn every_segment_arrives_once_or_is_counted(kernel: Kernel) {
     scenario.assert_outcome("no_bucket", 1, "s3://absent");
 }
 
-on_kernels!(a_collector_keeps_to_its_bounds: host);
-fn a_collector_keeps_to_its_bounds(kernel: Kernel) {
-    let scenario = Scenario::run("collector", kernel);
+fn a_collector_keeps_to_its_bounds(scenario: &Scenario) {
     scenario.assert_outcome("exposed", 1, "needs TLS and a token");
     let names = [
         "new",

@@ -5,10 +5,11 @@ use std::iter::Peekable;
 use std::str::{Chars, FromStr};
 
 use iorec_schema::rows::major_minor;
+use iorec_schema::terminal::{Spelling, escape};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::{EventRow, Numbering};
+use super::event_row::{EventRow, Numbering};
 use crate::error::SyntaxError;
 use crate::trace::{SECOND_NS, Trace};
 
@@ -33,7 +34,6 @@ enum Part {
 pub struct LineFormat {
     parts: Vec<Part>,
     numbering: Numbering,
-    zone: TimeZone,
 }
 
 impl FromStr for LineFormat {
@@ -57,7 +57,7 @@ impl FromStr for LineFormat {
                 _ => Part::Literal(letter),
             });
         }
-        Ok(Self { parts, numbering: Numbering::default(), zone: TimeZone::system() })
+        Ok(Self { parts, numbering: Numbering::default() })
     }
 }
 
@@ -78,24 +78,24 @@ fn parse_field(letters: &mut Peekable<Chars>) -> Result<Field, SyntaxError> {
 
 impl LineFormat {
     /// As in blkparse, the text ends with a newline only if the format does. Sequence numbers and
-    /// times count from the first row that is given.
-    pub fn render(&mut self, row: &EventRow) -> String {
+    /// times count from the first row that is given. `%z` is the time of day in `zone`.
+    pub fn render(&mut self, row: &EventRow, zone: &TimeZone) -> String {
         let (trace, mut text) = (self.numbering.next(row), String::new());
         for &part in &self.parts {
             match part {
                 Part::Literal(letter) => text.push(letter),
-                Part::Field(field) => self.add_field(&mut text, field, row, &trace),
+                Part::Field(field) => Self::add_field(&mut text, field, row, &trace, zone),
             }
         }
         text
     }
 
-    fn add_field(&self, text: &mut String, field: Field, row: &EventRow, trace: &Trace) {
+    fn add_field(text: &mut String, field: Field, row: &EventRow, trace: &Trace, zone: &TimeZone) {
         let (major, minor) = major_minor(trace.device);
         let value: &dyn Display = match field.letter {
             'a' => &row.action,
             'c' => &row.cpu,
-            'C' => &printable(row.comm),
+            'C' => &escape(row.comm, Spelling::ByteHex),
             'd' => &row.rwbs,
             'D' => return text.push_str(&format!("{major:3},{minor:<3}")),
             'e' => &row.error.wrapping_neg(),
@@ -110,7 +110,7 @@ impl LineFormat {
             'T' => &(trace.time_ns / SECOND_NS),
             'U' => &trace.value,
             'z' => &Timestamp::from_microsecond(row.ts_us).map_or(String::new(), |time| {
-                self.zone.to_datetime(time).strftime("%T%.6f").to_string()
+                zone.to_datetime(time).strftime("%T%.6f").to_string()
             }),
             // %P is a command's bytes, which no recording has.
             _ => return,
@@ -121,18 +121,5 @@ impl LineFormat {
             false => write!(text, "{value:>width$}"),
         };
         written.expect("writing to a string cannot fail");
-    }
-}
-
-/// A thread can call itself anything, including commands to a terminal.
-fn printable(name: &str) -> String {
-    let spell = |letter: char| match letter.is_control() {
-        true => format!("\\x{:02x}", u32::from(letter)),
-        false => letter.to_string(),
-    };
-    if name.contains(char::is_control) {
-        name.chars().map(spell).collect()
-    } else {
-        name.to_owned()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::EventRow;
+use super::event_row::EventRow;
 use crate::error::SyntaxError;
 use crate::trace::category;
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
-use super::{EventRow, Numbering};
+use super::event_row::{EventRow, Numbering};
 use crate::trace::{
     CATEGORY_SHIFT, Comm, Kind, MAGIC, SECOND_NS, Trace, category, comm_from, note,
 };

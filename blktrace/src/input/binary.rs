@@ -1,10 +1,13 @@
-//! The kernel's records: versions 7 and 8, in either byte order.
+//! The kernel's records: versions 7 and 8, in either byte order. Version 7:
+//! <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/blktrace_api.h#L101-L114>
 
+use super::problem::{Flaws, Problem};
 use super::window::Window;
-use super::{Flaws, Problem};
 use crate::trace::{CATEGORY_SHIFT, Kind, MAGIC, SECOND_NS, Trace, category, comm_from, note};
 
-/// Set in the action if the payload begins with a cgroup's id.
+/// Set in the action if the payload begins with a cgroup's id:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L245-L246>
+/// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L300-L303>
 const HAS_CGROUP: u64 = 0x100;
 const LONGEST_HEADER: usize = 64;
 
@@ -103,14 +106,16 @@ fn decode(header: Fields, header_bytes: usize) -> Option<Trace> {
         ..Trace::default()
     };
     if action & HAS_CGROUP != 0 {
-        // The id's low half is the inode number of the cgroup's folder.
+        // The id's low half is the inode number of the cgroup's folder:
+        // https://github.com/gregkh/linux/blob/v6.12.122/include/linux/kernfs.h#L343-L350
         trace.cgroup = payload.get::<8>(0)? as u32;
         payload.bytes = &payload.bytes[8..];
     }
     if trace.has(category::NOTIFY) {
         return decode_note(trace, action as u8, payload)?.checked();
     }
-    // These payloads are big-endian whoever wrote them.
+    // These payloads are big-endian whoever wrote them:
+    // https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L961-L1018
     payload.is_big_endian = true;
     match trace.kind {
         Kind::Split => trace.value = payload.get::<8>(0)?,

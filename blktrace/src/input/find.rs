@@ -7,7 +7,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::Input;
+use super::file::Input;
 use crate::error::{Error, Place};
 
 /// Whether `path` is `-`, a capture, the base name of one or a folder that holds one. It reads at

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
-use super::Reader;
+use super::reader::Reader;
 use crate::error::Error;
 use crate::trace::Trace;
 

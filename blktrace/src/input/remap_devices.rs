@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::Problem;
+use super::problem::Problem;
 use crate::trace::{Kind, Trace};
 
 /// How many records after a remap the next step of its I/O is looked for.

@@ -2,9 +2,11 @@
 
 use std::io;
 
+use iorec_schema::terminal::{Spelling, escape};
+
 use super::line::{self, Line};
+use super::problem::{Flaws, Problem};
 use super::window::Window;
-use super::{Flaws, Problem};
 use crate::trace::Trace;
 
 /// A longer line is no event, and is dealt with in pieces.
@@ -100,6 +102,6 @@ fn skip_rest_of_line(window: &mut Window) -> io::Result<()> {
 /// The start of a line, safe to print.
 fn shown(line: &[u8]) -> String {
     let text = String::from_utf8_lossy(line.trim_ascii());
-    let printable = |letter: char| if letter.is_control() { ' ' } else { letter };
-    text.chars().take(MAX_SHOWN_CHARS).map(printable).collect()
+    let start: String = text.chars().take(MAX_SHOWN_CHARS).collect();
+    escape(&start, Spelling::Space).into_owned()
 }

@@ -1,7 +1,9 @@
-//! Tells a slow I/O from one whose events were dropped, of which the kernel leaves no sign.
+//! Tells a slow I/O from one whose events were dropped, of which the kernel leaves no sign:
+//! <https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L276-L281>
+
+use iorec_tracker::import::Operation;
 
 use super::open::Open;
-use crate::names::Op;
 
 #[derive(Clone, Copy, Default)]
 struct Ended {
@@ -12,11 +14,11 @@ struct Ended {
 
 /// What a device's I/Os of each operation have taken so far.
 #[derive(Default)]
-pub struct Ages([Ended; Op::COUNT]);
+pub struct Ages([Ended; Operation::COUNT]);
 
 impl Ages {
     pub fn add(&mut self, open: &Open, end_ns: i64) {
-        let ended = &mut self.0[open.op.index()];
+        let ended = &mut self.0[open.op as usize];
         ended.longest_ns = ended.longest_ns.max(end_ns - open.born_ns);
         ended.latest_birth_ns = ended.latest_birth_ns.max(open.born_ns);
     }
@@ -34,7 +36,7 @@ impl Ages {
     /// A later I/O has ended, and this one is twice as old as any has been. When a whole device
     /// stalls, nothing is overtaken.
     pub fn is_overdue(&self, open: &Open, at_ns: i64) -> bool {
-        let ended = self.0[open.op.index()];
+        let ended = self.0[open.op as usize];
         ended.latest_birth_ns > open.born_ns && at_ns - open.born_ns > 2 * ended.longest_ns
     }
 }

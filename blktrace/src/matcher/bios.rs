@@ -1,10 +1,9 @@
 //! Q, X, G, M and F: the steps of a bio before it is part of a request.
 
-use iorec_schema::probe::{Record, flag, kind};
+use iorec_tracker::import::{Bio, Io, MergedBio, Operation, Origin, Submitter};
 
-use super::open::{Bio, Key, Open, Stage, position_of};
-use super::step::{Step, words};
-use crate::names::Op;
+use super::open::{Key, Open, Stage, position_of};
+use super::step::Step;
 use crate::trace::{Comm, Kind};
 
 /// A capture has only its name to tell a kernel thread by. Most of the others have a slash.
@@ -24,17 +23,22 @@ impl Step<'_, '_> {
         let mut bio = self.new_bio(Stage::Queued);
         if let Some(announced) = self.take_announced(trace.sector, false) {
             // Text gives no sector on the Q of a flush.
-            (bio.sector, bio.bio.address) = (announced.sector, announced.bio.address);
+            bio.sector = announced.sector;
+            bio.bio = announced.bio.map(|bio| MergedBio { sector: trace.sector, ..bio });
             (bio.partition, bio.is_from_above) = (announced.partition, announced.is_from_above);
         }
-        let comm = self.shared.survey.notes.comm(trace);
-        let flags = match () {
-            () if is_kernel_thread(&comm) => flag::BY_KERNEL | flag::KERNEL_THREAD,
-            () if bio.is_from_above => flag::BY_KERNEL,
-            () => 0,
+        let thread = self.thread();
+        let origin = match () {
+            () if is_kernel_thread(&thread.comm) => Origin::KernelThread,
+            () if bio.is_from_above => Origin::StackingDriver,
+            () => Origin::Process,
         };
-        let record = self.record(kind::QUEUE, flags, &bio);
-        self.report(&Record { detail: trace.cgroup, comm: words(comm), ..record });
+        let queued = self.bio(&bio);
+        self.importer.queue(
+            self.moment(),
+            queued,
+            Submitter { thread, cgroup: trace.cgroup, origin },
+        );
         self.keep_waiting(bio);
     }
 
@@ -45,7 +49,7 @@ impl Step<'_, '_> {
         let is_tail = (last.stage, last.tid, last.op) == (Stage::Queued, trace.tid, self.op)
             && last.end() == trace.end()
             && trace.bytes >= 512
-            && self.device.habits.has(Kind::GetRequest);
+            && self.device.seen.has(Kind::GetRequest);
         if !is_tail || last.sector == trace.sector {
             return is_tail && last.is_remainder;
         }
@@ -56,9 +60,10 @@ impl Step<'_, '_> {
 
     pub fn split(&mut self) {
         let trace = self.trace;
-        // The kernel gives only the low half of the remainder's sector.
+        // The kernel gives only the low half of the remainder's sector:
+        // https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L974-L982
         let sectors = u64::from(trace.value.wrapping_sub(trace.sector) as u32);
-        if !self.device.habits.takes_requests() {
+        if !self.device.seen.takes_requests() {
             return self.trim(trace.sector + sectors);
         }
         self.adopt_announced();
@@ -74,46 +79,56 @@ impl Step<'_, '_> {
         let covers = |bio: &&Open| bio.sector < remainder && remainder < bio.end();
         let covering = self.device.waiting.up_to(remainder).filter(covers);
         let Some(bio) = covering.min_by_key(|bio| bio.tid != self.trace.tid) else { return };
-        self.report(&Record {
-            peer: bio.bio.address,
-            sector: remainder,
-            bytes: ((bio.end() - remainder) << 9) as u32,
-            ..self.record(kind::SPLIT, 0, bio)
-        });
+        let io =
+            Io { sector: remainder, bytes: ((bio.end() - remainder) << 9) as u32, ..self.io(bio) };
+        if let Some(MergedBio { handle, .. }) = bio.bio {
+            self.importer.trim(self.moment(), Bio { handle, io });
+        }
     }
 
     /// Takes the front off a queued bio, which must be longer than `bytes`.
     pub fn cut(&mut self, key: Key, bytes: u32) -> Open {
-        let (mut rest, address) = (self.device.waiting.take(key), self.new_address());
-        let bio = Bio { address, sector: rest.sector, bytes };
-        let piece = Open { serial: address, bytes, bio, is_remainder: false, ..rest.clone() };
-        self.report(&Record { peer: rest.bio.address, ..self.record(kind::SPLIT, 0, &piece) });
+        let mut rest = self.device.waiting.take(key);
+        let (parent, handle) = (self.bio(&rest).handle, self.importer.new_bio());
+        let bio = Some(MergedBio { handle, sector: rest.sector, bytes });
+        let piece =
+            Open { serial: self.next_serial(), bytes, bio, is_remainder: false, ..rest.clone() };
+        self.importer.split(self.moment(), Bio { handle, io: self.io(&piece) }, parent);
         rest.drop_front(bytes);
-        (rest.bio.sector, rest.bio.bytes, rest.is_remainder) = (rest.sector, rest.bytes, true);
+        rest.bio = Some(MergedBio { handle: parent, sector: rest.sector, bytes: rest.bytes });
+        rest.is_remainder = true;
         self.device.waiting.put(rest);
         piece
     }
 
-    pub fn place(&mut self, kind: u8, stage: Stage) {
+    /// A G, M or F, which leaves the bio at that stage.
+    pub fn place(&mut self, stage: Stage) {
         let (trace, op) = (self.trace, self.op);
         self.adopt_announced();
         let position = position_of(trace, op);
         let exact = self.queued_at(position, |bio| (bio.op, bio.bytes) == (op, trace.bytes));
-        // An action mask drops every X.
+        // An action mask drops every X:
+        // https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/blktrace_api.h#L85
+        // https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L188-L189
         let is_longer = |bio: &Open| bio.op == op && bio.end() > trace.end() && trace.bytes >= 512;
         let mut bio = match exact {
             Some(key) => self.device.waiting.take(key),
             None => match self.queued_at(position, is_longer) {
                 Some(key) => self.cut(key, trace.bytes),
                 // Older kernels give a G to a passthrough command, which has no bio.
-                None if trace.bytes == 0 && op != Op::FLUSH => return,
+                None if trace.bytes == 0 && op != Operation::Flush => return,
                 None => {
                     self.note_orphan();
                     self.new_bio(stage)
                 }
             },
         };
-        self.report(&self.record(kind, 0, &bio));
+        let (at, placed) = (self.moment(), self.bio(&bio));
+        match stage {
+            Stage::BackMerged => self.importer.back_merge(at, placed),
+            Stage::FrontMerged => self.importer.front_merge(at, placed),
+            _ => self.importer.get_request(at, placed, trace.tid),
+        }
         bio.stage = stage;
         self.keep_waiting(bio);
     }
@@ -132,7 +147,8 @@ impl Step<'_, '_> {
         of_another
     }
 
-    /// A bio that md passes on as it is has had its only Q on the device above.
+    /// A bio that md passes on as it is has had its only Q on the device above:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-core.c#L727-L734>
     fn adopt_announced(&mut self) {
         let (trace, device) = (self.trace, &mut *self.device);
         if device.announced.len() == 0 {
@@ -147,13 +163,13 @@ impl Step<'_, '_> {
         }
     }
 
-    /// Shelves it, unless the capture will show no more of it.
+    /// Keeps it, unless the capture will show no more of it.
     fn keep_waiting(&mut self, bio: Open) {
-        let habits = self.device.habits;
-        let will_be_placed = bio.stage == Stage::Queued && habits.has(Kind::GetRequest);
+        let seen = self.device.seen;
+        let will_be_placed = bio.stage == Stage::Queued && seen.has(Kind::GetRequest);
         let will_go_on = match bio.is_empty_flush() {
-            true => self.device.shows_completions && !habits.hides_flush_ends(),
-            false => self.device.shows_completions || habits.has(Kind::Dispatch),
+            true => self.device.shows_completions && !seen.hides_flush_ends(),
+            false => self.device.shows_completions || seen.has(Kind::Dispatch),
         };
         if will_be_placed || will_go_on { self.device.waiting.put(bio) } else { self.abandon(&bio) }
     }

@@ -2,33 +2,40 @@
 
 use std::cmp::Reverse;
 
-use iorec_schema::probe::{Record, flag, kind};
+use iorec_tracker::import::{Completion, Operation};
 
 use super::open::{NOWHERE, Open, Stage, position_of};
 use super::step::Step;
-use crate::names::Op;
 use crate::trace::{Kind, category};
 
 impl Step<'_, '_> {
     pub fn complete(&mut self) {
         match self.op {
-            Op::PASSTHROUGH => self.complete_command(),
-            _ if !self.device.habits.takes_requests() => self.complete_bio(),
-            Op::FLUSH => self.complete_flush_request(),
+            Operation::Passthrough => self.complete_command(),
+            _ if !self.device.seen.takes_requests() => self.complete_bio(),
+            Operation::Flush => self.complete_flush_request(),
             _ if self.trace.bytes == 0 => self.complete_nothing(),
             _ => self.complete_data(),
         }
     }
 
-    pub fn end_request(&mut self, mut request: Open, flags: u8) {
-        self.report_completion(&mut request, flags);
+    pub fn end_request(&mut self, mut request: Open, completion: Completion) {
+        self.report_completion(&mut request, completion);
     }
 
-    fn report_completion(&mut self, request: &mut Open, flags: u8) {
-        let record = self.request_record(kind::COMPLETE, flags, request);
+    fn report_completion(&mut self, open: &mut Open, completion: Completion) {
+        let mut request = self.request(open);
         // Text gives no length for the end of a command.
-        let bytes = if self.op == Op::PASSTHROUGH { request.bytes } else { self.trace.bytes };
-        self.report(&Record { bytes, detail: self.status(), ..record });
+        if self.op != Operation::Passthrough {
+            request.io.bytes = self.trace.bytes;
+        }
+        let merged = if open.stage == Stage::Dispatched { &[] } else { &open.merged[..] };
+        self.importer.complete(self.moment(), request, merged, completion, self.trace.errno());
+    }
+
+    fn end_bio(&mut self, open: &Open) {
+        let bio = self.bio(open);
+        self.importer.complete_bio(self.moment(), bio, self.trace.errno());
     }
 
     fn complete_data(&mut self) {
@@ -42,13 +49,13 @@ impl Step<'_, '_> {
         let Some((mut request, has_twin)) = found else { return self.complete_undispatched() };
         self.note_end(&request, has_twin);
         if request.bytes > trace.bytes {
-            self.report_completion(&mut request, flag::PARTIAL);
+            self.report_completion(&mut request, Completion::Partial);
             request.drop_front(trace.bytes);
         } else if self.is_in_flush_sequence(&request) {
-            self.report_completion(&mut request, flag::FLUSH_SEQUENCE);
+            self.report_completion(&mut request, Completion::Data);
             request.stage = Stage::Flushing;
         } else {
-            return self.end_request(request, 0);
+            return self.end_request(request, Completion::Whole);
         }
         self.device.dispatched.put(request);
     }
@@ -57,16 +64,16 @@ impl Step<'_, '_> {
     fn complete_undispatched(&mut self) {
         let Some(request) = self.gather() else {
             let request = self.unknown_request();
-            return self.end_request(request, 0);
+            return self.end_request(request, Completion::Whole);
         };
-        let lacks_dispatch = self.device.habits.has(Kind::Dispatch) && self.trace.error == 0;
+        let lacks_dispatch = self.device.seen.has(Kind::Dispatch) && self.trace.error == 0;
         self.shared.tally.unpaired += u64::from(lacks_dispatch);
         if lacks_dispatch {
-            return self.end_request(request, 0);
+            return self.end_request(request, Completion::Whole);
         }
         self.note_end(&request, false);
         if !self.is_in_flush_sequence(&request) {
-            return self.end_request(request, flag::UNSENT);
+            return self.end_request(request, Completion::Unsent);
         }
         // As the request's own completion it would count as sent, with its D missing.
         self.report_repeat();
@@ -82,11 +89,14 @@ impl Step<'_, '_> {
                 || self.take_oldest(|device| &mut device.dispatched, NOWHERE, |open| open.op == op),
             );
         if let Some((request, _)) = found {
-            let flags = if is_flushing(&request) { flag::UNSENT } else { 0 };
-            return self.end_request(request, flags);
+            let completion =
+                if is_flushing(&request) { Completion::Unsent } else { Completion::Whole };
+            return self.end_request(request, completion);
         }
         // SCSI reports that nothing was transferred before it retries or fails a request, and
-        // dm-multipath ends each request a second time. Neither ends anything.
+        // dm-multipath ends each request a second time. Neither ends anything:
+        // https://github.com/gregkh/linux/blob/v6.12.122/drivers/scsi/scsi_lib.c#L1105-L1108
+        // https://github.com/gregkh/linux/blob/v6.12.122/drivers/md/dm-rq.c#L174
         let is_held = self.device.dispatched.oldest_at(trace.sector).next().is_some();
         if (is_held && trace.sector != 0) || !self.complete_empty_flush() {
             self.report_repeat();
@@ -106,7 +116,7 @@ impl Step<'_, '_> {
             None => self.gather().unwrap_or_else(|| self.new_bare_request()),
         };
         self.shared.tally.twins += u64::from(count > 1);
-        self.end_request(command, 0);
+        self.end_request(command, Completion::Whole);
     }
 
     fn complete_bio(&mut self) {
@@ -121,14 +131,14 @@ impl Step<'_, '_> {
             return self.complete_unknown_bio();
         };
         self.note_end(&bio, has_twin);
-        self.report(&Record { detail: self.status(), ..self.record(kind::BIO_COMPLETE, 0, &bio) });
+        self.end_bio(&bio);
     }
 
     /// By its end, splits or the driver may have used up the front of a bio, or all of it.
     fn take_consumed(&mut self) -> Option<(Open, bool)> {
         let trace = self.trace;
         let is_tail = |bio: &&Open| match trace.bytes {
-            0 => self.op != Op::FLUSH && trace.sector != 0 && bio.end() == trace.sector,
+            0 => self.op != Operation::Flush && trace.sector != 0 && bio.end() == trace.sector,
             _ => bio.op == self.op && bio.end() == trace.end(),
         };
         let tails = || self.device.waiting.up_to(trace.sector).filter(is_tail);
@@ -150,21 +160,22 @@ impl Step<'_, '_> {
         }
         // Text with only Q and C does not show that its device merges.
         if let Some(request) = self.gather() {
-            return self.end_request(request, flag::UNSENT);
+            return self.end_request(request, Completion::Unsent);
         }
-        if self.device.habits.has(Kind::Queue) {
+        if self.device.seen.has(Kind::Queue) {
             self.note_orphan();
         }
         let bio = self.new_bio(Stage::Queued);
-        self.report(&Record { detail: self.status(), ..self.record(kind::BIO_COMPLETE, 0, &bio) });
+        self.end_bio(&bio);
     }
 
     /// A completion that ends nothing.
     fn report_repeat(&mut self) {
         let mut unknown = self.new_bare_request();
-        if matches!(self.op, Op::FLUSH | Op::OTHER) {
-            unknown.op = if self.trace.has(category::WRITE) { Op::WRITE } else { Op::OTHER };
+        if matches!(self.op, Operation::Flush | Operation::Other) {
+            unknown.op =
+                if self.trace.has(category::WRITE) { Operation::Write } else { Operation::Other };
         }
-        self.end_request(unknown, 0);
+        self.end_request(unknown, Completion::Whole);
     }
 }

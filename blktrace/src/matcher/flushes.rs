@@ -1,28 +1,18 @@
 //! Flushes, which have no sector to be matched by.
 //!
 //! A bio that asks for one waits until a flush request, which serves all that waited when it was
-//! dispatched, has completed. The bio's request then gets a completion of no bytes.
+//! dispatched, has completed. The bio's request then gets a completion of no bytes:
+//! <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-flush.c#L244-L257>
+//! <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-flush.c#L182-L192>
 
 use std::cmp::Reverse;
 
-use iorec_schema::probe::flag;
+use iorec_tracker::import::{Completion, Operation};
 
 use super::open::{NOWHERE, Open, Stage};
+use super::state::Flushes;
 use super::step::Step;
-use crate::names::Op;
 use crate::trace::category;
-
-/// When the last two flush requests that completed were dispatched.
-pub struct Flushes {
-    last_ns: i64,
-    previous_ns: i64,
-}
-
-impl Default for Flushes {
-    fn default() -> Self {
-        Self { last_ns: i64::MAX, previous_ns: i64::MIN }
-    }
-}
 
 impl Step<'_, '_> {
     /// Kernels before blk-mq insert the request of an empty flush.
@@ -30,17 +20,18 @@ impl Step<'_, '_> {
         let trace = self.trace;
         let is_own = |open: &&Open| {
             open.is_empty_flush()
-                && (open.tid, open.request) == (trace.tid, 0)
+                && (open.tid, open.request) == (trace.tid, None)
                 && (open.categories ^ trace.categories) & category::WRITE == 0
         };
         let key = self.device.waiting.newest_at(NOWHERE).find(is_own)?.key();
         Some(Open { stage: Stage::Placed, ..self.device.waiting.take(key) })
     }
 
-    /// A hardware queue has one flush request, so a CPU that dispatches it again has seen it end.
+    /// A hardware queue has one flush request, so a CPU that dispatches it again has seen it end:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-flush.c#L289-L305>
     pub fn give_up_earlier_flush(&mut self) {
         let is_earlier = |open: &&Open| {
-            (open.op, open.cpu) == (Op::FLUSH, self.trace.cpu) && !open.is_from_above
+            (open.op, open.cpu) == (Operation::Flush, self.trace.cpu) && !open.is_from_above
         };
         let earlier = self.device.dispatched.newest_at(NOWHERE).find(is_earlier).map(Open::key);
         if let Some(key) = earlier {
@@ -51,7 +42,8 @@ impl Step<'_, '_> {
 
     pub fn complete_flush_request(&mut self) {
         let (cpu, device) = (self.trace.cpu, &mut *self.device);
-        let flushes = || device.dispatched.oldest_at(NOWHERE).filter(|open| open.op == Op::FLUSH);
+        let flushes =
+            || device.dispatched.oldest_at(NOWHERE).filter(|open| open.op == Operation::Flush);
         let own = flushes().find(|flush| flush.cpu == cpu);
         self.shared.tally.twins += u64::from(own.is_none() && flushes().count() > 1);
         let key = own.or(flushes().next()).map(Open::key);
@@ -59,11 +51,11 @@ impl Step<'_, '_> {
             Some(key) => device.dispatched.take(key),
             None => self.gather().unwrap_or_else(|| self.new_bare_request()),
         };
-        if self.device.habits.has_flush_dispatch {
+        if self.device.seen.has_flush_dispatch {
             let flushes = &mut self.device.flushes;
             flushes.previous_ns = std::mem::replace(&mut flushes.last_ns, flush.dispatched_ns);
         }
-        self.end_request(flush, 0);
+        self.end_request(flush, Completion::Whole);
     }
 
     /// Returns false if no empty flush can have ended now.
@@ -84,16 +76,17 @@ impl Step<'_, '_> {
         };
         let Some(key) = served.max_by_key(fit).map(Open::key) else { return false };
         let flush = self.device.waiting.take(key);
-        self.end_request(flush, flag::UNSENT);
+        self.end_request(flush, Completion::Unsent);
         true
     }
 
     /// Whether the block layer has taken over a flush or FUA of this request, whose data has
-    /// completed. It then completes once more.
+    /// completed. It then completes once more:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-flush.c#L443-L463>
     pub fn is_in_flush_sequence(&self, request: &Open) -> bool {
-        let (habits, taken) = (self.device.habits, request.categories & !self.trace.categories);
-        request.bio.address != 0
-            && ((taken & category::FLUSH != 0 && !habits.hides_flush_ends())
-                || (taken & category::FUA != 0 && habits.has_empty_completion))
+        let (seen, taken) = (self.device.seen, request.categories & !self.trace.categories);
+        request.bio.is_some()
+            && ((taken & category::FLUSH != 0 && !seen.hides_flush_ends())
+                || (taken & category::FUA != 0 && seen.has_empty_completion))
     }
 }

@@ -3,11 +3,10 @@
 
 use std::cmp::Reverse;
 
-use iorec_schema::probe::kind;
+use iorec_tracker::import::Operation;
 
 use super::open::{Key, Open, Stage, position_of};
 use super::step::Step;
-use crate::names::Op;
 use crate::trace::Kind;
 
 /// Waiting I/Os that are searched for the ranges of one discard.
@@ -27,7 +26,7 @@ impl Step<'_, '_> {
         if let Some((whole, _)) = whole {
             return Some(Open { stage: Stage::Placed, ..whole });
         }
-        if op == Op::PASSTHROUGH {
+        if op == Operation::Passthrough {
             return None;
         }
         let parts = match self.discard_ranges() {
@@ -75,7 +74,7 @@ impl Step<'_, '_> {
 
     /// With neither X nor G in the capture, a split shows only as a request for part of a bio.
     fn carve(&mut self, sector: u64) -> Option<Open> {
-        if self.device.habits.has(Kind::GetRequest) {
+        if self.device.seen.has(Kind::GetRequest) {
             return None;
         }
         let covers =
@@ -93,15 +92,18 @@ impl Step<'_, '_> {
         })
     }
 
-    /// One discard can carry ranges from anywhere. They join it with no event, in order of arrival.
+    /// One discard can carry ranges from anywhere. They join it with no event, in order of arrival:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-merge.c#L1115-L1138>
     fn discard_ranges(&self) -> Option<Vec<Key>> {
-        if self.op != Op::DISCARD {
+        if self.op != Operation::Discard {
             return None;
         }
         let (trace, waiting) = (self.trace, &self.device.waiting);
-        let head = waiting.oldest_at(trace.sector).find(|open| open.op == Op::DISCARD)?;
+        let head = waiting.oldest_at(trace.sector).find(|open| open.op == Operation::Discard)?;
         let is_loose = |open: &&Open| {
-            open.op == Op::DISCARD && open.stage != Stage::Placed && open.serial > head.serial
+            open.op == Operation::Discard
+                && open.stage != Stage::Placed
+                && open.serial > head.serial
         };
         let mut loose: Vec<_> = waiting.all().take(MAX_DISCARD_SEARCH).filter(is_loose).collect();
         loose.sort_by_key(|open| open.serial);
@@ -127,11 +129,12 @@ impl Step<'_, '_> {
             None => self.new_bio(Stage::Placed),
         };
         for mut part in parts {
-            if part.request != 0 {
-                self.report_request(kind::REQUEST_MERGE, &mut part);
+            if part.request.is_some() {
+                let absorbed = self.request(&mut part);
+                self.importer.merge_request(self.moment(), absorbed);
             }
             request.born_ns = request.born_ns.min(part.born_ns);
-            request.merged.extend(Some(part.bio).filter(|bio| bio.address != 0));
+            request.merged.extend(part.bio);
             request.merged.append(&mut part.merged);
         }
         Open { sector: self.trace.sector, bytes: self.trace.bytes, stage: Stage::Placed, ..request }

@@ -1,5 +1,4 @@
-//! Matches a capture's events by sector, and reports them as the probes would have, with made-up
-//! addresses in place of the kernel's.
+//! Matches a capture's events by sector, and reports each with the bio or request that it is of.
 
 mod ages;
 mod bios;
@@ -10,57 +9,25 @@ mod losses;
 mod open;
 mod remaps;
 mod requests;
+mod state;
 mod step;
 
-use iorec_schema::probe::{flag, kind};
-use iorec_segment::SegmentWriter;
-use rustc_hash::{FxHashMap, FxHashSet};
+use iorec_tracker::import::{Importer, RequestHandle};
+use rustc_hash::FxHashMap;
 
 use self::ages::Ages;
-use self::flushes::Flushes;
-use self::open::{Shelf, Stage};
+use self::open::{BySector, Stage, position_of};
+pub use self::state::Tally;
+use self::state::{Device, Flushes, Shared};
 use self::step::Step;
-use crate::names::{Names, Op};
-use crate::survey::{Habits, Survey};
-use crate::trace::{Kind, Trace};
+use crate::names::Names;
+use crate::survey::{DeviceSurvey, Survey};
+use crate::trace::{Kind, SECOND_NS, Trace};
 
-/// What the matching had to put up with.
-#[derive(Default)]
-pub struct Tally {
-    pub unpaired: u64,
-    pub unseen_requeues: u64,
-    pub twins: u64,
-    pub evicted: u64,
-}
-
-/// What is known of one traced device.
-struct Device<'a> {
-    habits: &'a Habits,
-    shows_completions: bool,
-    disk: u32,
-    /// The traced partition, or the disk again.
-    partition: u32,
-    announced: Shelf,
-    /// Bios from their Q, and requests that the driver does not hold.
-    waiting: Shelf,
-    dispatched: Shelf,
-    ages: Ages,
-    flushes: Flushes,
-}
-
-/// What all devices share.
-struct Shared<'a> {
-    survey: &'a Survey,
-    partitions: FxHashSet<u32>,
-    /// What to add to the capture's times.
-    offset_ns: i64,
-    /// The last address or serial number that was given out.
-    serial: u64,
-    gap_until_ns: i64,
-    /// When I/Os were first seen after their start. Those soon after the capture's start are normal.
-    orphans_ns: Vec<i64>,
-    tally: Tally,
-}
+/// The least time after a capture's start in which I/O from before it may still turn up.
+const SETTLING_NS: i64 = SECOND_NS / 10;
+/// More overdue I/Os than this at the end are taken to have ended unseen, and not to be stuck.
+const MAX_STUCK: usize = 64;
 
 pub struct Matcher<'a> {
     devices: FxHashMap<u32, Device<'a>>,
@@ -71,15 +38,15 @@ pub struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(survey: &'a Survey, names: &Names, offset_ns: i64) -> Self {
-        let device = |(&number, habits): (&u32, &'a Habits)| {
+        let device = |(&number, seen): (&u32, &'a DeviceSurvey)| {
             let device = Device {
-                habits,
-                shows_completions: survey.shows_completions(habits),
-                disk: habits.disk.unwrap_or(number),
+                seen,
+                shows_completions: survey.shows_completions(seen),
+                disk: seen.disk.unwrap_or(number),
                 partition: number,
-                announced: Shelf::default(),
-                waiting: Shelf::default(),
-                dispatched: Shelf::default(),
+                announced: BySector::default(),
+                waiting: BySector::default(),
+                dispatched: BySector::default(),
                 ages: Ages::default(),
                 flushes: Flushes::default(),
             };
@@ -98,30 +65,91 @@ impl<'a> Matcher<'a> {
     }
 
     /// Events must come in order of time.
-    pub fn push(&mut self, trace: &Trace, writer: &mut SegmentWriter<Names>) {
-        self.mark_gaps(trace.time_ns, writer);
-        let original = if trace.kind == Kind::Remap { self.claim_original(trace) } else { 0 };
+    pub fn push(&mut self, trace: &Trace, importer: &mut Importer) {
+        self.mark_gaps(trace.time_ns, importer);
+        let original = if trace.kind == Kind::Remap { self.claim_original(trace) } else { None };
         // A file that was replaced since the survey can name any device.
         let Some(device) = self.devices.get_mut(&trace.device) else { return };
-        let mut step = Step { device, shared: &mut self.shared, writer, trace, op: Op::of(trace) };
+        let (disk, unplugged) = (device.disk, trace.value as u32);
+        let mut step =
+            Step { device, shared: &mut self.shared, importer, trace, op: trace.operation() };
         match trace.kind {
             Kind::Remap => step.remap(original),
             Kind::Queue => step.queue(),
             Kind::Split => step.split(),
-            Kind::GetRequest => step.place(kind::GET_REQUEST, Stage::Placed),
+            Kind::GetRequest => step.place(Stage::Placed),
             Kind::BackMerge if step.is_request_merge() => step.merge_request(),
-            Kind::BackMerge => step.place(kind::BACK_MERGE, Stage::BackMerged),
-            Kind::FrontMerge => step.place(kind::FRONT_MERGE, Stage::FrontMerged),
+            Kind::BackMerge => step.place(Stage::BackMerged),
+            Kind::FrontMerge => step.place(Stage::FrontMerged),
             Kind::Insert => step.insert(),
             Kind::Dispatch => step.dispatch(),
             Kind::Requeue => step.requeue(),
             Kind::Complete => step.complete(),
-            Kind::Sleep => step.report_task(kind::TAG_WAIT, 0),
-            Kind::Plug => step.report_task(kind::PLUG, 0),
-            Kind::Unplug => step.report_task(kind::UNPLUG, flag::EXPLICIT),
-            Kind::SleepUnplug => step.report_task(kind::UNPLUG, 0),
+            Kind::Sleep => step.importer.wait_for_tag(step.moment(), disk, step.thread()),
+            Kind::Plug => step.importer.plug(step.moment(), disk, step.thread()),
+            Kind::Unplug => step.importer.unplug(step.moment(), disk, step.thread(), unplugged),
+            Kind::SleepUnplug => {
+                step.importer.unplug_to_sleep(step.moment(), disk, step.thread(), unplugged)
+            }
             Kind::Bounce | Kind::Other | Kind::ProcessNote | Kind::ClockNote => {}
         }
         step.evict_if_full();
+    }
+
+    /// The request that a remap clones.
+    fn claim_original(&mut self, remap: &Trace) -> Option<RequestHandle> {
+        let above = self.devices.get_mut(&remap.source)?;
+        let op = remap.operation();
+        let twins = above.dispatched.oldest_at(position_of(remap, op));
+        let fitting = twins.filter(|open| (open.op, open.bytes) == (op, remap.bytes));
+        let key = fitting.min_by_key(|open| open.has_clone)?.key();
+        let original = above.dispatched.get_mut(key);
+        original.has_clone = true;
+        original.request
+    }
+
+    /// Marks those that begin before an event.
+    #[inline]
+    fn mark_gaps(&mut self, now_ns: i64, importer: &mut Importer) {
+        let shared = &mut self.shared;
+        while let Some(gap) = shared.survey.gaps.get(self.gaps)
+            && (gap.start_ns < now_ns || gap.end_ns <= now_ns)
+        {
+            let during = (gap.start_ns + shared.offset_ns, gap.end_ns + shared.offset_ns);
+            importer.mark_gap(during.0, during.1);
+            importer.count_loss(during, gap.events);
+            shared.gap_until_ns = shared.gap_until_ns.max(gap.end_ns);
+            self.gaps += 1;
+        }
+    }
+
+    /// Decides whether what is still open can be believed to be in flight.
+    pub fn finish(self, importer: &mut Importer) -> Tally {
+        let (survey, mut tally) = (self.shared.survey, self.shared.tally);
+        let devices = || self.devices.values();
+        let longest_ns = devices().map(|device| device.ages.longest_ns()).max().unwrap_or(0);
+        let settled_ns = survey.first_ns + SETTLING_NS.max(2 * longest_ns);
+        tally.unpaired +=
+            self.shared.orphans_ns.iter().filter(|&&ns| ns > settled_ns).count() as u64;
+        for device in devices() {
+            device.abandon_refused(survey.last_ns, importer);
+            let open = device.waiting.all().chain(device.dispatched.all());
+            let overdue = open.filter(|open| device.ages.is_overdue(open, survey.last_ns)).count();
+            tally.unpaired += if overdue > MAX_STUCK { overdue as u64 } else { 0 };
+        }
+
+        // The counts overlap, and each is the least that was lost.
+        let in_gaps: i64 = survey.gaps.iter().map(|gap| gap.events).sum();
+        let seen = (tally.unpaired + tally.evicted).saturating_sub(in_gaps as u64);
+        let lost = seen.max(survey.dropped()).max(survey.files_cut_early()).min(u32::MAX.into());
+        let whole =
+            (survey.first_ns + self.shared.offset_ns, survey.last_ns + self.shared.offset_ns);
+        if lost > 0 {
+            importer.count_loss(whole, lost as i64);
+        }
+        if lost > 0 || tally.unpaired > 0 {
+            importer.mark_skip(whole.1);
+        }
+        tally
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::names::Op;
+use iorec_tracker::import::{MergedBio, Operation, RequestHandle};
+
 use crate::trace::Trace;
 
 /// Where that which has no extent is kept: flushes, zone operations and passthrough commands.
@@ -25,51 +26,45 @@ pub enum Stage {
     Flushing,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Bio {
-    pub address: u64,
-    pub sector: u64,
-    pub bytes: u32,
-}
-
-/// A bio, or a request with its bios. An address of zero means none.
+/// A bio, or a request with its bios.
 #[derive(Clone, Debug)]
 pub struct Open {
     /// Orders those at one sector by age.
     pub serial: u64,
     pub sector: u64,
     pub bytes: u32,
-    pub op: Op,
+    pub op: Operation,
     pub stage: Stage,
-    /// Those of its first event. A request loses its flush and FUA flags on the way.
+    /// Those of its first event. A request loses its flush and FUA flags on the way:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-flush.c#L415-L417>
     pub categories: u32,
     pub tid: u32,
     pub cpu: u16,
     pub partition: u32,
     pub born_ns: i64,
     pub dispatched_ns: i64,
-    pub request: u64,
-    /// The bio that the request was made for.
-    pub bio: Bio,
-    pub merged: Vec<Bio>,
+    pub request: Option<RequestHandle>,
+    /// The bio that the request was made for, as it would be if the request merged into another.
+    pub bio: Option<MergedBio>,
+    pub merged: Vec<MergedBio>,
     /// It is what a split has left.
     pub is_remainder: bool,
     /// A volume sent it here.
     pub is_from_above: bool,
     pub has_clone: bool,
     /// For a clone, the request on the device above.
-    pub original: u64,
+    pub original: Option<RequestHandle>,
 }
 
 /// A position and a serial number.
 pub type Key = (u64, u64);
 
-pub fn position_of(trace: &Trace, op: Op) -> u64 {
+pub fn position_of(trace: &Trace, op: Operation) -> u64 {
     position(trace.sector, trace.bytes, op)
 }
 
-fn position(sector: u64, bytes: u32, op: Op) -> u64 {
-    if bytes == 0 || op == Op::PASSTHROUGH { NOWHERE } else { sector }
+fn position(sector: u64, bytes: u32, op: Operation) -> u64 {
+    if bytes == 0 || op == Operation::Passthrough { NOWHERE } else { sector }
 }
 
 impl Open {
@@ -83,7 +78,7 @@ impl Open {
 
     /// A bio that asks for a flush and no more, as opposed to the request that serves it.
     pub fn is_empty_flush(&self) -> bool {
-        self.op == Op::FLUSH && self.bio.address != 0
+        self.op == Operation::Flush && self.bio.is_some()
     }
 
     /// `bytes` must be less than its own.
@@ -93,9 +88,9 @@ impl Open {
 }
 
 #[derive(Default)]
-pub struct Shelf(BTreeMap<Key, Open>);
+pub struct BySector(BTreeMap<Key, Open>);
 
-impl Shelf {
+impl BySector {
     pub fn len(&self) -> usize {
         self.0.len()
     }
@@ -106,11 +101,11 @@ impl Shelf {
 
     /// The key must be that of an entry.
     pub fn take(&mut self, key: Key) -> Open {
-        self.0.remove(&key).expect("the key was found on this shelf")
+        self.0.remove(&key).expect("the key was found in this table")
     }
 
     pub fn get_mut(&mut self, key: Key) -> &mut Open {
-        self.0.get_mut(&key).expect("the key was found on this shelf")
+        self.0.get_mut(&key).expect("the key was found in this table")
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Open> {

@@ -1,34 +1,18 @@
 //! A: a bio, or with dm-multipath a whole request, arrives from a volume or a partition.
 
-use iorec_schema::probe::{Record, kind};
+use iorec_tracker::import::RequestHandle;
 
-use super::Matcher;
 use super::open::{NOWHERE, Open, Stage, position_of};
 use super::step::Step;
-use crate::names::Op;
-use crate::trace::Trace;
 
-/// A device without a write cache ends a flush before its Q, so these must not pile up.
+/// A device without a write cache ends a flush before its Q, so these must not pile up:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-core.c#L801-L812>
 const MAX_ANNOUNCED_FLUSHES: usize = 16;
 
-impl Matcher<'_> {
-    /// The address of the request that a remap clones, or zero.
-    pub(super) fn claim_original(&mut self, remap: &Trace) -> u64 {
-        let Some(above) = self.devices.get_mut(&remap.source) else { return 0 };
-        let op = Op::of(remap);
-        let twins = above.dispatched.oldest_at(position_of(remap, op));
-        let fitting = twins.filter(|open| (open.op, open.bytes) == (op, remap.bytes));
-        let Some(key) = fitting.min_by_key(|open| open.has_clone).map(Open::key) else { return 0 };
-        let original = above.dispatched.get_mut(key);
-        original.has_clone = true;
-        original.request
-    }
-}
-
 impl Step<'_, '_> {
-    pub fn remap(&mut self, original: u64) {
+    pub fn remap(&mut self, original: Option<RequestHandle>) {
         let trace = self.trace;
-        if self.device.habits.request_sources.contains(&trace.source) {
+        if self.device.seen.request_sources.contains(&trace.source) {
             return self.remap_request(original);
         }
         let is_partition = self.shared.partitions.contains(&trace.source);
@@ -40,13 +24,14 @@ impl Step<'_, '_> {
         } else {
             bio.is_from_above = true;
         }
-        let record = self.record(kind::REMAP, 0, &bio);
-        self.report(&Record { detail: trace.source, peer: trace.value, ..record });
+        let remapped = self.bio(&bio);
+        self.importer.remap(self.moment(), remapped, trace.source, trace.value);
         self.device.announced.put(bio);
         if trace.bytes == 0 {
             let excess = self.device.announced.newest_at(NOWHERE).nth(MAX_ANNOUNCED_FLUSHES);
             if let Some(key) = excess.map(Open::key) {
-                self.writer.abandon(0, self.device.announced.take(key).bio.address);
+                let flush = self.device.announced.take(key);
+                self.abandon(&flush);
             }
         }
     }
@@ -68,17 +53,20 @@ impl Step<'_, '_> {
         Some(device.announced.take(key))
     }
 
-    fn remap_request(&mut self, original: u64) {
-        // A clone that its path refused is freed without an event, and its original tries again.
+    fn remap_request(&mut self, original: Option<RequestHandle>) {
+        // A clone that its path refused is freed without an event, and its original tries again:
+        // https://github.com/gregkh/linux/blob/v6.12.122/drivers/md/dm-rq.c#L390-L402
         let twins = self.device.waiting.oldest_at(position_of(self.trace, self.op));
-        let refused =
-            twins.filter(|clone| original != 0 && clone.original == original).map(Open::key).next();
+        let refused = twins
+            .filter(|clone| original.is_some() && clone.original == original)
+            .map(Open::key)
+            .next();
         if let Some(key) = refused {
             self.device.waiting.take(key);
         }
         let mut clone = Open { original, is_from_above: true, ..self.new_bare_request() };
-        let record = self.request_record(kind::REQUEST_REMAP, 0, &mut clone);
-        self.report(&Record { peer: original, detail: self.trace.source, ..record });
+        let request = self.request(&mut clone);
+        self.importer.remap_request(self.moment(), request, self.trace.source, original);
         self.device.waiting.put(clone);
     }
 }

@@ -1,10 +1,9 @@
 //! I, D, R and the M of a whole request.
 
-use iorec_schema::probe::kind;
+use iorec_tracker::import::Operation;
 
 use super::open::{Open, Stage, position_of};
 use super::step::Step;
-use crate::names::Op;
 use crate::trace::{Kind, category};
 
 impl Step<'_, '_> {
@@ -20,37 +19,40 @@ impl Step<'_, '_> {
 
     pub fn merge_request(&mut self) {
         if let Some(mut absorbed) = self.gather() {
-            self.report_request(kind::REQUEST_MERGE, &mut absorbed);
-            self.device.waiting.put(Open { request: 0, stage: Stage::BackMerged, ..absorbed });
+            let request = self.request(&mut absorbed);
+            self.importer.merge_request(self.moment(), request);
+            self.device.waiting.put(Open { request: None, stage: Stage::BackMerged, ..absorbed });
         }
     }
 
     pub fn insert(&mut self) {
-        let (habits, is_flush) = (self.device.habits, self.op == Op::FLUSH);
+        let (seen, is_flush) = (self.device.seen, self.op == Operation::Flush);
         let will_go_on = match self.op {
-            Op::PASSTHROUGH => habits.has_commands,
-            _ => self.device.shows_completions || habits.has(Kind::Dispatch),
+            Operation::Passthrough => seen.has_commands,
+            _ => self.device.shows_completions || seen.has(Kind::Dispatch),
         };
-        if !will_go_on || (is_flush && habits.hides_flush_ends()) {
+        if !will_go_on || (is_flush && seen.hides_flush_ends()) {
             return;
         }
         let own = if is_flush { self.take_inserted_flush() } else { None };
         let mut request = own.unwrap_or_else(|| self.take_waiting());
-        self.report_request(kind::INSERT, &mut request);
+        let inserted = self.request(&mut request);
+        self.importer.insert(self.moment(), inserted);
         self.device.waiting.put(request);
     }
 
     pub fn dispatch(&mut self) {
         let (trace, mut request) = (self.trace, self.take_waiting());
-        if self.op == Op::FLUSH {
+        if self.op == Operation::Flush {
             self.give_up_earlier_flush();
         }
-        self.report_request(kind::DISPATCH, &mut request);
-        let may_end = self.device.shows_completions || self.op == Op::PASSTHROUGH;
-        if !may_end || self.device.habits.hides_end_of(self.op, trace.bytes) {
+        let dispatched = self.request(&mut request);
+        self.importer.dispatch(self.moment(), dispatched, &request.merged);
+        let may_end = self.device.shows_completions || self.op == Operation::Passthrough;
+        if !may_end || self.device.seen.hides_end_of(self.op, trace.bytes) {
             return self.abandon(&request);
         }
-        (request.stage, request.serial) = (Stage::Dispatched, self.new_address());
+        (request.stage, request.serial) = (Stage::Dispatched, self.next_serial());
         (request.dispatched_ns, request.cpu) = (trace.time_ns, trace.cpu);
         self.device.dispatched.put(request);
     }
@@ -69,7 +71,8 @@ impl Step<'_, '_> {
     }
 
     fn take_back(&mut self, mut request: Open) -> Open {
-        self.report_request(kind::REQUEUE, &mut request);
+        let requeued = self.request(&mut request);
+        self.importer.requeue(self.moment(), requeued);
         Open { stage: Stage::Placed, has_clone: false, ..request }
     }
 
@@ -78,7 +81,7 @@ impl Step<'_, '_> {
         let (trace, op) = (self.trace, self.op);
         let fits = |open: &&Open| {
             (open.op, open.stage) == (op, Stage::Dispatched)
-                && (open.bytes == trace.bytes || op == Op::PASSTHROUGH)
+                && (open.bytes == trace.bytes || op == Operation::Passthrough)
         };
         let key = self.device.dispatched.newest_at(position_of(trace, op)).find(fits)?.key();
         Some(self.device.dispatched.take(key))
@@ -90,8 +93,8 @@ impl Step<'_, '_> {
             return request;
         }
         // A capture that shows requeues and no Q has simply got a twin.
-        let habits = self.device.habits;
-        let may_repeat = habits.has(Kind::Queue) || !habits.has(Kind::Requeue);
+        let seen = self.device.seen;
+        let may_repeat = seen.has(Kind::Queue) || !seen.has(Kind::Requeue);
         if may_repeat
             && position_of(self.trace, self.op) == self.trace.sector
             && let Some(earlier) = self.take_dispatched_last()
@@ -107,12 +110,11 @@ impl Step<'_, '_> {
 
     /// One that is first seen now. It stands for one bio, if it is of a kind that has any.
     pub fn unknown_request(&mut self) -> Open {
-        if matches!(self.op, Op::FLUSH | Op::PASSTHROUGH) {
+        if matches!(self.op, Operation::Flush | Operation::Passthrough) {
             return self.new_bare_request();
         }
-        let habits = self.device.habits;
-        if habits.has(Kind::Queue)
-            || (self.trace.kind == Kind::Complete && habits.has(Kind::Dispatch))
+        let seen = self.device.seen;
+        if seen.has(Kind::Queue) || (self.trace.kind == Kind::Complete && seen.has(Kind::Dispatch))
         {
             self.note_orphan();
         }

@@ -1,6 +1,6 @@
 //! The first pass over a capture: what it holds, what it lacks, and whether it is one capture.
 
-mod habits;
+mod device;
 mod notes;
 mod sequence;
 
@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use iorec_schema::rows::Device;
 use rustc_hash::FxHashMap;
 
-pub use self::habits::Habits;
-use self::habits::MAX_SOURCES;
+pub use self::device::DeviceSurvey;
+use self::device::MAX_SOURCES;
 pub use self::notes::{MAX_NAMES, Notes};
 use self::sequence::Sequences;
 pub use self::sequence::{Gap, Repeats};
@@ -37,7 +37,7 @@ pub struct FileSurvey {
 #[derive(Default)]
 pub struct Survey {
     pub files: Vec<FileSurvey>,
-    pub devices: BTreeMap<u32, Habits>,
+    pub devices: BTreeMap<u32, DeviceSurvey>,
     pub notes: Notes,
     /// By start.
     pub gaps: Vec<Gap>,
@@ -101,10 +101,10 @@ impl Survey {
             if trace.sequence == 1 && events < u32::MAX.into() {
                 self.add_beginning(&trace)?;
             }
-            let habits = self.devices.entry(trace.device).or_default();
-            habits.add(&trace, &previous);
+            let seen = self.devices.entry(trace.device).or_default();
+            seen.add(&trace, &previous);
             at_most(
-                habits.sources.len() + habits.request_sources.len(),
+                seen.sources.len() + seen.request_sources.len(),
                 MAX_SOURCES,
                 "sources of remaps",
             )?;
@@ -153,7 +153,8 @@ impl Survey {
         self.notes.align(self.first_ns);
         self.check_clocks()?;
 
-        // The kernel filters events before it numbers them. blkparse and grep filter them after.
+        // The kernel filters events before it numbers them. blkparse and grep filter them after:
+        // https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L249-L281
         let is_derived = self.first_ns == 0 || self.notes.is_dump() || self.is_text();
         let lacks_action = !self.has(Kind::Queue)
             || !self.has(Kind::Complete)
@@ -192,7 +193,7 @@ impl Survey {
     }
 
     pub fn has(&self, kind: Kind) -> bool {
-        self.devices.values().any(|habits| habits.has(kind))
+        self.devices.values().any(|seen| seen.has(kind))
     }
 
     /// As blktrace's own summary says, if that was pasted in.
@@ -212,8 +213,8 @@ impl Survey {
     }
 
     /// Whether an I/O of this device that has no completion can be taken to be in flight.
-    pub fn shows_completions(&self, habits: &Habits) -> bool {
-        habits.has(Kind::Complete) || (habits.takes_requests() && self.has(Kind::Complete))
+    pub fn shows_completions(&self, seen: &DeviceSurvey) -> bool {
+        seen.has(Kind::Complete) || (seen.takes_requests() && self.has(Kind::Complete))
     }
 
     /// What to add to an event's time to get Unix time, if the capture says.

@@ -41,7 +41,8 @@ impl Notes {
     }
 
     /// `blkparse -d` counts its events from the first, and leaves its notes as they were. The
-    /// kernel names the first event's thread just before it, which tells when that was.
+    /// kernel names the first event's thread just before it, which tells when that was:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L267-L268>
     pub fn align(&mut self, first_event_ns: i64) {
         let is_dump = match self.clock {
             Some((note_ns, _)) => first_event_ns + SECOND_NS < note_ns,

@@ -1,4 +1,5 @@
-//! Finds missing events by their sequence numbers, which count for each device and CPU.
+//! Finds missing events by their sequence numbers, which count for each device and CPU:
+//! <https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L278-L281>
 
 use rustc_hash::FxHashMap;
 

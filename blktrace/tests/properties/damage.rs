@@ -6,7 +6,7 @@ use fastrand::Rng;
 use iorec_blktrace::Error;
 
 use crate::SEEDS;
-use crate::encode::{Layout, PLAIN, text};
+use crate::encode::{Layout, USUAL, text};
 use crate::forms::{gzip, zstd};
 use crate::imported::import_bytes;
 use crate::workload::workload;
@@ -37,7 +37,7 @@ fn assert_handled(bytes: &[u8], seed: u64) -> bool {
 fn both_parsers_survive_changed_bytes() {
     let events = &workload(0).events[..80];
     let other = Layout { version: 8, is_big_endian: true, cgroup: Some(7) };
-    let (binary, text) = (PLAIN.file(events), text(events).into_bytes());
+    let (binary, text) = (USUAL.file(events), text(events).into_bytes());
     let forms = [gzip(&binary), zstd(&text), binary, other.file(events), text];
     let is_imported = |&seed: &u64| {
         let mut random = Rng::with_seed(seed);
@@ -90,15 +90,15 @@ fn a_truncated_capture_gives_what_is_whole_and_says_where_it_was_cut() {
     for seed in SEEDS {
         let (events, mut random) = (workload(seed).events, Rng::with_seed(seed));
         let kept = random.usize(10..events.len());
-        let expected = import_bytes(PLAIN.file(&events[..kept])).unwrap();
+        let expected = import_bytes(USUAL.file(&events[..kept])).unwrap();
         let as_text = |events: &[_]| text(events).into_bytes();
-        for encode in [&as_text as &dyn Fn(&[_]) -> Vec<u8>, &|events| PLAIN.file(events)] {
+        for encode in [&as_text as &dyn Fn(&[_]) -> Vec<u8>, &|events| USUAL.file(events)] {
             let whole = encode(&events[..kept]).len();
             let imported = import_bytes(&encode(&events)[..whole + random.usize(3..48)]).unwrap();
             assert_eq!(imported.rows, expected.rows, "seed {seed}");
             assert!(imported.warns(&format!("(offset {whole}, ")), "seed {seed}");
         }
-        let compressed = gzip(&PLAIN.file(&events));
+        let compressed = gzip(&USUAL.file(&events));
         let imported = import_bytes(&compressed[..compressed.len() / 2]).unwrap();
         assert!(imported.warns("cut short") && imported.report.events > 100, "seed {seed}");
     }
@@ -107,7 +107,7 @@ fn a_truncated_capture_gives_what_is_whole_and_says_where_it_was_cut() {
 #[test]
 fn wrong_input_is_refused_with_its_file_and_offset() {
     let events = workload(0).events;
-    let (mut damaged, offset) = (PLAIN.file(&events), PLAIN.file(&events[..7]).len());
+    let (mut damaged, offset) = (USUAL.file(&events), USUAL.file(&events[..7]).len());
     damaged[offset + 2] = 0;
     let mut restarted = events.clone();
     restarted[100..].iter_mut().for_each(|event| event.time_ns -= events[100].time_ns);
@@ -115,7 +115,7 @@ fn wrong_input_is_refused_with_its_file_and_offset() {
         (text(&restarted).into_bytes(), "times start again from 0 in line 101".into()),
         (damaged, format!("capture, offset {offset}: no blktrace record begins here")),
         (
-            Layout { version: 6, ..PLAIN }.file(&events),
+            Layout { version: 6, ..USUAL }.file(&events),
             "offset 0: this is blktrace version 6".into(),
         ),
         (b"a,b\n1,2\n".to_vec(), "capture, offset 0: this is neither a blktrace capture".into()),

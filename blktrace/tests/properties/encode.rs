@@ -11,7 +11,7 @@ pub struct Layout {
     pub cgroup: Option<u64>,
 }
 
-pub const PLAIN: Layout = Layout { version: 7, is_big_endian: false, cgroup: None };
+pub const USUAL: Layout = Layout { version: 7, is_big_endian: false, cgroup: None };
 
 impl Layout {
     fn number(self, number: u64, bytes: usize) -> Vec<u8> {

@@ -1,9 +1,10 @@
 //! What is exported, as a stream or as text, is imported again unchanged.
 
 use iorec_blktrace::{ActionMask, EventRow, LineFormat, SyntaxError, Writer};
+use jiff::tz::TimeZone;
 
 use crate::SEEDS;
-use crate::encode::{PLAIN, line};
+use crate::encode::{USUAL, line};
 use crate::imported::import_bytes;
 use crate::workload::{Event, THREADS, workload};
 
@@ -35,7 +36,7 @@ fn a_stream_keeps_its_events_names_and_clock() {
         workload.events.iter().for_each(|event| writer.write(&row(event)).unwrap());
         let imported = import_bytes(writer.finish().unwrap()).unwrap();
         assert_eq!(imported.latencies(), workload.truth, "seed {seed}");
-        assert_eq!(imported.contexts, import_bytes(PLAIN.file(&workload.events)).unwrap().contexts);
+        assert_eq!(imported.contexts, import_bytes(USUAL.file(&workload.events)).unwrap().contexts);
         assert_eq!((imported.report.start_ns, imported.report.warnings), (START_NS, Vec::new()));
     }
 }
@@ -44,7 +45,7 @@ fn a_stream_keeps_its_events_names_and_clock() {
 fn the_default_header_can_be_spelled_as_a_format() {
     let mut format: LineFormat = r"%D %2c %8s %5T.%9t %5p %2a %3d %S + %n [%C]\n".parse().unwrap();
     for event in workload(0).events {
-        let rendered = format.render(&row(&event));
+        let rendered = format.render(&row(&event), &TimeZone::UTC);
         let compared = if "CRX".contains(event.action) { 48 } else { rendered.len() };
         assert_eq!(rendered[..compared], line(&event)[..compared]);
     }
@@ -54,7 +55,7 @@ fn the_default_header_can_be_spelled_as_a_format() {
 fn a_name_cannot_send_commands_to_a_terminal() {
     let mut format: LineFormat = "%-12C|%e|100%%".parse().unwrap();
     let row = EventRow { comm: "a\x1b[2J", error: 5, ..EventRow::default() };
-    assert_eq!(format.render(&row), r"a\x1b[2J    |-5|100%");
+    assert_eq!(format.render(&row, &TimeZone::UTC), r"a\x1b[2J    |-5|100%");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use iorec_blktrace::{Error, is_capture};
 
 use crate::SEEDS;
-use crate::encode::{Layout, PLAIN, line, text};
+use crate::encode::{Layout, USUAL, line, text};
 use crate::imported::{folder_of, import_bytes, import_paths};
 use crate::workload::{CPUS, THREADS, workload};
 
@@ -23,7 +23,7 @@ pub fn zstd(bytes: &[u8]) -> Vec<u8> {
 #[test]
 fn versions_byte_orders_cgroups_and_compression_change_nothing() {
     let events = workload(1).events;
-    let expected = import_bytes(PLAIN.file(&events)).unwrap();
+    let expected = import_bytes(USUAL.file(&events)).unwrap();
     for form in 0..8 {
         let cgroup = (form & 4 != 0).then_some(4242);
         let layout = Layout { version: 7 + form % 2, is_big_endian: form & 2 != 0, cgroup };
@@ -46,11 +46,11 @@ fn per_cpu_files_are_found_by_folder_base_name_or_list() {
     let file = |cpu| {
         let own: Vec<_> = events.iter().filter(|event| event.cpu == cpu).cloned().collect();
         // The names do not say which CPU is inside.
-        (format!("sda.blktrace.{}", (cpu + 1) % CPUS), PLAIN.file(&own))
+        (format!("sda.blktrace.{}", (cpu + 1) % CPUS), USUAL.file(&own))
     };
     let mut files: Vec<_> = (0..CPUS).map(file).collect();
     files.push((format!("sda.blktrace.{CPUS}"), Vec::new()));
-    let (folder, expected) = (folder_of(&files), import_bytes(PLAIN.file(&events)).unwrap());
+    let (folder, expected) = (folder_of(&files), import_bytes(USUAL.file(&events)).unwrap());
     let list = files.iter().map(|(name, _)| folder.path().join(name)).collect();
     for inputs in [vec![folder.path().to_owned()], vec![folder.path().join("sda")], list] {
         assert!(is_capture(&inputs[0]));
@@ -65,8 +65,8 @@ fn events_out_of_order_or_repeated_are_sorted_and_counted_once() {
     let events = workload(3).events;
     let mut doubled = [&events[..], &events[..]].concat();
     Rng::with_seed(3).shuffle(&mut doubled);
-    let imported = import_bytes(PLAIN.file(&doubled)).unwrap();
-    assert_eq!(imported.rows, import_bytes(PLAIN.file(&events)).unwrap().rows);
+    let imported = import_bytes(USUAL.file(&doubled)).unwrap();
+    assert_eq!(imported.rows, import_bytes(USUAL.file(&events)).unwrap().rows);
     assert!(imported.warns(&format!("counted once: {}.", events.len())));
 }
 
@@ -90,7 +90,7 @@ fn text_as_people_pass_it_around_equals_the_binary_capture() {
         messy += "CPU0 (sda):\n Reads Queued: 0, 0KiB\nEvents (sda): 9 entries\n";
         let messy = messy.replace('\n', ending);
         let utf16: Vec<_> = messy.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let expected = import_bytes(PLAIN.file(&events)).unwrap();
+        let expected = import_bytes(USUAL.file(&events)).unwrap();
         for bytes in [gzip(messy.as_bytes()), utf16, messy.into_bytes()] {
             let imported = import_bytes(bytes).unwrap();
             assert_eq!(imported.rows, expected.rows, "seed {seed}");

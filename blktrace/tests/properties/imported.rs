@@ -33,7 +33,7 @@ pub fn import_bytes(bytes: impl AsRef<[u8]>) -> Result<Imported, Error> {
 pub fn import_paths(inputs: &[PathBuf]) -> Result<Imported, Error> {
     let (folder, mut steps) = (TempDir::new().unwrap(), Vec::new());
     let out = folder.path().join("rec");
-    let result = import(inputs, &out, &Options::default(), &mut |step| steps.push(step));
+    let result = import(inputs, &out, &Options::default(), None, &mut |step| steps.push(step));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), usize::from(result.is_ok()));
     let report = result?;
     assert!(steps.is_sorted_by_key(|step| step.done));

@@ -3,7 +3,7 @@
 use iorec_schema::event::Action;
 
 use crate::SEEDS;
-use crate::encode::PLAIN;
+use crate::encode::USUAL;
 use crate::imported::import_bytes;
 use crate::workload::{Event, renumber, workload};
 
@@ -11,7 +11,7 @@ use crate::workload::{Event, renumber, workload};
 fn merges_splits_and_requeues_give_the_true_latencies() {
     for seed in SEEDS {
         let workload = workload(seed);
-        let imported = import_bytes(PLAIN.file(&workload.events)).unwrap();
+        let imported = import_bytes(USUAL.file(&workload.events)).unwrap();
         assert_eq!(imported.latencies(), workload.truth, "seed {seed}");
         assert_eq!((imported.report.warnings.len(), imported.report.lost_events), (1, 0));
         assert!(imported.warns("no wall clock"));
@@ -24,7 +24,7 @@ fn a_capture_filtered_to_some_actions_gives_the_same_latencies() {
         let mut workload = workload(seed);
         workload.events.retain(|event| !left_out.contains(event.action));
         renumber(&mut workload.events);
-        let imported = import_bytes(PLAIN.file(&workload.events)).unwrap();
+        let imported = import_bytes(USUAL.file(&workload.events)).unwrap();
         assert_eq!(imported.latencies(), workload.truth, "seed {seed} without {left_out}");
         assert_eq!(imported.warns("no D events of 8,0"), left_out.contains('D'));
         assert_eq!(imported.report.lost_events, 0, "seed {seed} without {left_out}");
@@ -49,7 +49,7 @@ fn a_dropped_completion_does_not_shift_later_ones_at_its_sector() {
     let mut events = hot_sector();
     assert_eq!(events.remove(4 * 10 + 3).action, 'C');
     renumber(&mut events);
-    let imported = import_bytes(PLAIN.file(&events)).unwrap();
+    let imported = import_bytes(USUAL.file(&events)).unwrap();
     let latencies: Vec<_> = imported.latencies().into_iter().map(|(_, ns)| ns).collect();
     assert_eq!(latencies, [30_000; 39]);
     assert!(imported.warns("in mid-capture: 1."));
@@ -61,7 +61,7 @@ fn a_hole_in_the_sequence_is_a_gap() {
     let mut events = hot_sector();
     renumber(&mut events);
     events.drain(42..45);
-    let imported = import_bytes(PLAIN.file(&events)).unwrap();
+    let imported = import_bytes(USUAL.file(&events)).unwrap();
     let gaps: Vec<_> = imported.rows.iter().filter(|row| row.action == Action::Gap).collect();
     assert_eq!(gaps.len(), 1);
     let around = [41, 42].map(|index| events[index].time_ns as i64);

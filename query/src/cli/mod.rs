@@ -1,17 +1,18 @@
 //! The command line.
 
+mod choices;
 mod options;
 mod scope;
 
 use clap::{Parser, Subcommand};
 
+pub use self::choices::{ExportFormat, Format, each};
 pub use self::options::{
-    CompareOptions, EventsOptions, ExplainOptions, ExportFormat, ExportOptions, Group,
-    HeatmapOptions, ImportOptions, LatencyOptions, NameKind, NeighboursOptions, OverlapOptions,
-    PartyKind, Ranking, ReportOptions, ShareOptions, Stage, ThrottleOptions, TopOptions,
-    VfsOptions, WritebackOptions,
+    CompareOptions, EventsOptions, ExplainOptions, ExportOptions, HeatmapOptions, ImportOptions,
+    LatencyOptions, NeighboursOptions, OverlapOptions, ReportOptions, ShareOptions,
+    ThrottleOptions, TopOptions, VfsOptions, WritebackOptions,
 };
-pub use self::scope::{Format, Places, Recorded, Scope, Selection, Source};
+pub use self::scope::{Recorded, Scope, Source};
 
 /// SQL and analyses over iorec recordings.
 #[derive(Parser)]

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use iorec_analysis::time::parse_duration_ns;
 use iorec_blktrace::{ActionMask, LineFormat};
 use iorec_schema::activity::throttle_kind;
 use iorec_schema::rows::parse_device_number;
 
-use super::{Places, Recorded, Scope, Selection};
-use crate::time::parse_duration_ns;
+use super::choices::{ExportFormat, Group, NameKind, PartyKind, Ranking, Stage};
+use super::scope::{Places, Recorded, Scope, Selection};
 
 #[derive(Args)]
 pub struct EventsOptions {
@@ -230,87 +231,6 @@ pub struct ShareOptions {
     /// [default: NAME.names.json beside the bundle]
     #[arg(long, value_name = "FILE")]
     pub map: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum NameKind {
-    Host,
-    Process,
-    /// With the containers, pods and units that they name
-    Cgroup,
-    /// Paths, with their mount points
-    File,
-    /// Device-mapper and RAID names
-    Volume,
-    /// Serial numbers and WWIDs
-    Serial,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum ExportFormat {
-    /// The tables, partitioned by host and date
-    Parquet,
-    /// The same as CSV
-    Csv,
-    /// The same as Arrow IPC files
-    Arrow,
-    /// A trace for the Perfetto UI, in the Trace Event Format
-    Perfetto,
-    /// A version 7 stream for blkparse, btt, iowatcher and fio
-    Blktrace,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum PartyKind {
-    Cgroup,
-    Process,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Group {
-    Device,
-    Op,
-    /// The submitter or caller
-    Process,
-    /// The process that caused the I/O
-    Owner,
-    File,
-    Cgroup,
-    Container,
-    Pod,
-    /// The systemd unit
-    Unit,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Stage {
-    /// Queued to completed
-    Q2c,
-    /// Queued to dispatched
-    Q2d,
-    /// Dispatched to completed
-    D2c,
-    /// Below the lowest driver, followed down through stacked devices
-    Device,
-}
-
-impl Stage {
-    pub fn column(self) -> &'static str {
-        match self {
-            Self::Q2c => "q2c_ns",
-            Self::Q2d => "q2d_ns",
-            Self::D2c => "d2c_ns",
-            Self::Device => "device_ns",
-        }
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Ranking {
-    Iops,
-    Bytes,
-    Latency,
-    Depth,
 }
 
 fn device_name(text: &str) -> Result<(u32, String), String> {

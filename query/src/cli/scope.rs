@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
-use clap::{Args, ValueEnum};
+use clap::Args;
+use iorec_analysis::model::{recording, selection};
+
+use super::choices::Format;
 
 #[derive(Args)]
 pub struct Source {
@@ -45,7 +48,7 @@ pub struct Scope {
 }
 
 /// Each filter may be repeated.
-#[derive(Args, Default)]
+#[derive(Args, Clone)]
 pub struct Selection {
     /// Only this host
     #[arg(long = "host", value_name = "HOST")]
@@ -65,7 +68,7 @@ pub struct Selection {
 }
 
 /// Each filter may be repeated.
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Places {
     /// Only this host
     #[arg(long = "host", value_name = "HOST")]
@@ -75,20 +78,22 @@ pub struct Places {
     pub devices: Vec<String>,
 }
 
-impl Places {
-    pub fn selection(&self) -> Selection {
-        Selection {
-            hosts: self.hosts.clone(),
-            devices: self.devices.clone(),
-            ..Selection::default()
-        }
+impl Recorded {
+    pub fn source(&self) -> recording::Source {
+        let Self { recording: path, since, until, .. } = self.clone();
+        recording::Source { path, since, until }
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Table,
-    Csv,
-    Json,
-    Parquet,
+impl From<&Selection> for selection::Selection {
+    fn from(flags: &Selection) -> Self {
+        let Selection { hosts, devices, cgroups, pids, comms } = flags.clone();
+        Self { hosts, devices, cgroups, pids, comms }
+    }
+}
+
+impl From<&Places> for selection::Places {
+    fn from(flags: &Places) -> Self {
+        Self { hosts: flags.hosts.clone(), devices: flags.devices.clone() }
+    }
 }

@@ -5,6 +5,8 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use iorec_analysis::error::Error as AnalysisError;
+use iorec_analysis::scratch::folder_of;
 use tempfile::TempPath;
 
 use crate::error::Error;
@@ -26,8 +28,7 @@ impl OutputFile {
             if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
                 return Ok((Box::new(File::create(path)?), None));
             }
-            let folder = path.parent().filter(|folder| *folder != Path::new(""));
-            let folder = folder.unwrap_or(Path::new("."));
+            let folder = folder_of(path);
             fs::metadata(folder)?;
             let mut builder = tempfile::Builder::new();
             builder.prefix(".ioquery-").permissions(fs::Permissions::from_mode(0o666));
@@ -40,16 +41,14 @@ impl OutputFile {
 
     pub fn create_binary(path: &Path) -> Result<Self, Error> {
         if path == Path::new("-") && io::stdout().is_terminal() {
-            return Err(Error::Usage("that format is binary; send it to a file or a pipe".into()));
+            return Err(Error::usage("that format is binary; send it to a file or a pipe"));
         }
         Self::create(path)
     }
 
-    pub fn put(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.writer.write_all(bytes).map_err(|cause| failed(&self.path, cause))
-    }
-
-    pub fn finish(mut self) -> Result<(), Error> {
+    /// `written` is the outcome of writing its content.
+    pub fn finish(mut self, written: Result<(), AnalysisError>) -> Result<(), Error> {
+        written.map_err(|error| error.in_file(&self.path))?;
         let flushed = self.writer.flush();
         let persist = |name: TempPath| name.persist(&self.path).map_err(|error| error.error);
         let result = flushed.and_then(|()| self.unfinished.map_or(Ok(()), persist));
@@ -68,8 +67,5 @@ impl Write for OutputFile {
 }
 
 fn failed(path: &Path, cause: io::Error) -> Error {
-    match cause.kind() {
-        io::ErrorKind::BrokenPipe => Error::Output(cause),
-        _ => Error::writing(path)(cause),
-    }
+    AnalysisError::Output(cause).in_file(path).into()
 }

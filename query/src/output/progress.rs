@@ -3,25 +3,40 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
+use iorec_analysis::environment::{Job, Progress};
+
+use super::messages::Messages;
+
+pub fn start(job: Job, messages: &Messages) -> Progress {
+    let (mut meter, messages) = (Meter::new(job), messages.clone());
+    Box::new(move |done, total| {
+        messages.print_warnings();
+        meter.show(done, total);
+    })
+}
+
 /// A terminal has one line that changes, and a log gets a line now and then.
-pub struct Progress {
+struct Meter {
     activity: &'static str,
     is_terminal: bool,
     last: Instant,
     has_shown: bool,
 }
 
-impl Progress {
-    pub fn new(activity: &'static str) -> Self {
+impl Meter {
+    fn new(job: Job) -> Self {
         Self {
-            activity,
+            activity: match job {
+                Job::Import => "importing",
+                Job::Export => "exporting",
+            },
             is_terminal: io::stderr().is_terminal(),
             last: Instant::now(),
             has_shown: false,
         }
     }
 
-    pub fn show(&mut self, done: u64, total: u64) {
+    fn show(&mut self, done: u64, total: u64) {
         let (pause, end) = if self.is_terminal { (250, '\r') } else { (10_000, '\n') };
         if self.last.elapsed() >= Duration::from_millis(pause) {
             let percent = 100.0 * done as f64 / total.max(1) as f64;
@@ -32,7 +47,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for Meter {
     fn drop(&mut self) {
         if self.is_terminal && self.has_shown {
             let _ = write!(io::stderr(), "{:40}\r", "");

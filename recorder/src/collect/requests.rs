@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
@@ -13,14 +14,16 @@ use subtle::ConstantTimeEq;
 use tokio::task::block_in_place;
 use tokio::time::timeout;
 
-use super::vault::{Stowed, Vault};
-use super::{MAX_FILE_HEADER, PATIENCE, ROUTE};
-use crate::upload::host_folder;
+use super::storage::{Outcome, Storage};
+use crate::folder::is_table_name;
+use crate::protocol::{MAX_FILE_HEADER, ROUTE, host_folder};
 
+/// How long a client may be silent.
+pub const SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_PART_BYTES: usize = 64;
 
 pub struct Receiver {
-    pub vault: Vault,
+    pub storage: Storage,
     pub authorization: Option<String>,
     pub max_file: u64,
 }
@@ -51,18 +54,20 @@ impl Receiver {
     }
 
     async fn handle(&self, request: Request<Incoming>) -> Answer {
-        let Some((host, file)) = place(request.uri().path()) else {
+        let Some((host, file)) = parse_path(request.uri().path()) else {
             return (
                 StatusCode::BAD_REQUEST,
                 "expected /v1/HOST/FILE, with a name that iorec gave the file",
             );
         };
         match *request.method() {
-            Method::HEAD if block_in_place(|| self.vault.has(&host, &file)) => (StatusCode::OK, ""),
+            Method::HEAD if block_in_place(|| self.storage.has(&host, &file)) => {
+                (StatusCode::OK, "")
+            }
             Method::HEAD => (StatusCode::NOT_FOUND, ""),
             Method::PUT => {
                 self.receive(&host, &file, request.into_body()).await.unwrap_or_else(|error| {
-                    self.vault.report(&error);
+                    self.storage.report(error);
                     (StatusCode::INSUFFICIENT_STORAGE, "the file cannot be stored now")
                 })
             }
@@ -83,36 +88,34 @@ impl Receiver {
             }
             Some(length) => length,
         };
-        let mut arrival = block_in_place(|| self.vault.expect(length))?;
+        let mut incoming = block_in_place(|| self.storage.reserve(length))?;
         loop {
-            match timeout(PATIENCE, body.frame()).await {
+            match timeout(SILENCE_TIMEOUT, body.frame()).await {
                 Ok(None) => break,
                 Ok(Some(Ok(frame))) => {
-                    block_in_place(|| arrival.write(frame.data_ref().map_or(&[], |data| data)))?
+                    block_in_place(|| incoming.write(frame.data_ref().map_or(&[], |data| data)))?
                 }
                 _ => return Ok((StatusCode::REQUEST_TIMEOUT, "the file did not arrive whole")),
             }
         }
-        Ok(match block_in_place(|| arrival.stow(host, file))? {
-            Stowed::New => (StatusCode::CREATED, "stored"),
-            Stowed::Same => (StatusCode::OK, "already stored"),
-            Stowed::Different => (StatusCode::CONFLICT, "another file has that name"),
-            Stowed::NotParquet => (StatusCode::UNPROCESSABLE_ENTITY, "that is no Parquet file"),
+        Ok(match block_in_place(|| incoming.commit(host, file))? {
+            Outcome::New => (StatusCode::CREATED, "stored"),
+            Outcome::Same => (StatusCode::OK, "already stored"),
+            Outcome::Different => (StatusCode::CONFLICT, "another file has that name"),
+            Outcome::NotParquet => (StatusCode::UNPROCESSABLE_ENTITY, "that is no Parquet file"),
         })
     }
 }
 
 /// The host's folder and the file's place in it. Both are made anew from parts that were checked.
-fn place(path: &str) -> Option<(String, PathBuf)> {
+fn parse_path(path: &str) -> Option<(String, PathBuf)> {
     let (host, file) = path.strip_prefix(ROUTE)?.split_once('/')?;
     let (name, table) = SegmentName::parse(file)?;
-    let is_made_of = |part: &str, allowed: fn(&u8) -> bool| {
-        (1..=MAX_PART_BYTES).contains(&part.len()) && part.as_bytes().iter().all(allowed)
-    };
-    let is_plain = host_folder(host) == host
-        && is_made_of(&name.run, u8::is_ascii_alphanumeric)
-        && is_made_of(table, |byte| byte.is_ascii_lowercase() || *byte == b'_');
-    is_plain.then(|| (host.to_owned(), name.path(table)))
+    let is_valid = host_folder(host) == host
+        && [name.run.as_str(), table].iter().all(|part| (1..=MAX_PART_BYTES).contains(&part.len()))
+        && name.run.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && is_table_name(table);
+    is_valid.then(|| (host.to_owned(), name.path(table)))
 }
 
 #[cfg(test)]
@@ -123,7 +126,7 @@ mod tests {
     fn no_name_leads_out_of_the_folder() {
         let file = "20261225T061500.000Z_20261225T061510.001Z_ab12_00000007.block.parquet";
         assert_eq!(
-            place(&format!("/v1/db-1.example/{file}")),
+            parse_path(&format!("/v1/db-1.example/{file}")),
             Some(("db-1.example".into(), Path::new("2026-12-25T06").join(file)))
         );
         let in_run = |run| format!("/v1/a/{}", file.replace("ab12", run));
@@ -139,7 +142,7 @@ mod tests {
             "/v2/a/",
             "/v1/",
         ] {
-            assert_eq!(place(&format!("{path}{file}")), None, "{path}");
+            assert_eq!(parse_path(&format!("{path}{file}")), None, "{path}");
         }
         for path in [
             in_run("/../../x"),
@@ -148,7 +151,7 @@ mod tests {
             "/v1/a/notes.txt".into(),
             format!("/v1/a/{}", file.replace("block", "/x")),
         ] {
-            assert_eq!(place(&path), None, "{path}");
+            assert_eq!(parse_path(&path), None, "{path}");
         }
     }
 }

@@ -4,12 +4,11 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use iorec_schema::probe::MAX_CGROUP_DEPTH;
-use iorec_schema::probe::notes::CgroupName;
+use iorec_abi::notes::{CgroupName, MAX_CGROUP_DEPTH};
 use iorec_schema::rows::name_from_bytes;
 
+use super::error::{CgroupProblem, Error};
 use super::generations::Generations;
-use crate::error::Error;
 
 /// Names in one generation.
 const MAX_NAMES: usize = 1 << 14;
@@ -77,10 +76,13 @@ impl IoHierarchy {
 }
 
 /// The id and path of the cgroup that the user named, by its path or by its folder.
+///
+/// A cgroup's id is the inode number of its folder (`cgroup_id` and `kernfs_id_ino`):
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/cgroup.h#L324-L327>
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/kernfs.h#L343-L350>
 pub fn resolve(given: &str) -> Result<(u32, String), Error> {
-    let failed = |problem: String| Error::Cgroup { path: given.to_owned(), problem };
-    let hierarchy =
-        IoHierarchy::find().ok_or_else(|| failed("no cgroup file system is mounted".into()))?;
+    let failed = |problem| Error::Cgroup { path: given.to_owned(), problem };
+    let hierarchy = IoHierarchy::find().ok_or_else(|| failed(CgroupProblem::NotMounted))?;
     let relative = Path::new(given)
         .strip_prefix(&hierarchy.mount)
         .unwrap_or(Path::new(given.trim_start_matches('/')));
@@ -90,14 +92,10 @@ pub fn resolve(given: &str) -> Result<(u32, String), Error> {
         Some((folder.metadata().ok()?.ino() as u32, path, folder))
     });
     let Some((id, path, folder)) = found else {
-        return Err(failed(format!("there is no such cgroup under {}", hierarchy.mount.display())));
+        return Err(failed(CgroupProblem::NotFound { mount: hierarchy.mount }));
     };
     if hierarchy.is_v2 && !folder.join("io.stat").exists() {
-        return Err(failed(
-            "it has no io controller, so the kernel charges its I/O to an ancestor\n  \
-             Write +io to cgroup.subtree_control in each cgroup above it, or set IOAccounting=yes on its systemd unit."
-                .into(),
-        ));
+        return Err(failed(CgroupProblem::NoIoController));
     }
     Ok((id, path.to_string_lossy().into_owned()))
 }

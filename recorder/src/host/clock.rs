@@ -1,4 +1,9 @@
 //! The run's steady clock: the monotonic clock that the probes read, plus one fixed offset.
+//!
+//! `bpf_ktime_get_ns` takes no account of time namespaces:
+//! <https://github.com/gregkh/linux/blob/v6.12.122/kernel/bpf/helpers.c#L173-L177>
+
+use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
@@ -43,6 +48,11 @@ impl Clock {
         };
         (0..4).map(reading).min().map_or(0, |(_, offset_ns)| offset_ns)
     }
+}
+
+/// Any length that does not fit is as good as for ever, and can still be added to a time.
+pub fn nanoseconds(length: Duration) -> i64 {
+    length.as_nanos().min(i64::MAX as u128 / 2) as i64
 }
 
 fn read_ns(clock: ClockId) -> i64 {

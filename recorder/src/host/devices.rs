@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use iorec_schema::probe::device_filter;
+use iorec_abi::device_filter;
 use iorec_schema::rows::{Device, words};
 use rustc_hash::FxHashMap;
 
-use super::join_words;
+use super::error::Error;
 use super::links::Links;
 use super::sysfs::Sysfs;
-use crate::error::Error;
+use super::text::join_words;
 
 /// How stale a description may be. Reading sysfs for every segment is dear with many devices.
 const REFRESH: Duration = Duration::from_secs(60);

@@ -1,11 +1,11 @@
-//! What a segment says about the host.
+//! What a segment says about the host, and what the probes need to know of it.
 
 use std::os::unix::fs::MetadataExt;
 
 use iorec_schema::rows::Segment;
 use rustix::time::{ClockId, clock_getres};
 
-use super::{join_words, list_folder, read_text};
+use super::text::{join_words, list_folder, read_text};
 
 /// The marker fields that need no probe.
 pub fn describe_host() -> Segment {
@@ -18,10 +18,41 @@ pub fn describe_host() -> Segment {
         clock_source: read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource"),
         recorder: concat!("iorec ", env!("CARGO_PKG_VERSION")).to_owned(),
         page_bytes: Some(rustix::param::page_size() as i64),
-        // The coarse clock moves once a jiffy.
+        // The coarse clock moves once a jiffy (`posix_get_coarse_res`):
+        // https://github.com/gregkh/linux/blob/v6.12.122/kernel/time/posix-timers.c#L188-L191
         tick_ns: Some(clock_getres(ClockId::MonotonicCoarse).tv_nsec),
         ..Segment::default()
     }
+}
+
+/// What the probes depend on that BTF does not show.
+#[derive(Clone, Copy)]
+pub struct KernelSettings {
+    pub page_bytes: usize,
+    pub is_io_on_cgroup_v2: bool,
+    /// The interpreter cannot call kernel functions (`add_kfunc_call`):
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/bpf/verifier.c#L2957>
+    pub has_jit: bool,
+}
+
+impl KernelSettings {
+    pub fn of_this_host() -> Self {
+        let jit = read_text("/proc/sys/net/core/bpf_jit_enable");
+        Self {
+            page_bytes: rustix::param::page_size(),
+            is_io_on_cgroup_v2: is_io_on_cgroup_v2(),
+            has_jit: jit.is_none_or(|setting| setting != "0"),
+        }
+    }
+}
+
+/// A cgroup v1 hierarchy lists its controllers (`proc_cgroup_show`):
+/// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/cgroup/cgroup.c#L6476-L6479>
+fn is_io_on_cgroup_v2() -> bool {
+    read_text("/proc/self/cgroup").is_some_and(|memberships| {
+        let mut controllers = memberships.lines().filter_map(|line| line.split(':').nth(1));
+        !controllers.any(|names| names.split(',').any(|name| name == "blkio"))
+    })
 }
 
 pub fn dirty_settings() -> Option<String> {

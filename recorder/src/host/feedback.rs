@@ -8,57 +8,55 @@ use iorec_schema::rows::{device_number, name_from_bytes};
 use rustix::fs::{AtFlags, CWD, StatxFlags, major, minor, statx};
 
 use super::devices::Devices;
+use super::error::Error;
 use super::mounts::{block_device, unescape};
 use super::sysfs::Sysfs;
-use super::{list_folder, read_text};
-use crate::error::Error;
+use super::text::{list_folder, read_text};
 
 /// Bounds the way down through loop devices and overlays.
 const MAX_DEPTH: usize = 16;
 
 #[derive(Clone)]
-pub struct Guard {
+pub struct FeedbackGuard {
     /// Kernel names of the devices asked for. Empty for all.
     pub asked: Vec<String>,
     /// `--allow-feedback`.
-    pub is_lenient: bool,
+    pub allows_feedback: bool,
 }
 
-impl Guard {
+impl FeedbackGuard {
     /// Returns whether there is a loop, if that is allowed. The folder need not exist yet.
     pub fn check(&self, folder: &Path) -> Result<bool, Error> {
         match self.search().and_then(|search| search.from_path(folder, MAX_DEPTH)) {
-            Some(chain) if !self.is_lenient => {
+            Some(chain) if !self.allows_feedback => {
                 Err(Error::Feedback { path: folder.to_owned(), chain })
             }
             found => Ok(found.is_some()),
         }
     }
 
-    pub fn mention_swap(&self, folder: &Path) {
+    /// If the folder is on a tmpfs that can swap to a recorded device, the way there.
+    ///
+    /// One that is mounted with `noswap` cannot (`shmem_writepage`):
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/mm/shmem.c#L1545>
+    pub fn swap_chain(&self, folder: &Path) -> Option<String> {
         let can_swap = MountEntry::of(&nearest_existing(folder)).is_some_and(|mount| {
             mount.kind == "tmpfs" && mount.options.iter().all(|option| option != "noswap")
         });
-        let Some(search) = self.search().filter(|_| can_swap) else { return };
+        let search = self.search().filter(|_| can_swap)?;
         let swaps = fs::read("/proc/swaps").unwrap_or_default();
         let mut areas = swaps
             .split(|&byte| byte == b'\n')
             .skip(1)
             .filter_map(|line| line.split(u8::is_ascii_whitespace).next());
-        let recorded = areas.find_map(|area| {
+        areas.find_map(|area| {
             let area = PathBuf::from(unescape(area));
             let node = fs::metadata(&area).ok()?;
             match node.file_type().is_block_device() {
                 true => search.from_number(node.rdev(), MAX_DEPTH),
                 false => search.from_path(&area, MAX_DEPTH),
             }
-        });
-        if let Some(chain) = recorded {
-            say!(
-                "iorec: note: {} is a tmpfs, which can swap to {chain}, a recorded device; mount it with noswap to prevent that",
-                folder.display()
-            );
-        }
+        })
     }
 
     /// `None` if all that was asked for has been removed.

@@ -1,22 +1,21 @@
-//! Files' paths, put together from the levels that the probes send.
+//! Files' paths, put together from the components that the probes send.
 
-use iorec_schema::probe::MAX_PATH_DEPTH;
-use iorec_schema::probe::notes::{FileName, MountNote};
+use iorec_abi::notes::{FileName, MAX_PATH_DEPTH, MountNote};
 use iorec_schema::rows::name_from_bytes;
 
 use super::generations::Generations;
 use super::mounts::{Mount, Mounts};
 
 /// Entries in one generation. Each fills a table whose size is a power of two.
-const MAX_LEVELS: usize = 7 << 11;
+const MAX_COMPONENTS: usize = 7 << 11;
 const MAX_PATHS: usize = 7 << 12;
 const MAX_MOUNTS: usize = 7 << 7;
 /// Mounts of one file system that are remembered.
 const MAX_VIEWS: usize = 16;
-/// Rounds for which a name waits for the rest of its levels, which a probe may still be sending.
-const PATIENCE: u8 = 3;
+/// Rounds for which a name waits for the rest of its components, which a probe may still be sending.
+const MAX_RETRIES: u8 = 3;
 
-pub struct Level {
+pub struct PathComponent {
     key: u64,
     parent: u64,
     device: u32,
@@ -24,7 +23,7 @@ pub struct Level {
     name: Box<str>,
 }
 
-impl<const ROOM: usize> From<&FileName<ROOM>> for Level {
+impl<const ROOM: usize> From<&FileName<ROOM>> for PathComponent {
     fn from(note: &FileName<ROOM>) -> Self {
         let FileName { key, parent, device, is_used, .. } = *note;
         Self {
@@ -39,7 +38,7 @@ impl<const ROOM: usize> From<&FileName<ROOM>> for Level {
 
 #[derive(Default)]
 pub struct FileNames {
-    levels: Generations<u64, Level, MAX_LEVELS>,
+    components: Generations<u64, PathComponent, MAX_COMPONENTS>,
     paths: Generations<u64, Box<str>, MAX_PATHS>,
     mounts: Generations<u64, MountNote, MAX_MOUNTS>,
     /// By device, where processes have reached its files, latest first.
@@ -50,15 +49,15 @@ pub struct FileNames {
 }
 
 impl FileNames {
-    pub fn add_level(&mut self, level: Level) {
-        if level.is_used {
-            self.new_names.push((level.key, PATIENCE));
+    pub fn add_component(&mut self, component: PathComponent) {
+        if component.is_used {
+            self.new_names.push((component.key, MAX_RETRIES));
         }
-        self.levels.insert(level.key, level);
+        self.components.insert(component.key, component);
     }
 
     pub fn add_mount(&mut self, note: MountNote) {
-        self.new_mounts.push((note.id, PATIENCE));
+        self.new_mounts.push((note.id, MAX_RETRIES));
         self.mounts.insert(note.id, note);
     }
 
@@ -68,7 +67,11 @@ impl FileNames {
 
     /// Gives the new names their paths, while the mounts are as they were. Returns whether old
     /// entries have begun to go, so that the probes must announce afresh.
-    pub fn settle(&mut self, mounts: &Mounts, mut device_name: impl FnMut(u32) -> String) -> bool {
+    pub fn resolve_paths(
+        &mut self,
+        mounts: &Mounts,
+        mut device_name: impl FnMut(u32) -> String,
+    ) -> bool {
         for (id, rounds) in std::mem::take(&mut self.new_mounts) {
             match self.view(id, MAX_PATH_DEPTH) {
                 Some((device, mount)) => {
@@ -96,22 +99,22 @@ impl FileNames {
             let full = full.unwrap_or_else(|| format!("[{}]{path}", device_name(device)));
             self.paths.insert(key, if full.is_empty() { "/".into() } else { full.into() });
         }
-        self.levels.take_has_aged() | self.paths.take_has_aged() | self.mounts.take_has_aged()
+        self.components.take_has_aged() | self.paths.take_has_aged() | self.mounts.take_has_aged()
     }
 
     /// The device, and the path from the root of its file system.
     fn within_file_system(&self, mut key: u64) -> Option<(u32, String)> {
         let mut names = Vec::new();
         for _ in 0..=MAX_PATH_DEPTH {
-            let level = self.levels.get(&key)?;
-            if level.parent == 0 {
+            let component = self.components.get(&key)?;
+            if component.parent == 0 {
                 return Some((
-                    level.device,
+                    component.device,
                     names.into_iter().rev().flat_map(|name| ["/", name]).collect(),
                 ));
             }
-            names.push(&*level.name);
-            key = level.parent;
+            names.push(&*component.name);
+            key = component.parent;
         }
         None
     }
@@ -137,7 +140,7 @@ mod tests {
     /// Synthetic: /db/table and /dbx on the disk, and /mnt on another.
     fn names() -> FileNames {
         let mut names = FileNames::default();
-        let levels = [
+        let components = [
             (3, 2, "table"),
             (2, 1, "db"),
             (1, 0, "/"),
@@ -145,9 +148,15 @@ mod tests {
             (11, 10, "mnt"),
             (10, 0, "/"),
         ];
-        for (key, parent, name) in levels {
+        for (key, parent, name) in components {
             let device = if key < 10 { DISK } else { 1 };
-            names.add_level(Level { key, parent, device, is_used: true, name: name.into() });
+            names.add_component(PathComponent {
+                key,
+                parent,
+                device,
+                is_used: true,
+                name: name.into(),
+            });
         }
         names
     }
@@ -155,7 +164,7 @@ mod tests {
     fn paths(mut names: FileNames, mountinfo: &[&str]) -> [String; 3] {
         let mut mounts = Mounts::default();
         mountinfo.iter().for_each(|content| mounts.replace(content.as_bytes()));
-        names.settle(&mounts, |_| "sda".into());
+        names.resolve_paths(&mounts, |_| "sda".into());
         [3, 4, 1].map(|key| names.path(key).unwrap().to_owned())
     }
 
@@ -179,10 +188,16 @@ mod tests {
     #[test]
     fn old_paths_go_and_the_probes_are_told() {
         let mut names = names();
-        let mut was_told = names.settle(&Mounts::default(), |_| String::new());
+        let mut was_told = names.resolve_paths(&Mounts::default(), |_| String::new());
         for key in 100..100 + 2 * MAX_PATHS as u64 {
-            names.add_level(Level { key, parent: 0, device: DISK, is_used: true, name: "".into() });
-            was_told |= names.settle(&Mounts::default(), |_| String::new());
+            names.add_component(PathComponent {
+                key,
+                parent: 0,
+                device: DISK,
+                is_used: true,
+                name: "".into(),
+            });
+            was_told |= names.resolve_paths(&Mounts::default(), |_| String::new());
         }
         assert!(was_told && names.path(3).is_none());
     }

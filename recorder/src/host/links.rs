@@ -6,8 +6,8 @@ use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 
-use super::list_folder;
 use super::sysfs::last_part;
+use super::text::list_folder;
 
 #[derive(Default)]
 pub struct Links {

@@ -41,7 +41,8 @@ pub struct Mounts {
 }
 
 impl Mounts {
-    /// Polling it for `PRI` reports each change once.
+    /// Polling it for `PRI` reports each change once (`mounts_poll`):
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/fs/proc_namespace.c#L34>
     pub fn open_list() -> Option<File> {
         File::open("/proc/self/mountinfo").ok()
     }
@@ -99,7 +100,8 @@ impl Mounts {
         self.current.get(&device).map_or(&[], Vec::as_slice)
     }
 
-    /// Unmounting writes back what is dirty, after the mount has gone.
+    /// Unmounting writes back what is dirty, after the mount has gone (`generic_shutdown_super`):
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/fs/super.c#L612-L618>
     pub fn unmounted(&self, device: u32) -> &[Mount] {
         self.unmounted.get(&device).map_or(&[], Vec::as_slice)
     }
@@ -113,7 +115,8 @@ pub(super) fn block_device(path: &str) -> Option<u32> {
         .then(|| device_number(major(node.rdev()), minor(node.rdev())))
 }
 
-/// The kernel spells a space, a tab, a line break and a backslash in octal.
+/// The kernel spells a space, a tab, a line break and a backslash in octal (`show_mountinfo`):
+/// <https://github.com/gregkh/linux/blob/v6.12.122/fs/proc_namespace.c#L151>
 pub(super) fn unescape(mut field: &[u8]) -> String {
     let mut path = Vec::new();
     while let [first, rest @ ..] = field {

@@ -1,7 +1,7 @@
 //! The share of time in which some task waits for I/O, from the kernel's pressure stall information.
 
-use super::read_text;
-use crate::error::Error;
+use super::error::Error;
+use super::text::read_text;
 
 const PATH: &str = "/proc/pressure/io";
 const WINDOW_NS: i64 = 2_000_000_000;
@@ -13,11 +13,7 @@ pub struct Pressure {
 
 impl Pressure {
     pub fn of_this_host() -> Result<Self, Error> {
-        let problem =
-            "--snapshot-on pressure needs it; boot with psi=1, on a kernel with CONFIG_PSI";
-        waited_micros()
-            .map(|_| Self { start: None })
-            .ok_or_else(|| Error::file(PATH.as_ref())(problem))
+        waited_micros().map(|_| Self { start: None }).ok_or(Error::NoPressure { path: PATH })
     }
 
     /// At the end of each window: when it began, and the percentage.
@@ -31,6 +27,8 @@ impl Pressure {
     }
 }
 
+/// `psi_show` writes the line:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/sched/psi.c#L1247-L1290>
 fn waited_micros() -> Option<i64> {
     read_text(PATH)?
         .lines()

@@ -9,8 +9,8 @@ use iorec_schema::rows::{
 };
 use rustix::fs::{major, minor};
 
-use super::{join_words, list_folder, read_text};
-use crate::error::Error;
+use super::error::Error;
+use super::text::{join_words, list_folder, read_text};
 
 /// Device names that an error message lists.
 const MAX_LISTED: usize = 40;
@@ -33,7 +33,9 @@ impl Sysfs {
     pub fn number(&self, name: &str) -> Option<u32> {
         match read_text(self.folder(name).join("dev")) {
             Some(number) => parse_device_number(&number),
-            // NVMe hides a multipath device's paths, and only diskstats gives their numbers.
+            // NVMe hides a multipath device's paths, and only diskstats gives their numbers
+            // (`GENHD_FL_HIDDEN`):
+            // https://github.com/gregkh/linux/blob/v6.12.122/drivers/nvme/host/core.c#L3955-L3957
             None => fs::read_to_string(self.root.join("proc/diskstats")).ok()?.lines().find_map(
                 |line| {
                     let mut words = line.split_whitespace();
@@ -96,7 +98,8 @@ impl Sysfs {
 
     pub fn lower(&self, name: &str) -> Vec<String> {
         let mut lower = list_folder(self.folder(name).join("slaves"));
-        // The paths of nvme0n1 are nvme0c0n1, nvme0c1n1 and so on.
+        // The paths of nvme0n1 are nvme0c0n1, nvme0c1n1 and so on (`nvme_alloc_ns`):
+        // https://github.com/gregkh/linux/blob/v6.12.122/drivers/nvme/host/core.c#L3955
         if let Some((subsystem, namespace)) =
             name.strip_prefix("nvme").and_then(|rest| rest.split_once('n'))
         {

@@ -1,4 +1,5 @@
-//! Looks up fields, enum values and prototypes in BTF, as described in the kernel's btf.rst.
+//! Looks up fields, enum values and prototypes in BTF, whose layout is that of `struct btf_type`:
+//! <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/btf.h#L31-L79>
 //!
 //! aya keeps these look-ups private. Of the crates that offer them, one is copyleft and the other
 //! confuses a struct with a function of the same name.
@@ -171,7 +172,8 @@ impl<'a> Btf<'a> {
             .then_some(())?;
         inside.items.chunks_exact(12).find_map(|member| {
             let (member_type, bits) = (self.resolve(word(member, 1)?)?, word(member, 2)?);
-            // The top byte holds a bit field's width.
+            // The top byte holds a bit field's width (`BTF_MEMBER_BITFIELD_SIZE`):
+            // https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/btf.h#L138
             (bits >> 24 == 0 && bits % 8 == 0).then_some(())?;
             match self.name(word(member, 0)?) {
                 "" => self
@@ -199,7 +201,8 @@ impl<'a> Btf<'a> {
     /// `None` if the kernel has no such tracepoint.
     pub fn tracepoint(&self, name: &str) -> Option<Vec<Parameter<'a>>> {
         let pointer = self.find(kind::TYPEDEF, &format!("btf_trace_{name}"))?;
-        // The first parameter is the tracing framework's own.
+        // The first parameter is the tracing framework's own (`btf_trace_##call`):
+        // https://github.com/gregkh/linux/blob/v6.12.122/include/trace/bpf_probe.h#L66
         self.parameters(pointer.size_or_type, 1)
     }
 

@@ -1,17 +1,17 @@
 //! Where each probe attaches, and what must be there for each subject to be recorded.
 
-use iorec_schema::probe::config::FieldGroup::{self, *};
-use iorec_schema::probe::kind;
+use iorec_abi::config::FieldGroup::{self, *};
+use iorec_abi::kind;
 use iorec_schema::subject;
 
 use super::btf::Parameter::{self, Bytes, PointerTo};
-use crate::cli::{Detail, Family};
+use super::families::{Detail, Family};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attachment {
     /// tp_btf.
     Tracepoint,
-    /// Its arguments are plain numbers to the verifier.
+    /// Its arguments are untyped numbers to the verifier.
     RawTracepoint,
     /// A raw tracepoint that appears when its module is loaded.
     ModuleTracepoint,
@@ -26,7 +26,7 @@ pub struct Hook {
     /// The tracepoint or function.
     pub target: &'static str,
     pub attachment: Attachment,
-    /// The record that it makes, or zero.
+    /// The code of the kind of record that it makes, or zero.
     pub kind: u8,
     /// The leading parameters, as far as the program reads them.
     pub parameters: &'static [Parameter<'static>],
@@ -106,27 +106,30 @@ pub static SUBJECTS: [Subject; 12] = {
             is_wanted: block,
             fields: &[],
             needs: &[
-                &[tracepoint("block_bio_queue", kind::QUEUE, &[BIO])],
-                &[tracepoint("block_getrq", kind::GET_REQUEST, &[BIO])],
-                &[tracepoint("block_bio_backmerge", kind::BACK_MERGE, &[BIO])],
-                &[tracepoint("block_bio_frontmerge", kind::FRONT_MERGE, &[BIO])],
-                &[tracepoint("block_split", kind::SPLIT, &[BIO, Bytes(4)])],
-                &[tracepoint("block_bio_remap", kind::REMAP, &[BIO, Bytes(4), LONG])],
-                &[tracepoint("block_bio_complete", kind::BIO_COMPLETE, &[QUEUE, BIO])],
-                &[tracepoint("block_rq_insert", kind::INSERT, &[REQUEST])],
-                &[lite(tracepoint("block_rq_issue", kind::DISPATCH, &[REQUEST]))],
-                &[lite(tracepoint("block_rq_requeue", kind::REQUEUE, &[REQUEST]))],
-                &[tracepoint("block_rq_merge", kind::REQUEST_MERGE, &[REQUEST])],
+                &[tracepoint("block_bio_queue", kind::QUEUE.code(), &[BIO])],
+                &[tracepoint("block_getrq", kind::GET_REQUEST.code(), &[BIO])],
+                &[tracepoint("block_bio_backmerge", kind::BACK_MERGE.code(), &[BIO])],
+                &[tracepoint("block_bio_frontmerge", kind::FRONT_MERGE.code(), &[BIO])],
+                &[tracepoint("block_split", kind::SPLIT.code(), &[BIO, Bytes(4)])],
+                &[tracepoint("block_bio_remap", kind::REMAP.code(), &[BIO, Bytes(4), LONG])],
+                &[tracepoint("block_bio_complete", kind::BIO_COMPLETE.code(), &[QUEUE, BIO])],
+                &[tracepoint("block_rq_insert", kind::INSERT.code(), &[REQUEST])],
+                &[lite(tracepoint("block_rq_issue", kind::DISPATCH.code(), &[REQUEST]))],
+                &[lite(tracepoint("block_rq_requeue", kind::REQUEUE.code(), &[REQUEST]))],
+                &[tracepoint("block_rq_merge", kind::REQUEST_MERGE.code(), &[REQUEST])],
                 &[lite(tracepoint(
                     "block_rq_complete",
-                    kind::COMPLETE,
+                    kind::COMPLETE.code(),
                     &[REQUEST, Bytes(1), Bytes(4)],
                 ))],
-                &[tracepoint("block_rq_remap", kind::REQUEST_REMAP, &[REQUEST, Bytes(4)])],
-                &[Hook { detail: Detail::Full, ..tracepoint("block_plug", kind::PLUG, &[QUEUE]) }],
+                &[tracepoint("block_rq_remap", kind::REQUEST_REMAP.code(), &[REQUEST, Bytes(4)])],
                 &[Hook {
                     detail: Detail::Full,
-                    ..tracepoint("block_unplug", kind::UNPLUG, &[QUEUE, Bytes(4), Bytes(1)])
+                    ..tracepoint("block_plug", kind::PLUG.code(), &[QUEUE])
+                }],
+                &[Hook {
+                    detail: Detail::Full,
+                    ..tracepoint("block_unplug", kind::UNPLUG.code(), &[QUEUE, Bytes(4), Bytes(1)])
                 }],
             ],
         },
@@ -135,8 +138,8 @@ pub static SUBJECTS: [Subject; 12] = {
             is_wanted: block,
             fields: &[],
             needs: &[&[
-                tracepoint("block_rq_tag_wait", kind::TAG_WAIT, &[QUEUE]),
-                hook(Entry, "tag_wait", "io_schedule", kind::TAG_WAIT, &[]),
+                tracepoint("block_rq_tag_wait", kind::TAG_WAIT.code(), &[QUEUE]),
+                hook(Entry, "tag_wait", "io_schedule", kind::TAG_WAIT.code(), &[]),
             ]],
         },
         Subject {
@@ -144,11 +147,11 @@ pub static SUBJECTS: [Subject; 12] = {
             is_wanted: block,
             fields: &[Sleeps],
             needs: &[
-                &[hook(Exit, "rq_qos_exit", "rq_qos_wait", kind::QOS_WAIT, &[])],
+                &[hook(Exit, "rq_qos_exit", "rq_qos_wait", kind::QOS_WAIT.code(), &[])],
                 &[hook(Entry, "rq_qos_enter", "rq_qos_wait", 0, &[])],
                 &[Hook {
                     is_optional: true,
-                    ..hook(Exit, "iocost_exit", "ioc_rqos_throttle", kind::QOS_WAIT, &[])
+                    ..hook(Exit, "iocost_exit", "ioc_rqos_throttle", kind::QOS_WAIT.code(), &[])
                 }],
                 &[Hook {
                     is_optional: true,
@@ -161,8 +164,8 @@ pub static SUBJECTS: [Subject; 12] = {
             is_wanted: block,
             fields: &[Workers],
             needs: &[
-                &[hook(Exit, "limit_exit", "__blk_throtl_bio", kind::LIMIT_PASSED, &[BIO])],
-                &[hook(Entry, "limit_enter", "__blk_throtl_bio", kind::LIMIT_MET, &[BIO])],
+                &[hook(Exit, "limit_exit", "__blk_throtl_bio", kind::LIMIT_PASSED.code(), &[BIO])],
+                &[hook(Entry, "limit_enter", "__blk_throtl_bio", kind::LIMIT_MET.code(), &[BIO])],
             ],
         },
         Subject {
@@ -170,8 +173,8 @@ pub static SUBJECTS: [Subject; 12] = {
             is_wanted: writeback,
             fields: &[Files, Writeback],
             needs: &[
-                &[tracepoint("writeback_written", kind::PASS_END, PASS)],
-                &[tracepoint("writeback_start", kind::PASS_START, PASS)],
+                &[tracepoint("writeback_written", kind::PASS_END.code(), PASS)],
+                &[tracepoint("writeback_start", kind::PASS_START.code(), PASS)],
             ],
         },
         Subject {
@@ -185,7 +188,7 @@ pub static SUBJECTS: [Subject; 12] = {
                         Tracepoint,
                         "dirty_pause_with_struct",
                         "balance_dirty_pages",
-                        kind::DIRTY_PAUSE,
+                        kind::DIRTY_PAUSE.code(),
                         &[
                             FLUSHER,
                             PointerTo("dirty_throttle_control"),
@@ -201,7 +204,7 @@ pub static SUBJECTS: [Subject; 12] = {
                         Tracepoint,
                         "dirty_pause_with_levels",
                         "balance_dirty_pages",
-                        kind::DIRTY_PAUSE,
+                        kind::DIRTY_PAUSE.code(),
                         &[
                             FLUSHER, LONG, LONG, LONG, LONG, LONG, LONG, LONG, LONG, LONG, LONG,
                             LONG,
@@ -215,7 +218,13 @@ pub static SUBJECTS: [Subject; 12] = {
             is_wanted: |families| writeback(families) || vfs(families),
             fields: &[],
             needs: &[
-                &[hook(ModuleTracepoint, "jbd2_run_stats", "jbd2_run_stats", kind::COMMIT, &[])],
+                &[hook(
+                    ModuleTracepoint,
+                    "jbd2_run_stats",
+                    "jbd2_run_stats",
+                    kind::COMMIT.code(),
+                    &[],
+                )],
                 &[hook(ModuleTracepoint, "jbd2_start_commit", "jbd2_start_commit", 0, &[])],
             ],
         },
@@ -225,7 +234,7 @@ pub static SUBJECTS: [Subject; 12] = {
             fields: &[Files, Pages],
             needs: &[&[tracepoint(
                 "writeback_dirty_folio",
-                kind::DIRTIED,
+                kind::DIRTIED.code(),
                 &[PointerTo("folio"), PointerTo("address_space")],
             )]],
         },
@@ -235,7 +244,7 @@ pub static SUBJECTS: [Subject; 12] = {
             fields: &[Files, Sleeps, Syscalls],
             needs: &[
                 SWITCHES,
-                &[tracepoint("sys_exit", kind::CALL, &[REGISTERS, LONG])],
+                &[tracepoint("sys_exit", kind::CALL.code(), &[REGISTERS, LONG])],
                 &[tracepoint("sys_enter", 0, &[REGISTERS, LONG])],
             ],
         },
@@ -245,7 +254,7 @@ pub static SUBJECTS: [Subject; 12] = {
             fields: &[Files, Sleeps, Syscalls, Faults],
             needs: &[
                 SWITCHES,
-                &[hook(Exit, "fault_exit", "handle_mm_fault", kind::CALL, FAULT)],
+                &[hook(Exit, "fault_exit", "handle_mm_fault", kind::CALL.code(), FAULT)],
                 &[hook(Entry, "fault_enter", "handle_mm_fault", 0, FAULT)],
             ],
         },
@@ -276,13 +285,14 @@ pub static SUBJECTS: [Subject; 12] = {
 
 /// What the loss table calls the records of a kind.
 pub fn record_name(kind: u8) -> &'static str {
-    let mut hooks = SUBJECTS.iter().flat_map(|subject| subject.needs).copied().flatten();
-    match kind {
-        kind::LINK => "bio_link",
-        kind::DISK => "disk_name",
-        kind::PAGES => "dirtier",
-        kind::CALL => "vfs",
-        kind::COUNTED_CALL => "vfs_histogram",
-        _ => hooks.find(|hook| hook.kind == kind).map_or("unknown", |hook| hook.target),
-    }
+    let hooks = SUBJECTS.iter().flat_map(|subject| subject.needs).copied().flatten();
+    let not_by_hook = [
+        (kind::LINK.code(), "bio_link"),
+        (kind::DISK.code(), "disk_name"),
+        (kind::PAGES.code(), "dirtier"),
+        (kind::CALL.code(), "vfs"),
+        (kind::COUNTED_CALL.code(), "vfs_histogram"),
+    ];
+    let mut names = not_by_hook.into_iter().chain(hooks.map(|hook| (hook.kind, hook.target)));
+    names.find(|&(code, _)| code == kind).map_or("unknown", |(_, name)| name)
 }

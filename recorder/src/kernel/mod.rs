@@ -1,13 +1,20 @@
 //! The probes: fitting them to the running kernel, loading them and reading what they write.
 
-mod blanks;
-pub mod btf;
+mod btf;
+mod call_tables;
+mod error;
+pub mod families;
 pub mod fit;
 pub mod hooks;
 mod mapped;
+pub mod operations;
 pub mod permission;
 pub mod probes;
 mod programs;
+mod relocations;
+pub mod ring_size;
 pub mod rings;
+mod shared_tables;
 mod syscalls;
-pub mod tables;
+
+pub use self::error::Error;

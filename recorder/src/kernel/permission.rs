@@ -6,14 +6,18 @@ use std::{fs, io};
 use rustix::io::Errno;
 use rustix::thread::{CapabilitySet, capabilities};
 
-use crate::error::Error;
+use super::error::Error;
+use crate::error::SystemError;
 
 /// The end of a verifier log says what it objected to.
 const VERIFIER_LINES: usize = 12;
 
+/// `CAP_SYS_ADMIN` stands in for both (`perfmon_capable` and `bpf_capable`):
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/capability.h#L195-L203>
 pub fn require_privileges() -> Result<(), Error> {
-    let held =
-        capabilities(None).map_err(Error::system("read this process's capabilities"))?.effective;
+    let held = capabilities(None)
+        .map_err(SystemError::trying_to("read this process's capabilities"))?
+        .effective;
     let needed = [(CapabilitySet::BPF, "CAP_BPF"), (CapabilitySet::PERFMON, "CAP_PERFMON")];
     let missing: Vec<_> = needed
         .iter()
@@ -32,7 +36,9 @@ pub fn system_error<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a io::E
         .find_map(|error| error.downcast_ref())
 }
 
-/// The verifier's lines in an error's text, without the statistics that follow its objection.
+/// The verifier's lines in an error's text, without the statistics that follow its objection
+/// (`print_verification_stats`):
+/// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/bpf/verifier.c#L22574-L22586>
 pub fn verifier_log(text: &str) -> Vec<&str> {
     let log = text.split_once("Verifier output:").map_or("", |(_, log)| log.trim());
     let is_statistics =
@@ -65,6 +71,8 @@ pub fn refusal<E: StdError + 'static>(action: impl Into<String>) -> impl FnOnce(
 #[derive(Default)]
 struct Restrictions {
     user_namespace: bool,
+    /// It withholds the helpers that read kernel memory (`LOCKDOWN_BPF_READ_KERNEL`):
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/bpf_trace.c#L1462-L1465>
     confidentiality_lockdown: bool,
     seccomp: bool,
 }

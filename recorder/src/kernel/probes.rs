@@ -7,24 +7,26 @@ use std::sync::atomic::Ordering;
 
 use aya::EbpfLoader;
 use aya::maps::{MapData, RingBuf};
-use iorec_schema::probe::calls::short_buckets;
-use iorec_schema::probe::config::Config;
-use iorec_schema::probe::notes::{CgroupName, FileName, LONG_NAME, MountNote, SHORT_NAME};
-use iorec_schema::probe::tables::Tables;
-use iorec_schema::probe::{RING_MARGIN, SEEN_ENTRIES, WAKE_DIVISOR, device_filter};
+use iorec_abi::calls::short_buckets;
+use iorec_abi::config::Config;
+use iorec_abi::notes::{CgroupName, FileName, LONG_NAME, MountNote, SHORT_NAME};
+use iorec_abi::tables::{SEEN_ENTRIES, Tables};
+use iorec_abi::{RING_MARGIN, WAKE_DIVISOR, device_filter};
 
+use super::call_tables::CallTables;
+use super::error::Error;
 use super::fit::Fit;
-use super::mapped::{MappedArray, SharedTables};
+use super::mapped::MappedArray;
 use super::permission::refusal;
 use super::programs::Programs;
-use super::rings::{RingSize, Rings};
-use super::tables::CallTables;
-use super::{blanks, syscalls};
-use crate::error::Error;
-use crate::host::files::Level;
+use super::ring_size::RingSize;
+use super::rings::Rings;
+use super::shared_tables::SharedTables;
+use super::{relocations, syscalls};
+use crate::host::files::PathComponent;
 
 /// Built from recorder-ebpf/ by `make ebpf`.
-static OBJECT: &[u8] =
+pub(super) static OBJECT: &[u8] =
     aya::include_bytes_aligned!(concat!(env!("CARGO_MANIFEST_DIR"), "/probes.bpf.o"));
 
 #[derive(Clone, Copy, Default)]
@@ -41,7 +43,7 @@ pub struct Filters {
 
 pub enum Note<'a> {
     Cgroup(&'a CgroupName),
-    File(Level),
+    File(PathComponent),
     Mount(MountNote),
 }
 
@@ -88,6 +90,14 @@ impl Probes {
         }
     }
 
+    /// Loads and attaches them with a filter that lets nothing through, to see whether they can run.
+    pub fn attach_idle(fit: &Fit) -> Result<Self, Error> {
+        let filters = Filters { by_device: true, ..Filters::default() };
+        let (mut probes, _) = Self::load(fit, RingSize::new(1, None)?, filters)?;
+        probes.programs.attach()?;
+        Ok(probes)
+    }
+
     fn load_with(config: Config, fit: &Fit, size: RingSize) -> Result<(Self, Rings), Error> {
         let shared = SharedTables::new(size)?;
         let config = Config {
@@ -100,15 +110,15 @@ impl Probes {
         unsafe {
             ((*tables).syscalls, (*tables).short_buckets) = (syscalls::table(), short_buckets())
         };
-        let object = blanks::fill(OBJECT, &config, shared.descriptor())
+        let object = relocations::apply(OBJECT, &config, shared.descriptor())
             .map_err(|problem| Error::UnknownKernel { problem })?;
         let mut ebpf = EbpfLoader::new()
-            // The offsets have been filled in, so there is nothing to relocate.
+            // The offsets have been relocated already, which leaves nothing for CO-RE.
             .btf(None)
             .map_max_entries("SLOTS", if shared.holds_slots() { 1 } else { size.slots() })
             .load(&object)
             .map_err(refusal("create the probes' tables"))?;
-        let rings = Rings::new(&ebpf, &shared, size)?;
+        let rings = shared.rings(&ebpf, size)?;
         let seen = |start| shared.bytes.part(start, SEEN_ENTRIES as usize);
         let probes = Self {
             tables: CallTables::new(&shared),
@@ -120,7 +130,7 @@ impl Probes {
             seen_chunks: seen(offset_of!(Tables, seen_chunks)),
             notes: RingBuf::try_from(ebpf.take_map("NOTES").expect("the probe object defines it"))
                 .map_err(refusal("map the note ring"))?,
-            programs: Programs::load(ebpf, &fit.wanted, config.finds_files != 0)?,
+            programs: Programs::load(ebpf, &fit.subjects, config.finds_files != 0)?,
             _shared: shared,
         };
         Ok((probes, rings))
@@ -150,9 +160,9 @@ impl Probes {
             // SAFETY: notes are made of integers, so any bytes of the right length make one.
             unsafe {
                 if let Some(note) = read::<FileName<SHORT_NAME>>(&bytes) {
-                    sink(Note::File(Level::from(&note)));
+                    sink(Note::File(PathComponent::from(&note)));
                 } else if let Some(note) = read::<FileName<LONG_NAME>>(&bytes) {
-                    sink(Note::File(Level::from(&note)));
+                    sink(Note::File(PathComponent::from(&note)));
                 } else if let Some(note) = read(&bytes) {
                     sink(Note::Cgroup(&note));
                 } else if let Some(note) = read(&bytes) {

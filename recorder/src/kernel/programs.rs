@@ -8,10 +8,11 @@ use aya::programs::{Program, ProgramError};
 use aya::{Btf, Ebpf};
 use iorec_schema::subject;
 
-use super::fit::Wanted;
+use super::error::Error;
+use super::fit::FittedSubject;
 use super::hooks::{Attachment, Hook, Subject};
 use super::permission::{refusal, system_error, verifier_log};
-use crate::error::Error;
+use crate::error::SystemError;
 
 struct Loaded {
     hook: &'static Hook,
@@ -21,16 +22,16 @@ struct Loaded {
 
 pub struct Programs {
     ebpf: Ebpf,
-    subjects: Vec<Wanted>,
+    subjects: Vec<FittedSubject>,
     loaded: Vec<Loaded>,
 }
 
 impl Programs {
     /// A subject that the kernel refuses is dropped, unless it is the block layer.
-    pub fn load(ebpf: Ebpf, wanted: &[Wanted], finds_files: bool) -> Result<Self, Error> {
+    pub fn load(ebpf: Ebpf, subjects: &[FittedSubject], finds_files: bool) -> Result<Self, Error> {
         let btf = Btf::from_sys_fs().map_err(refusal("share its BTF"))?;
-        let mut programs = Self { ebpf, subjects: wanted.to_vec(), loaded: Vec::new() };
-        for Wanted { subject, hooks } in &mut programs.subjects {
+        let mut programs = Self { ebpf, subjects: subjects.to_vec(), loaded: Vec::new() };
+        for FittedSubject { subject, hooks } in &mut programs.subjects {
             if subject.name == subject::OWNERS && hooks.is_ok() && !finds_files {
                 *hooks = Err("does not let a probe follow a bio to its file".to_owned());
             }
@@ -89,7 +90,7 @@ impl Programs {
         mut step: impl FnMut(&mut Self, &'static Hook) -> Result<(), ProgramError>,
     ) -> Result<(), Error> {
         for index in 0..self.subjects.len() {
-            let Wanted { subject, hooks } = self.subjects[index].clone();
+            let FittedSubject { subject, hooks } = self.subjects[index].clone();
             let mut hooks = hooks.into_iter().flatten();
             if let Some((hook, error)) =
                 hooks.find_map(|hook| Some((hook, step(self, hook).err()?)))
@@ -98,7 +99,7 @@ impl Programs {
             }
         }
         self.drop_tag_without_qos();
-        let needed = self.subjects.iter().flat_map(|wanted| wanted.hooks.iter().flatten());
+        let needed = self.subjects.iter().flat_map(|fitted| fitted.hooks.iter().flatten());
         let needed: BTreeSet<_> = needed.map(|hook| hook.program).collect();
         for unneeded in self.loaded.extract_if(.., |loaded| !needed.contains(loaded.hook.program)) {
             let unloaded = match program(&mut self.ebpf, unneeded.hook) {
@@ -120,7 +121,7 @@ impl Programs {
             .find_map(|(name, lack)| lack.filter(|_| name == subject::QOS).map(str::to_owned));
         if let Some(lack) = lack
             && let Some(tag) =
-                self.subjects.iter_mut().find(|wanted| wanted.subject.name == subject::TAG)
+                self.subjects.iter_mut().find(|fitted| fitted.subject.name == subject::TAG)
             && tag.hooks.as_ref().is_ok_and(|hooks| hooks[0].attachment == Attachment::Entry)
         {
             tag.hooks = Err(lack);
@@ -131,7 +132,7 @@ impl Programs {
     pub fn subjects(&self) -> impl Iterator<Item = (&'static str, Option<&str>)> {
         self.subjects
             .iter()
-            .map(|wanted| (wanted.subject.name, wanted.hooks.as_ref().err().map(String::as_str)))
+            .map(|fitted| (fitted.subject.name, fitted.hooks.as_ref().err().map(String::as_str)))
     }
 
     /// The target of each program in use.
@@ -141,20 +142,23 @@ impl Programs {
 
     /// The targets that would have been first choice, and that nothing is attached to.
     pub fn missing(&self) -> BTreeSet<&'static str> {
-        let first_choices = self.subjects.iter().flat_map(|wanted| {
-            let is_lacking = wanted.hooks.is_err() || wanted.subject.name == subject::TAG;
-            wanted.subject.needs.iter().filter(move |_| is_lacking).map(|choices| choices[0].target)
+        let first_choices = self.subjects.iter().flat_map(|fitted| {
+            let is_lacking = fitted.hooks.is_err() || fitted.subject.name == subject::TAG;
+            fitted.subject.needs.iter().filter(move |_| is_lacking).map(|choices| choices[0].target)
         });
         first_choices.filter(|&target| self.attached().all(|used| used != target)).collect()
     }
 
     /// The runs of each probe that the kernel has skipped since the last call.
+    ///
+    /// It skips a probe that would interrupt itself, and counts that (`__bpf_trace_run`):
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/bpf_trace.c#L2286>
     pub fn take_skipped(&mut self) -> Result<Vec<(&'static Hook, u64)>, Error> {
         let mut skipped = Vec::new();
         for loaded in &mut self.loaded {
             let descriptor = program(&mut self.ebpf, loaded.hook).fd().map_err(io::Error::other);
             let total = descriptor.and_then(|descriptor| recursion_misses(descriptor.as_fd()));
-            let total = total.map_err(Error::system("count skipped probe runs"))?;
+            let total = total.map_err(SystemError::trying_to("count skipped probe runs"))?;
             if total > loaded.skipped {
                 skipped.push((loaded.hook, total - loaded.skipped));
                 loaded.skipped = total;

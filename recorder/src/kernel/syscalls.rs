@@ -1,6 +1,8 @@
-//! Which system calls are file operations. The numbers are x86-64's and i386's, which never change.
+//! Which system calls are file operations. The numbers are x86-64's and i386's, which never change:
+//! <https://github.com/gregkh/linux/blob/v6.12.122/arch/x86/entry/syscalls/syscall_64.tbl>
+//! <https://github.com/gregkh/linux/blob/v6.12.122/arch/x86/entry/syscalls/syscall_32.tbl>
 
-use iorec_schema::probe::calls::{Call, SYSCALLS, op, via};
+use iorec_abi::calls::{Call, SYSCALLS, op, via};
 
 /// Operation, way of asking, and the 64-bit and 32-bit numbers.
 const CALLS: [(u8, u8, &[usize], &[usize]); 10] = [

@@ -1,17 +1,24 @@
-//! Takes records into the open segment, accounts for what was lost, and seals.
+//! Takes records into the open segment, and seals it.
 
-use iorec_schema::probe::{Record, device_filter, failure, kind};
-use iorec_schema::rows::{loss_source, name_from_bytes};
-use iorec_segment::{SegmentWriter, WriteError};
+use std::io;
 
-use crate::error::Error;
+use iorec_abi::records::block::DiskName;
+use iorec_abi::records::vfs::SlowCall;
+use iorec_abi::{RingSlot, device_filter, kind};
+use iorec_schema::rows::name_from_bytes;
+use iorec_segment::WriteError;
+use iorec_tracker::RunWriter;
+
+use super::error::Error;
+use super::names::HostNames;
+use super::notice::Notice;
 use crate::host::clock::Clock;
 use crate::host::devices::Devices;
+use crate::host::facts;
 use crate::host::mounts::Mounts;
-use crate::host::{HostNames, facts};
-use crate::kernel::hooks;
 use crate::kernel::probes::{Note, Probes};
-use crate::kernel::rings::{MAX_RUN, Overflow};
+use crate::kernel::rings::MAX_RUN;
+use crate::notice::Notifier;
 use crate::store::Store;
 
 /// How long a summary covers, at least.
@@ -21,7 +28,7 @@ const SUMMARY_NS: i64 = 60_000_000_000;
 pub struct Output {
     pub probes: Probes,
     pub clock: Clock,
-    pub writer: SegmentWriter<HostNames>,
+    pub writer: RunWriter<HostNames>,
     pub store: Store,
     pub events: u64,
     /// Since the open segment's size was last checked.
@@ -37,25 +44,26 @@ pub struct Output {
     pub has_warned_of_loss: bool,
     /// Why the last segment was lost, if it was.
     pub failure: Option<WriteError>,
+    pub notifier: Notifier<Notice>,
 }
 
 impl Output {
     /// Takes at most [`MAX_RUN`] records.
     #[inline]
-    pub fn push(&mut self, mut records: &[Record]) -> Result<(), Error> {
+    pub fn push(&mut self, mut records: &[RingSlot]) -> Result<(), Error> {
         let Some(last) = records.last() else { return Ok(()) };
         let last_ns = self.clock.steady_ns(last.ts_ns);
         self.events += records.len() as u64;
         self.unchecked_records += records.len();
         while let [record, rest @ ..] =
-            &records[self.writer.push_plain(records, self.clock.offset_ns)..]
+            &records[self.writer.push_fast(records, self.clock.offset_ns)..]
         {
             let ts_ns = self.clock.steady_ns(record.ts_ns);
             self.events -=
-                u64::from(matches!(record.kind(), kind::DISK | kind::LINK | kind::PAGES));
-            match record.kind() {
-                kind::DISK => self.meet_disk(record, ts_ns)?,
-                _ => self.writer.push_unusual(record, ts_ns),
+                u64::from(record.is(kind::DISK) || record.is(kind::LINK) || record.is(kind::PAGES));
+            match record.get(kind::DISK) {
+                Some(disk) => self.add_disk(disk, ts_ns)?,
+                None => self.writer.push_slow(record, ts_ns),
             }
             records = rest;
         }
@@ -77,12 +85,12 @@ impl Output {
     pub fn check_folder(&mut self) {
         if let Err(error) = self.store.check_folder() {
             self.writer.fail(error);
-            self.writer.move_to(&self.store.anchor());
+            self.writer.move_to(&self.store.descriptor_path());
         }
     }
 
     #[cold]
-    fn meet_disk(&mut self, record: &Record, ts_ns: i64) -> Result<(), Error> {
+    fn add_disk(&mut self, record: &DiskName, ts_ns: i64) -> Result<(), Error> {
         let (disk, replaces_another) =
             self.writer.namer().devices.inspect(record.disk, &disk_name(record));
         // Within a segment, a number means one device.
@@ -97,14 +105,14 @@ impl Output {
         let HostNames { cgroups, files, mounts, devices, .. } = self.writer.namer();
         self.probes.drain_notes(|note| match note {
             Note::Cgroup(note) => cgroups.add(note),
-            Note::File(level) => files.add_level(level),
+            Note::File(component) => files.add_component(component),
             Note::Mount(note) => files.add_mount(note),
         });
         if mounts.refresh() {
             select_devices(&self.probes, devices, mounts)?;
             self.probes.programs.attach_late();
         }
-        if files.settle(mounts, |number| devices.describe(number).device) {
+        if files.resolve_paths(mounts, |number| devices.describe(number).device) {
             self.probes.forget_files();
             self.has_aging_names = true;
         }
@@ -126,32 +134,7 @@ impl Output {
         let now_ns = (end_ns - self.clock.offset_ns) as u64;
         let began = self.calls_doubtful_until_ns..now_ns.saturating_sub(slow_ns as u64);
         for call in self.probes.tables.open_calls(began) {
-            self.writer.add_open_call(&Record { ts_ns: now_ns, ..call }, end_ns);
-        }
-    }
-
-    pub fn count_overflow(&mut self, overflow: &Overflow, checked_ns: u64, drained_ns: u64) {
-        let steady = |monotonic_ns| self.clock.steady_ns(monotonic_ns);
-        let since_check = (steady(checked_ns), steady(self.clock.monotonic_ns()));
-        let during = (steady(overflow.start_ns.unwrap_or(checked_ns)), steady(overflow.end_ns));
-        if overflow.end_ns != 0 {
-            self.writer.mark_gap(steady(drained_ns), during.1);
-            self.loss_end_ns = during.1;
-            self.probes.forget_dirtiers();
-        }
-        if overflow.failures[failure::BIO_LINK] > 0 {
-            self.writer.mark_skip(since_check.1);
-        }
-        let dropped = (0..).zip(overflow.records).map(|(kind, count)| {
-            let during = (during.0.min(during.1), during.1);
-            (loss_source::RING_OVERFLOW, hooks::record_name(kind), during, count)
-        });
-        let failed = failure::NAMES.into_iter().zip(overflow.failures);
-        let failed =
-            failed.map(|(name, count)| (loss_source::MAP_FAILURE, name, since_check, count));
-        for (source, name, during, count) in dropped.chain(failed).filter(|&(.., count)| count > 0)
-        {
-            self.writer.count_loss(source, name, during, count as i64);
+            self.writer.add_open_call(&SlowCall { ts_ns: now_ns, ..call }, end_ns);
         }
     }
 
@@ -176,16 +159,14 @@ impl Output {
         match self.writer.seal(end_ns) {
             Ok(sealed) => {
                 if self.failure.take().is_some() {
-                    say!("iorec: segments are being written again");
+                    self.notifier.notify(Notice::WritesRecovered);
                 }
                 self.store.add_segment(&sealed);
             }
             Err(error) => {
                 let error = self.store.with_own_path(error);
                 if self.failure.is_none() && !is_last {
-                    say!(
-                        "iorec: warning: {error}\n  Events are counted as lost until that is mended."
-                    );
+                    self.notifier.notify(Notice::WritesFailing(copy_of(&error)));
                 }
                 self.failure = Some(error);
             }
@@ -193,14 +174,12 @@ impl Output {
         if is_last || end_ns - self.writer.summary_start_ns() >= SUMMARY_NS {
             self.summarise();
         }
-        self.store.tidy(end_ns, is_last);
+        self.store.enforce_limits(end_ns, is_last);
         if self.store.is_suspended() {
             self.check_folder();
         }
         if self.writer.lost_events > 0 && !std::mem::replace(&mut self.has_warned_of_loss, true) {
-            say!(
-                "iorec: warning: events are being lost; `ioquery info` will show how many and why"
-            );
+            self.notifier.notify(Notice::LosingEvents);
         }
         self.probes.forget_files();
         self.has_aging_names = false;
@@ -216,14 +195,19 @@ impl Output {
     }
 }
 
+/// An `io::Error` cannot be cloned.
+fn copy_of(WriteError { path, cause }: &WriteError) -> WriteError {
+    WriteError { path: path.clone(), cause: io::Error::new(cause.kind(), cause.to_string()) }
+}
+
 pub fn select_devices(probes: &Probes, devices: &Devices, mounts: &Mounts) -> Result<(), Error> {
     let holding = devices.holding_files();
     let own_numbers = mounts.backing_devices.iter().filter(|(_, device)| holding.contains(device));
     let files = own_numbers.map(|(number, _)| number).chain(&holding);
     let mut all = files.map(|number| (number, &device_filter::FILES)).chain(&devices.selected);
-    all.try_for_each(|(&number, &mode)| probes.select_device(number, mode))
+    Ok(all.try_for_each(|(&number, &mode)| probes.select_device(number, mode))?)
 }
 
-pub fn disk_name(record: &Record) -> String {
-    name_from_bytes(record.disk_name().map(u64::to_ne_bytes).as_flattened())
+pub fn disk_name(record: &DiskName) -> String {
+    name_from_bytes(record.name.map(u64::to_ne_bytes).as_flattened())
 }

@@ -1,31 +1,35 @@
 //! What becomes of sealed files: the ring, snapshots and uploads.
 
-pub mod folder;
-mod pin;
+mod error;
+mod notice;
+mod options;
 mod ring;
 pub mod snapshots;
-pub mod stored;
+mod snapshotter;
+mod uploads;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use bytesize::ByteSize;
 use iorec_schema::layout::SegmentName;
-use iorec_schema::rows::{Segment, Summary};
+use iorec_schema::rows::{Segment, Summary, Trigger};
 use iorec_schema::table::Row;
 use iorec_segment::{Sealed, WriteError, write_standalone};
 
-use self::folder::Folder;
-use self::pin::OpenSnapshot;
-pub use self::pin::{MANUAL, Wish};
-use self::ring::{Bounds, Kept, Ring};
-use self::stored::Stored;
-use crate::cli::RecordOptions;
-use crate::cli::values::nanoseconds;
-use crate::error::Error;
-use crate::host::feedback::Guard;
+pub use self::error::{Error, SnapshotError};
+pub use self::notice::Notice;
+pub use self::options::Options;
+use self::ring::{Entry, Limits, Ring};
+pub use self::snapshotter::SnapshotRequest;
+use self::snapshotter::Snapshotter;
+use self::uploads::Uploads;
+use crate::folder::{FileSet, LockedFolder};
+use crate::host::clock::nanoseconds;
+use crate::host::feedback::FeedbackGuard;
+use crate::notice::Notifier;
 use crate::status::Status;
-use crate::upload::{Target, UploadState, Uploader};
+use crate::upload::{self, Target, UploadState, Uploader};
 
 const DEFAULT_KEEP: u64 = 256 << 20;
 /// A segment is sealed before it passes this share of `--keep`, so that deletion goes in small steps.
@@ -36,93 +40,89 @@ const SEGMENTS_IN_SNAPSHOTS: u64 = 16;
 const MIN_SEGMENT_BYTES: u64 = 96 << 10;
 
 pub struct Store {
-    folder: Folder,
-    guard: Guard,
-    /// Why the folder cannot be had again, once it has gone.
-    suspension: Option<String>,
+    folder: LockedFolder,
+    group: Option<u32>,
+    guard: FeedbackGuard,
+    /// Whether the folder has gone, and cannot be had again.
+    is_suspended: bool,
     host: String,
     ring: Ring,
-    bounds: Bounds,
+    limits: Limits,
     pub segment_bytes: u64,
-    snapshot_bytes: u64,
-    open_snapshot: Option<OpenSnapshot>,
-    uploader: Option<Uploader>,
-    uploads_only_snapshots: bool,
+    snapshotter: Snapshotter,
+    uploads: Uploads,
     /// Segments and their bytes, in this run.
     written: (u64, u64),
     /// Summaries and triggers, in this run.
     standalone_files: i64,
     has_deleted: bool,
+    notifier: Notifier<Notice>,
 }
 
 impl Store {
+    /// Takes the folder, and with it what earlier runs on this host have left there.
     pub fn open(
-        options: &RecordOptions,
-        guard: Guard,
+        options: &Options,
+        guard: FeedbackGuard,
         target: Option<Target>,
         host: &str,
         now_ns: i64,
+        notifier: Notifier<Notice>,
     ) -> Result<Self, Error> {
-        let folder = Folder::open(&options.out)?;
-        let keep = options.keep.unwrap_or(default_keep(folder.space().map(|(size, _)| size)));
-        if keep < SEGMENTS_IN_KEEP * MIN_SEGMENT_BYTES {
-            say!(
-                "iorec: warning: --keep is under {}, so it holds few segments and may be passed",
-                ByteSize(SEGMENTS_IN_KEEP * MIN_SEGMENT_BYTES)
-            );
+        let (root, group) = (&options.folder, options.group);
+        let folder = LockedFolder::open(root, group)?;
+        let keep = options.keep_bytes.unwrap_or(default_keep(folder.space().map(|(size, _)| size)));
+        let least_bytes = SEGMENTS_IN_KEEP * MIN_SEGMENT_BYTES;
+        if keep < least_bytes {
+            notifier.notify(Notice::LimitTooSmall { least_bytes });
         }
-        let snapshot_bytes = options.keep_snapshots.unwrap_or(keep / 2);
-        let for_ever = std::time::Duration::MAX;
+        let snapshot_bytes = options.snapshot_bytes.unwrap_or(keep / 2);
+        let uploader =
+            |target| Uploader::new(target, root, host, group, notifier.wrapping(Notice::Upload));
         let mut store = Self {
-            ring: Ring::adopt(&options.out, host, now_ns),
-            bounds: Bounds {
+            ring: Ring::adopt(root, host, now_ns),
+            limits: Limits {
                 bytes: keep,
-                segments_ns: nanoseconds(options.keep_for.unwrap_or(for_ever)),
+                segments_ns: nanoseconds(options.keep_for.unwrap_or(Duration::MAX)),
                 summaries_ns: nanoseconds(options.keep_summaries_for),
             },
             segment_bytes: options
-                .rotate_size
+                .segment_bytes
                 .min(keep / SEGMENTS_IN_KEEP)
                 .min(snapshot_bytes / SEGMENTS_IN_SNAPSHOTS)
                 .max(MIN_SEGMENT_BYTES),
-            snapshot_bytes,
-            uploader: target.map(|target| Uploader::new(target, &options.out, host)).transpose()?,
-            uploads_only_snapshots: options.upload_only_snapshots,
+            snapshotter: Snapshotter::new(root, snapshot_bytes, notifier.clone()),
+            uploads: Uploads {
+                uploader: target.map(uploader).transpose()?,
+                only_snapshots: options.uploads_only_snapshots,
+            },
             folder,
+            group,
             guard,
-            suspension: None,
+            is_suspended: false,
             host: host.to_owned(),
-            open_snapshot: None,
             written: (0, 0),
             standalone_files: 0,
             has_deleted: false,
+            notifier,
         };
-        store.offer_inherited();
-        store.tidy(now_ns, false);
+        store.uploads.send_adopted(root, &store.ring);
+        store.enforce_limits(now_ns, false);
         Ok(store)
-    }
-
-    /// An earlier run may not have sent all that it left.
-    fn offer_inherited(&self) {
-        let Some(uploader) = &self.uploader else { return };
-        let pinned = snapshots::list(self.path()).into_iter().flat_map(|snapshot| snapshot.content);
-        let kept = self.ring.segments.items.iter().chain(&self.ring.summaries.items);
-        let kept = kept.filter(|_| !self.uploads_only_snapshots).map(|kept| kept.stored.clone());
-        pinned.chain(kept).for_each(|stored| uploader.send(stored, true));
     }
 
     pub fn path(&self) -> &Path {
         &self.folder.path
     }
 
-    /// What segments are written through: see [`Folder::anchor`].
-    pub fn anchor(&self) -> PathBuf {
-        self.folder.anchor()
+    /// What segments are written through: see [`LockedFolder::descriptor_path`].
+    pub fn descriptor_path(&self) -> PathBuf {
+        self.folder.descriptor_path()
     }
 
     /// Names the file as the user knows it.
     pub fn with_own_path(&self, error: WriteError) -> WriteError {
-        match error.path.strip_prefix(self.anchor()) {
+        match error.path.strip_prefix(self.descriptor_path()) {
             Ok(within) => WriteError { path: self.path().join(within), ..error },
             Err(_) => error,
         }
@@ -133,7 +133,7 @@ impl Store {
         let own = std::path::absolute(self.path()).unwrap_or(self.path().to_owned());
         Vec::from_iter(own.ancestors().take(2).map(Path::to_owned))
             .into_iter()
-            .chain(self.uploader.as_ref().and_then(|uploader| uploader.folder.clone()))
+            .chain(self.uploads.uploader.as_ref().and_then(|uploader| uploader.folder.clone()))
             .collect()
     }
 
@@ -142,43 +142,45 @@ impl Store {
     }
 
     pub fn is_suspended(&self) -> bool {
-        self.suspension.is_some()
+        self.is_suspended
     }
 
     /// Fails if the folder has gone since the last call, or cannot be had again.
     pub fn check_folder(&mut self) -> Result<(), WriteError> {
         if self.folder.is_in_place() {
-            self.suspension = None;
+            self.is_suspended = false;
             return Ok(());
         }
-        // With a tmpfs unmounted, its path may now lead to a recorded disk.
         let path = self.folder.path.clone();
-        match self.guard.check(&path).and_then(|_| Folder::open(&path)) {
+        match self.reopen_folder() {
             Ok(folder) => {
                 let now_ns =
-                    self.ring.segments.items.back().map_or(i64::MAX, |newest| newest.end_ns);
+                    self.ring.segments.entries.back().map_or(i64::MAX, |newest| newest.end_ns);
                 (self.folder, self.ring) = (folder, Ring::adopt(&path, &self.host, now_ns));
-                self.suspension = None;
+                self.is_suspended = false;
             }
             Err(error) => {
-                let problem = error.to_string().lines().next().unwrap_or_default().to_owned();
-                if self.suspension.replace(problem.clone()).is_none() {
-                    say!("iorec: warning: {problem}");
+                if !std::mem::replace(&mut self.is_suspended, true) {
+                    self.notifier.notify(Notice::Suspended(error));
                 }
             }
         }
         Err(WriteError { path, cause: io::Error::other("the folder has been removed or replaced") })
     }
 
+    fn reopen_folder(&self) -> Result<LockedFolder, Error> {
+        // With a tmpfs unmounted, its path may lead to a recorded disk.
+        self.guard.check(self.path())?;
+        Ok(LockedFolder::open(self.path(), self.group)?)
+    }
+
     pub fn add_segment(&mut self, sealed: &Sealed) {
-        let stored = Stored::new(self.path(), sealed.name.clone(), &sealed.tables);
+        let set = FileSet::new(self.path(), sealed.name.clone(), &sealed.tables);
         let Segment { start_ts_ns: start_ns, end_ts_ns: end_ns, .. } = sealed.marker;
-        self.written = (self.written.0 + 1, self.written.1 + stored.bytes);
-        self.extend_snapshot(&stored, end_ns);
-        if !self.uploads_only_snapshots {
-            self.upload(&stored, false);
-        }
-        self.ring.segments.add(Kept { stored, start_ns, end_ns });
+        self.written = (self.written.0 + 1, self.written.1 + set.bytes);
+        self.snapshotter.extend(&set, end_ns, &self.uploads);
+        self.uploads.added_to_ring(&set);
+        self.ring.segments.add(Entry { set, start_ns, end_ns });
     }
 
     pub fn add_summary(&mut self, rows: &[Summary], marker: &Segment) {
@@ -193,15 +195,41 @@ impl Store {
             &marker.run,
             self.next_number(),
         );
-        if let Err(error) = write_standalone(&self.anchor(), &name, rows) {
-            let error = self.with_own_path(error);
-            return say!("iorec: warning: a summary is lost: {error}");
+        if let Err(error) = write_standalone(&self.descriptor_path(), &name, rows) {
+            return self.notifier.notify(Notice::SummaryLost(self.with_own_path(error)));
         }
-        let stored = Stored::new(self.path(), name, &[Summary::TABLE]);
-        if !self.uploads_only_snapshots {
-            self.upload(&stored, false);
+        let set = FileSet::new(self.path(), name, &[Summary::TABLE]);
+        self.uploads.added_to_ring(&set);
+        self.ring.summaries.add(Entry { set, start_ns, end_ns });
+    }
+
+    /// Call it right after a seal. Returns the snapshot's folder.
+    pub fn take_snapshot(
+        &mut self,
+        request: SnapshotRequest,
+        marker: &Segment,
+    ) -> Result<PathBuf, SnapshotError> {
+        if self.is_suspended {
+            return Err(SnapshotError::FolderGone(self.path().to_owned()));
         }
-        self.ring.summaries.add(Kept { stored, start_ns, end_ns });
+        let drift_ns = marker.wall_drift_ns;
+        let name = self.snapshotter.take(&request, drift_ns, &self.ring, &self.uploads)?;
+        let folder = self.snapshotter.folder(&name);
+        let trigger = Trigger {
+            host: marker.host.clone(),
+            wall_drift_ns: drift_ns,
+            snapshot: name,
+            ..request.trigger
+        };
+        let file = SegmentName::new(
+            trigger.start_ts_ns + drift_ns,
+            trigger.end_ts_ns + drift_ns,
+            &marker.run,
+            self.next_number(),
+        );
+        write_standalone(&folder, &file, &[trigger])?;
+        self.uploads.added_to_snapshot(&FileSet::new(&folder, file, &[Trigger::TABLE]));
+        Ok(folder)
     }
 
     fn next_number(&mut self) -> i64 {
@@ -210,50 +238,41 @@ impl Store {
     }
 
     /// Deletes what is too old, and makes room for the next segment unless there is none.
-    pub fn tidy(&mut self, now_ns: i64, is_last: bool) {
+    pub fn enforce_limits(&mut self, now_ns: i64, is_last: bool) {
         if self.is_suspended() {
             return;
         }
         // A summary may come with it.
         let reserve = if is_last { 0 } else { self.segment_bytes + self.segment_bytes / 4 };
-        let mut bytes = self.bounds.bytes;
+        let mut bytes = self.limits.bytes;
         // The ring gives way to whatever else fills its file system, but not all the way: that
         // may be the incident.
         if let Some((size, free)) = self.folder.space() {
             bytes = bytes.min((self.ring.bytes() + free).max(bytes.min(size) / 2));
         }
-        let bounds = Bounds { bytes: bytes.saturating_sub(reserve.min(bytes / 2)), ..self.bounds };
-        if self.ring.trim(bounds, now_ns) && !std::mem::replace(&mut self.has_deleted, true) {
-            say!(
-                "iorec: {} has reached --keep, so its oldest segments are being deleted",
-                self.path().display()
-            );
+        let limits = Limits { bytes: bytes.saturating_sub(reserve.min(bytes / 2)), ..self.limits };
+        if self.ring.trim(limits, now_ns, &self.notifier)
+            && !std::mem::replace(&mut self.has_deleted, true)
+        {
+            self.notifier.notify(Notice::RingFull { folder: self.path().to_owned() });
         }
     }
 
     /// Whether a snapshot lacks only the segment that is open.
     pub fn awaits_segment_by(&mut self, now_ns: i64) -> bool {
-        // A segment that cannot be written must not make it ask again and again.
-        let due = self.open_snapshot.as_mut().filter(|open| (1..=now_ns).contains(&open.until_ns));
-        due.map(|open| open.until_ns = 0).is_some()
+        self.snapshotter.awaits_segment_by(now_ns)
     }
 
-    fn upload(&self, stored: &Stored, may_be_there: bool) {
-        if let Some(uploader) = &self.uploader {
-            uploader.send(stored.clone(), may_be_there);
-        }
-    }
-
-    pub fn start_uploads(&mut self, priority: i32) -> Result<(), Error> {
-        self.uploader.as_mut().map_or(Ok(()), |uploader| uploader.start(priority))
+    pub fn start_uploads(&mut self, priority: i32) -> Result<(), upload::Error> {
+        self.uploads.uploader.as_mut().map_or(Ok(()), |uploader| uploader.start(priority))
     }
 
     pub fn finish_uploads(&self) {
-        self.uploader.iter().for_each(Uploader::finish);
+        self.uploads.uploader.iter().for_each(Uploader::finish);
     }
 
     pub fn upload_state(&self) -> Option<UploadState> {
-        self.uploader.as_ref().map(Uploader::state)
+        self.uploads.uploader.as_ref().map(Uploader::state)
     }
 
     pub fn status(&self, now_ns: i64) -> Status {
@@ -261,10 +280,10 @@ impl Store {
             segments: self.written.0,
             written_bytes: self.written.1,
             ring_bytes: self.ring.bytes(),
-            ring_limit_bytes: self.bounds.bytes,
+            ring_limit_bytes: self.limits.bytes,
             ring_reach_seconds: self.ring.segments.reach_ns(now_ns) as f64 / 1e9,
             summaries_reach_seconds: self.ring.summaries.reach_ns(now_ns) as f64 / 1e9,
-            snapshot_limit_bytes: self.snapshot_bytes,
+            snapshot_limit_bytes: self.snapshotter.limit_bytes,
             upload: self.upload_state(),
             ..Status::default()
         }

@@ -7,45 +7,53 @@ use std::sync::Arc;
 use iorec_schema::rows::Summary;
 use iorec_segment::{Local, SegmentFiles, read_standalone};
 
-use super::stored::Stored;
+use super::notice::Notice;
+use crate::folder::FileSet;
+use crate::notice::Notifier;
 
 /// Summaries get at most this share of the ring.
 const SUMMARY_DIVISOR: u64 = 8;
 
 /// Times are on the steady clock, so that a step of the wall clock deletes nothing.
-pub struct Kept {
-    pub stored: Stored,
+pub struct Entry {
+    pub set: FileSet,
     pub start_ns: i64,
     pub end_ns: i64,
 }
 
 #[derive(Default)]
-pub struct Shelf {
-    pub items: VecDeque<Kept>,
+pub struct Series {
+    pub entries: VecDeque<Entry>,
     pub bytes: u64,
 }
 
-impl Shelf {
-    pub fn add(&mut self, kept: Kept) {
-        self.bytes += kept.stored.bytes;
-        self.items.push_back(kept);
+impl Series {
+    pub fn add(&mut self, entry: Entry) {
+        self.bytes += entry.set.bytes;
+        self.entries.push_back(entry);
     }
 
     pub fn reach_ns(&self, now_ns: i64) -> i64 {
-        self.items.front().map_or(0, |oldest| now_ns - oldest.start_ns)
+        self.entries.front().map_or(0, |oldest| now_ns - oldest.start_ns)
     }
 
     /// The newest always stays. Returns whether any went for want of room.
-    fn trim(&mut self, root: &Path, max_bytes: u64, oldest_ns: i64) -> bool {
-        let was_too_large = self.bytes > max_bytes && self.items.len() > 1;
-        while self.items.len() > 1
-            && let Some(Kept { stored, .. }) = self
-                .items
+    fn trim(
+        &mut self,
+        root: &Path,
+        max_bytes: u64,
+        oldest_ns: i64,
+        notifier: &Notifier<Notice>,
+    ) -> bool {
+        let was_too_large = self.bytes > max_bytes && self.entries.len() > 1;
+        while self.entries.len() > 1
+            && let Some(Entry { set, .. }) = self
+                .entries
                 .pop_front_if(|oldest| self.bytes > max_bytes || oldest.end_ns < oldest_ns)
         {
-            self.bytes -= stored.bytes;
-            if let Err(error) = stored.remove(root) {
-                say!("iorec: cannot delete {}: {error}", root.join(stored.last_file()).display());
+            self.bytes -= set.bytes;
+            if let Err(cause) = set.remove(root) {
+                notifier.notify(Notice::CannotDelete { file: root.join(set.last_file()), cause });
             }
         }
         was_too_large
@@ -53,7 +61,7 @@ impl Shelf {
 }
 
 #[derive(Clone, Copy)]
-pub struct Bounds {
+pub struct Limits {
     pub bytes: u64,
     pub segments_ns: i64,
     pub summaries_ns: i64,
@@ -61,37 +69,40 @@ pub struct Bounds {
 
 pub struct Ring {
     root: PathBuf,
-    pub segments: Shelf,
-    pub summaries: Shelf,
+    pub segments: Series,
+    pub summaries: Series,
 }
 
 impl Ring {
     /// Takes over what earlier runs on this host left, and clears away what they left half done.
+    /// They may have been of any release.
     pub fn adopt(root: &Path, host: &str, now_ns: i64) -> Self {
-        let mut ring =
-            Self { root: root.to_owned(), segments: Shelf::default(), summaries: Shelf::default() };
-        let (all, mut is_own) = (Stored::all_in(root), BTreeMap::new());
-        for stored in &all {
-            if !is_own.contains_key(&stored.name.run)
-                && let Some(found) = host_of(root, stored)
+        let mut ring = Self {
+            root: root.to_owned(),
+            segments: Series::default(),
+            summaries: Series::default(),
+        };
+        let (all, mut is_own) = (FileSet::all_in(root), BTreeMap::new());
+        for set in &all {
+            if !is_own.contains_key(&set.name.run)
+                && let Some(found) = host_of(root, set)
             {
-                is_own.insert(stored.name.run.clone(), found == host);
+                is_own.insert(set.name.run.clone(), found == host);
             }
         }
-        for stored in all.into_iter().filter(|stored| is_own.get(&stored.name.run) != Some(&false))
-        {
-            let kept = Kept {
-                start_ns: stored.name.start_ns.min(now_ns),
-                end_ns: stored.name.end_ns.min(now_ns),
-                stored,
+        for set in all.into_iter().filter(|set| is_own.get(&set.name.run) != Some(&false)) {
+            let entry = Entry {
+                start_ns: set.name.start_ns.min(now_ns),
+                end_ns: set.name.end_ns.min(now_ns),
+                set,
             };
-            if kept.stored.is_segment() {
-                ring.segments.add(kept);
-            } else if kept.stored.is_summary() {
-                ring.summaries.add(kept);
-            } else if !kept.stored.is_trigger() {
+            if entry.set.is_segment() {
+                ring.segments.add(entry);
+            } else if entry.set.is_summary() {
+                ring.summaries.add(entry);
+            } else if !entry.set.is_trigger() {
                 // Files without their marker are no use to anyone, and are tried again next time.
-                let _ = kept.stored.remove(root);
+                let _ = entry.set.remove(root);
             }
         }
         ring
@@ -102,28 +113,30 @@ impl Ring {
     }
 
     /// Returns whether a segment went for want of room.
-    pub fn trim(&mut self, bounds: Bounds, now_ns: i64) -> bool {
+    pub fn trim(&mut self, limits: Limits, now_ns: i64, notifier: &Notifier<Notice>) -> bool {
         self.summaries.trim(
             &self.root,
-            bounds.bytes / SUMMARY_DIVISOR,
-            now_ns - bounds.summaries_ns,
+            limits.bytes / SUMMARY_DIVISOR,
+            now_ns - limits.summaries_ns,
+            notifier,
         );
         self.segments.trim(
             &self.root,
-            bounds.bytes.saturating_sub(self.summaries.bytes),
-            now_ns - bounds.segments_ns,
+            limits.bytes.saturating_sub(self.summaries.bytes),
+            now_ns - limits.segments_ns,
+            notifier,
         )
     }
 }
 
-fn host_of(root: &Path, stored: &Stored) -> Option<String> {
-    if stored.is_summary() {
+fn host_of(root: &Path, set: &FileSet) -> Option<String> {
+    if set.is_summary() {
         return Some(
-            read_standalone::<Summary>(&Local, &root.join(stored.last_file())).ok()?.pop()?.host,
+            read_standalone::<Summary>(&Local, &root.join(set.last_file())).ok()?.pop()?.host,
         );
     }
-    let folder = root.join(stored.name.folder());
-    Some(SegmentFiles::open(Arc::new(Local), &folder, &stored.name).ok()?.marker.host)
+    let folder = root.join(set.name.folder());
+    Some(SegmentFiles::open(Arc::new(Local), &folder, &set.name).ok()?.marker.host)
 }
 
 #[cfg(test)]
@@ -135,8 +148,8 @@ pub(super) mod tests {
     use super::*;
 
     pub const SECOND: i64 = 1_000_000_000;
-    const UNBOUNDED: Bounds =
-        Bounds { bytes: u64::MAX, segments_ns: i64::MAX, summaries_ns: i64::MAX };
+    const UNBOUNDED: Limits =
+        Limits { bytes: u64::MAX, segments_ns: i64::MAX, summaries_ns: i64::MAX };
 
     /// Synthetic: 64 KiB that cover the second `sequence`. Returns the marker.
     pub fn write_segment(root: &Path, sequence: i64) -> PathBuf {
@@ -156,10 +169,11 @@ pub(super) mod tests {
         fs::write(&notes, "mine").unwrap();
         let left = || markers.iter().map(|marker| marker.exists()).collect::<Vec<_>>();
 
+        let notifier = Notifier::new(|notice| panic!("{notice:?}"));
         let mut ring = Ring::adopt(root.path(), "host", 4 * SECOND);
-        ring.trim(Bounds { segments_ns: 5 * SECOND / 2, ..UNBOUNDED }, 4 * SECOND);
+        ring.trim(Limits { segments_ns: 5 * SECOND / 2, ..UNBOUNDED }, 4 * SECOND, &notifier);
         assert_eq!(left(), [false, true, true, true]);
-        ring.trim(Bounds { bytes: 150 << 10, ..UNBOUNDED }, 4 * SECOND);
+        ring.trim(Limits { bytes: 150 << 10, ..UNBOUNDED }, 4 * SECOND, &notifier);
         assert_eq!(left(), [false, false, true, true]);
         assert!(saved.exists() && notes.exists());
     }
@@ -168,12 +182,12 @@ pub(super) mod tests {
     fn another_host_s_recording_is_left_alone() {
         let root = tempfile::tempdir().unwrap();
         let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples/mixed");
-        for file in Stored::all_in(&sample).iter().flat_map(Stored::files) {
+        for file in FileSet::all_in(&sample).iter().flat_map(FileSet::files) {
             fs::create_dir_all(root.path().join(&file).parent().unwrap()).unwrap();
             fs::copy(sample.join(&file), root.path().join(&file)).unwrap();
         }
         assert_eq!(Ring::adopt(root.path(), "another", 0).bytes(), 0);
-        assert!(Ring::adopt(root.path(), "guest", 0).segments.items.len() > 1);
+        assert!(Ring::adopt(root.path(), "guest", 0).segments.entries.len() > 1);
     }
 
     #[test]

@@ -10,10 +10,13 @@ use iorec_schema::rows::Trigger;
 use iorec_segment::{Local, read_standalone};
 use jiff::Timestamp;
 
-use super::MANUAL;
-use super::folder::create_all;
-use super::stored::Stored;
+use super::notice::Notice;
+use crate::folder::FileSet;
+use crate::folder::create::create_all;
+use crate::notice::Notifier;
 
+/// The rule of a snapshot that someone asked for.
+pub const MANUAL: &str = "manual";
 /// The recorder looks through them all whenever it adds to one.
 const MAX_SNAPSHOTS: usize = 50;
 
@@ -22,13 +25,13 @@ pub struct Snapshot {
     pub name: String,
     pub number: u64,
     pub folder: PathBuf,
-    pub content: Vec<Stored>,
+    pub content: Vec<FileSet>,
 }
 
 /// Oldest first.
 pub fn list(root: &Path) -> Vec<Snapshot> {
     let mut all = names(root);
-    all.iter_mut().for_each(|snapshot| snapshot.content = Stored::all_in(&snapshot.folder));
+    all.iter_mut().for_each(|snapshot| snapshot.content = FileSet::all_in(&snapshot.folder));
     all
 }
 
@@ -56,9 +59,9 @@ pub fn bytes(snapshots: &[Snapshot]) -> u64 {
     bytes_with(snapshots, &[])
 }
 
-fn bytes_with(snapshots: &[Snapshot], more: &[Stored]) -> u64 {
+fn bytes_with(snapshots: &[Snapshot], more: &[FileSet]) -> u64 {
     let all = snapshots.iter().flat_map(|snapshot| &snapshot.content).chain(more);
-    all.map(|stored| ((&stored.name, stored.is_segment()), stored.bytes))
+    all.map(|set| ((&set.name, set.is_segment()), set.bytes))
         .collect::<BTreeMap<_, _>>()
         .values()
         .sum()
@@ -66,7 +69,13 @@ fn bytes_with(snapshots: &[Snapshot], more: &[Stored]) -> u64 {
 
 /// Deletes snapshots, but not the one called `spared`, until `more` fits the budget beside the rest:
 /// the oldest that a rule took, and only then the oldest that someone asked for.
-pub fn make_room(root: &Path, budget: u64, more: &[Stored], spared: &str) -> io::Result<()> {
+pub fn make_room(
+    root: &Path,
+    budget: u64,
+    more: &[FileSet],
+    spared: &str,
+    notifier: &Notifier<Notice>,
+) -> io::Result<()> {
     let mut all = list(root);
     all.sort_by_key(|snapshot| {
         std::cmp::Reverse((
@@ -79,7 +88,7 @@ pub fn make_room(root: &Path, budget: u64, more: &[Stored], spared: &str) -> io:
         && let Some(oldest) = all.pop_if(|snapshot| snapshot.name != spared)
     {
         oldest.remove()?;
-        say!("iorec: deleted snapshot {} to make room", oldest.name);
+        notifier.notify(Notice::SnapshotDeleted { name: oldest.name });
     }
     Ok(())
 }
@@ -94,8 +103,8 @@ pub fn create(root: &Path, kind: &str, wall_ns: i64) -> io::Result<String> {
 }
 
 /// Puts a ring's files in a snapshot, the marker last.
-pub fn link(root: &Path, stored: &Stored, snapshot: &Path) -> io::Result<()> {
-    for file in stored.files() {
+pub fn link(root: &Path, set: &FileSet, snapshot: &Path) -> io::Result<()> {
+    for file in set.files() {
         let (source, target) = (root.join(&file), snapshot.join(&file));
         target.parent().map_or(Ok(()), create_all)?;
         match fs::hard_link(&source, &target) {
@@ -112,18 +121,16 @@ pub fn link(root: &Path, stored: &Stored, snapshot: &Path) -> io::Result<()> {
 
 impl Snapshot {
     pub fn triggers(&self) -> Vec<Trigger> {
-        let files = self.content.iter().filter(|stored| stored.is_trigger());
+        let files = self.content.iter().filter(|set| set.is_trigger());
         files
-            .filter_map(|stored| {
-                read_standalone(&Local, &self.folder.join(stored.last_file())).ok()
-            })
+            .filter_map(|set| read_standalone(&Local, &self.folder.join(set.last_file())).ok())
             .flatten()
             .collect()
     }
 
     /// A file that someone else put there stays, and so does its folder.
     pub fn remove(&self) -> io::Result<()> {
-        self.content.iter().try_for_each(|stored| stored.remove(&self.folder))?;
+        self.content.iter().try_for_each(|set| set.remove(&self.folder))?;
         match fs::remove_dir(&self.folder) {
             Err(error)
                 if !matches!(
@@ -148,13 +155,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path();
         (0..4).for_each(|sequence| drop(write_segment(root, sequence)));
-        let ring = Stored::all_in(root);
+        let ring = FileSet::all_in(root);
         for (kind, segments) in [(MANUAL, 0..1), ("error", 1..2), ("stuck", 2..3), (MANUAL, 2..3)] {
             let snapshot = root.join(SNAPSHOTS).join(create(root, kind, 0).unwrap());
-            ring[segments].iter().for_each(|stored| link(root, stored, &snapshot).unwrap());
+            ring[segments].iter().for_each(|set| link(root, set, &snapshot).unwrap());
         }
         let left_within = |segments: u64| {
-            make_room(root, segments * (64 << 10), &ring[3..], "").unwrap();
+            make_room(root, segments * (64 << 10), &ring[3..], "", &Notifier::new(drop)).unwrap();
             list(root).iter().map(|snapshot| snapshot.number).collect::<Vec<_>>()
         };
         assert_eq!(left_within(4), [1, 2, 3, 4]);

@@ -8,10 +8,12 @@ use std::time::Duration;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Certificate, Client, StatusCode, Url};
 
-use super::target::Failure;
-use crate::cli::RecordOptions;
-use crate::collect::{MAX_FILE_HEADER, ROUTE};
-use crate::token;
+use super::error::{Failure, Refusal, TargetProblem};
+use super::notice::Notice;
+use super::options::Options;
+use crate::error::FileError;
+use crate::notice::Notifier;
+use crate::protocol::{MAX_FILE_HEADER, ROUTE};
 
 /// Well within the time after which a collector closes an idle connection.
 const IDLE: Duration = Duration::from_secs(2);
@@ -24,25 +26,28 @@ pub struct Collector {
 }
 
 impl Collector {
-    pub fn new(url: &str, options: &RecordOptions) -> Result<Self, String> {
+    pub fn new(
+        url: &str,
+        options: &Options,
+        notifier: &Notifier<Notice>,
+    ) -> Result<Self, TargetProblem> {
         iorec_remote::use_ring_for_tls();
-        let url = Url::parse(url).map_err(|error| error.to_string())?;
+        let url = Url::parse(url).map_err(|error| TargetProblem::Client(error.to_string()))?;
         if url.query().is_some() || url.fragment().is_some() {
-            return Err("it must not have a ? or # part".into());
+            return Err(TargetProblem::QueryOrFragment);
         }
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let is_loopback =
             host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
         let mut headers = HeaderMap::new();
-        if let Some(value) = token::authorization(options.token_file.as_deref())
-            .map_err(|error| error.to_string())?
-        {
-            let mut value = HeaderValue::from_str(&value).map_err(|error| error.to_string())?;
+        if let Some(token) = &options.token {
+            let mut value = HeaderValue::from_str(&token.authorization()?)
+                .map_err(|error| TargetProblem::Client(error.to_string()))?;
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
         if url.scheme() == "http" && !is_loopback {
-            say!("iorec: warning: file names, and any token, go to {host} unencrypted; use https");
+            notifier.notify(Notice::Unencrypted { host: host.to_owned() });
         }
         let mut client = Client::builder()
             .default_headers(headers)
@@ -52,19 +57,18 @@ impl Collector {
             client = client.no_proxy();
         }
         if let Some(path) = &options.tls_ca {
-            let bundle =
-                std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
+            let bundle = std::fs::read(path).map_err(FileError::at(path))?;
             let certificates =
                 Certificate::from_pem_bundle(&bundle).ok().filter(|found| !found.is_empty());
             client = client.tls_certs_only(
-                certificates
-                    .ok_or_else(|| format!("{} holds no PEM certificate", path.display()))?,
+                certificates.ok_or_else(|| TargetProblem::NoCertificate(path.clone()))?,
             );
         } else if url.scheme() == "http" {
             // A host may have no certificates at all.
             client = client.tls_certs_only([]);
         }
-        let client = client.build().map_err(|error| iorec_remote::explain(&error))?;
+        let client =
+            client.build().map_err(|error| TargetProblem::Client(iorec_remote::explain(&error)))?;
         Ok(Self {
             client,
             base: format!("{}{ROUTE}", url.as_str().trim_end_matches('/')),
@@ -93,11 +97,8 @@ impl Collector {
     }
 
     pub async fn put(&self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
-        let too_large = || {
-            Failure::Refused("it is over the collector's --max-file; lower --rotate-size".into())
-        };
         if content.len() as u64 > self.max_file.get() {
-            return Err(too_large());
+            return Err(Failure::Refused(Refusal::TooLarge));
         }
         let response = self
             .client
@@ -109,11 +110,9 @@ impl Collector {
         match response.status() {
             status if !response.headers().contains_key(MAX_FILE_HEADER) => Err(unexpected(status)),
             StatusCode::OK | StatusCode::CREATED => Ok(()),
-            StatusCode::PAYLOAD_TOO_LARGE => Err(too_large()),
-            StatusCode::CONFLICT => {
-                Err(Failure::Refused("the collector has another file of that name".into()))
-            }
-            StatusCode::UNPROCESSABLE_ENTITY => Err(Failure::Refused("it is damaged".into())),
+            StatusCode::PAYLOAD_TOO_LARGE => Err(Failure::Refused(Refusal::TooLarge)),
+            StatusCode::CONFLICT => Err(Failure::Refused(Refusal::NameTaken)),
+            StatusCode::UNPROCESSABLE_ENTITY => Err(Failure::Refused(Refusal::Damaged)),
             status => Err(unexpected(status)),
         }
     }

@@ -10,17 +10,18 @@ use iorec_schema::layout::TEMPORARY_SUFFIX;
 use reqwest::Url;
 use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 
-use super::target::Failure;
-use crate::host::feedback::Guard;
-use crate::store::folder::create_all;
+use super::error::{Failure, TargetProblem};
+use crate::error::first_line;
+use crate::folder::create::create_all;
+use crate::host::feedback::FeedbackGuard;
 
 const FILE_MODE: u32 = 0o640;
 
-pub struct FolderTarget(Arc<Place>);
+pub struct FolderTarget(Arc<Destination>);
 
-struct Place {
+struct Destination {
     root: PathBuf,
-    guard: Guard,
+    guard: FeedbackGuard,
     /// Where its file system was mounted at the start.
     mount_point: PathBuf,
     /// The mount that was last found in order.
@@ -28,16 +29,15 @@ struct Place {
 }
 
 impl FolderTarget {
-    pub fn new(url: &str, out: &Path, guard: Guard) -> Result<Self, String> {
+    pub fn new(url: &str, out: &Path, guard: FeedbackGuard) -> Result<Self, TargetProblem> {
         let parsed =
             Url::parse(url).ok().filter(|url| url.query().is_none() && url.fragment().is_none());
         let root = parsed.and_then(|url| url.to_file_path().ok());
-        let root =
-            root.ok_or("expected file:// and an absolute path, such as file:///mnt/evidence")?;
+        let root = root.ok_or(TargetProblem::NotAPath)?;
         if std::path::absolute(out).is_ok_and(|out| root.starts_with(out)) {
-            return Err("it is inside --out".into());
+            return Err(TargetProblem::InsideRecording);
         }
-        Ok(Self(Arc::new(Place {
+        Ok(Self(Arc::new(Destination {
             mount_point: mount_point_of(&root),
             root,
             guard,
@@ -59,9 +59,10 @@ impl FolderTarget {
         if Arc::strong_count(&self.0) > 1 {
             return Err(failed(io::Error::other("it does not answer")));
         }
-        let place = Arc::clone(&self.0);
-        let done =
-            tokio::task::spawn_blocking(move || place.check().and_then(|()| work(&place.root)));
+        let destination = Arc::clone(&self.0);
+        let done = tokio::task::spawn_blocking(move || {
+            destination.check().and_then(|()| work(&destination.root))
+        });
         done.await.unwrap_or_else(|error| Err(error.into())).map_err(failed)
     }
 
@@ -76,7 +77,7 @@ impl FolderTarget {
     }
 }
 
-impl Place {
+impl Destination {
     /// Once its file system is unmounted, the path leads nowhere, or to the disk beneath.
     fn check(&self) -> io::Result<()> {
         let mount = mount_of(&self.root)?;
@@ -88,9 +89,7 @@ impl Place {
                     self.mount_point.display()
                 )));
             }
-            let first_line =
-                |error: crate::error::Error| error.to_string().lines().take(1).collect::<String>();
-            self.guard.check(&self.root).map_err(|error| io::Error::other(first_line(error)))?;
+            self.guard.check(&self.root).map_err(|error| io::Error::other(first_line(&error)))?;
             *checked = Some(mount);
         }
         Ok(())

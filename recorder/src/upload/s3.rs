@@ -7,7 +7,7 @@ use std::time::Duration;
 use iorec_remote::Bucket;
 use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode};
 
-use super::target::Failure;
+use super::error::Failure;
 
 /// The sender sets each request a limit by its size, well within this.
 pub const LONGEST_REQUEST: Duration = Duration::from_secs(3600);

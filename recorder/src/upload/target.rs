@@ -5,27 +5,13 @@ use std::path::Path;
 use iorec_remote::Bucket;
 
 use super::collector::Collector;
+use super::error::{Error, Failure, TargetProblem};
 use super::folder::FolderTarget;
-use super::s3::S3;
-use crate::cli::RecordOptions;
-use crate::error::Error;
-use crate::host::feedback::Guard;
-
-/// As for a host name.
-const MAX_HOST_BYTES: usize = 253;
-
-pub enum Failure {
-    /// It may pass.
-    Outage(String),
-    /// The target will never take this file.
-    Refused(String),
-}
-
-impl Failure {
-    pub fn outage(error: impl std::error::Error + 'static) -> Self {
-        Self::Outage(iorec_remote::explain(&error))
-    }
-}
+use super::notice::Notice;
+use super::options::Options;
+use super::s3::{LONGEST_REQUEST, S3};
+use crate::host::feedback::FeedbackGuard;
+use crate::notice::Notifier;
 
 pub enum Target {
     Folder(FolderTarget),
@@ -34,32 +20,31 @@ pub enum Target {
 }
 
 impl Target {
-    pub fn new(options: &RecordOptions, guard: &Guard) -> Result<Option<Self>, Error> {
-        let Some(url) = options.upload.as_deref().map(str::trim) else { return Ok(None) };
+    /// `recording` is the folder whose files will be sent.
+    pub fn new(
+        options: &Options,
+        recording: &Path,
+        guard: &FeedbackGuard,
+        notifier: &Notifier<Notice>,
+    ) -> Result<Self, Error> {
+        let url = options.url.trim();
         let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
         if rest.split('/').next().is_some_and(|authority| authority.contains('@')) {
-            let problem =
-                "it must not hold a password; use --token-file, or the AWS variables".into();
-            return Err(Error::Upload { url: format!("that {scheme} URL"), problem });
+            return Err(Error::PasswordInUrl { scheme: scheme.to_owned() });
         }
         let target = match scheme {
-            "file" => FolderTarget::new(url, &options.out, guard.clone()).map(Self::Folder),
-            "s3" => Bucket::open(url, 0, super::s3::LONGEST_REQUEST)
-                .map(|bucket| Self::S3(S3::new(bucket))),
-            "http" | "https" => Collector::new(url, options).map(Self::Collector),
-            _ => Err("expected file:///DIR, s3://BUCKET/PREFIX or http(s)://HOST:PORT".into()),
+            "file" => FolderTarget::new(url, recording, guard.clone()).map(Self::Folder),
+            "s3" => Bucket::new(url, &options.aws, 0, LONGEST_REQUEST)
+                .map(|bucket| Self::S3(S3::new(bucket)))
+                .map_err(TargetProblem::Client),
+            "http" | "https" => Collector::new(url, options, notifier).map(Self::Collector),
+            _ => Err(TargetProblem::UnknownScheme),
         };
-        target.map(Some).map_err(|problem| Error::Upload { url: url.to_owned(), problem })
+        target.map_err(|problem| Error::Target { url: url.to_owned(), problem })
     }
 
     pub fn folder(&self) -> Option<&Path> {
         if let Self::Folder(target) = self { Some(target.root()) } else { None }
-    }
-
-    pub fn prepare(&self) -> Result<(), Error> {
-        self.folder().map_or(Ok(()), |folder| {
-            crate::store::folder::create(folder).map_err(Error::file(folder))
-        })
     }
 
     pub async fn has(&self, host: &str, file: &Path) -> Result<bool, Failure> {
@@ -78,15 +63,4 @@ impl Target {
             Self::Collector(target) => target.put(host, file, content).await,
         }
     }
-}
-
-/// The host's name as one safe part of a path or a URL.
-pub fn host_folder(host: &str) -> String {
-    let spell = |(index, letter): (usize, char)| match letter {
-        'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => letter,
-        '.' | '-' if index > 0 => letter,
-        _ => '_',
-    };
-    let name: String = host.chars().enumerate().map(spell).take(MAX_HOST_BYTES).collect();
-    if name.is_empty() { "_".into() } else { name }
 }

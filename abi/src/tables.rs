@@ -1,0 +1,51 @@
+//! The probes' tables. They lie in one block of memory, [`Tables`] and then a [`PerRing`] for each
+//! ring, so that a probe reaches any of them without a look-up.
+
+use crate::calls::{CELL_WAYS, CELLS_PER_RING, Cell, SHORT_TIMES, SYSCALLS};
+use crate::device_filter;
+use crate::pending::{BUCKETS, ENTRIES, Pending, WAYS};
+use crate::ring::RingState;
+
+/// Entries in each table of what has been announced already.
+pub const SEEN_ENTRIES: u32 = 1 << 14;
+pub const BACKING_ENTRIES: usize = 1 << 8;
+pub const CELL_GROUPS: usize = CELLS_PER_RING as usize / CELL_WAYS;
+
+type Seen = [u64; SEEN_ENTRIES as usize];
+
+#[repr(C, align(64))]
+pub struct Tables {
+    /// The [`crate::calls::Call`] of each system call, or zero. Those of 32-bit programs follow.
+    pub syscalls: [u16; 2 * SYSCALLS],
+    /// [`crate::calls::short_buckets`].
+    pub short_buckets: [u8; SHORT_TIMES],
+    /// See [`device_filter`].
+    pub devices: [u64; device_filter::ENTRIES as usize],
+    /// Disks are known by their sequence number, which changes when a device number is reused:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/block/genhd.c#L1502-L1504>
+    pub seen_disks: Seen,
+    pub seen_cgroups: Seen,
+    /// The recorder clears it for each segment, which bounds how long a moved folder keeps its old
+    /// path.
+    pub seen_names: Seen,
+    /// For each chunk of a file, a hash of the last report of who dirtied it.
+    pub seen_chunks: Seen,
+    /// For each file, a number that changes when it is written back, which outdates those reports.
+    pub writebacks: Seen,
+    /// `id << 32 | device` for the flushers that belong to no disk, such as btrfs's.
+    pub backing_devices: [u64; BACKING_ENTRIES],
+    pub pending_keys: [[u64; WAYS]; BUCKETS as usize],
+    pub pending: [Pending; ENTRIES as usize],
+}
+
+/// The verifier lets a probe reach only this far into a map's value:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/bpf/verifier.c#L19834-L19837>
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/bpf_verifier.h#L16>
+pub const MAX_BYTES: usize = 1 << 29;
+
+/// The ring's slots follow it, unless that would pass [`MAX_BYTES`].
+#[repr(C)]
+pub struct PerRing {
+    pub state: RingState,
+    pub cells: [[Cell; CELL_WAYS]; CELL_GROUPS],
+}

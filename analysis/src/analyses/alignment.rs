@@ -1,0 +1,23 @@
+//! Misaligned I/O and partitions, splits, merges, sizes and sequential access.
+
+use crate::engine::{Engine, Query};
+use crate::error::Error;
+use crate::model::filter::Level;
+use crate::model::selection::Selection;
+use crate::sql::fill;
+
+pub struct Alignment {
+    pub summary: Query,
+    /// A histogram for each row of the summary.
+    pub sizes: Query,
+}
+
+pub fn queries(engine: &Engine, selection: &Selection) -> Result<Alignment, Error> {
+    let filter = engine.filter(selection, Level::Block)?;
+    let terms = [("filter", &*filter.every_layer()), ("stacks", &*filter.on_stacks())];
+    let query = |template| Query::new(engine, fill(template, &terms));
+    Ok(Alignment {
+        summary: query(include_str!("alignment.sql")),
+        sizes: query(include_str!("alignment_sizes.sql")),
+    })
+}

@@ -1,0 +1,46 @@
+//! What results can be grouped by.
+
+use crate::model::filter::{Filter, Layer};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    Device,
+    Op,
+    /// The submitter or caller
+    Process,
+    /// The process that caused the I/O
+    Owner,
+    File,
+    Cgroup,
+    Container,
+    Pod,
+    /// The systemd unit
+    Unit,
+}
+
+/// The columns to group by. The host comes first, so that two hosts' devices never merge.
+pub(super) fn columns(groups: &[Group]) -> Vec<&'static str> {
+    let mut columns = vec!["host"];
+    for group in groups {
+        let added: &[&str] = match group {
+            Group::Device => &["device"],
+            Group::Op => &["op"],
+            Group::Process => &["pid", "comm"],
+            Group::Owner => &["owner_pid", "owner_comm"],
+            Group::File => &["file"],
+            Group::Cgroup => &["cgroup"],
+            Group::Container => &["container_id"],
+            Group::Pod => &["pod_uid"],
+            Group::Unit => &["systemd_unit"],
+        };
+        if !columns.contains(&added[0]) {
+            columns.extend(added);
+        }
+    }
+    columns
+}
+
+/// Results that keep devices apart show every layer. In others each I/O counts once, on `layer`.
+pub(super) fn condition(groups: &[Group], filter: &Filter, layer: Layer) -> String {
+    if groups.contains(&Group::Device) { filter.every_layer() } else { filter.one_layer(layer) }
+}

@@ -1,0 +1,61 @@
+//! Latency percentiles and histograms.
+
+use super::group::{self, Group};
+use crate::engine::{Engine, Query};
+use crate::error::Error;
+use crate::model::filter::{Layer, Level};
+use crate::model::selection::Selection;
+use crate::model::stage::Stage;
+use crate::sql::fill;
+
+pub struct Options {
+    pub by: Vec<Group>,
+    /// Also groups by periods of this length.
+    pub interval_ns: Option<i64>,
+    /// By default, the longest that the whole recording measures.
+    pub stage: Option<Stage>,
+}
+
+pub struct Latency {
+    pub percentiles: Query,
+    pub histogram: Query,
+}
+
+pub fn queries(
+    engine: &Engine,
+    selection: &Selection,
+    options: &Options,
+) -> Result<Latency, Error> {
+    let stage = options.stage.unwrap_or(engine.recording.whole_stage());
+    let layer = match stage {
+        Stage::Q2c | Stage::Device => Layer::Top,
+        Stage::Q2d | Stage::D2c => Layer::Requests,
+    };
+    let filter = group::condition(&options.by, &engine.filter(selection, Level::Block)?, layer);
+    let query = |template| Query::new(engine, sql(template, options, stage, &filter));
+    Ok(Latency {
+        percentiles: query(include_str!("latency.sql")),
+        histogram: query(include_str!("histogram.sql")),
+    })
+}
+
+fn sql(template: &str, options: &Options, stage: Stage, filter: &str) -> String {
+    let mut names = group::columns(&options.by);
+    let mut keys: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
+    if let Some(ns) = options.interval_ns {
+        names.insert(1, "ts");
+        keys.insert(1, format!("date_bin(INTERVAL '{} microseconds', ts) AS ts", ns / 1000));
+    }
+    let positions: Vec<_> = (1..=names.len()).map(|position| position.to_string()).collect();
+    let (keys, names, positions) = (keys.join(", "), names.join(", "), positions.join(", "));
+    fill(
+        template,
+        &[
+            ("keys", &keys),
+            ("names", &names),
+            ("positions", &positions),
+            ("stage", stage.column()),
+            ("filter", filter),
+        ],
+    )
+}

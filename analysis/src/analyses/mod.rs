@@ -1,0 +1,17 @@
+//! The built-in analyses. Each turns a selection and its own options into SQL, from its `.sql` files.
+
+pub mod alignment;
+pub mod breakdown;
+pub mod compare;
+pub mod events;
+pub mod explain;
+pub mod group;
+pub mod heatmap;
+pub mod info;
+pub mod latency;
+pub mod neighbours;
+pub mod overlap;
+pub mod throttle;
+pub mod top;
+pub mod vfs;
+pub mod writeback;

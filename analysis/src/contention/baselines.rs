@@ -1,0 +1,117 @@
+//! What is usual for each disk, learnt from the recording itself.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use iorec_schema::rows::Device;
+use iorec_segment::ReadError;
+use rustc_hash::FxHashMap;
+
+use super::load::{History, Load};
+use super::slowdown::{self, Slowdown};
+use super::thresholds::SHORTEST_WINDOW_NS;
+use super::traffic::Traffic;
+use super::usual_times::UsualTimes;
+use crate::error::Error;
+use crate::model::recording::{DiskName, Recording};
+
+/// Windows grow beyond this many, so that memory does not.
+const MAX_WINDOWS: i64 = 8192;
+
+#[derive(Default)]
+pub struct Baselines {
+    pub window_ns: i64,
+    disks: FxHashMap<DiskName, Baseline>,
+    unknown: Baseline,
+}
+
+/// Learnt when first needed, and then shared by every query.
+pub struct LazyBaselines {
+    pub recording: Arc<Recording>,
+    learnt: OnceLock<Result<Baselines, Arc<ReadError>>>,
+}
+
+impl LazyBaselines {
+    pub fn new(recording: Arc<Recording>) -> Self {
+        Self { recording, learnt: OnceLock::new() }
+    }
+
+    pub fn get(&self) -> Result<&Baselines, Error> {
+        let learnt =
+            self.learnt.get_or_init(|| Baselines::learn(&self.recording).map_err(Arc::new));
+        learnt.as_ref().map_err(|error| Error::Baselines(Arc::clone(error)))
+    }
+}
+
+/// What is usual for one disk, and when it was slower.
+#[derive(Default)]
+pub struct Baseline {
+    pub usual: UsualTimes,
+    slowdowns: FxHashMap<i64, Slowdown>,
+}
+
+impl Baseline {
+    /// How many times longer the requests that ended in the window took than their load explains.
+    pub fn slowdown(&self, window: i64) -> Slowdown {
+        self.slowdowns.get(&window).copied().unwrap_or_default()
+    }
+}
+
+impl Baselines {
+    fn learn(recording: &Recording) -> Result<Self, ReadError> {
+        let recorded_ns = recording.coverage().values().map(|host| host.recorded_ns).max();
+        let multiple = (recorded_ns.unwrap_or(0) / (SHORTEST_WINDOW_NS * MAX_WINDOWS) + 1) as u64;
+        let window_ns = SHORTEST_WINDOW_NS * multiple.next_power_of_two() as i64;
+        let mut histories = BTreeMap::<DiskName, History>::new();
+        recording.each_unit(
+            &recording.with_lead(),
+            |unit| {
+                let disks = Traffic::read(unit, false)?.disks.into_iter();
+                let loads = disks.map(|disk| {
+                    (Load::by_window(&disk.requests, window_ns), disk.name, disk.device)
+                });
+                Ok(loads.collect::<Vec<_>>())
+            },
+            |loads| {
+                for (windows, name, device) in loads {
+                    let history = History { device, windows: BTreeMap::new() };
+                    let all = &mut histories.entry(name).or_insert(history).windows;
+                    for (window, load) in windows {
+                        all.entry(window).or_default().add(&load);
+                    }
+                }
+            },
+        )?;
+        Ok(Self::of(&histories, window_ns))
+    }
+
+    pub(super) fn of(histories: &BTreeMap<DiskName, History>, window_ns: i64) -> Self {
+        let learn = |(name, history): (&DiskName, &History)| {
+            let peers = histories.iter().filter(|(other, peer)| {
+                other.host == name.host
+                    && *other != name
+                    && are_peers(&history.device, &peer.device)
+            });
+            let usual = UsualTimes::of(history, window_ns);
+            let peers: Vec<_> = peers.map(|(_, peer)| peer).collect();
+            let slowdowns = slowdown::by_window(history, &peers, &usual, window_ns);
+            (name.clone(), Baseline { usual, slowdowns })
+        };
+        Self { window_ns, disks: histories.iter().map(learn).collect(), ..Self::default() }
+    }
+
+    pub fn has_measured_nothing(&self) -> bool {
+        self.disks.values().all(|disk| disk.usual.is_empty())
+    }
+
+    pub fn disk(&self, name: &DiskName) -> &Baseline {
+        self.disks.get(name).unwrap_or(&self.unknown)
+    }
+}
+
+/// Members of one array that are of one make should be equally fast.
+fn are_peers(one: &Device, other: &Device) -> bool {
+    one.upper.as_deref().is_some_and(|upper| upper.starts_with("md"))
+        && (&one.upper, &one.model, one.rotational)
+            == (&other.upper, &other.model, other.rotational)
+}

@@ -1,0 +1,122 @@
+//! One disk's I/Os and requests in a segment, compact enough to sort. Times are on the wall clock.
+
+use iorec_schema::rows::Device;
+use rustc_hash::FxHashMap;
+
+use super::interval_union::IntervalUnion;
+use super::party::{Parties, Party};
+use super::request_kind::{self, RequestKind};
+use crate::model::recording::DiskName;
+
+/// A request in the driver or, on a volume, the part of an I/O's time that it spent in no clone.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub start_ns: i64,
+    /// For one in flight, the end of the recording.
+    pub end_ns: i64,
+    pub sector: i64,
+    pub bytes: u32,
+    pub party: u32,
+    pub depth: u32,
+    pub kind: RequestKind,
+    /// False if it failed, or began before the recording. It still stood in others' way.
+    pub is_measured: bool,
+}
+
+/// An I/O from its Q or, if that was not seen, from its dispatch.
+#[derive(Clone, Copy)]
+pub struct Io {
+    pub id: i64,
+    pub queue_ns: i64,
+    /// Its end, if it was never dispatched.
+    pub dispatch_ns: i64,
+    pub end_ns: i64,
+    /// How long it waited for a free request.
+    pub request_wait_ns: i64,
+    pub flush_ns: i64,
+    /// Of its time in the driver, what was for its data.
+    pub data_ns: i64,
+    /// The part of its life for which its thread waited for no earlier I/O on this disk.
+    pub blocked_ns: i64,
+    pub sector: i64,
+    pub bytes: u32,
+    pub context: u32,
+    /// Whoever waits for it.
+    pub party: u32,
+    pub thread: u32,
+    /// That of the request that carried it.
+    pub kind: Option<RequestKind>,
+    pub error: u16,
+}
+
+impl Io {
+    pub fn latency_ns(&self) -> i64 {
+        self.end_ns - self.queue_ns
+    }
+}
+
+pub struct Disk {
+    pub name: DiskName,
+    pub device: Device,
+    pub parties: Parties,
+    /// Both are in order of their start.
+    pub requests: Vec<Request>,
+    pub ios: Vec<Io>,
+}
+
+/// The items at those positions, by their times.
+pub(super) fn in_order<T: Copy>(items: &[T], mut order: Vec<(i64, usize)>) -> Vec<T> {
+    order.sort_by_key(|&(ts_ns, _)| ts_ns);
+    order.into_iter().map(|(_, position)| items[position]).collect()
+}
+
+impl Disk {
+    /// That of one of its I/Os, which names the disk in `blame`.
+    pub fn any_context(&self) -> Option<u32> {
+        self.ios.first().map(|io| io.context)
+    }
+
+    /// The party that waits for the I/O.
+    pub fn party_of(&self, io: &Io) -> &Party {
+        &self.parties.all[io.party as usize]
+    }
+
+    /// Marks the requests that are misaligned or sequential.
+    pub(super) fn classify(&mut self) {
+        // A volume's own sectors say nothing about where its disks' blocks begin.
+        if self.device.lower.is_none() {
+            for Request { kind, sector, bytes, .. } in &mut self.requests {
+                kind.is_misaligned =
+                    request_kind::is_misaligned(&self.device, kind.op, *sector, *bytes);
+            }
+        }
+        if request_kind::seeks(&self.device) {
+            let mut head = None;
+            for Request { kind, sector, bytes, .. } in &mut self.requests {
+                kind.is_sequential =
+                    head.replace(sector.saturating_add(i64::from(*bytes >> 9))) == Some(*sector);
+            }
+        }
+    }
+
+    /// The I/Os must be in order already.
+    pub(super) fn put_in_order(&mut self) {
+        let starts = self.requests.iter().enumerate().map(|(at, request)| (request.start_ns, at));
+        self.requests = in_order(&self.requests, starts.collect());
+        let mut threads = FxHashMap::<u32, IntervalUnion>::default();
+        for io in &mut self.ios {
+            if self.parties.all[io.party as usize].role.is_awaited() {
+                let thread = threads.entry(io.thread).or_default();
+                io.blocked_ns = thread.add(io.queue_ns, io.end_ns);
+            }
+        }
+        if self.parties.are_too_many() {
+            let mut counts = vec![0; self.parties.all.len()];
+            self.requests.iter().for_each(|request| counts[request.party as usize] += 1);
+            let numbers = self.parties.reduce(&counts);
+            let requests = self.requests.iter_mut().map(|request| &mut request.party);
+            let all = requests.chain(self.ios.iter_mut().map(|io| &mut io.party));
+            all.for_each(|party| *party = numbers[*party as usize]);
+        }
+    }
+}

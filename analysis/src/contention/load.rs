@@ -1,0 +1,111 @@
+//! What a disk was asked to do in a stretch of time, and how long that took.
+
+use std::collections::BTreeMap;
+
+use iorec_schema::rows::Device;
+
+use super::disk::Request;
+use super::interval_union::IntervalUnion;
+use super::request_kind::{Op, RequestKind};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub count: f64,
+    pub total_ns: f64,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.total_ns += other.total_ns;
+    }
+
+    pub fn mean_ns(self) -> Option<f64> {
+        (self.count > 0.0).then(|| self.total_ns / self.count)
+    }
+}
+
+impl FromIterator<Tally> for Tally {
+    fn from_iter<I: IntoIterator<Item = Tally>>(tallies: I) -> Self {
+        let mut sum = Self::default();
+        tallies.into_iter().for_each(|tally| sum.add(tally));
+        sum
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OfKind {
+    pub kind: RequestKind,
+    pub all: Tally,
+    /// Those that found the driver empty.
+    pub unloaded: Tally,
+}
+
+/// The requests that ended in a window, or in several.
+#[derive(Clone, Debug, Default)]
+pub struct Load {
+    pub kinds: Vec<OfKind>,
+    pub bytes: f64,
+    /// Time for which the driver held at least one.
+    pub busy_ns: f64,
+}
+
+impl Load {
+    /// By window. The requests are in order of their start.
+    pub fn by_window(requests: &[Request], window_ns: i64) -> BTreeMap<i64, Self> {
+        let (mut windows, mut busy) = (BTreeMap::<i64, Self>::new(), IntervalUnion::default());
+        for request in requests {
+            let length_ns = request.end_ns - request.start_ns;
+            let busy_ns = busy.add(request.start_ns, request.end_ns);
+            if request.is_measured {
+                let load = windows.entry(request.end_ns.div_euclid(window_ns)).or_default();
+                let all = Tally { count: 1.0, total_ns: length_ns as f64 };
+                let is_unloaded = busy_ns == length_ns && request.depth <= 1;
+                let unloaded = if is_unloaded { all } else { Tally::default() };
+                load.add_kind(OfKind { kind: request.kind, all, unloaded });
+                load.bytes += f64::from(request.bytes);
+                load.busy_ns += busy_ns as f64;
+            }
+        }
+        windows
+    }
+
+    fn add_kind(&mut self, added: OfKind) {
+        match self.kinds.iter_mut().find(|known| known.kind == added.kind) {
+            Some(known) => {
+                known.all.add(added.all);
+                known.unloaded.add(added.unloaded);
+            }
+            None => self.kinds.push(added),
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        other.kinds.iter().for_each(|&added| self.add_kind(added));
+        self.bytes += other.bytes;
+        self.busy_ns += other.busy_ns;
+    }
+
+    pub fn of(&self, is_wanted: impl Fn(Op) -> bool) -> Tally {
+        self.kinds.iter().filter(|of| is_wanted(of.kind.op)).map(|of| of.all).collect()
+    }
+
+    pub fn total(&self) -> Tally {
+        self.of(|_| true)
+    }
+
+    /// The mean number in the driver while there was any.
+    pub fn depth(&self) -> f64 {
+        (self.total().total_ns / self.busy_ns.max(1.0)).max(1.0)
+    }
+
+    pub fn mean_ns(&self, kind: RequestKind) -> Option<f64> {
+        self.kinds.iter().find(|of| of.kind == kind)?.all.mean_ns()
+    }
+}
+
+/// A disk's load over the whole recording, by window.
+pub struct History {
+    pub device: Device,
+    pub windows: BTreeMap<i64, Load>,
+}

@@ -1,0 +1,32 @@
+//! Who waited for whom at a disk. docs/diagnosis.md explains the method.
+//!
+//! A first pass over the recording learns each disk's [`Baselines`]. A second shares out each
+//! wait, one segment at a time.
+
+mod baselines;
+mod disk;
+mod interval_union;
+mod load;
+mod party;
+mod request_kind;
+mod running_costs;
+mod shares;
+mod slowdown;
+mod sync_waiters;
+#[cfg(test)]
+pub mod tests;
+pub mod thresholds;
+mod traffic;
+mod usual_times;
+mod window;
+mod window_builder;
+
+pub use self::baselines::{Baselines, LazyBaselines};
+pub use self::disk::{Disk, Io};
+pub use self::interval_union::IntervalUnion;
+pub use self::party::{Party, Role};
+pub use self::request_kind::{Op, RequestKind};
+pub use self::shares::{Shares, Usage};
+pub use self::traffic::Traffic;
+pub use self::window::{IoWaits, Stage};
+pub use self::window_builder::each_window;

@@ -1,0 +1,79 @@
+//! Requests that should take a device about equally long.
+
+use iorec_schema::operation::{self, flag};
+use iorec_schema::rows::{Context, Device};
+
+use super::thresholds::SMALL_REQUEST_BYTES;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Op {
+    Read,
+    Write,
+    /// To the journal, or with FUA.
+    DurableWrite,
+    Flush,
+    /// Discards and the like, whose time says little about the device.
+    Other,
+}
+
+impl Op {
+    pub fn of(context: &Context) -> Self {
+        let is_durable =
+            context.flags & flag::FUA != 0 || context.content.as_deref() == Some("journal");
+        match context.op.as_str() {
+            operation::FLUSH => Self::Flush,
+            operation::READ => Self::Read,
+            operation::WRITE if is_durable => Self::DurableWrite,
+            operation::WRITE | "zone_append" => Self::Write,
+            _ => Self::Other,
+        }
+    }
+
+    pub fn is_data(self) -> bool {
+        matches!(self, Self::Read | Self::Write)
+    }
+
+    pub fn is_for_sync(self) -> bool {
+        matches!(self, Self::DurableWrite | Self::Flush)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RequestKind {
+    pub op: Op,
+    /// Doublings beyond 4 KiB.
+    pub size: u8,
+    /// Told apart only on disks that seek.
+    pub is_sequential: bool,
+    pub is_misaligned: bool,
+}
+
+impl RequestKind {
+    pub fn new(op: Op, bytes: u32) -> Self {
+        let size = bytes.div_ceil(4096).next_power_of_two().ilog2() as u8;
+        Self { op, size, is_sequential: false, is_misaligned: false }
+    }
+
+    pub fn is_small(self) -> bool {
+        u32::from(self.size) <= (SMALL_REQUEST_BYTES / 4096).ilog2()
+    }
+}
+
+/// Whether a write covers part of a physical block, or a read touches more of them than it needs.
+pub fn is_misaligned(device: &Device, op: Op, sector: i64, bytes: u32) -> bool {
+    let Some(block) = device.physical_block_size.filter(|&bytes| bytes > 512) else { return false };
+    let start = sector.wrapping_mul(512).wrapping_sub(device.alignment_offset_bytes.unwrap_or(0));
+    let (into_block, bytes) = (start.rem_euclid(block), i64::from(bytes));
+    match op {
+        _ if bytes == 0 => false,
+        Op::Read => (into_block + bytes - 1) / block > (bytes - 1) / block,
+        Op::Write | Op::DurableWrite => into_block != 0 || bytes % block != 0,
+        Op::Flush | Op::Other => false,
+    }
+}
+
+/// Virtual disks claim to spin whatever is behind them.
+pub fn seeks(device: &Device) -> bool {
+    let is_real = |model: &str| !model.contains("QEMU") && !model.contains("Virtual");
+    device.rotational == Some(true) && device.model.as_deref().is_some_and(is_real)
+}

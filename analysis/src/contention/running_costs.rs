@@ -1,0 +1,75 @@
+//! Requests in order of their start or end, with the running cost of each party's.
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub party: u32,
+    /// Its position among the disk's requests.
+    pub request: u32,
+    pub cost_ns: i64,
+}
+
+/// Adds a multiple of the running costs at a position to a row of shares.
+pub struct Term {
+    pub position: u32,
+    pub row: u32,
+    pub factor: f64,
+}
+
+pub struct RunningCosts {
+    pub times_ns: Vec<i64>,
+    pub entries: Vec<Entry>,
+    /// The cost of all before each position.
+    pub before_ns: Vec<i64>,
+    position: usize,
+    by_party_ns: Vec<f64>,
+}
+
+impl RunningCosts {
+    pub fn new(mut requests: Vec<(i64, Entry)>, parties: usize) -> Self {
+        requests.sort_by_key(|&(ts_ns, _)| ts_ns);
+        let (times_ns, entries): (_, Vec<_>) = requests.into_iter().unzip();
+        let mut total_ns = 0i64;
+        let totals_ns = entries.iter().map(|entry| {
+            total_ns = total_ns.wrapping_add(entry.cost_ns);
+            total_ns
+        });
+        let before_ns = [0].into_iter().chain(totals_ns).collect();
+        Self { times_ns, entries, before_ns, position: 0, by_party_ns: vec![0.0; parties] }
+    }
+
+    /// Searches outwards from the last answer, which is nearly always close.
+    pub fn count_before(&self, ts_ns: i64, near: &mut usize) -> usize {
+        let (times, mut reach) = (&self.times_ns, 4);
+        loop {
+            let (low, high) = (near.saturating_sub(reach), (*near + reach).min(times.len()));
+            if (low == 0 || times[low - 1] < ts_ns) && times.get(high).is_none_or(|&ns| ns >= ts_ns)
+            {
+                *near = low + times[low..high].partition_point(|&ns| ns < ts_ns);
+                return *near;
+            }
+            reach *= 8;
+        }
+    }
+
+    /// Each of the rows has a share for each party.
+    pub fn apply(&mut self, mut terms: Vec<Term>, rows_ns: &mut [f64]) {
+        let costs_ns = self.by_party_ns.as_mut_slice();
+        terms.sort_by_key(|term| term.position);
+        for Term { position, row, factor } in terms {
+            let position = position as usize;
+            let (passed, sign) = match position >= self.position {
+                true => (self.position..position, 1),
+                false => (position..self.position, -1),
+            };
+            for entry in &self.entries[passed] {
+                costs_ns[entry.party as usize] += (sign * entry.cost_ns) as f64;
+            }
+            self.position = position;
+            add_multiple(&mut rows_ns[row as usize * costs_ns.len()..], factor, costs_ns);
+        }
+    }
+}
+
+fn add_multiple(sums: &mut [f64], factor: f64, terms: &[f64]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
+}

@@ -1,0 +1,169 @@
+//! Shares out each I/O's wait among the requests that were in its way.
+//!
+//! The requests that overlap a wait are those begun by its end, less those ended by its start. So
+//! two running totals by party give its shares, however deep the queue: the work is the number of
+//! I/Os times the number of parties. It is done only for the victims that need it.
+
+use super::disk::Disk;
+use super::running_costs::{Entry, RunningCosts, Term};
+use super::usual_times::UsualTimes;
+use super::window::{IoWaits, SharedWait, Stage, Window};
+
+/// Victims are taken a few at a time, so that their shares stay in the processor's cache.
+const SHARES_AT_ONCE: usize = 48 << 10;
+
+/// By [`Stage`], each party's share of a victim's wait. The rest is nobody's.
+pub type Shares<'a> = [&'a [f64]; 2];
+
+/// What a party had a disk do.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub requests: f64,
+    pub bytes: f64,
+    pub cost_ns: f64,
+}
+
+impl Usage {
+    pub fn add(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.bytes += other.bytes;
+        self.cost_ns += other.cost_ns;
+    }
+}
+
+/// What makes the shares of the victims that are taken together.
+#[derive(Default)]
+struct Batch {
+    rows: usize,
+    begun: Vec<Term>,
+    ended: Vec<Term>,
+    /// A position among the shares, and what to take from it.
+    own_costs: Vec<(usize, f64)>,
+}
+
+pub struct Sharer<'a> {
+    disk: &'a Disk,
+    begun: RunningCosts,
+    ended: RunningCosts,
+    /// Where the last search of `begun` and `ended` stopped, near a dispatch.
+    near: [usize; 2],
+    near_completion: usize,
+    rows_ns: Vec<f64>,
+}
+
+impl<'a> Sharer<'a> {
+    pub(super) fn new(disk: &'a Disk, usual: &UsualTimes) -> Self {
+        let entries = disk.requests.iter().enumerate().map(|(position, request)| {
+            let cost_ns = usual.cost_ns(request.kind, request.bytes);
+            let entry = Entry { party: request.party, request: position as u32, cost_ns };
+            // A request that took no time still ends after it began.
+            ((request.start_ns, entry), (request.end_ns.max(request.start_ns + 1), entry))
+        });
+        let (begun, ended) = entries.unzip();
+        let [begun, ended] =
+            [begun, ended].map(|all| RunningCosts::new(all, disk.parties.all.len()));
+        Self { disk, begun, ended, near: [0; 2], near_completion: 0, rows_ns: Vec::new() }
+    }
+
+    /// What each party had the disk do while the window's I/Os lasted, and the most in the driver.
+    pub fn usage(&mut self, window: &Window) -> (Vec<Usage>, u32) {
+        let (mut usage, mut most_in_driver) =
+            (vec![Usage::default(); self.disk.parties.all.len()], 0);
+        let until_ns = window.waits.iter().map(|waits| waits.until_ns).max();
+        let period = [window.start_ns, until_ns.unwrap_or(window.start_ns) + 1];
+        for (costs, near) in [&self.begun, &self.ended].into_iter().zip(&mut self.near) {
+            let [first, last] = period.map(|ns| costs.count_before(ns, near));
+            for entry in &costs.entries[first..last] {
+                let request = &self.disk.requests[entry.request as usize];
+                let (bytes, cost_ns) = (request.bytes.into(), entry.cost_ns as f64);
+                usage[entry.party as usize].add(Usage { requests: 1.0, bytes, cost_ns });
+                most_in_driver = most_in_driver.max(request.depth);
+            }
+        }
+        (usage, most_in_driver)
+    }
+
+    /// Visits each party's waits in order, with their shares if those are wanted.
+    pub fn share_out(
+        &mut self,
+        window: &Window,
+        are_wanted: &[bool],
+        mut visit: impl FnMut(&IoWaits, Option<Shares>),
+    ) {
+        let (parties, mut batches) = (self.disk.parties.all.len(), Vec::<Batch>::new());
+        // A batch, and the first of a victim's two rows in it.
+        let mut next_place = || {
+            if batches.last().is_none_or(|batch| batch.rows * parties >= SHARES_AT_ONCE) {
+                batches.push(Batch::default());
+            }
+            let last = batches.len() - 1;
+            batches[last].rows += 2;
+            (last, batches[last].rows - 2)
+        };
+        let places: Vec<_> = are_wanted.iter().map(|wanted| wanted.then(&mut next_place)).collect();
+        for wait in &window.shared_waits {
+            if let Some((batch, row)) = places[wait.position] {
+                let victim = window.waits[wait.position].victim;
+                self.add_terms(wait, victim, row + wait.stage as usize, &mut batches[batch]);
+            }
+        }
+        for (waits, place) in window.waits.iter().zip(places) {
+            if let Some((batch, 0)) = place {
+                self.apply(std::mem::take(&mut batches[batch]));
+            }
+            let row_ns = |row: usize| &self.rows_ns[row * parties..][..parties];
+            visit(waits, place.map(|(_, row)| [row, row + 1].map(row_ns)));
+        }
+    }
+
+    /// Whether any request overlaps a period that ends at a dispatch.
+    pub(super) fn is_busy(&mut self, since_ns: i64, until_ns: i64) -> bool {
+        since_ns < until_ns && self.overlap(since_ns, until_ns, Stage::Queue).1 > 0
+    }
+
+    /// The positions in `begun` and `ended` that give the period's requests, and the cost of those.
+    fn overlap(&mut self, since_ns: i64, until_ns: i64, stage: Stage) -> ([u32; 2], i64) {
+        let near = match stage {
+            Stage::Queue => &mut self.near[0],
+            Stage::Device => &mut self.near_completion,
+        };
+        let begun = self.begun.count_before(until_ns, near);
+        let ended = self.ended.count_before(since_ns + 1, &mut self.near[1]);
+        let cost_ns = self.begun.before_ns[begun].wrapping_sub(self.ended.before_ns[ended]);
+        ([begun as u32, ended as u32], cost_ns)
+    }
+
+    fn add_terms(&mut self, wait: &SharedWait, victim: usize, row: usize, batch: &mut Batch) {
+        // A request is not in its own way.
+        let own = match wait.stage {
+            Stage::Queue => None,
+            Stage::Device => self.own_request(victim, wait.since_ns),
+        };
+        let ([begun, ended], cost_ns) = self.overlap(wait.since_ns, wait.until_ns, wait.stage);
+        let own_ns = own.map_or(0, |own| own.cost_ns);
+        if cost_ns > own_ns {
+            let factor = wait.wait_ns / (cost_ns - own_ns) as f64;
+            batch.begun.push(Term { position: begun, row: row as u32, factor });
+            batch.ended.push(Term { position: ended, row: row as u32, factor: -factor });
+            let first = row * self.disk.parties.all.len();
+            let own_cost = |own: Entry| (first + own.party as usize, factor * own_ns as f64);
+            batch.own_costs.extend(own.map(own_cost));
+        }
+    }
+
+    fn own_request(&mut self, victim: usize, dispatch_ns: i64) -> Option<Entry> {
+        let first = self.begun.count_before(dispatch_ns, &mut self.near[0]);
+        let entries = self.begun.entries[first..].iter().zip(&self.begun.times_ns[first..]);
+        let mut begun_then = entries.take_while(|&(_, &ts_ns)| ts_ns == dispatch_ns);
+        let own = begun_then.clone().find(|(entry, _)| entry.party as usize == victim);
+        own.or_else(|| begun_then.next()).map(|(&entry, _)| entry)
+    }
+
+    fn apply(&mut self, batch: Batch) {
+        self.rows_ns.clear();
+        self.rows_ns.resize(batch.rows * self.disk.parties.all.len(), 0.0);
+        batch.own_costs.iter().for_each(|&(position, ns)| self.rows_ns[position] -= ns);
+        self.begun.apply(batch.begun, &mut self.rows_ns);
+        self.ended.apply(batch.ended, &mut self.rows_ns);
+    }
+}

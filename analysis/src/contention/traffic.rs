@@ -1,0 +1,284 @@
+//! Pairs a segment's events, and sorts its I/Os and requests by disk.
+
+use std::ops::ControlFlow;
+
+use iorec_schema::operation::flag;
+use iorec_segment::ReadError;
+use rustc_hash::FxHashMap;
+
+use super::disk::{Disk, Io, Request, in_order};
+use super::party::{Parties, Party, Role, is_synchronous};
+use super::request_kind::{Op, RequestKind};
+use super::sync_waiters::SyncWaiters;
+use crate::model::owner::Owner;
+use crate::model::pair::pair_segment;
+use crate::model::pair::rows::{IoRow, Outcome, RequestRow, Sink};
+use crate::model::recording::names::Names;
+use crate::model::recording::{DiskName, WorkUnit};
+
+pub struct Traffic {
+    pub names: Names,
+    pub disks: Vec<Disk>,
+}
+
+#[derive(Default)]
+struct Rows {
+    /// Each with the number of requests that were reported before it.
+    ios: Vec<(IoRow, usize)>,
+    requests: Vec<RequestRow>,
+    all_requests: usize,
+}
+
+impl Sink for Rows {
+    fn io(&mut self, row: IoRow) {
+        self.ios.push((row, self.all_requests));
+    }
+
+    fn request(&mut self, row: RequestRow) {
+        self.requests.push(row);
+        self.all_requests += 1;
+    }
+}
+
+impl Traffic {
+    /// Without `has_ios` it holds only the requests.
+    pub fn read(unit: &WorkUnit, has_ios: bool) -> Result<Self, ReadError> {
+        let names = Names::read(&unit.segment)?;
+        let waiters = has_ios.then(|| SyncWaiters::read(&unit.segment, &names)).transpose()?;
+        let mut builder = TrafficBuilder::new(unit, &names, waiters);
+        let _whole = pair_segment(unit, |rows: &mut Rows, _| {
+            // An I/O is reported before its request, and finds it once the segment is whole.
+            rows.requests.iter().for_each(|request| builder.add_request(request));
+            rows.ios.iter().for_each(|(io, next_request)| builder.add_io(io, *next_request));
+            rows.requests.clear();
+            rows.ios.clear();
+            ControlFlow::Continue(())
+        })?;
+        let disks = builder.finish();
+        Ok(Self { names, disks })
+    }
+}
+
+/// What follows from a context, worked out once.
+#[derive(Clone, Copy)]
+struct ContextFacts {
+    disk: usize,
+    party: u32,
+    op: Op,
+}
+
+/// A disk, and a position among its requests.
+type Position = (u32, u32);
+
+/// The request that carried an I/O.
+#[derive(Clone, Copy)]
+enum Carrier {
+    None,
+    At(Position),
+    /// The id of a request that was not reported right after its I/O, as that of a split one.
+    ById(i64),
+}
+
+struct TrafficBuilder<'a> {
+    names: &'a Names,
+    waiters: Option<SyncWaiters>,
+    /// The segment's, on the steady clock.
+    start_ns: i64,
+    end_ns: i64,
+    disks: Vec<Disk>,
+    facts: Vec<Option<ContextFacts>>,
+    /// In the order of their reports, each request's id and position, if its time is known.
+    requests: Vec<Option<(i64, Position)>>,
+    ios: Vec<Io>,
+    /// For each of those, the disk that it was queued to, and its request.
+    routes: Vec<(u32, Carrier)>,
+}
+
+impl<'a> TrafficBuilder<'a> {
+    fn new(unit: &WorkUnit, names: &'a Names, waiters: Option<SyncWaiters>) -> Self {
+        let marker = &unit.segment.files.marker;
+        Self {
+            names,
+            waiters,
+            start_ns: marker.start_ts_ns,
+            end_ns: marker.end_ts_ns,
+            disks: Vec::new(),
+            facts: vec![None; names.contexts.len()],
+            requests: Vec::new(),
+            ios: Vec::new(),
+            routes: Vec::new(),
+        }
+    }
+
+    fn facts_of(&mut self, number: u32) -> ContextFacts {
+        if let Some(facts) = self.facts[number as usize] {
+            return facts;
+        }
+        let context = self.names.context(number);
+        let known = self.disks.iter().position(|disk| disk.name.device == context.device);
+        let disk = known.unwrap_or_else(|| {
+            self.disks.push(Disk {
+                name: DiskName { host: self.names.host.clone(), device: context.device.clone() },
+                device: self.names.device(context.row.disk as u32).cloned().unwrap_or_default(),
+                parties: Parties::default(),
+                requests: Vec::new(),
+                ios: Vec::new(),
+            });
+            self.disks.len() - 1
+        });
+        let owner = Owner::of(context);
+        let party = Party { role: Role::of(context, &owner), owner };
+        let party = self.disks[disk].parties.number(party);
+        *self.facts[number as usize].insert(ContextFacts { disk, party, op: Op::of(&context.row) })
+    }
+
+    fn add_request(&mut self, request: &RequestRow) {
+        let position = self.add_to_disk(request);
+        if self.waiters.is_some() {
+            self.requests.push(position.map(|position| (request.id, position)));
+        }
+    }
+
+    fn add_to_disk(&mut self, request: &RequestRow) -> Option<Position> {
+        let (start_ns, end_ns) = match (request.outcome, request.d2c_ns) {
+            (_, Some(d2c_ns)) => (request.ts_ns, request.ts_ns + d2c_ns),
+            (Outcome::InFlight, _) => (request.ts_ns, self.end_ns.max(request.ts_ns)),
+            (Outcome::StartMissing, _) => (self.start_ns.min(request.ts_ns), request.ts_ns),
+            _ => return None,
+        };
+        let ContextFacts { disk, party, op } = self.facts_of(request.extent.context);
+        let (requests, drift_ns) = (&mut self.disks[disk].requests, self.names.wall_drift_ns);
+        requests.push(Request {
+            start_ns: start_ns + drift_ns,
+            end_ns: end_ns + drift_ns,
+            sector: request.extent.sector,
+            bytes: request.extent.bytes,
+            party,
+            depth: request.depth.unwrap_or(0) as u32,
+            kind: RequestKind::new(op, request.extent.bytes),
+            is_measured: request.outcome != Outcome::StartMissing
+                && request.error.unwrap_or(0) == 0,
+        });
+        Some((disk as u32, requests.len() as u32 - 1))
+    }
+
+    fn add_io(&mut self, io: &IoRow, next_request: usize) {
+        let start_ns = io.queue_ns.or(io.steps.dispatch_ns);
+        let Some(queue_ns) = start_ns.filter(|_| io.outcome != Outcome::EventsMissing) else {
+            return;
+        };
+        let (steps, drift_ns) = (&io.steps, self.names.wall_drift_ns);
+        let ContextFacts { disk, party, op } = self.facts_of(io.extent.context);
+        let context = self.names.context(io.extent.context);
+        let end_ns = steps.complete_ns.unwrap_or(self.end_ns).max(queue_ns);
+        let got_request_ns = steps.get_request_ns.or(steps.merge_ns);
+        let is_on_volume = got_request_ns.or(steps.dispatch_ns).is_none()
+            && self.disks[disk].device.nr_requests.is_none();
+        let dispatch_ns = if is_on_volume { queue_ns } else { steps.dispatch_ns.unwrap_or(end_ns) };
+        let dispatch_ns = dispatch_ns.clamp(queue_ns, end_ns);
+        let mut data_ns = if steps.request_id.is_some() { end_ns - dispatch_ns } else { 0 };
+        let mut kind = None;
+        if is_on_volume {
+            data_ns = (end_ns - queue_ns - steps.in_clones_ns).max(0);
+            let op = if context.row.flags & flag::PREFLUSH != 0 { Op::Flush } else { op };
+            kind = Some(RequestKind::new(op, if op == Op::Flush { 0 } else { io.extent.bytes }));
+            self.disks[disk].requests.extend(kind.map(|kind| Request {
+                start_ns: queue_ns + drift_ns,
+                end_ns: queue_ns + data_ns + drift_ns,
+                sector: io.extent.sector,
+                bytes: io.extent.bytes,
+                party,
+                depth: 0,
+                kind,
+                is_measured: io.error.unwrap_or(0) == 0,
+            }));
+        }
+        let Some(waiters) = self.waiters.as_ref().filter(|_| !context.is_of_recorder()) else {
+            return;
+        };
+        let is_for_another = context.row.by_kernel
+            && op != Op::Read
+            && is_synchronous(context)
+            && context.row.content.as_deref() != Some("direct");
+        let waiter = is_for_another.then(|| waiters.at(&context.device, end_ns)).flatten();
+        let waiter = waiter.map(|number| self.names.context(number));
+        let party = waiter.map_or(party, |waiter| {
+            self.disks[disk]
+                .parties
+                .number(Party { owner: Owner::of(waiter), role: Role::SyncOrMetadata })
+        });
+        self.ios.push(Io {
+            id: io.id,
+            queue_ns: queue_ns + drift_ns,
+            dispatch_ns: dispatch_ns + drift_ns,
+            end_ns: end_ns + drift_ns,
+            request_wait_ns: got_request_ns.unwrap_or(dispatch_ns) - queue_ns,
+            flush_ns: steps.flush_ns.unwrap_or(0),
+            data_ns,
+            blocked_ns: 0,
+            sector: io.extent.sector,
+            bytes: io.extent.bytes,
+            context: io.extent.context,
+            party,
+            thread: waiter.unwrap_or(context).row.tid.map_or(!party, |tid| tid as u32),
+            kind,
+            error: io.error.unwrap_or(0) as u16,
+        });
+        let carrier = match (steps.request_id, self.requests.get(next_request)) {
+            (None, _) => Carrier::None,
+            (Some(id), Some(&Some((next_id, position)))) if id == next_id => Carrier::At(position),
+            (Some(id), _) => Carrier::ById(id),
+        };
+        self.routes.push((disk as u32, carrier));
+    }
+
+    fn find_by_id(&self) -> FxHashMap<i64, Option<Position>> {
+        let ids = self.routes.iter().filter_map(|route| match route.1 {
+            Carrier::ById(id) => Some((id, None)),
+            Carrier::None | Carrier::At(_) => None,
+        });
+        let mut found: FxHashMap<_, _> = ids.collect();
+        for (id, position) in self.requests.iter().flatten() {
+            if let Some(wanted) = found.get_mut(id) {
+                *wanted = Some(*position);
+            }
+        }
+        found
+    }
+
+    fn finish(mut self) -> Vec<Disk> {
+        self.disks.iter_mut().for_each(Disk::classify);
+        let by_id = self.find_by_id();
+        // By disk, each I/O's start and position. They are sorted before they are moved.
+        let mut orders = vec![Vec::new(); self.disks.len()];
+        for (number, (io, &(queued_to, carrier))) in
+            self.ios.iter_mut().zip(&self.routes).enumerate()
+        {
+            let mut disk = queued_to as usize;
+            let served = match carrier {
+                Carrier::None => None,
+                Carrier::At(position) => Some(position),
+                Carrier::ById(id) => by_id[&id],
+            };
+            if let Some((served_by, position)) = served {
+                // With NVMe's multipath, the request is on another disk than its I/O, as
+                // `nvme_ns_head_submit_bio` sends the bio on to a path:
+                // https://github.com/gregkh/linux/blob/v6.12.122/drivers/nvme/host/multipath.c#L467-L469
+                if served_by != queued_to {
+                    let party = self.disks[disk].parties.all[io.party as usize].clone();
+                    disk = served_by as usize;
+                    io.party = self.disks[disk].parties.number(party);
+                }
+                let request = &self.disks[disk].requests[position as usize];
+                io.kind = Some(request.kind);
+                io.data_ns = io.data_ns.min(request.end_ns - request.start_ns);
+            }
+            orders[disk].push((io.queue_ns, number));
+        }
+        for (disk, order) in self.disks.iter_mut().zip(orders) {
+            disk.ios = in_order(&self.ios, order);
+        }
+        self.disks.iter_mut().for_each(Disk::put_in_order);
+        self.disks
+    }
+}

@@ -1,0 +1,61 @@
+//! How long each party's I/Os waited in one window, and at which stage.
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// Before the driver had it.
+    Queue,
+    /// In the driver, beyond the usual time.
+    Device,
+}
+
+/// Time that I/Os lost.
+#[derive(Clone, Copy, Default)]
+pub struct Lost {
+    /// Summed over the I/Os.
+    pub total_ns: f64,
+    /// The part of that for which their threads were blocked.
+    pub blocked_ns: f64,
+}
+
+/// The waits of the I/Os that one party queued in one window.
+#[derive(Default)]
+pub struct IoWaits {
+    /// The party's number.
+    pub victim: usize,
+    pub since_ns: i64,
+    pub until_ns: i64,
+    pub ios: i64,
+    pub first_thread: u32,
+    pub has_other_threads: bool,
+    pub latency_ns: i64,
+    pub blocked_ns: i64,
+    /// Waits for a free request.
+    pub request_wait_ns: i64,
+    /// Waits before the driver with no request in the way.
+    pub idle_wait_ns: f64,
+    /// To the disk's being slower than its load explains.
+    pub to_slow_disk: Lost,
+    /// To its flushes and durable writes alone being so.
+    pub to_slow_flushes: Lost,
+    /// By [`Stage`].
+    pub by_stage_ns: [i64; 2],
+    /// The most that its shares can add up to.
+    pub shareable_ns: f64,
+}
+
+/// One I/O's wait, to be shared among the requests of a period.
+pub(super) struct SharedWait {
+    /// The position of its party's waits in the window.
+    pub position: usize,
+    pub stage: Stage,
+    pub wait_ns: f64,
+    pub since_ns: i64,
+    pub until_ns: i64,
+}
+
+pub struct Window {
+    pub start_ns: i64,
+    /// One for each party that queued I/O.
+    pub waits: Vec<IoWaits>,
+    pub(super) shared_waits: Vec<SharedWait>,
+}

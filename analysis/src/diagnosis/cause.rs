@@ -1,0 +1,84 @@
+//! What each file in `causes` provides.
+
+use std::any::Any;
+
+use iorec_segment::ReadError;
+
+use super::advice::Advice;
+use super::case::Case;
+use super::episode::Episode;
+use super::evidence::EvidenceQuery;
+use super::harm::Harms;
+use super::inputs::{Call, DiskWaits, Hold, SegmentData};
+use super::profile::Profile;
+use super::symptom::Symptom;
+
+/// One reason for slow or failed I/O. The value is whatever it must remember besides its harms.
+///
+/// Each segment is shown to a new value, on any thread, and those are then merged in order. A cause
+/// finds its harms in `detect`, or in the `claim_` methods. What those are offered is worked out
+/// once for all causes, and goes down the list until one returns true, so no wait counts twice.
+pub trait Cause: Any + Send + Sync {
+    fn profile(&self) -> Profile;
+
+    fn detect(&mut self, _: &SegmentData, _: &mut Harms) -> Result<(), ReadError> {
+        Ok(())
+    }
+
+    fn claim_disk_waits(&mut self, _: &DiskWaits, _: &mut Harms) -> bool {
+        false
+    }
+
+    fn claim_hold(&mut self, _: &mut Hold, _: &mut Harms) -> bool {
+        false
+    }
+
+    fn claim_call(&mut self, _: &mut Call, _: &mut Harms) -> bool {
+        false
+    }
+
+    /// Takes in what was remembered of the next segment.
+    fn merge(&mut self, _next: Self)
+    where
+        Self: Sized,
+    {
+    }
+
+    /// Whether the episode belongs in a finding.
+    fn is_significant(&self, episode: &Episode) -> bool {
+        episode.is_costly()
+    }
+
+    /// Whether this cause can be the reason for the other. It names only causes that come later
+    /// in the list.
+    fn explains(&self, _: &Symptom) -> bool {
+        false
+    }
+
+    fn evidence(&self, case: &Case) -> Vec<EvidenceQuery>;
+
+    /// What happened, in a sentence or two. This and the advice can read the evidence's results.
+    fn summary(&self, case: &Case) -> String;
+
+    fn advice(&self, case: &Case) -> Vec<Advice>;
+}
+
+/// A line in the list of causes.
+#[derive(Clone, Copy)]
+pub struct Listed {
+    pub new: fn() -> Box<dyn Cause>,
+    /// Both must have come from `new`.
+    pub merge: fn(&mut dyn Cause, Box<dyn Cause>),
+}
+
+pub const fn listed<C: Cause + Default>() -> Listed {
+    Listed {
+        new: || Box::new(C::default()),
+        merge: |first, next| {
+            let (first, next): (&mut dyn Any, Box<dyn Any>) = (first, next);
+            let both = first.downcast_mut::<C>().zip(next.downcast::<C>().ok());
+            let (first, next) = both.expect("one line of the list made both");
+            first.merge(*next);
+        },
+    }
+}

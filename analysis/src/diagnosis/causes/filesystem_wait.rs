@@ -1,0 +1,80 @@
+//! Calls that slept with no I/O or throttle to explain it, as on a lock or a frozen file system.
+
+use iorec_schema::subject;
+
+use crate::diagnosis::advice::{Advice, command, text};
+use crate::diagnosis::case::{Case, Phrases};
+use crate::diagnosis::cause::Cause;
+use crate::diagnosis::evidence::{EvidenceQuery, shared};
+use crate::diagnosis::harm::Harms;
+use crate::diagnosis::inputs::Call;
+use crate::diagnosis::need::Need;
+use crate::diagnosis::profile::{Blames, Class, Profile};
+use crate::diagnosis::scope::has_disk;
+
+#[derive(Default)]
+pub struct FilesystemWait;
+
+impl Cause for FilesystemWait {
+    fn profile(&self) -> Profile {
+        const NEEDS: &[Need] = &[Need::to_find(subject::VFS, "filesystem_wait"), Need::LIBAIO];
+        Profile {
+            name: "filesystem_wait",
+            class: Class::CallDelay,
+            blames: Blames::File,
+            needs: NEEDS,
+            is_wait_for_io: false,
+        }
+    }
+
+    fn claim_call(&mut self, call: &mut Call, harms: &mut Harms) -> bool {
+        let Some(sleep_ns) = long_sleep_ns(call) else { return false };
+        harms.add(call.scope(), None, call.take(sleep_ns));
+        true
+    }
+
+    fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
+        let unexplained = "coalesce(waited_for, 'neither') = 'neither'";
+        vec![shared::calls("The calls that waited, and what explains them", unexplained)]
+    }
+
+    fn summary(&self, case: &Case) -> String {
+        let Phrases { victim, file, excess, .. } = case.phrases();
+        format!(
+            "Calls by {victim}, mostly on {file}, slept for {excess} on average with no I/O or \
+             throttle to explain it."
+        )
+    }
+
+    fn advice(&self, case: &Case) -> Vec<Advice> {
+        let file = case.file.as_deref().unwrap_or("the file");
+        let pid = case.incident.worst_episode().iter().find_map(|harm| harm.victim.pid);
+        let pid = pid.map_or("PID".into(), |pid| pid.to_string());
+        vec![
+            text(format!(
+                "Look for a frozen file system (as during a snapshot), another holder of the lock \
+                 on {file}, or a slow server behind NFS or FUSE. While it lasts, this shows where \
+                 the task sleeps:"
+            )),
+            command(format!("cat /proc/{pid}/stack")),
+        ]
+    }
+}
+
+/// How long the call slept for neither a disk nor the journal, if that is long.
+pub fn long_sleep_ns(call: &Call) -> Option<i64> {
+    let (explained, row) = (call.explained, &call.context.row);
+    let other_ns = explained.call.other_wait_ns.unwrap_or(0);
+    let sleep_ns = match explained.call.dur_ns {
+        None => call.length_ns,
+        Some(_) if has_disk(call.context) || call.read_order.is_some() => {
+            other_ns - explained.journal_ns.unwrap_or(0)
+        }
+        // Without a disk, a wait for a page is a wait for the file system's server.
+        Some(_) => other_ns + explained.io_wait_ns.unwrap_or(0),
+    };
+    // These also wait for a flusher, a pipe or a socket, by design.
+    let waits_by_design =
+        || row.op.contains("sync") || matches!(row.via.as_deref(), Some("sendfile" | "splice"));
+    (call.is_long(sleep_ns) && !waits_by_design()).then_some(sleep_ns)
+}

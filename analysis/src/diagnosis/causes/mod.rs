@@ -1,0 +1,38 @@
+//! The causes, one to a file. docs/diagnosis.md says how to add one.
+
+mod cache_miss;
+mod cgroup_limit;
+mod dirty_throttle;
+mod filesystem_wait;
+mod io_errors;
+mod misaligned;
+mod noisy_neighbour;
+mod qos_throttle;
+mod queue_wait;
+mod slow_device;
+mod slow_flush;
+mod slow_journal;
+mod stuck_io;
+mod too_few_requests;
+mod writeback_burst;
+
+use super::cause::{Listed, listed};
+
+/// Roots come before what they can produce. The earlier cause also has the first claim on a wait.
+pub const ALL: &[Listed] = &[
+    listed::<io_errors::IoErrors>(),
+    listed::<stuck_io::StuckIo>(),
+    listed::<misaligned::Misaligned>(),
+    listed::<slow_device::SlowDevice>(),
+    listed::<slow_flush::SlowFlush>(),
+    listed::<cgroup_limit::CgroupLimit>(),
+    listed::<noisy_neighbour::NoisyNeighbour>(),
+    listed::<writeback_burst::WritebackBurst>(),
+    listed::<too_few_requests::TooFewRequests>(),
+    listed::<qos_throttle::QosThrottle>(),
+    listed::<queue_wait::QueueWait>(),
+    listed::<dirty_throttle::DirtyThrottle>(),
+    listed::<slow_journal::SlowJournal>(),
+    listed::<cache_miss::CacheMiss>(),
+    listed::<filesystem_wait::FilesystemWait>(),
+];

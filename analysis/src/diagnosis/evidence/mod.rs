@@ -1,0 +1,8 @@
+//! The queries that bear a finding out.
+
+mod placeholders;
+mod query;
+pub mod shared;
+
+pub use self::placeholders::placeholders;
+pub use self::query::EvidenceQuery;

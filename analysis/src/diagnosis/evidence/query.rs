@@ -1,0 +1,28 @@
+//! One piece of evidence, before it is run.
+
+use crate::sql::fill;
+
+pub struct EvidenceQuery {
+    pub caption: &'static str,
+    /// SQL with the placeholders that every finding has, and any of its own.
+    pub template: &'static str,
+    own_values: Vec<(&'static str, String)>,
+}
+
+impl EvidenceQuery {
+    pub fn new(caption: &'static str, template: &'static str) -> Self {
+        Self { caption, template, own_values: Vec::new() }
+    }
+
+    /// Gives a placeholder its SQL.
+    pub fn with(mut self, placeholder: &'static str, sql: impl ToString) -> Self {
+        self.own_values.push((placeholder, sql.to_string()));
+        self
+    }
+
+    pub fn sql(&self, shared_values: &[(&'static str, String)]) -> String {
+        let values = self.own_values.iter().chain(shared_values);
+        let values: Vec<_> = values.map(|(name, value)| (*name, value.as_str())).collect();
+        fill(self.template, &values).trim_end().to_owned()
+    }
+}

@@ -1,0 +1,67 @@
+//! Evidence that several causes give. The constants are for reading its results from a case.
+
+use super::query::EvidenceQuery;
+use crate::sql::literal;
+
+pub const CALLS: &str = include_str!("calls.sql");
+pub const DEPTH: &str = include_str!("depth.sql");
+pub const DIRTIERS: &str = include_str!("dirtiers.sql");
+pub const LOAD: &str = include_str!("load.sql");
+pub const THROTTLES: &str = include_str!("throttles.sql");
+
+/// The device's make and settings.
+pub fn device(caption: &'static str) -> EvidenceQuery {
+    EvidenceQuery::new(caption, include_str!("device.sql"))
+}
+
+/// The victim's I/O before, during and after.
+pub fn victims_periods(caption: &'static str) -> EvidenceQuery {
+    EvidenceQuery::new(caption, include_str!("periods.sql"))
+}
+
+/// The same for everyone's.
+pub fn disks_periods(caption: &'static str) -> EvidenceQuery {
+    victims_periods(caption).with("victim", "true")
+}
+
+pub fn shares() -> EvidenceQuery {
+    EvidenceQuery::new("Whose requests it waited for", include_str!("shares.sql"))
+}
+
+/// The rates of the culprit's I/O or, without a culprit, of the victim's.
+pub fn load(caption: &'static str) -> EvidenceQuery {
+    EvidenceQuery::new(caption, LOAD)
+}
+
+pub fn dirtiers() -> EvidenceQuery {
+    EvidenceQuery::new("Whose data was written", DIRTIERS)
+}
+
+/// The rows of `throttle` of that kind.
+pub fn throttles(caption: &'static str, kind: &str) -> EvidenceQuery {
+    EvidenceQuery::new(caption, THROTTLES).with("kind", literal(kind))
+}
+
+/// Who a throttle of the block layer held, and what it let through.
+pub fn holds(kind: &str) -> Vec<EvidenceQuery> {
+    vec![throttles("Who was held", kind), load("What was let through")]
+}
+
+/// The rows of `vfs` that meet the condition.
+pub fn calls(caption: &'static str, condition: &str) -> EvidenceQuery {
+    EvidenceQuery::new(caption, CALLS).with("calls", condition)
+}
+
+pub fn syncs() -> EvidenceQuery {
+    calls("The syncs that waited", "(op LIKE '%sync%' OR journal_ns > 0)")
+}
+
+/// Where the victim's time went, and how full the queue was.
+pub fn queue() -> Vec<EvidenceQuery> {
+    vec![
+        victims_periods("The victim's time before the driver (q2d) and in it"),
+        shares(),
+        EvidenceQuery::new("Requests in the driver", DEPTH),
+        device("The queue's settings"),
+    ]
+}

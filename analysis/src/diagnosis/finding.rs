@@ -1,0 +1,59 @@
+//! An incident as a caller gets it.
+
+use super::advice::Advice;
+use super::scope::Scope;
+use crate::engine::Answer;
+use crate::model::owner::Owner;
+
+pub struct Finding {
+    /// One of the names in docs/diagnosis.md.
+    pub cause: &'static str,
+    pub scope: Scope,
+    pub culprit: Culprit,
+    /// The culprit's heaviest process.
+    pub process: Option<Owner>,
+    /// Who was blocked longest, if that is known.
+    pub victim: Option<Owner>,
+    /// The worst episode, on the wall clock.
+    pub since_ns: i64,
+    pub until_ns: i64,
+    /// Summed over threads and episodes.
+    pub blocked_ns: i64,
+    /// Causes that this one produced.
+    pub symptoms: Vec<&'static str>,
+    /// Control characters in names are spelled out.
+    pub summary: String,
+    pub advice: Vec<Advice>,
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Culprit {
+    /// A cgroup or, where cgroups do not tell it from the victim, a process.
+    Owner(Owner),
+    File(String),
+    /// The finding's disk, file system, cgroup or host itself.
+    Scope,
+}
+
+pub struct Evidence {
+    pub caption: &'static str,
+    pub sql: String,
+    /// The result of that SQL, which has at least one row.
+    pub answer: Answer,
+}
+
+impl Finding {
+    pub fn culprit_name(&self) -> String {
+        match &self.culprit {
+            Culprit::Owner(owner) => owner.to_string(),
+            Culprit::File(path) => path.clone(),
+            Culprit::Scope => self.scope.to_string(),
+        }
+    }
+
+    /// Whether cgroups do not tell the culprit from the victim.
+    pub fn culprit_is_a_process(&self) -> bool {
+        matches!(&self.culprit, Culprit::Owner(owner) if owner.comm.is_some())
+    }
+}

@@ -1,0 +1,135 @@
+//! Time that someone lost to one cause in one window.
+
+use std::collections::BTreeMap;
+
+use super::scope::Scope;
+use crate::contention::{Disk, Io};
+use crate::model::owner::Owner;
+
+/// Victims named in each window. The rest are added up.
+const MAX_VICTIMS: usize = 8;
+
+/// The place and the culprit, which tell one cause's incidents apart.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Suspect {
+    pub scope: Scope,
+    /// Only as exact as it must be to tell it from the victim.
+    pub culprit: Option<Owner>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Harm {
+    pub victim: Owner,
+    /// The culprit's heaviest process.
+    pub process: Option<Owner>,
+    pub file: Option<String>,
+    pub since_ns: i64,
+    pub until_ns: i64,
+    /// Summed over threads.
+    pub blocked_ns: f64,
+    /// By the clock, whether or not anyone waited.
+    pub lost_ns: f64,
+    /// The I/Os or calls affected, their whole time, and the part due to the cause.
+    pub count: f64,
+    pub total_ns: f64,
+    pub excess_ns: f64,
+    /// The time is inferred, as the kernel showed only the ends of the waits.
+    pub is_estimate: bool,
+}
+
+impl Harm {
+    /// One wait, all of it due to the cause.
+    pub fn of_wait(victim: Owner, since_ns: i64, length_ns: i64) -> Self {
+        let ns = length_ns as f64;
+        Self {
+            victim,
+            since_ns,
+            until_ns: since_ns.saturating_add(length_ns),
+            blocked_ns: ns,
+            lost_ns: ns,
+            count: 1.0,
+            total_ns: ns,
+            excess_ns: ns,
+            ..Self::default()
+        }
+    }
+
+    /// The whole life of one I/O.
+    pub fn of_io(disk: &Disk, io: &Io) -> Self {
+        let whole = Self::of_wait(disk.party_of(io).owner.clone(), io.queue_ns, io.latency_ns());
+        Self { blocked_ns: io.blocked_ns as f64, ..whole }
+    }
+
+    pub fn length_ns(&self) -> i64 {
+        self.until_ns - self.since_ns
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.since_ns = self.since_ns.min(other.since_ns);
+        self.until_ns = self.until_ns.max(other.until_ns);
+        self.blocked_ns += other.blocked_ns;
+        self.lost_ns = (self.lost_ns + other.lost_ns).min(self.length_ns() as f64);
+        self.count += other.count;
+        self.total_ns += other.total_ns;
+        self.excess_ns += other.excess_ns;
+        self.is_estimate |= other.is_estimate;
+    }
+}
+
+pub fn total<'a>(harms: impl IntoIterator<Item = &'a Harm>) -> Harm {
+    let mut harms = harms.into_iter();
+    let mut sum = harms.next().cloned().unwrap_or_default();
+    harms.for_each(|harm| sum.add(harm));
+    sum
+}
+
+/// What `key` gives for the harms that blocked longest, with their total.
+pub fn heaviest<'a, K: Ord>(
+    harms: impl Iterator<Item = &'a Harm>,
+    key: impl Fn(&Harm) -> Option<K>,
+) -> Option<(K, Harm)> {
+    let mut sums = BTreeMap::<K, Harm>::new();
+    for (key, harm) in harms.filter_map(|harm| Some((key(harm)?, harm))) {
+        sums.entry(key).and_modify(|sum| sum.add(harm)).or_insert_with(|| harm.clone());
+    }
+    sums.into_iter().max_by_key(|(_, sum)| (sum.blocked_ns as i64, sum.total_ns as i64))
+}
+
+type ByVictimAndFile = BTreeMap<(Owner, Option<String>), Harm>;
+
+/// Those of one cause in one segment, by window.
+pub struct Harms {
+    window_ns: i64,
+    all: BTreeMap<(Suspect, i64), ByVictimAndFile>,
+}
+
+impl Harms {
+    pub fn new(window_ns: i64) -> Self {
+        Self { window_ns, all: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, scope: Scope, culprit: Option<Owner>, harm: Harm) {
+        let suspect = Suspect { scope, culprit };
+        let window = self.all.entry((suspect, harm.since_ns.div_euclid(self.window_ns)));
+        let key = (harm.victim.clone(), harm.file.clone());
+        window.or_default().entry(key).and_modify(|known| known.add(&harm)).or_insert(harm);
+    }
+
+    /// `is_chosen` victims are the last to be added up.
+    pub fn finish(self, is_chosen: impl Fn(&Owner) -> bool) -> Vec<(Suspect, Vec<Harm>)> {
+        let shorten = |((suspect, _), harms): ((Suspect, i64), BTreeMap<_, Harm>)| {
+            let mut harms: Vec<_> = harms.into_values().collect();
+            harms.sort_by_key(|harm| (!is_chosen(&harm.victim), -harm.blocked_ns as i64));
+            if harms.len() > MAX_VICTIMS + 1 {
+                let rest = harms.split_off(MAX_VICTIMS + 1);
+                let sum = &mut harms[MAX_VICTIMS];
+                let is_wanted = is_chosen(&sum.victim);
+                let alike = rest.iter().filter(|harm| is_chosen(&harm.victim) == is_wanted);
+                alike.for_each(|harm| sum.add(harm));
+                sum.file = None;
+            }
+            (suspect, harms)
+        };
+        self.all.into_iter().map(shorten).collect()
+    }
+}

@@ -1,0 +1,72 @@
+//! The significant harms of one cause with one scope and culprit, and its symptoms.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::harm::{Harm, Suspect, total};
+use super::profile::Profile;
+use super::thresholds::LEAST_LOST_NS;
+use crate::model::filter::Filter;
+use crate::model::recording::DiskName;
+use crate::model::selection::Selection;
+
+pub struct Incident {
+    /// Its position in the list of causes.
+    pub cause: usize,
+    pub profile: Profile,
+    pub suspect: Suspect,
+    /// Each in order of time, and none empty.
+    pub episodes: Vec<Vec<Harm>>,
+    /// The names of the causes that it produced, by their position in the list.
+    pub symptoms: BTreeMap<usize, &'static str>,
+    /// The devices on which it explains any harm.
+    pub symptom_devices: BTreeSet<DiskName>,
+    /// Time that tasks lost to its symptoms, and that its own harms leave out.
+    pub consequences: Vec<Harm>,
+}
+
+impl Incident {
+    pub fn own_harms(&self) -> impl Iterator<Item = &Harm> + Clone {
+        self.episodes.iter().flatten()
+    }
+
+    /// Its own and its consequences.
+    pub fn harms(&self) -> impl Iterator<Item = &Harm> + Clone {
+        self.own_harms().chain(&self.consequences)
+    }
+
+    pub fn blocked_ns(&self) -> f64 {
+        self.harms().map(|harm| harm.blocked_ns).sum()
+    }
+
+    pub fn worst_episode(&self) -> &[Harm] {
+        let weight = |harms: &&Vec<Harm>| {
+            let sum = total(harms.iter());
+            (sum.blocked_ns as i64, sum.excess_ns as i64, sum.count as i64)
+        };
+        self.episodes.iter().max_by_key(weight).map_or(&[], Vec::as_slice)
+    }
+
+    /// Keeps what the chosen victims suffered, and says whether that is still a finding. If they
+    /// suffered its consequences, its own harms stay whoever's they are.
+    pub fn narrow_to(&mut self, selection: &Selection) -> bool {
+        let is_chosen = |harm: &Harm| selection.selects(&harm.victim);
+        self.consequences.retain(is_chosen);
+        if self.consequences.is_empty() {
+            self.episodes.iter_mut().for_each(|harms| harms.retain(is_chosen));
+            self.episodes.retain(|harms| !harms.is_empty());
+        }
+        !self.episodes.is_empty()
+            && (!self.profile.class.is_judged_by_time() || self.blocked_ns() >= LEAST_LOST_NS)
+    }
+
+    /// Whether it is on the chosen hosts and devices. One without a device of its own is on those
+    /// whose harms it explains, or choosing a device would hide the reason for them.
+    pub fn is_within(&self, selection: &Selection, filter: &Filter) -> bool {
+        let scope = &self.suspect.scope;
+        match scope.device() {
+            Some(disk) => filter.has_disk(disk),
+            None if filter.stacks().is_empty() => selection.has_host(scope.host()),
+            None => self.symptom_devices.iter().any(|disk| filter.has_disk(disk)),
+        }
+    }
+}

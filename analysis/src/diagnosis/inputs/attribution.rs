@@ -1,0 +1,133 @@
+//! Sorts the shares of a victim's wait into those of aggressors, of equals and of its siblings.
+
+use rustc_hash::FxHashMap;
+
+use crate::contention::{Disk, IoWaits, Role, Shares, Usage};
+use crate::diagnosis::thresholds::HEAVIER_FACTOR;
+use crate::model::owner::{Identity, Relation};
+
+/// The ways of grouping parties.
+const LEVELS: [Relation; 3] = [Relation::Cgroup, Relation::Name, Relation::Process];
+
+/// A group of parties, with its share of one victim's wait.
+pub struct Aggressor {
+    pub is_writeback: bool,
+    pub level: Relation,
+    pub total_ns: f64,
+    /// The largest part of that, and its party.
+    pub largest: (i64, usize),
+    /// Its position in [`Attributor::slots`].
+    slot: usize,
+}
+
+/// Where one victim's waiting in one window went.
+#[derive(Default)]
+pub struct Attribution {
+    pub aggressors: Vec<Aggressor>,
+    pub aggressors_in_queue_ns: f64,
+    /// In the queue, behind equals or nothing at all.
+    pub equals_ns: f64,
+    /// In the queue, behind its process's other threads or other processes of its name.
+    pub siblings_ns: f64,
+    /// At either stage, behind anything but its own I/O.
+    pub others_ns: f64,
+}
+
+struct Member {
+    identity: Identity<u32>,
+    role: Role,
+    /// At each of [`LEVELS`], the first party of its group.
+    groups: [usize; 3],
+    /// The one of them that names it when nothing tells it from the victim.
+    own_level: usize,
+}
+
+/// For the parties of one disk.
+pub struct Attributor {
+    members: Vec<Member>,
+    /// By party and level, that of its group in the current window.
+    usage: Vec<[Usage; 3]>,
+    /// By group, level and whether it is writeback, a position among the current aggressors.
+    slots: Vec<Option<u32>>,
+}
+
+impl Attributor {
+    pub fn new(disk: &Disk) -> Self {
+        let (mut names, mut groups) = (FxHashMap::default(), FxHashMap::default());
+        let members = disk.parties.all.iter().enumerate().map(|(number, party)| Member {
+            identity: party.owner.identity(|name| {
+                let next = names.len() as u32;
+                *names.entry(name).or_insert(next)
+            }),
+            role: party.role,
+            groups: LEVELS
+                .map(|level| *groups.entry((level, party.owner.at(level))).or_insert(number)),
+            own_level: usize::from(!party.owner.has_own_cgroup()),
+        });
+        let members: Vec<_> = members.collect();
+        Self { usage: Vec::new(), slots: vec![None; members.len() * LEVELS.len() * 2], members }
+    }
+
+    pub fn begin_window(&mut self, by_party: &[Usage]) {
+        let mut sums = vec![[Usage::default(); 3]; self.members.len()];
+        for (member, &usage) in self.members.iter().zip(by_party) {
+            (0..LEVELS.len()).for_each(|level| sums[member.groups[level]][level].add(usage));
+        }
+        let of = |member: &Member| std::array::from_fn(|level| sums[member.groups[level]][level]);
+        self.usage = self.members.iter().map(of).collect();
+    }
+
+    pub fn attribute(&mut self, waits: &IoWaits, [in_queue, in_device]: Shares) -> Attribution {
+        let (victim, victims_usage) = (&self.members[waits.victim], &self.usage[waits.victim]);
+        let mut found = Attribution { equals_ns: waits.idle_wait_ns, ..Attribution::default() };
+        for (number, party) in self.members.iter().enumerate() {
+            let (queue_ns, ns) = (in_queue[number], in_queue[number] + in_device[number]);
+            if ns < 1.0 {
+                continue;
+            }
+            let relation = party.identity.relation_to(&victim.identity);
+            let is_same_program = matches!(relation, Relation::Itself | Relation::Process);
+            let level = LEVELS.iter().position(|&level| level == relation);
+            let is_heavier = level.is_some_and(|level| {
+                let (its, victims) = (self.usage[number][level], victims_usage[level]);
+                its.cost_ns >= HEAVIER_FACTOR * victims.cost_ns
+                    && (its.requests >= HEAVIER_FACTOR * victims.requests
+                        || its.bytes >= HEAVIER_FACTOR * victims.bytes)
+            });
+            // A task's reads suffer from its own writeback too, but its syncs are waiting for that.
+            let is_writeback = party.role == Role::Writeback;
+            let is_burst = is_writeback
+                && (victim.role == Role::Data
+                    || (victim.role == Role::SyncOrMetadata
+                        && !is_same_program
+                        && relation != Relation::Unknown));
+            if is_burst || (is_heavier && !is_writeback) {
+                let (level, all) = (level.unwrap_or(party.own_level), &mut found.aggressors);
+                let slot = (party.groups[level] * LEVELS.len() + level) * 2;
+                let slot = slot + usize::from(is_writeback);
+                let position = *self.slots[slot].get_or_insert_with(|| {
+                    let level = LEVELS[level];
+                    all.push(Aggressor {
+                        is_writeback,
+                        level,
+                        total_ns: 0.0,
+                        largest: (0, 0),
+                        slot,
+                    });
+                    all.len() as u32 - 1
+                });
+                let Aggressor { total_ns, largest, .. } = &mut all[position as usize];
+                (*total_ns, *largest) = (*total_ns + ns, (ns as i64, number).max(*largest));
+                found.aggressors_in_queue_ns += queue_ns;
+            } else if is_same_program {
+                let is_sibling = relation == Relation::Process || waits.has_other_threads;
+                found.siblings_ns += if is_sibling { queue_ns } else { 0.0 };
+            } else if !is_writeback {
+                found.equals_ns += queue_ns;
+            }
+            found.others_ns += if relation == Relation::Itself && !is_burst { 0.0 } else { ns };
+        }
+        found.aggressors.iter().for_each(|aggressor| self.slots[aggressor.slot] = None);
+        found
+    }
+}

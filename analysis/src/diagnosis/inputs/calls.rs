@@ -1,0 +1,134 @@
+//! Each file operation that has a row, with what it waited for.
+
+use iorec_segment::ReadError;
+use rustc_hash::FxHashMap;
+
+use crate::contention::{Baselines, IntervalUnion, Op, Traffic};
+use crate::diagnosis::harm::Harm;
+use crate::diagnosis::scope::Scope;
+use crate::diagnosis::thresholds::{IOS_IN_A_LONG_WAIT, LEAST_LONG_WAIT_NS};
+use crate::model::link::{ExplainedCall, explain_calls};
+use crate::model::owner::Owner;
+use crate::model::recording::names::{NamedContext, Names};
+use crate::model::recording::stack::Stacks;
+use crate::model::recording::{DiskName, WorkUnit};
+use crate::time::Period;
+
+/// How most of a file's reads into the page cache went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ReadOrder {
+    Sequential,
+    Scattered,
+}
+
+pub struct Call<'a> {
+    pub explained: &'a ExplainedCall,
+    pub context: &'a NamedContext,
+    /// So far, if it has not returned.
+    pub length_ns: i64,
+    /// `None` if no disk was seen to read its file into the cache.
+    pub read_order: Option<ReadOrder>,
+    long_wait_ns: f64,
+    since_ns: i64,
+    names: &'a Names,
+    /// By thread, the time that harms have taken so far.
+    counted: &'a mut FxHashMap<Option<i64>, IntervalUnion>,
+}
+
+impl Call<'_> {
+    pub fn scope(&self) -> Scope {
+        Scope::of(self.names, self.context)
+    }
+
+    /// Whether a wait is well beyond what a few I/Os take beneath this file system.
+    pub fn is_long(&self, wait_ns: i64) -> bool {
+        wait_ns as f64 >= self.long_wait_ns
+    }
+
+    /// That much of the call as a harm. Its thread's time is then counted, so a call is taken only
+    /// once.
+    pub fn take(&mut self, wait_ns: i64) -> Harm {
+        let (row, since_ns) = (&self.context.row, self.since_ns);
+        let thread = self.counted.entry(row.tid).or_default();
+        let new_ns = thread.add(since_ns, since_ns + self.length_ns);
+        Harm {
+            file: row.file.clone(),
+            blocked_ns: wait_ns.min(new_ns) as f64,
+            lost_ns: wait_ns as f64,
+            excess_ns: wait_ns as f64,
+            ..Harm::of_wait(Owner::of(self.context), since_ns, self.length_ns)
+        }
+    }
+}
+
+/// Visits those that touch the period, in order of their start.
+pub fn each_call(
+    unit: &WorkUnit,
+    traffic: &Traffic,
+    baselines: &Baselines,
+    stacks: &Stacks,
+    period: Period,
+    mut visit: impl FnMut(&mut Call),
+) -> Result<(), ReadError> {
+    let names = &traffic.names;
+    let mut calls = explain_calls(unit, names)?;
+    if calls.is_empty() {
+        return Ok(());
+    }
+    calls.sort_by_key(|explained| explained.call.ts_ns);
+    let orders = read_orders(traffic);
+    let (counted, mut long_waits_ns) = (&mut FxHashMap::default(), FxHashMap::default());
+    for explained in &calls {
+        let call = &explained.call;
+        let context = names.context(call.context as u32);
+        let since_ns = call.ts_ns + names.wall_drift_ns;
+        let length_ns = call.dur_ns.or(call.open_ns).unwrap_or(0);
+        if context.is_of_recorder()
+            || context.is_syncfs()
+            || !period.touches(since_ns, since_ns + length_ns)
+        {
+            continue;
+        }
+        let long_wait_ns = *long_waits_ns.entry(&context.device).or_insert_with(|| {
+            let disk = DiskName { host: names.host.clone(), device: context.device.clone() };
+            long_wait_ns(&disk, baselines, stacks)
+        });
+        let read_order = context.row.file.as_deref().and_then(|file| orders.get(file)).copied();
+        visit(&mut Call {
+            explained,
+            context,
+            length_ns,
+            read_order,
+            long_wait_ns,
+            since_ns,
+            names,
+            counted,
+        });
+    }
+    Ok(())
+}
+
+fn long_wait_ns(disk: &DiskName, baselines: &Baselines, stacks: &Stacks) -> f64 {
+    let usual_ns =
+        |disk: &DiskName| baselines.disk(disk).usual.small_request_ns(|op| op != Op::Other);
+    let one_io_ns: f64 = stacks.beneath(disk).iter().filter_map(usual_ns).sum();
+    (one_io_ns * IOS_IN_A_LONG_WAIT).max(LEAST_LONG_WAIT_NS)
+}
+
+/// For each file that was read into the cache.
+fn read_orders(traffic: &Traffic) -> FxHashMap<&str, ReadOrder> {
+    // The next sector, and how many more reads followed on than did not.
+    let mut files = FxHashMap::<&str, (i64, i64)>::default();
+    for io in traffic.disks.iter().flat_map(|disk| &disk.ios) {
+        let row = &traffic.names.context(io.context).row;
+        if let (Some(file), Some("cached"), "read") =
+            (&row.file, row.content.as_deref(), row.op.as_str())
+        {
+            let (next, balance) = files.entry(file).or_insert((io.sector, 0));
+            *balance += if *next == io.sector { 1 } else { -1 };
+            *next = io.sector.saturating_add(i64::from(io.bytes >> 9));
+        }
+    }
+    let order = |balance| if balance > 0 { ReadOrder::Sequential } else { ReadOrder::Scattered };
+    files.into_iter().map(|(file, (_, balance))| (file, order(balance))).collect()
+}

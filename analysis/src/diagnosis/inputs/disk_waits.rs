@@ -1,0 +1,174 @@
+//! Each party's waits at a disk in each window, with whom it waited for.
+
+use std::collections::BTreeMap;
+
+use super::attribution::{Aggressor, Attribution, Attributor};
+use crate::contention::{Baselines, Disk, IoWaits, each_window};
+use crate::diagnosis::harm::{Harm, Harms};
+use crate::diagnosis::scope::Scope;
+use crate::diagnosis::thresholds::{
+    BYSTANDER_FACTOR, IN_DRIVER_FACTOR, IN_QUEUE_SHARE, LEAST_DELAY_NS, LEAST_SHARED_FACTOR,
+    LEAST_UNCONTENDED_IOS, NEIGHBOUR_FACTOR, SHARED_QUEUE_FACTOR, UNCONTENDED_ONE_IN,
+};
+use crate::model::owner::Owner;
+use crate::model::recording::DiskName;
+use crate::time::Period;
+
+/// The I/Os that one party queued to one disk in one window.
+///
+/// Whom they waited for is worked out only if that could have made them [`LEAST_SHARED_FACTOR`]
+/// times slower, as it is most of the work.
+pub struct DiskWaits<'a> {
+    pub disk: &'a Disk,
+    pub waits: &'a IoWaits,
+    /// The aggressors that are to blame. There are none unless they made it clearly slower.
+    pub aggressors: Vec<Aggressor>,
+    /// In the queue, behind equals or nothing at all.
+    pub equals_ns: f64,
+    /// In the queue, behind its process's other threads or other processes of its name.
+    pub siblings_ns: f64,
+    /// The most requests that the driver held meanwhile.
+    pub most_in_driver: u32,
+}
+
+impl DiskWaits<'_> {
+    pub fn scope(&self) -> Scope {
+        Scope::Disk(self.disk.name.clone())
+    }
+
+    /// Whether that much of their time makes the I/Os `factor` times slower.
+    pub fn slows(&self, ns: f64, factor: f64) -> bool {
+        slows(self.waits, ns, factor)
+    }
+
+    /// That much of their time as a harm.
+    pub fn harm(&self, excess_ns: f64) -> Harm {
+        let waits = self.waits;
+        let part = excess_ns / waits.latency_ns as f64;
+        Harm {
+            victim: self.disk.parties.all[waits.victim].owner.clone(),
+            since_ns: waits.since_ns,
+            until_ns: waits.until_ns,
+            blocked_ns: part * waits.blocked_ns as f64,
+            lost_ns: part * waits.latency_ns.min(waits.until_ns - waits.since_ns) as f64,
+            count: waits.ios as f64,
+            total_ns: waits.latency_ns as f64,
+            excess_ns,
+            ..Harm::default()
+        }
+    }
+
+    /// Adds the aggressor's share as a harm, with it as the culprit.
+    pub fn blame(&self, aggressor: &Aggressor, harms: &mut Harms) {
+        let process = &self.disk.parties.all[aggressor.largest.1].owner;
+        let harm = Harm { process: Some(process.clone()), ..self.harm(aggressor.total_ns) };
+        harms.add(self.scope(), Some(process.at(aggressor.level)), harm);
+    }
+}
+
+/// By disk, group of owners and owner, the best mean latency with nobody else in the way.
+#[derive(Debug, Default)]
+pub struct UncontendedLatency(BTreeMap<(DiskName, Owner), BTreeMap<Owner, f64>>);
+
+impl UncontendedLatency {
+    /// The best in the group, leaving out the owners that are part of `except`.
+    pub fn mean_ns(&self, disk: &DiskName, group: &Owner, except: Option<&Owner>) -> Option<f64> {
+        let owners = self.0.get(&(disk.clone(), group.clone()))?.iter();
+        let counted = owners.filter(|(owner, _)| except.is_none_or(|it| !owner.is_part_of(it)));
+        counted.map(|(_, &ns)| ns).reduce(f64::min)
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for ((disk, _), owners) in other.0 {
+            owners.into_iter().for_each(|(owner, ns)| self.add(&disk, owner, ns));
+        }
+    }
+
+    fn add(&mut self, disk: &DiskName, owner: Owner, ns: f64) {
+        let owners = self.0.entry((disk.clone(), owner.group())).or_default();
+        owners.entry(owner).and_modify(|best_ns| *best_ns = best_ns.min(ns)).or_insert(ns);
+    }
+}
+
+/// Visits them window by window, and adds to `uncontended`. Shares are worked out for those that
+/// `needs_shares` picks, and [`shares_matter`] picks the fewest.
+pub fn each_disk_waits(
+    disk: &Disk,
+    baselines: &Baselines,
+    period: Period,
+    needs_shares: impl Fn(&IoWaits, Option<f64>) -> bool,
+    uncontended: &mut UncontendedLatency,
+    mut visit: impl FnMut(&DiskWaits),
+) {
+    let (parties, mut attributor) = (&disk.parties.all, Attributor::new(disk));
+    let mut best_ns = vec![None; parties.len()];
+    each_window(disk, baselines, period, |window, sharer| {
+        let (usage, most_in_driver) = sharer.usage(window);
+        attributor.begin_window(&usage);
+        let is_wanted = |waits: &IoWaits| needs_shares(waits, best_ns[waits.victim]);
+        let are_wanted: Vec<_> = window.waits.iter().map(is_wanted).collect();
+        sharer.share_out(window, &are_wanted, |waits, shares| {
+            let attribution = match shares {
+                Some(shares) => attributor.attribute(waits, shares),
+                None => Attribution {
+                    equals_ns: waits.idle_wait_ns,
+                    others_ns: most_shared_ns(waits),
+                    ..Attribution::default()
+                },
+            };
+            let Attribution { equals_ns, siblings_ns, others_ns, .. } = attribution;
+            let aggressors = aggressors_to_blame(waits, attribution);
+            visit(&DiskWaits { disk, waits, aggressors, equals_ns, siblings_ns, most_in_driver });
+            if is_uncontended(waits, others_ns) {
+                let best_ns = best_ns[waits.victim].get_or_insert(f64::MAX);
+                *best_ns = best_ns.min(mean_ns(waits));
+            }
+        });
+    });
+    for (party, best_ns) in parties.iter().zip(best_ns) {
+        if let Some(ns) = best_ns {
+            uncontended.add(&disk.name, party.owner.clone(), ns);
+        }
+    }
+}
+
+fn aggressors_to_blame(waits: &IoWaits, attribution: Attribution) -> Vec<Aggressor> {
+    let Attribution { mut aggressors, aggressors_in_queue_ns, equals_ns, .. } = attribution;
+    let shares_ns = aggressors.iter().map(|aggressor| aggressor.total_ns);
+    let (all_ns, largest_ns) = (shares_ns.clone().sum::<f64>(), shares_ns.fold(0.0, f64::max));
+    let is_in_queue = aggressors_in_queue_ns >= IN_QUEUE_SHARE * all_ns;
+    let factor = if is_in_queue { NEIGHBOUR_FACTOR } else { IN_DRIVER_FACTOR };
+    let are_to_blame = slows(waits, all_ns, factor)
+        || (all_ns > equals_ns && slows(waits, all_ns + equals_ns, SHARED_QUEUE_FACTOR));
+    aggressors.retain(|one| are_to_blame && one.total_ns * BYSTANDER_FACTOR >= largest_ns);
+    aggressors
+}
+
+fn slows(waits: &IoWaits, ns: f64, factor: f64) -> bool {
+    ns >= waits.latency_ns as f64 * (1.0 - 1.0 / factor) && ns >= LEAST_DELAY_NS * waits.ios as f64
+}
+
+fn mean_ns(waits: &IoWaits) -> f64 {
+    waits.latency_ns as f64 / waits.ios as f64
+}
+
+/// Whether they show the victim's latency with nobody else in its way.
+fn is_uncontended(waits: &IoWaits, others_ns: f64) -> bool {
+    waits.ios >= LEAST_UNCONTENDED_IOS
+        && waits.blocked_ns > 0
+        && (others_ns + waits.to_slow_disk.total_ns) * UNCONTENDED_ONE_IN < waits.latency_ns as f64
+}
+
+/// With room for rounding.
+fn most_shared_ns(waits: &IoWaits) -> f64 {
+    waits.shareable_ns * 1.001 + 1.0
+}
+
+/// False if it cannot matter whose the shares are. `best_ns` is the victim's best uncontended
+/// latency so far.
+pub fn shares_matter(waits: &IoWaits, best_ns: Option<f64>) -> bool {
+    let shared_ns = most_shared_ns(waits);
+    let may_be_uncontended = is_uncontended(waits, 0.0) && !is_uncontended(waits, shared_ns);
+    slows(waits, shared_ns + waits.idle_wait_ns, LEAST_SHARED_FACTOR)
+        || (may_be_uncontended && best_ns.is_none_or(|best_ns| mean_ns(waits) < best_ns))
+}

@@ -1,0 +1,12 @@
+//! What the pass shows to the causes. Each is worked out once, however many causes look at it.
+
+mod attribution;
+mod calls;
+mod disk_waits;
+mod holds;
+mod segment;
+
+pub use self::calls::{Call, ReadOrder, each_call};
+pub use self::disk_waits::{DiskWaits, UncontendedLatency, each_disk_waits, shares_matter};
+pub use self::holds::{Hold, each_hold};
+pub use self::segment::SegmentData;

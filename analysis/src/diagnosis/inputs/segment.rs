@@ -1,0 +1,37 @@
+//! A whole segment.
+
+use iorec_schema::activity::Throttle;
+use iorec_segment::ReadError;
+
+use crate::contention::{Baselines, Traffic};
+use crate::model::recording::WorkUnit;
+use crate::time::Period;
+
+pub struct SegmentData<'a> {
+    /// For tables that only one cause reads.
+    pub unit: &'a WorkUnit,
+    /// All of the segment's I/Os, also outside the period.
+    pub traffic: &'a Traffic,
+    /// Those that began in the period, in order, without the recorder's own.
+    pub throttles: Vec<Throttle>,
+    pub baselines: &'a Baselines,
+    pub period: Period,
+}
+
+impl<'a> SegmentData<'a> {
+    pub fn read(
+        unit: &'a WorkUnit,
+        traffic: &'a Traffic,
+        baselines: &'a Baselines,
+        period: Period,
+    ) -> Result<Self, ReadError> {
+        let names = &traffic.names;
+        let mut throttles: Vec<Throttle> = unit.activity(names)?;
+        throttles.retain(|throttle| {
+            !names.context(throttle.context as u32).is_of_recorder()
+                && period.contains(throttle.ts_ns + names.wall_drift_ns)
+        });
+        throttles.sort_by_key(|throttle| throttle.ts_ns);
+        Ok(Self { unit, traffic, throttles, baselines, period })
+    }
+}

@@ -1,0 +1,159 @@
+//! Joins harms into incidents, keeps those that matter, and puts symptoms under their roots.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::cause::Cause;
+use super::episode::{self, Episode};
+use super::harm::{Harm, Suspect, total};
+use super::incident::Incident;
+use super::pass::Observed;
+use super::scope::Scope;
+use super::symptom::Symptom;
+use super::thresholds::{COVERED_ONE_IN, LEAST_LOST_NS};
+use crate::model::link::Periods;
+use crate::model::owner::Owner;
+use crate::model::recording::DiskName;
+use crate::model::recording::stack::Stacks;
+
+/// One cause with one scope and culprit.
+struct Candidate<'a> {
+    /// In the list of causes.
+    position: usize,
+    cause: &'a dyn Cause,
+    suspect: Suspect,
+    /// Its device and all beneath that.
+    stack: BTreeSet<DiskName>,
+}
+
+/// An incident that may explain later candidates.
+struct Root<'a> {
+    candidate: Candidate<'a>,
+    incident: Incident,
+    /// Its harms' times, with a window on either side.
+    covered: Periods,
+}
+
+/// Takes the harms out of `observed`.
+pub fn incidents(observed: &mut Observed, stacks: &Stacks, window_ns: i64) -> Vec<Incident> {
+    let mut candidates = Vec::new();
+    for (position, (cause, harms)) in observed.causes.iter_mut().enumerate() {
+        for (suspect, harms) in std::mem::take(harms) {
+            let stack = suspect.scope.device().map(|disk| stacks.beneath(disk)).unwrap_or_default();
+            candidates.push((Candidate { position, cause: &**cause, suspect, stack }, harms));
+        }
+    }
+    let (uncontended, mut roots) = (&observed.uncontended, Vec::<Root>::new());
+    for (candidate, mut harms) in roots_first(candidates) {
+        let mut has_other_cause = false;
+        for root in roots.iter_mut().filter(|root| root.candidate.explains(&candidate)) {
+            has_other_cause |= root.absorb(&candidate, &mut harms);
+        }
+        let mut episodes = episode::split(harms);
+        if candidate.cause.profile().class.is_judged_by_time() {
+            episodes.iter_mut().for_each(episode::drop_outliers);
+        }
+        episodes.retain(|harms| {
+            let (scope, culprit) = (&candidate.suspect.scope, candidate.suspect.culprit.as_ref());
+            let episode =
+                Episode { scope, culprit, harms, has_other_cause, window_ns, uncontended };
+            candidate.cause.is_significant(&episode)
+        });
+        if !episodes.is_empty() {
+            roots.push(Root::new(candidate, episodes, window_ns));
+        }
+    }
+    roots.into_iter().map(|root| root.incident).collect()
+}
+
+/// Devices go from the bottom of their stacks up, as a volume can show a symptom of whatever is
+/// wrong beneath it, and on each the causes go in the order of the list. A candidate with no device
+/// comes as late as it can: just before the first that it explains.
+fn roots_first(candidates: Vec<(Candidate, Vec<Harm>)>) -> Vec<(Candidate, Vec<Harm>)> {
+    let (mut ordered, without_device): (Vec<_>, Vec<_>) =
+        candidates.into_iter().partition(|(one, _)| one.suspect.scope.device().is_some());
+    ordered.sort_by_cached_key(|(one, _)| {
+        (one.stack.len(), one.position, one.suspect.scope.device().cloned())
+    });
+    for (root, harms) in without_device.into_iter().rev() {
+        let first_explained = ordered.iter().position(|(other, _)| root.explains(other));
+        ordered.insert(first_explained.unwrap_or(ordered.len()), (root, harms));
+    }
+    ordered
+}
+
+impl Candidate<'_> {
+    /// Whether this can be the reason for the other, if their times and victims agree.
+    fn explains(&self, other: &Self) -> bool {
+        let (scope, others_scope) = (&self.suspect.scope, &other.suspect.scope);
+        let (is_in_reach, is_above) = match (scope.device(), others_scope.device()) {
+            (Some(disk), Some(others_disk)) => (other.stack.contains(disk), disk != others_disk),
+            _ => (scope.host() == others_scope.host(), false),
+        };
+        is_in_reach
+            && self.cause.explains(&Symptom {
+                cause: (other.cause as &dyn Any).type_id(),
+                class: other.cause.profile().class,
+                is_above,
+                culprit: other.suspect.culprit.as_ref(),
+                roots_culprit: self.suspect.culprit.as_ref(),
+            })
+    }
+}
+
+impl<'a> Root<'a> {
+    fn new(candidate: Candidate<'a>, episodes: Vec<Vec<Harm>>, window_ns: i64) -> Self {
+        let spans = episodes.iter().flatten().map(|harm| {
+            (harm.since_ns.saturating_sub(window_ns), harm.until_ns.saturating_add(window_ns))
+        });
+        let covered = spans.collect();
+        let incident = Incident {
+            cause: candidate.position,
+            profile: candidate.cause.profile(),
+            suspect: candidate.suspect.clone(),
+            episodes,
+            symptoms: BTreeMap::new(),
+            symptom_devices: BTreeSet::new(),
+            consequences: Vec::new(),
+        };
+        Self { candidate, incident, covered }
+    }
+
+    /// Takes the harms that it explains. Says whether it is a likely reason for the rest too: it
+    /// is costly, and can reach their victims.
+    fn absorb(&mut self, symptom: &Candidate, harms: &mut Vec<Harm>) -> bool {
+        let (device, profile) = (symptom.suspect.scope.device(), symptom.cause.profile());
+        let incident = &mut self.incident;
+        // Where no stack of devices ties two scopes together, only the victims do.
+        let victims: BTreeSet<_> = match device {
+            Some(_) => BTreeSet::new(),
+            None => incident.own_harms().map(|harm| harm.victim.group()).collect(),
+        };
+        let reaches = |victim: &Owner| match &incident.suspect.scope {
+            Scope::Host(_) => true,
+            Scope::Cgroup { path, .. } => victim.is_in_cgroup(path),
+            Scope::Disk(_) | Scope::FileSystem(_) => {
+                device.is_some() || victims.contains(&victim.group())
+            }
+        };
+        let is_likely_reason = harms.iter().any(|harm| reaches(&harm.victim))
+            && incident.blocked_ns() >= LEAST_LOST_NS;
+
+        let is_explained = |harm: &mut Harm| {
+            let until_ns = harm.until_ns.max(harm.since_ns + 1);
+            let covered_ns = self.covered.within(harm.since_ns, until_ns);
+            covered_ns * COVERED_ONE_IN >= until_ns - harm.since_ns && reaches(&harm.victim)
+        };
+        let absorbed: Vec<_> = harms.extract_if(.., is_explained).collect();
+        if total(&absorbed).blocked_ns >= LEAST_LOST_NS && profile.name != incident.profile.name {
+            incident.symptoms.insert(symptom.position, profile.name);
+        }
+        if !absorbed.is_empty() {
+            incident.symptom_devices.extend(device.cloned());
+        }
+        if !profile.is_wait_for_io {
+            incident.consequences.extend(absorbed);
+        }
+        is_likely_reason
+    }
+}

@@ -1,0 +1,38 @@
+//! Finds who waited, at which layer and because of whom. docs/diagnosis.md explains the method.
+//!
+//! One pass shows each segment to every cause, which notes the harm that it did in each window.
+//! Harms become incidents, and each incident a finding, whose evidence is the result of the SQL
+//! that it shows. Only the files in `causes` know one cause from another.
+
+mod advice;
+mod blind_spots;
+mod case;
+mod cause;
+mod causes;
+mod describe;
+mod episode;
+mod evidence;
+mod finding;
+mod harm;
+mod incident;
+mod inputs;
+mod merge;
+mod need;
+mod note;
+pub mod output;
+mod pass;
+mod profile;
+mod ranking;
+mod run;
+mod scope;
+mod symptom;
+#[cfg(test)]
+mod tests;
+mod thresholds;
+
+pub use self::advice::Advice;
+pub use self::finding::{Culprit, Evidence, Finding};
+pub use self::note::Note;
+pub use self::pass::Waited;
+pub use self::run::{Diagnosis, diagnose};
+pub use self::scope::Scope;

@@ -1,0 +1,53 @@
+//! What a reader must know, so that no finding is not read as no problem.
+
+use std::fmt;
+
+use iorec_schema::subject;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Note {
+    /// `subject` is one of [`subject::ALL`], and `effect` says what follows for the diagnosis.
+    NotRecorded {
+        host: String,
+        subject: &'static str,
+        effect: String,
+    },
+    OnlyCgroup {
+        host: String,
+        path: String,
+    },
+    OnlyPartition {
+        host: String,
+        partition: String,
+    },
+    NoDiskIo,
+    /// That many findings ranked too low to be given.
+    FindingsLeftOut(usize),
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotRecorded { host, subject, effect } => {
+                write!(formatter, "not recorded on {host}: {}; {effect}", subject::meaning(subject))
+            }
+            Self::OnlyCgroup { host, path } => write!(
+                formatter,
+                "only {path} was recorded on {host}, so a neighbour outside it looks like a slow \
+                 disk or queue"
+            ),
+            Self::OnlyPartition { host, partition } => write!(
+                formatter,
+                "only the partition {partition} was recorded on {host}, so a neighbour on another \
+                 looks like a slow disk or queue"
+            ),
+            Self::NoDiskIo => formatter.write_str(
+                "no I/O was seen to go through a disk, so nothing can be said of its speed",
+            ),
+            Self::FindingsLeftOut(count) => write!(
+                formatter,
+                "{count} lesser findings are left out; --device, --cgroup or a period shows them"
+            ),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Every threshold of the diagnosis, with its reason. Evidence gets them by placeholder.
+//!
+//! Those that `blame` and `neighbours` share, and those by which a disk is compared with itself,
+//! are defined in `contention/thresholds.rs`.
+
+pub use crate::contention::thresholds::{
+    HEAVIER_FACTOR, LEAST_DELAY_NS, LEAST_LOST_NS, NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR,
+};
+
+// Faults.
+
+/// An I/O is stuck once it has been the oldest for this long. No working disk pauses so long.
+pub const STUCK_NS: i64 = 2_000_000_000;
+/// One in this many of a disk's I/Os, or of its writes, must be misaligned. A few are in every
+/// workload.
+pub const MISALIGNED_ONE_IN: usize = 10;
+/// And an episode must have this many, or a nearly idle disk would reach that share by chance.
+pub const LEAST_MISALIGNED_IOS: f64 = 32.0;
+
+// Delays at a disk. A factor is how many times slower the cause must make the victim's I/O.
+
+/// For a slow disk. It rests on a comparison with other times, and has no culprit to bear it out.
+pub const SLOW_DISK_FACTOR: f64 = 4.0;
+/// For an aggressor whom the victim waited for inside the device. That time rests on what is usual
+/// and varies by itself, while time in the queue ([`NEIGHBOUR_FACTOR`]) is measured outright.
+pub const IN_DRIVER_FACTOR: f64 = 3.0;
+/// For a queue that many share. Two equals make each other twice as slow, which is only fair.
+pub const SHARED_QUEUE_FACTOR: f64 = 3.0;
+/// Below the least of the factors that rest on shares, it cannot matter whose the shares are.
+pub const LEAST_SHARED_FACTOR: f64 =
+    NEIGHBOUR_FACTOR.min(IN_DRIVER_FACTOR).min(SHARED_QUEUE_FACTOR);
+/// Slow flushes must be this share of the latency. A sync's other writes are counted with them,
+/// and are not slow.
+pub const SLOW_FLUSH_SHARE: f64 = 0.5;
+/// Waits for a free request must be this share of the time blocked, so that they are the main cost.
+pub const REQUEST_WAIT_SHARE: f64 = 0.5;
+/// A wait for aggressors counts as measured outright if this share of it was in the queue.
+pub const IN_QUEUE_SHARE: f64 = 0.5;
+/// Beside the largest aggressor's, a share this many times smaller is a bystander's.
+pub const BYSTANDER_FACTOR: f64 = 4.0;
+/// Threads with up to this many I/Os out on average send them one at a time, so they wait for
+/// other threads and not for themselves.
+pub const SHALLOW_DEPTH: f64 = 1.5;
+/// A window shows a victim's latency without contention if it has this many of its I/Os, as fewer
+/// could be luck.
+pub const LEAST_UNCONTENDED_IOS: i64 = 4;
+/// And if others and a slow disk caused less than one part in this many, which is noise.
+pub const UNCONTENDED_ONE_IN: f64 = 10.0;
+
+// Throttles.
+
+/// io.max lets I/O through in slices of up to this long (`DFL_THROTL_SLICE`), so a longer gap
+/// between releases is no sign that the limit was binding:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-throttle.c#L25>
+pub const IO_MAX_SLICE_NS: i64 = 100_000_000;
+/// A disk that holds one in this many of the dirty pages is itself the one that fills the limit.
+pub const OWN_DIRTY_PAGES_ONE_IN: i64 = 2;
+
+// File operations.
+
+/// A wait in a call needs a cause of its own only beyond this many usual I/Os. A commit is a few
+/// writes and flushes in a row, and a sync may sit through two. A lock's holder may do as much.
+pub const IOS_IN_A_LONG_WAIT: f64 = 12.0;
+/// And only beyond this, as on a fast disk a few turns of the CPU scheduler would be enough.
+pub const LEAST_LONG_WAIT_NS: f64 = 50e6;
+/// A read that took this long was not served from the cache. The column `over_1ms_pct` of the
+/// evidence is named after it.
+pub const CACHE_MISS_NS: i64 = 1_000_000;
+/// Reads that a period must have for its share of misses to mean anything.
+pub const ENOUGH_READS: f64 = 16.0;
+/// The share of misses and the mean latency must both have been this many times lower at another
+/// time. A working set drifts by less.
+pub const CACHE_CHANGE_FACTOR: f64 = 4.0;
+/// Or misses must take this share of the time. Reading from disk is no incident until a task does
+/// little else.
+pub const LEAST_SHARE_OF_MISSES: f64 = 0.25;
+
+// Episodes.
+
+/// Harms this far apart are separate episodes. Periodic writeback recurs sooner.
+pub const EPISODES_APART_NS: i64 = 60_000_000_000;
+/// An episode must cost this share of its own length, or hiccups would add up to one in time.
+pub const LEAST_SHARE_OF_EPISODE: f64 = 0.02;
+/// Harm that lies this far before or after the rest of an episode may be an unrelated hiccup.
+pub const OUTLIER_GAP_NS: i64 = 1_000_000_000;
+/// It is taken for one if it is less than one part in this many of the time lost.
+pub const OUTLIER_ONE_IN: f64 = 20.0;
+/// An episode is steady if it has harm in this many windows, as one pause can straddle two.
+pub const LEAST_STEADY_WINDOWS: i64 = 3;
+/// And in so many out of so many of the windows that it spans.
+pub const STEADY_SHARE: (i64, i64) = (2, 3);
+/// Harm that comes and goes, with no culprit to point at, must cost this much. Less could be the
+/// host's own pauses.
+pub const LEAST_SPORADIC_NS: f64 = 1e9;
+/// Or this much at once, which is beyond such a pause.
+pub const LONG_PAUSE_NS: f64 = 500e6;
+/// A root explains a harm if it covers at least one part in this many of its time. Their edges
+/// never agree exactly.
+pub const COVERED_ONE_IN: i64 = 2;

@@ -1,0 +1,174 @@
+//! A DataFusion session over one recording.
+
+use std::sync::Arc;
+
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::physical_plan::collect;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion::sql::parser::Statement;
+use futures::future::try_join;
+use futures::{StreamExt, TryStreamExt};
+
+use super::answer::{Answer, Batches};
+use super::tables::{self, SharedScan};
+use super::{overlaps, percentile, statements};
+use crate::contention::LazyBaselines;
+use crate::environment::Environment;
+use crate::error::Error;
+use crate::model::filter::{Filter, Level};
+use crate::model::recording::{Recording, Source};
+use crate::model::selection::Selection;
+use crate::scratch::ScratchFolder;
+use crate::time::Zone;
+
+/// Clones share everything, including the tables that queries have made.
+#[derive(Clone)]
+pub struct Engine {
+    pub recording: Arc<Recording>,
+    pub(crate) baselines: Arc<LazyBaselines>,
+    session: SessionContext,
+    spill_folder: Arc<ScratchFolder>,
+}
+
+impl Engine {
+    pub fn open(source: &Source, environment: &Environment) -> Result<Self, Error> {
+        Self::over(Recording::open(source, environment)?)
+    }
+
+    /// Adds the recording's warnings to its environment's, so that no answer comes without them.
+    pub fn over(recording: Recording) -> Result<Self, Error> {
+        let Environment { warnings, zone, .. } = &recording.environment;
+        warnings.add(recording.warnings(zone));
+        Self::over_copy(recording)
+    }
+
+    /// For a copy of a recording whose warnings have been given.
+    pub(crate) fn over_copy(recording: Recording) -> Result<Self, Error> {
+        let Environment { scratch, memory_bytes, .. } = &recording.environment;
+        let memory = FairSpillPool::new((*memory_bytes).try_into().unwrap_or(usize::MAX));
+        let spill_folder = Arc::new(scratch.folder()?);
+        let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory));
+        let runtime = runtime.with_temp_file_path(spill_folder.to_path_buf()).build_arc()?;
+        let recording = Arc::new(recording);
+        let baselines = Arc::new(LazyBaselines::new(Arc::clone(&recording)));
+        Self::new(recording, baselines, runtime, spill_folder)
+    }
+
+    /// What is usual for a disk is still learnt from the whole.
+    pub(crate) fn over_part(&self, part: Recording) -> Result<Self, Error> {
+        let Self { baselines, session, spill_folder, .. } = self.clone();
+        Self::new(Arc::new(part), baselines, session.runtime_env(), spill_folder)
+    }
+
+    fn new(
+        recording: Arc<Recording>,
+        baselines: Arc<LazyBaselines>,
+        runtime: Arc<RuntimeEnv>,
+        spill_folder: Arc<ScratchFolder>,
+    ) -> Result<Self, Error> {
+        let session = new_session(runtime, &recording.environment.zone);
+        tables::register(&session, &recording, &baselines)?;
+        Ok(Self { recording, baselines, session, spill_folder })
+    }
+
+    pub fn zone(&self) -> &Zone {
+        &self.recording.environment.zone
+    }
+
+    /// Where every analysis begins. It fails if there are no events to analyse, or if the
+    /// selection names what the recording lacks.
+    pub(crate) fn filter(&self, selection: &Selection, level: Level) -> Result<Filter, Error> {
+        self.recording.require_segments()?;
+        Filter::new(selection, &self.recording, level)
+    }
+
+    pub async fn run(&self, statement: Statement) -> Result<Batches, Error> {
+        let plan = self.session.state().statement_to_plan(statement).await?;
+        let batches = self.session.execute_logical_plan(plan).await?.execute_stream().await?;
+        // The result may outlive the engine, and needs its scratch folders until it ends.
+        let (schema, engine) = (batches.schema(), self.clone());
+        let batches = batches.inspect(move |_| {
+            let _held = &engine;
+        });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches)))
+    }
+
+    /// Runs each statement, and gives the last one's result. The others must have none.
+    pub async fn run_script(&self, sql: &str) -> Result<Batches, Error> {
+        let mut statements = statements::parse(sql)?;
+        let last = statements.pop().ok_or(Error::EmptyQuery)?;
+        for statement in statements {
+            let result = self.run(statement).await?;
+            if !result.schema().fields().is_empty() {
+                return Err(Error::SeveralQueries);
+            }
+            result.try_collect::<Vec<_>>().await?;
+        }
+        self.run(last).await
+    }
+
+    /// For a result that is known to be small.
+    pub async fn answer(&self, sql: &str) -> Result<Answer, Error> {
+        let batches = self.run_script(sql).await?;
+        Ok(Answer { schema: batches.schema(), batches: batches.try_collect().await? })
+    }
+
+    /// The same for two queries that each read `io` once, from one pass over it.
+    pub(crate) async fn answer_both(
+        &self,
+        first: &str,
+        second: &str,
+    ) -> Result<(Answer, Answer), Error> {
+        let scan = Arc::new(SharedScan::new(self.session.table_provider("io").await?));
+        let session = new_session(self.session.runtime_env(), self.zone());
+        session.register_table("io", Arc::clone(&scan) as _)?;
+        let plan = async |sql| session.sql(sql).await?.create_physical_plan().await;
+        let [first, second] = [plan(first).await?, plan(second).await?].map(async |plan| {
+            let schema = plan.schema();
+            Ok(Answer { schema, batches: collect(plan, session.task_ctx()).await? })
+        });
+        Ok(try_join(try_join(first, second), scan.feed(&session.state())).await?.0)
+    }
+}
+
+fn new_session(runtime: Arc<RuntimeEnv>, zone: &Zone) -> SessionContext {
+    let config = SessionConfig::new()
+        .with_information_schema(true)
+        .set_str("datafusion.execution.time_zone", zone.arrow_name());
+    let session = SessionContext::new_with_config_rt(config, runtime);
+    session.register_udaf(percentile::function());
+    session.register_udtf(overlaps::NAME, Arc::new(overlaps::Function));
+    session
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn queries_that_share_a_pass_answer_as_they_do_alone() {
+        let source = Source::whole(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/mixed"));
+        let engine = Engine::open(&source, &Environment::for_tests()).unwrap();
+        let queries = [
+            "SELECT count(*) FROM io",
+            "SELECT host, op, sum(bytes) FROM io GROUP BY 1, 2 ORDER BY 1, 2",
+            "SELECT io_id, q2c_ns FROM io WHERE op = 'read' ORDER BY 2 DESC, 1 LIMIT 3",
+            "SELECT count(*) FROM (SELECT sector FROM io LIMIT 1)",
+            "SELECT count(*) FROM io WHERE host = 'absent'",
+            "SELECT count(*) FROM io WHERE false",
+        ];
+        let mut alone = Vec::new();
+        for sql in queries {
+            alone.push((sql, engine.answer(sql).await.unwrap().rows().unwrap()));
+        }
+        for (first, first_rows) in &alone {
+            for (second, second_rows) in &alone {
+                let both = engine.answer_both(first, second).await.unwrap();
+                assert_eq!(&both.0.rows().unwrap(), first_rows, "{first} beside {second}");
+                assert_eq!(&both.1.rows().unwrap(), second_rows, "{second} beside {first}");
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The list of tables.
+
+use std::sync::Arc;
+
+use datafusion::catalog::TableProvider;
+use datafusion::common::Result;
+use datafusion::prelude::SessionContext;
+use iorec_schema::activity::{CallCount, Commit, Pass, Throttle};
+use iorec_schema::rows::{Summary, Trigger};
+
+use super::activity::Stored;
+use super::blame::BlameRow;
+use super::doc::TableDoc;
+use super::scan::{Scan, TableRow};
+use super::small::SmallTable;
+use super::standalone::{self, Standalone};
+use crate::contention::LazyBaselines;
+use crate::error::Error;
+use crate::model::link::ExplainedCall;
+use crate::model::pair::rows::{EventRow, IoRow, RequestRow};
+use crate::model::recording::Recording;
+
+type Open = fn(&Arc<Recording>, &Arc<LazyBaselines>) -> Arc<dyn TableProvider>;
+
+fn scanned() -> Vec<(TableDoc, Open)> {
+    fn table<R: TableRow>() -> (TableDoc, Open) {
+        let doc = TableDoc { name: R::TABLE, meaning: R::MEANING, columns: R::COLUMNS.to_vec() };
+        (doc, |recording, baselines| Arc::new(Scan::<R>::new(recording, baselines)))
+    }
+    vec![
+        table::<IoRow>(),
+        table::<RequestRow>(),
+        table::<EventRow>(),
+        table::<ExplainedCall>(),
+        table::<Stored<CallCount>>(),
+        table::<Stored<Throttle>>(),
+        table::<Stored<Pass>>(),
+        table::<Stored<Commit>>(),
+        table::<BlameRow>(),
+        (standalone::summaries(), |recording, _| {
+            Standalone::<Summary>::open(&standalone::summaries(), &recording.summaries, recording)
+        }),
+        (standalone::triggers(), |recording, _| {
+            Standalone::<Trigger>::open(&standalone::triggers(), &recording.triggers, recording)
+        }),
+    ]
+}
+
+pub fn register(
+    session: &SessionContext,
+    recording: &Arc<Recording>,
+    baselines: &Arc<LazyBaselines>,
+) -> Result<()> {
+    for (doc, open) in scanned() {
+        session.register_table(doc.name, open(recording, baselines))?;
+    }
+    for table in SmallTable::all() {
+        session.register_batch(table.doc.name, table.batch(recording)?)?;
+    }
+    Ok(())
+}
+
+pub fn doc(name: &str) -> Result<TableDoc, Error> {
+    docs().into_iter().find(|table| table.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        let known = docs().iter().map(|table| table.name).collect();
+        Error::UnknownTable { given: name.to_owned(), known }
+    })
+}
+
+pub fn docs() -> Vec<TableDoc> {
+    let scanned = scanned().into_iter().map(|(doc, _)| doc);
+    scanned.chain(SmallTable::all().map(|table| table.doc)).collect()
+}

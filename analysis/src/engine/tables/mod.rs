@@ -1,0 +1,27 @@
+//! The SQL tables.
+
+mod activity;
+mod blame;
+mod blame_shares;
+mod catalog;
+mod column;
+mod doc;
+mod events;
+mod exported;
+mod io;
+pub(crate) mod origin;
+mod prefilter;
+mod pruning;
+mod requests;
+mod scan;
+mod shared_scan;
+mod small;
+mod standalone;
+mod throttle;
+mod vfs;
+
+pub(super) use self::catalog::register;
+pub use self::catalog::{doc, docs};
+pub use self::doc::{FUNCTIONS, TableDoc, columns_of};
+pub(crate) use self::exported::READ_FROM_EXPORTS;
+pub(super) use self::shared_scan::SharedScan;

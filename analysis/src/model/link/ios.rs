@@ -1,0 +1,107 @@
+//! Finds the call that waited for an I/O.
+
+use iorec_schema::activity::FileCall;
+use iorec_schema::operation;
+use iorec_segment::ReadError;
+use rustc_hash::FxHashMap;
+
+use super::call::{end_ns, is_async, is_durable, queue_times};
+use crate::model::pair::rows::IoRow;
+use crate::model::recording::WorkUnit;
+use crate::model::recording::names::Names;
+
+/// Calls on one file that are looked at for an I/O, which bounds the work when many overlap.
+const MAX_OVERLAPPING: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Span {
+    start_ns: i64,
+    end_ns: i64,
+    id: i64,
+}
+
+/// The calls that can have waited for a segment's I/Os.
+#[derive(Default)]
+pub struct Calls {
+    /// By thread: its calls, and the times in which it queued bios for its asynchronous ones.
+    of_thread: FxHashMap<i64, Vec<Span>>,
+    submissions: FxHashMap<i64, Vec<Span>>,
+    /// By the time of its first or last Q, an asynchronous call.
+    queued_at: FxHashMap<i64, i64>,
+    /// By file, the calls that waited for its cache to be read, and to be written.
+    of_file: FxHashMap<String, [Vec<Span>; 2]>,
+}
+
+impl Calls {
+    /// A call ends no sooner than its I/O, and one that ends later still is open in the next segment.
+    pub fn around(unit: &WorkUnit) -> Result<Self, ReadError> {
+        let mut calls = Self::default();
+        let names = Names::read(&unit.segment)?;
+        calls.add(&unit.activity(&names)?, &names);
+        if let Some(next) = &unit.next {
+            let names = Names::read(next)?;
+            calls.add(&next.files.activity(names.contexts.len())?, &names);
+        }
+        let by_thread = calls.of_thread.values_mut().chain(calls.submissions.values_mut());
+        by_thread
+            .chain(calls.of_file.values_mut().flatten())
+            .for_each(|spans| spans.sort_unstable());
+        Ok(calls)
+    }
+
+    fn add(&mut self, calls: &[FileCall], names: &Names) {
+        for call in calls {
+            let context = names.context(call.context as u32);
+            let (tid, id) = (context.row.tid.unwrap_or_default(), names.id_base + call.id);
+            let span = Span { start_ns: call.ts_ns, end_ns: end_ns(call), id };
+            if let Some((start_ns, end_ns)) = queue_times(call) {
+                self.queued_at.extend([(start_ns, id), (end_ns, id)]);
+                self.submissions.entry(tid).or_default().push(Span { start_ns, end_ns, id });
+            } else if !is_async(context) {
+                self.of_thread.entry(tid).or_default().push(span);
+            }
+            let flushes = is_durable(call, context) || context.row.op == "sync_file_range";
+            let reads = matches!(context.row.op.as_str(), "read" | "fault")
+                && call.flags & FileCall::DIRECT == 0;
+            if let Some(file) = &context.row.file
+                && (flushes || reads)
+                && call.io_wait_ns != Some(0)
+            {
+                self.of_file.entry(file.clone()).or_default()[usize::from(flushes)].push(span);
+            }
+        }
+    }
+
+    pub fn waiting_for(&self, io: &IoRow, names: &Names) -> Option<i64> {
+        let context = &names.context(io.extent.context).row;
+        if io.parent_id.is_some() {
+            return None;
+        }
+        let (queue_ns, complete_ns) = (io.queue_ns?, io.steps.complete_ns.unwrap_or(i64::MAX));
+        let around_queue = |spans: &FxHashMap<i64, Vec<Span>>| {
+            begun(spans.get(&context.tid?)?, queue_ns)
+                .last()
+                .filter(|span| queue_ns <= span.end_ns)
+                .copied()
+        };
+        // Readahead that outlasts its call was not waited for there.
+        let own = around_queue(&self.of_thread).filter(|call| complete_ns <= call.end_ns);
+        match context.content.as_deref() {
+            Some("direct") => {
+                let exact = self.queued_at.get(&queue_ns).copied();
+                exact.or(own.or_else(|| around_queue(&self.submissions)).map(|span| span.id))
+            }
+            Some("cached") if own.is_none() => {
+                let calls = &self.of_file.get(context.file.as_ref()?)?
+                    [usize::from(context.op == operation::WRITE)];
+                let mut recent = begun(calls, complete_ns).iter().rev().take(MAX_OVERLAPPING);
+                recent.find(|call| complete_ns <= call.end_ns).map(|call| call.id)
+            }
+            _ => own.map(|call| call.id),
+        }
+    }
+}
+
+fn begun(spans: &[Span], by_ns: i64) -> &[Span] {
+    &spans[..spans.partition_point(|span| span.start_ns <= by_ns)]
+}

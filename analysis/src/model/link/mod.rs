@@ -1,0 +1,11 @@
+//! Ties file operations to what they waited for: throttles, journal commits and block I/O.
+
+mod call;
+mod ios;
+mod periods;
+mod waits;
+
+pub use self::call::{end_ns, is_durable};
+pub use self::ios::Calls;
+pub use self::periods::Periods;
+pub use self::waits::{ExplainedCall, explain_calls};

@@ -1,0 +1,10 @@
+//! What a recording holds: its segments, their events paired into I/Os, and calls linked to those.
+
+mod device_filter;
+pub(crate) mod filter;
+pub(crate) mod link;
+pub(crate) mod owner;
+pub(crate) mod pair;
+pub mod recording;
+pub mod selection;
+pub mod stage;

@@ -1,0 +1,203 @@
+//! Pairs a segment's events into I/Os and requests, by id.
+//!
+//! A segment needs no other: its `open` rows are replayed first, silently, and each I/O is
+//! reported by the segment in which it ends. So segments pair in parallel, and the result does not
+//! depend on where they were cut.
+
+mod bios;
+mod requests;
+pub mod rows;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use std::ops::ControlFlow;
+
+use iorec_schema::event::{Action, Event, Extent};
+use iorec_schema::operation::{self, flag};
+use iorec_schema::rows::Context;
+use iorec_segment::ReadError;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::rows::{EventRow, Sink};
+use self::state::Slot;
+use crate::model::recording::WorkUnit;
+use crate::model::recording::names::Names;
+
+/// Raise this whenever the same segments would give other values in a column of `io`, so that
+/// queries pair an older export again. `query/tests/promises/pairing.rs` fails until it is raised.
+pub const PAIRING_VERSION: u32 = 1;
+
+/// Pairs one segment. `deliver` is offered the sink after each row group and at the end.
+pub fn pair_segment<S: Sink + Default>(
+    WorkUnit { segment, next, .. }: &WorkUnit,
+    mut deliver: impl FnMut(&mut S, &Names) -> ControlFlow<()>,
+) -> Result<ControlFlow<()>, ReadError> {
+    let (files, names) = (&segment.files, Names::read(segment)?);
+    let mut pairer = Pairer::<S>::new(&names);
+    for open in files.open_events(names.contexts.len())? {
+        pairer.push(segment.id_base + open.row, &open.event);
+    }
+    pairer.is_replaying = false;
+
+    let mut id = segment.id_base + files.marker.first_row;
+    let mut reader = files.events(names.contexts.len())?;
+    while let Some(reader) = &mut reader
+        && let Some(events) = reader.next_group()?
+    {
+        for event in events {
+            pairer.push(id, &event);
+            id += 1;
+        }
+        if deliver(&mut pairer.sink, &names).is_break() {
+            return Ok(ControlFlow::Break(()));
+        }
+    }
+
+    match next {
+        Some(next) if next.files.marker.sequence == files.marker.sequence + 1 => {}
+        Some(after_hole) => {
+            let contexts = after_hole.files.rows::<Context>()?.len();
+            let carried = after_hole.files.open_events(contexts)?;
+            pairer.finish(Some(&carried.iter().map(|open| segment.id_base + open.row).collect()));
+        }
+        None => pairer.finish(None),
+    }
+    Ok(deliver(&mut pairer.sink, &names))
+}
+
+struct Pairer<'a, S> {
+    names: &'a Names,
+    sink: S,
+    is_replaying: bool,
+    slots: Vec<Slot>,
+    /// By disk, the time of the last Q in this segment.
+    last_queue_ns: FxHashMap<i64, i64>,
+    /// Whatever began by this time and is still open has crossed a gap.
+    gap_until_ns: i64,
+    /// Whatever began by this time may have had its completion skipped.
+    skip_until_ns: i64,
+    now_ns: i64,
+    /// The stable id of the event in hand, which becomes that of whatever it begins.
+    row_id: i64,
+}
+
+impl<'a, S: Sink + Default> Pairer<'a, S> {
+    fn new(names: &'a Names) -> Self {
+        Self {
+            names,
+            sink: S::default(),
+            is_replaying: true,
+            slots: Vec::new(),
+            last_queue_ns: FxHashMap::default(),
+            gap_until_ns: i64::MIN,
+            skip_until_ns: i64::MIN,
+            now_ns: 0,
+            row_id: 0,
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, row_id: i64, event: &Event) {
+        (self.row_id, self.now_ns) = (row_id, event.ts_ns);
+        let highest = event.id.max(event.peer) as usize;
+        if highest >= self.slots.len() {
+            self.slots.resize(highest + 1, Slot::default());
+        }
+        match event.action {
+            Action::Gap => self.gap_until_ns = self.gap_until_ns.max(event.loss_end_ns()),
+            Action::Skip => self.skip_until_ns = self.skip_until_ns.max(event.loss_end_ns()),
+            Action::Cancel => self.slots[event.id as usize] = Slot::default(),
+            Action::RepeatComplete
+            | Action::Plug
+            | Action::Unplug
+            | Action::SleepUnplug
+            | Action::TagWait => {
+                if let Some(extent) = event.extent {
+                    self.report_event(event, extent, false, None, None);
+                }
+            }
+            Action::Remap
+            | Action::Queue
+            | Action::GetRequest
+            | Action::BackMerge
+            | Action::FrontMerge
+            | Action::Split
+            | Action::Trim
+            | Action::Link
+            | Action::BioComplete
+            | Action::ForgetBio => self.bio_event(event),
+            Action::NewRequest
+            | Action::RequestRemap
+            | Action::Insert
+            | Action::Dispatch
+            | Action::Requeue
+            | Action::RequestMerge
+            | Action::FlushWait
+            | Action::PartialComplete
+            | Action::DataComplete
+            | Action::Complete
+            | Action::UnsentComplete
+            | Action::FailedOver
+            | Action::ForgetRequest => self.request_event(event),
+        }
+    }
+
+    /// Reports what is still open. If segments are missing after this one, `carried` holds the ids
+    /// that the next readable one takes up; everything else ended unseen.
+    fn finish(&mut self, carried: Option<&FxHashSet<i64>>) {
+        let doubt_until_ns =
+            if carried.is_some() { i64::MAX } else { self.gap_until_ns.max(self.skip_until_ns) };
+        let is_ours = |id| carried.is_none_or(|carried| !carried.contains(&id));
+        for slot in 0..self.slots.len() {
+            let request = self.slots[slot].request;
+            if request.is_open {
+                self.report_open_request(
+                    slot,
+                    request.first_ns <= doubt_until_ns,
+                    is_ours(request.id),
+                );
+            }
+        }
+        if carried.is_none() {
+            self.end_partly_completed();
+        }
+        for slot in 0..self.slots.len() {
+            let bio = self.slots[slot].bio;
+            if bio.is_open && is_ours(bio.id) {
+                self.report_open_bio(slot, bio.first_ns <= doubt_until_ns);
+            }
+        }
+    }
+
+    #[inline]
+    fn report_event(
+        &mut self,
+        event: &Event,
+        extent: Extent,
+        is_empty_flush: bool,
+        io_id: Option<i64>,
+        request_id: Option<i64>,
+    ) {
+        if S::WANTS_EVENTS && !self.is_replaying {
+            self.sink.event(EventRow {
+                id: self.row_id,
+                event: *event,
+                extent,
+                is_empty_flush,
+                io_id,
+                request_id,
+            });
+        }
+    }
+
+    /// A request has lost its preflush flag by the time that it is seen, hence `needs_flag`.
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-flush.c#L415>
+    #[inline]
+    fn is_empty_flush(&self, extent: Extent, needs_flag: bool) -> bool {
+        extent.bytes == 0 && {
+            let context = &self.names.context(extent.context).row;
+            context.op == operation::WRITE && (!needs_flag || context.flags & flag::PREFLUSH != 0)
+        }
+    }
+}

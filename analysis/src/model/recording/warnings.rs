@@ -1,0 +1,149 @@
+//! Finds what could make an answer over a recording incomplete.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use iorec_schema::rows::{Device, Segment as Marker};
+use jiff::tz::TimeZone;
+
+use super::{Recording, Segment, WorkUnit};
+use crate::time::Moment;
+use crate::warning::Warning;
+
+/// Warnings of one kind beyond this are only counted.
+const MAX_OF_A_KIND: usize = 10;
+/// An I/O that began this long before the period, and is open in it, is worth a word.
+const LONG_IO_NS: i64 = 1_000_000_000;
+
+impl Recording {
+    /// Those that concern every result, with their times in `zone`.
+    pub fn warnings(&self, zone: &TimeZone) -> Vec<Warning> {
+        let damaged = self.damaged.iter();
+        let by_kind = [
+            damaged.map(|error| Warning::DamagedSegment { cause: error.to_string() }).collect(),
+            self.units.iter().filter_map(|unit| missing_after(unit, self, zone)).collect(),
+            lite(self),
+            losses(self, zone),
+            concurrent_recorders(self),
+            reused_names(self),
+            earlier_io(self, zone),
+            Vec::from_iter(self.units.is_empty().then_some(Warning::OnlySummaries)),
+        ];
+        by_kind.into_iter().flat_map(shorten).collect()
+    }
+
+    /// So that an empty table is not read as an uneventful one.
+    pub(crate) fn not_recorded(&self, table: &'static str, needs: &[&'static str]) -> Vec<Warning> {
+        let mut hosts = BTreeMap::<&str, BTreeSet<usize>>::new();
+        for segment in self.segments() {
+            let lacks = |&index: &usize| !segment.files.marker.has_recorded(needs[index]);
+            hosts.entry(segment.host()).or_default().extend((0..needs.len()).filter(lacks));
+        }
+        hosts.retain(|_, lacking| !lacking.is_empty());
+        let warning = |(host, lacking): (&str, BTreeSet<usize>)| Warning::NotRecorded {
+            host: host.to_owned(),
+            table,
+            subjects: lacking.into_iter().map(|index| needs[index]).collect(),
+        };
+        shorten(hosts.into_iter().map(warning).collect())
+    }
+}
+
+fn shorten(mut warnings: Vec<Warning>) -> Vec<Warning> {
+    if warnings.len() > MAX_OF_A_KIND {
+        let more = warnings.split_off(MAX_OF_A_KIND).len();
+        warnings.push(Warning::More(more));
+    }
+    warnings
+}
+
+fn lite(recording: &Recording) -> Vec<Warning> {
+    let segments = recording.segments().filter(|segment| segment.files.marker.is_lite());
+    let hosts: BTreeSet<_> = segments.map(Segment::host).collect();
+    hosts.into_iter().map(|host| Warning::Lite { host: host.to_owned() }).collect()
+}
+
+fn missing_after(unit: &WorkUnit, recording: &Recording, zone: &TimeZone) -> Option<Warning> {
+    let (segment, next) = (&unit.segment, unit.next.as_ref()?);
+    let count = next.files.marker.sequence - segment.files.marker.sequence - 1;
+    let (start_ns, end_ns) = (segment.period().end_ns, next.period().start_ns);
+    (count > 0 && recording.period.touches(start_ns, end_ns)).then(|| Warning::MissingSegments {
+        host: segment.host().to_owned(),
+        since: Moment::new(start_ns, zone),
+        until: Moment::new(end_ns, zone),
+        count,
+    })
+}
+
+fn losses(recording: &Recording, zone: &TimeZone) -> Vec<Warning> {
+    let mut totals = BTreeMap::new();
+    for (segment, loss) in recording.losses() {
+        let drift_ns = segment.files.marker.wall_drift_ns;
+        let (events, start_ns, end_ns) =
+            totals.entry((segment.host(), loss.source.as_str())).or_insert((0, i64::MAX, i64::MIN));
+        *events += loss.events;
+        *start_ns = (loss.start_ts_ns + drift_ns).min(*start_ns);
+        *end_ns = (loss.end_ts_ns + drift_ns).max(*end_ns);
+    }
+    let warnings = totals.into_iter().map(|((host, source), (events, start_ns, end_ns))| {
+        Warning::LostEvents {
+            host: host.to_owned(),
+            source: source.to_owned(),
+            events,
+            since: Moment::new(start_ns, zone),
+            until: Moment::new(end_ns, zone),
+        }
+    });
+    warnings.collect()
+}
+
+/// Two recorders that ran at once on a host saw the same I/Os.
+fn concurrent_recorders(recording: &Recording) -> Vec<Warning> {
+    let mut latest = BTreeMap::<(&str, &str), &Marker>::new();
+    let mut overlaps = BTreeMap::new();
+    for segment in recording.segments() {
+        let marker = &segment.files.marker;
+        for device in segment.devices.iter().filter(|device| device.recorded) {
+            if let Some(earlier) = latest.insert((segment.host(), &device.device), marker)
+                && earlier.run != marker.run
+                && earlier.end_ts_ns > marker.start_ts_ns
+            {
+                overlaps.insert(segment.host(), &device.device);
+            }
+        }
+    }
+    let warning = |(host, device): (&str, &String)| Warning::ConcurrentRecorders {
+        host: host.to_owned(),
+        device: device.clone(),
+    };
+    overlaps.into_iter().map(warning).collect()
+}
+
+fn reused_names(recording: &Recording) -> Vec<Warning> {
+    let devices = recording.devices();
+    let same_name = devices.chunk_by(|a, b| (a.0.host(), &a.1.device) == (b.0.host(), &b.1.device));
+    let warning = |holders: &[(&Segment, &Device)]| Warning::ReusedName {
+        host: holders[0].0.host().to_owned(),
+        device: holders[0].1.device.clone(),
+        holders: holders.len(),
+    };
+    same_name.filter(|holders| holders.len() > 1).map(warning).collect()
+}
+
+/// A period selects by when an I/O began, which would hide one that is stuck all through it.
+fn earlier_io(recording: &Recording, zone: &TimeZone) -> Vec<Warning> {
+    let (since_ns, mut oldest) = (recording.period.start_ns, BTreeMap::new());
+    for WorkUnit { segment, .. } in &recording.units {
+        let marker = &segment.files.marker;
+        if let Some(began_ns) = marker.oldest_open_ts_ns.map(|ns| ns + marker.wall_drift_ns)
+            && began_ns.saturating_add(LONG_IO_NS) < since_ns
+            && segment.period().start_ns >= since_ns
+        {
+            oldest.entry(segment.host()).or_insert(began_ns);
+        }
+    }
+    let warning = |(host, began_ns): (&str, i64)| Warning::EarlierOpenIo {
+        host: host.to_owned(),
+        began: Moment::new(began_ns, zone),
+    };
+    oldest.into_iter().map(warning).collect()
+}

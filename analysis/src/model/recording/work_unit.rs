@@ -1,0 +1,36 @@
+//! A segment with its neighbours in the run.
+
+use std::sync::Arc;
+
+use iorec_schema::activity::Activity;
+use iorec_segment::ReadError;
+
+use super::names::Names;
+use super::segment::Segment;
+
+/// A segment to pair, and the next readable one of its run, if that is needed too.
+#[derive(Clone, Debug)]
+pub struct WorkUnit {
+    pub segment: Arc<Segment>,
+    pub next: Option<Arc<Segment>>,
+    /// The run's segments around this one, and its position among them.
+    pub(super) chain: (Arc<[Arc<Segment>]>, usize),
+}
+
+impl WorkUnit {
+    /// The segments before it that were read, latest first.
+    pub fn earlier(&self) -> impl Iterator<Item = &Segment> {
+        let (chain, position) = &self.chain;
+        chain[..*position].iter().rev().map(|segment| &**segment)
+    }
+
+    /// The rows of a table above the block layer that are this segment's to report. What was open
+    /// at its end is the next one's.
+    pub fn activity<R: Activity>(&self, names: &Names) -> Result<Vec<R>, ReadError> {
+        let mut rows = self.segment.files.activity::<R>(names.contexts.len())?;
+        if self.next.is_some() {
+            rows.retain(|row| !row.is_open());
+        }
+        Ok(rows)
+    }
+}

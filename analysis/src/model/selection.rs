@@ -1,0 +1,80 @@
+//! Which hosts, devices and processes an analysis looks at.
+
+use std::collections::BTreeSet;
+
+use super::owner::Owner;
+use super::recording::Recording;
+
+/// The kernel cuts thread names to this many bytes.
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L306>
+const COMM_BYTES: usize = 15;
+
+/// An empty list selects everything.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub hosts: Vec<String>,
+    /// Disks or partitions: sda, /dev/sda, 8:0, 8,0, or a mapper or by-id link.
+    pub devices: Vec<String>,
+    /// Each with those below it.
+    pub cgroups: Vec<String>,
+    pub pids: Vec<u32>,
+    pub comms: Vec<String>,
+}
+
+/// A selection that takes everyone's I/O.
+#[derive(Clone, Debug, Default)]
+pub struct Places {
+    pub hosts: Vec<String>,
+    pub devices: Vec<String>,
+}
+
+impl From<Places> for Selection {
+    fn from(Places { hosts, devices }: Places) -> Self {
+        Self { hosts, devices, ..Self::default() }
+    }
+}
+
+impl Selection {
+    pub fn has_host(&self, host: &str) -> bool {
+        any(&self.hosts, |chosen| chosen == host)
+    }
+
+    /// The selected hosts that have segments in the recording's period.
+    pub fn hosts_in<'a>(&self, recording: &'a Recording) -> BTreeSet<&'a str> {
+        recording
+            .segments()
+            .map(|segment| segment.host())
+            .filter(|host| self.has_host(host))
+            .collect()
+    }
+
+    pub fn is_by_process(&self) -> bool {
+        !(self.pids.is_empty() && self.comms.is_empty())
+    }
+
+    /// Whether the cgroups, pids and names select the owner.
+    pub(crate) fn selects(&self, owner: &Owner) -> bool {
+        any(&self.cgroups, |given| owner.is_in_cgroup(cgroup_path(given)))
+            && any(&self.pids, |&pid| owner.pid == Some(pid.into()))
+            && any(&self.comms, |name| {
+                owner.comm.as_ref().is_some_and(|comm| comm == name || *comm == cut_comm(name))
+            })
+    }
+}
+
+fn any<T>(given: &[T], matches: impl FnMut(&T) -> bool) -> bool {
+    given.is_empty() || given.iter().any(matches)
+}
+
+/// Without the slashes at its ends.
+pub(super) fn cgroup_path(given: &str) -> &str {
+    ["/sys/fs/cgroup/blkio/", "/sys/fs/cgroup/unified/", "/sys/fs/cgroup/"]
+        .iter()
+        .find_map(|mount| given.strip_prefix(mount))
+        .unwrap_or(given)
+        .trim_matches('/')
+}
+
+pub(super) fn cut_comm(name: &str) -> String {
+    iorec_schema::rows::name_from_bytes(&name.as_bytes()[..name.len().min(COMM_BYTES)])
+}

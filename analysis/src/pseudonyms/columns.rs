@@ -1,0 +1,130 @@
+//! What may leave in a bundle. A column that is not listed here never does.
+
+use iorec_schema::activity::{CallCount, Commit, FileCall, Pass, Throttle};
+use iorec_schema::catalog;
+use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE};
+use iorec_schema::rows::{Context, Device, Loss, Segment, Summary, Trigger};
+use iorec_schema::table::Row;
+
+use super::name_kind::NameKind::{self, Cgroup, File, Host, Process, Serial, Volume};
+
+#[derive(Clone, Copy)]
+pub enum Treatment {
+    /// A number, or a word of iorec's, the kernel's or a disk maker's.
+    Safe,
+    Name(NameKind),
+    /// Kernel names of devices, separated by spaces. An array's can be the user's choice.
+    Devices,
+    /// It can hold names of any of these kinds, and stays only if all of them do.
+    Mixed(&'static [NameKind]),
+    /// A rule such as `latency=1s`, of which only the first word is sure to be iorec's.
+    Rule,
+}
+
+use Treatment::{Devices, Mixed, Name, Rule, Safe};
+
+const EVENT: &str = "ts_ns action cpu id context sector bytes peer source value";
+
+type Table = (&'static str, &'static [(Treatment, &'static str)]);
+
+const fn table<R: Row>(treatments: &'static [(Treatment, &'static str)]) -> Table {
+    (R::TABLE, treatments)
+}
+
+const TABLES: &[Table] = &[
+    table::<Segment>(&[
+        (Name(Host), "host boot_id"),
+        (Name(Cgroup), "cgroup_filter"),
+        (Devices, "device_filter"),
+        (
+            Safe,
+            "run sequence start_ts_ns end_ts_ns wall_drift_ns monotonic_offset_ns is_last block_rows",
+        ),
+        (
+            Safe,
+            "first_row oldest_open_ts_ns lost_events kernel cpus clock_source recorder detail probes",
+        ),
+        (
+            Safe,
+            "missing_probes dirty_settings format_version files recorded not_recorded vfs_min_ns",
+        ),
+        (Safe, "page_bytes tick_ns upload_dropped"),
+    ]),
+    table::<Context>(&[
+        (Name(Process), "comm owner_comm"),
+        (Name(Cgroup), "cgroup owner_cgroup"),
+        (Name(File), "file"),
+        (
+            Safe,
+            "context disk partition op flags pid tid by_kernel via content owner_source owner_pid",
+        ),
+    ]),
+    table::<Device>(&[
+        (Devices, "device parent lower upper"),
+        (Name(Volume), "mapper_name"),
+        (Name(Serial), "serial wwid"),
+        (Mixed(&[Host, File, Volume, Serial]), "links"),
+        (
+            Safe,
+            "number recorded vendor model firmware scheduler nr_requests rotational write_cache",
+        ),
+        (Safe, "logical_block_size physical_block_size max_request_bytes size_bytes start_sector"),
+        (Safe, "alignment_offset_bytes max_segments chunk_bytes"),
+    ]),
+    table::<Loss>(&[(Safe, "start_ts_ns end_ts_ns source kind events")]),
+    table::<Summary>(&[
+        (Name(Host), "host"),
+        (Devices, "device"),
+        (Name(Volume), "mapper_name"),
+        (Name(Cgroup), "cgroup"),
+        (
+            Safe,
+            "start_ts_ns end_ts_ns wall_drift_ns op is_top_layer gt_ns le_ns count bytes total_ns lost_events",
+        ),
+    ]),
+    table::<Trigger>(&[
+        (Name(Host), "host"),
+        (Rule, "rule"),
+        (Mixed(NameKind::ALL), "snapshot detail"),
+        (Safe, "start_ts_ns end_ts_ns wall_drift_ns"),
+    ]),
+    (BLOCK_TABLE, &[(Safe, EVENT)]),
+    (OPEN_TABLE, &[(Safe, EVENT), (Safe, "row")]),
+    table::<FileCall>(&[(
+        Safe,
+        "ts_ns dur_ns open_ns context id flags result io_wait_ns other_wait_ns first_queue_ns last_queue_ns",
+    )]),
+    table::<CallCount>(&[(Safe, "ts_ns dur_ns context gt_ns le_ns count")]),
+    table::<Throttle>(&[
+        (
+            Safe,
+            "ts_ns dur_ns open_ns context io_row queue_ts_ns planned_ns dirty_pages background_pages",
+        ),
+        (Safe, "limit_pages device_dirty_pages device_limit_pages"),
+    ]),
+    table::<Pass>(&[(Safe, "ts_ns dur_ns open_ns context pages")]),
+    table::<Commit>(&[(Safe, "ts_ns dur_ns context id transaction")]),
+];
+
+pub fn treatment(table: &str, column: &str) -> Option<Treatment> {
+    let (_, treatments) = TABLES.iter().find(|(name, _)| *name == table)?;
+    let listed = treatments.iter().find(|(_, names)| names.split(' ').any(|name| name == column));
+    listed.map(|&(treatment, _)| treatment)
+}
+
+/// The columns on disk that nobody has judged.
+pub fn unlisted() -> Vec<String> {
+    let all = catalog::tables()
+        .flat_map(|table| table.columns.iter().map(|column| (table.name, column.name)));
+    all.filter(|(table, column)| treatment(table, column).is_none())
+        .map(|(table, column)| format!("{table}.{column}"))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_column_on_disk_has_been_judged() {
+        assert_eq!(super::unlisted(), [""; 0]);
+    }
+}

@@ -1,0 +1,155 @@
+//! What could make an answer incomplete.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use iorec_schema::rows::loss_source;
+use iorec_schema::subject;
+
+use crate::time::Moment;
+
+/// Names in it are as recorded, so it must be escaped for wherever it is shown.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Warning {
+    DamagedSegment {
+        cause: String,
+    },
+    /// One of a recording's segments, none of which can be read.
+    UnreadableSegment {
+        cause: String,
+    },
+    /// A running recorder deletes its oldest segments.
+    DeletedSegment {
+        cause: String,
+    },
+    /// A summary's or a trigger's.
+    DamagedFile {
+        cause: String,
+    },
+    MissingSegments {
+        host: String,
+        since: Moment,
+        until: Moment,
+        count: i64,
+    },
+    /// They were deleted before a follower came to them.
+    SkippedSegments {
+        count: i64,
+    },
+    Lite {
+        host: String,
+    },
+    LostEvents {
+        host: String,
+        source: String,
+        events: i64,
+        since: Moment,
+        until: Moment,
+    },
+    ConcurrentRecorders {
+        host: String,
+        device: String,
+    },
+    ReusedName {
+        host: String,
+        device: String,
+        holders: usize,
+    },
+    /// It began before the period, and so is in no result.
+    EarlierOpenIo {
+        host: String,
+        began: Moment,
+    },
+    OnlySummaries,
+    NotRecorded {
+        host: String,
+        table: &'static str,
+        subjects: Vec<&'static str>,
+    },
+    /// About a capture that was imported.
+    Import(String),
+    /// Stands for so many more of the kind before it.
+    More(usize),
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::DamagedSegment { cause } => write!(out, "skipping a segment: {cause}"),
+            Self::UnreadableSegment { cause } => out.write_str(cause),
+            Self::DeletedSegment { cause } => {
+                write!(out, "skipping a segment that has been deleted: {cause}")
+            }
+            Self::DamagedFile { cause } => write!(out, "skipping a file: {cause}"),
+            Self::MissingSegments { host, since, until, count } => write!(
+                out,
+                "{host} has no data from {since} to {until}: {count} of its segments are missing or unreadable"
+            ),
+            Self::SkippedSegments { count } => write!(out, "{count} segments are missing here"),
+            Self::Lite { host } => write!(
+                out,
+                "{host} was recorded with --detail lite: an I/O is a whole request, with no process and no time before the driver"
+            ),
+            Self::LostEvents { host, source, events, since, until } => write!(
+                out,
+                "{host} lost {events} events between {since} and {until} ({source}: {}). \
+                 Counts may be too low, and the I/Os affected have no latency. See the loss table.",
+                cause_of_loss(source)
+            ),
+            Self::ConcurrentRecorders { host, device } => write!(
+                out,
+                "two recorders ran at once on {host}, so I/O on {device} may count twice; query one's folder"
+            ),
+            Self::ReusedName { host, device, holders } => write!(
+                out,
+                "{device} on {host} was {holders} different devices; a mapper name or a period tells them apart"
+            ),
+            Self::EarlierOpenIo { host, began } => write!(
+                out,
+                "an I/O or a call on {host} that began at {began} had not been seen to end; an earlier --since shows it"
+            ),
+            Self::OnlySummaries => out.write_str("only the summaries table covers that period"),
+            Self::NotRecorded { host, table, subjects } => {
+                let meanings: Vec<_> = subjects.iter().map(|name| subject::meaning(name)).collect();
+                let lacking = meanings.join("; ");
+                write!(out, "not recorded on {host}, and so missing from {table}: {lacking}")
+            }
+            Self::Import(sentence) => out.write_str(sentence),
+            Self::More(count) => write!(out, "and {count} more like these"),
+        }
+    }
+}
+
+fn cause_of_loss(source: &str) -> &'static str {
+    match source {
+        loss_source::RING_OVERFLOW => "the recorder fell behind; a larger --buffer helps",
+        loss_source::PROBE_SKIPPED => {
+            "the kernel skipped probe runs, possibly for devices that were not recorded"
+        }
+        loss_source::WRITE_FAILURE => "the recorder's folder was full or gone",
+        loss_source::UNEXPLAINED => "the kernel did not report some completions",
+        loss_source::CAPTURE_GAP => "the capture lacks them",
+        loss_source::MAP_FAILURE => "a table in the recorder was full",
+        _ => "a newer ioquery can say why",
+    }
+}
+
+/// Collects warnings as they arise, which may be in the middle of a scan on another thread.
+#[derive(Clone, Debug, Default)]
+pub struct Warnings(Arc<Mutex<Vec<Warning>>>);
+
+impl Warnings {
+    /// Those since the last call, each once, in the order in which they arose.
+    pub fn take(&self) -> Vec<Warning> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(crate) fn add(&self, warnings: impl IntoIterator<Item = Warning>) {
+        let mut pending = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for warning in warnings {
+            if !pending.contains(&warning) {
+                pending.push(warning);
+            }
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The words that flags take, with their help, and what each is in the library.
+
+use clap::ValueEnum;
+use iorec_analysis::analyses::{group, neighbours, top};
+use iorec_analysis::model::stage;
+use iorec_analysis::pseudonyms;
+
+/// Declares enums whose variants have the names of those in the library's.
+macro_rules! choices {
+    ($($name:ident for $library:ty { $($(#[$help:meta])* $variant:ident,)+ })+) => {$(
+        #[derive(Clone, Copy, ValueEnum)]
+        pub enum $name {
+            $($(#[$help])* $variant,)+
+        }
+
+        impl From<$name> for $library {
+            fn from(choice: $name) -> Self {
+                match choice {
+                    $($name::$variant => Self::$variant,)+
+                }
+            }
+        }
+    )+};
+}
+
+choices! {
+    Group for group::Group {
+        Device,
+        Op,
+        /// The submitter or caller
+        Process,
+        /// The process that caused the I/O
+        Owner,
+        File,
+        Cgroup,
+        Container,
+        Pod,
+        /// The systemd unit
+        Unit,
+    }
+
+    Stage for stage::Stage {
+        /// Queued to completed
+        Q2c,
+        /// Queued to dispatched
+        Q2d,
+        /// Dispatched to completed
+        D2c,
+        /// Below the lowest driver, followed down through stacked devices
+        Device,
+    }
+
+    Ranking for top::Ranking {
+        Iops,
+        Bytes,
+        Latency,
+        Depth,
+    }
+
+    PartyKind for neighbours::PartyKind {
+        Cgroup,
+        Process,
+    }
+
+    NameKind for pseudonyms::NameKind {
+        Host,
+        Process,
+        /// With the containers, pods and units that they name
+        Cgroup,
+        /// Paths, with their mount points
+        File,
+        /// Device-mapper and RAID names
+        Volume,
+        /// Serial numbers and WWIDs
+        Serial,
+    }
+}
+
+/// Each of a repeated flag's words, for the library.
+pub fn each<C: Copy + Into<T>, T>(choices: &[C]) -> Vec<T> {
+    choices.iter().map(|&choice| choice.into()).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Json,
+    Parquet,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ExportFormat {
+    /// The tables, partitioned by host and date
+    Parquet,
+    /// The same as CSV
+    Csv,
+    /// The same as Arrow IPC files
+    Arrow,
+    /// A trace for the Perfetto UI, in the Trace Event Format
+    Perfetto,
+    /// A version 7 stream for blkparse, btt, iowatcher and fio
+    Blktrace,
+}

@@ -1,0 +1,98 @@
+//! `ioquery diagnose`.
+
+use iorec_analysis::diagnosis::output::{document, evidence_table, flat, script};
+use iorec_analysis::diagnosis::{self, Advice, Finding, diagnose};
+use iorec_analysis::text::{duration, for_terminal, json_for_terminal};
+use iorec_analysis::time::Moment;
+
+use super::run::Run;
+use crate::cli::{Format, Scope};
+use crate::error::Error;
+use crate::output::{self, wrap};
+use crate::program::Program;
+
+const INDENT: &str = "   ";
+
+pub async fn run(program: &Program, scope: &Scope) -> Result<(), Error> {
+    let mut run = Run::start(program, scope)?;
+    let diagnosis = diagnose(&run.engine, &run.selection).await?;
+    let findings = &diagnosis.findings;
+    if scope.show_sql {
+        return run.print_sql(&script(findings));
+    }
+    match run.output.format {
+        Format::Json => {
+            let whole = document(&diagnosis)?;
+            run.output.lines(format!("{whole:#}").lines().map(json_for_terminal))
+        }
+        Format::Csv | Format::Parquet => {
+            diagnosis.notes.iter().for_each(|note| run.messages.note(note));
+            run.output.print_answer(flat(findings, run.engine.zone())?).await
+        }
+        Format::Table => {
+            if findings.is_empty() {
+                run.output.line(
+                    "No finding: nothing that was recorded matches a known cause of slow I/O.",
+                )?;
+            }
+            for (rank, finding) in (1..).zip(findings) {
+                print(rank, finding, &mut run)?;
+            }
+            let notes = diagnosis.caveats().into_iter();
+            let lines: Vec<_> =
+                notes.flat_map(|note| paragraph(&for_terminal(&note), " - ")).collect();
+            run.output.lines(lines.first().map(|_| "\nNotes:".to_owned()).into_iter().chain(lines))
+        }
+    }
+}
+
+fn paragraph(text: &str, first_indent: &'static str) -> Vec<String> {
+    let lines = wrap(text, output::width().clamp(30, 100) - INDENT.len()).into_iter().enumerate();
+    lines
+        .map(|(index, line)| [if index == 0 { first_indent } else { INDENT }, &line].concat())
+        .collect()
+}
+
+fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
+    let Finding { cause, scope, since_ns, until_ns, .. } = finding;
+    let place = match scope {
+        diagnosis::Scope::Host(host) => host.clone(),
+        _ => run.device_name(scope.host(), scope.name()),
+    };
+    let title = format!("{rank}. {cause} on {place}");
+    run.output.line(&format!("{}{}", if rank > 1 { "\n" } else { "" }, for_terminal(&title)))?;
+
+    let culprit = finding.culprit_name();
+    let process = finding.process.as_ref().and_then(|owner| owner.process());
+    let process = process.filter(|process| !culprit.contains(process));
+    let period = format!(
+        "{} for {}",
+        Moment::new(*since_ns, run.engine.zone()),
+        duration((until_ns - since_ns) as f64)
+    );
+    let facts = [
+        (
+            "Culprit",
+            Some(process.map_or(culprit.clone(), |process| format!("{culprit}, mostly {process}"))),
+        ),
+        ("Victim", finding.victim.as_ref().map(ToString::to_string)),
+        ("From", Some(period)),
+        ("Blocked", (finding.blocked_ns > 0).then(|| duration(finding.blocked_ns as f64))),
+    ];
+    run.output.lines(facts.iter().filter_map(|(name, value)| {
+        Some(format!("{INDENT}{name:<9}{}", for_terminal(value.as_ref()?)))
+    }))?;
+    run.output.line("")?;
+    run.output.lines(paragraph(&finding.summary, INDENT))?;
+    for evidence in &finding.evidence {
+        let mut table = evidence_table(evidence, run.engine.zone())?;
+        run.output.line(&format!("\n{INDENT}{}:", evidence.caption))?;
+        run.output.lines(table.take_lines(true).iter().map(|line| format!("{INDENT}  {line}")))?;
+    }
+    run.output.line("")?;
+    // A command stays on one line, to be pasted.
+    run.output.lines(finding.advice.iter().flat_map(|advice| match advice {
+        Advice::Command(command) => vec![format!("{INDENT}  {command}")],
+        Advice::Text(text) => paragraph(text, INDENT),
+    }))
+}

@@ -1,0 +1,87 @@
+//! `ioquery explain`.
+
+use iorec_analysis::analyses::explain::{Step, Target, explain};
+use iorec_analysis::formats::table::TextTable;
+use iorec_analysis::text::{duration, for_terminal, size};
+use iorec_analysis::time::Moment;
+
+use super::run::Run;
+use crate::cli::ExplainOptions;
+use crate::error::Error;
+use crate::output;
+use crate::program::Program;
+
+pub async fn run(program: &Program, options: &ExplainOptions) -> Result<(), Error> {
+    let mut run = Run::start(program, &options.scope)?;
+    let target = match (options.io_id, options.vfs_id) {
+        (Some(id), _) => Target::Io(id),
+        (_, Some(id)) => Target::Call(id),
+        _ => Target::Slowest,
+    };
+    let explanation = explain(&run.engine, &run.selection, target).await?;
+    if options.scope.show_sql {
+        run.print_sql(&explanation.sql)
+    } else if run.is_for_people() {
+        print(&explanation.steps, &mut run)
+    } else {
+        run.output.print_answer(explanation.to_answer(run.engine.zone())?).await
+    }
+}
+
+fn print(steps: &[Step], run: &mut Run) -> Result<(), Error> {
+    let Some(first) = steps.first() else {
+        run.note_none("call or I/O");
+        return Ok(());
+    };
+    let id = match (first.vfs_id, first.io_id) {
+        (Some(id), _) => format!("--call {id}"),
+        (_, id) => format!("--io {}", id.unwrap_or_default()),
+    };
+    let title = format!(
+        "{} by {} on {}, at {} ({id})",
+        first.step,
+        first.owner.as_deref().unwrap_or("the kernel"),
+        first.host,
+        Moment::new(first.ts, run.engine.zone()),
+    );
+    run.output.line(&format!("{}\n", for_terminal(&title)))?;
+
+    let (ahead, timed): (Vec<_>, Vec<_>) = steps.iter().partition(|step| step.is_of_others());
+    let columns = output::width().saturating_sub(70).clamp(10, 40);
+    let mut table = TextTable::with_headings(["step", "device", "", "detail"], [])
+        .with_numbers(2, ["at", "took"]);
+    for step in &timed {
+        let took = step.dur_ns.map(|ns| {
+            format!("{}{}", if step.is_open { "over " } else { "" }, duration(ns as f64))
+        });
+        table.push([
+            Some(format!("{}{}", "  ".repeat(step.depth), step.step)),
+            step.device.clone(),
+            Some(duration(step.offset_ns as f64)),
+            took,
+            Some(bar(step, first.dur_ns.unwrap_or(0), columns)),
+            Some(step.detail.clone().unwrap_or_default()),
+        ]);
+    }
+    run.output.table(table)?;
+    let Some(device) = ahead.first().and_then(|step| step.device.as_deref()) else { return Ok(()) };
+    run.output
+        .line(&format!("\nOther I/O on {} while that one was there:", for_terminal(device)))?;
+    let mut table = TextTable::with_headings(["where", "owner", "what"], ["ios", "bytes"]);
+    for step in ahead {
+        let [ios, bytes] =
+            [step.ios.map(|ios| ios.to_string()), step.bytes.map(|bytes| size(bytes as f64))];
+        table.push([Some(step.step.clone()), step.owner.clone(), step.detail.clone(), ios, bytes]);
+    }
+    run.output.table(table)
+}
+
+fn bar(step: &Step, whole_ns: i64, columns: usize) -> String {
+    let column = |ns: i64| {
+        (ns as f64 / whole_ns.max(1) as f64 * columns as f64).round().clamp(0.0, columns as f64)
+            as usize
+    };
+    let start = column(step.offset_ns).min(columns - 1);
+    let end = column(step.offset_ns + step.dur_ns.unwrap_or(0));
+    " ".repeat(start) + &if end > start { "█".repeat(end - start) } else { "▏".into() }
+}

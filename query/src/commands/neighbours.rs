@@ -1,0 +1,83 @@
+//! `ioquery neighbours`.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use iorec_analysis::analyses::neighbours::{self, PartyKind, Wait};
+use iorec_analysis::formats::table::TextTable;
+use iorec_analysis::text::{duration, for_terminal};
+
+use super::run::Run;
+use crate::cli::NeighboursOptions;
+use crate::error::Error;
+use crate::output::Output;
+use crate::program::Program;
+
+/// The most victims, and the most neighbours, in one disk's matrix.
+const MATRIX_SIDE: usize = 6;
+
+pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), Error> {
+    let mut run = Run::start(program, &options.scope)?;
+    let wanted = neighbours::Options { by: options.by.map(Into::into), limit: options.limit };
+    let found = neighbours::find(&run.engine, &run.selection, &wanted).await?;
+    if wanted.by.is_none() && found.by == PartyKind::Process {
+        run.messages.note("cgroups do not tell the parties apart, so these are processes");
+    }
+    if options.scope.show_sql {
+        return run.print_sql(&found.sql);
+    }
+    if !run.is_for_people() {
+        return run.output.print_answer(found.pairs).await;
+    }
+    let mut by_disk = BTreeMap::<_, Vec<_>>::new();
+    for wait in &found.waits {
+        by_disk.entry((&wait.host, &wait.device)).or_default().push(wait);
+    }
+    for ((host, device), waits) in by_disk {
+        let disk = run.device_name(host, device);
+        let title = format!("Time that each row waited for each column on {disk}:");
+        run.output.line(&for_terminal(&title))?;
+        print_matrix(&waits, &mut run.output)?;
+    }
+    let table = run.table_of(&found.pairs)?;
+    if table.rows.is_empty() {
+        run.messages.note("nobody waited for a neighbour");
+        return Ok(());
+    }
+    run.output.table(table)
+}
+
+/// The names with the longest waits.
+fn longest<'a>(waits: impl Iterator<Item = (&'a str, i64)>) -> Vec<&'a str> {
+    let mut sums = BTreeMap::<_, i64>::new();
+    waits.for_each(|(name, ns)| *sums.entry(name).or_default() += ns);
+    let mut sums = Vec::from_iter(sums);
+    sums.sort_by_key(|&(_, ns)| Reverse(ns));
+    sums.into_iter().take(MATRIX_SIDE).map(|(name, _)| name).collect()
+}
+
+fn print_matrix(waits: &[&Wait], output: &mut Output) -> Result<(), Error> {
+    const UNNAMED: [&str; 3] = ["others", "itself", "nobody"];
+    let victims = longest(waits.iter().map(|wait| (&*wait.victim, wait.wait_ns)));
+    let named =
+        longest(waits.iter().filter_map(|wait| Some((wait.aggressor.as_deref()?, wait.wait_ns))));
+    let column = |wait: &Wait| match named
+        .iter()
+        .position(|&name| wait.aggressor.as_deref() == Some(name))
+    {
+        Some(position) => position,
+        None => named.len() + UNNAMED.iter().position(|&kind| kind == wait.kind).unwrap_or(0),
+    };
+    let mut table = TextTable::with_headings(["victim"], named.iter().copied().chain(UNNAMED));
+    for victim in victims {
+        let mut sums = vec![None; named.len() + UNNAMED.len()];
+        for wait in waits.iter().filter(|wait| wait.victim == victim) {
+            *sums[column(wait)].get_or_insert(0) += wait.wait_ns;
+        }
+        let cells = sums.into_iter().map(|ns| ns.map(|ns| duration(ns as f64)));
+        table.push([Some(victim.to_owned())].into_iter().chain(cells));
+    }
+    table.remove_if_all_null("others");
+    output.indented_table("  ", table)?;
+    output.line("")
+}

@@ -1,0 +1,20 @@
+//! `ioquery sql`.
+
+use std::io::Read;
+
+use crate::cli::Source;
+use crate::error::Error;
+use crate::program::Program;
+
+pub async fn run(program: &Program, source: &Source, query: String) -> Result<(), Error> {
+    let query = if query == "-" { read_standard_input()? } else { query };
+    let engine = program.open(&source.recorded)?;
+    program.output(source.format)?.print(engine.run_script(&query).await?).await
+}
+
+fn read_standard_input() -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes).map_err(|cause| Error::Input(cause.to_string()))?;
+    String::from_utf8(bytes)
+        .map_err(|_| Error::Input("it is not UTF-8 text; save it as UTF-8".into()))
+}

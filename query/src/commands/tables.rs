@@ -1,0 +1,18 @@
+//! `ioquery tables`.
+
+use iorec_analysis::engine::tables::{FUNCTIONS, columns_of, doc, docs};
+
+use crate::error::Error;
+use crate::output::Output;
+
+pub async fn print(only: Option<&str>, output: &mut Output) -> Result<(), Error> {
+    let tables = match only {
+        Some(name) => vec![doc(name)?],
+        None => docs(),
+    };
+    if !output.is_for_people() {
+        return output.print_answer(columns_of(&tables)?).await;
+    }
+    let text: String = tables.iter().map(ToString::to_string).collect();
+    output.line(&format!("{text}{FUNCTIONS}"))
+}

@@ -1,0 +1,80 @@
+//! Follows the threads that are in a file operation, or are paused for dirtying pages, through
+//! `sched_switch`.
+
+use iorec_abi::Flags;
+use iorec_abi::calls::Call;
+
+use crate::calls;
+use crate::kernel::Task;
+use crate::pending::Entry;
+use crate::ring::now_ns;
+use crate::sleeps::{report_pause, settle};
+
+/// Task states are macros, which BTF lacks. /proc and the sched tracepoints make them stable:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L99-L129>
+const RUNNING: u32 = 0;
+const DEAD: u32 = 0x80;
+const KILLABLE: u32 = 0x102;
+
+programs! { btf_tracepoint, BtfTracePointContext:
+    sched_switch(context) {
+        let (is_preempted, state) = (context.arg::<u8>(0) != 0, context.arg::<u32>(3));
+        if !is_preempted && state != RUNNING {
+            fall_asleep(Task(context.arg(1)), state);
+        }
+        resume(Task(context.arg(2)))
+    }
+}
+
+#[inline(always)]
+fn entry_of(task: Task) -> Option<Entry> {
+    // The idle tasks have thread id zero, which is no key.
+    Some(task.tid()).filter(|&tid| tid != 0).and_then(|tid| Entry::find(tid.into()))
+}
+
+#[inline(never)]
+fn fall_asleep(task: Task, task_state: u32) -> bool {
+    let Some(entry) = entry_of(task) else { return false };
+    let state = &mut *entry.state;
+    settle(state, task);
+    let is_io_wait = task.is_in_io_wait();
+    if task_state == KILLABLE && is_io_wait {
+        state.pause.is_asleep = 1;
+    } else {
+        // A writer that asked not to block is told of a pause, and does not take it:
+        // https://github.com/gregkh/linux/blob/v6.12.122/mm/page-writeback.c#L2005-L2008
+        state.pause.start_ns = 0;
+    }
+    if task_state == DEAD || state.start_ns | state.pause.start_ns == 0 {
+        entry.release();
+    } else if state.start_ns != 0 {
+        // It may never return, and the recorder must be able to say what it was.
+        calls::note_caller(state, task);
+        calls::name(state);
+        (state.woke_ns, state.before_sleep) = (0, task.run_delay_ns());
+        // XFS waits for its metadata without telling the scheduler that it is I/O:
+        // https://github.com/gregkh/linux/blob/v6.12.122/fs/xfs/xfs_buf.c#L1688-L1698
+        let is_for_io = is_io_wait || state.call.has(Call::READS_METADATA);
+        if task.pending_bios().is_null() {
+            state.call.0 &= !Call::READS_METADATA;
+        }
+        (state.slept_ns, state.sleeps_for_io) = (now_ns(), is_for_io.into());
+    }
+    true
+}
+
+#[inline(always)]
+fn resume(task: Task) -> Option<()> {
+    let entry = entry_of(task)?;
+    let state = &mut *entry.state;
+    if state.woke_ns == 0 {
+        state.woke_ns = now_ns();
+    }
+    if state.pause.start_ns != 0 && state.pause.is_asleep != 0 {
+        report_pause(state, task, Flags::NONE);
+        if state.start_ns == 0 {
+            entry.release();
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,55 @@
+//! Measures one host's folder, and chooses what to delete from it.
+
+use std::io;
+use std::path::Path;
+
+use iorec_schema::layout::{SUMMARIES, TRIGGERS};
+
+use crate::folder::FileSet;
+use crate::host::text::list_folder;
+
+/// What a folder is counted as.
+pub const BLOCK_BYTES: u64 = 4096;
+/// Summaries and triggers outlast the segments of their time by this much.
+const STANDALONE_NS: i64 = 86_400_000_000_000;
+
+pub fn bytes_in(host: &Path) -> u64 {
+    let folders =
+        list_folder(host).into_iter().map(|folder| FileSet::all_in_folder(host, folder.as_ref()));
+    let sizes = folders
+        .filter(|content| !content.is_empty())
+        .map(|content| content.iter().map(|set| set.bytes).sum::<u64>() + BLOCK_BYTES);
+    Some(sizes.sum()).filter(|&bytes| bytes > 0).map_or(0, |bytes: u64| bytes + BLOCK_BYTES)
+}
+
+/// Returns the space freed.
+pub fn delete_oldest(host: &Path, wanted: u64, spared: Option<&Path>) -> io::Result<u64> {
+    let is_spared = |set: &FileSet| {
+        !set.is_segment() && set.files().any(|file| Some(&*host.join(file)) == spared)
+    };
+    let content = |folder: &str| {
+        let mut found = FileSet::all_in_folder(host, folder.as_ref());
+        found.retain(|set| !is_spared(set));
+        found
+    };
+    let hours = list_folder(host)
+        .into_iter()
+        .filter(|folder| ![SUMMARIES, TRIGGERS].contains(&folder.as_str()));
+    let mut candidates =
+        hours.map(|hour| content(&hour)).find(|found| !found.is_empty()).unwrap_or_default();
+    let horizon_ns = candidates
+        .first()
+        .map_or(i64::MAX, |oldest| oldest.name.start_ns.saturating_sub(STANDALONE_NS));
+    let standalone = [SUMMARIES, TRIGGERS].into_iter().flat_map(content);
+    candidates.splice(0..0, standalone.filter(|set| set.name.end_ns < horizon_ns));
+    let mut freed = 0;
+    for set in candidates {
+        if freed >= wanted {
+            break;
+        }
+        set.remove(host)?;
+        let has_folder = host.join(set.last_file()).parent().is_some_and(Path::exists);
+        freed += set.bytes + if has_folder { 0 } else { BLOCK_BYTES };
+    }
+    Ok(freed)
+}

@@ -1,0 +1,145 @@
+//! The flags of `iorec record`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+use super::rule::rule;
+use super::values::{buffer_size, duration, rotation, size, threshold};
+use crate::kernel::families::{Detail, Family};
+use crate::session::rules::Rule;
+
+pub const DEFAULT_OUT: &str = "/run/iorec";
+
+#[derive(Args)]
+pub struct RecordFlags {
+    /// Record only this device (sda, /dev/sda, 8:0, 8,0, or a link), those beneath it and the file
+    /// systems on it. May be repeated [default: all]
+    #[arg(short, long = "device", value_name = "DEV")]
+    pub devices: Vec<String>,
+    /// Record only what is charged to this cgroup or one below it
+    #[arg(long, value_name = "PATH")]
+    pub cgroup: Option<String>,
+    /// Folder for the recording. It must not be on a recorded disk
+    #[arg(short, long, value_name = "DIR", default_value = DEFAULT_OUT)]
+    pub out: PathBuf,
+    /// Write to a recorded disk all the same, and leave the recorder's own I/O out
+    #[arg(long)]
+    pub allow_feedback: bool,
+    /// What to call this host [default: its host name]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub host_name: Option<String>,
+    /// A TOML file whose keys are these flags. The command line overrides it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Stop after this long, such as 30s or 1h30m
+    #[arg(long, value_name = "T", value_parser = duration)]
+    pub duration: Option<Duration>,
+    /// Probe families, separated by commas
+    #[arg(
+        long,
+        value_name = "FAMILIES",
+        value_delimiter = ',',
+        default_value = "block,writeback,vfs",
+        default_value_if("detail", "lite", "block")
+    )]
+    pub probes: Vec<FamilyFlag>,
+    /// Keep a row for each file operation that takes this long; 0 keeps all. All are counted
+    #[arg(long, value_name = "T", default_value = "1ms", value_parser = threshold)]
+    pub vfs_min: Duration,
+    #[arg(long, default_value = "standard")]
+    pub detail: DetailFlag,
+    /// Kernel memory for events on their way to the recorder, over all CPUs
+    /// [default: 5 MiB a CPU, at most 40 MiB]
+    #[arg(long, value_name = "SIZE", value_parser = buffer_size)]
+    pub buffer: Option<u64>,
+    /// Seal a segment after this long
+    #[arg(long, value_name = "T", default_value = "10s", value_parser = rotation)]
+    pub rotate: Duration,
+    /// Seal a segment when it reaches this size
+    #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = size)]
+    pub rotate_size: u64,
+    /// Delete the oldest segments in the folder to stay within this size
+    /// [default: 256 MiB, or a quarter of the file system if that is less]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub keep: Option<u64>,
+    /// Delete segments when they are this old [default: only for room]
+    #[arg(long, value_name = "T", value_parser = duration)]
+    pub keep_for: Option<Duration>,
+    /// Keep the summaries of each minute for this long, within an eighth of --keep
+    #[arg(long, value_name = "T", default_value = "1d", value_parser = duration)]
+    pub keep_summaries_for: Duration,
+    /// Room for snapshots, on top of --keep [default: half of --keep]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Snapshots")]
+    pub keep_snapshots: Option<u64>,
+    /// Take a snapshot on: latency=T, vfs=T, throttle=T, stuck=T, pressure=N%, error. KIND=off
+    /// removes a rule, and none all of them. May be repeated [default: error, latency=1s, stuck=5s]
+    #[arg(long, value_name = "RULE", value_parser = rule, value_delimiter = ',', help_heading = "Snapshots")]
+    pub snapshot_on: Vec<Rule>,
+    /// How far such a snapshot reaches back from the start of what fired
+    #[arg(long, value_name = "T", default_value = "2m", value_parser = duration, help_heading = "Snapshots")]
+    pub snapshot_before: Duration,
+    /// How long it goes on afterwards
+    #[arg(long, value_name = "T", default_value = "30s", value_parser = duration, help_heading = "Snapshots")]
+    pub snapshot_after: Duration,
+    /// How long a rule rests after it has fired
+    #[arg(long, value_name = "T", default_value = "10m", value_parser = duration, help_heading = "Snapshots")]
+    pub snapshot_cooldown: Duration,
+    /// Also send segments to file:///DIR, s3://BUCKET/PREFIX or a collector's http(s)://HOST:PORT
+    #[arg(long, value_name = "URL", help_heading = "Uploads")]
+    pub upload: Option<String>,
+    /// Send only snapshots
+    #[arg(long, requires = "upload", help_heading = "Uploads")]
+    pub upload_only_snapshots: bool,
+    /// File with the collector's token [default: the variable IOREC_TOKEN]
+    #[arg(long, value_name = "FILE", requires = "upload", help_heading = "Uploads")]
+    pub token_file: Option<PathBuf>,
+    /// Trust only these PEM certificates for the collector [default: the system's]
+    #[arg(long, value_name = "FILE", requires = "upload", help_heading = "Uploads")]
+    pub tls_ca: Option<PathBuf>,
+    /// Run this command, stop when it ends, and exit with its status
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FamilyFlag {
+    /// The block layer, with waits for cgroup limits, QoS and free requests
+    Block,
+    /// Flusher passes, dirty throttling, journal commits, and who dirtied what is written
+    Writeback,
+    /// File operations, and what they waited for
+    Vfs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DetailFlag {
+    /// Only each request's time in the device, and its cgroup
+    Lite,
+    /// Every step of every I/O
+    Standard,
+    /// Also plugs and unplugs
+    Full,
+}
+
+impl From<FamilyFlag> for Family {
+    fn from(flag: FamilyFlag) -> Self {
+        match flag {
+            FamilyFlag::Block => Self::Block,
+            FamilyFlag::Writeback => Self::Writeback,
+            FamilyFlag::Vfs => Self::Vfs,
+        }
+    }
+}
+
+impl From<DetailFlag> for Detail {
+    fn from(flag: DetailFlag) -> Self {
+        match flag {
+            DetailFlag::Lite => Self::Lite,
+            DetailFlag::Standard => Self::Standard,
+            DetailFlag::Full => Self::Full,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Lengths of time and sizes, as people type them.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::time::Duration;
+
+use jiff::{Span, SpanRelativeTo};
+
+const MIN_ROTATE: Duration = Duration::from_millis(100);
+/// The most that a BPF array can be mapped with on every supported kernel.
+const MAX_BUFFER: u64 = 2 << 30;
+
+/// A bare number is seconds.
+pub fn length_of_time(text: &str) -> Option<Duration> {
+    match text.trim().parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => text.trim().parse::<Span>().ok().and_then(|span| {
+            span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+        }),
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    length_of_time(text)
+        .filter(|duration| !duration.is_zero())
+        .ok_or_else(|| "expected a length of time above zero, such as 500ms, 30s or 1h30m".into())
+}
+
+/// A bare number could be meant in any unit, and in seconds it would quietly keep nothing.
+pub fn threshold(text: &str) -> Result<Duration, String> {
+    length_of_time(text)
+        .filter(|length| length.is_zero() || text.trim().parse::<f64>().is_err())
+        .filter(|length| i64::try_from(length.as_nanos()).is_ok())
+        .ok_or_else(|| "expected 0, or a length of time with its unit, such as 100us or 5ms".into())
+}
+
+pub fn rotation(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?)
+        .filter(|&period| period >= MIN_ROTATE)
+        .ok_or_else(|| format!("the shortest rotation is {MIN_ROTATE:?}"))
+}
+
+/// K, M and G are powers of 1024, as for dd and fio; KB, MB and GB are powers of 1000.
+pub fn size(text: &str) -> Result<u64, String> {
+    let text = text.trim();
+    let is_bare_prefix = text.ends_with(|last: char| "KMGTkmgt".contains(last));
+    let size =
+        format!("{text}{}", if is_bare_prefix { "iB" } else { "" }).parse::<bytesize::ByteSize>();
+    size.ok()
+        .map(|size| size.as_u64())
+        .filter(|&bytes| bytes > 0)
+        .ok_or_else(|| "expected a size above zero, such as 512K, 64MiB or 1GB".into())
+}
+
+pub fn buffer_size(text: &str) -> Result<u64, String> {
+    Some(size(text)?)
+        .filter(|&bytes| bytes <= MAX_BUFFER)
+        .ok_or_else(|| "the largest buffer is 2 GiB".into())
+}
+
+pub fn address(text: &str) -> Result<SocketAddr, String> {
+    let found = text.trim().to_socket_addrs().ok().and_then(|mut all| all.next());
+    found
+        .ok_or_else(|| "expected an address and a port, such as 127.0.0.1:7447 or [::]:7447".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_as_people_type_them() {
+        for (text, millis) in [
+            ("30", 30_000),
+            ("0.5", 500),
+            ("1h30m", 5_400_000),
+            (" 2 min", 120_000),
+            ("1d", 86_400_000),
+        ] {
+            assert_eq!(duration(text), Ok(Duration::from_millis(millis)), "{text}");
+        }
+        for text in ["", "0", "-5s", "soon", "nan", "1 month"] {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_threshold_needs_a_unit_unless_it_is_zero() {
+        for (text, micros) in
+            [("0", 0), ("0ms", 0), ("100us", 100), ("100µs", 100), ("1.5ms", 1500)]
+        {
+            assert_eq!(threshold(text), Ok(Duration::from_micros(micros)), "{text}");
+        }
+        for text in ["", "5", "-1ms", "fast", "400000d"] {
+            assert!(threshold(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn sizes_as_people_type_them() {
+        for (text, bytes) in [
+            ("4096", 4096),
+            ("64M", 64 << 20),
+            ("64m", 64 << 20),
+            ("1.5 GiB", 3 << 29),
+            ("2MB", 2_000_000),
+        ] {
+            assert_eq!(size(text), Ok(bytes), "{text}");
+        }
+        for text in ["", "0", "-1M", "lots"] {
+            assert!(size(text).is_err(), "{text}");
+        }
+    }
+}

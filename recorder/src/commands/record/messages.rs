@@ -1,0 +1,94 @@
+//! The words for what a run reports.
+
+use bytesize::ByteSize;
+use iorec_schema::terminal::{Spelling, escape};
+
+use crate::error::first_line;
+use crate::status::Status;
+use crate::upload::UploadState;
+use crate::{session, store, upload};
+
+/// It follows `iorec: `.
+pub fn describe(notice: session::Notice) -> String {
+    use session::Notice;
+    match notice {
+        Notice::MaySwapToRecorded { folder, chain } => format!(
+            "note: {} is a tmpfs, which can swap to {chain}, a recorded device; mount it with noswap to prevent that",
+            folder.display()
+        ),
+        Notice::WritesFailing(error) => {
+            format!("warning: {error}\n  Events are counted as lost until that is mended.")
+        }
+        Notice::WritesRecovered => "segments are being written again".into(),
+        Notice::LosingEvents => {
+            "warning: events are being lost; `ioquery info` will show how many and why".into()
+        }
+        Notice::RuleFired { rule, detail, snapshot } => {
+            let fired = format!("{rule} fired: {}", escape(&detail, Spelling::Rust));
+            match snapshot {
+                Ok(folder) => format!("{fired}; snapshot {}", folder.display()),
+                Err(error) => format!("warning: {fired}; no snapshot: {error}"),
+            }
+        }
+        Notice::Store(notice) => describe_store(notice),
+    }
+}
+
+fn describe_store(notice: store::Notice) -> String {
+    use store::Notice;
+    match notice {
+        Notice::LimitTooSmall { least_bytes } => format!(
+            "warning: --keep is under {}, so it holds few segments and may be passed",
+            ByteSize(least_bytes)
+        ),
+        Notice::RingFull { folder } => {
+            format!(
+                "{} has reached --keep, so its oldest segments are being deleted",
+                folder.display()
+            )
+        }
+        Notice::Suspended(error) => format!("warning: {}", first_line(&error)),
+        Notice::CannotDelete { file, cause } => {
+            format!("cannot delete {}: {cause}", file.display())
+        }
+        Notice::SummaryLost(error) => format!("warning: a summary is lost: {error}"),
+        Notice::SnapshotDeleted { name } => format!("deleted snapshot {name} to make room"),
+        Notice::SnapshotFull { name } => {
+            format!("snapshot {name} ends early, as it has its share of --keep-snapshots")
+        }
+        Notice::SnapshotCutShort { name, cause } => {
+            format!("warning: snapshot {name} ends early: {cause}")
+        }
+        Notice::Upload(notice) => describe_upload(notice),
+    }
+}
+
+fn describe_upload(notice: upload::Notice) -> String {
+    use upload::Notice;
+    match notice {
+        Notice::Unencrypted { host } => {
+            format!("warning: file names, and any token, go to {host} unencrypted; use https")
+        }
+        Notice::Refused { file, refusal } => {
+            format!("warning: not uploading {}: {refusal}", file.display())
+        }
+        Notice::Outage { problem } => {
+            format!("warning: cannot upload: {problem}\n  Segments wait in the ring.")
+        }
+        Notice::Recovered { dropped } => {
+            format!("uploading again; {dropped} segments have been dropped so far")
+        }
+    }
+}
+
+pub fn upload_totals(UploadState { sent, dropped, backlog, error, .. }: &UploadState) -> String {
+    let cause = error.as_ref().map(|error| format!(" ({error})")).unwrap_or_default();
+    format!(
+        "segments uploaded: {sent}; dropped: {dropped}; left for the next run: {backlog}{cause}"
+    )
+}
+
+pub fn totals(Status { events, segments, written_bytes, lost_events, .. }: &Status) -> String {
+    let (plural, size) = (if *segments == 1 { "" } else { "s" }, ByteSize(*written_bytes));
+    format!("recorded {events} events in {segments} segment{plural} ({size}); {lost_events} lost")
+}

@@ -1,0 +1,60 @@
+//! A recorder's status in Prometheus's text format.
+
+use crate::status::Status;
+
+pub fn metrics(status: &Status) -> String {
+    let is_set = |error: &Option<String>| f64::from(u8::from(error.is_some()));
+    let mut metrics = vec![
+        ("uptime_seconds", "Time since recording began", status.uptime_seconds),
+        ("events_total", "Events recorded", status.events as f64),
+        ("events_per_second", "Events over the last few seconds", status.events_per_second),
+        ("lost_events_total", "Events known to be missing", status.lost_events as f64),
+        ("segments_total", "Segments sealed", status.segments as f64),
+        ("written_bytes_total", "Space that sealed segments took", status.written_bytes as f64),
+        (
+            "written_bytes_per_second",
+            "The same over the last few seconds",
+            status.written_bytes_per_second,
+        ),
+        (
+            "write_failing",
+            "Whether the last segment could not be written",
+            is_set(&status.write_error),
+        ),
+        ("ring_bytes", "Space that sealed segments and summaries take", status.ring_bytes as f64),
+        ("ring_limit_bytes", "The --keep setting", status.ring_limit_bytes as f64),
+        ("ring_reach_seconds", "Age of the oldest segment", status.ring_reach_seconds),
+        ("summaries_reach_seconds", "Age of the oldest summary", status.summaries_reach_seconds),
+        ("snapshots", "Snapshots kept", status.snapshots as f64),
+        ("snapshot_bytes", "Space that they take", status.snapshot_bytes as f64),
+        (
+            "snapshot_limit_bytes",
+            "The --keep-snapshots setting",
+            status.snapshot_limit_bytes as f64,
+        ),
+        ("cpu_seconds_total", "CPU time of the recorder, without its probes'", status.cpu_seconds),
+        ("resident_bytes", "Resident memory of the recorder", status.resident_bytes as f64),
+    ];
+    metrics.extend(status.upload.iter().flat_map(|upload| {
+        [
+            ("upload_sent_segments_total", "Segments uploaded", upload.sent as f64),
+            (
+                "upload_dropped_segments_total",
+                "Segments deleted or refused before they were uploaded",
+                upload.dropped as f64,
+            ),
+            ("upload_backlog_segments", "Segments waiting", upload.backlog as f64),
+            (
+                "upload_backlog_bytes",
+                "Space that all that is waiting takes",
+                upload.backlog_bytes as f64,
+            ),
+            ("upload_failing", "Whether the last try failed", is_set(&upload.error)),
+        ]
+    }));
+    let describe = |(name, help, value): (&str, &str, f64)| {
+        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+        format!("# HELP iorec_{name} {help}.\n# TYPE iorec_{name} {kind}\niorec_{name} {value}")
+    };
+    metrics.into_iter().map(describe).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,30 @@
+//! `iorec status`: how a recorder is doing.
+
+mod metrics;
+pub mod text;
+
+use std::path::Path;
+
+use super::error::Error;
+use super::flags::StatusFormat;
+use super::terminal::print;
+use crate::control;
+use crate::error::SystemError;
+use crate::status::Status;
+use crate::store::snapshots;
+
+pub fn run(folder: &Path, format: StatusFormat) -> Result<(), Error> {
+    let status = control::ask_status(folder)?;
+    // Counted here, as it takes a while.
+    let all = snapshots::list(folder);
+    let status =
+        Status { snapshots: all.len() as u64, snapshot_bytes: snapshots::bytes(&all), ..status };
+    print(&match format {
+        StatusFormat::Table => text::table(&status),
+        StatusFormat::Json => {
+            serde_json::to_string_pretty(&status).map_err(SystemError::trying_to("write JSON"))?
+        }
+        StatusFormat::Prometheus => metrics::metrics(&status),
+    });
+    Ok(())
+}

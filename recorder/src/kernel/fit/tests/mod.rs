@@ -1,0 +1,6 @@
+//! Fits the probes to stored kernels.
+
+mod refusals;
+mod stored;
+mod subjects;
+mod values;

@@ -1,0 +1,197 @@
+//! The reading end of the per-CPU rings: merges them into one stream, in causal order.
+//!
+//! A probe commits its record before the kernel moves the I/O on. So once the clock has passed
+//! `T`, every cause of a record stamped `T` or earlier is in some ring, and merging by time up to
+//! `T` cannot put an effect before its cause.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use iorec_abi::tables::PerRing;
+use iorec_abi::{Header, RingSlot, WAKE_DIVISOR, failure, kind};
+
+use super::mapped::MappedArray;
+use super::ring_size::RingSize;
+
+/// The most records that are passed on at once. The probes get their slots back as often.
+pub const MAX_RUN: usize = 256;
+
+/// What the probes could not deliver since the last look.
+pub struct Overflow {
+    /// Monotonic. The start is missing if a race hid it.
+    pub start_ns: Option<u64>,
+    pub end_ns: u64,
+    pub records: [u64; kind::COUNT],
+    pub failures: [u64; failure::NAMES.len()],
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    position: u64,
+    /// How far the probes have been told, which is not after every record, to spare their cache line.
+    released: u64,
+    /// The ring's head when the merge began.
+    end: u64,
+    last_ts_ns: u64,
+}
+
+/// What follows a run of records.
+enum Next {
+    /// A record with this time, which is too late for the run.
+    Later(u64),
+    /// The run is as long as it may be.
+    More,
+    Empty,
+    /// Reserved but not yet written. It may hide records behind it.
+    Busy,
+}
+
+pub struct Rings {
+    size: RingSize,
+    states: Vec<MappedArray<PerRing>>,
+    slots: Vec<MappedArray<RingSlot>>,
+    cursors: Vec<Cursor>,
+}
+
+/// One word of a ring's state.
+macro_rules! state {
+    ($rings:expr, $ring:expr, $($field:tt)+) => {
+        // SAFETY: the word is mapped and aligned, and probes access it only as a whole.
+        unsafe { AtomicU64::from_ptr(&raw mut (*$rings.states[$ring].pointer(0)).state.$($field)+) }
+    };
+}
+
+impl Rings {
+    /// For each ring, one state and `1 << size.shift` slots, all of which start as zeros.
+    pub(super) fn new(
+        size: RingSize,
+        states: Vec<MappedArray<PerRing>>,
+        slots: Vec<MappedArray<RingSlot>>,
+    ) -> Self {
+        assert!(slots.iter().all(|ring| ring.length() == 1 << size.shift));
+        Self { size, states, slots, cursors: vec![Cursor::default(); size.rings as usize] }
+    }
+
+    /// Passes on the records stamped up to `until_ns`, which must be in the past. Returns the time
+    /// up to which the stream is now complete, which is earlier if a probe was caught mid-write.
+    pub fn merge<E>(
+        &mut self,
+        mut until_ns: u64,
+        mut sink: impl FnMut(&[RingSlot]) -> Result<(), E>,
+    ) -> Result<u64, E> {
+        let mut waiting = BinaryHeap::new();
+        for ring in 0..self.cursors.len() {
+            self.cursors[ring].end = state!(self, ring, head).load(SeqCst);
+            waiting.push(Reverse((0, ring)));
+        }
+        while let Some(Reverse((_, ring))) = waiting.pop() {
+            let turn_ends_ns = waiting.peek().map_or(u64::MAX, |next| next.0.0).min(until_ns);
+            let mut cursor = self.cursors[ring];
+            loop {
+                let (run, next) = self.run(ring, &cursor, turn_ends_ns);
+                if let Some(last) = run.last() {
+                    cursor.last_ts_ns = last.ts_ns.max(cursor.last_ts_ns);
+                    sink(run)?;
+                    cursor.position += run.len() as u64;
+                    if cursor.position - cursor.released >= MAX_RUN as u64 {
+                        cursor.released = cursor.position;
+                        state!(self, ring, tail).store(cursor.position, Release);
+                    }
+                }
+                match next {
+                    Next::More => continue,
+                    Next::Later(ts_ns) if ts_ns <= until_ns => waiting.push(Reverse((ts_ns, ring))),
+                    Next::Busy => until_ns = until_ns.min(cursor.last_ts_ns),
+                    Next::Later(_) | Next::Empty => {}
+                }
+                break;
+            }
+            self.cursors[ring] = cursor;
+        }
+        for (ring, cursor) in self.cursors.iter_mut().enumerate() {
+            cursor.released = cursor.position;
+            state!(self, ring, tail).store(cursor.position, Release);
+        }
+        Ok(until_ns)
+    }
+
+    /// The ring's next records that lie side by side, and are stamped up to `until_ns`.
+    #[inline]
+    fn run(&self, ring: usize, cursor: &Cursor, until_ns: u64) -> (&[RingSlot], Next) {
+        let shift = self.size.shift;
+        let start = (cursor.position & ((1 << shift) - 1)) as usize;
+        let left = (cursor.end - cursor.position) as usize;
+        let limit = left.min((1 << shift) - start).min(MAX_RUN);
+        let first = self.slots[ring].pointer(start);
+        let lap_bit = Header::new(0, Header::LAP, 0).0;
+        let last_lap = if (cursor.position >> shift) & 1 == 0 { 0 } else { lap_bit };
+        // SAFETY: the slots up to `limit` are within the ring, and a header is only ever written
+        // as a whole. Once it shows this lap, the probe has finished with the slot, and none will
+        // touch it until the tail has moved past it.
+        unsafe {
+            let run = |length| std::slice::from_raw_parts(first, length);
+            let is_written = |length| {
+                AtomicU32::from_ptr(&raw mut (*first.add(length)).header.0).load(Acquire) & lap_bit
+                    != last_lap
+            };
+            let is_due = |length| is_written(length) && (*first.add(length)).ts_ns <= until_ns;
+            // In steps that the compiler unrolls.
+            let mut sure = 0;
+            while sure + 8 <= limit && (0..8).all(|step| is_due(sure + step)) {
+                sure += 8;
+            }
+            for length in sure..limit {
+                if !is_written(length) {
+                    return (run(length), Next::Busy);
+                }
+                let ts_ns = (*first.add(length)).ts_ns;
+                if ts_ns > until_ns {
+                    return (run(length), Next::Later(ts_ns));
+                }
+            }
+            (run(limit), if limit == left { Next::Empty } else { Next::More })
+        }
+    }
+
+    pub fn has_backlog(&self) -> bool {
+        let mark = (1 << self.size.shift) / WAKE_DIVISOR;
+        self.cursors
+            .iter()
+            .enumerate()
+            .any(|(ring, cursor)| state!(self, ring, head).load(SeqCst) - cursor.position >= mark)
+    }
+
+    pub fn take_overflow(&self) -> Option<Overflow> {
+        let mut overflow = Overflow {
+            start_ns: Some(u64::MAX),
+            end_ns: 0,
+            records: [0; kind::COUNT],
+            failures: Default::default(),
+        };
+        let take = |counter: &AtomicU64| {
+            if counter.load(SeqCst) == 0 { 0 } else { counter.swap(0, SeqCst) }
+        };
+        for ring in 0..self.cursors.len() {
+            let start_ns = take(state!(self, ring, loss_start_ns));
+            let mut lost_here = 0;
+            for (kind, total) in overflow.records.iter_mut().enumerate() {
+                let lost = take(state!(self, ring, lost[kind]));
+                (*total, lost_here) = (*total + lost, lost_here + lost);
+            }
+            if lost_here > 0 {
+                overflow.start_ns = overflow.start_ns.min((start_ns != 0).then_some(start_ns));
+                overflow.end_ns = overflow.end_ns.max(state!(self, ring, loss_end_ns).load(SeqCst));
+            }
+            for (failure, total) in overflow.failures.iter_mut().enumerate() {
+                *total += take(state!(self, ring, failures[failure]));
+            }
+        }
+        (overflow.end_ns != 0 || overflow.failures.iter().any(|&count| count > 0))
+            .then_some(overflow)
+    }
+}
+
+#[cfg(test)]
+mod tests;

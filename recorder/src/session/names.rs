@@ -1,0 +1,44 @@
+//! Gives names to the numbers in the probes' records.
+
+use iorec_schema::rows::Device;
+use iorec_tracker::Namer;
+
+use crate::host::cgroups::CgroupNames;
+use crate::host::devices::Devices;
+use crate::host::files::FileNames;
+use crate::host::mounts::Mounts;
+use crate::kernel::operations::Operations;
+
+pub struct HostNames {
+    pub operations: Operations,
+    pub cgroups: CgroupNames,
+    pub devices: Devices,
+    pub files: FileNames,
+    pub mounts: Mounts,
+}
+
+impl Namer for HostNames {
+    fn operation(&self, op_flags: u32) -> (String, i64) {
+        self.operations.describe(op_flags)
+    }
+
+    fn cgroup(&self, id: u32) -> Option<String> {
+        self.cgroups.path(id)
+    }
+
+    fn device(&mut self, number: u32) -> Device {
+        self.devices.describe(number)
+    }
+
+    fn file(&self, key: u64) -> Option<String> {
+        self.files.path(key).map(str::to_owned)
+    }
+
+    fn writeback_reason(&self, code: u8) -> String {
+        self.operations.writeback_reason(code)
+    }
+
+    fn backing_device(&self, number: u32) -> u32 {
+        self.mounts.backing_devices.get(&number).copied().unwrap_or(number)
+    }
+}

@@ -1,0 +1,28 @@
+//! What a run reports while it goes on.
+
+use std::path::PathBuf;
+
+use iorec_segment::WriteError;
+
+use crate::store::{self, SnapshotError};
+
+#[derive(Debug)]
+pub enum Notice {
+    /// The folder is on a tmpfs that can swap to a recorded device, by way of `chain`.
+    MaySwapToRecorded {
+        folder: PathBuf,
+        chain: String,
+    },
+    /// Segments have begun to be lost.
+    WritesFailing(WriteError),
+    WritesRecovered,
+    /// It comes once in a run.
+    LosingEvents,
+    /// `detail` holds names from the host, which are not safe to show as they are.
+    RuleFired {
+        rule: String,
+        detail: String,
+        snapshot: Result<PathBuf, SnapshotError>,
+    },
+    Store(store::Notice),
+}

@@ -1,0 +1,41 @@
+//! What the store reports while it runs.
+
+use std::io;
+use std::path::PathBuf;
+
+use iorec_segment::WriteError;
+
+use super::error::{Error, SnapshotError};
+use crate::upload;
+
+#[derive(Debug)]
+pub enum Notice {
+    /// The ring's limit is too small to be kept to.
+    LimitTooSmall {
+        least_bytes: u64,
+    },
+    /// Segments have begun to go for want of room.
+    RingFull {
+        folder: PathBuf,
+    },
+    /// The folder has gone, and cannot be made again.
+    Suspended(Error),
+    CannotDelete {
+        file: PathBuf,
+        cause: io::Error,
+    },
+    SummaryLost(WriteError),
+    /// It went to make room for another.
+    SnapshotDeleted {
+        name: String,
+    },
+    /// It has had its share of the room for snapshots, and takes no more segments.
+    SnapshotFull {
+        name: String,
+    },
+    SnapshotCutShort {
+        name: String,
+        cause: SnapshotError,
+    },
+    Upload(upload::Notice),
+}

@@ -1,0 +1,20 @@
+//! Where the recording is kept, and how much of it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub struct Options {
+    pub folder: PathBuf,
+    /// The group of the folders that root makes.
+    pub group: Option<u32>,
+    /// The most that a segment takes. Small limits below make it less.
+    pub segment_bytes: u64,
+    /// By default 256 MiB, or a quarter of the file system if that is less.
+    pub keep_bytes: Option<u64>,
+    /// By default segments go only for want of room.
+    pub keep_for: Option<Duration>,
+    pub keep_summaries_for: Duration,
+    /// On top of `keep_bytes`, and by default half of it.
+    pub snapshot_bytes: Option<u64>,
+    pub uploads_only_snapshots: bool,
+}

@@ -1,0 +1,165 @@
+//! Takes snapshots, and keeps one open for the time after its trigger.
+
+use std::path::{Path, PathBuf};
+
+use iorec_schema::layout::SNAPSHOTS;
+use iorec_schema::rows::Trigger;
+
+use super::error::SnapshotError;
+use super::notice::Notice;
+use super::ring::Ring;
+use super::snapshots::{self, MANUAL};
+use super::uploads::Uploads;
+use crate::error::FileError;
+use crate::folder::FileSet;
+use crate::notice::Notifier;
+
+/// How far the summaries in a snapshot reach back from its start.
+const SUMMARIES_NS: i64 = 3_600_000_000_000;
+/// Set aside for the files that say what fired.
+const TRIGGER_BYTES: u64 = 32 << 10;
+
+/// What fired, and the time that its snapshot should cover.
+pub struct SnapshotRequest {
+    pub trigger: Trigger,
+    pub since_ns: i64,
+    pub until_ns: i64,
+}
+
+impl SnapshotRequest {
+    fn is_manual(&self) -> bool {
+        self.trigger.rule == MANUAL
+    }
+}
+
+/// A snapshot that still takes each new segment.
+struct OpenSnapshot {
+    name: String,
+    until_ns: i64,
+    room: u64,
+}
+
+pub struct Snapshotter {
+    root: PathBuf,
+    /// For all snapshots together.
+    pub limit_bytes: u64,
+    open: Option<OpenSnapshot>,
+    notifier: Notifier<Notice>,
+}
+
+impl Snapshotter {
+    pub fn new(root: &Path, limit_bytes: u64, notifier: Notifier<Notice>) -> Self {
+        Self { root: root.to_owned(), limit_bytes, open: None, notifier }
+    }
+
+    pub fn folder(&self, name: &str) -> PathBuf {
+        self.root.join(SNAPSHOTS).join(name)
+    }
+
+    fn budget(&self) -> u64 {
+        self.limit_bytes.saturating_sub(TRIGGER_BYTES)
+    }
+
+    /// Returns the snapshot's name. A rule that fires while one is open prolongs that one.
+    pub fn take(
+        &mut self,
+        request: &SnapshotRequest,
+        drift_ns: i64,
+        ring: &Ring,
+        uploads: &Uploads,
+    ) -> Result<String, SnapshotError> {
+        let open = self
+            .open
+            .as_ref()
+            .filter(|open| !request.is_manual() && self.folder(&open.name).exists());
+        let name = match open {
+            Some(open) => open.name.clone(),
+            None => self.create(request, drift_ns, ring, uploads)?,
+        };
+        if let Some(open) = self.open.as_mut().filter(|open| open.name == name) {
+            open.until_ns = request.until_ns.max(open.until_ns);
+        }
+        Ok(name)
+    }
+
+    /// What does not fit is cut from the start. A snapshot gets half of the budget, so that it leaves
+    /// the one before it. A rule's keeps half of that for the time after its trigger, if it can.
+    fn create(
+        &mut self,
+        request: &SnapshotRequest,
+        drift_ns: i64,
+        ring: &Ring,
+        uploads: &Uploads,
+    ) -> Result<String, SnapshotError> {
+        let (budget, is_manual) = (self.budget(), request.is_manual());
+        let whole = budget / 2;
+        let before = if is_manual { whole } else { whole / 2 };
+        let (mut chosen, mut bytes) = (Vec::new(), 0);
+        for (series, since_ns) in
+            [(&ring.segments, request.since_ns), (&ring.summaries, request.since_ns - SUMMARIES_NS)]
+        {
+            for entry in series.entries.iter().rev().take_while(|entry| entry.end_ns > since_ns) {
+                let room = match entry.end_ns >= request.trigger.start_ts_ns {
+                    _ if chosen.is_empty() => budget,
+                    true => whole,
+                    false => before,
+                };
+                if bytes + entry.set.bytes > room {
+                    break;
+                }
+                if self.root.join(entry.set.last_file()).exists() {
+                    bytes += entry.set.bytes;
+                    chosen.push(entry.set.clone());
+                }
+            }
+            if chosen.is_empty() {
+                return Err(SnapshotError::NoSegments);
+            }
+        }
+        chosen.reverse();
+        let kind = request.trigger.rule.split('=').next().unwrap_or_default();
+        let name = snapshots::create(&self.root, kind, request.trigger.end_ts_ns + drift_ns);
+        let name = name.map_err(FileError::at(&self.root.join(SNAPSHOTS)))?;
+        self.add(&name, &chosen, uploads)?;
+        if !is_manual {
+            let room = whole.saturating_sub(bytes);
+            self.open = Some(OpenSnapshot { name: name.clone(), until_ns: request.until_ns, room });
+        }
+        Ok(name)
+    }
+
+    fn add(&self, name: &str, sets: &[FileSet], uploads: &Uploads) -> Result<(), SnapshotError> {
+        let folder = self.folder(name);
+        snapshots::make_room(&self.root, self.budget(), sets, name, &self.notifier)
+            .and_then(|()| {
+                sets.iter().try_for_each(|set| snapshots::link(&self.root, set, &folder))
+            })
+            .map_err(FileError::at(&folder))?;
+        sets.iter().for_each(|set| uploads.added_to_snapshot(set));
+        Ok(())
+    }
+
+    /// Adds a new segment to the open snapshot, if there is one.
+    pub fn extend(&mut self, segment: &FileSet, end_ns: i64, uploads: &Uploads) {
+        let Some(mut open) = self.open.take() else { return };
+        // Someone has deleted it, or something else has pushed it out.
+        if !self.folder(&open.name).exists() {
+            return;
+        }
+        let Some(room) = open.room.checked_sub(segment.bytes) else {
+            return self.notifier.notify(Notice::SnapshotFull { name: open.name });
+        };
+        open.room = room;
+        match self.add(&open.name, std::slice::from_ref(segment), uploads) {
+            Ok(()) => self.open = Some(open).filter(|open| end_ns < open.until_ns),
+            Err(cause) => self.notifier.notify(Notice::SnapshotCutShort { name: open.name, cause }),
+        }
+    }
+
+    /// Whether a snapshot lacks only the segment that is open.
+    pub fn awaits_segment_by(&mut self, now_ns: i64) -> bool {
+        // A segment that cannot be written must not make it ask again and again.
+        let due = self.open.as_mut().filter(|open| (1..=now_ns).contains(&open.until_ns));
+        due.map(|open| open.until_ns = 0).is_some()
+    }
+}

@@ -1,0 +1,80 @@
+//! Reads one column of a table of integers, by its name, whatever else the file holds.
+
+use iorec_schema::table::Column;
+use parquet::column::reader::ColumnReaderImpl;
+use parquet::data_type::DataType;
+use parquet::errors::ParquetError;
+use parquet::file::reader::RowGroupReader;
+
+/// One column of a row group.
+pub struct IntegerColumn<T: DataType> {
+    /// The cells that are not NULL.
+    pub values: Vec<T::T>,
+    /// For each row of a nullable column, 0 if its cell is NULL. Rows beyond the end are NULL too.
+    levels: Vec<i16>,
+    nullable: bool,
+    taken: usize,
+}
+
+impl<T: DataType<T: Copy>> IntegerColumn<T> {
+    /// A nullable column that the file lacks is NULL throughout: an older release wrote the file.
+    pub fn read(group: &dyn RowGroupReader, column: &Column) -> Result<Self, ParquetError> {
+        let Column { name, nullable, .. } = *column;
+        let mut cells = Self { values: Vec::new(), levels: Vec::new(), nullable, taken: 0 };
+        let Some(index) = position(group, name) else {
+            return if nullable { Ok(cells) } else { Err(missing(name)) };
+        };
+        let stored = group.metadata().schema_descr().column(index);
+        if stored.physical_type() != T::get_physical_type() || stored.max_rep_level() > 0 {
+            return Err(ParquetError::General(format!("its column {name} has the wrong type")));
+        }
+        let rows = group.metadata().num_rows() as usize;
+        let (read, present, _) = ColumnReaderImpl::<T>::new(
+            stored,
+            group.get_column_page_reader(index)?,
+        )
+        .read_records(rows, Some(&mut cells.levels), None, &mut cells.values)?;
+        if read != rows {
+            return Err(ParquetError::General("it holds an invalid row count".into()));
+        }
+        if nullable {
+            // A file that declares the column as required has no levels for it.
+            cells.levels.resize(rows, 1);
+        } else if present != rows {
+            return Err(ParquetError::General(format!("its column {name} holds a NULL")));
+        }
+        Ok(cells)
+    }
+
+    /// A cell for each row.
+    pub fn into_cells(self) -> impl Iterator<Item = Option<T::T>> {
+        let mut values = self.values.into_iter();
+        let levels = self.levels.into_iter().chain(std::iter::repeat(i16::from(!self.nullable)));
+        levels.map(move |level| if level == 0 { None } else { values.next() })
+    }
+
+    /// The cell of a nullable column. It must be asked for each row in turn.
+    #[inline(always)]
+    pub fn take(&mut self, row: usize) -> Option<T::T> {
+        if *self.levels.get(row)? == 0 {
+            return None;
+        }
+        self.taken += 1;
+        self.values.get(self.taken - 1).copied()
+    }
+}
+
+/// Fails if the file lacks the column, even though it is nullable.
+pub fn require(group: &dyn RowGroupReader, name: &str) -> Result<(), ParquetError> {
+    position(group, name).map(drop).ok_or_else(|| missing(name))
+}
+
+/// By the whole path, as a field within an unknown column may have the same name.
+fn position(group: &dyn RowGroupReader, name: &str) -> Option<usize> {
+    let columns = group.metadata().schema_descr().columns();
+    columns.iter().position(|column| column.path().parts() == [name])
+}
+
+fn missing(name: &str) -> ParquetError {
+    ParquetError::General(format!("no column {name}"))
+}

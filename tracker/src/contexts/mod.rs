@@ -1,0 +1,10 @@
+//! Gives each combination of device, operation, submitter and owner a number, so that it is
+//! written once.
+
+mod key;
+mod namer;
+mod table;
+
+pub use key::{ContextKey, Label, Owner, OwnerSource};
+pub use namer::Namer;
+pub use table::{Contexts, describe_operation};

@@ -1,0 +1,24 @@
+//! Where the tracker gets the names for the numbers in records.
+
+use iorec_schema::rows::Device;
+
+/// Knows what the numbers in a record mean on the host that produced it.
+pub trait Namer {
+    /// The operation's name and its flags as recordings spell them.
+    fn operation(&self, op_flags: u32) -> (String, i64);
+    fn cgroup(&self, id: u32) -> Option<String>;
+    fn device(&mut self, number: u32) -> Device;
+
+    fn file(&self, _key: u64) -> Option<String> {
+        None
+    }
+
+    fn writeback_reason(&self, code: u8) -> String {
+        format!("reason_{code}")
+    }
+
+    /// The block device beneath a file system that has a number of its own, as btrfs does.
+    fn backing_device(&self, number: u32) -> u32 {
+        number
+    }
+}

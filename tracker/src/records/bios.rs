@@ -1,0 +1,320 @@
+//! Records about bios.
+
+use iorec_abi::records::block::{Bio, BioComplete, OP_MASK, Queue, Remap, Split};
+use iorec_schema::event::{Action, Event, Extent};
+
+use crate::contexts::Namer;
+use crate::state::alarms::AlarmKind;
+use crate::state::slots::{BioStage, LastExtent};
+use crate::state::stacking::Candidate;
+use crate::status::errno;
+use crate::target::Target;
+use crate::tracker::Tracker;
+
+impl<N: Namer> Tracker<N> {
+    #[inline(always)]
+    pub fn queue(&mut self, record: &Queue) {
+        let id = match self.bios.get(record.bio.address) {
+            Some(id) if self.is_announced_at(id, record.bio.disk, record.bio.sector) => id,
+            _ => self.begin_bio(record.bio.address),
+        };
+        let key = self.identify(id, record);
+        let bio = self.extent((&record.bio).into(), &key);
+        let value = self.note_arrival(id, bio.extent.context);
+        let slot = &mut self.slots[id];
+        (slot.bio_stage, slot.bio) = (BioStage::Queued, bio);
+        (slot.was_queued, slot.queued_ns, slot.queued_bytes) =
+            (true, self.now_ns, record.bio.bytes);
+        if self.parents.watches(record.bio.disk) {
+            self.index_bio(id);
+        }
+        self.emit(Event { extent: Some(bio.extent), value, ..self.event(Action::Queue, id) });
+    }
+
+    /// Returns the time since the disk's previous arrival, if this segment does not show it.
+    #[inline(always)]
+    fn note_arrival(&mut self, id: u32, context: u32) -> Option<i64> {
+        let now_ns = self.now_ns;
+        let disk = self.disk_mut(context);
+        let previous_ns = std::mem::replace(&mut disk.last_queue_ns, now_ns);
+        let is_here = std::mem::replace(&mut disk.last_queue_is_here, true);
+        let q2q_ns = (previous_ns > self.gap_until_ns.max(0)).then_some(now_ns - previous_ns);
+        self.slots[id].q2q_ns = q2q_ns.unwrap_or(-1);
+        q2q_ns.filter(|_| !is_here)
+    }
+
+    fn is_announced_at(&self, id: u32, disk: u32, sector: u64) -> bool {
+        let slot = &self.slots[id];
+        slot.bio_stage == BioStage::Announced
+            && (slot.bio.disk, slot.bio.extent.sector) == (disk, sector as i64)
+    }
+
+    /// A bio gets a request, or joins one.
+    #[inline(always)]
+    pub fn place(&mut self, bio: &Bio, action: Action) {
+        let (id, extent) = match self.bios.get(bio.address) {
+            Some(id) if self.slots[id].bio_stage == BioStage::Queued => {
+                (id, self.update_bio(id, bio))
+            }
+            _ => self.begin_unannounced_bio(bio),
+        };
+        let slot = &mut self.slots[id];
+        (slot.bio_stage, slot.placed_ns) = (BioStage::Placed, self.now_ns);
+        slot.is_front_merge = action == Action::FrontMerge;
+        self.emit(Event { extent, ..self.event(action, id) });
+    }
+
+    #[inline(never)]
+    pub fn split(&mut self, record: &Split) {
+        let parent = self.queued_bio(record.parent);
+        if record.parent == record.bio.address {
+            // dm-crypt sends the front on later, and by then the bio is only what remains.
+            self.watch(record.bio.disk);
+            let (id, extent) = match parent {
+                Some(id) => (id, self.update_bio(id, &record.bio)),
+                None => self.begin_unannounced_bio(&record.bio),
+            };
+            return self.emit(Event { extent, ..self.event(Action::Trim, id) });
+        }
+        let Some(parent) = parent else {
+            let (id, extent) = self.begin_unannounced_bio(&record.bio);
+            return self.emit(Event { extent, ..self.event(Action::Split, id) });
+        };
+        let id = self.begin_bio(record.bio.address);
+        let last = self.slots[parent].bio;
+        let bio = self.changed_extent((&record.bio).into(), last).unwrap_or(last);
+        self.slots.adopt(parent, id);
+        self.slots[parent].open_pieces += 1;
+        let slot = &mut self.slots[id];
+        (slot.bio_stage, slot.bio, slot.is_piece) = (BioStage::Queued, bio, true);
+        self.emit(Event {
+            extent: Some(bio.extent),
+            peer: parent,
+            ..self.event(Action::Split, id)
+        });
+    }
+
+    #[inline(never)]
+    pub fn remap(&mut self, record: &Remap) {
+        let (source, source_sector) = (record.source_device, record.source_sector);
+        self.sources.insert(source);
+        let from_partition = source == record.bio.partition;
+        let known = self.bios.get(record.bio.address);
+        let continues = known.filter(|&id| match record.has(Remap::QUEUED) {
+            true => self.slots[id].bio_stage == BioStage::Queued,
+            false => from_partition && self.is_announced_at(id, record.bio.disk, source_sector),
+        });
+        let mut parent = 0;
+        let (id, extent) = match continues {
+            Some(id) => (id, self.update_bio(id, &record.bio)),
+            None if record.has(Remap::QUEUED) => self.begin_unannounced_bio(&record.bio),
+            None => {
+                let (id, extent) = self.begin_unannounced_bio(&record.bio);
+                self.slots[id].bio_stage = BioStage::Announced;
+                if !from_partition && let Some(found) = self.find_parent(id, record) {
+                    self.slots.adopt(found, id);
+                    parent = found;
+                }
+                (id, extent)
+            }
+        };
+        let value = Some(source_sector as i64);
+        self.emit(Event { extent, peer: parent, source, value, ..self.event(Action::Remap, id) });
+    }
+
+    fn find_parent(&mut self, clone: u32, record: &Remap) -> Option<u32> {
+        self.watch(record.source_device);
+        let clone = Candidate { sector: record.source_sector as i64, ..self.candidate(clone) };
+        self.parents.claim(record.source_device, clone)
+    }
+
+    /// Begins to list the open bios of a disk that has turned out to be a volume.
+    fn watch(&mut self, disk: u32) {
+        if !self.parents.watches(disk) {
+            self.parents.watch(disk);
+            self.submitters.clear();
+            let on_disk = self.slots.live().filter(|(_, slot)| {
+                slot.bio_stage == BioStage::Queued && slot.bio.disk == disk && !slot.is_piece
+            });
+            for id in on_disk.map(|(id, _)| id).collect::<Vec<_>>() {
+                self.index_bio(id);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn index_bio(&mut self, id: u32) {
+        self.slots[id].is_indexed = true;
+        self.parents.add(self.slots[id].bio.disk, self.candidate(id));
+    }
+
+    fn candidate(&self, id: u32) -> Candidate {
+        let slot = &self.slots[id];
+        let LastExtent { extent, op_flags, .. } = slot.bio;
+        Candidate {
+            id,
+            first_row: slot.first_row,
+            sector: extent.sector,
+            bytes: extent.bytes,
+            op: op_flags & OP_MASK,
+            wants_preflush: self.contexts.get(extent.context).wants_preflush,
+            cpu: self.cpu,
+        }
+    }
+
+    #[inline(never)]
+    pub fn complete_bio(&mut self, record: &BioComplete) {
+        let target = Target::from(&record.bio);
+        if record.status != 0 {
+            self.check_error(target, record.status);
+        }
+        let (id, extent) = match self.bios.get(record.bio.address) {
+            // NVMe multipath reports the first bio of a request just before the request itself:
+            // https://github.com/gregkh/linux/blob/v6.12.122/drivers/nvme/host/nvme.h#L980-L986
+            Some(id) if self.is_in_open_request(id) => {
+                return self.repeat_completion(target, record.status);
+            }
+            // A driver may have consumed the bio's sector and size by now.
+            Some(id) => (id, None),
+            // On Linux 6.1, md splits with no event. The piece is chained to a bio that ends later:
+            // https://github.com/gregkh/linux/blob/v6.1.195/drivers/md/raid0.c#L613-L617
+            None if self.queued_bio(record.private).is_some() => {
+                return self.repeat_completion(target, record.status);
+            }
+            None => self.begin_unannounced_bio(&record.bio),
+        };
+        self.emit(Event {
+            extent,
+            value: errno(record.status),
+            ..self.event(Action::BioComplete, id)
+        });
+        self.end_bio(id);
+    }
+
+    #[inline(always)]
+    pub fn is_in_open_request(&self, id: u32) -> bool {
+        let request = self.slots[id].request;
+        request != 0 && self.slots[request].has_open_request()
+    }
+
+    fn queued_bio(&self, address: u64) -> Option<u32> {
+        self.bios.get(address).filter(|&id| self.slots[id].bio_stage == BioStage::Queued)
+    }
+
+    #[inline(always)]
+    fn update_bio(&mut self, id: u32, bio: &Bio) -> Option<Extent> {
+        let changed = self.changed_extent(bio.into(), self.slots[id].bio)?;
+        self.slots[id].bio = changed;
+        Some(changed.extent)
+    }
+
+    #[inline(always)]
+    fn begin_bio(&mut self, address: u64) -> u32 {
+        if let Some(old) = self.bios.get(address) {
+            self.vacate_address(old);
+        }
+        let id = self.allocate();
+        self.bios.insert(address, id);
+        let slot = &mut self.slots[id];
+        (slot.holds, slot.bio_address) = (1, address);
+        id
+    }
+
+    /// A bio first seen after its Q, or before it.
+    #[inline(never)]
+    pub fn begin_unannounced_bio(&mut self, bio: &Bio) -> (u32, Option<Extent>) {
+        let id = self.begin_bio(bio.address);
+        let last = self.anonymous_extent(bio.into(), bio.partition);
+        let slot = &mut self.slots[id];
+        (slot.bio_stage, slot.bio) = (BioStage::Queued, last);
+        (id, Some(last.extent))
+    }
+
+    /// The kernel has given an open bio's address to another.
+    #[cold]
+    fn vacate_address(&mut self, id: u32) {
+        if self.is_in_open_request(id) {
+            // A partial completion ends bios early. The request's end, or its loss, settles it:
+            // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-mq.c#L988-L1025
+            self.unmap_bio(id);
+        } else {
+            self.forget_bio(id);
+        }
+    }
+
+    #[inline(always)]
+    fn unmap_bio(&mut self, id: u32) {
+        let address = std::mem::take(&mut self.slots[id].bio_address);
+        if address != 0 {
+            self.bios.remove(address);
+        }
+    }
+
+    pub fn forget_bio(&mut self, id: u32) {
+        if self.is_in_open_request(id) {
+            return self.forget_request(self.slots[id].request);
+        }
+        let never_queued = self.slots[id].bio_stage == BioStage::Announced;
+        if !never_queued {
+            self.note_missed_end(id);
+        }
+        self.emit(self.event(if never_queued { Action::Cancel } else { Action::ForgetBio }, id));
+        (self.slots[id].open_pieces, self.slots[id].is_forgotten) = (0, true);
+        self.end_bio(id);
+    }
+
+    /// The bio's own I/O is over. It stays open until the pieces split from it are over too.
+    #[inline(always)]
+    pub fn end_bio(&mut self, id: u32) {
+        self.unmap_bio(id);
+        let slot = &mut self.slots[id];
+        slot.awaits_pieces = slot.open_pieces > 0;
+        if slot.awaits_pieces {
+            return;
+        }
+        slot.bio_stage = BioStage::Absent;
+        if slot.was_queued && slot.queued_ns > self.gap_until_ns && !slot.is_forgotten {
+            self.count_ended(id);
+        }
+        let slot = &self.slots[id];
+        if slot.is_indexed || slot.is_piece || slot.is_commit || slot.first_child != 0 {
+            self.end_relations(id);
+        }
+        self.slots.release(id);
+    }
+
+    fn count_ended(&mut self, id: u32) {
+        let slot = &self.slots[id];
+        if self.totals.count(slot, slot.parent != 0, self.now_ns) > self.alarms.limits.latency_ns {
+            self.raise(AlarmKind::Latency, slot.bio.extent.context, slot.queued_ns, self.now_ns);
+        }
+    }
+
+    #[inline(never)]
+    fn end_relations(&mut self, id: u32) {
+        let slot = self.slots[id];
+        if slot.is_indexed {
+            self.parents.remove(id);
+        }
+        if slot.is_commit && !slot.is_forgotten {
+            self.note_log_write(&slot);
+        }
+        let mut child = slot.first_child;
+        while child != 0 {
+            // Such as a flush for a device without a write cache, which ends before its Q:
+            // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-core.c#L801-L812
+            if self.slots[child].bio_stage == BioStage::Announced {
+                self.forget_bio(child);
+            }
+            child = self.slots[child].next_sibling;
+        }
+        if slot.is_piece && slot.parent != 0 && self.slots[slot.parent].open_pieces > 0 {
+            let parent = &mut self.slots[slot.parent];
+            parent.is_forgotten |= slot.is_forgotten;
+            parent.open_pieces -= 1;
+            if parent.open_pieces == 0 && parent.awaits_pieces {
+                self.end_bio(slot.parent);
+            }
+        }
+    }
+}

@@ -1,0 +1,364 @@
+//! The fast path, for the usual I/O: one bio in a request of its own, which succeeds.
+//!
+//! Each step either does just what the slow path would, or changes nothing and returns `None`.
+
+use iorec_abi::records::block::{Complete, Dispatch, GetRequest, Queue, Request, RequestStep};
+use iorec_abi::{Flags, Header, Kind, Record, RecordType, RingSlot, kind};
+use iorec_schema::event::{Action, Event};
+use iorec_segment::Group;
+
+use super::owners::{submission, tells_all};
+use super::requests::request_only_submission;
+use crate::contexts::{ContextKey, Namer};
+use crate::state::addresses::Addresses;
+use crate::state::alarms::AlarmKind;
+use crate::state::slots::{BioStage, FastStage, LastExtent, RequestStage, Slot};
+use crate::state::submitters::{Known, Submitter};
+use crate::target::Target;
+use crate::tracker::{DiskState, MAX_OPEN, Tracker};
+
+#[inline(always)]
+fn pair(low: u32, high: u32) -> u64 {
+    u64::from(low) | u64::from(high) << 32
+}
+
+impl LastExtent {
+    #[inline(always)]
+    fn is_that_of(&self, target: impl Into<Target>) -> bool {
+        let target = target.into();
+        self.extent.sector == target.sector
+            && self.extent.bytes == target.bytes
+            && pair(self.op_flags, self.disk) == pair(target.op_flags, target.disk)
+    }
+}
+
+#[inline(always)]
+fn require(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+/// The records that are left, and the time of the last one taken.
+struct Cursor<'a> {
+    rest: std::slice::Iter<'a, RingSlot>,
+    now_ns: i64,
+    offset_ns: i64,
+}
+
+impl<'a> Cursor<'a> {
+    /// The next record, if it is of that kind and has none of those flags.
+    #[inline(always)]
+    fn peek<R: RecordType>(&self, kind: Kind<R>, without: Flags<R>) -> Option<&'a R> {
+        self.rest.clone().next()?.get_without(kind, without)
+    }
+
+    /// Moves past the next record, which has this time and header, and begins its row.
+    #[inline(always)]
+    fn take(&mut self, ts_ns: u64, header: Header, action: Action, id: u32) -> Event {
+        self.rest.next();
+        self.now_ns = (ts_ns as i64).wrapping_add(self.offset_ns).max(self.now_ns);
+        Event::new(self.now_ns, action, header.cpu(), id)
+    }
+}
+
+/// An I/O on the fast path, with the group that has room for its next rows.
+struct Io<'a> {
+    id: u32,
+    slot: &'a mut Slot,
+    rows: &'a mut Group,
+}
+
+impl Io<'_> {
+    #[inline(always)]
+    fn place(&mut self, record: &GetRequest, cursor: &mut Cursor<'_>) {
+        let row = cursor.take(record.ts_ns, record.header, Action::GetRequest, self.id);
+        let slot = &mut *self.slot;
+        (slot.fast_stage, slot.bio_stage) = (FastStage::Placed, BioStage::Placed);
+        slot.placed_ns = row.ts_ns;
+        self.rows.push(row);
+    }
+
+    /// The request takes the id of its bio.
+    #[inline(always)]
+    fn begin_request(&mut self, address: u64, requests: &mut Addresses) -> Option<()> {
+        require(requests.is_vacant(address))?;
+        requests.fill_vacancy(address, self.id);
+        let slot = &mut *self.slot;
+        (slot.holds, slot.request, slot.first_bio) = (2, self.id, self.id);
+        (slot.last_request, slot.request_address) = (slot.bio, address);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn dispatch(
+        &mut self,
+        record: &Dispatch,
+        cursor: &mut Cursor<'_>,
+        disk: &mut DiskState,
+        gaps: u32,
+    ) {
+        let row = cursor.take(record.ts_ns, record.header, Action::Dispatch, self.id);
+        let slot = &mut *self.slot;
+        (slot.fast_stage, slot.request_stage) = (FastStage::Dispatched, RequestStage::Dispatched);
+        (slot.counted_in, slot.since_ns) = (gaps, row.ts_ns);
+        disk.depth += 1;
+        self.rows.push(Event { value: Some(disk.depth.into()), ..row });
+    }
+}
+
+impl<N: Namer> Tracker<N> {
+    /// Takes records for as long as they fit the fast path, and returns how many that was.
+    /// `offset_ns` leads from their clock to the run's.
+    #[inline(never)]
+    pub fn push_fast(&mut self, slots: &[RingSlot], offset_ns: i64) -> usize {
+        // No step of the fast path changes any of these for the worse.
+        if self.waits.has_any
+            || self.now_ns <= self.gap_until_ns
+            || self.slots.in_use() + slots.len() >= MAX_OPEN
+        {
+            return 0;
+        }
+        let cursor = &mut Cursor { rest: slots.iter(), now_ns: self.now_ns, offset_ns };
+        while let Some(slot) = cursor.rest.clone().next() {
+            // The two commonest kinds are spared the jump through a table.
+            let outcome = if let Some(record) = slot.get_without(kind::COMPLETE, Flags::ALL) {
+                self.complete_fast(record, cursor)
+            } else if let Some(record) = slot.get(kind::QUEUE) {
+                self.queue_fast(record, cursor)
+            } else {
+                match slot.record() {
+                    Some(Record::Dispatch(record)) if record.has(Dispatch::REQUEST_ONLY) => {
+                        self.dispatch_request_only(record, cursor)
+                    }
+                    Some(Record::Dispatch(record)) => self.dispatch_fast(record, cursor),
+                    Some(Record::GetRequest(record)) => self.place_fast(record, cursor),
+                    Some(Record::Insert(record)) => self.insert_fast(record, cursor),
+                    _ => None,
+                }
+            };
+            if outcome.is_none() {
+                break;
+            }
+        }
+        let taken = slots.len() - cursor.rest.len();
+        self.now_ns = cursor.now_ns;
+        self.cpu = slots[..taken].last().map_or(self.cpu, |slot| slot.header.cpu());
+        taken
+    }
+
+    /// The submitter's context. `key` is asked only about one that is not among the recent.
+    #[inline(always)]
+    fn recall(
+        &mut self,
+        hash: u32,
+        submitter: Submitter,
+        key: impl FnOnce() -> Option<ContextKey>,
+    ) -> Option<Known> {
+        if let Some(known) = self.submitters.get(hash, &submitter) {
+            return Some(known);
+        }
+        let known = self.learn(key)?;
+        self.submitters.insert(hash, submitter, known);
+        Some(known)
+    }
+
+    /// Numbering a context changes no result, as the slow path would do it next.
+    #[inline(never)]
+    fn learn(&mut self, key: impl FnOnce() -> Option<ContextKey>) -> Option<Known> {
+        let key = key().filter(|key| !self.parents.watches(key.disk))?;
+        let context = self.contexts.number(&key, &self.namer);
+        self.disk_mut(context);
+        let entry = self.contexts.get(context);
+        let known = Known { context, disk_index: entry.disk_index };
+        (!entry.is_passthrough && !entry.wants_preflush).then_some(known)
+    }
+
+    #[inline(always)]
+    fn queue_fast(&mut self, record: &Queue, cursor: &mut Cursor<'_>) -> Option<()> {
+        let Queue { header, cgroup, bio, file, task, .. } = record;
+        require(self.bios.is_vacant(bio.address))?;
+        let submitter = [
+            pair(bio.op_flags, bio.disk),
+            bio.partition.into(),
+            pair(header.kind_and_flags(), *cgroup),
+            pair(task.tid, task.pid),
+            task.comm[0],
+            task.comm[1],
+            *file,
+        ];
+        let key = || tells_all(record).then(|| submission(record));
+        let Known { context, disk_index } =
+            self.recall(task.tid ^ cgroup << 1 ^ bio.op_flags, submitter, key)?;
+        let disk = self.disks.get_mut(disk_index as usize)?;
+        require(disk.last_queue_is_here && disk.last_queue_ns > self.gap_until_ns.max(0))?;
+        let first_row = self.rows.end();
+        let rows = self.rows.room_for(3)?;
+        let (id, slot) = self.slots.reuse()?;
+
+        let row = cursor.take(record.ts_ns, *header, Action::Queue, id);
+        let last = LastExtent::new(bio.into(), context);
+        self.bios.fill_vacancy(bio.address, id);
+        rows.push(Event { extent: Some(last.extent), ..row });
+        *slot = Slot {
+            holds: 1,
+            first_row,
+            first_ts_ns: row.ts_ns,
+            bio_stage: BioStage::Queued,
+            bio_address: bio.address,
+            was_queued: true,
+            queued_ns: row.ts_ns,
+            queued_bytes: bio.bytes,
+            bio: last,
+            q2q_ns: row.ts_ns - std::mem::replace(&mut disk.last_queue_ns, row.ts_ns),
+            fast_stage: FastStage::Queued,
+            disk_index,
+            ..Slot::default()
+        };
+
+        // Its next steps mostly follow at once, and then need no looking up.
+        let mut io = Io { id, slot, rows };
+        if let Some(next) = cursor.peek(kind::GET_REQUEST, Flags::NONE)
+            && next.bio.address == bio.address
+            && last.is_that_of(&next.bio)
+        {
+            io.place(next, cursor);
+            if let Some(next) =
+                cursor.peek(kind::DISPATCH, Dispatch::REQUEST_ONLY | Dispatch::HAS_LINKS)
+                && next.request.first_bio == bio.address
+                && last.is_that_of(&next.request)
+                && io.begin_request(next.request.address, &mut self.requests).is_some()
+            {
+                io.dispatch(next, cursor, disk, self.gaps);
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn place_fast(&mut self, record: &GetRequest, cursor: &mut Cursor<'_>) -> Option<()> {
+        let id = self.bios.get_direct(record.bio.address)?;
+        let mut io = Io { id, slot: self.slots.get_mut(id)?, rows: self.rows.room_for(1)? };
+        require(io.slot.fast_stage == FastStage::Queued && io.slot.bio.is_that_of(&record.bio))?;
+        io.place(record, cursor);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn insert_fast(&mut self, record: &RequestStep, cursor: &mut Cursor<'_>) -> Option<()> {
+        let (Io { id, slot, rows }, _) = self.waiting_fast(&record.request)?;
+        (slot.fast_stage, slot.request_stage) = (FastStage::Inserted, RequestStage::Waiting);
+        rows.push(cursor.take(record.ts_ns, record.header, Action::Insert, id));
+        Some(())
+    }
+
+    #[inline(always)]
+    fn dispatch_fast(&mut self, record: &Dispatch, cursor: &mut Cursor<'_>) -> Option<()> {
+        require(!record.has(Dispatch::HAS_LINKS))?;
+        let gaps = self.gaps;
+        let (mut io, disk) = self.waiting_fast(&record.request)?;
+        io.dispatch(record, cursor, disk, gaps);
+        Some(())
+    }
+
+    /// Finds or begins the request of an insert or a dispatch, whose row must then follow.
+    #[inline(always)]
+    fn waiting_fast(&mut self, request: &Request) -> Option<(Io<'_>, &mut DiskState)> {
+        let id = self.bios.get_direct(request.first_bio)?;
+        let mut io = Io { id, slot: self.slots.get_mut(id)?, rows: self.rows.room_for(1)? };
+        let disk = self.disks.get_mut(io.slot.disk_index as usize)?;
+        require(io.slot.bio.is_that_of(request))?;
+        match io.slot.fast_stage {
+            FastStage::Placed => io.begin_request(request.address, &mut self.requests)?,
+            FastStage::Inserted => require(io.slot.request_address == request.address)?,
+            _ => return None,
+        }
+        Some((io, disk))
+    }
+
+    #[inline(always)]
+    fn dispatch_request_only(&mut self, record: &Dispatch, cursor: &mut Cursor<'_>) -> Option<()> {
+        let Dispatch { header, cgroup, request, partition, .. } = record;
+        require(request.first_bio != 0 && self.requests.is_vacant(request.address))?;
+        let submitter = [
+            pair(request.op_flags, request.disk),
+            (*partition).into(),
+            pair(header.kind_and_flags(), *cgroup),
+            0,
+            0,
+            0,
+            0,
+        ];
+        let key = || Some(request_only_submission(record));
+        let Known { context, disk_index } =
+            self.recall(cgroup << 1 ^ request.op_flags, submitter, key)?;
+        let disk = self.disks.get_mut(disk_index as usize)?;
+        let first_row = self.rows.end();
+        let rows = self.rows.room_for(2)?;
+        let (id, slot) = self.slots.reuse()?;
+
+        let row = cursor.take(record.ts_ns, *header, Action::Dispatch, id);
+        let last = LastExtent::new(request.into(), context);
+        *slot = Slot {
+            holds: 2,
+            first_row,
+            first_ts_ns: row.ts_ns,
+            bio_stage: BioStage::Placed,
+            queued_ns: row.ts_ns,
+            queued_bytes: request.bytes,
+            bio: last,
+            request: id,
+            request_stage: RequestStage::Dispatched,
+            request_address: request.address,
+            last_request: last,
+            first_bio: id,
+            counted_in: self.gaps,
+            since_ns: row.ts_ns,
+            fast_stage: FastStage::Dispatched,
+            disk_index,
+            ..Slot::default()
+        };
+        self.requests.fill_vacancy(request.address, id);
+        disk.depth += 1;
+        rows.push(Event { action: Action::Link, extent: Some(last.extent), peer: id, ..row });
+        rows.push(Event { value: Some(disk.depth.into()), ..row });
+        Some(())
+    }
+
+    #[inline(always)]
+    fn complete_fast(&mut self, record: &Complete, cursor: &mut Cursor<'_>) -> Option<()> {
+        let request = &record.request;
+        require(record.status == 0 && request.bytes != 0)?;
+        let id = self.requests.get_direct(request.address)?;
+        let slot = self.slots.get_mut(id)?;
+        let disk = self.disks.get_mut(slot.disk_index as usize)?;
+        require(
+            slot.fast_stage == FastStage::Dispatched
+                && slot.counted_in == self.gaps
+                && slot.bio.is_that_of(request)
+                && request.first_bio != 0
+                && (slot.bio_address == request.first_bio
+                    || (slot.bio_address == 0 && self.bios.is_vacant(request.first_bio))),
+        )?;
+        let rows = self.rows.room_for(1)?;
+
+        let row = cursor.take(record.ts_ns, record.header, Action::Complete, id);
+        rows.push(row);
+        disk.depth = disk.depth.saturating_sub(1);
+        self.requests.vacate(request.address);
+        self.bios.vacate(request.first_bio);
+        (slot.holds, slot.bio_stage, slot.request_stage) =
+            (0, BioStage::Absent, RequestStage::Ended);
+        (slot.fast_stage, slot.bio_address, slot.first_bio) = (FastStage::Off, 0, 0);
+        if slot.was_queued && slot.queued_ns > self.gap_until_ns {
+            let q2c_ns = self.totals.count(slot, false, row.ts_ns);
+            if q2c_ns > self.alarms.limits.latency_ns {
+                let (context, queued_ns) = (slot.bio.extent.context, slot.queued_ns);
+                self.raise(AlarmKind::Latency, context, queued_ns, row.ts_ns);
+            }
+        }
+        self.slots.free(id);
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests;

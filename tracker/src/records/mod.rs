@@ -1,0 +1,16 @@
+//! What each record does to the tracker. Every file here adds methods to it: `fast_path` tries a
+//! record first, and `slow_path` hands what is left to the file of its subject.
+
+mod activity;
+mod alarms;
+mod bios;
+mod calls;
+mod dirty_pauses;
+mod fast_path;
+mod journal;
+mod links;
+mod owners;
+mod passes;
+mod requests;
+mod slow_path;
+mod waits;

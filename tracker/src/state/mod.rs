@@ -1,0 +1,11 @@
+//! The tables in which the tracker remembers things from one record to the next.
+
+pub mod activities;
+pub mod addresses;
+pub mod alarms;
+pub mod dirtiers;
+pub mod slots;
+pub mod stacking;
+pub mod submitters;
+pub mod totals;
+pub mod waits;

@@ -1,0 +1,37 @@
+//! The contexts of recent submitters, which spares the fast path building and hashing a key.
+
+const ENTRIES: usize = 1 << 8;
+
+/// The words of a record that decide its context. The kind is among them, so not all are zero.
+pub type Submitter = [u64; 7];
+
+#[derive(Clone, Copy, Default)]
+pub struct Known {
+    pub context: u32,
+    pub disk_index: u32,
+}
+
+pub struct RecentSubmitters(Box<[(Submitter, Known); ENTRIES]>);
+
+impl RecentSubmitters {
+    pub fn new() -> Self {
+        Self(Box::new([Default::default(); ENTRIES]))
+    }
+
+    pub fn clear(&mut self) {
+        self.0.fill(Default::default());
+    }
+
+    /// `hash` is any number that is the same for the same submitter.
+    #[inline(always)]
+    pub fn get(&self, hash: u32, submitter: &Submitter) -> Option<Known> {
+        let (found, known) = &self.0[hash as usize % ENTRIES];
+        // Comparing the arrays would be a call to `memcmp`.
+        (0..submitter.len()).all(|word| found[word] == submitter[word]).then_some(*known)
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, hash: u32, submitter: Submitter, known: Known) {
+        self.0[hash as usize % ENTRIES] = (submitter, known);
+    }
+}

@@ -1,0 +1,105 @@
+//! Adds up the I/Os of several segments by device, cgroup, operation and latency.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use iorec_abi::calls::bucket_end_ns;
+use iorec_abi::records::block::OP_MASK;
+use iorec_schema::operation;
+use iorec_schema::rows::{Segment, Summary};
+
+use crate::contexts::{Namer, OwnerSource};
+use crate::state::totals::Totals;
+use crate::tracker::Tracker;
+
+/// Cgroups that a period tells apart. This keeps a summary small while cgroups come and go.
+const MAX_CGROUPS: usize = 64;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Group {
+    device: String,
+    mapper_name: Option<String>,
+    cgroup: Option<String>,
+    op: String,
+    is_top_layer: bool,
+}
+
+pub struct Summaries {
+    pub start_ns: i64,
+    pub lost_events: i64,
+    groups: BTreeMap<Group, BTreeMap<u8, Totals>>,
+    cgroups: BTreeSet<u32>,
+}
+
+impl Summaries {
+    pub fn new(start_ns: i64) -> Self {
+        Self { start_ns, lost_events: 0, groups: BTreeMap::new(), cgroups: BTreeSet::new() }
+    }
+
+    /// Takes the tracker's totals, while their contexts and names are at hand.
+    pub fn add<N: Namer>(&mut self, tracker: &mut Tracker<N>) {
+        let mut numbered = BTreeMap::<_, BTreeMap<u8, Totals>>::new();
+        let mut counts = BTreeMap::<u32, u64>::new();
+        for (key, totals) in tracker.totals.take() {
+            let entry = tracker.contexts.get(key.context());
+            if entry.owner.source == OwnerSource::Recorder {
+                continue;
+            }
+            let cgroup =
+                if entry.owner.cgroup == 0 { entry.key.cgroup } else { entry.owner.cgroup };
+            let is_flush = key.is_empty() && entry.wants_preflush;
+            let op = (!is_flush).then_some(entry.key.op_flags & OP_MASK);
+            let buckets =
+                numbered.entry((entry.key.disk, cgroup, op, !key.has_parent())).or_default();
+            *buckets.entry(key.bucket()).or_default() += totals;
+            *counts.entry(cgroup).or_default() += totals.count;
+        }
+        let mut by_count = Vec::from_iter(counts);
+        by_count.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        for (cgroup, _) in by_count {
+            if self.cgroups.len() < MAX_CGROUPS {
+                self.cgroups.insert(cgroup);
+            }
+        }
+        for ((disk, cgroup, op, is_top_layer), buckets) in numbered {
+            let device = tracker.namer.device(disk);
+            let group = Group {
+                device: device.device,
+                mapper_name: device.mapper_name,
+                cgroup: self.cgroups.get(&cgroup).and_then(|&id| tracker.namer.cgroup(id)),
+                op: op.map_or(operation::FLUSH.to_owned(), |op| tracker.namer.operation(op).0),
+                is_top_layer,
+            };
+            let sums = self.groups.entry(group).or_default();
+            buckets
+                .into_iter()
+                .for_each(|(bucket, totals)| *sums.entry(bucket).or_default() += totals);
+        }
+    }
+
+    /// Ends the period where the segment of this marker begins.
+    pub fn take(&mut self, marker: &Segment) -> Vec<Summary> {
+        let Self { start_ns, lost_events, groups, .. } =
+            std::mem::replace(self, Self::new(marker.start_ts_ns));
+        let mut rows = Vec::new();
+        for (group, buckets) in groups {
+            rows.extend(buckets.into_iter().map(|(bucket, totals)| Summary {
+                host: marker.host.clone(),
+                start_ts_ns: start_ns,
+                end_ts_ns: marker.start_ts_ns,
+                wall_drift_ns: marker.wall_drift_ns,
+                device: group.device.clone(),
+                mapper_name: group.mapper_name.clone(),
+                cgroup: group.cgroup.clone(),
+                op: group.op.clone(),
+                is_top_layer: group.is_top_layer,
+                gt_ns: bucket.checked_sub(2).map_or(0, bucket_end_ns) as i64,
+                le_ns: bucket_end_ns(bucket) as i64,
+                count: totals.count as i64,
+                bytes: totals.bytes as i64,
+                total_ns: totals.total_ns as i64,
+                lost_events,
+            }));
+        }
+        rows
+    }
+}
