@@ -27,8 +27,10 @@ impl AwsEnvironment {
         Self { variables: variables.collect(), home }
     }
 
+    /// An empty one counts as unset.
     pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
-        self.variables.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_os_str())
+        let (_, value) = self.variables.iter().find(|(known, _)| known == name)?;
+        (!value.is_empty()).then_some(value)
     }
 
     pub(crate) fn in_home(&self, path: &str) -> Option<PathBuf> {

@@ -2,22 +2,27 @@
 
 #![doc(hidden)]
 
+mod answers;
+mod config_file;
 mod environment;
 mod profile;
+mod settings;
+mod store;
 
 use std::error::Error;
 use std::time::Duration;
 
-use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::aws::AmazonS3ConfigKey as Key;
 use object_store::path::Path;
 use object_store::{ClientConfigKey, RetryConfig};
 
 pub use crate::environment::AwsEnvironment;
+pub use crate::store::Store;
 
 pub const SCHEME: &str = "s3://";
 
 pub struct Bucket {
-    pub store: AmazonS3,
+    pub store: Store,
     pub name: String,
     pub prefix: Path,
 }
@@ -39,28 +44,14 @@ impl Bucket {
             return Err("expected s3://BUCKET or s3://BUCKET/PREFIX".into());
         }
         let prefix = Path::parse(prefix).map_err(|error| error.to_string())?;
-        let mut builder = environment
-            .settings()
-            .fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value));
-        let has_keys = builder.get_config_value(&Key::AccessKeyId).is_some();
-        for (key, value) in profile::settings(environment)? {
-            let is_credential = matches!(key, Key::AccessKeyId | Key::SecretAccessKey | Key::Token);
-            if builder.get_config_value(&key).is_none() && !(is_credential && has_keys) {
-                builder = builder.with_config(key, value);
-            }
-        }
-        let endpoints = [Key::Endpoint, Key::S3Endpoint].map(|key| builder.get_config_value(&key));
-        if endpoints.iter().flatten().any(|endpoint| endpoint.starts_with("http://")) {
-            builder = builder.with_allow_http(true);
-        }
         let retry =
             RetryConfig { max_retries: retries, retry_timeout: timeout, ..RetryConfig::default() };
-        let store = builder
+        let settings = settings::settings(environment)?
             .with_bucket_name(name)
             .with_retry(retry)
-            .with_config(Key::Client(ClientConfigKey::Timeout), format!("{}s", timeout.as_secs()))
-            .build();
-        Ok(Self { store: store.map_err(|error| error.to_string())?, name: name.to_owned(), prefix })
+            .with_config(Key::Client(ClientConfigKey::Timeout), format!("{}s", timeout.as_secs()));
+        let store = Store::new(settings).map_err(|error| error.to_string())?;
+        Ok(Self { store, name: name.to_owned(), prefix })
     }
 }
 

@@ -55,7 +55,7 @@ impl Failure {
 pub enum Refusal {
     #[error("it is over the collector's --max-file; lower --rotate-size")]
     TooLarge,
-    #[error("the collector has another file of that name")]
+    #[error("the target has another file of that name")]
     NameTaken,
     #[error("it is damaged")]
     Damaged,

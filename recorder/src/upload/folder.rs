@@ -10,7 +10,7 @@ use iorec_schema::layout::TEMPORARY_SUFFIX;
 use reqwest::Url;
 use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 
-use super::error::{Failure, TargetProblem};
+use super::error::{Failure, Refusal, TargetProblem};
 use crate::error::first_line;
 use crate::folder::create::create_all;
 use crate::host::feedback::FeedbackGuard;
@@ -68,12 +68,17 @@ impl FolderTarget {
 
     pub async fn has(&self, host: &str, file: &Path) -> Result<bool, Failure> {
         let file = Path::new(host).join(file);
-        self.run(move |root| root.join(file).try_exists()).await
+        let found = self.run(move |root| if_there(root.join(file).metadata())).await?;
+        Ok(found.is_some_and(|found| found.is_file() && found.len() > 0))
     }
 
     pub async fn put(&self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
         let file = Path::new(host).join(file);
-        self.run(move |root| write_new(&root.join(file), &content)).await
+        let put = move |root: &Path| match if_there(fs::read(root.join(&file)))? {
+            Some(found) => Ok(found == content),
+            None => write_new(&root.join(&file), &content).map(|()| true),
+        };
+        self.run(put).await?.then_some(()).ok_or(Failure::Refused(Refusal::NameTaken))
     }
 }
 
@@ -112,10 +117,14 @@ fn mount_point_of(path: &Path) -> PathBuf {
         .to_owned()
 }
 
-fn write_new(path: &Path, content: &[u8]) -> io::Result<()> {
-    if path.try_exists()? {
-        return Ok(());
+fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
     }
+}
+
+fn write_new(path: &Path, content: &[u8]) -> io::Result<()> {
     // The same for each try, so that a kill leaves no more than the next run overwrites.
     let mut temporary = path.as_os_str().to_owned();
     temporary.push(TEMPORARY_SUFFIX);

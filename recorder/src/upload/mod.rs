@@ -12,6 +12,8 @@ mod queue;
 mod s3;
 mod sender;
 mod target;
+#[cfg(test)]
+mod tests;
 mod uploader;
 
 pub use self::error::Error;

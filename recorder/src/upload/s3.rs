@@ -39,7 +39,12 @@ impl S3 {
     pub async fn put(&self, host: &str, file: &Path, content: Vec<u8>) -> Result<(), Failure> {
         let mode = if self.may_overwrite.get() { PutMode::Overwrite } else { PutMode::Create };
         match self.bucket.store.put_opts(&self.key(host, file), content.into(), mode.into()).await {
-            Ok(_) | Err(Error::AlreadyExists { .. }) => Ok(()),
+            Ok(_) => Ok(()),
+            // object_store also gives this name to a 409, after which nothing is stored.
+            Err(Error::AlreadyExists { source, .. }) => match source.downcast_ref() {
+                Some(Error::Precondition { .. } | Error::NotModified { .. }) => Ok(()),
+                _ => Err(Failure::Outage(iorec_remote::explain(&*source))),
+            },
             Err(error) => {
                 // Some servers have no conditional writes. Writing the same bytes again does no harm.
                 if matches!(error, Error::NotImplemented { .. })

@@ -7,14 +7,18 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use iorec_remote::{AwsEnvironment, Bucket, SCHEME};
+use iorec_remote::{Bucket, SCHEME, Store};
+use iorec_schema::layout::SegmentName;
+use iorec_schema::rows::{Segment, Summary, Trigger};
+use iorec_schema::table::Row;
 use iorec_segment::Source;
-use object_store::aws::AmazonS3;
 use object_store::path::Path as Key;
 use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::runtime::Runtime;
 
+use crate::environment::Environment;
 use crate::error::Error;
+use crate::warning::{Warning, Warnings};
 
 const RETRIES: usize = 3;
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -22,24 +26,26 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 const CACHE_BYTES: usize = 256 << 20;
 
 pub struct BucketSource {
-    store: AmazonS3,
+    store: Store,
     prefix: Key,
     root: PathBuf,
+    warnings: Warnings,
     /// Its own, as reads block, and may come from the threads of another. `None` only while dropped.
     runtime: Option<Runtime>,
     cache: Mutex<(HashMap<Key, Vec<u8>>, usize)>,
 }
 
 impl BucketSource {
-    pub fn open(url: &str, aws: &AwsEnvironment) -> Result<Self, Error> {
+    pub fn open(url: &str, environment: &Environment) -> Result<Self, Error> {
         let failed = |problem| Error::Bucket { url: url.to_owned(), problem };
         let Bucket { store, name, prefix } =
-            Bucket::new(url, aws, RETRIES, TIMEOUT).map_err(failed)?;
+            Bucket::new(url, &environment.aws, RETRIES, TIMEOUT).map_err(failed)?;
         let runtime = Some(Runtime::new().map_err(|error| failed(error.to_string()))?);
         Ok(Self {
             store,
             prefix,
             root: format!("{SCHEME}{name}").into(),
+            warnings: environment.warnings.clone(),
             runtime,
             cache: Mutex::default(),
         })
@@ -72,7 +78,25 @@ impl BucketSource {
                 found(&self.root.join(folder), file);
             }
         }
+        self.warn_of_unusable_keys();
         Ok(())
+    }
+
+    /// Only of those that are a recording's own, whose absence could change an answer.
+    fn warn_of_unusable_keys(&self) {
+        let mut own = self.store.take_unusable_keys().into_iter().filter(|key| {
+            let name = key.rsplit('/').next().and_then(SegmentName::parse);
+            name.is_some_and(|(_, table)| {
+                [Segment::TABLE, Summary::TABLE, Trigger::TABLE].contains(&table)
+            })
+        });
+        let Some(first) = own.next() else { return };
+        let cause = format!(
+            "the key {first} has an empty part, a . or .. or a control character; \
+             copy it to a key without. Segments, summaries and triggers with such keys: {}",
+            1 + own.count()
+        );
+        self.warnings.add([Warning::DamagedFile { cause }]);
     }
 }
 

@@ -31,8 +31,7 @@ impl Location {
             return Ok(Self::in_scratch(folder.to_path_buf(), folder));
         }
         let url = path.to_str().filter(|text| text.starts_with(iorec_remote::SCHEME));
-        let bucket =
-            url.map(|url| BucketSource::open(url, &environment.aws)).transpose()?.map(Arc::new);
+        let bucket = url.map(|url| BucketSource::open(url, environment)).transpose()?.map(Arc::new);
         Ok(Self { path: path.to_owned(), bucket, _scratch: None })
     }
 
