@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Command, CommandFactory, Parser};
+use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
 use toml::{Table, Value};
 
-use super::flags::Cli;
+use super::flags::{self, Cli, DetailFlag, FamilyFlag};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -31,7 +31,17 @@ fn try_parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
         };
         arguments.splice(2..2, flags.map_err(in_file)?.into_iter().map(OsString::from));
     }
-    Cli::try_parse_from(arguments)
+    let matches = Cli::command().try_get_matches_from(arguments)?;
+    let mut cli = Cli::from_arg_matches(&matches)?;
+    // clap can make one default depend on another flag, but only on its exact spelling.
+    if let (flags::Command::Record(record), Some((_, given))) =
+        (&mut cli.command, matches.subcommand())
+        && matches!(record.detail, DetailFlag::Lite)
+        && given.value_source("probes") == Some(ValueSource::DefaultValue)
+    {
+        record.probes = vec![FamilyFlag::Block];
+    }
+    Ok(cli)
 }
 
 fn read(path: &Path) -> Result<Table, String> {
@@ -55,7 +65,7 @@ fn flags_of(table: &Table, command: &Command, given: &ArgMatches) -> Result<Vec<
     };
     let mut flags = Vec::new();
     for (key, value) in table {
-        let name = key.replace('_', "-");
+        let name = key.to_lowercase().replace('_', "-");
         let Some(flag) = settable().find(|flag| flag.get_long() == Some(&name)) else {
             let known: Vec<_> = settable().filter_map(Arg::get_long).collect();
             return Err(format!("unknown key {key:?}; the keys are: {}", known.join(", ")));
@@ -102,7 +112,7 @@ fn words_for(flag: &Arg, name: &str, value: &Value) -> Result<Vec<String>, &'sta
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::commands::flags::{self, RecordFlags};
+    use crate::commands::flags::RecordFlags;
 
     fn record(content: &str, flags: &[&str]) -> Result<Box<RecordFlags>, String> {
         let file = tempfile::NamedTempFile::new().unwrap();
@@ -129,12 +139,40 @@ mod tests {
     }
 
     #[test]
+    fn letter_case_and_spaces_do_not_matter() {
+        let content =
+            "Probes = 'Block, VFS'\ndetail = ' Full'\nKEEP_FOR = '6H'\nupload = 'S3://b/Key'";
+        let flags =
+            ["--probes=Block, VFS", "--detail=FULL", "--keep-for=6H", "--upload=S3://b/Key"];
+        for options in [record(content, &[]).unwrap(), record("", &flags).unwrap()] {
+            assert!(matches!(options.probes[..], [FamilyFlag::Block, FamilyFlag::Vfs]));
+            assert!(matches!(options.detail, DetailFlag::Full));
+            assert_eq!(options.keep_for.unwrap().as_secs(), 6 * 3600);
+            assert_eq!(options.upload.as_deref(), Some("s3://b/Key"));
+        }
+        for arguments in [["iorec", "status", "--format=JSON"], ["iorec", "completions", "Bash"]] {
+            assert!(try_parse(arguments.map(OsString::from).into()).is_ok(), "{arguments:?}");
+        }
+    }
+
+    #[test]
+    fn lite_has_its_own_default_probes_however_it_is_spelled() {
+        for content in ["detail = 'lite'", "detail = 'Lite '"] {
+            assert!(matches!(record(content, &[]).unwrap().probes[..], [FamilyFlag::Block]));
+            let probes = record(content, &["--probes=vfs"]).unwrap().probes;
+            assert!(matches!(probes[..], [FamilyFlag::Vfs]));
+        }
+    }
+
+    #[test]
     fn a_mistake_is_named() {
         for (content, message) in [
             ("kepe = '1M'", "unknown key \"kepe\""),
             ("[record]\nkeep = '1M'", "unknown key \"record\""),
             ("keep = 'lots'", "keep: invalid value 'lots'"),
             ("keep = ['1M', '2M']", "keep: "),
+            ("probes = 'block, disk'", "[possible values: block, writeback, vfs]"),
+            ("keep-for = '1M'", "minutes or months"),
             ("device = []", "device: the list is empty"),
             ("allow-feedback = 'yes'", "allow-feedback: expected true or false"),
             ("\nkeep = 1M", "line 2"),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
+use super::choice::choice;
 use super::collect::CollectFlags;
 use super::record::{DEFAULT_OUT, RecordFlags};
 use super::snapshot::SnapshotFlags;
@@ -32,7 +33,7 @@ pub enum Command {
         /// The recorder's folder
         #[arg(short, long, value_name = "DIR", default_value = DEFAULT_OUT)]
         out: PathBuf,
-        #[arg(long, default_value = "table")]
+        #[arg(long, default_value = "table", value_parser = choice::<StatusFormat>())]
         format: StatusFormat,
     },
     /// Have a running recorder keep the recent past, and print where
@@ -40,7 +41,10 @@ pub enum Command {
     /// Receive the segments of many hosts over HTTP or HTTPS
     Collect(CollectFlags),
     /// Print a script that completes these commands in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(value_parser = choice::<clap_complete::Shell>())]
+        shell: clap_complete::Shell,
+    },
     /// Write the man pages into a folder
     #[command(hide = true)]
     Manual { folder: PathBuf },

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
+use super::choice::choice;
 use super::rule::rule;
-use super::values::{buffer_size, duration, rotation, size, threshold};
+use super::values::{buffer_size, duration, rotation, size, threshold, url};
 use crate::kernel::families::{Detail, Family};
 use crate::session::rules::Rule;
 
@@ -16,7 +17,7 @@ pub const DEFAULT_OUT: &str = "/run/iorec";
 #[derive(Args)]
 pub struct RecordFlags {
     /// Record only this device (sda, /dev/sda, 8:0, 8,0, or a link), those beneath it and the file
-    /// systems on it. May be repeated [default: all]
+    /// systems on it. May be repeated, or a list [default: all]
     #[arg(short, long = "device", value_name = "DEV")]
     pub devices: Vec<String>,
     /// Record only what is charged to this cgroup or one below it
@@ -43,16 +44,16 @@ pub struct RecordFlags {
         value_name = "FAMILIES",
         value_delimiter = ',',
         default_value = "block,writeback,vfs",
-        default_value_if("detail", "lite", "block")
+        value_parser = choice::<FamilyFlag>()
     )]
     pub probes: Vec<FamilyFlag>,
     /// Keep a row for each file operation that takes this long; 0 keeps all. All are counted
     #[arg(long, value_name = "T", default_value = "1ms", value_parser = threshold)]
     pub vfs_min: Duration,
-    #[arg(long, default_value = "standard")]
+    #[arg(long, default_value = "standard", value_parser = choice::<DetailFlag>())]
     pub detail: DetailFlag,
     /// Kernel memory for events on their way to the recorder, over all CPUs
-    /// [default: 5 MiB a CPU, at most 40 MiB]
+    /// [default: 40 MiB, but from 640 KiB to 5 MiB a CPU]
     #[arg(long, value_name = "SIZE", value_parser = buffer_size)]
     pub buffer: Option<u64>,
     /// Seal a segment after this long
@@ -88,7 +89,7 @@ pub struct RecordFlags {
     #[arg(long, value_name = "T", default_value = "10m", value_parser = duration, help_heading = "Snapshots")]
     pub snapshot_cooldown: Duration,
     /// Also send segments to file:///DIR, s3://BUCKET/PREFIX or a collector's http(s)://HOST:PORT
-    #[arg(long, value_name = "URL", help_heading = "Uploads")]
+    #[arg(long, value_name = "URL", value_parser = url, help_heading = "Uploads")]
     pub upload: Option<String>,
     /// Send only snapshots
     #[arg(long, requires = "upload", help_heading = "Uploads")]

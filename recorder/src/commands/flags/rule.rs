@@ -18,7 +18,11 @@ pub fn rule(text: &str) -> Result<Rule, String> {
         (Some(Kind::Error), "") => return Ok(Rule::On { kind: Kind::Error, limit: 0, text }),
         (Some(Kind::Pressure), _) => (
             Kind::Pressure,
-            value.trim_end_matches('%').parse().ok().filter(|percent| (1..100).contains(percent)),
+            value
+                .trim_end_matches(['%', ' '])
+                .parse()
+                .ok()
+                .filter(|percent| (1..100).contains(percent)),
         ),
         (Some(Kind::Error) | None, _) => return Err(FORMS.into()),
         (Some(kind), _) => {
@@ -45,6 +49,7 @@ mod tests {
                 Rule::On { kind: Kind::Latency, limit: 200_000_000, text: "latency=200ms".into() };
             assert_eq!(rule(text), Ok(expected));
         }
+        assert!(matches!(rule("Pressure = 40 %"), Ok(Rule::On { limit: 40, .. })));
         assert_eq!(rule("stuck=off"), Ok(Rule::Off(Kind::Stuck)));
         for text in [
             "",

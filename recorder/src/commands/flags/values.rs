@@ -5,21 +5,30 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
+use crate::kernel::ring_size;
+
 const MIN_ROTATE: Duration = Duration::from_millis(100);
-/// The most that a BPF array can be mapped with on every supported kernel.
-const MAX_BUFFER: u64 = 2 << 30;
 
 /// A bare number is seconds.
 pub fn length_of_time(text: &str) -> Option<Duration> {
     match text.trim().parse::<f64>() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => text.trim().parse::<Span>().ok().and_then(|span| {
+        Err(_) if could_be_months(text) => None,
+        Err(_) => text.trim().to_lowercase().parse::<Span>().ok().and_then(|span| {
             span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
         }),
     }
 }
 
+/// To systemd, `1M` is a month. Taken as a minute, it would quietly delete what was to be kept.
+fn could_be_months(text: &str) -> bool {
+    text.trim().strip_suffix('M').is_some_and(|number| number.trim().parse::<f64>().is_ok())
+}
+
 pub fn duration(text: &str) -> Result<Duration, String> {
+    if could_be_months(text) {
+        return Err("M could mean minutes or months; write m for minutes, or d for days".into());
+    }
     length_of_time(text)
         .filter(|duration| !duration.is_zero())
         .ok_or_else(|| "expected a length of time above zero, such as 500ms, 30s or 1h30m".into())
@@ -53,8 +62,16 @@ pub fn size(text: &str) -> Result<u64, String> {
 
 pub fn buffer_size(text: &str) -> Result<u64, String> {
     Some(size(text)?)
-        .filter(|&bytes| bytes <= MAX_BUFFER)
+        .filter(|&bytes| bytes <= ring_size::MAX_BYTES)
         .ok_or_else(|| "the largest buffer is 2 GiB".into())
+}
+
+/// Only the scheme is the same in any letter case.
+pub fn url(text: &str) -> Result<String, String> {
+    Ok(match text.trim().split_once("://") {
+        Some((scheme, rest)) => format!("{}://{rest}", scheme.to_lowercase()),
+        None => text.to_owned(),
+    })
 }
 
 pub fn address(text: &str) -> Result<SocketAddr, String> {
@@ -75,10 +92,14 @@ mod tests {
             ("1h30m", 5_400_000),
             (" 2 min", 120_000),
             ("1d", 86_400_000),
+            ("1H30M", 5_400_000),
+            ("2 Minutes", 120_000),
+            ("500MS", 500),
+            ("PT1M", 60_000),
         ] {
             assert_eq!(duration(text), Ok(Duration::from_millis(millis)), "{text}");
         }
-        for text in ["", "0", "-5s", "soon", "nan", "1 month"] {
+        for text in ["", "0", "-5s", "soon", "nan", "1 month", "1M", "6 M"] {
             assert!(duration(text).is_err(), "{text}");
         }
     }
@@ -103,6 +124,9 @@ mod tests {
             ("64m", 64 << 20),
             ("1.5 GiB", 3 << 29),
             ("2MB", 2_000_000),
+            ("64mib", 64 << 20),
+            ("64 MIB", 64 << 20),
+            ("64Mi", 64 << 20),
         ] {
             assert_eq!(size(text), Ok(bytes), "{text}");
         }
