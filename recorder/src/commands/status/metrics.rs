@@ -1,8 +1,27 @@
 //! A recorder's status in Prometheus's text format.
 
+use jiff::Timestamp;
+
 use crate::status::Status;
 
-pub fn metrics(status: &Status) -> String {
+/// A name without its prefix, what it means, and its value.
+type Metric = (&'static str, &'static str, f64);
+
+/// `status` is `None` if no recorder answered.
+pub fn metrics(status: Option<&Status>, now: Timestamp) -> String {
+    let always = [
+        ("up", "Whether a recorder answered", f64::from(u8::from(status.is_some()))),
+        ("status_timestamp_seconds", "When it was asked, in Unix time", now.as_second() as f64),
+    ];
+    let describe = |(name, help, value): Metric| {
+        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+        format!("# HELP iorec_{name} {help}.\n# TYPE iorec_{name} {kind}\niorec_{name} {value}")
+    };
+    let all = always.into_iter().chain(status.into_iter().flat_map(figures));
+    all.map(describe).collect::<Vec<_>>().join("\n")
+}
+
+fn figures(status: &Status) -> Vec<Metric> {
     let is_set = |error: &Option<String>| f64::from(u8::from(error.is_some()));
     let mut metrics = vec![
         ("uptime_seconds", "Time since recording began", status.uptime_seconds),
@@ -52,9 +71,5 @@ pub fn metrics(status: &Status) -> String {
             ("upload_failing", "Whether the last try failed", is_set(&upload.error)),
         ]
     }));
-    let describe = |(name, help, value): (&str, &str, f64)| {
-        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-        format!("# HELP iorec_{name} {help}.\n# TYPE iorec_{name} {kind}\niorec_{name} {value}")
-    };
-    metrics.into_iter().map(describe).collect::<Vec<_>>().join("\n")
+    metrics
 }
