@@ -47,6 +47,8 @@ pub struct Options {
 pub struct Collector {
     /// With the port that was chosen, if any was left to the kernel.
     pub address: SocketAddr,
+    /// The size of the folder's file system, if it has one.
+    pub file_system_bytes: Option<u64>,
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
     max_connections: usize,
@@ -71,6 +73,7 @@ impl Collector {
             .map_err(SystemError::trying_to(format!("listen on {}", options.address)))?;
         Ok(Self {
             address: listener.local_addr().unwrap_or(options.address),
+            file_system_bytes: storage.file_system_bytes(),
             listener,
             tls,
             max_connections: options.max_connections,

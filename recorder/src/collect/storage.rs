@@ -17,6 +17,10 @@ use crate::notice::Notifier;
 use crate::protocol::host_folder;
 
 const FILE_MODE: u32 = 0o640;
+/// A Parquet file begins and ends with it.
+const MAGIC: &[u8; 4] = b"PAR1";
+/// On a full disk, files on their way wait in this much memory. One alone may be larger.
+const HELD_BYTES: u64 = 64 << 20;
 /// Deletion frees this share of the limit, so that it is seldom needed.
 const STEPS_IN_LIMIT: u64 = 64;
 
@@ -31,6 +35,8 @@ struct Usage {
     hosts: BTreeMap<String, u64>,
     /// Set aside for files on their way.
     reserved: u64,
+    /// The part of that which is in memory.
+    held: u64,
     incoming_files: u64,
     is_failing: bool,
 }
@@ -45,6 +51,12 @@ impl Usage {
 
     fn bytes(&self) -> u64 {
         self.hosts.values().sum()
+    }
+
+    /// How much must go before the disk can take one more file beside those being written to it.
+    fn lacking_for(&self, length: u64) -> u64 {
+        let needed = self.reserved - self.held + length + 2 * BLOCK_BYTES;
+        self.folder.space().map_or(0, |(_, free)| needed.saturating_sub(free))
     }
 }
 
@@ -71,13 +83,18 @@ impl Storage {
         notifier: Notifier<Notice>,
     ) -> Result<Self, folder::Error> {
         let (folder, hosts) = (LockedFolder::open(path, group)?, BTreeMap::new());
-        let mut usage = Usage { folder, hosts, reserved: 0, incoming_files: 0, is_failing: false };
+        let mut usage =
+            Usage { folder, hosts, reserved: 0, held: 0, incoming_files: 0, is_failing: false };
         usage.count(path);
         Ok(Self { root: path.to_owned(), group, limit, usage: Mutex::new(usage), notifier })
     }
 
     fn usage(&self) -> MutexGuard<'_, Usage> {
         self.usage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn file_system_bytes(&self) -> Option<u64> {
+        self.usage().folder.space().map(|(size, _)| size)
     }
 
     pub fn has(&self, host: &str, file: &Path) -> bool {
@@ -101,22 +118,24 @@ impl Storage {
             usage.folder = LockedFolder::open(&self.root, self.group).map_err(io::Error::other)?;
             usage.count(&self.root);
         }
-        // On a disk that is smaller than the limit, the oldest make way too.
-        let needed = usage.reserved + length + 2 * BLOCK_BYTES;
-        if let Some(lacking) = usage.folder.space().and_then(|(_, free)| needed.checked_sub(free)) {
-            let room = usage.bytes().saturating_sub(lacking);
-            self.shrink(&mut usage, room, None)?;
+        // On a full disk the oldest make way too, but only for a file that is whole and new.
+        let is_held = usage.lacking_for(length) > 0;
+        if is_held && usage.held > 0 && usage.held + length > HELD_BYTES {
+            return Err(io::Error::other("too much is arriving at once for a full disk"));
         }
         usage.incoming_files += 1;
         let path = self.root.join(format!(".{}{TEMPORARY_SUFFIX}", usage.incoming_files));
-        let file = OpenOptions::new()
-            .read(true)
-            .write(true)
-            .create_new(true)
-            .mode(FILE_MODE)
-            .open(&path)?;
+        let content =
+            if is_held { Content::Held(Vec::new()) } else { Content::Written(create(&path)?) };
         usage.reserved += length;
-        Ok(IncomingFile { storage: self, path, file, length })
+        usage.held += if is_held { length } else { 0 };
+        Ok(IncomingFile { storage: self, path, content, length })
+    }
+
+    /// Deletes nothing if that could not free enough.
+    fn free_disk_for(&self, usage: &mut Usage, length: u64, path: &Path) -> io::Result<()> {
+        let room = usage.bytes().checked_sub(usage.lacking_for(length));
+        self.shrink(usage, room.ok_or(ErrorKind::StorageFull)?, Some(path))
     }
 
     /// Deletes from the host that has the most, so that one cannot push the others out. It leaves the
@@ -142,42 +161,78 @@ impl Storage {
     }
 }
 
+fn create(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).write(true).create_new(true).mode(FILE_MODE).open(path)
+}
+
+enum Content {
+    Written(File),
+    /// The disk had no room for it.
+    Held(Vec<u8>),
+}
+
 /// A file on its way. Dropping it frees its room.
 pub struct IncomingFile<'a> {
     storage: &'a Storage,
     path: PathBuf,
-    file: File,
+    content: Content,
     length: u64,
 }
 
 impl IncomingFile<'_> {
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.file.write_all(bytes)
+        match &mut self.content {
+            Content::Written(file) => file.write_all(bytes),
+            Content::Held(held) => held.write_all(bytes),
+        }
+    }
+
+    fn has_magic_at(&self, offset: u64) -> bool {
+        let mut found = [0; 4];
+        match &self.content {
+            Content::Written(file) => {
+                file.read_exact_at(&mut found, offset).is_ok() && found == *MAGIC
+            }
+            Content::Held(held) => {
+                held.get(offset as usize..).is_some_and(|rest| rest.starts_with(MAGIC))
+            }
+        }
+    }
+
+    fn is_same_as(&self, stored: &[u8]) -> io::Result<bool> {
+        match &self.content {
+            Content::Written(_) => Ok(fs::read(&self.path)? == stored),
+            Content::Held(held) => Ok(held == stored),
+        }
     }
 
     pub fn commit(self, host: &str, file: &Path) -> io::Result<Outcome> {
-        let has_magic_at = |offset| {
-            let mut found = [0; 4];
-            self.file.read_exact_at(&mut found, offset).is_ok() && found == *b"PAR1"
-        };
-        if !has_magic_at(0) || !has_magic_at(self.length.saturating_sub(4)) {
+        if !self.has_magic_at(0) || !self.has_magic_at(self.length.saturating_sub(4)) {
             return Ok(Outcome::NotParquet);
         }
-        self.file.sync_data()?;
+        if let Content::Written(file) = &self.content {
+            file.sync_data()?;
+        }
         let host_root = self.storage.root.join(host);
         let path = host_root.join(file);
         let folder = path.parent().unwrap_or(&path);
         // Held throughout, so that no other file takes the name and no deletion the folder.
         let mut usage = self.storage.usage();
         match fs::read(&path) {
-            Ok(stored) if stored == fs::read(&self.path)? => return Ok(Outcome::Same),
+            Ok(stored) if self.is_same_as(&stored)? => return Ok(Outcome::Same),
             Ok(_) => return Ok(Outcome::Different),
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => return Err(error),
         }
+        if let Content::Held(held) = &self.content {
+            self.storage.free_disk_for(&mut usage, self.length, &path)?;
+            let mut file = create(&self.path)?;
+            file.write_all(held)?;
+            file.sync_data()?;
+        }
         let new_folders =
             [&*host_root, folder].iter().filter(|folder| !folder.exists()).count() as u64;
-        let bytes = allocated_bytes(&self.file.metadata()?) + new_folders * BLOCK_BYTES;
+        let bytes = allocated_bytes(&fs::metadata(&self.path)?) + new_folders * BLOCK_BYTES;
         create_all(folder)?;
         fs::rename(&self.path, &path)?;
         *usage.hosts.entry(host.to_owned()).or_default() += bytes;
@@ -198,6 +253,8 @@ impl Drop for IncomingFile<'_> {
     fn drop(&mut self) {
         // A file that was committed has another name by now.
         let _ = fs::remove_file(&self.path);
-        self.storage.usage().reserved -= self.length;
+        let mut usage = self.storage.usage();
+        usage.reserved -= self.length;
+        usage.held -= if matches!(self.content, Content::Held(_)) { self.length } else { 0 };
     }
 }

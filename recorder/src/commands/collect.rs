@@ -1,5 +1,6 @@
 //! `iorec collect`: runs a collector until a signal ends it.
 
+use bytesize::ByteSize;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::environment::{sudo_group, token_source};
@@ -38,6 +39,15 @@ async fn serve(options: &Options) -> Result<(), Error> {
         (handle(SignalKind::interrupt())?, handle(SignalKind::terminate())?);
     let scheme = if options.tls.is_some() { "https" } else { "http" };
     say!("collecting on {scheme}://{} into {}", collector.address, options.folder.display());
+    if let Some(size) = collector.file_system_bytes.filter(|&size| size < options.keep_bytes) {
+        say!(
+            "iorec: warning: --keep ({}) is more than the {} of the file system of {}\n  \
+             It will be filled, and the oldest segments then deleted.",
+            ByteSize(options.keep_bytes),
+            ByteSize(size),
+            options.folder.display()
+        );
+    }
     Systemd::ready();
     tokio::select! {
         () = collector.serve() => {}
