@@ -15,3 +15,6 @@ pub const FILES: u64 = 4;
 pub const fn position(device: u32, step: u32) -> u32 {
     (spread(device, ENTRIES) + step) % ENTRIES
 }
+
+/// The modes under which the block layer's events are recorded.
+pub const BLOCK: u64 = ALL | SOME_PARTITIONS;

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use iorec_schema::layout::TEMPORARY_SUFFIX;
-use rustix::fs::{StatVfs, fstatvfs};
+use rustix::fs::{StatVfs, fstatfs, fstatvfs};
 
 use super::create::{check_writable, create_root};
 
@@ -64,6 +64,10 @@ impl LockedFolder {
         let StatVfs { f_blocks, f_bavail, f_frsize, .. } = fstatvfs(&self.handle).ok()?;
         (f_blocks > 0)
             .then(|| (f_blocks.saturating_mul(f_frsize), f_bavail.saturating_mul(f_frsize)))
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        fstatfs(&self.handle).is_ok_and(|found| found.f_type == libc::TMPFS_MAGIC)
     }
 
     fn remove_temporary_files(&self) {

@@ -1,6 +1,5 @@
 //! Which devices are recorded, and what was last known of each, which outlives its removal.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use iorec_abi::device_filter;
@@ -9,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::error::Error;
 use super::links::Links;
+use super::selection::Selection;
 use super::sysfs::Sysfs;
 use super::text::join_words;
 
@@ -25,60 +25,36 @@ pub struct Devices {
     sysfs: Sysfs,
     links: Links,
     known: FxHashMap<u32, Known>,
-    /// Kernel names of the devices asked for. Empty for all.
-    pub asked: Vec<String>,
-    /// Those and the devices beneath them, each with its filter mode.
-    pub selected: BTreeMap<u32, u64>,
+    pub selection: Selection,
 }
 
 impl Devices {
     pub fn new(sysfs: Sysfs, typed: &[String]) -> Result<Self, Error> {
-        let mut asked =
-            typed.iter().map(|name| sysfs.resolve(name)).collect::<Result<Vec<_>, _>>()?;
-        asked.sort();
-        asked.dedup();
-        let mut devices = Self {
-            sysfs,
-            links: Links::default(),
-            known: FxHashMap::default(),
-            asked,
-            selected: BTreeMap::new(),
-        };
-        devices.refresh();
-        for number in devices.selected.clone().into_keys() {
+        let selection = Selection::new(sysfs.clone(), typed)?;
+        let mut devices =
+            Self { sysfs, links: Links::default(), known: FxHashMap::default(), selection };
+        devices.refresh_links();
+        for number in devices.recorded_numbers() {
             devices.describe(number);
         }
         Ok(devices)
     }
 
-    /// Picks up new links, and devices that have joined a stack, such as a new path.
-    pub fn refresh(&mut self) {
+    pub fn refresh_links(&mut self) {
         self.links.refresh(&self.sysfs.root);
-        let (mut pending, mut visited) = (self.asked.clone(), Vec::new());
-        while let Some(name) = pending.pop() {
-            let Some(number) = self.sysfs.number(&name).filter(|_| !visited.contains(&name)) else {
-                continue;
-            };
-            self.selected.insert(number, device_filter::ALL);
-            let disk = self.sysfs.parent(&name);
-            if let Some(disk) = disk.as_deref().and_then(|disk| self.sysfs.number(disk)) {
-                self.selected.entry(disk).or_insert(device_filter::SOME_PARTITIONS);
-            }
-            pending.extend(self.sysfs.lower(disk.as_deref().unwrap_or(&name)));
-            visited.push(name);
-        }
     }
 
-    /// The devices whose file systems are recorded: those asked for, and all that rest on them.
-    pub fn holding_files(&self) -> BTreeSet<u32> {
-        let (mut pending, mut numbers) = (self.asked.clone(), BTreeSet::new());
-        while let Some(name) = pending.pop() {
-            if self.sysfs.number(&name).is_some_and(|number| numbers.insert(number)) {
-                pending.extend(self.sysfs.partitions(&name));
-                pending.extend(self.sysfs.upper(&name));
-            }
+    /// Those asked for, and those beneath them.
+    pub fn recorded_numbers(&self) -> Vec<u32> {
+        let recorded = self.selection.all().filter(|(_, modes)| modes & device_filter::BLOCK != 0);
+        recorded.map(|(number, _)| number).collect()
+    }
+
+    /// Lets a number be described as the device that has it now.
+    pub fn forget(&mut self, number: u32) {
+        if self.sysfs.name(number).is_some() {
+            self.known.remove(&number);
         }
-        numbers
     }
 
     /// What a disk that the probes have just met is, and whether its number meant another before.
@@ -123,7 +99,7 @@ impl Devices {
                     }
                     (Some(old), _) => old,
                     (None, new) => new.unwrap_or_else(|| Device {
-                        recorded: self.asked.is_empty(),
+                        recorded: self.selection.is_everything(),
                         ..Device::unnamed(number)
                     }),
                 };
@@ -144,20 +120,18 @@ impl Devices {
 
     /// Whether all that is written to the device is recorded.
     pub fn records_all_of(&self, name: &str) -> bool {
-        let is_whole = |name: &str| {
-            self.sysfs.number(name).and_then(|number| self.selected.get(&number))
-                == Some(&device_filter::ALL)
-        };
-        self.asked.is_empty()
+        let is_whole = |name: &str| self.has_mode(name, device_filter::ALL);
+        self.selection.is_everything()
             || is_whole(name)
             || self.sysfs.parent(name).is_some_and(|disk| is_whole(&disk))
     }
 
     fn records(&self, name: &str) -> bool {
-        let mode = |name: &str| self.selected.get(&self.sysfs.number(name)?).copied();
-        self.asked.is_empty()
-            || mode(name).is_some()
-            || self.sysfs.parent(name).is_some_and(|disk| mode(&disk) == Some(device_filter::ALL))
+        self.records_all_of(name) || self.has_mode(name, device_filter::SOME_PARTITIONS)
+    }
+
+    fn has_mode(&self, name: &str, mode: u64) -> bool {
+        self.sysfs.number(name).is_some_and(|number| self.selection.modes(number) & mode != 0)
     }
 }
 
@@ -220,20 +194,65 @@ mod tests {
             let expected = [
                 (device_number(8, 0), device_filter::SOME_PARTITIONS),
                 (device_number(8, 2), device_filter::ALL),
-                (device_number(253, 0), device_filter::ALL),
+                (device_number(253, 0), device_filter::ALL | device_filter::FILES),
             ];
-            assert_eq!(devices.selected, BTreeMap::from(expected), "{typed}");
+            assert_eq!(Vec::from_iter(devices.selection.all()), expected, "{typed}");
         }
-        let holding_files =
-            |name: &str| Devices::new(sysfs.clone(), &[name.into()]).unwrap().holding_files();
+        let holding_files = |name: &str| {
+            let selection = Selection::new(sysfs.clone(), &[name.into()]).unwrap();
+            let all = selection.all().filter(|(_, modes)| modes & device_filter::FILES != 0);
+            Vec::from_iter(all.map(|(number, _)| number))
+        };
         assert_eq!(holding_files("sda").len(), 4);
-        assert_eq!(holding_files("sda1"), [device_number(8, 1)].into());
-        assert_eq!(holding_files("sda2"), [device_number(8, 2), device_number(253, 0)].into());
+        assert_eq!(holding_files("sda1"), [device_number(8, 1)]);
+        assert_eq!(holding_files("sda2"), [device_number(8, 2), device_number(253, 0)]);
         let error = Devices::new(sysfs, &["sdb".into()]).err().unwrap();
         assert_eq!(
             error.to_string(),
             r#"there is no block device "sdb"; this host has: dm-0, sda, sda1, sda2"#
         );
+    }
+
+    #[test]
+    fn a_list_may_have_commas_and_so_may_a_number() {
+        let root = tempfile::tempdir().unwrap();
+        let sysfs = synthetic_host(root.path());
+        let names = |typed: &str| {
+            let selection = Selection::new(sysfs.clone(), &[typed.into()]);
+            selection.map(|selection| join_words(selection.names()).unwrap()).ok()
+        };
+        for typed in ["sda1,dm-0", "/dev/sda1, vg-data", "8:1 , 253:0"] {
+            assert_eq!(names(typed).as_deref(), Some("dm-0 sda1"), "{typed}");
+        }
+        for typed in ["8,1", "8, 1"] {
+            assert_eq!(names(typed).as_deref(), Some("sda1"), "{typed}");
+        }
+        assert_eq!([names("8,1,8,2"), names("sda1, sdb"), names(",")], [None, None, None]);
+    }
+
+    #[test]
+    fn a_number_is_selected_until_another_device_takes_it() {
+        let root = tempfile::tempdir().unwrap();
+        let (volume, disk) = (device_number(253, 0), root.path().join("sys/devices/dm-0"));
+        let mut selection =
+            Selection::new(synthetic_host(root.path()), &["vg-data".into()]).unwrap();
+        let mut refreshed = || (selection.refresh(), selection.modes(volume) != 0);
+        let replace = |name: &str| {
+            fs::rename(&disk, root.path().join(format!("before {name}"))).unwrap();
+            fs::create_dir_all(disk.join("dm")).unwrap();
+            fs::write(disk.join("dev"), "253:0").unwrap();
+            fs::write(disk.join("dm/name"), name).unwrap();
+        };
+        fs::write(disk.join("dm/name"), "renamed").unwrap();
+        assert_eq!(refreshed(), (vec![], true));
+        // Its last I/Os may end after it has left sysfs.
+        fs::rename(&disk, root.path().join("pulled")).unwrap();
+        assert_eq!(refreshed(), (vec![], true));
+        fs::create_dir(&disk).unwrap();
+        replace("unrelated");
+        assert_eq!(refreshed(), (vec![volume], false));
+        replace("vg-data");
+        assert_eq!(refreshed(), (vec![], true));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use super::text::{join_words, list_folder, read_text};
 pub fn describe_host() -> Segment {
     let system = rustix::system::uname();
     Segment {
-        host: system.nodename().to_string_lossy().into_owned(),
+        host: host_name(),
         kernel: system.release().to_string_lossy().into_owned(),
         boot_id: read_text("/proc/sys/kernel/random/boot_id"),
         cpus: online_cpus().len() as i64,
@@ -23,6 +23,10 @@ pub fn describe_host() -> Segment {
         tick_ns: Some(clock_getres(ClockId::MonotonicCoarse).tv_nsec),
         ..Segment::default()
     }
+}
+
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 /// What the probes depend on that BTF does not show.

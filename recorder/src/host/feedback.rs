@@ -85,9 +85,7 @@ impl Search {
         }
         let mount = MountEntry::of(&path)?;
         let hidden = || {
-            self.devices
-                .asked
-                .is_empty()
+            (self.devices.selection.is_everything())
                 .then(|| format!("{} over a disk that cannot be seen from here", mount.kind))
         };
         match mount.kind.as_str() {

@@ -9,8 +9,10 @@ pub mod feedback;
 pub mod files;
 mod generations;
 mod links;
+pub mod memory;
 pub mod mounts;
 pub mod pressure;
+pub mod selection;
 pub mod sysfs;
 pub mod text;
 

@@ -15,6 +15,15 @@ use super::text::{join_words, list_folder, read_text};
 /// Device names that an error message lists.
 const MAX_LISTED: usize = 40;
 
+/// Tells a device from any other that has had its name or number.
+#[derive(PartialEq, Eq)]
+pub struct Identity {
+    /// That of its folder, which is made anew for each device.
+    inode: u64,
+    /// It changes with the medium, such as a loop device's file.
+    disk_sequence: Option<String>,
+}
+
 #[derive(Clone)]
 pub struct Sysfs {
     pub root: PathBuf,
@@ -50,6 +59,18 @@ impl Sysfs {
     pub fn name(&self, number: u32) -> Option<String> {
         let (major, minor) = major_minor(number);
         last_part(&fs::read_link(self.root.join(format!("sys/dev/block/{major}:{minor}"))).ok()?)
+    }
+
+    /// `None` if the device is gone.
+    pub fn identity(&self, name: &str) -> Option<Identity> {
+        let folder = self.folder(name);
+        let inode = fs::metadata(&folder).ok()?.ino();
+        Some(Identity { inode, disk_sequence: read_text(folder.join("diskseq")) })
+    }
+
+    /// How many changes to devices of any kind the kernel has announced.
+    pub fn changes(&self) -> Option<String> {
+        read_text(self.root.join("sys/kernel/uevent_seqnum"))
     }
 
     /// The kernel name of what the user typed.

@@ -31,7 +31,7 @@ pub(super) static OBJECT: &[u8] =
 
 #[derive(Clone, Copy, Default)]
 pub struct Filters {
-    /// If set, nothing is recorded until [`Probes::select_device`] says what.
+    /// If set, nothing is recorded until [`Probes::set_device_modes`] says what.
     pub by_device: bool,
     /// One that will be selected whole.
     pub first_device: Option<u32>,
@@ -136,17 +136,19 @@ impl Probes {
         Ok((probes, rings))
     }
 
-    /// Adds one of [`device_filter`]'s modes to those of a device.
-    pub fn select_device(&self, device: u32, mode: u64) -> Result<(), Error> {
-        for step in 0..device_filter::REACH {
-            let entry = self.devices.word(device_filter::position(device, step) as usize);
-            let old = entry.load(Ordering::Relaxed);
-            if old == 0 || old as u32 == device {
-                entry.store(old | mode << 32 | u64::from(device), Ordering::Relaxed);
-                return Ok(());
-            }
+    /// Gives a device these of [`device_filter`]'s modes and no others. An entry without modes is
+    /// free, but does not end a probe's search as zero does.
+    pub fn set_device_modes(&self, device: u32, modes: u64) -> Result<(), Error> {
+        let entries = (0..device_filter::REACH)
+            .map(|step| self.devices.word(device_filter::position(device, step) as usize));
+        let own = entries.clone().find(|entry| entry.load(Ordering::Relaxed) as u32 == device);
+        let free = || entries.clone().find(|entry| entry.load(Ordering::Relaxed) >> 32 == 0);
+        match own.or_else(free) {
+            Some(entry) => entry.store(modes << 32 | u64::from(device), Ordering::Relaxed),
+            None if modes == 0 => {}
+            None => return Err(Error::TooManyDevices),
         }
-        Err(Error::TooManyDevices)
+        Ok(())
     }
 
     /// Readable when a probe has asked for the recorder's attention.

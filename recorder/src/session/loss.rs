@@ -3,7 +3,6 @@
 use iorec_abi::{failure, kind};
 use iorec_schema::rows::loss_source;
 
-use super::error::Error;
 use super::output::Output;
 use crate::kernel::hooks;
 use crate::kernel::rings::Overflow;
@@ -35,9 +34,12 @@ impl Output {
     }
 
     /// Counts the probe runs that the kernel has skipped since the last call, made at `since_ns`.
-    pub fn count_skipped(&mut self, since_ns: u64) -> Result<(), Error> {
-        let Self { probes, clock, writer, calls_doubtful_until_ns, .. } = self;
-        let skipped = probes.programs.take_skipped()?;
+    pub fn count_skipped(&mut self, since_ns: u64) {
+        let Self { probes, clock, writer, calls_doubtful_until_ns, fault, .. } = self;
+        let skipped = probes.programs.take_skipped().unwrap_or_else(|error| {
+            fault.get_or_insert(error.into());
+            Vec::new()
+        });
         let during = (clock.steady_ns(since_ns), clock.steady_ns(clock.monotonic_ns()));
         // Only without one of these can an I/O that has ended look as if it had not.
         let ending = [
@@ -55,6 +57,5 @@ impl Output {
         for (probe, runs) in skipped {
             writer.count_loss(loss_source::PROBE_SKIPPED, probe.target, during, runs as i64);
         }
-        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! One run of the recorder: drains the probes, and decides when to seal and when to take a snapshot.
 
 mod error;
+mod filter;
 mod loss;
 mod names;
 mod notice;
@@ -10,6 +11,7 @@ pub mod rules;
 mod start;
 mod triggers;
 
+use std::convert::Infallible;
 use std::fs::File;
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
@@ -122,10 +124,11 @@ impl Session {
         self.output.clock.steady_ns(self.drained_ns)
     }
 
-    /// Drains the rings, and seals the segment if it is due.
+    /// Drains the rings, and seals the segment if it is due. After an error, all that is left to do
+    /// is [`Self::finish`].
     pub fn step(&mut self) -> Result<(), Error> {
         let events_before = self.output.events;
-        self.drain(self.output.clock.monotonic_ns())?;
+        self.drain(self.output.clock.monotonic_ns());
         self.is_idle = self.output.events == events_before;
         let now_ns = self.now_ns();
         let requests = self.triggers.fire(self.output.writer.take_alarms(now_ns), now_ns);
@@ -140,25 +143,28 @@ impl Session {
         let unchecked_ns = self.drained_ns.saturating_sub(self.skips_checked_ns);
         self.may_have_skips |= !self.is_idle;
         if is_due || (self.may_have_skips && unchecked_ns >= SKIP_CHECK_NS) {
-            self.count_skipped()?;
+            self.count_skipped();
         }
         if is_due {
-            self.output.seal(now_ns)?;
+            self.output.seal(now_ns);
             self.take_snapshots(requests);
         } else if self.drained_ns.saturating_sub(self.output.counted_ns) >= COUNTING_NS {
             self.output.count_calls();
             self.output.probes.programs.attach_late();
             self.output.check_folder();
+            if self.output.writer.namer().devices.selection.is_any_absent() {
+                self.output.select_devices();
+            }
         }
-        Ok(())
+        self.output.fault.take().map_or(Ok(()), Err)
     }
 
     /// Seals the open segment and keeps the recent past. Returns the snapshot's folder.
     pub fn snapshot(&mut self, last: Duration, note: Option<String>) -> Result<PathBuf, Error> {
-        self.drain(self.output.clock.monotonic_ns())?;
-        self.count_skipped()?;
+        self.drain(self.output.clock.monotonic_ns());
+        self.count_skipped();
         let now_ns = self.now_ns();
-        self.output.seal(now_ns)?;
+        self.output.seal(now_ns);
         let trigger = Trigger {
             start_ts_ns: now_ns,
             end_ts_ns: now_ns,
@@ -198,48 +204,52 @@ impl Session {
         }
     }
 
-    /// Seals the last segment, and gives uploads a while to catch up.
-    pub fn finish(mut self) -> Result<Status, Error> {
+    /// Seals the last segment, and gives uploads a while to catch up. Also returns why the run could
+    /// not have gone on, if it could not.
+    pub fn finish(mut self) -> Result<(Status, Option<Error>), Error> {
         let end_ns = self.output.clock.monotonic_ns();
         for _ in 0..FINISH_TRIES {
-            self.drain(end_ns)?;
+            self.drain(end_ns);
             if self.drained_ns >= end_ns {
                 break;
             }
             std::thread::sleep(Duration::from_millis(1));
         }
-        self.count_skipped()?;
+        self.count_skipped();
         let now_ns = self.now_ns();
         let requests = self.triggers.fire(self.output.writer.take_alarms(now_ns), now_ns);
         self.output.writer.marker().is_last = true;
-        self.output.seal(now_ns)?;
+        self.output.seal(now_ns);
         self.take_snapshots(requests);
         self.output.store.finish_uploads();
         let status = self.status();
-        self.output.failure.map_or(Ok(status), |error| Err(Error::LastSegmentLost(error)))
+        let Output { failure, fault, .. } = self.output;
+        failure.map_or(Ok((status, fault)), |error| Err(Error::LastSegmentLost(error)))
     }
 
-    fn drain(&mut self, until_ns: u64) -> Result<(), Error> {
+    fn drain(&mut self, until_ns: u64) {
         let checked_ns = std::mem::replace(&mut self.overflow_checked_ns, until_ns);
         let overflow = self.rings.take_overflow();
-        self.output.read_notes()?;
+        self.output.read_notes();
         if let Some(overflow) = overflow {
             // The gap is marked where it began, so that what came before stays trustworthy.
-            self.merge(overflow.start_ns.unwrap_or(checked_ns).min(until_ns))?;
+            self.merge(overflow.start_ns.unwrap_or(checked_ns).min(until_ns));
             self.output.count_overflow(&overflow, checked_ns, self.drained_ns);
         }
-        self.merge(until_ns)
+        self.merge(until_ns);
     }
 
-    fn merge(&mut self, until_ns: u64) -> Result<(), Error> {
-        let reached_ns = self.rings.merge(until_ns, |records| self.output.push(records))?;
+    fn merge(&mut self, until_ns: u64) {
+        let Ok(reached_ns) = self.rings.merge(until_ns, |records| {
+            self.output.push(records);
+            Ok::<_, Infallible>(())
+        });
         self.drained_ns = reached_ns.max(self.drained_ns);
-        Ok(())
     }
 
-    fn count_skipped(&mut self) -> Result<(), Error> {
+    fn count_skipped(&mut self) {
         self.may_have_skips = false;
         let now_ns = self.output.clock.monotonic_ns();
-        self.output.count_skipped(std::mem::replace(&mut self.skips_checked_ns, now_ns))
+        self.output.count_skipped(std::mem::replace(&mut self.skips_checked_ns, now_ns));
     }
 }

@@ -13,6 +13,16 @@ pub enum Notice {
         folder: PathBuf,
         chain: String,
     },
+    /// What the run may keep in memory is more than its cgroup may use.
+    MayRunOutOfMemory {
+        needed: u64,
+        limit: u64,
+    },
+    /// Neither name is safe to show as it is.
+    HostRenamed {
+        now: String,
+        recorded: String,
+    },
     /// Segments have begun to be lost.
     WritesFailing(WriteError),
     WritesRecovered,

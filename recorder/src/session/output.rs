@@ -4,18 +4,18 @@ use std::io;
 
 use iorec_abi::records::block::DiskName;
 use iorec_abi::records::vfs::SlowCall;
-use iorec_abi::{RingSlot, device_filter, kind};
+use iorec_abi::{RingSlot, kind};
 use iorec_schema::rows::name_from_bytes;
 use iorec_segment::WriteError;
 use iorec_tracker::RunWriter;
 
 use super::error::Error;
+use super::filter::DeviceFilter;
 use super::names::HostNames;
 use super::notice::Notice;
 use crate::host::clock::Clock;
-use crate::host::devices::Devices;
 use crate::host::facts;
-use crate::host::mounts::Mounts;
+use crate::host::text::join_words;
 use crate::kernel::probes::{Note, Probes};
 use crate::kernel::rings::MAX_RUN;
 use crate::notice::Notifier;
@@ -24,9 +24,10 @@ use crate::store::Store;
 /// How long a summary covers, at least.
 const SUMMARY_NS: i64 = 60_000_000_000;
 
-/// Everything that a record can affect.
+/// Everything that a record can affect. No step of it fails, so the open segment can always be sealed.
 pub struct Output {
     pub probes: Probes,
+    pub filter: DeviceFilter,
     pub clock: Clock,
     pub writer: RunWriter<HostNames>,
     pub store: Store,
@@ -44,14 +45,36 @@ pub struct Output {
     pub has_warned_of_loss: bool,
     /// Why the last segment was lost, if it was.
     pub failure: Option<WriteError>,
+    /// Why the run must end, if it must.
+    pub fault: Option<Error>,
+    /// The host's own name as it was last seen, unless the run was given another.
+    pub host_name: Option<String>,
     pub notifier: Notifier<Notice>,
 }
 
 impl Output {
     /// Takes at most [`MAX_RUN`] records.
     #[inline]
-    pub fn push(&mut self, mut records: &[RingSlot]) -> Result<(), Error> {
-        let Some(last) = records.last() else { return Ok(()) };
+    pub fn push(&mut self, records: &[RingSlot]) {
+        if self.filter.may_drop() { self.push_each(records) } else { self.push_all(records) }
+    }
+
+    /// Any record may change what is wanted of those after it.
+    #[inline(never)]
+    fn push_each(&mut self, mut records: &[RingSlot]) {
+        while let [first, rest @ ..] = records {
+            let is_plain = |slot: &&RingSlot| !slot.is(kind::DISK) && !self.filter.drops(slot);
+            let plain = records.iter().take_while(is_plain).count();
+            if plain > 0 || first.is(kind::DISK) {
+                self.push_all(&records[..plain.max(1)]);
+            }
+            records = &rest[plain.saturating_sub(1)..];
+        }
+    }
+
+    #[inline]
+    fn push_all(&mut self, mut records: &[RingSlot]) {
+        let Some(last) = records.last() else { return };
         let last_ns = self.clock.steady_ns(last.ts_ns);
         self.events += records.len() as u64;
         self.unchecked_records += records.len();
@@ -62,7 +85,13 @@ impl Output {
             self.events -=
                 u64::from(record.is(kind::DISK) || record.is(kind::LINK) || record.is(kind::PAGES));
             match record.get(kind::DISK) {
-                Some(disk) => self.add_disk(disk, ts_ns)?,
+                Some(disk) => {
+                    self.add_disk(disk, ts_ns);
+                    if self.filter.may_drop() {
+                        self.events -= rest.len() as u64;
+                        return self.push_each(rest);
+                    }
+                }
                 None => self.writer.push_slow(record, ts_ns),
             }
             records = rest;
@@ -70,10 +99,9 @@ impl Output {
         if self.unchecked_records >= MAX_RUN {
             self.unchecked_records = 0;
             if last_ns > self.loss_end_ns && self.is_full() {
-                self.seal(last_ns)?;
+                self.seal(last_ns);
             }
         }
-        Ok(())
     }
 
     #[inline(never)]
@@ -90,26 +118,45 @@ impl Output {
     }
 
     #[cold]
-    fn add_disk(&mut self, record: &DiskName, ts_ns: i64) -> Result<(), Error> {
+    fn add_disk(&mut self, record: &DiskName, ts_ns: i64) {
+        self.select_devices();
+        self.filter.note_new_disk(record.disk, record.ts_ns);
         let (disk, replaces_another) =
             self.writer.namer().devices.inspect(record.disk, &disk_name(record));
         // Within a segment, a number means one device.
         if replaces_another {
-            self.seal(ts_ns)?;
+            self.seal(ts_ns);
         }
         self.writer.namer().devices.remember(disk);
-        Ok(())
     }
 
-    pub fn read_notes(&mut self) -> Result<(), Error> {
+    /// Follows the devices that have come and gone, or joined a stack.
+    pub fn select_devices(&mut self) {
+        if self.writer.namer().devices.selection.is_everything() {
+            return;
+        }
+        let reused = self.writer.namer().devices.selection.refresh();
+        if !reused.is_empty() {
+            // What has been counted so far is of the earlier devices.
+            self.count_calls();
+            self.filter.note_reuse(&reused, self.clock.monotonic_ns());
+        }
+        let HostNames { devices, mounts, .. } = self.writer.namer();
+        if let Err(error) = self.filter.apply(&self.probes, &devices.selection, mounts) {
+            self.fault.get_or_insert(error.into());
+        }
+        self.writer.marker().device_filter = join_words(devices.selection.names());
+    }
+
+    pub fn read_notes(&mut self) {
         let HostNames { cgroups, files, mounts, devices, .. } = self.writer.namer();
         self.probes.drain_notes(|note| match note {
             Note::Cgroup(note) => cgroups.add(note),
             Note::File(component) => files.add_component(component),
             Note::Mount(note) => files.add_mount(note),
         });
-        if mounts.refresh() {
-            select_devices(&self.probes, devices, mounts)?;
+        let has_new_mounts = mounts.refresh();
+        if has_new_mounts {
             self.probes.programs.attach_late();
         }
         if files.resolve_paths(mounts, |number| devices.describe(number).device) {
@@ -119,12 +166,15 @@ impl Output {
         if cgroups.age() {
             self.probes.forget_cgroups();
         }
-        Ok(())
+        if has_new_mounts || devices.selection.is_stale() {
+            self.select_devices();
+        }
     }
 
     pub fn count_calls(&mut self) {
         self.counted_ns = self.clock.monotonic_ns();
-        let counts = self.probes.tables.take_counts();
+        let mut counts = self.probes.tables.take_counts();
+        counts.retain(|(key, _)| !self.filter.drops_files_on(key.device, self.counted_ns));
         self.writer.count_calls(counts, self.clock.steady_ns(self.counted_ns));
     }
 
@@ -134,19 +184,21 @@ impl Output {
         let now_ns = (end_ns - self.clock.offset_ns) as u64;
         let began = self.calls_doubtful_until_ns..now_ns.saturating_sub(slow_ns as u64);
         for call in self.probes.tables.open_calls(began) {
-            self.writer.add_open_call(&SlowCall { ts_ns: now_ns, ..call }, end_ns);
+            if !self.filter.drops_files_on(call.device, call.start_ns) {
+                self.writer.add_open_call(&SlowCall { ts_ns: now_ns, ..call }, end_ns);
+            }
         }
     }
 
     #[cold]
-    pub fn seal(&mut self, end_ns: i64) -> Result<(), Error> {
+    pub fn seal(&mut self, end_ns: i64) {
         self.count_calls();
         self.add_open_calls(end_ns);
-        self.read_notes()?;
-        let HostNames { devices, mounts, .. } = self.writer.namer();
-        devices.refresh();
-        select_devices(&self.probes, devices, mounts)?;
-        for number in devices.selected.clone().into_keys() {
+        self.read_notes();
+        self.select_devices();
+        let devices = &mut self.writer.namer().devices;
+        devices.refresh_links();
+        for number in devices.recorded_numbers() {
             self.writer.mention_device(number);
         }
         let marker = self.writer.marker();
@@ -171,6 +223,9 @@ impl Output {
                 self.failure = Some(error);
             }
         }
+        for number in self.filter.settle((end_ns - self.clock.offset_ns) as u64) {
+            self.writer.namer().devices.forget(number);
+        }
         if is_last || end_ns - self.writer.summary_start_ns() >= SUMMARY_NS {
             self.summarise();
         }
@@ -183,7 +238,17 @@ impl Output {
         }
         self.probes.forget_files();
         self.has_aging_names = false;
-        Ok(())
+        self.check_host_name();
+    }
+
+    /// A run keeps its first name, by which its segments are found and uploaded.
+    fn check_host_name(&mut self) {
+        let now = facts::host_name();
+        if let Some(seen) = self.host_name.as_mut().filter(|seen| **seen != now) {
+            seen.clone_from(&now);
+            let recorded = self.writer.marker().host.clone();
+            self.notifier.notify(Notice::HostRenamed { now, recorded });
+        }
     }
 
     /// While writes fail, the period just grows.
@@ -198,14 +263,6 @@ impl Output {
 /// An `io::Error` cannot be cloned.
 fn copy_of(WriteError { path, cause }: &WriteError) -> WriteError {
     WriteError { path: path.clone(), cause: io::Error::new(cause.kind(), cause.to_string()) }
-}
-
-pub fn select_devices(probes: &Probes, devices: &Devices, mounts: &Mounts) -> Result<(), Error> {
-    let holding = devices.holding_files();
-    let own_numbers = mounts.backing_devices.iter().filter(|(_, device)| holding.contains(device));
-    let files = own_numbers.map(|(number, _)| number).chain(&holding);
-    let mut all = files.map(|number| (number, &device_filter::FILES)).chain(&devices.selected);
-    Ok(all.try_for_each(|(&number, &mode)| probes.select_device(number, mode))?)
 }
 
 pub fn disk_name(record: &DiskName) -> String {

@@ -8,10 +8,11 @@ use iorec_schema::subject;
 use iorec_tracker::RunWriter;
 
 use super::error::Error;
+use super::filter::DeviceFilter;
 use super::names::HostNames;
 use super::notice::Notice;
 use super::options::Options;
-use super::output::{Output, disk_name, select_devices};
+use super::output::{Output, disk_name};
 use super::triggers::Triggers;
 use crate::error::SystemError;
 use crate::host::clock::Clock;
@@ -20,7 +21,7 @@ use crate::host::feedback::FeedbackGuard;
 use crate::host::mounts::Mounts;
 use crate::host::sysfs::Sysfs;
 use crate::host::text::join_words;
-use crate::host::{cgroups, facts};
+use crate::host::{cgroups, facts, memory};
 use crate::kernel::families::{Detail, Family};
 use crate::kernel::fit::Fit;
 use crate::kernel::permission::require_privileges;
@@ -28,8 +29,11 @@ use crate::kernel::probes::{Filters, Probes};
 use crate::kernel::ring_size::RingSize;
 use crate::kernel::rings::Rings;
 use crate::notice::Notifier;
-use crate::store::{self, Store};
+use crate::store::{self, Host, Store};
 use crate::upload::Target;
+
+/// The recorder's own memory and its probes' tables, roughly.
+const OWN_BYTES: u64 = 64 << 20;
 
 pub struct Started {
     pub rings: Rings,
@@ -45,28 +49,35 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
     let cgroup = options.cgroup.as_deref().map(cgroups::resolve).transpose()?;
     let size = RingSize::new(facts::ring_count(), options.buffer_bytes)?;
     let triggers = Triggers::new(options)?;
-    let guard =
-        FeedbackGuard { asked: devices.asked.clone(), allows_feedback: options.allows_feedback };
+    let asked = Vec::from_iter(devices.selection.names());
+    let guard = FeedbackGuard { asked: asked.clone(), allows_feedback: options.allows_feedback };
     let (target, has_feedback) = check_destinations(options, &guard, &notifier)?;
     require_privileges()?;
     let fit = Fit::running_kernel(&families(options, has_feedback)?, options.detail)?;
     let filters = filters(options, &devices, cgroup.as_ref().map(|(id, _)| *id))?;
     let (mut probes, mut rings) = Probes::load(&fit, size, filters)?;
     let host = facts::describe_host();
+    let host_name = options.host_name.is_none().then(|| host.host.clone());
     let host = Segment { host: options.host_name.clone().unwrap_or(host.host), ..host };
     let clock = Clock::start();
     let (now_ns, for_store) =
         (clock.steady_ns(clock.monotonic_ns()), notifier.wrapping(Notice::Store));
-    let store = Store::open(&options.store, guard, target, &host.host, now_ns, for_store)?;
+    let owner = Host { name: host.host.clone(), boot_id: host.boot_id.clone() };
+    let store = Store::open(&options.store, guard, target, owner, now_ns, for_store)?;
+    let needed = store.memory_bytes().unwrap_or(0).saturating_add(size.bytes() + OWN_BYTES);
+    if let Some(limit) = memory::limit_bytes().filter(|&limit| limit < needed) {
+        notifier.notify(Notice::MayRunOutOfMemory { needed, limit });
+    }
     let mounts = Mounts::of_this_process();
-    select_devices(&probes, &devices, &mounts)?;
+    let mut filter = DeviceFilter::new(filters.first_device);
+    filter.apply(&probes, &devices.selection, &mounts)?;
 
     // Until the last probe is attached, an I/O could show its start and not its end.
     probes.programs.attach()?;
     let marker = Segment {
         run: format!("{:016x}", fastrand::u64(..)),
         detail: options.detail.name().to_owned(),
-        device_filter: join_words(&devices.asked),
+        device_filter: join_words(asked),
         cgroup_filter: cgroup.map(|(_, path)| path),
         ..with_coverage(host, &probes)
     };
@@ -98,6 +109,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
     writer.set_alarms(triggers.limits());
     let output = Output {
         probes,
+        filter,
         clock,
         writer,
         store,
@@ -109,6 +121,8 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         has_aging_names: false,
         has_warned_of_loss: false,
         failure: None,
+        fault: None,
+        host_name,
         notifier,
     };
     Ok(Started { rings, output, triggers, start_ns })
@@ -146,9 +160,9 @@ fn families(options: &Options, has_feedback: bool) -> Result<Vec<Family>, Error>
 
 fn filters(options: &Options, devices: &Devices, cgroup: Option<u32>) -> Result<Filters, Error> {
     Ok(Filters {
-        by_device: !devices.asked.is_empty(),
-        first_device: (devices.selected.iter())
-            .filter_map(|(&number, mode)| (mode & device_filter::ALL != 0).then_some(number))
+        by_device: !devices.selection.is_everything(),
+        first_device: (devices.selection.all())
+            .filter_map(|(number, mode)| (mode & device_filter::ALL != 0).then_some(number))
             .min(),
         cgroup,
         slow_call_ns: options.vfs_min.as_nanos() as u64,

@@ -1,5 +1,7 @@
 //! What becomes of sealed files: the ring, snapshots and uploads.
 
+mod budget;
+mod draft;
 mod error;
 mod notice;
 mod options;
@@ -17,9 +19,13 @@ use iorec_schema::rows::{Segment, Summary, Trigger};
 use iorec_schema::table::Row;
 use iorec_segment::{Sealed, WriteError, write_standalone};
 
+use self::budget::Budget;
 pub use self::error::{Error, SnapshotError};
 pub use self::notice::Notice;
 pub use self::options::Options;
+#[cfg(test)]
+pub(crate) use self::options::tests::options as test_options;
+pub use self::ring::Host;
 use self::ring::{Entry, Limits, Ring};
 pub use self::snapshotter::SnapshotRequest;
 use self::snapshotter::Snapshotter;
@@ -31,21 +37,13 @@ use crate::notice::Notifier;
 use crate::status::Status;
 use crate::upload::{self, Target, UploadState, Uploader};
 
-const DEFAULT_KEEP: u64 = 256 << 20;
-/// A segment is sealed before it passes this share of `--keep`, so that deletion goes in small steps.
-const SEGMENTS_IN_KEEP: u64 = 8;
-/// Nor does it pass this share of `--keep-snapshots`, so that several fit before a trigger.
-const SEGMENTS_IN_SNAPSHOTS: u64 = 16;
-/// A segment's files take this much before it has many rows.
-const MIN_SEGMENT_BYTES: u64 = 96 << 10;
-
 pub struct Store {
     folder: LockedFolder,
     group: Option<u32>,
     guard: FeedbackGuard,
     /// Whether the folder has gone, and cannot be had again.
     is_suspended: bool,
-    host: String,
+    host: Host,
     ring: Ring,
     limits: Limits,
     pub segment_bytes: u64,
@@ -65,33 +63,24 @@ impl Store {
         options: &Options,
         guard: FeedbackGuard,
         target: Option<Target>,
-        host: &str,
+        host: Host,
         now_ns: i64,
         notifier: Notifier<Notice>,
     ) -> Result<Self, Error> {
         let (root, group) = (&options.folder, options.group);
         let folder = LockedFolder::open(root, group)?;
-        let keep = options.keep_bytes.unwrap_or(default_keep(folder.space().map(|(size, _)| size)));
-        let least_bytes = SEGMENTS_IN_KEEP * MIN_SEGMENT_BYTES;
-        if keep < least_bytes {
-            notifier.notify(Notice::LimitTooSmall { least_bytes });
-        }
-        let snapshot_bytes = options.snapshot_bytes.unwrap_or(keep / 2);
-        let uploader =
-            |target| Uploader::new(target, root, host, group, notifier.wrapping(Notice::Upload));
+        let budget = Budget::new(options, folder.space().map(|(size, _)| size), &notifier);
+        let for_upload = notifier.wrapping(Notice::Upload);
+        let uploader = |target| Uploader::new(target, root, &host.name, group, for_upload);
         let mut store = Self {
-            ring: Ring::adopt(root, host, now_ns),
+            ring: Ring::adopt(root, &host, now_ns),
             limits: Limits {
-                bytes: keep,
+                bytes: budget.ring,
                 segments_ns: nanoseconds(options.keep_for.unwrap_or(Duration::MAX)),
                 summaries_ns: nanoseconds(options.keep_summaries_for),
             },
-            segment_bytes: options
-                .segment_bytes
-                .min(keep / SEGMENTS_IN_KEEP)
-                .min(snapshot_bytes / SEGMENTS_IN_SNAPSHOTS)
-                .max(MIN_SEGMENT_BYTES),
-            snapshotter: Snapshotter::new(root, snapshot_bytes, notifier.clone()),
+            segment_bytes: budget.segment_bytes(options.segment_bytes),
+            snapshotter: Snapshotter::new(root, budget.snapshots, notifier.clone()),
             uploads: Uploads {
                 uploader: target.map(uploader).transpose()?,
                 only_snapshots: options.uploads_only_snapshots,
@@ -100,12 +89,15 @@ impl Store {
             group,
             guard,
             is_suspended: false,
-            host: host.to_owned(),
+            host,
             written: (0, 0),
             standalone_files: 0,
             has_deleted: false,
             notifier,
         };
+        if let bytes @ 1.. = store.ring.foreign_bytes {
+            store.notifier.notify(Notice::OtherHosts { folder: root.clone(), bytes });
+        }
         store.uploads.send_adopted(root, &store.ring);
         store.enforce_limits(now_ns, false);
         Ok(store)
@@ -113,6 +105,12 @@ impl Store {
 
     pub fn path(&self) -> &Path {
         &self.folder.path
+    }
+
+    /// What the ring and the snapshots may come to, if they are kept in memory.
+    pub fn memory_bytes(&self) -> Option<u64> {
+        let budget = Budget { ring: self.limits.bytes, snapshots: self.snapshotter.limit_bytes };
+        self.folder.is_in_memory().then_some(budget.total())
     }
 
     /// What segments are written through: see [`LockedFolder::descriptor_path`].
@@ -213,23 +211,16 @@ impl Store {
             return Err(SnapshotError::FolderGone(self.path().to_owned()));
         }
         let drift_ns = marker.wall_drift_ns;
-        let name = self.snapshotter.take(&request, drift_ns, &self.ring, &self.uploads)?;
-        let folder = self.snapshotter.folder(&name);
-        let trigger = Trigger {
-            host: marker.host.clone(),
-            wall_drift_ns: drift_ns,
-            snapshot: name,
-            ..request.trigger
-        };
+        let trigger =
+            Trigger { host: marker.host.clone(), wall_drift_ns: drift_ns, ..request.trigger };
         let file = SegmentName::new(
             trigger.start_ts_ns + drift_ns,
             trigger.end_ts_ns + drift_ns,
             &marker.run,
             self.next_number(),
         );
-        write_standalone(&folder, &file, &[trigger])?;
-        self.uploads.added_to_snapshot(&FileSet::new(&folder, file, &[Trigger::TABLE]));
-        Ok(folder)
+        let request = SnapshotRequest { trigger, ..request };
+        self.snapshotter.take(&request, file, &self.ring, &self.uploads)
     }
 
     fn next_number(&mut self) -> i64 {
@@ -287,21 +278,5 @@ impl Store {
             upload: self.upload_state(),
             ..Status::default()
         }
-    }
-}
-
-/// /run is small on a small host, and much else breaks when it is full.
-fn default_keep(file_system_bytes: Option<u64>) -> u64 {
-    file_system_bytes.map_or(DEFAULT_KEEP, |bytes| DEFAULT_KEEP.min(bytes / 4))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_default_leaves_room_on_a_small_file_system() {
-        assert_eq!(
-            [None, Some(100 << 20), Some(1 << 40)].map(super::default_keep),
-            [256 << 20, 25 << 20, 256 << 20]
-        );
     }
 }

@@ -14,6 +14,19 @@ pub enum Notice {
     LimitTooSmall {
         least_bytes: u64,
     },
+    /// The ring and the snapshots would not fit in the file system, even if that were empty.
+    LimitsTooLarge {
+        folder: PathBuf,
+        size: u64,
+        /// For the ring and for the snapshots, as is the next.
+        asked: [u64; 2],
+        granted: [u64; 2],
+    },
+    /// The folder holds what was recorded under other host names, which no limit covers.
+    OtherHosts {
+        folder: PathBuf,
+        bytes: u64,
+    },
     /// Segments have begun to go for want of room.
     RingFull {
         folder: PathBuf,

@@ -18,3 +18,21 @@ pub struct Options {
     pub snapshot_bytes: Option<u64>,
     pub uploads_only_snapshots: bool,
 }
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub fn options(folder: &std::path::Path) -> Options {
+        Options {
+            folder: folder.to_owned(),
+            group: None,
+            segment_bytes: 4 << 20,
+            keep_bytes: Some(64 << 20),
+            keep_for: None,
+            keep_summaries_for: Duration::MAX,
+            snapshot_bytes: None,
+            uploads_only_snapshots: false,
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! The segments and summaries in the output folder, which are deleted oldest first.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -67,30 +67,37 @@ pub struct Limits {
     pub summaries_ns: i64,
 }
 
+/// Whose a run is.
+pub struct Host {
+    pub name: String,
+    pub boot_id: Option<String>,
+}
+
 pub struct Ring {
     root: PathBuf,
     pub segments: Series,
     pub summaries: Series,
+    /// What other hosts had left in the folder.
+    pub foreign_bytes: u64,
 }
 
 impl Ring {
     /// Takes over what earlier runs on this host left, and clears away what they left half done.
     /// They may have been of any release.
-    pub fn adopt(root: &Path, host: &str, now_ns: i64) -> Self {
+    pub fn adopt(root: &Path, host: &Host, now_ns: i64) -> Self {
         let mut ring = Self {
             root: root.to_owned(),
             segments: Series::default(),
             summaries: Series::default(),
+            foreign_bytes: 0,
         };
-        let (all, mut is_own) = (FileSet::all_in(root), BTreeMap::new());
-        for set in &all {
-            if !is_own.contains_key(&set.name.run)
-                && let Some(found) = host_of(root, set)
-            {
-                is_own.insert(set.name.run.clone(), found == host);
+        let all = FileSet::all_in(root);
+        let foreign = foreign_runs(root, &all, host);
+        for set in all {
+            if foreign.contains(&set.name.run) {
+                ring.foreign_bytes += set.bytes;
+                continue;
             }
-        }
-        for set in all.into_iter().filter(|set| is_own.get(&set.name.run) != Some(&false)) {
             let entry = Entry {
                 start_ns: set.name.start_ns.min(now_ns),
                 end_ns: set.name.end_ns.min(now_ns),
@@ -129,14 +136,32 @@ impl Ring {
     }
 }
 
-fn host_of(root: &Path, set: &FileSet) -> Option<String> {
+/// A name that was in use since the host last started is one of its own: it has been renamed.
+fn foreign_runs(root: &Path, all: &[FileSet], own: &Host) -> BTreeSet<String> {
+    let mut hosts = BTreeMap::new();
+    // Only a segment tells its boot.
+    for set in all.iter().filter(|set| set.is_segment()).chain(all) {
+        if !hosts.contains_key(&set.name.run)
+            && let Some(host) = host_of(root, set)
+        {
+            hosts.insert(&set.name.run, host);
+        }
+    }
+    let of_this_boot =
+        hosts.values().filter(|host| host.boot_id.is_some() && host.boot_id == own.boot_id);
+    let names: BTreeSet<_> = of_this_boot.chain([own]).map(|host| &host.name).collect();
+    let foreign = hosts.iter().filter(|(_, host)| !names.contains(&host.name));
+    foreign.map(|(&run, _)| run.clone()).collect()
+}
+
+fn host_of(root: &Path, set: &FileSet) -> Option<Host> {
     if set.is_summary() {
-        return Some(
-            read_standalone::<Summary>(&Local, &root.join(set.last_file())).ok()?.pop()?.host,
-        );
+        let row = read_standalone::<Summary>(&Local, &root.join(set.last_file())).ok()?.pop()?;
+        return Some(Host { name: row.host, boot_id: None });
     }
     let folder = root.join(set.name.folder());
-    Some(SegmentFiles::open(Arc::new(Local), &folder, &set.name).ok()?.marker.host)
+    let marker = SegmentFiles::open(Arc::new(Local), &folder, &set.name).ok()?.marker;
+    Some(Host { name: marker.host, boot_id: marker.boot_id })
 }
 
 #[cfg(test)]
@@ -150,6 +175,10 @@ pub(super) mod tests {
     pub const SECOND: i64 = 1_000_000_000;
     const UNBOUNDED: Limits =
         Limits { bytes: u64::MAX, segments_ns: i64::MAX, summaries_ns: i64::MAX };
+
+    fn host(name: &str) -> Host {
+        Host { name: name.into(), boot_id: Some("a later boot".into()) }
+    }
 
     /// Synthetic: 64 KiB that cover the second `sequence`. Returns the marker.
     pub fn write_segment(root: &Path, sequence: i64) -> PathBuf {
@@ -170,7 +199,7 @@ pub(super) mod tests {
         let left = || markers.iter().map(|marker| marker.exists()).collect::<Vec<_>>();
 
         let notifier = Notifier::new(|notice| panic!("{notice:?}"));
-        let mut ring = Ring::adopt(root.path(), "host", 4 * SECOND);
+        let mut ring = Ring::adopt(root.path(), &host("host"), 4 * SECOND);
         ring.trim(Limits { segments_ns: 5 * SECOND / 2, ..UNBOUNDED }, 4 * SECOND, &notifier);
         assert_eq!(left(), [false, true, true, true]);
         ring.trim(Limits { bytes: 150 << 10, ..UNBOUNDED }, 4 * SECOND, &notifier);
@@ -179,22 +208,27 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn another_host_s_recording_is_left_alone() {
+    fn another_host_s_recording_is_left_alone_and_a_renamed_host_s_is_not() {
         let root = tempfile::tempdir().unwrap();
         let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples/mixed");
         for file in FileSet::all_in(&sample).iter().flat_map(FileSet::files) {
             fs::create_dir_all(root.path().join(&file).parent().unwrap()).unwrap();
             fs::copy(sample.join(&file), root.path().join(&file)).unwrap();
         }
-        assert_eq!(Ring::adopt(root.path(), "another", 0).bytes(), 0);
-        assert!(Ring::adopt(root.path(), "guest", 0).segments.entries.len() > 1);
+        let own = Ring::adopt(root.path(), &host("guest"), 0);
+        assert!(own.segments.entries.len() > 1);
+        let other = Ring::adopt(root.path(), &host("another"), 0);
+        assert_eq!((other.bytes(), other.foreign_bytes), (0, own.bytes()));
+        let boot_id = host_of(root.path(), &own.segments.entries[0].set).unwrap().boot_id;
+        let renamed = Ring::adopt(root.path(), &Host { boot_id, ..host("another") }, 0);
+        assert_eq!((renamed.bytes(), renamed.foreign_bytes), (own.bytes(), 0));
     }
 
     #[test]
     fn a_segment_without_its_marker_is_cleared_away() {
         let root = tempfile::tempdir().unwrap();
         fs::remove_file(write_segment(root.path(), 0)).unwrap();
-        Ring::adopt(root.path(), "host", 0);
+        Ring::adopt(root.path(), &host("host"), 0);
         assert_eq!(fs::read_dir(root.path()).unwrap().count(), 0);
     }
 }

@@ -56,54 +56,48 @@ fn names(root: &Path) -> Vec<Snapshot> {
 
 /// What several hold counts once.
 pub fn bytes(snapshots: &[Snapshot]) -> u64 {
-    bytes_with(snapshots, &[])
-}
-
-fn bytes_with(snapshots: &[Snapshot], more: &[FileSet]) -> u64 {
-    let all = snapshots.iter().flat_map(|snapshot| &snapshot.content).chain(more);
+    let all = snapshots.iter().flat_map(|snapshot| &snapshot.content);
     all.map(|set| ((&set.name, set.is_segment()), set.bytes))
         .collect::<BTreeMap<_, _>>()
         .values()
         .sum()
 }
 
-/// Deletes snapshots, but not the one called `spared`, until `more` fits the budget beside the rest:
-/// the oldest that a rule took, and only then the oldest that someone asked for.
-pub fn make_room(
-    root: &Path,
-    budget: u64,
-    more: &[FileSet],
-    spared: &str,
-    notifier: &Notifier<Notice>,
-) -> io::Result<()> {
+/// Deletes snapshots, but not the one called `spared`, until the rest fit the budget: any that was
+/// never finished, then the oldest that a rule took, and only then the oldest that someone asked for.
+pub fn trim(root: &Path, budget: u64, spared: &str, notifier: &Notifier<Notice>) {
     let mut all = list(root);
     all.sort_by_key(|snapshot| {
         std::cmp::Reverse((
             snapshot.name == spared,
+            snapshot.content.iter().any(FileSet::is_trigger),
             snapshot.name.ends_with(MANUAL),
             snapshot.number,
         ))
     });
-    while (all.len() > MAX_SNAPSHOTS || bytes_with(&all, more) > budget)
+    while (all.len() > MAX_SNAPSHOTS || bytes(&all) > budget)
         && let Some(oldest) = all.pop_if(|snapshot| snapshot.name != spared)
     {
-        oldest.remove()?;
-        notifier.notify(Notice::SnapshotDeleted { name: oldest.name });
+        notifier.notify(match oldest.remove() {
+            Ok(()) => Notice::SnapshotDeleted { name: oldest.name },
+            Err(cause) => Notice::CannotDelete { file: oldest.folder, cause },
+        });
     }
-    Ok(())
 }
 
-/// Makes an empty one, and returns its name.
-pub fn create(root: &Path, kind: &str, wall_ns: i64) -> io::Result<String> {
+pub fn next_name(root: &Path, kind: &str, wall_ns: i64) -> String {
     let number = names(root).last().map_or(1, |last| last.number.saturating_add(1));
     let time =
         Timestamp::from_nanosecond(wall_ns.into()).unwrap_or_default().strftime("%Y%m%dT%H%M%SZ");
-    let name = format!("{number:04}-{time}-{kind}");
-    create_all(&root.join(SNAPSHOTS).join(&name)).map(|()| name)
+    format!("{number:04}-{time}-{kind}")
 }
 
-/// Puts a ring's files in a snapshot, the marker last.
+/// Puts a ring's files in a snapshot, the marker last: all of them, or none.
 pub fn link(root: &Path, set: &FileSet, snapshot: &Path) -> io::Result<()> {
+    link_each(root, set, snapshot).inspect_err(|_| drop(set.remove(snapshot)))
+}
+
+fn link_each(root: &Path, set: &FileSet, snapshot: &Path) -> io::Result<()> {
     for file in set.files() {
         let (source, target) = (root.join(&file), snapshot.join(&file));
         target.parent().map_or(Ok(()), create_all)?;
@@ -131,6 +125,8 @@ impl Snapshot {
     /// A file that someone else put there stays, and so does its folder.
     pub fn remove(&self) -> io::Result<()> {
         self.content.iter().try_for_each(|set| set.remove(&self.folder))?;
+        // A recorder that was killed in the middle of a copy leaves this.
+        let _ = fs::remove_file(self.folder.join(TEMPORARY_SUFFIX));
         match fs::remove_dir(&self.folder) {
             Err(error)
                 if !matches!(
@@ -154,18 +150,34 @@ mod tests {
     fn those_that_rules_took_go_first_and_shared_segments_count_once() {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path();
-        (0..4).for_each(|sequence| drop(write_segment(root, sequence)));
+        (0..3).for_each(|sequence| drop(write_segment(root, sequence)));
         let ring = FileSet::all_in(root);
         for (kind, segments) in [(MANUAL, 0..1), ("error", 1..2), ("stuck", 2..3), (MANUAL, 2..3)] {
-            let snapshot = root.join(SNAPSHOTS).join(create(root, kind, 0).unwrap());
+            let snapshot = root.join(SNAPSHOTS).join(next_name(root, kind, 0));
             ring[segments].iter().for_each(|set| link(root, set, &snapshot).unwrap());
         }
         let left_within = |segments: u64| {
-            make_room(root, segments * (64 << 10), &ring[3..], "", &Notifier::new(drop)).unwrap();
+            trim(root, segments * (64 << 10), "", &Notifier::new(drop));
             list(root).iter().map(|snapshot| snapshot.number).collect::<Vec<_>>()
         };
-        assert_eq!(left_within(4), [1, 2, 3, 4]);
-        assert_eq!(left_within(3), [1, 3, 4]);
-        assert_eq!(left_within(2), [4]);
+        assert_eq!(left_within(3), [1, 2, 3, 4]);
+        assert_eq!(left_within(2), [1, 3, 4]);
+        assert_eq!(left_within(1), [4]);
+    }
+
+    #[test]
+    fn the_empty_folders_of_failed_snapshots_go_before_a_good_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        let create = || {
+            let snapshot = root.join(SNAPSHOTS).join(next_name(root, MANUAL, 0));
+            create_all(&snapshot).map(|()| snapshot).unwrap()
+        };
+        let name = iorec_schema::layout::SegmentName::new(0, 0, "run", 0);
+        iorec_segment::write_standalone(&create(), &name, &[Trigger::default()]).unwrap();
+        (0..MAX_SNAPSHOTS).for_each(|_| drop(create()));
+        trim(root, u64::MAX, "", &Notifier::new(drop));
+        let left = list(root);
+        assert_eq!((left.len(), left[0].triggers().len()), (MAX_SNAPSHOTS, 1));
     }
 }

@@ -2,9 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use iorec_schema::layout::SNAPSHOTS;
+use iorec_schema::layout::{SNAPSHOTS, SegmentName};
 use iorec_schema::rows::Trigger;
+use iorec_schema::table::Row;
+use iorec_segment::write_standalone;
 
+use super::draft::Draft;
 use super::error::SnapshotError;
 use super::notice::Notice;
 use super::ring::Ring;
@@ -30,6 +33,16 @@ impl SnapshotRequest {
     fn is_manual(&self) -> bool {
         self.trigger.rule == MANUAL
     }
+
+    fn write_trigger(
+        &self,
+        folder: &Path,
+        file: &SegmentName,
+        snapshot: &str,
+    ) -> Result<(), SnapshotError> {
+        let trigger = Trigger { snapshot: snapshot.to_owned(), ..self.trigger.clone() };
+        Ok(write_standalone(folder, file, &[trigger])?)
+    }
 }
 
 /// A snapshot that still takes each new segment.
@@ -49,6 +62,7 @@ pub struct Snapshotter {
 
 impl Snapshotter {
     pub fn new(root: &Path, limit_bytes: u64, notifier: Notifier<Notice>) -> Self {
+        Draft::clear_away(root);
         Self { root: root.to_owned(), limit_bytes, open: None, notifier }
     }
 
@@ -60,37 +74,65 @@ impl Snapshotter {
         self.limit_bytes.saturating_sub(TRIGGER_BYTES)
     }
 
-    /// Returns the snapshot's name. A rule that fires while one is open prolongs that one.
+    /// Returns the snapshot's folder. A rule that fires while one is open prolongs that one. `file`
+    /// names the file that says what fired. If it fails, nothing has changed.
     pub fn take(
         &mut self,
         request: &SnapshotRequest,
-        drift_ns: i64,
+        file: SegmentName,
+        ring: &Ring,
+        uploads: &Uploads,
+    ) -> Result<PathBuf, SnapshotError> {
+        let snapshots = self.root.join(SNAPSHOTS);
+        let open = (self.open.as_mut())
+            .filter(|open| !request.is_manual() && snapshots.join(&open.name).exists());
+        let name = match open {
+            Some(open) => {
+                request.write_trigger(&snapshots.join(&open.name), &file, &open.name)?;
+                open.until_ns = request.until_ns.max(open.until_ns);
+                open.name.clone()
+            }
+            None => self.create(request, &file, ring, uploads)?,
+        };
+        let folder = self.folder(&name);
+        uploads.added_to_snapshot(&FileSet::new(&folder, file, &[Trigger::TABLE]));
+        Ok(folder)
+    }
+
+    /// Returns its name.
+    fn create(
+        &mut self,
+        request: &SnapshotRequest,
+        file: &SegmentName,
         ring: &Ring,
         uploads: &Uploads,
     ) -> Result<String, SnapshotError> {
-        let open = self
-            .open
-            .as_ref()
-            .filter(|open| !request.is_manual() && self.folder(&open.name).exists());
-        let name = match open {
-            Some(open) => open.name.clone(),
-            None => self.create(request, drift_ns, ring, uploads)?,
-        };
-        if let Some(open) = self.open.as_mut().filter(|open| open.name == name) {
-            open.until_ns = request.until_ns.max(open.until_ns);
+        let (chosen, room) = self.choose(request, ring)?;
+        let Trigger { rule, end_ts_ns, wall_drift_ns, .. } = &request.trigger;
+        let kind = rule.split('=').next().unwrap_or_default();
+        let name = snapshots::next_name(&self.root, kind, end_ts_ns + wall_drift_ns);
+        let parent = self.root.join(SNAPSHOTS);
+        let draft = Draft::new(&self.root).map_err(FileError::at(&parent))?;
+        (chosen.iter().try_for_each(|set| snapshots::link(&self.root, set, &draft.folder)))
+            .map_err(FileError::at(&parent))?;
+        request.write_trigger(&draft.folder, file, &name)?;
+        draft.publish(&name).map_err(FileError::at(&parent))?;
+        self.account_for(&name, &chosen, uploads);
+        if !request.is_manual() {
+            self.open = Some(OpenSnapshot { name: name.clone(), until_ns: request.until_ns, room });
         }
         Ok(name)
     }
 
+    /// What a new snapshot holds, and the room that it then has left.
+    ///
     /// What does not fit is cut from the start. A snapshot gets half of the budget, so that it leaves
     /// the one before it. A rule's keeps half of that for the time after its trigger, if it can.
-    fn create(
-        &mut self,
+    fn choose(
+        &self,
         request: &SnapshotRequest,
-        drift_ns: i64,
         ring: &Ring,
-        uploads: &Uploads,
-    ) -> Result<String, SnapshotError> {
+    ) -> Result<(Vec<FileSet>, u64), SnapshotError> {
         let (budget, is_manual) = (self.budget(), request.is_manual());
         let whole = budget / 2;
         let before = if is_manual { whole } else { whole / 2 };
@@ -117,26 +159,13 @@ impl Snapshotter {
             }
         }
         chosen.reverse();
-        let kind = request.trigger.rule.split('=').next().unwrap_or_default();
-        let name = snapshots::create(&self.root, kind, request.trigger.end_ts_ns + drift_ns);
-        let name = name.map_err(FileError::at(&self.root.join(SNAPSHOTS)))?;
-        self.add(&name, &chosen, uploads)?;
-        if !is_manual {
-            let room = whole.saturating_sub(bytes);
-            self.open = Some(OpenSnapshot { name: name.clone(), until_ns: request.until_ns, room });
-        }
-        Ok(name)
+        Ok((chosen, whole.saturating_sub(bytes)))
     }
 
-    fn add(&self, name: &str, sets: &[FileSet], uploads: &Uploads) -> Result<(), SnapshotError> {
-        let folder = self.folder(name);
-        snapshots::make_room(&self.root, self.budget(), sets, name, &self.notifier)
-            .and_then(|()| {
-                sets.iter().try_for_each(|set| snapshots::link(&self.root, set, &folder))
-            })
-            .map_err(FileError::at(&folder))?;
-        sets.iter().for_each(|set| uploads.added_to_snapshot(set));
-        Ok(())
+    /// Older snapshots go only once what takes their room is safe.
+    fn account_for(&self, name: &str, added: &[FileSet], uploads: &Uploads) {
+        snapshots::trim(&self.root, self.budget(), name, &self.notifier);
+        added.iter().for_each(|set| uploads.added_to_snapshot(set));
     }
 
     /// Adds a new segment to the open snapshot, if there is one.
@@ -150,10 +179,13 @@ impl Snapshotter {
             return self.notifier.notify(Notice::SnapshotFull { name: open.name });
         };
         open.room = room;
-        match self.add(&open.name, std::slice::from_ref(segment), uploads) {
-            Ok(()) => self.open = Some(open).filter(|open| end_ns < open.until_ns),
-            Err(cause) => self.notifier.notify(Notice::SnapshotCutShort { name: open.name, cause }),
+        let folder = self.folder(&open.name);
+        if let Err(error) = snapshots::link(&self.root, segment, &folder) {
+            let cause = FileError::at(&folder)(error).into();
+            return self.notifier.notify(Notice::SnapshotCutShort { name: open.name, cause });
         }
+        self.account_for(&open.name, std::slice::from_ref(segment), uploads);
+        self.open = Some(open).filter(|open| end_ns < open.until_ns);
     }
 
     /// Whether a snapshot lacks only the segment that is open.

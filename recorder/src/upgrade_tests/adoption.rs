@@ -15,7 +15,7 @@ use super::wire::{RunningCollector, head_request, put_request, read_body, read_h
 use crate::host::feedback::FeedbackGuard;
 use crate::notice::Notifier;
 use crate::store::snapshots::{self, MANUAL};
-use crate::store::{self, SnapshotRequest, Store};
+use crate::store::{self, SnapshotRequest, Store, test_options as options};
 use crate::upload::{self, Target};
 
 /// 2027-01-01, a week after the recordings were made.
@@ -31,22 +31,12 @@ fn folder_with(files: &Files) -> TempDir {
     folder
 }
 
-fn options(folder: &Path) -> store::Options {
-    store::Options {
-        folder: folder.to_owned(),
-        group: None,
-        segment_bytes: 4 << 20,
-        keep_bytes: Some(64 << 20),
-        keep_for: None,
-        keep_summaries_for: Duration::MAX,
-        snapshot_bytes: None,
-        uploads_only_snapshots: false,
-    }
-}
-
 fn open(options: &store::Options, host: &str, collector: Option<SocketAddr>) -> Store {
     let guard = FeedbackGuard { asked: Vec::new(), allows_feedback: true };
-    let notifier = Notifier::new(|notice| panic!("{notice:?}"));
+    let is_stranger = host != HOST;
+    let notifier = Notifier::new(move |notice| {
+        assert!(is_stranger && matches!(notice, store::Notice::OtherHosts { .. }), "{notice:?}");
+    });
     let target = collector.map(|address| {
         let upload = upload::Options {
             url: format!("http://{address}"),
@@ -57,6 +47,7 @@ fn open(options: &store::Options, host: &str, collector: Option<SocketAddr>) -> 
         let notifier = notifier.wrapping(store::Notice::Upload);
         Target::new(&upload, &options.folder, &guard, &notifier).unwrap()
     });
+    let host = store::Host { name: host.into(), boot_id: None };
     Store::open(options, guard, target, host, NOW_NS, notifier).unwrap()
 }
 

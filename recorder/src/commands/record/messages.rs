@@ -16,6 +16,17 @@ pub fn describe(notice: session::Notice) -> String {
             "note: {} is a tmpfs, which can swap to {chain}, a recorded device; mount it with noswap to prevent that",
             folder.display()
         ),
+        Notice::MayRunOutOfMemory { needed, limit } => format!(
+            "warning: this recorder may come to need {} of memory, but its cgroup may use only {}\n  \
+             Raise MemoryMax or the pod's limit, or lower --keep, --keep-snapshots or --buffer.",
+            ByteSize(needed),
+            ByteSize(limit)
+        ),
+        Notice::HostRenamed { now, recorded } => format!(
+            "warning: this host is now called {}; it is recorded as {} until iorec is restarted",
+            escape(&now, Spelling::Rust),
+            escape(&recorded, Spelling::Rust)
+        ),
         Notice::WritesFailing(error) => {
             format!("warning: {error}\n  Events are counted as lost until that is mended.")
         }
@@ -40,6 +51,21 @@ fn describe_store(notice: store::Notice) -> String {
         Notice::LimitTooSmall { least_bytes } => format!(
             "warning: --keep is under {}, so it holds few segments and may be passed",
             ByteSize(least_bytes)
+        ),
+        Notice::LimitsTooLarge { folder, size, asked, granted } => format!(
+            "warning: --keep ({}) and --keep-snapshots ({}) come to more than the {} of the file system of {}\n  \
+             They are cut to {} and {}, which can still fill it.",
+            ByteSize(asked[0]),
+            ByteSize(asked[1]),
+            ByteSize(size),
+            folder.display(),
+            ByteSize(granted[0]),
+            ByteSize(granted[1])
+        ),
+        Notice::OtherHosts { folder, bytes } => format!(
+            "note: {} holds {} recorded under another host name, which --keep neither counts nor deletes",
+            folder.display(),
+            ByteSize(bytes)
         ),
         Notice::RingFull { folder } => {
             format!(

@@ -6,7 +6,7 @@ mod privileges;
 mod signals;
 mod workload;
 
-use std::process::ExitCode;
+use std::process::{ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
 use self::signals::Signals;
@@ -43,7 +43,34 @@ pub fn run(flags: &RecordFlags) -> Result<ExitCode, Error> {
         .map_err(SystemError::trying_to("give up privileges"))?;
     session.store().start_uploads(priority)?;
     let mut systemd = Systemd::ready();
-    let mut record_loop = RecordLoop::new(&mut session, &mut control);
+    let record_loop = RecordLoop::new(&mut session, &mut control);
+    let ended = record(flags, record_loop, deadline, &signals, &mut systemd, &mut workload);
+
+    // Whatever ended the loop, what has been recorded is sealed.
+    systemd.stopping();
+    drop(control);
+    let (totals, fault) = session.finish().inspect_err(|_| {
+        if let Err(first) = &ended {
+            say!("iorec: {first}");
+        }
+    })?;
+    if let Some(upload) = &totals.upload {
+        say!("{}", messages::upload_totals(upload));
+    }
+    say!("{}", messages::totals(&totals));
+    let exit_status = ended?.filter(|_| !signals.wants_stop());
+    fault.map_or(Ok(exit_status.map_or(ExitCode::SUCCESS, exit_code)), |fault| Err(fault.into()))
+}
+
+/// Returns the command's status, if that is what ended.
+fn record(
+    flags: &RecordFlags,
+    mut record_loop: RecordLoop<'_>,
+    deadline: Option<Instant>,
+    signals: &Signals,
+    systemd: &mut Systemd,
+    workload: &mut Workload,
+) -> Result<Option<ExitStatus>, Error> {
     let shows_status = flags.command.is_empty() && terminal::is_interactive();
 
     let mut exit_status = None;
@@ -70,13 +97,5 @@ pub fn run(flags: &RecordFlags) -> Result<ExitCode, Error> {
         }
         exit_status = workload.status()?;
     }
-
-    systemd.stopping();
-    drop(control);
-    let totals = session.finish()?;
-    if let Some(upload) = &totals.upload {
-        say!("{}", messages::upload_totals(upload));
-    }
-    say!("{}", messages::totals(&totals));
-    Ok(exit_status.filter(|_| !signals.wants_stop()).map_or(ExitCode::SUCCESS, exit_code))
+    Ok(exit_status)
 }
