@@ -23,6 +23,7 @@ spec:
       containers:
         - name: iorec
           image: registry.example.com/iorec:0.1.0
+          # A pod's own host name changes each time that it is replaced.
           # To send segments off the node, add --upload=https://COLLECTOR:7447.
           command: [iorec, record, "--host-name=$(NODE_NAME)"]
           env:
@@ -43,8 +44,9 @@ spec:
               add: [BPF, PERFMON, SYS_NICE]
           resources:
             requests: {cpu: 50m, memory: 576Mi}
-            # The ring and the snapshots are in a tmpfs, and count here.
-            limits: {memory: 576Mi}
+            # The ring and the snapshots are in a tmpfs, and count here. So does the buffer, which
+            # beyond 64 CPUs takes 640 KiB for each: this is enough for 768.
+            limits: {memory: 1Gi}
           livenessProbe:
             exec:
               command: [iorec, status]

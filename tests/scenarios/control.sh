@@ -36,8 +36,18 @@ await grep -q 'deleted snapshot 0001' "$scratch/rec.log"
 fact snapshot_bytes "$(du --summarize --block-size=1 "$scratch/rec/snapshots" | cut -f1)"
 outcome delete ./iorec snapshot delete 3 "${out[@]}"
 outcome delete_again ./iorec snapshot delete 3 "${out[@]}"
+fact before_metrics "$(date +%s)"
+outcome metrics ./iorec status "${out[@]}" --format prometheus
 stop_recorder
+outcome stopped_metrics ./iorec status "${out[@]}" --format prometheus
+fact after_metrics "$(date +%s)"
 outcome stopped ./iorec status "${out[@]}"
 await grep -q STOPPING manager.log
 
 outcome terminal script --quiet --return --command "TERM=xterm ./iorec record --device $device --out $scratch/live --duration 2500ms" /dev/null
+
+# The host, as these two runs see it, gets its name during the first.
+renamed=(./iorec record --device "$device" --out "$scratch/renamed")
+outcome nameless unshare --uts sh -c 'hostname localhost && exec "$@"' - "${renamed[@]}" -- hostname db-2
+outcome named unshare --uts sh -c 'hostname db-2 && exec "$@"' - "${renamed[@]}" --keep-for 1ms --duration 100ms
+cp -r "$scratch/renamed" .

@@ -59,3 +59,37 @@ mv "$scratch/vanished" "$scratch/elsewhere"
 await has lost_events_total -gt 0
 await_segments 2
 stop_recorder
+
+# On an idle disk the ring stays too small to give way, so a file system that is full stays full.
+new_loop 1M
+rm -r "$scratch/small/full"
+start_recorder small/kept --device "$device" --keep 1G --rotate 1h
+cp "$scratch/$recording.log" oversized.log
+fact oversized_limits $(($(figure ring_limit_bytes) + $(figure snapshot_limit_bytes)))
+./iorec snapshot --out "$scratch/$recording" >/dev/null
+find "$scratch/$recording/snapshots" | sort >snapshots-before
+cat /dev/zero >"$scratch/small/other" 2>/dev/null || true
+for _ in {1..53}; do outcome no_room ./iorec snapshot --out "$scratch/$recording"; done
+find "$scratch/$recording/snapshots" | sort >snapshots-after
+rm "$scratch/small/other"
+kill "$recorder"
+wait "$recorder"
+
+# The collector's files are synthetic.
+in_background collector ./iorec collect --listen 127.0.0.1:0 --out "$scratch/small/collected"
+await grep -q '^collecting' collector.log
+# put NUMBER KIBIBYTES MAGIC: prints the status, and the numbers of the files that are then kept.
+put() {
+  { printf %s "$3" && head --bytes=$(($2 * 1024 - 8)) /dev/zero && printf %s "$3"; } >"$scratch/body"
+  curl --silent --noproxy '*' --output /dev/null --write-out '%{http_code}:' --upload-file "$scratch/body" \
+    "$(grep -o 'http://[^ ]*' collector.log)/v1/host/20261225T06000$1.000Z_20261225T06000$1.500Z_run_0000000$1.segment.parquet"
+  find "$scratch/small/collected" -name '*.parquet' | sed -E 's/.*(.)\.segment.*/\1/' | sort | tr -d '\n'
+}
+for number in 1 2 3; do put $number 64 PAR1 >/dev/null; done
+cat /dev/zero >"$scratch/small/other" 2>/dev/null || true
+fact too_large "$(put 4 1024 PAR1)"
+fact not_parquet "$(put 4 32 JUNK)"
+fact repeated "$(put 3 64 PAR1)"
+fact new "$(put 4 32 PAR1)"
+kill "$job"
+wait "$job"

@@ -57,6 +57,25 @@ fn the_ring_stays_bounded_and_survives(scenario: &Scenario) {
             "{name}"
         );
     }
+    what_fails_on_a_full_disk_changes_nothing(scenario);
+    limits_beyond_the_file_system_are_named(scenario);
+}
+
+fn what_fails_on_a_full_disk_changes_nothing(scenario: &Scenario) {
+    scenario.assert_outcome("no_room", 1, "No space left on device");
+    assert!(scenario.read("snapshots-before").contains(".segment.parquet"));
+    assert_eq!(scenario.read("snapshots-after"), scenario.read("snapshots-before"));
+    assert_eq!(
+        ["too_large", "not_parquet", "repeated", "new"].map(|name| scenario.fact(name)),
+        ["507:123", "422:123", "200:123", "201:234"]
+    );
+}
+
+fn limits_beyond_the_file_system_are_named(scenario: &Scenario) {
+    for log in ["oversized.log", "collector.log"].map(|name| scenario.read(name)) {
+        assert!(log.contains("more than the 4.0 MiB of the file system"), "{log}");
+    }
+    assert_eq!(scenario.fact("oversized_limits"), (4 << 20).to_string());
 }
 
 fn a_folder_on_a_recorded_disk_is_refused(scenario: &Scenario) {

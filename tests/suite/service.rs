@@ -24,10 +24,23 @@ fn it_is_supervised_and_controlled(scenario: &Scenario) {
         ("delete", 0, ""),
         ("delete_again", 1, "there is no snapshot \"3\""),
         ("stopped", 1, "no iorec is recording into"),
+        ("metrics", 0, "\niorec_up 1\n"),
+        ("stopped_metrics", 1, "\niorec_up 0\n"),
+        ("nameless", 0, "now called db-2; it is recorded as localhost"),
         ("terminal", 0, " events/s, "),
     ] {
         scenario.assert_outcome(name, status, message);
     }
+
+    let [before, after] =
+        ["before_metrics", "after_metrics"].map(|name| scenario.fact(name).parse::<i64>().unwrap());
+    for metrics in ["metrics.txt", "stopped_metrics.txt"].map(|name| scenario.read(name)) {
+        let mut lines = metrics.lines();
+        let written = lines.find_map(|line| line.strip_prefix("iorec_status_timestamp_seconds "));
+        assert!((before..=after).contains(&written.unwrap().parse().unwrap()), "{metrics}");
+    }
+    // The run under the earlier name has aged out like any other.
+    assert_eq!(scenario.recording("renamed").rows("SELECT DISTINCT host FROM segments"), ["db-2"]);
 
     // It took the open segment, by hard link, and has kept it while the ring turned.
     assert_eq!(scenario.fact("links"), "2");
