@@ -28,8 +28,15 @@ pub enum Error {
     Invalid { place: Place, reason: String },
     #[error("the input is more than one capture, so import each by itself: {0}")]
     SeveralCaptures(String),
-    #[error("the capture holds no I/O events")]
+    #[error("cannot import {}: {why}", path.display())]
+    Foreign { path: PathBuf, why: String },
+    #[error("the capture holds no I/O events; the device was idle, or blktrace was killed")]
     Empty,
+    #[error(
+        "the capture is silent for {days} days, {place}, and over {limit} are not believed. \
+         One of those times is damaged: take its line out of blkparse's text, and import that"
+    )]
+    Silence { days: i64, place: String, limit: i64 },
     #[error("the capture names more than {limit} {what}, so it is probably damaged")]
     TooMany { what: &'static str, limit: usize },
     #[error("{} already exists and is not an empty folder; import into a new one", .0.display())]

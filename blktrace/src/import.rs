@@ -7,10 +7,11 @@ use iorec_tracker::import::Importer;
 
 use crate::destination::Destination;
 use crate::error::Error;
-use crate::input::{Input, Merge, StandardInput, find};
+use crate::input::{EMPTY_FILE, Input, Merge, StandardInput, find};
 use crate::matcher::Matcher;
 use crate::names::Names;
 use crate::run::describe_run;
+use crate::silences::Silences;
 use crate::survey::{Repeats, Survey};
 use crate::warnings::warnings;
 
@@ -80,6 +81,9 @@ pub fn import(
 
     // Each pass counts for the size of the input.
     let size: u64 = inputs.iter().map(|input| input.bytes).sum();
+    if let ([only], 0) = (&inputs[..], size) {
+        return Err(Error::Foreign { path: only.name.clone(), why: EMPTY_FILE.into() });
+    }
     let mut report_progress = |done: u64| progress(Progress { done, total: 2 * size });
     let mut tick = || report_progress(bytes_read.get().min(size));
     let survey = Survey::of(&mut inputs, destination.scratch(), &mut tick)?;
@@ -92,12 +96,13 @@ pub fn import(
     let mut matcher = Matcher::new(&survey, &names, offset_ns);
     let readers = inputs.iter().map(Input::read_in_order).collect::<Result<Vec<_>, _>>()?;
     let mut merge = Merge::new(readers.into_iter().flatten().collect())?;
-    let (mut repeats, mut read) = (Repeats::default(), 0);
+    let (mut repeats, mut silences, mut read) = (Repeats::default(), Silences::default(), 0);
     while let Some(trace) = merge.next()? {
         if trace.kind.is_note() {
             continue;
         }
         if !repeats.is_repeat(&trace) {
+            silences.add(&trace)?;
             importer.make_room(trace.time_ns + offset_ns)?;
             matcher.push(&trace, &mut importer);
         }
@@ -122,6 +127,6 @@ pub fn import(
         end_ns,
         has_wall_clock: survey.wall_offset_ns().is_some(),
         lost_events: imported.lost_events,
-        warnings: warnings(&survey, &tally, repeats.count, &names),
+        warnings: warnings(&survey, &tally, repeats.count, &silences, &names),
     })
 }

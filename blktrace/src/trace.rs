@@ -8,9 +8,17 @@ use iorec_tracker::import::Operation;
 pub const MAGIC: u32 = 0x6561_7400;
 pub const CATEGORY_SHIFT: u32 = 16;
 /// With these limits no sum of times, and no offset in bytes, overflows.
-pub const MAX_TIME_NS: u64 = 1 << 61;
+pub const MAX_TIME_NS: i64 = 1 << 61;
 pub const MAX_SECTOR: u64 = 1 << 53;
 pub const SECOND_NS: i64 = 1_000_000_000;
+/// blkparse counts from the first event that it reads, which need not be the earliest. This is how
+/// much earlier another is believed to be.
+pub const MAX_LEAD_NS: i64 = 86_400 * SECOND_NS;
+
+/// For a message.
+pub fn seconds(ns: i64) -> String {
+    format!("{:.6} s", ns as f64 / SECOND_NS as f64)
+}
 
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/blktrace_api.h#L10-L33>
 pub mod category {
@@ -35,6 +43,7 @@ pub mod category {
     pub const FUA: u32 = 1 << 15;
     /// From this bit up, version 8 has one for each of [`super::LATER_OPERATIONS`].
     pub const LATER_SHIFT: u32 = 16;
+    pub const ZONE_APPEND: u32 = 1 << LATER_SHIFT;
 }
 
 const LATER_OPERATIONS: [Operation; 7] = [
@@ -241,7 +250,7 @@ impl Trace {
         if self.kind == Kind::Remap && self.bytes == 0 && self.value > MAX_SECTOR {
             self.value = 0;
         }
-        let is_plausible = self.time_ns as u64 <= MAX_TIME_NS
+        let is_plausible = (-MAX_LEAD_NS..=MAX_TIME_NS).contains(&self.time_ns)
             && (self.kind.is_note()
                 || self.kind == Kind::Other
                 || self.sector.max(self.value) <= MAX_SECTOR);

@@ -7,17 +7,27 @@ use iorec_schema::terminal::{Spelling, escape};
 use crate::input::cpu_file_name;
 use crate::matcher::Tally;
 use crate::names::Names;
+use crate::silences::Silences;
 use crate::survey::{DeviceSurvey, FileSurvey, MAX_NAMES, Survey};
-use crate::trace::{Kind, SECOND_NS};
+use crate::trace::{Kind, seconds};
 
 /// Files and devices that are named in one sentence. The rest are counted.
 const MAX_LISTED: usize = 8;
 
-pub fn warnings(survey: &Survey, tally: &Tally, repeats: u64, names: &Names) -> Vec<String> {
+pub fn warnings(
+    survey: &Survey,
+    tally: &Tally,
+    repeats: u64,
+    silences: &Silences,
+    names: &Names,
+) -> Vec<String> {
     let mut all = Vec::new();
     if survey.wall_offset_ns().is_none() {
         all.push("The capture has no wall clock, so its time starts at 0 (1970-01-01 UTC).".into());
     }
+    all.extend(wrapped_times(survey));
+    all.extend(misplaced_time(survey, names));
+    all.extend(silences.warning(survey.last_ns - survey.first_ns));
     all.extend(cut_files(survey));
     all.extend(unknown_lines(&survey.files));
     all.extend(missing_cpus(&survey.files));
@@ -70,11 +80,34 @@ fn list(items: impl IntoIterator<Item = String>) -> Option<String> {
     Some(if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) })
 }
 
+fn wrapped_times(survey: &Survey) -> Option<String> {
+    (survey.first_ns < 0).then(|| {
+        format!(
+            "The capture begins {} before blkparse's time 0, where its times wrap around. \
+             Those events are put in their place.",
+            seconds(-survey.first_ns)
+        )
+    })
+}
+
+fn misplaced_time(survey: &Survey, names: &Names) -> Option<String> {
+    let [early, late] = survey.misplaced?;
+    Some(format!(
+        "Event {} of {} on CPU {} is {} later than event {}, so a time is damaged. \
+         Latencies and rates may be wrong.",
+        late.sequence,
+        names.name(late.device),
+        late.cpu,
+        seconds(late.time_ns - early.time_ns),
+        early.sequence
+    ))
+}
+
 fn cut_files(survey: &Survey) -> Option<String> {
     let describe = |file: &FileSurvey| {
         let (name, offset) = (file.name.display(), file.flaws.cut_at?);
         let last_ns = file.span.map_or(0, |span| span.1 - survey.first_ns);
-        Some(format!("{name} (offset {offset}, at {:.6} s)", last_ns as f64 / SECOND_NS as f64))
+        Some(format!("{name} (offset {offset}, at {})", seconds(last_ns)))
     };
     let files = list(survey.files.iter().filter_map(describe))?;
     Some(format!("The capture is cut short in {files}. What came before is imported."))

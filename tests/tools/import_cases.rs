@@ -6,6 +6,8 @@ use iorec_tests::Recording;
 use iorec_tests::blktrace_tools::Btt;
 use tempfile::TempDir;
 
+use crate::records::{self, Record, WRITE, ZONE_APPEND};
+
 struct Case {
     recording: Recording,
     _folder: TempDir,
@@ -24,9 +26,21 @@ impl Case {
                 micros % 1_000_000
             )
         };
+        Self::of_file(events.split(';').enumerate().map(line).collect::<String>().as_bytes())
+    }
+
+    /// Each event is its time in microseconds, action, operation and sector.
+    fn of_version_8(events: &[(u64, char, u64, u64)]) -> Self {
+        let record = |&(micros, action, op, sector): &(u64, _, _, _)| {
+            Record::new(1000 * (1 + micros), action, op, sector)
+        };
+        Self::of_file(&records::file(8, &Vec::from_iter(events.iter().map(record))))
+    }
+
+    fn of_file(content: &[u8]) -> Self {
         let folder = TempDir::new().unwrap();
-        let capture = folder.path().join("capture.txt");
-        fs::write(&capture, events.split(';').enumerate().map(line).collect::<String>()).unwrap();
+        let capture = folder.path().join("capture");
+        fs::write(&capture, content).unwrap();
         Self { recording: Recording::import(&capture, &[]), _folder: folder }
     }
 
@@ -183,4 +197,48 @@ fn a_command_that_shows_no_end_does_not_take_another_s() {
     let requests = "SELECT op, bytes, state, d2c_ns, depth, error FROM requests ORDER BY ts_ns";
     let expected = ["passthrough,0,partial,,,", "passthrough,36,complete,20000,1,5"];
     assert_eq!(case.recording.rows(requests), expected);
+}
+
+const APPEND: u64 = WRITE | ZONE_APPEND;
+
+#[test]
+#[rustfmt::skip]
+fn a_zone_append_ends_once_wherever_the_device_puts_it() {
+    let case = Case::of_version_8(&[
+        (0, 'Q', APPEND, 4096), (1, 'G', APPEND, 4096), (2, 'D', APPEND, 4096),
+        (10, 'Q', APPEND, 8192), (11, 'G', APPEND, 8192), (12, 'D', APPEND, 8192),
+        // One of another zone, from before the capture.
+        (15, 'C', APPEND, 16400), (16, 'z', APPEND, 16400),
+        (20, 'C', APPEND, 8192), (21, 'z', APPEND, 8192),
+        (50, 'C', APPEND, 4160), (51, 'z', APPEND, 4160),
+    ]);
+    let expected = [
+        "zone_append,4096,8,complete,48,50",
+        "zone_append,8192,8,complete,8,10",
+        "zone_append,16400,8,partial,,",
+    ];
+    assert_eq!(case.ios(), expected);
+    assert_eq!(case.recording.count("loss"), 0);
+
+    let volume = Case::of_version_8(&[(0, 'Q', APPEND, 4096), (30, 'c', APPEND, 4160)]);
+    assert_eq!(volume.ios(), ["zone_append,4096,8,complete,,30"]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_zone_append_that_the_kernel_turns_into_a_write_is_one_io() {
+    let case = Case::of_version_8(&[
+        (0, 'Q', APPEND, 4096), (1, 'G', WRITE, 4096), (2, 'D', WRITE, 4096),
+        (3, 'Q', APPEND, 4096), (4, 'Q', APPEND, 4096),
+        (20, 'C', WRITE, 4096), (21, 'z', WRITE, 4096),
+        (22, 'G', WRITE, 4104), (23, 'D', WRITE, 4104), (40, 'C', WRITE, 4104), (41, 'z', WRITE, 4104),
+        (42, 'G', WRITE, 4112), (43, 'D', WRITE, 4112), (70, 'C', WRITE, 4112), (71, 'z', WRITE, 4112),
+    ]);
+    let expected = [
+        "zone_append,4096,8,complete,18,20",
+        "zone_append,4096,8,complete,17,37",
+        "zone_append,4096,8,complete,27,66",
+    ];
+    assert_eq!(case.ios(), expected);
+    assert_eq!(case.recording.count("loss"), 0);
 }

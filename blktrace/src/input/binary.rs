@@ -118,6 +118,11 @@ fn decode(header: Fields, header_bytes: usize) -> Option<Trace> {
     // https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L961-L1018
     payload.is_big_endian = true;
     match trace.kind {
+        // After a zone append's C, `blk_add_trace_zone_update_request` in kernel/trace/blktrace.c
+        // gives another, which lacks the category of one.
+        Kind::Complete if trace.has(category::ZONE_APPEND) && !trace.has(category::COMPLETE) => {
+            trace.kind = Kind::Other;
+        }
         Kind::Split => trace.value = payload.get::<8>(0)?,
         Kind::Unplug | Kind::SleepUnplug => {
             trace.value = payload.get::<8>(0).unwrap_or(0) & u64::from(u32::MAX);

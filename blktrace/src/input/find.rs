@@ -9,6 +9,10 @@ use std::rc::Rc;
 
 use super::file::Input;
 use crate::error::{Error, Place};
+use crate::trace::Trace;
+
+pub const EMPTY_FILE: &str = "it is an empty file; check that what wrote it succeeded, and if it is \
+                              one CPU's file, give the capture's base name";
 
 /// Whether `path` is `-`, a capture, the base name of one or a folder that holds one. It reads at
 /// most the start of a file, and nothing from a pipe.
@@ -23,9 +27,28 @@ pub fn is_capture(path: &Path) -> bool {
     }
 }
 
+/// What a regular file is, and what to do with it, for someone who wanted a recording.
+pub fn describe_file(path: &Path) -> Result<String, Error> {
+    match first_record(path) {
+        Ok(Some(_)) => {
+            Ok("it is a blktrace capture; `ioquery import` makes a recording of it".into())
+        }
+        Ok(None) if path.metadata().is_ok_and(|file| file.len() == 0) => Ok(EMPTY_FILE.into()),
+        Ok(None) => Ok("it is cut short before its first record, or holds only zeros".into()),
+        Err(Error::Foreign { why, .. }) => Ok(why),
+        Err(Error::Invalid { place, reason }) => {
+            Ok(format!("at offset {}, {reason}", place.offset))
+        }
+        Err(error) => Err(error),
+    }
+}
+
 fn begins_as_capture(path: &Path) -> bool {
-    let first = Input::of_file(path, path, &Rc::default()).and_then(|input| input.read()?.next());
-    matches!(first, Ok(Some(_)))
+    matches!(first_record(path), Ok(Some(_)))
+}
+
+fn first_record(path: &Path) -> Result<Option<Trace>, Error> {
+    Input::of_file(path, path, &Rc::default())?.read()?.next()
 }
 
 /// The base name and CPU of `BASE.blktrace.CPU`, which may be compressed.

@@ -2,7 +2,7 @@
 
 use iorec_schema::rows::{device_number, major_minor};
 
-use crate::trace::{Kind, SECOND_NS, Trace, categories_of, category, comm_from};
+use crate::trace::{Kind, MAX_LEAD_NS, SECOND_NS, Trace, categories_of, category, comm_from};
 
 pub enum Line {
     Event(Trace),
@@ -29,6 +29,10 @@ const REMARKS: [&str; 13] = [
     "Events",
     "Skips",
 ];
+
+/// What blkparse adds to a time before its 0: it subtracts unsigned numbers, and prints the low 32
+/// bits of the seconds. This is 2^64 ns, less 4 * 2^32 s.
+const WRAP_NS: i64 = 1_266_874_889_709_551_616;
 
 pub fn parse(line: &[u8]) -> Line {
     if let Some(line) = parse_event(&mut Cursor(line.trim_ascii())) {
@@ -176,6 +180,7 @@ impl<'a> Cursor<'a> {
         self.0 = rest;
         let places = self.take_while(u8::is_ascii_digit);
         let scale = 10_i64.pow(9_usize.checked_sub(places.len())? as u32);
-        whole_ns.checked_add(Self(places).number::<i64>()? * scale)
+        let ns = whole_ns.checked_add(Self(places).number::<i64>()? * scale)?;
+        Some(if (WRAP_NS - MAX_LEAD_NS..WRAP_NS).contains(&ns) { ns - WRAP_NS } else { ns })
     }
 }

@@ -3,6 +3,7 @@
 mod binary;
 mod file;
 mod find;
+mod foreign;
 mod line;
 mod merge;
 mod problem;
@@ -14,6 +15,6 @@ mod text;
 mod window;
 
 pub use self::file::{Input, StandardInput};
-pub use self::find::{cpu_file_name, find, is_capture};
+pub use self::find::{EMPTY_FILE, cpu_file_name, describe_file, find, is_capture};
 pub use self::merge::Merge;
 pub use self::problem::Flaws;

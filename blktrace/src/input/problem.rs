@@ -18,7 +18,8 @@ pub struct Flaws {
 pub enum Problem {
     Io(io::Error),
     Invalid(String),
-    NoCapture,
+    /// What it is instead.
+    NoCapture(String),
 }
 
 impl From<io::Error> for Problem {

@@ -63,20 +63,11 @@ impl Reader {
 
     #[cold]
     fn explain(&self, problem: Problem) -> Error {
-        let mut place = Place { path: self.name.clone(), offset: self.window.offset };
+        let place = Place { path: self.name.clone(), offset: self.window.offset };
         let reason = match problem {
             Problem::Io(cause) => return unreadable(&self.name, place.offset, cause),
             Problem::Invalid(reason) => reason,
-            Problem::NoCapture => {
-                place.offset = 0;
-                let reason = "this is neither a blktrace capture nor blkparse's default output";
-                match &self.flaws.first_unknown {
-                    Some((line, text)) if !text.contains(char::REPLACEMENT_CHARACTER) => {
-                        format!("{reason}; line {line} is \"{text}\"")
-                    }
-                    _ => reason.to_owned(),
-                }
-            }
+            Problem::NoCapture(why) => return Error::Foreign { path: place.path, why },
         };
         Error::Invalid { place, reason }
     }

@@ -4,6 +4,7 @@ use std::io;
 
 use iorec_schema::terminal::{Spelling, escape};
 
+use super::foreign::Clues;
 use super::line::{self, Line};
 use super::problem::{Flaws, Problem};
 use super::window::Window;
@@ -22,6 +23,7 @@ pub struct Text {
     has_events: bool,
     last_ns: i64,
     has_ended: bool,
+    clues: Clues,
 }
 
 impl Text {
@@ -47,7 +49,14 @@ impl Text {
                 (text.len() + ending, end.is_none() && bytes.len() == near.len());
             self.line += 1;
             let mut event = None;
-            match line::parse(text) {
+            let line = line::parse(text);
+            if !self.has_events {
+                if offset == 0 {
+                    self.clues.add_start(bytes);
+                }
+                self.clues.add_line(text, matches!(line, Line::Unknown));
+            }
+            match line {
                 Line::Event(trace)
                     if trace.time_ns == 0 && self.last_ns > 0 && trace.sequence > 1 =>
                 {
@@ -60,7 +69,9 @@ impl Text {
                 Line::Event(trace) => (self.last_ns, event) = (trace.time_ns, Some(trace)),
                 Line::Remark => {}
                 Line::Dropped(events) => flaws.dropped = flaws.dropped.saturating_add(events),
-                Line::Unknown if is_last && text.trim_ascii()[0].is_ascii_digit() => {
+                Line::Unknown
+                    if is_last && self.has_events && text.trim_ascii()[0].is_ascii_digit() =>
+                {
                     flaws.cut_at = Some(offset);
                 }
                 Line::Unknown => {
@@ -81,7 +92,7 @@ impl Text {
                 skip_rest_of_line(window)?;
             }
         }
-        if self.has_events { Ok(None) } else { Err(Problem::NoCapture) }
+        if self.has_events { Ok(None) } else { Err(Problem::NoCapture(self.clues.verdict(flaws))) }
     }
 }
 

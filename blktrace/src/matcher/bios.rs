@@ -117,10 +117,10 @@ impl Step<'_, '_> {
                 Some(key) => self.cut(key, trace.bytes),
                 // Older kernels give a G to a passthrough command, which has no bio.
                 None if trace.bytes == 0 && op != Operation::Flush => return,
-                None => {
+                None => self.take_emulated_append().unwrap_or_else(|| {
                     self.note_orphan();
                     self.new_bio(stage)
-                }
+                }),
             },
         };
         let (at, placed) = (self.moment(), self.bio(&bio));

@@ -6,7 +6,7 @@ use iorec_tracker::import::{Completion, Operation};
 
 use super::open::{NOWHERE, Open, Stage, position_of};
 use super::step::Step;
-use crate::trace::{Kind, category};
+use crate::trace::{Kind, Trace, category};
 
 impl Step<'_, '_> {
     pub fn complete(&mut self) {
@@ -43,9 +43,10 @@ impl Step<'_, '_> {
         let is_held = |open: &Open| (open.op, open.stage) == (op, Stage::Dispatched);
         let is_whole = |open: &Open| is_held(open) && open.bytes == trace.bytes;
         let is_longer = |open: &Open| is_held(open) && open.bytes > trace.bytes;
+        let sector = self.first_sector(&self.device.dispatched);
         let found = self
-            .take_oldest(|device| &mut device.dispatched, trace.sector, is_whole)
-            .or_else(|| self.take_oldest(|device| &mut device.dispatched, trace.sector, is_longer));
+            .take_oldest(|device| &mut device.dispatched, sector, is_whole)
+            .or_else(|| self.take_oldest(|device| &mut device.dispatched, sector, is_longer));
         let Some((mut request, has_twin)) = found else { return self.complete_undispatched() };
         self.note_end(&request, has_twin);
         if request.bytes > trace.bytes {
@@ -84,10 +85,11 @@ impl Step<'_, '_> {
     fn complete_nothing(&mut self) {
         let (trace, op) = (self.trace, self.op);
         let is_flushing = |open: &Open| open.stage == Stage::Flushing;
+        let sector = self.first_sector(&self.device.dispatched);
         let found =
-            self.take_oldest(|device| &mut device.dispatched, trace.sector, is_flushing).or_else(
-                || self.take_oldest(|device| &mut device.dispatched, NOWHERE, |open| open.op == op),
-            );
+            self.take_oldest(|device| &mut device.dispatched, sector, is_flushing).or_else(|| {
+                self.take_oldest(|device| &mut device.dispatched, NOWHERE, |open| open.op == op)
+            });
         if let Some((request, _)) = found {
             let completion =
                 if is_flushing(&request) { Completion::Unsent } else { Completion::Whole };
@@ -125,8 +127,9 @@ impl Step<'_, '_> {
             0 => bio.sector == trace.sector && (bio.op == op || bio.is_empty_flush()),
             bytes => (bio.op, bio.bytes) == (op, bytes),
         };
+        let moved_back = Trace { sector: self.first_sector(&self.device.waiting), ..*trace };
         let exact =
-            self.take_oldest(|device| &mut device.waiting, position_of(trace, op), is_exact);
+            self.take_oldest(|device| &mut device.waiting, position_of(&moved_back, op), is_exact);
         let Some((bio, has_twin)) = exact.or_else(|| self.take_consumed()) else {
             return self.complete_unknown_bio();
         };

@@ -11,6 +11,7 @@ mod remaps;
 mod requests;
 mod state;
 mod step;
+mod zones;
 
 use iorec_tracker::import::{Importer, RequestHandle};
 use rustc_hash::FxHashMap;

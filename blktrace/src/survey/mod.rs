@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 pub use self::device::DeviceSurvey;
 use self::device::MAX_SOURCES;
 pub use self::notes::{MAX_NAMES, Notes};
-use self::sequence::Sequences;
 pub use self::sequence::{Gap, Repeats};
+use self::sequence::{Sequences, is_misplaced};
 use crate::error::Error;
 use crate::input::{Flaws, Input, Merge, cpu_file_name};
 use crate::trace::{Kind, Trace};
@@ -45,6 +45,8 @@ pub struct Survey {
     pub skips: u64,
     /// The skips are the work of a filter, and no loss.
     pub is_filtered: bool,
+    /// The first two events, by time, whose numbers say that they came the other way round.
+    pub misplaced: Option<[Trace; 2]>,
     pub events: u64,
     pub first_ns: i64,
     pub last_ns: i64,
@@ -97,6 +99,9 @@ impl Survey {
                 return Ok(false);
             }
             let previous = sequences.add(&trace);
+            if is_misplaced(&previous, &trace) {
+                self.misplaced.get_or_insert([previous, trace]);
+            }
             // The numbers also begin again when they have used up their 32 bits.
             if trace.sequence == 1 && events < u32::MAX.into() {
                 self.add_beginning(&trace)?;
@@ -155,7 +160,7 @@ impl Survey {
 
         // The kernel filters events before it numbers them. blkparse and grep filter them after:
         // https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/blktrace.c#L249-L281
-        let is_derived = self.first_ns == 0 || self.notes.is_dump() || self.is_text();
+        let is_derived = self.first_ns <= 0 || self.notes.is_dump() || self.is_text();
         let lacks_action = !self.has(Kind::Queue)
             || !self.has(Kind::Complete)
             || (self.has(Kind::GetRequest) && !self.has(Kind::Dispatch));
@@ -172,7 +177,7 @@ impl Survey {
     fn check_clocks(&self) -> Result<(), Error> {
         let files: Vec<_> = self.files.iter().filter(|file| file.events > 0).collect();
         let counts_from_zero = |file: &FileSurvey| {
-            file.span.is_some_and(|span| span.0 == 0) && cpu_file_name(&file.name).is_none()
+            file.span.is_some_and(|span| span.0 <= 0) && cpu_file_name(&file.name).is_none()
         };
         let first = files.iter().copied().find(|file| counts_from_zero(file)).unwrap_or(files[0]);
         let clashes = |other: &FileSurvey| {

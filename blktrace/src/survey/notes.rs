@@ -46,10 +46,11 @@ impl Notes {
     pub fn align(&mut self, first_event_ns: i64) {
         let is_dump = match self.clock {
             Some((note_ns, _)) => first_event_ns + SECOND_NS < note_ns,
-            None => first_event_ns == 0,
+            None => first_event_ns <= 0,
         };
         if is_dump {
-            self.zero_ns = self.first_name_ns.or(self.clock.map(|clock| clock.0)).unwrap_or(0);
+            let first_ns = self.first_name_ns.or(self.clock.map(|clock| clock.0));
+            self.zero_ns = first_ns.map_or(0, |ns| ns - first_event_ns.min(0));
         }
     }
 

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::trace::Trace;
+use crate::trace::{Kind, SECOND_NS, Trace};
 
 /// Gaps that are kept apart. Later ones widen the last.
 const MAX_GAPS: usize = 1 << 12;
@@ -80,6 +80,15 @@ impl Sequences {
     pub fn into_gaps(self) -> impl Iterator<Item = Gap> {
         self.gaps.into_iter().filter(|gap| gap.events > 0)
     }
+}
+
+/// Whether an event is far later than one with a higher number on the same device and CPU. An
+/// interrupt explains microseconds. A remap's device may be a guess.
+#[inline]
+pub fn is_misplaced(previous: &Trace, trace: &Trace) -> bool {
+    (trace.sequence.wrapping_sub(previous.sequence) as i32) < 0
+        && trace.time_ns - previous.time_ns > SECOND_NS
+        && [previous, trace].iter().all(|event| event.sequence > 0 && event.kind != Kind::Remap)
 }
 
 /// Recognises the copies in a stream that holds each event more than once.

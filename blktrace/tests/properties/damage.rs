@@ -23,9 +23,13 @@ fn assert_handled(bytes: &[u8], seed: u64) -> bool {
             assert!(imported.rows.is_sorted_by_key(|row| row.ts_ns), "seed {seed}");
             Ok(imported.report.warnings.concat())
         }
-        Err(error @ (Error::Invalid { .. } | Error::Empty | Error::SeveralCaptures(_))) => {
-            Err(error.to_string())
-        }
+        Err(
+            error @ (Error::Invalid { .. }
+            | Error::Foreign { .. }
+            | Error::Silence { .. }
+            | Error::Empty
+            | Error::SeveralCaptures(_)),
+        ) => Err(error.to_string()),
         Err(error) => panic!("seed {seed}: {error}"),
     };
     let (Ok(message) | Err(message)) = &messages;
@@ -118,8 +122,9 @@ fn wrong_input_is_refused_with_its_file_and_offset() {
             Layout { version: 6, ..USUAL }.file(&events),
             "offset 0: this is blktrace version 6".into(),
         ),
-        (b"a,b\n1,2\n".to_vec(), "capture, offset 0: this is neither a blktrace capture".into()),
-        (Vec::new(), "the capture holds no I/O events".into()),
+        (b"a,b\n1,2\n".to_vec(), "capture: it is text, but not in blkparse's default".into()),
+        (Vec::new(), "capture: it is an empty file".into()),
+        (vec![0; 100], "the capture holds no I/O events".into()),
     ];
     for (bytes, expected) in cases {
         let message = import_bytes(bytes).err().unwrap().to_string();
