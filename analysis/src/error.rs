@@ -5,7 +5,9 @@ use std::sync::Arc;
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 use iorec_segment::{ReadError, WriteError};
+use tokio::task::JoinError;
 
+use crate::text::size;
 use crate::time::{Moment, TimeError};
 
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +53,14 @@ pub enum Error {
     EmptyQuery,
     #[error("only the last statement may be a query; use `ioquery shell` for several")]
     SeveralQueries,
+    #[error("the query is too large: {0}")]
+    TooLarge(#[from] SqlLimit),
+    #[error(
+        "{} unpacks to over {}, which is far more than a bundle of its size holds; \
+         if you trust it, unpack it with tar and give the folder",
+        path.display(), size(*most_bytes as f64)
+    )]
+    OversizedBundle { path: PathBuf, most_bytes: u64 },
     #[error(transparent)]
     Export(#[from] ExportError),
     #[error(transparent)]
@@ -59,6 +69,28 @@ pub enum Error {
     Query(#[from] DataFusionError),
     #[error("cannot write the result: {0}")]
     Output(#[from] io::Error),
+}
+
+/// The limit that a query is over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SqlLimit {
+    #[error("its text is over {}", size(*.0 as f64))]
+    Text(usize),
+    #[error("a statement has over {0} words, values and signs")]
+    Tokens(usize),
+    #[error("it chains over {0} operators or UNIONs; IN (...) and VALUES take longer lists")]
+    Depth(usize),
+    #[error("it joins over {0} tables at once")]
+    Joins(usize),
+    #[error("it has over {0} terms, with each view, WITH name and CUBE written out")]
+    Terms(usize),
+    #[error(
+        "its views and WITH names have over {0} terms together, with each written out; \
+         CREATE TABLE ... AS ends a chain of them"
+    )]
+    DefinedTerms(usize),
+    #[error("its result nests lists or structs over {0} deep")]
+    TypeDepth(usize),
 }
 
 /// Why an export was refused.
@@ -143,7 +175,17 @@ fn describe_query_error(error: &DataFusionError) -> String {
             "bad SQL: {}\n`ioquery tables` lists every table and column.",
             cause.message().replace("datafusion.public.", "")
         ),
-        DataFusionError::External(cause) => cause.to_string(),
+        DataFusionError::ExecutionJoin(task) => describe_panic(task),
+        DataFusionError::External(cause) => match cause.downcast_ref::<Arc<JoinError>>() {
+            Some(task) => describe_panic(task),
+            None => cause.to_string(),
+        },
         cause => cause.strip_backtrace(),
     }
+}
+
+fn describe_panic(task: &JoinError) -> String {
+    let text = task.to_string();
+    let cause = text.split_once(" with message ").map_or(&*text, |(_, message)| message);
+    format!("the SQL engine could not run this query: {cause}")
 }

@@ -31,6 +31,7 @@ pub mod import;
 pub mod environment;
 
 pub mod error;
+pub mod loss;
 pub mod scratch;
 mod sql;
 pub mod text;

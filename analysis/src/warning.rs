@@ -1,11 +1,12 @@
 //! What could make an answer incomplete.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use iorec_schema::rows::loss_source;
 use iorec_schema::subject;
 
+use crate::loss::{self, Effect};
 use crate::time::Moment;
 
 /// Names in it are as recorded, so it must be escaped for wherever it is shown.
@@ -43,6 +44,7 @@ pub enum Warning {
         host: String,
         source: String,
         events: i64,
+        effects: BTreeSet<Effect>,
         since: Moment,
         until: Moment,
     },
@@ -90,12 +92,15 @@ impl fmt::Display for Warning {
                 out,
                 "{host} was recorded with --detail lite: an I/O is a whole request, with no process and no time before the driver"
             ),
-            Self::LostEvents { host, source, events, since, until } => write!(
-                out,
-                "{host} lost {events} events between {since} and {until} ({source}: {}). \
-                 Counts may be too low, and the I/Os affected have no latency. See the loss table.",
-                cause_of_loss(source)
-            ),
+            Self::LostEvents { host, source, events, effects, since, until } => {
+                let cause = loss::cause(source);
+                write!(
+                    out,
+                    "{host} lost {events} events between {since} and {until} ({source}: {cause}). "
+                )?;
+                effects.iter().try_for_each(|effect| write!(out, "{} ", effect.sentence()))?;
+                out.write_str("See the loss table.")
+            }
             Self::ConcurrentRecorders { host, device } => write!(
                 out,
                 "two recorders ran at once on {host}, so I/O on {device} may count twice; query one's folder"
@@ -117,20 +122,6 @@ impl fmt::Display for Warning {
             Self::Import(sentence) => out.write_str(sentence),
             Self::More(count) => write!(out, "and {count} more like these"),
         }
-    }
-}
-
-fn cause_of_loss(source: &str) -> &'static str {
-    match source {
-        loss_source::RING_OVERFLOW => "the recorder fell behind; a larger --buffer helps",
-        loss_source::PROBE_SKIPPED => {
-            "the kernel skipped probe runs, possibly for devices that were not recorded"
-        }
-        loss_source::WRITE_FAILURE => "the recorder's folder was full or gone",
-        loss_source::UNEXPLAINED => "the kernel did not report some completions",
-        loss_source::CAPTURE_GAP => "the capture lacks them",
-        loss_source::MAP_FAILURE => "a table in the recorder was full",
-        _ => "a newer ioquery can say why",
     }
 }
 

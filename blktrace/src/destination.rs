@@ -1,7 +1,7 @@
 //! Keeps a recording out of sight until it is whole.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -11,26 +11,35 @@ use crate::error::Error;
 
 const PREFIX: &str = ".importing-";
 
-pub struct Destination {
+pub struct Destination<Scratch = TempDir> {
     out: PathBuf,
     /// Removed with all that it holds when this is dropped.
-    scratch: TempDir,
+    scratch: Scratch,
 }
 
 impl Destination {
-    /// `out` must be absent or an empty folder.
     pub fn new(out: &Path) -> Result<Self, Error> {
+        Self::with_scratch(out, |parent| TempDir::with_prefix_in(PREFIX, parent))
+    }
+}
+
+impl<Scratch: AsRef<Path>> Destination<Scratch> {
+    /// `out` must be absent or an empty folder. `scratch_in` makes a new folder in the given one.
+    pub fn with_scratch(
+        out: &Path,
+        scratch_in: impl Fn(&Path) -> io::Result<Scratch>,
+    ) -> Result<Self, Error> {
         let exists = is_empty_folder(out)?;
         let absolute = std::path::absolute(out).map_err(Error::writing(out))?;
         let parent = absolute.parent().unwrap_or(&absolute);
         let device = |path: &Path| path.metadata().map(|found| found.dev()).ok();
         let scratch = if exists {
             // A rename cannot leave its file system, and the parent may not be ours to write.
-            let beside = TempDir::with_prefix_in(PREFIX, parent).ok();
-            let beside = beside.filter(|beside| device(beside.path()) == device(out));
-            beside.map_or_else(|| TempDir::with_prefix_in(PREFIX, out), Ok)
+            let beside = scratch_in(parent).ok();
+            let beside = beside.filter(|beside| device(beside.as_ref()) == device(out));
+            beside.map_or_else(|| scratch_in(out), Ok)
         } else {
-            fs::create_dir_all(parent).and_then(|()| TempDir::with_prefix_in(PREFIX, parent))
+            fs::create_dir_all(parent).and_then(|()| scratch_in(parent))
         };
         let destination =
             Self { out: out.to_owned(), scratch: scratch.map_err(Error::writing(out))? };
@@ -39,7 +48,11 @@ impl Destination {
     }
 
     pub fn scratch(&self) -> &Path {
-        self.scratch.path()
+        self.scratch.as_ref()
+    }
+
+    pub fn scratch_folder(&self) -> &Scratch {
+        &self.scratch
     }
 
     /// Where to write the recording.
@@ -48,7 +61,7 @@ impl Destination {
     }
 
     /// A rename replaces no folder that holds anything, so nothing that appeared meanwhile is lost.
-    pub fn publish(self) -> Result<(), Error> {
+    pub fn publish(&self) -> Result<(), Error> {
         let (recording, out) = (self.recording(), &self.out);
         if !out.exists() {
             return fs::rename(recording, out).map_err(Error::writing(out));

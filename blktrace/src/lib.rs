@@ -21,6 +21,7 @@ mod survey;
 mod trace;
 mod warnings;
 
+pub use destination::Destination;
 pub use error::{Error, Place, SyntaxError};
 pub use export::{ActionMask, EventRow, LineFormat, Writer};
 pub use import::{Options, Progress, Report, import};

@@ -5,6 +5,7 @@ mod commands;
 mod error;
 mod output;
 mod program;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -14,9 +15,11 @@ use crate::program::Program;
 /// Runs `ioquery` with the process's arguments.
 pub fn main() -> ExitCode {
     let command = cli::parse().command;
-    silence_parquet_panics();
+    silence_caught_panics();
     let program = Program::new();
-    let result = tokio::runtime::Runtime::new().map_err(Error::from).and_then(|runtime| {
+    let watched = program.signals.watch(&program.environment.scratch);
+    let runtime = watched.and_then(|()| tokio::runtime::Runtime::new());
+    let result = runtime.map_err(Error::from).and_then(|runtime| {
         let result = runtime.block_on(commands::run(&program, command));
         // After a LIMIT or a closed pipe, scans may still be running.
         runtime.shutdown_background();
@@ -32,11 +35,11 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Those panics are caught and reported as a damaged file.
-fn silence_parquet_panics() {
+/// Those panics are caught and reported as a damaged file or a failed query.
+fn silence_caught_panics() {
     let default = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !iorec_segment::is_decoding() {
+        if !iorec_segment::is_decoding() && !iorec_analysis::engine::is_in_query() {
             default(panic);
         }
     }));

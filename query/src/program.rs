@@ -10,10 +10,12 @@ use jiff::tz::TimeZone;
 use crate::cli::{Format, Recorded};
 use crate::error::Error;
 use crate::output::{Messages, Output, progress};
+use crate::signals::Signals;
 
 pub struct Program {
     pub environment: Environment,
     pub messages: Messages,
+    pub signals: Signals,
 }
 
 impl Program {
@@ -21,10 +23,10 @@ impl Program {
         let mut environment = Environment::new(TimeZone::system(), scratch_folder());
         environment.aws = AwsEnvironment::new(std::env::vars_os(), std::env::home_dir());
         environment.standard_input = Some(|| Box::new(std::io::stdin()));
-        let messages = Messages::new(environment.warnings.clone());
+        let messages = Messages::new(&environment);
         let of_jobs = messages.clone();
         environment.on_job = Arc::new(move |job| progress::start(job, &of_jobs));
-        Self { environment, messages }
+        Self { environment, messages, signals: Signals::default() }
     }
 
     pub fn environment_for(&self, recorded: &Recorded) -> Environment {
@@ -43,8 +45,8 @@ impl Program {
     }
 
     pub fn finish(&self) {
+        self.environment.scratch.remove_all(|| {});
         self.messages.print_warnings();
-        self.environment.scratch.remove_all();
     }
 }
 

@@ -84,6 +84,21 @@ fn bad_input() {
 }
 
 #[test]
+fn limits() {
+    check("limits.txt");
+}
+
+#[test]
+fn signals() {
+    check("signals.txt");
+}
+
+#[test]
+fn edges_of_a_period_and_of_a_disk() {
+    check("edges.txt");
+}
+
+#[test]
 fn the_manual_lists_every_column() {
     let manual =
         fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/tables.md"))

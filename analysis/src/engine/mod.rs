@@ -1,6 +1,8 @@
 //! SQL over a recording: a DataFusion session, with iorec's tables and functions.
 
 mod answer;
+mod context;
+mod guard;
 mod overlaps;
 mod percentile;
 mod query;
@@ -10,5 +12,6 @@ pub mod tables;
 
 pub(crate) use self::answer::parse_rows;
 pub use self::answer::{Answer, Batches};
+pub use self::guard::threads::is_in_query;
 pub use self::query::Query;
 pub use self::session::Engine;

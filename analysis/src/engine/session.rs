@@ -6,14 +6,13 @@ use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::physical_plan::collect;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion::sql::parser::Statement;
 use futures::future::try_join;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 
 use super::answer::{Answer, Batches};
+use super::context::Context;
+use super::statements::{self, Statement};
 use super::tables::{self, SharedScan};
-use super::{overlaps, percentile, statements};
 use crate::contention::LazyBaselines;
 use crate::environment::Environment;
 use crate::error::Error;
@@ -28,7 +27,7 @@ use crate::time::Zone;
 pub struct Engine {
     pub recording: Arc<Recording>,
     pub(crate) baselines: Arc<LazyBaselines>,
-    session: SessionContext,
+    context: Arc<Context>,
     spill_folder: Arc<ScratchFolder>,
 }
 
@@ -58,8 +57,8 @@ impl Engine {
 
     /// What is usual for a disk is still learnt from the whole.
     pub(crate) fn over_part(&self, part: Recording) -> Result<Self, Error> {
-        let Self { baselines, session, spill_folder, .. } = self.clone();
-        Self::new(Arc::new(part), baselines, session.runtime_env(), spill_folder)
+        let Self { baselines, context, spill_folder, .. } = self.clone();
+        Self::new(Arc::new(part), baselines, context.session.runtime_env(), spill_folder)
     }
 
     fn new(
@@ -68,9 +67,9 @@ impl Engine {
         runtime: Arc<RuntimeEnv>,
         spill_folder: Arc<ScratchFolder>,
     ) -> Result<Self, Error> {
-        let session = new_session(runtime, &recording.environment.zone);
-        tables::register(&session, &recording, &baselines)?;
-        Ok(Self { recording, baselines, session, spill_folder })
+        let context = Arc::new(Context::new(runtime, &recording.environment)?);
+        tables::register(&context.session, &recording, &baselines)?;
+        Ok(Self { recording, baselines, context, spill_folder })
     }
 
     pub fn zone(&self) -> &Zone {
@@ -85,8 +84,13 @@ impl Engine {
     }
 
     pub async fn run(&self, statement: Statement) -> Result<Batches, Error> {
-        let plan = self.session.state().statement_to_plan(statement).await?;
-        let batches = self.session.execute_logical_plan(plan).await?.execute_stream().await?;
+        let context = Arc::clone(&self.context);
+        let threads = context.threads_for(&[&statement])?;
+        let begin = async move {
+            let plan = context.plan(statement).await?;
+            Ok(context.session.execute_logical_plan(plan).await?.execute_stream().await?)
+        };
+        let batches = threads.stream(begin).await?;
         // The result may outlive the engine, and needs its scratch folders until it ends.
         let (schema, engine) = (batches.schema(), self.clone());
         let batches = batches.inspect(move |_| {
@@ -97,7 +101,7 @@ impl Engine {
 
     /// Runs each statement, and gives the last one's result. The others must have none.
     pub async fn run_script(&self, sql: &str) -> Result<Batches, Error> {
-        let mut statements = statements::parse(sql)?;
+        let mut statements = statements::split(sql)?;
         let last = statements.pop().ok_or(Error::EmptyQuery)?;
         for statement in statements {
             let result = self.run(statement).await?;
@@ -121,26 +125,25 @@ impl Engine {
         first: &str,
         second: &str,
     ) -> Result<(Answer, Answer), Error> {
-        let scan = Arc::new(SharedScan::new(self.session.table_provider("io").await?));
-        let session = new_session(self.session.runtime_env(), self.zone());
-        session.register_table("io", Arc::clone(&scan) as _)?;
-        let plan = async |sql| session.sql(sql).await?.create_physical_plan().await;
-        let [first, second] = [plan(first).await?, plan(second).await?].map(async |plan| {
-            let schema = plan.schema();
-            Ok(Answer { schema, batches: collect(plan, session.task_ctx()).await? })
-        });
-        Ok(try_join(try_join(first, second), scan.feed(&session.state())).await?.0)
+        let whole = &self.context.session;
+        let scan = Arc::new(SharedScan::new(whole.table_provider("io").await?));
+        let context = Context::new(whole.runtime_env(), &self.recording.environment)?;
+        context.session.register_table("io", Arc::clone(&scan) as _)?;
+        let only = |sql| statements::split(sql)?.pop().ok_or(Error::EmptyQuery);
+        let (first, second) = (only(first)?, only(second)?);
+        let threads = context.threads_for(&[&first, &second])?;
+        let both = async move {
+            let state = context.session.state();
+            let first = state.create_physical_plan(&context.plan(first).await?).await?;
+            let second = state.create_physical_plan(&context.plan(second).await?).await?;
+            let [first, second] = [first, second].map(|plan| {
+                let schema = plan.schema();
+                collect(plan, state.task_ctx()).map_ok(|batches| Answer { schema, batches })
+            });
+            Ok(try_join(try_join(first, second), scan.feed(&state)).await?.0)
+        };
+        threads.run(both).await
     }
-}
-
-fn new_session(runtime: Arc<RuntimeEnv>, zone: &Zone) -> SessionContext {
-    let config = SessionConfig::new()
-        .with_information_schema(true)
-        .set_str("datafusion.execution.time_zone", zone.arrow_name());
-    let session = SessionContext::new_with_config_rt(config, runtime);
-    session.register_udaf(percentile::function());
-    session.register_udtf(overlaps::NAME, Arc::new(overlaps::Function));
-    session
 }
 
 #[cfg(test)]

@@ -42,7 +42,9 @@ impl Destination {
         }
         let made = DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(&self.root);
         made.map_err(Error::writing(&self.root))?;
-        Ok(scratch.folder_in(&self.root)?)
+        let folder = scratch.folder_in(&self.root)?;
+        folder.stand_for(&self.root);
+        Ok(folder)
     }
 
     fn failed(&self, error: object_store::Error) -> Error {
@@ -107,15 +109,21 @@ impl Destination {
         }
     }
 
-    /// Moves a staged file into its place.
-    pub async fn publish(&self, staged: &Path, name: &str) -> Result<(), Error> {
+    /// Moves a file of the staging folder into its place.
+    pub async fn publish(
+        &self,
+        staging: &ScratchFolder,
+        staged: &Path,
+        name: &str,
+    ) -> Result<(), Error> {
         let Some(bucket) = &self.bucket else {
             let path = self.root.join(name);
-            let made = fs::create_dir_all(path.parent().unwrap_or(&self.root));
-            return made.and_then(|()| fs::rename(staged, &path)).map_err(Error::writing(&path));
+            let folder = path.parent().unwrap_or(&self.root);
+            let place = || fs::create_dir_all(folder).and_then(|()| fs::rename(staged, &path));
+            return staging.publish(place).map_err(Error::writing(&path));
         };
-        let (key, file) =
-            (self.key(bucket, name)?, File::open(staged).map_err(Error::writing(staged))?);
+        let key = self.key(bucket, name)?;
+        let file = staging.publish(|| File::open(staged)).map_err(Error::writing(staged))?;
         let next_part = || {
             let mut part = Vec::new();
             (&file)

@@ -70,6 +70,8 @@ pub async fn write(engine: &Engine, options: &Options, out: &Path) -> Result<usi
         since_ns: Some(period.start_ns).filter(|&ns| ns != i64::MIN),
         until_ns: Some(period.end_ns).filter(|&ns| ns != i64::MAX),
     };
+    // What a killed export left must not count as content.
+    environment.scratch.sweep(out);
     let earlier = earlier_export(&destination, &manifest, options.is_incremental, out).await?;
     let names = &earlier.as_ref().unwrap_or(&manifest).tables;
     let tables = options.tables.iter().filter(|table| names.iter().any(|name| name == table.name));
@@ -92,7 +94,6 @@ pub async fn write(engine: &Engine, options: &Options, out: &Path) -> Result<usi
                 .await?;
         }
     }
-    fs::remove_dir_all(&*exporter.staging).map_err(Error::writing(&exporter.staging))?;
     Ok(files)
 }
 
@@ -126,7 +127,7 @@ impl Exporter<'_> {
     async fn put(&self, name: &str, content: String) -> Result<(), Error> {
         let staged = self.staging.join("file");
         fs::write(&staged, content).map_err(Error::writing(&staged))?;
-        self.destination.publish(&staged, name).await
+        self.destination.publish(&self.staging, &staged, name).await
     }
 
     async fn write_tables(&self, piece: &Piece) -> Result<usize, Error> {
@@ -171,7 +172,7 @@ impl Exporter<'_> {
             let batches = Box::pin(RecordBatchStreamAdapter::new(schema, batches));
             table_file::write(batches, self.options.format, self.origin(table, piece), &staged)
                 .await?;
-            self.destination.publish(&staged, &name).await?;
+            self.destination.publish(&self.staging, &staged, &name).await?;
             files += 1;
         }
         Ok(files)
@@ -218,7 +219,11 @@ impl Exporter<'_> {
             };
             for path in paths? {
                 self.destination
-                    .publish(&root.join(&path), &format!("{RECORDING}/{}", path.display()))
+                    .publish(
+                        &self.staging,
+                        &root.join(&path),
+                        &format!("{RECORDING}/{}", path.display()),
+                    )
                     .await?;
             }
         }

@@ -17,6 +17,8 @@ use crate::text;
 
 /// Rows that set a streamed table's column widths before any is written.
 const ROWS_TO_MEASURE: usize = 2000;
+/// A wider cell is whole, but moves only the rest of its own row.
+const WIDEST_COLUMN: usize = 256;
 
 #[derive(Clone)]
 struct Heading {
@@ -140,14 +142,17 @@ impl TextTable {
             rows.insert(0, self.names().map(str::to_owned).collect());
         }
         for row in &rows {
-            self.headings
-                .iter_mut()
-                .zip(row)
-                .for_each(|(heading, cell)| heading.width = heading.width.max(cell.width()));
+            for (heading, width) in
+                self.headings.iter_mut().zip(row.iter().map(|cell| cell.width()))
+            {
+                if width <= WIDEST_COLUMN {
+                    heading.width = heading.width.max(width);
+                }
+            }
         }
         let line = |row: &Vec<String>| {
             let cells = self.headings.iter().zip(row).map(|(heading, cell)| {
-                let padding = " ".repeat(heading.width - cell.width());
+                let padding = " ".repeat(heading.width.saturating_sub(cell.width()));
                 if heading.is_number { padding + cell } else { format!("{cell}{padding}") }
             });
             cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()

@@ -82,6 +82,7 @@ impl<'a> Bundle<'a> {
         let mut subset = Subset::new(&options.places, original)?;
         subset.pseudonyms = Some(Pseudonyms::open(map, &options.keep)?);
         let staging = environment.scratch.folder_in(folder_of(out))?;
+        staging.stand_for(&options.out);
         let [copies, bundle, packed] =
             ["copies", "bundle", "archive"].map(|name| staging.join(name));
         copy(original, &mut subset, &copies)?;
@@ -102,8 +103,10 @@ impl<'a> Bundle<'a> {
             archive.pack(&bundle, &files, "bundle", &packed).map(|()| &packed)
         };
         let finished = finish().map_err(Error::writing(out))?;
-        subset.pseudonyms.iter().try_for_each(|pseudonyms| pseudonyms.save(map))?;
-        fs::rename(finished, out).map_err(Error::writing(out))?;
+        staging.publish(|| {
+            subset.pseudonyms.iter().try_for_each(|pseudonyms| pseudonyms.save(map))?;
+            fs::rename(finished, out).map_err(Error::writing(out))
+        })?;
         Ok(subset.disks)
     }
 }

@@ -11,13 +11,14 @@ use crate::program::Program;
 
 pub async fn run(program: &Program, options: &ExportOptions) -> Result<(), Error> {
     let selection = Selection::from(&options.selection);
+    let scratch = &program.environment.scratch;
     match options.format {
         ExportFormat::Parquet => write_tables(program, options, selection, Format::Parquet).await,
         ExportFormat::Csv => write_tables(program, options, selection, Format::Csv).await,
         ExportFormat::Arrow => write_tables(program, options, selection, Format::Arrow).await,
         ExportFormat::Blktrace => {
             let stream = blktrace::Stream::new(&open_for_one_file(program, options)?, &selection)?;
-            let mut file = OutputFile::create_binary(&options.out)?;
+            let mut file = OutputFile::create_binary(&options.out, scratch)?;
             let written = stream.write(&mut file).await;
             file.finish(written)
         }
@@ -25,7 +26,7 @@ pub async fn run(program: &Program, options: &ExportOptions) -> Result<(), Error
             let trace =
                 perfetto::Trace::new(&open_for_one_file(program, options)?, &selection).await?;
             program.messages.print_warnings();
-            let mut file = OutputFile::create(&options.out)?;
+            let mut file = OutputFile::create(&options.out, scratch)?;
             let written = trace.write(&mut file).await;
             file.finish(written)
         }

@@ -12,7 +12,7 @@ use crate::program::Program;
 pub async fn run(program: &Program, options: &ReportOptions) -> Result<(), Error> {
     let engine = program.open(&options.recorded)?;
     engine.recording.require_segments()?;
-    let mut file = OutputFile::create(&options.out)?;
+    let mut file = OutputFile::create(&options.out, &program.environment.scratch)?;
     let page = report::page(&engine, &(&options.selection).into()).await?;
     program.messages.print_warnings();
     let written = file.write_all(page.as_bytes());

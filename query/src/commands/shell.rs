@@ -30,6 +30,9 @@ pub async fn run(program: &Program, source: &Source) -> Result<(), Error> {
     let mut shell = Shell { engine, output, messages: &program.messages, failures: 0 };
     let mut editor = DefaultEditor::new().map_err(unreadable)?;
     let is_interactive = std::io::stdin().is_terminal();
+    if is_interactive {
+        program.signals.survive_interrupts();
+    }
     let history = history_file().filter(|_| is_interactive);
     if let Some(file) = &history {
         // There is none on the first run.
@@ -103,7 +106,7 @@ impl Shell<'_> {
 
     async fn execute(&mut self, entry: &str) -> Result<(), Error> {
         if !is_command(entry) {
-            for statement in statements::parse(entry)? {
+            for statement in statements::split(entry)? {
                 self.output.print(self.engine.run(statement).await?).await?;
             }
             return Ok(());

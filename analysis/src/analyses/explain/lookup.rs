@@ -11,7 +11,8 @@ use crate::sql::{fill, literal};
 #[derive(Clone, Deserialize)]
 pub struct Span {
     pub host: String,
-    pub device: String,
+    /// A call or a commit may be on a file system that has no disk.
+    pub device: Option<String>,
     pub what: String,
     pub ts_ns: i64,
     pub wall_us: i64,
@@ -136,11 +137,12 @@ pub fn longest_throttles(condition: &str, limit: usize) -> String {
 pub fn others(io: &Io) -> String {
     let Span { host, device, ts_ns, length_ns, .. } = &io.span;
     let end_ns = ts_ns + length_ns.unwrap_or(0);
+    let disk = DiskName { host: host.clone(), device: device.clone().unwrap_or_default() };
     let dispatch_ns = ts_ns + io.q2d_ns.unwrap_or(0);
     fill(
         include_str!("ahead.sql"),
         &[
-            ("disk", &DiskName { host: host.clone(), device: device.clone() }.condition()),
+            ("disk", &disk.condition()),
             ("comm", &owner::label(Field::Comm)),
             ("pid", &owner::label(Field::Pid)),
             ("id", &io.io_id.to_string()),

@@ -2,6 +2,7 @@
 
 mod lookup;
 mod step;
+mod surroundings;
 mod tracer;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
@@ -44,6 +45,9 @@ pub async fn explain(
         Target::Slowest => tracer.explain_slowest(&on_calls, &on_ios).await?,
         Target::Io(id) => tracer.explain_io(id).await?,
         Target::Call(id) => tracer.explain_call(id).await?,
+    }
+    if let Some(around) = &tracer.around {
+        surroundings::warn(around, engine.recording.period, &tracer.steps);
     }
     Ok(Explanation { steps: tracer.steps, sql: tracer.queries.join(";\n\n") + ";" })
 }

@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::lookup::{self, Call, Io, Other, Span, during};
 use super::step::Step;
+use super::surroundings::{LEAD_NS, engine_around};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::sql::literal;
@@ -13,9 +14,12 @@ use crate::text::{duration, size};
 const MAX_LISTED: usize = 4;
 /// No real stack of devices is deeper, and a damaged recording must not loop.
 const MAX_LAYERS: usize = 8;
+const OUTSIDE_PERIOD: &str = "-- Run this one without --since and --until.\n";
 
 pub struct Tracer<'a> {
-    engine: &'a Engine,
+    in_period: &'a Engine,
+    /// Takes over once it is known what to explain.
+    pub around: Option<Engine>,
     pub steps: Vec<Step>,
     pub queries: Vec<String>,
     /// Where the first step began, on the steady clock.
@@ -24,38 +28,85 @@ pub struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(engine: &'a Engine) -> Self {
-        Self { engine, steps: Vec::new(), queries: Vec::new(), origin_ns: 0 }
+        Self {
+            in_period: engine,
+            around: None,
+            steps: Vec::new(),
+            queries: Vec::new(),
+            origin_ns: 0,
+        }
     }
 
     pub async fn explain_slowest(&mut self, on_calls: &str, on_ios: &str) -> Result<(), Error> {
-        let has_calls = self.engine.recording.has_any(iorec_schema::subject::VFS);
+        let has_calls = self.engine().recording.has_any(iorec_schema::subject::VFS);
         let call = if has_calls { self.slowest_call(on_calls).await? } else { None };
         let io = self.slowest_ios(on_ios, 1).await?.pop();
         match (call, io) {
             (Some(call), io)
                 if io.as_ref().is_none_or(|io| call.span.length_ns >= io.span.length_ns) =>
             {
+                let call = self.whole_call(call).await?;
                 self.call(call).await
             }
-            (_, Some(Io { vfs_id: Some(id), .. })) => self.explain_call(id).await,
-            (_, Some(io)) => self.io_without_call(io).await,
+            (_, Some(io)) => {
+                let io = self.whole_io(io).await?;
+                // The call has no row if it began before a bundle's period, or in a lost segment.
+                let call = match io.vfs_id {
+                    Some(id) => self.slowest_call(&format!("vfs_id = {id}")).await?,
+                    None => None,
+                };
+                match call {
+                    Some(call) => self.call(call).await,
+                    None => self.io_without_call(io).await,
+                }
+            }
             (_, None) => Ok(()),
         }
     }
 
     pub async fn explain_call(&mut self, id: i64) -> Result<(), Error> {
         let call = self.slowest_call(&format!("vfs_id = {id}")).await?;
-        self.call(call.ok_or(Error::UnknownCall(id))?).await
+        let call = self.whole_call(call.ok_or(Error::UnknownCall(id))?).await?;
+        self.call(call).await
     }
 
     pub async fn explain_io(&mut self, id: i64) -> Result<(), Error> {
         let io = self.slowest_ios(&format!("io_id = {id}"), 1).await?.pop();
-        self.io_without_call(io.ok_or(Error::UnknownIo(id))?).await
+        let io = self.whole_io(io.ok_or(Error::UnknownIo(id))?).await?;
+        self.io_without_call(io).await
+    }
+
+    fn engine(&self) -> &Engine {
+        self.around.as_ref().unwrap_or(self.in_period)
+    }
+
+    /// Whether there is more to see from here on than the period.
+    fn leave_period(&mut self) -> Result<bool, Error> {
+        self.around = engine_around(self.in_period)?;
+        Ok(self.around.is_some())
+    }
+
+    /// The same I/O, with the links and the length that the period may have cut.
+    async fn whole_io(&mut self, io: Io) -> Result<Io, Error> {
+        if !self.leave_period()? {
+            return Ok(io);
+        }
+        let same = format!("{} AND io_id = {}", during(&io.span, 0), io.io_id);
+        Ok(self.slowest_ios(&same, 1).await?.pop().unwrap_or(io))
+    }
+
+    async fn whole_call(&mut self, call: Call) -> Result<Call, Error> {
+        if !self.leave_period()? {
+            return Ok(call);
+        }
+        let same = format!("{} AND vfs_id = {}", during(&call.span, 0), call.vfs_id);
+        Ok(self.slowest_call(&same).await?.unwrap_or(call))
     }
 
     async fn query<T: DeserializeOwned>(&mut self, sql: String) -> Result<Vec<T>, Error> {
-        let rows = self.engine.answer(&sql).await?.parse();
-        self.queries.push(sql.trim_end().to_owned());
+        let rows = self.engine().answer(&sql).await?.parse();
+        let note = if self.around.is_some() { OUTSIDE_PERIOD } else { "" };
+        self.queries.push(format!("{note}{}", sql.trim_end()));
         rows
     }
 
@@ -64,7 +115,7 @@ impl<'a> Tracer<'a> {
     }
 
     async fn slowest_ios(&mut self, condition: &str, limit: usize) -> Result<Vec<Io>, Error> {
-        self.query(lookup::slowest_ios(&self.engine.recording, condition, limit)).await
+        self.query(lookup::slowest_ios(&self.engine().recording, condition, limit)).await
     }
 
     /// Adds a step for the span, and returns it for its details.
@@ -76,7 +127,7 @@ impl<'a> Tracer<'a> {
             host: span.host.clone(),
             depth,
             step: step.to_owned(),
-            device: Some(span.device.clone()),
+            device: span.device.clone(),
             ts: span.wall_us * 1000,
             offset_ns: span.ts_ns - self.origin_ns,
             dur_ns: span.length_ns,
@@ -112,7 +163,7 @@ impl<'a> Tracer<'a> {
                 .await?;
         }
         // A call can wait for I/O that was queued before it began, such as read-ahead.
-        let around = during(span, 60_000_000_000);
+        let around = during(span, LEAD_NS);
         let mut ios =
             self.slowest_ios(&format!("{around} AND vfs_id = {vfs_id}"), MAX_LISTED).await?;
         if let Some(id) = call.journal_id {
@@ -122,7 +173,7 @@ impl<'a> Tracer<'a> {
                 let its_own = format!(
                     "{} AND device = {} AND content = 'journal'",
                     during(&commit, 0),
-                    literal(&commit.device)
+                    literal(commit.device.as_deref().unwrap_or_default())
                 );
                 let written = self.slowest_ios(&its_own, MAX_LISTED).await?;
                 let is_slowest = written.first().map(|io| io.span.length_ns)
@@ -183,7 +234,7 @@ impl<'a> Tracer<'a> {
             io.io_id
         );
         self.descend(0, io).await?;
-        if self.engine.recording.has_any(iorec_schema::subject::IO_MAX) {
+        if self.engine().recording.has_any(iorec_schema::subject::IO_MAX) {
             // It comes before the I/O's Q, so its offset is negative.
             let stages = self.steps.split_off(1);
             self.throttles(1, &held).await?;
@@ -210,12 +261,9 @@ impl<'a> Tracer<'a> {
         for depth in first_depth..first_depth + MAX_LAYERS {
             self.add_io(depth, &io);
             self.add_stages(depth + 1, &io);
-            let has_lower = self
-                .engine
-                .recording
-                .devices()
-                .iter()
-                .any(|(_, device)| device.device == io.span.device && device.lower.is_some());
+            let has_lower = self.engine().recording.devices().iter().any(|(_, device)| {
+                Some(&device.device) == io.span.device.as_ref() && device.lower.is_some()
+            });
             let beneath = format!("{} AND parent_io_id = {}", during(&io.span, 0), io.io_id);
             let child = if has_lower { self.slowest_ios(&beneath, 1).await?.pop() } else { None };
             let own_ns = io.span.length_ns.unwrap_or(0)

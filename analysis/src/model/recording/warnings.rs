@@ -6,6 +6,7 @@ use iorec_schema::rows::{Device, Segment as Marker};
 use jiff::tz::TimeZone;
 
 use super::{Recording, Segment, WorkUnit};
+use crate::loss;
 use crate::time::Moment;
 use crate::warning::Warning;
 
@@ -17,9 +18,10 @@ const LONG_IO_NS: i64 = 1_000_000_000;
 impl Recording {
     /// Those that concern every result, with their times in `zone`.
     pub fn warnings(&self, zone: &TimeZone) -> Vec<Warning> {
-        let damaged = self.damaged.iter();
+        let scratch = &self.environment.scratch;
+        let damaged = self.damaged.iter().map(|error| scratch.with_given_names(error.to_string()));
         let by_kind = [
-            damaged.map(|error| Warning::DamagedSegment { cause: error.to_string() }).collect(),
+            damaged.map(|cause| Warning::DamagedSegment { cause }).collect(),
             self.units.iter().filter_map(|unit| missing_after(unit, self, zone)).collect(),
             lite(self),
             losses(self, zone),
@@ -78,21 +80,25 @@ fn losses(recording: &Recording, zone: &TimeZone) -> Vec<Warning> {
     let mut totals = BTreeMap::new();
     for (segment, loss) in recording.losses() {
         let drift_ns = segment.files.marker.wall_drift_ns;
-        let (events, start_ns, end_ns) =
-            totals.entry((segment.host(), loss.source.as_str())).or_insert((0, i64::MAX, i64::MIN));
+        let (events, effects, start_ns, end_ns) = totals
+            .entry((segment.host(), loss.source.as_str()))
+            .or_insert((0, BTreeSet::new(), i64::MAX, i64::MIN));
         *events += loss.events;
+        effects.extend(loss::effects(loss));
         *start_ns = (loss.start_ts_ns + drift_ns).min(*start_ns);
         *end_ns = (loss.end_ts_ns + drift_ns).max(*end_ns);
     }
-    let warnings = totals.into_iter().map(|((host, source), (events, start_ns, end_ns))| {
-        Warning::LostEvents {
-            host: host.to_owned(),
-            source: source.to_owned(),
-            events,
-            since: Moment::new(start_ns, zone),
-            until: Moment::new(end_ns, zone),
-        }
-    });
+    let warnings =
+        totals.into_iter().map(|((host, source), (events, effects, start_ns, end_ns))| {
+            Warning::LostEvents {
+                host: host.to_owned(),
+                source: source.to_owned(),
+                events,
+                effects,
+                since: Moment::new(start_ns, zone),
+                until: Moment::new(end_ns, zone),
+            }
+        });
     warnings.collect()
 }
 
