@@ -61,6 +61,7 @@ kinds! {
     COMMIT = 27 Commit(journal::Commit),
     CALL = 28 Call(vfs::SlowCall),
     COUNTED_CALL = 29 CountedCall(vfs::CountedCall),
+    VECTORS = 30 Vectors(block::Vectors),
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use crate::ring::RingState;
 /// Entries in each table of what has been announced already.
 pub const SEEN_ENTRIES: u32 = 1 << 14;
 pub const BACKING_ENTRIES: usize = 1 << 8;
+pub const VECTOR_ENTRIES: u32 = 1 << 10;
 pub const CELL_GROUPS: usize = CELLS_PER_RING as usize / CELL_WAYS;
 
 type Seen = [u64; SEEN_ENTRIES as usize];
@@ -34,6 +35,8 @@ pub struct Tables {
     pub writebacks: Seen,
     /// `id << 32 | device` for the flushers that belong to no disk, such as btrfs's.
     pub backing_devices: [u64; BACKING_ENTRIES],
+    /// Not zero for the disks whose bios get a [`crate::records::block::Vectors`].
+    pub sends_vectors: [u64; VECTOR_ENTRIES as usize],
     pub pending_keys: [[u64; WAYS]; BUCKETS as usize],
     pub pending: [Pending; ENTRIES as usize],
 }

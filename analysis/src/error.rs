@@ -28,6 +28,18 @@ pub enum Error {
     Import(#[from] iorec_blktrace::Error),
     #[error(transparent)]
     Baselines(Arc<ReadError>),
+    #[error(
+        "this holds a whole segment in memory, and the largest needs about {}, where --memory is {}",
+        crate::text::size(*needed as f64),
+        crate::text::size(*allowed as f64)
+    )]
+    SegmentBeyondMemory { needed: u64, allowed: u64 },
+    #[error(
+        "so many waited for so many that the diagnosis needs more than {} to remember it; choose a \
+         shorter period or raise --memory",
+        crate::text::size(*allowed as f64)
+    )]
+    HarmsBeyondMemory { allowed: u64 },
     #[error(transparent)]
     Time(#[from] TimeError),
     #[error("nothing was recorded in that period; the recording runs from {start} to {end}")]

@@ -48,6 +48,10 @@ pub enum Warning {
         since: Moment,
         until: Moment,
     },
+    /// It was imported without one of its files.
+    MissingCpu {
+        host: String,
+    },
     ConcurrentRecorders {
         host: String,
         device: String,
@@ -100,6 +104,9 @@ impl fmt::Display for Warning {
                 )?;
                 effects.iter().try_for_each(|effect| write!(out, "{} ", effect.sentence()))?;
                 out.write_str("See the loss table.")
+            }
+            Self::MissingCpu { host } => {
+                write!(out, "the capture of {host} lacks a CPU's file, so counts may be too low")
             }
             Self::ConcurrentRecorders { host, device } => write!(
                 out,

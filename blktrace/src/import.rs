@@ -13,7 +13,7 @@ use crate::names::Names;
 use crate::run::describe_run;
 use crate::silences::Silences;
 use crate::survey::{Repeats, Survey};
-use crate::warnings::warnings;
+use crate::warnings::{missing_cpus, warnings};
 
 const PROGRESS_EVENTS: u64 = 1 << 16;
 
@@ -114,6 +114,9 @@ pub fn import(
     }
     let tally = matcher.finish(&mut importer);
     let end_ns = survey.last_ns + offset_ns;
+    if missing_cpus(&survey.files).is_some() {
+        importer.note_missing_cpu((survey.first_ns + offset_ns, end_ns));
+    }
     let imported = importer.finish(end_ns + 1)?;
     destination.publish()?;
     report_progress(2 * size);

@@ -122,7 +122,7 @@ fn unknown_lines(files: &[FileSurvey]) -> Option<String> {
 }
 
 /// blktrace makes a file for every CPU that is online, however idle.
-fn missing_cpus(files: &[FileSurvey]) -> Option<String> {
+pub fn missing_cpus(files: &[FileSurvey]) -> Option<String> {
     let mut present = BTreeMap::<_, BTreeSet<_>>::new();
     for (base, cpu) in files.iter().filter_map(|file| cpu_file_name(&file.name)) {
         present.entry(base).or_default().insert(cpu.min(u16::MAX.into()));

@@ -3,10 +3,11 @@
 use iorec_abi::records::block::{
     self, BioMerge, Complete, Dispatch, MAX_LINKS, Remap, RequestStep, Unplug,
 };
-use iorec_abi::{Flags, Kind, failure, kind};
+use iorec_abi::tables::VECTOR_ENTRIES;
+use iorec_abi::{Flags, Kind, failure, kind, spread};
 
 use crate::contents::Contents;
-use crate::kernel::{Bio, Disk, Queue, Request, Task, repeat};
+use crate::kernel::{Bio, Disk, Queue, Request, Task, address_in, address_of, repeat};
 use crate::ring::{Ring, count_failure, describe_task};
 use crate::{filter, names};
 
@@ -163,6 +164,12 @@ programs! { btf_tracepoint, BtfTracePointContext:
 pub fn report_submission(bio: Bio, kind: Kind<block::Queue>) -> Option<()> {
     let event = BioEvent::filtered(bio)?;
     names::announce_disk(event.ring, event.disk, event.disk_number);
+    let sends_vectors: *mut u64 =
+        entry!(sends_vectors[spread(event.disk_number, VECTOR_ENTRIES).into()]);
+    // SAFETY: it is a map value, which the recorder may change at any time.
+    if kind.code() == kind::QUEUE.code() && unsafe { sends_vectors.read_volatile() } != 0 {
+        report_vectors(bio, event.disk_number);
+    }
     let task = Task::current();
     let cgroup = names::announce_bio_cgroup(bio, task);
     let contents = Contents::of(bio, task, event.ring);
@@ -183,6 +190,15 @@ pub fn report_submission(bio: Bio, kind: Kind<block::Queue>) -> Option<()> {
             }
         },
     )
+}
+
+#[inline(never)]
+fn report_vectors(bio: Bio, disk: u32) -> bool {
+    let (own, address) = (address_of(bio.0), address_in(bio.0, config!(offsets.bio_vectors)));
+    let fill = |record: &mut block::Vectors| {
+        (record.disk, record.bio, record.address) = (disk, own, address)
+    };
+    Ring::current().push(kind::VECTORS, Flags::NONE, fill).is_some()
 }
 
 #[inline(always)]

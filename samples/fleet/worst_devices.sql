@@ -2,8 +2,8 @@
 -- A stuck I/O has no latency, so it shows only as unfinished. Where events were lost, counts may be too low.
 WITH measured AS (
   SELECT host, device, count(*) AS ios,
-         -- EAGAIN and EOPNOTSUPP are answers, not faults.
-         count(*) FILTER (WHERE error NOT IN (0, 11, 95)) AS failed,
+         -- EAGAIN, EOPNOTSUPP and refused readahead are answers, not faults.
+         count(*) FILTER (WHERE error NOT IN (0, 11, 95) AND (rwbs NOT LIKE '%A%' OR error IN (61, 84))) AS failed,
          count(*) FILTER (WHERE state = 'in_flight') AS unfinished,
          avg(q2c_ns) AS mean_ns,
          -- percentile keeps each distinct value. Steps of 0.1% bound its memory, and its error to 0.05%.

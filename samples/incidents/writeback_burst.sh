@@ -10,9 +10,14 @@ echo 0 >/sys/block/nullb0/queue/wbt_lat_usec
 mount_ext4 nullb0
 new_file /srv/table 4
 echo 100 | tee /proc/sys/vm/dirty_{expire,writeback}_centisecs >/dev/null
+take_advice
 start_recorder writeback_burst --device nullb0
 start_job database /srv/table 10 --thinktime=8ms
 await_reads nullb0 100
 as import dd if=/dev/zero of=/srv/archive bs=1M count=48 status=none
+for mebibytes in 16 48; do
+  await_written nullb0 $mebibytes
+  fact "at_$mebibytes" "$(cut -d' ' -f1 /proc/uptime) $(sectors_written_by nullb0)"
+done
 await_jobs
 stop_recorder

@@ -38,6 +38,7 @@ actions! {
     /// A bio was sent on from device `source`, sector `value`. `peer` is the bio that it serves.
     Remap = b'A',
     /// A bio was queued. `value` is the time since the disk's previous Q, unless that is in this file.
+    /// If it serves bio `peer` of a volume that sent no remap, `source` is that volume.
     Queue = b'Q',
     /// A bio got a request.
     GetRequest = b'G',
@@ -215,7 +216,7 @@ pub const OPEN_COLUMNS: &[Column] = &[
         "source",
         ColumnType::Int64,
         true,
-        "For a remap, the number of the device that it came from.",
+        "The number of the device that a remapped or cloned bio came from.",
     ),
     column("value", ColumnType::Int64, true, "A number whose meaning depends on the action."),
     column("row", ColumnType::Int64, false, "Position of the original among the run's block rows."),

@@ -69,6 +69,8 @@ row! {
         pub tick_ns: Option<i64>,
         /// Segments that the run had so far given up uploading. NULL if it did not upload.
         pub upload_dropped: Option<i64>,
+        /// 1 or 2: the version of the cgroup hierarchy that has the I/O controller.
+        pub cgroup_version: Option<i64>,
     }
 }
 
@@ -200,12 +202,13 @@ row! {
         /// When it ended, at the latest.
         pub end_ts_ns: i64,
         /// Cause: ring_overflow (the recorder fell behind), probe_skipped (the kernel did not
-        /// run a probe that was already running on that CPU), map_failure (a table was full),
-        /// write_failure (a segment could not be written), unexplained (an I/O ended unseen, and
+        /// run a probe that was already running on that CPU), map_failure (a table was full, or a
+        /// path too deep), write_failure (a segment could not be written), unexplained (an I/O ended unseen, and
         /// no counter says why) or capture_gap (an imported capture lacks events).
         pub source: String,
         /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name, file_name,
-        /// open_io, open_call, dirtier, completion, or row for all that a segment held.
+        /// open_io, open_call, dirtier, completion, row for all that a segment held, or cpu for all
+        /// that a capture's missing file held, which cannot be counted.
         pub kind: String,
         /// How many.
         pub events: i64,
@@ -295,6 +298,11 @@ pub fn parse_device_number(text: &str) -> Option<u32> {
     let (major, minor) = (major.trim().parse().ok()?, minor.trim().parse().ok()?);
     let number = device_number(major, minor);
     (major_minor(number) == (major, minor)).then_some(number)
+}
+
+impl Loss {
+    /// The `kind` of the loss of a capture's file.
+    pub const OF_WHOLE_CPU: &str = "cpu";
 }
 
 impl Device {

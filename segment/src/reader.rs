@@ -107,6 +107,10 @@ impl SegmentFiles {
         self.bytes
     }
 
+    pub fn bytes_of(&self, table: &str) -> u64 {
+        self.tables.iter().find(|(name, _)| name == table).map_or(0, |(_, file)| file.bytes)
+    }
+
     /// Checks that the file of every known table is there, unchanged.
     pub fn verify(&self) -> Result<(), ReadError> {
         self.tables.iter().try_for_each(|(table, _)| self.file(table).map(drop))

@@ -13,11 +13,18 @@ macro_rules! check {
     }};
 }
 
+/// A second staging, which begins with commands that came of the first.
+pub(crate) struct Sequel {
+    pub commands: Box<dyn Fn(&Scenario) -> String + Send + Sync>,
+    pub compare: fn(&Scenario, &Scenario),
+}
+
 /// It is one test on each of its kernels.
 pub struct Check {
     pub(crate) name: &'static str,
     script: &'static str,
     pub(crate) verify: Box<dyn Fn(&Scenario) + Send + Sync>,
+    pub(crate) sequel: Option<Sequel>,
     pub(crate) always_on: &'static [Kernel],
     pub(crate) in_turn_on: &'static [Kernel],
     pub(crate) qemu_options: &'static [&'static str],
@@ -31,7 +38,15 @@ impl Check {
         verify: impl Fn(&Scenario) + Send + Sync + 'static,
     ) -> Self {
         let verify = Box::new(verify);
-        Self { name, script, verify, always_on: &[], in_turn_on: &[], qemu_options: &[] }
+        Self {
+            name,
+            script,
+            verify,
+            sequel: None,
+            always_on: &[],
+            in_turn_on: &[],
+            qemu_options: &[],
+        }
     }
 
     /// Every run has it on these kernels.
@@ -47,6 +62,15 @@ impl Check {
     /// Its guests need more devices, and so cannot start from the snapshot.
     pub fn with_hardware(self, qemu_options: &'static [&'static str]) -> Self {
         Self { qemu_options, ..self }
+    }
+
+    /// Stages it a second time, with a script in `advice.sh`, and compares the two.
+    pub fn and_again(
+        self,
+        commands: impl Fn(&Scenario) -> String + Send + Sync + 'static,
+        compare: fn(&Scenario, &Scenario),
+    ) -> Self {
+        Self { sequel: Some(Sequel { commands: Box::new(commands), compare }), ..self }
     }
 
     pub fn script(&self) -> &'static str {

@@ -1,5 +1,6 @@
 //! Runs checks as tests, with the flags and the output of `cargo test`.
 
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -9,10 +10,10 @@ use std::time::Instant;
 use libtest_mimic::{Arguments, Failed, Trial};
 use tempfile::TempDir;
 
-use crate::check::Check;
+use crate::check::{Check, Sequel};
 use crate::cores::Cores;
 use crate::kernel::Kernel;
-use crate::retry::{Failure, reason_to_retry};
+use crate::retry::{Evidence, Failure, reason_to_retry};
 use crate::rotation::{Rotation, number_of_this_run};
 use crate::scenario::Scenario;
 use crate::staging::stage;
@@ -70,11 +71,14 @@ fn test(check: &Check, kernel: Kernel) -> Result<(), Failed> {
         let began = Instant::now();
         let folder = TempDir::with_prefix(format!("iorec-{}-", check.script()))?;
         let scenario = Scenario { kernel, folder: folder.path().to_owned() };
-        let evidence = match stage(check, &scenario) {
+        let mut evidence = match stage(check, &scenario) {
             Ok(evidence) => evidence,
             Err(printed) => return Err(keep(folder, &printed)),
         };
-        let verdict = catch_unwind(AssertUnwindSafe(|| (check.verify)(&scenario)));
+        let verdict = catch_unwind(AssertUnwindSafe(|| {
+            (check.verify)(&scenario);
+            stage_sequel(check, &scenario, &mut evidence);
+        }));
         note(&format!("took {:.0?}; {evidence}", began.elapsed()));
         let Err(failure) = verdict.map_err(Failure::of_panic) else { return Ok(()) };
         match reason_to_retry(attempt, &failure, evidence) {
@@ -85,6 +89,17 @@ fn test(check: &Check, kernel: Kernel) -> Result<(), Failed> {
         }
         attempt += 1;
     }
+}
+
+fn stage_sequel(check: &Check, first: &Scenario, evidence: &mut Evidence) {
+    let Some(Sequel { commands, compare }) = &check.sequel else { return };
+    let second = Scenario { kernel: first.kernel, folder: first.path("again") };
+    fs::create_dir(&second.folder).unwrap();
+    fs::write(second.path("advice.sh"), commands(first)).unwrap();
+    let more = stage(check, &second).unwrap_or_else(|printed| panic!("{printed}"));
+    evidence.held_off += more.held_off;
+    evidence.skipped_runs += more.skipped_runs;
+    compare(first, &second);
 }
 
 fn keep(folder: TempDir, message: &str) -> Failed {

@@ -16,8 +16,10 @@ reads=(--name=job --direct=1 --ioengine=psync --rw=randread --bs=4k --norandomma
 deep=(--ioengine=libaio --iodepth=32)
 
 # start_job NAME TARGET SECONDS OPTION...: fio as that service. await_jobs waits for all of them.
+# It leaves its results in NAME.json, and each I/O's latency in NAME_lat.log.
 start_job() {
-  as "$1" fio "${reads[@]}" --filename="$2" --runtime="$3" "${@:4}" &
+  as "$1" fio "${reads[@]}" --filename="$2" --runtime="$3" "${@:4}" --group_reporting \
+    --output-format=json --output="$1.json" --write_lat_log="$1" --per_job_logs=0 &
   jobs_started+=($!)
 }
 jobs_started=()
@@ -27,10 +29,22 @@ await_jobs() {
   jobs_started=()
 }
 
+# take_advice: if the incident is being staged again, runs what was advised the first time.
+take_advice() {
+  [[ -f advice.sh ]] || return 0
+  grep -o '/sys/fs/cgroup/[a-z]*\.service' advice.sh | xargs --no-run-if-empty mkdir -p || true
+  bash -e advice.sh >/dev/null
+}
+
 # await_reads DEVICE COUNT: until the device has completed that many more.
 await_reads() { await has_read "$1" $(($(reads_of "$1") + $2)); }
 reads_of() { awk '{print $1}' "/sys/block/$1/stat"; }
 has_read() { (($(reads_of "$1") >= $2)); }
+
+# await_written DEVICE MEBIBYTES: until the device has written that many in all.
+await_written() { await has_written "$1" $(($2 << 11)); }
+sectors_written_by() { awk '{print $7}' "/sys/block/$1/stat"; }
+has_written() { (($(sectors_written_by "$1") >= $2)); }
 
 # new_narrow_disk MICROSECONDS DEPTH: it serves only that many requests at once. Sets $device.
 new_narrow_disk() {

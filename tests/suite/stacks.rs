@@ -1,6 +1,8 @@
 //! Partitions, stacked devices, and devices that come and go.
 
-use iorec_tests::{Check, GUESTS, HOST_AND_GUESTS, Recording, Scenario, assert_recorded, check};
+use iorec_tests::{
+    Check, GUESTS, HOST_AND_GUESTS, Recording, Scenario, assert_recorded, check, text,
+};
 use serde_json::Value;
 
 const MS: i64 = 1_000_000;
@@ -19,6 +21,8 @@ pub fn checks() -> Vec<Check> {
         check!(partitions, "partitions").on(HOST_AND_GUESTS),
         check!(zram, "zram").on(GUESTS),
         check!(device_mapper_and_raid, "stacks").on(GUESTS),
+        check!(volumes_that_send_no_remap, "silent_volumes").on(GUESTS),
+        check!(refused_readahead_is_no_error, "readahead").on(GUESTS),
         check!(dm_multipath, "multipath").on(GUESTS),
         check!(nvme_multipath, "nvme").on(GUESTS).with_hardware(TWO_NVME_PATHS.as_flattened()),
         check!(devices_added_while_recording, "hotplug").on(GUESTS),
@@ -105,6 +109,49 @@ fn device_mapper_and_raid(scenario: &Scenario) {
     let commit =
         "SELECT device_ns IS NULL FROM io WHERE device = 'md0' AND rwbs LIKE 'FW%' AND bytes > 0";
     assert_recorded!(scenario.recording("journal").rows(commit), ["true"]);
+}
+
+fn volumes_that_send_no_remap(scenario: &Scenario) {
+    let recording = scenario.recording("rec");
+    let loads =
+        [("mirror", "dm-4"), ("verified", "dm-6"), ("checked", "dm-7"), ("cached", "bcache0")];
+    for (load, volume) in loads {
+        let [[reads, read_bytes], [writes, written_bytes]] =
+            ["read", "write"].map(|op| scenario.fio(&[load], op));
+        let followed =
+            format!("device = '{volume}' AND device_ns >= {} AND device_ns <= q2c_ns", 10 * MS);
+        assert_recorded!(recording.ios_and_bytes(&followed)[0], reads + writes, "{load}");
+
+        let copies = if load == "mirror" { 2 } else { 1 };
+        let clones = format!(
+            "SELECT sum(c.bytes) FROM io c JOIN io p ON c.parent_io_id = p.io_id AND c.parent_device = p.device
+             WHERE p.device = '{volume}' AND NOT c.is_top_layer AND c.owner_pid = p.owner_pid AND c.cgroup = p.cgroup
+               AND c.ts_ns >= p.ts_ns AND c.ts_ns + c.q2c_ns <= p.ts_ns + p.q2c_ns"
+        );
+        assert_recorded!(
+            recording.numbers(&clones),
+            [read_bytes + copies * written_bytes],
+            "{load}"
+        );
+    }
+    // A mirror's legs have its sectors, which the link does not go by.
+    let astray = "io c JOIN io p ON c.parent_io_id = p.io_id WHERE p.device IN ('dm-4', 'dm-6') AND c.sector <> p.sector";
+    assert_recorded!(recording.count(astray), 0);
+
+    // RAID 5 writes from pages of its own.
+    assert_recorded!(recording.count("io WHERE device = 'dm-5' AND device_ns IS NULL"), 24);
+    assert!(verdict(&recording.stage("parity", "Q2C")).contains("cannot be told apart"));
+    let diagnosis = text(&recording.run("diagnose", &["--format", "json"]).stdout);
+    assert_recorded!(diagnosis.matches("could not be followed").count(), 1, "{diagnosis}");
+    assert!(diagnosis.contains("24 of the 24 reads and writes of dm-5"), "{diagnosis}");
+}
+
+fn refused_readahead_is_no_error(scenario: &Scenario) {
+    let recording = scenario.recording("rec");
+    assert!(recording.count("io WHERE rwbs LIKE 'RA%' AND error = 5") > 0);
+    assert_eq!(recording.count("triggers WHERE rule = 'error'"), 0);
+    let diagnosis = text(&recording.run("diagnose", &["--format", "csv"]).stdout);
+    assert!(!diagnosis.contains("io_errors"), "{diagnosis}");
 }
 
 fn dm_multipath(scenario: &Scenario) {

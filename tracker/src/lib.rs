@@ -27,3 +27,4 @@ mod tracker;
 pub use contexts::Namer;
 pub use run_writer::RunWriter;
 pub use state::alarms::{Alarm, AlarmKind, AlarmLimits};
+pub use state::silent_volumes::Lower;

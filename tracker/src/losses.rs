@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use iorec_schema::rows::{Loss, loss_source};
+use iorec_schema::rows::Loss;
 
 /// Rows kept apart for each cause and kind. Later ones widen the last.
 const MAX_ROWS: usize = 256;
@@ -11,8 +11,6 @@ const MAX_ROWS: usize = 256;
 #[derive(Default)]
 pub struct Losses {
     rows: BTreeMap<(&'static str, &'static str), Vec<Loss>>,
-    /// Probe runs skipped in the previous segment.
-    last_skipped: i64,
 }
 
 impl Losses {
@@ -40,14 +38,6 @@ impl Losses {
                 events,
             }),
         }
-    }
-
-    /// How many missed ends the skipped probe runs can explain. Call it once for each segment.
-    pub fn take_explained(&mut self) -> i64 {
-        let skips = self.rows().filter(|loss| loss.source == loss_source::PROBE_SKIPPED);
-        let skipped: i64 = skips.map(|loss| loss.events).sum();
-        // A skip late in one segment shows early in the next.
-        skipped + std::mem::replace(&mut self.last_skipped, skipped)
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &Loss> {

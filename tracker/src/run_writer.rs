@@ -15,6 +15,7 @@ use crate::carry::Carry;
 use crate::contexts::Namer;
 use crate::losses::Losses;
 use crate::state::alarms::{Alarm, AlarmLimits};
+use crate::state::silent_volumes::Lower;
 use crate::summary::Summaries;
 use crate::tracker::Tracker;
 
@@ -111,6 +112,20 @@ impl<N: Namer> RunWriter<N> {
         self.segment.move_to(root);
     }
 
+    /// Says what lies directly beneath a device. With nothing, it is no volume.
+    pub fn set_lower_devices(&mut self, device: u32, lower: Vec<Lower>) {
+        self.tracker.submitters.clear();
+        match lower.is_empty() {
+            true => self.tracker.silent_volumes.remove(device),
+            false => self.tracker.silent_volumes.add(device, lower),
+        }
+    }
+
+    /// The disks whose bios need a `VECTORS` record, if those have changed since the last call.
+    pub fn take_disks_needing_vectors(&mut self) -> Option<BTreeSet<u32>> {
+        self.tracker.silent_volumes.take_changed()
+    }
+
     pub fn set_alarms(&mut self, limits: AlarmLimits) {
         self.tracker.alarms.limits = limits;
     }
@@ -189,6 +204,9 @@ impl<N: Namer> RunWriter<N> {
         // A summary does not depend on the segments having been written.
         if source != loss_source::WRITE_FAILURE {
             self.summaries.lost_events += events;
+        }
+        if source == loss_source::PROBE_SKIPPED && kind.starts_with("block_") {
+            self.tracker.skips.add(during.1, events);
         }
         self.losses.add(source, kind, during, events);
     }
@@ -293,12 +311,11 @@ impl<N: Namer> RunWriter<N> {
 
     /// Some kernels withhold events and count nothing. Then the only sign is an address in new use.
     fn count_missed_ends(&mut self) {
-        let explained = self.losses.take_explained();
         if let Some((missed, during)) = self.tracker.missed_ends.take()
-            && missed > explained
+            && let unexplained @ 1.. = self.tracker.skips.explain(missed, during.0)
         {
             self.mark_skip(during.1);
-            self.count_loss(loss_source::UNEXPLAINED, "completion", during, missed - explained);
+            self.count_loss(loss_source::UNEXPLAINED, "completion", during, unexplained);
         }
     }
 

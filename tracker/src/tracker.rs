@@ -15,6 +15,8 @@ use crate::state::activities::Activities;
 use crate::state::addresses::Addresses;
 use crate::state::alarms::Alarms;
 use crate::state::dirtiers::Dirtiers;
+use crate::state::silent_volumes::SilentVolumes;
+use crate::state::skips::Skips;
 use crate::state::slots::{BioStage, LastExtent, Slot, Slots};
 use crate::state::stacking::Parents;
 use crate::state::submitters::RecentSubmitters;
@@ -46,6 +48,7 @@ pub struct Tracker<N> {
     pub evicted: i64,
     /// Ends that were missed outside any gap: how many, and during what time.
     pub missed_ends: Option<(i64, (i64, i64))>,
+    pub skips: Skips,
     /// Devices that remaps have come from.
     pub sources: FxHashSet<u32>,
     pub activities: Activities,
@@ -61,6 +64,7 @@ pub struct Tracker<N> {
     /// Those that wait for their request's record, each with the time at which it was taken.
     pub links: Vec<(i64, Link)>,
     pub parents: Parents,
+    pub silent_volumes: SilentVolumes,
     pub disks: Vec<DiskState>,
     /// Gaps so far, plus one.
     pub gaps: u32,
@@ -77,6 +81,7 @@ impl<N: Namer> Tracker<N> {
             rows: Rows::default(),
             evicted: 0,
             missed_ends: None,
+            skips: Skips::default(),
             sources: FxHashSet::default(),
             activities: Activities::default(),
             dirtiers: Dirtiers::default(),
@@ -89,6 +94,7 @@ impl<N: Namer> Tracker<N> {
             requests: Addresses::new(),
             links: Vec::new(),
             parents: Parents::default(),
+            silent_volumes: SilentVolumes::default(),
             disks: Vec::new(),
             gaps: 1,
             gap_until_ns: i64::MIN,
@@ -108,6 +114,7 @@ impl<N: Namer> Tracker<N> {
         // Any of these may have ended, or changed hands, unseen.
         self.waits = Waits::default();
         self.dirtiers.clear();
+        self.silent_volumes.forget_bios();
         self.activities.forget_passes();
         self.emit(Event {
             value: Some(self.gap_until_ns - self.now_ns),

@@ -79,6 +79,15 @@ records! {
         pub source_sector: u64,
     }
 
+    /// Where a bio keeps its list of pages, which a clone shares with its original:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/block/bio.c#L866-L881>
+    /// The bio's [`Queue`] follows.
+    pub struct Vectors {
+        pub disk: u32,
+        pub bio: u64,
+        pub address: u64,
+    }
+
     /// A bio ends without a request.
     pub struct BioComplete {
         /// A `blk_status_t`.

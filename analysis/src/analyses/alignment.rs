@@ -1,5 +1,6 @@
 //! Misaligned I/O and partitions, splits, merges, sizes and sequential access.
 
+use crate::contention::is_misaligned_sql;
 use crate::engine::{Engine, Query};
 use crate::error::Error;
 use crate::model::filter::Level;
@@ -14,7 +15,11 @@ pub struct Alignment {
 
 pub fn queries(engine: &Engine, selection: &Selection) -> Result<Alignment, Error> {
     let filter = engine.filter(selection, Level::Block)?;
-    let terms = [("filter", &*filter.every_layer()), ("stacks", &*filter.on_stacks())];
+    let terms = [
+        ("filter", &*filter.every_layer()),
+        ("stacks", &*filter.on_stacks()),
+        ("is_misaligned", &*is_misaligned_sql("block", "shift")),
+    ];
     let query = |template| Query::new(engine, fill(template, &terms));
     Ok(Alignment {
         summary: query(include_str!("alignment.sql")),

@@ -14,9 +14,7 @@ WITH disks AS (
   SELECT host, device, coalesce("partition", '') AS part, op, count(*) AS ios, max(block) AS block,
          CAST(round(avg(bytes)) AS BIGINT) AS mean_bytes,
          avg(CAST(follows AS INT)) AS sequential, avg(CAST(q2m_ns IS NOT NULL AS INT)) AS merged,
-         sum(CAST(CASE WHEN op = 'write' THEN (sector * 512 - shift) % block <> 0 OR bytes % block <> 0
-                       ELSE ((sector * 512 - shift + block) % block + bytes - 1) / block > (bytes - 1) / block
-                  END AS INT)) AS misaligned,
+         sum(CAST({is_misaligned} AS INT)) AS misaligned,
          count(*) FILTER (WHERE splits > 0) AS split_ios
   FROM ios LEFT JOIN disks ON host = disk_host AND device = disk
   GROUP BY 1, 2, 3, 4

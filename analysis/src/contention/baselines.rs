@@ -8,6 +8,7 @@ use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
 use super::load::{History, Load};
+use super::progress::{Progress, ProgressLog};
 use super::slowdown::{self, Slowdown};
 use super::thresholds::SHORTEST_WINDOW_NS;
 use super::traffic::Traffic;
@@ -37,6 +38,9 @@ impl LazyBaselines {
     }
 
     pub fn get(&self) -> Result<&Baselines, Error> {
+        if self.learnt.get().is_none() {
+            self.recording.require_memory_for(&self.recording.units)?;
+        }
         let learnt =
             self.learnt.get_or_init(|| Baselines::learn(&self.recording).map_err(Arc::new));
         learnt.as_ref().map_err(|error| Error::Baselines(Arc::clone(error)))
@@ -47,6 +51,7 @@ impl LazyBaselines {
 #[derive(Default)]
 pub struct Baseline {
     pub usual: UsualTimes,
+    pub progress: Progress,
     slowdowns: FxHashMap<i64, Slowdown>,
 }
 
@@ -63,17 +68,20 @@ impl Baselines {
         let multiple = (recorded_ns.unwrap_or(0) / (SHORTEST_WINDOW_NS * MAX_WINDOWS) + 1) as u64;
         let window_ns = SHORTEST_WINDOW_NS * multiple.next_power_of_two() as i64;
         let mut histories = BTreeMap::<DiskName, History>::new();
+        let (mut logs, units) = (BTreeMap::<DiskName, ProgressLog>::new(), recording.with_lead());
         recording.each_unit(
-            &recording.with_lead(),
+            &units,
             |unit| {
                 let disks = Traffic::read(unit, false)?.disks.into_iter();
                 let loads = disks.map(|disk| {
-                    (Load::by_window(&disk.requests, window_ns), disk.name, disk.device)
+                    let log = ProgressLog::of(&disk.requests);
+                    (Load::by_window(&disk.requests, window_ns), log, disk.name, disk.device)
                 });
                 Ok(loads.collect::<Vec<_>>())
             },
             |loads| {
-                for (windows, name, device) in loads {
+                for (windows, log, name, device) in loads {
+                    logs.entry(name.clone()).or_default().add(log);
                     let history = History { device, windows: BTreeMap::new() };
                     let all = &mut histories.entry(name).or_insert(history).windows;
                     for (window, load) in windows {
@@ -82,7 +90,13 @@ impl Baselines {
                 }
             },
         )?;
-        Ok(Self::of(&histories, window_ns))
+        let mut baselines = Self::of(&histories, window_ns);
+        for (name, log) in logs {
+            let on_host = units.iter().filter(|unit| unit.segment.host() == name.host);
+            let progress = log.finish(&Vec::from_iter(on_host.map(|unit| unit.segment.period())));
+            baselines.disks.entry(name).or_default().progress = progress;
+        }
+        Ok(baselines)
     }
 
     pub(super) fn of(histories: &BTreeMap<DiskName, History>, window_ns: i64) -> Self {
@@ -95,7 +109,7 @@ impl Baselines {
             let usual = UsualTimes::of(history, window_ns);
             let peers: Vec<_> = peers.map(|(_, peer)| peer).collect();
             let slowdowns = slowdown::by_window(history, &peers, &usual, window_ns);
-            (name.clone(), Baseline { usual, slowdowns })
+            (name.clone(), Baseline { usual, slowdowns, ..Baseline::default() })
         };
         Self { window_ns, disks: histories.iter().map(learn).collect(), ..Self::default() }
     }

@@ -72,6 +72,14 @@ pub fn is_misaligned(device: &Device, op: Op, sector: i64, bytes: u32) -> bool {
     }
 }
 
+/// The same as a condition on `io`, from SQL for the block size and the alignment offset.
+pub fn is_misaligned_sql(block: &str, offset: &str) -> String {
+    format!(
+        "CASE WHEN op = 'write' THEN (sector * 512 - {offset}) % {block} <> 0 OR bytes % {block} <> 0
+              ELSE ((sector * 512 - {offset} + {block}) % {block} + bytes - 1) / {block} > (bytes - 1) / {block} END"
+    )
+}
+
 /// Virtual disks claim to spin whatever is behind them.
 pub fn seeks(device: &Device) -> bool {
     let is_real = |model: &str| !model.contains("QEMU") && !model.contains("Virtual");

@@ -9,6 +9,8 @@
 pub const LEAST_DELAY_NS: f64 = 1e6;
 /// Tasks must lose this much in all. Less is a hiccup.
 pub const LEAST_LOST_NS: f64 = 300e6;
+/// An I/O is stuck once it has been the oldest for this long. No working disk pauses so long.
+pub const STUCK_NS: i64 = 2_000_000_000;
 
 // When a neighbour is to blame.
 

@@ -142,6 +142,8 @@ impl<'a> TrafficBuilder<'a> {
     fn add_to_disk(&mut self, request: &RequestRow) -> Option<Position> {
         let (start_ns, end_ns) = match (request.outcome, request.d2c_ns) {
             (_, Some(d2c_ns)) => (request.ts_ns, request.ts_ns + d2c_ns),
+            // It waits in the queue again, and is not the driver's.
+            (Outcome::InFlight, _) if request.is_requeued => return None,
             (Outcome::InFlight, _) => (request.ts_ns, self.end_ns.max(request.ts_ns)),
             (Outcome::StartMissing, _) => (self.start_ns.min(request.ts_ns), request.ts_ns),
             _ => return None,

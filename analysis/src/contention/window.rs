@@ -28,6 +28,8 @@ pub struct IoWaits {
     pub first_thread: u32,
     pub has_other_threads: bool,
     pub latency_ns: i64,
+    /// The part of that in reads.
+    pub reads_ns: i64,
     pub blocked_ns: i64,
     /// Waits for a free request.
     pub request_wait_ns: i64,

@@ -89,6 +89,9 @@ impl WindowBuilder<'_> {
         waits.ios += 1;
         waits.has_other_threads |= io.thread != waits.first_thread;
         waits.latency_ns += io.latency_ns();
+        if io.kind.is_some_and(|kind| kind.op == Op::Read) {
+            waits.reads_ns += io.latency_ns();
+        }
         waits.blocked_ns += io.blocked_ns;
         waits.request_wait_ns += io.request_wait_ns;
 

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use iorec_schema::rows::Device;
+use iorec_schema::rows::{Device, Segment as Marker, words};
 use serde_json::Value;
 
 use super::harm::{Harm, heaviest, total};
 use super::incident::Incident;
 use super::profile::Blames;
 use super::scope::Scope;
+use super::stretches::{Stretch, stretches};
 use crate::model::owner::{Owner, Relation};
 use crate::model::recording::Recording;
 use crate::model::recording::stack::Stacks;
-use crate::text::duration;
 
 pub struct Case<'a> {
     pub incident: &'a Incident,
@@ -30,6 +30,10 @@ pub struct Case<'a> {
     pub other_victims: usize,
     /// The total of that victim's part of the worst episode.
     pub suffered: Harm,
+    /// The part of the worst episode that the evidence shows.
+    pub stretches: Vec<Stretch>,
+    /// How long the harms in that part say that the victim was blocked.
+    pub blocked_in_stretches_ns: f64,
     /// The total of the worst episode.
     pub worst: Harm,
     /// The total of all episodes.
@@ -59,7 +63,11 @@ impl<'a> Case<'a> {
         if culprit.as_ref().is_some_and(|owner| owner.comm.is_some() || names_a_process) {
             culprit = process.clone().or(culprit);
         }
-        let own = total(worst.iter().filter(|harm| name(harm).as_ref() == Some(&victim)));
+        let own = worst.iter().filter(|harm| name(harm).as_ref() == Some(&victim));
+        let stretches = stretches(worst);
+        let shown = stretches[0].since_ns..=stretches[stretches.len() - 1].last_ns;
+        let shown = own.clone().filter(|harm| shown.contains(&harm.since_ns));
+        let (blocked_in_stretches_ns, own) = (total(shown).blocked_ns, total(own));
         let device = suspect.scope.device().and_then(|name| stacks.device(name));
         Self {
             incident,
@@ -72,6 +80,8 @@ impl<'a> Case<'a> {
             worst: total(worst),
             all: total(incident.own_harms()),
             results: BTreeMap::new(),
+            stretches,
+            blocked_in_stretches_ns,
             culprit,
             process,
             victim,
@@ -88,11 +98,23 @@ impl<'a> Case<'a> {
         self.rows(template).first()?[column].as_f64()
     }
 
+    /// The host's last segment, for its settings.
+    pub fn marker(&self) -> Option<&'a Marker> {
+        let on_host = self.recording.segments().filter(|one| one.host() == self.scope.host());
+        on_host.last().map(|segment| &segment.files.marker)
+    }
+
+    /// One of the host's `vm` settings for dirty pages, unless it is zero and so not in force.
+    pub fn dirty_setting(&self, name: &str) -> Option<f64> {
+        let mut settings = words(&self.marker()?.dirty_settings);
+        let value = settings.find_map(|word| word.strip_prefix(name)?.strip_prefix('='))?;
+        value.parse().ok().filter(|&value| value > 0.0)
+    }
+
     pub fn phrases(&self) -> Phrases {
-        let (scope, suffered) = (self.scope, &self.suffered);
+        let scope = self.scope;
         let victim =
             if self.victim.is_known() { self.victim.to_string() } else { "the kernel".into() };
-        let mean = duration(suffered.total_ns / suffered.count);
         Phrases {
             place: match &self.device.mapper_name {
                 Some(name) => format!("{scope} ({name})"),
@@ -103,29 +125,30 @@ impl<'a> Case<'a> {
                 (Some(culprit), _) if culprit.is_known() => culprit.to_string(),
                 _ => "an unknown writer".into(),
             },
+            whole_culprit: match (&self.incident.suspect.culprit, &self.process) {
+                (Some(group), Some(process)) if group.is_known() && group != process => {
+                    let comm = process.comm.clone().filter(|_| group.comm.is_none());
+                    let most = Owner { comm, ..process.clone() }.process();
+                    let most = most.map(|name| format!(", mostly {name}"));
+                    format!("{group}{}", most.unwrap_or_default())
+                }
+                (Some(culprit), _) if culprit.is_known() => culprit.to_string(),
+                _ => "an unknown writer".into(),
+            },
             file: self.file.as_deref().unwrap_or("a file").to_owned(),
-            count: suffered.count,
-            excess: duration(suffered.excess_ns / suffered.count),
-            ios_took: format!("The I/Os of {victim} took {mean} on average"),
             victim,
-            mean,
         }
     }
 }
 
-/// The parts of a summary, so that all causes word them alike.
+/// The names in a summary, so that all causes word them alike. Figures come from the evidence.
 pub struct Phrases {
     /// The scope.
     pub place: String,
     pub victim: String,
+    /// Its heaviest process.
     pub culprit: String,
+    /// All that is blamed, and then that process.
+    pub whole_culprit: String,
     pub file: String,
-    /// The victim's I/Os or calls in the worst episode.
-    pub count: f64,
-    /// Their mean time.
-    pub mean: String,
-    /// The part of that which is due to the cause.
-    pub excess: String,
-    /// A clause that gives the victim and the mean.
-    pub ios_took: String,
 }

@@ -10,7 +10,7 @@ use super::episode::Episode;
 use super::evidence::EvidenceQuery;
 use super::harm::Harms;
 use super::inputs::{Call, DiskWaits, Hold, SegmentData};
-use super::profile::Profile;
+use super::profile::{Class, Profile};
 use super::symptom::Symptom;
 
 /// One reason for slow or failed I/O. The value is whatever it must remember besides its harms.
@@ -37,6 +37,9 @@ pub trait Cause: Any + Send + Sync {
         false
     }
 
+    /// Is shown every call, before any cause can claim it.
+    fn observe_call(&mut self, _: &Call, _: &mut Harms) {}
+
     /// Takes in what was remembered of the next segment.
     fn merge(&mut self, _next: Self)
     where
@@ -55,9 +58,20 @@ pub trait Cause: Any + Send + Sync {
         false
     }
 
+    /// Whether its finding could be wrong if the disk had load that was not recorded.
+    fn rests_on_load(&self) -> bool {
+        self.profile().class == Class::DiskDelay
+    }
+
     fn evidence(&self, case: &Case) -> Vec<EvidenceQuery>;
 
-    /// What happened, in a sentence or two. This and the advice can read the evidence's results.
+    /// How long the evidence says that the victim was blocked, if it says. That replaces the sum
+    /// of the harms there, which leaves out the windows that were not bad enough by themselves.
+    fn blocked_ns(&self, _: &Case) -> Option<f64> {
+        None
+    }
+
+    /// What happened, in a sentence or two. Every figure in it is one of the evidence's.
     fn summary(&self, case: &Case) -> String;
 
     fn advice(&self, case: &Case) -> Vec<Advice>;

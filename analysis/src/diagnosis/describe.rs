@@ -2,6 +2,7 @@
 
 use super::case::Case;
 use super::cause::Cause;
+use super::doubt;
 use super::evidence::placeholders;
 use super::finding::{Culprit, Evidence, Finding};
 use super::incident::Incident;
@@ -20,7 +21,7 @@ pub async fn describe(
     let mut case = Case::of(incident, &engine.recording, stacks);
     let values = placeholders(&case, stacks, engine.baselines.get()?.window_ns);
     let mut evidence = Vec::new();
-    for query in cause.evidence(&case) {
+    for query in cause.evidence(&case).into_iter().chain(doubt::evidence(&case, cause)) {
         let sql = query.sql(&values);
         let answer = engine.answer(&sql).await?;
         let rows = answer.rows()?;
@@ -30,9 +31,12 @@ pub async fn describe(
         case.results.insert(query.template, rows);
     }
     let symptoms: Vec<_> = incident.symptoms.values().copied().collect();
-    let (summary, advice) = (summary(cause, &case, &symptoms), cause.advice(&case));
+    let (summary, mut advice) = (summary(cause, &case, &symptoms), cause.advice(&case));
+    advice.splice(..0, doubt::advice(&case, cause));
+    let shown_ns = cause.blocked_ns(&case).unwrap_or(case.blocked_in_stretches_ns);
     let culprit = match incident.profile.blames {
         Blames::Scope => None,
+        Blames::Nobody => Some(Culprit::Unknown),
         Blames::File => case.file.map(Culprit::File),
         Blames::Aggressor | Blames::HeaviestUser | Blames::VictimsCgroup => {
             case.culprit.map(Culprit::Owner)
@@ -44,9 +48,12 @@ pub async fn describe(
         culprit: culprit.unwrap_or(Culprit::Scope),
         process: case.process.filter(|owner| owner.process().is_some()),
         victim: case.victim.is_known().then_some(case.victim),
+        other_victims: case.other_victims,
+        episodes: incident.episodes.len(),
         since_ns: case.worst.since_ns,
         until_ns: case.worst.until_ns,
-        blocked_ns: incident.blocked_ns() as i64,
+        blocked_ns: (incident.blocked_ns() - case.blocked_in_stretches_ns + shown_ns).round()
+            as i64,
         symptoms,
         summary,
         advice,
@@ -56,17 +63,16 @@ pub async fn describe(
 
 /// The cause's own words, and what is said alike of all causes.
 fn summary(cause: &dyn Cause, case: &Case, symptoms: &[&str]) -> String {
-    let mut sentences = vec![cause.summary(case)];
+    let mut sentences = Vec::from_iter(doubt::sentence(case, cause));
+    sentences.push(cause.summary(case));
     if !symptoms.is_empty() {
         sentences.push(format!("It also showed as {}.", symptoms.join(" and ")));
     }
-    match case.other_victims {
-        0 => {}
-        1 => sentences.push("One other victim waited too.".into()),
-        others => sentences.push(format!("{others} other victims waited too.")),
+    if case.other_victims > 0 {
+        sentences.push("Others waited too.".into());
     }
-    if let episodes @ 2.. = case.incident.episodes.len() {
-        sentences.push(format!("This is the worst of {episodes} episodes."));
+    if case.incident.episodes.len() > 1 {
+        sentences.push("It happened more than once, and this was the worst time.".into());
     }
     for_terminal(&sentences.join(" ")).into_owned()
 }

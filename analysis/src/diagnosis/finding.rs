@@ -14,6 +14,8 @@ pub struct Finding {
     pub process: Option<Owner>,
     /// Who was blocked longest, if that is known.
     pub victim: Option<Owner>,
+    pub other_victims: usize,
+    pub episodes: usize,
     /// The worst episode, on the wall clock.
     pub since_ns: i64,
     pub until_ns: i64,
@@ -34,6 +36,7 @@ pub enum Culprit {
     File(String),
     /// The finding's disk, file system, cgroup or host itself.
     Scope,
+    Unknown,
 }
 
 pub struct Evidence {
@@ -49,6 +52,7 @@ impl Finding {
             Culprit::Owner(owner) => owner.to_string(),
             Culprit::File(path) => path.clone(),
             Culprit::Scope => self.scope.to_string(),
+            Culprit::Unknown => "unknown".into(),
         }
     }
 

@@ -33,6 +33,8 @@ pub struct Harm {
     pub count: f64,
     pub total_ns: f64,
     pub excess_ns: f64,
+    /// Of the whole time of waits at a disk, what was in reads.
+    pub reads_ns: f64,
     /// The time is inferred, as the kernel showed only the ends of the waits.
     pub is_estimate: bool,
 }
@@ -64,6 +66,13 @@ impl Harm {
         self.until_ns - self.since_ns
     }
 
+    /// With its names.
+    pub fn bytes_held(&self) -> u64 {
+        let owners = [&self.victim].into_iter().chain(&self.process);
+        let names = owners.flat_map(|owner| [&owner.cgroup, &owner.comm]).chain([&self.file]);
+        (size_of::<Self>() + names.flatten().map(String::len).sum::<usize>()) as u64
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.since_ns = self.since_ns.min(other.since_ns);
         self.until_ns = self.until_ns.max(other.until_ns);
@@ -72,6 +81,7 @@ impl Harm {
         self.count += other.count;
         self.total_ns += other.total_ns;
         self.excess_ns += other.excess_ns;
+        self.reads_ns += other.reads_ns;
         self.is_estimate |= other.is_estimate;
     }
 }

@@ -8,6 +8,7 @@ use super::episode::{self, Episode};
 use super::harm::{Harm, Suspect, total};
 use super::incident::Incident;
 use super::pass::Observed;
+use super::profile::Class;
 use super::scope::Scope;
 use super::symptom::Symptom;
 use super::thresholds::{COVERED_ONE_IN, LEAST_LOST_NS};
@@ -68,12 +69,12 @@ pub fn incidents(observed: &mut Observed, stacks: &Stacks, window_ns: i64) -> Ve
 
 /// Devices go from the bottom of their stacks up, as a volume can show a symptom of whatever is
 /// wrong beneath it, and on each the causes go in the order of the list. A candidate with no device
-/// comes as late as it can: just before the first that it explains.
+/// comes as late as it can: just before the first that it explains. Unexplained stalls come last.
 fn roots_first(candidates: Vec<(Candidate, Vec<Harm>)>) -> Vec<(Candidate, Vec<Harm>)> {
     let (mut ordered, without_device): (Vec<_>, Vec<_>) =
         candidates.into_iter().partition(|(one, _)| one.suspect.scope.device().is_some());
     ordered.sort_by_cached_key(|(one, _)| {
-        (one.stack.len(), one.position, one.suspect.scope.device().cloned())
+        (one.is_unexplained(), one.stack.len(), one.position, one.suspect.scope.device().cloned())
     });
     for (root, harms) in without_device.into_iter().rev() {
         let first_explained = ordered.iter().position(|(other, _)| root.explains(other));
@@ -83,9 +84,17 @@ fn roots_first(candidates: Vec<(Candidate, Vec<Harm>)>) -> Vec<(Candidate, Vec<H
 }
 
 impl Candidate<'_> {
+    fn is_unexplained(&self) -> bool {
+        self.cause.profile().class == Class::Unexplained
+    }
+
     /// Whether this can be the reason for the other, if their times and victims agree.
     fn explains(&self, other: &Self) -> bool {
         let (scope, others_scope) = (&self.suspect.scope, &other.suspect.scope);
+        if other.is_unexplained() {
+            let is_a_delay = self.cause.profile().class != Class::Misconfiguration;
+            return is_a_delay && !self.is_unexplained() && scope.host() == others_scope.host();
+        }
         let (is_in_reach, is_above) = match (scope.device(), others_scope.device()) {
             (Some(disk), Some(others_disk)) => (other.stack.contains(disk), disk != others_disk),
             _ => (scope.host() == others_scope.host(), false),
@@ -123,6 +132,10 @@ impl<'a> Root<'a> {
     /// is costly, and can reach their victims.
     fn absorb(&mut self, symptom: &Candidate, harms: &mut Vec<Harm>) -> bool {
         let (device, profile) = (symptom.suspect.scope.device(), symptom.cause.profile());
+        if symptom.is_unexplained() {
+            self.absorb_stalls(symptom, harms);
+            return false;
+        }
         let incident = &mut self.incident;
         // Where no stack of devices ties two scopes together, only the victims do.
         let victims: BTreeSet<_> = match device {
@@ -139,11 +152,7 @@ impl<'a> Root<'a> {
         let is_likely_reason = harms.iter().any(|harm| reaches(&harm.victim))
             && incident.blocked_ns() >= LEAST_LOST_NS;
 
-        let is_explained = |harm: &mut Harm| {
-            let until_ns = harm.until_ns.max(harm.since_ns + 1);
-            let covered_ns = self.covered.within(harm.since_ns, until_ns);
-            covered_ns * COVERED_ONE_IN >= until_ns - harm.since_ns && reaches(&harm.victim)
-        };
+        let is_explained = |harm: &mut Harm| covers(&self.covered, harm) && reaches(&harm.victim);
         let absorbed: Vec<_> = harms.extract_if(.., is_explained).collect();
         if total(&absorbed).blocked_ns >= LEAST_LOST_NS && profile.name != incident.profile.name {
             incident.symptoms.insert(symptom.position, profile.name);
@@ -156,4 +165,29 @@ impl<'a> Root<'a> {
         }
         is_likely_reason
     }
+
+    /// Takes the stalls of its own victims, whose time it has counted, and of its culprit. Trouble
+    /// at a disk also takes anyone else's on that stack, and they become its victims.
+    fn absorb_stalls(&mut self, stalls: &Candidate, harms: &mut Vec<Harm>) {
+        let (incident, class) = (&mut self.incident, self.candidate.cause.profile().class);
+        let victims = incident.harms().map(|harm| &harm.victim);
+        let known: BTreeSet<_> =
+            victims.chain(&incident.suspect.culprit).map(Owner::group).collect();
+        let is_known = |harm: &Harm| known.contains(&harm.victim.group());
+        let is_beneath = incident.suspect.scope.device().map(|disk| stalls.stack.contains(disk));
+        let reaches = |harm: &Harm| match (class, is_beneath) {
+            (Class::Fault | Class::DiskDelay, Some(true)) => true,
+            // One disk's dirty pages can stall the writers to another.
+            (Class::Throttle, _) | (_, Some(true) | None) => is_known(harm),
+            _ => false,
+        };
+        let is_explained = |harm: &mut Harm| covers(&self.covered, harm) && reaches(harm);
+        let absorbed = harms.extract_if(.., is_explained);
+        incident.consequences.extend(absorbed.filter(|harm| !is_known(harm)));
+    }
+}
+
+fn covers(covered: &Periods, harm: &Harm) -> bool {
+    let until_ns = harm.until_ns.max(harm.since_ns + 1);
+    covered.within(harm.since_ns, until_ns) * COVERED_ONE_IN >= until_ns - harm.since_ns
 }

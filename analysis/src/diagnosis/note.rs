@@ -4,6 +4,8 @@ use std::fmt;
 
 use iorec_schema::subject;
 
+use crate::model::recording::DiskName;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Note {
     /// `subject` is one of [`subject::ALL`], and `effect` says what follows for the diagnosis.
@@ -19,6 +21,13 @@ pub enum Note {
     OnlyPartition {
         host: String,
         partition: String,
+    },
+    /// So many of all of a volume's reads and writes had no clone on the devices beneath it.
+    NotFollowed {
+        volume: DiskName,
+        lower: String,
+        alone: usize,
+        all: usize,
     },
     NoDiskIo,
     /// That many findings ranked too low to be given.
@@ -40,6 +49,11 @@ impl fmt::Display for Note {
                 formatter,
                 "only the partition {partition} was recorded on {host}, so a neighbour on another \
                  looks like a slow disk or queue"
+            ),
+            Self::NotFollowed { volume: DiskName { host, device }, lower, alone, all } => write!(
+                formatter,
+                "{alone} of the {all} reads and writes of {device} on {host} could not be followed \
+                 to {lower}, so they have no device time, and what they caused there has no owner"
             ),
             Self::NoDiskIo => formatter.write_str(
                 "no I/O was seen to go through a disk, so nothing can be said of its speed",

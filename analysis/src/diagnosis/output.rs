@@ -42,6 +42,8 @@ fn object(finding: &Finding) -> Result<Value, Error> {
         "culprit": finding.culprit_name(),
         "process": finding.process.as_ref().and_then(Owner::process),
         "victim": finding.victim.as_ref().map(Owner::to_string),
+        "other_victims": finding.other_victims,
+        "episodes": finding.episodes,
         "host": finding.scope.host(),
         "device": finding.scope.device().map(|name| &name.device),
         "since": time::rfc_3339(finding.since_ns),

@@ -1,15 +1,19 @@
 //! The pass over the segments that collects every harm.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use iorec_segment::ReadError;
 
 use super::cause::{Cause, Listed};
+use super::followed::Followed;
 use super::harm::{Harm, Harms, Suspect};
 use super::inputs::{
     SegmentData, UncontendedLatency, each_call, each_disk_waits, each_hold, shares_matter,
 };
 use crate::contention::{Baselines, Traffic};
+use crate::error::Error;
 use crate::model::recording::stack::Stacks;
 use crate::model::recording::{DiskName, Recording, WorkUnit};
 use crate::model::selection::Selection;
@@ -23,6 +27,7 @@ pub struct Observed<H = BTreeMap<Suspect, Vec<Harm>>> {
     pub causes: Vec<(Box<dyn Cause>, H)>,
     pub uncontended: UncontendedLatency,
     pub waited_ns: Waited,
+    pub followed: Followed,
 }
 
 pub struct Pass<'a> {
@@ -34,13 +39,16 @@ pub struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    pub fn run(&self) -> Result<Observed, ReadError> {
+    pub fn run(&self) -> Result<Observed, Error> {
         let mut all: Observed = self.nothing(BTreeMap::new);
+        let (allowed, held) = (self.recording.environment.memory_bytes, AtomicU64::new(0));
+        let is_full = || held.load(Relaxed) > allowed;
         let fold = |next: Observed<Harms>| {
             let causes = self.causes.iter().zip(&mut all.causes).zip(next.causes);
             for ((listed, (cause, all_harms)), (next_cause, harms)) in causes {
                 (listed.merge)(&mut **cause, next_cause);
                 for (suspect, harms) in harms.finish(|victim| self.selection.selects(victim)) {
+                    held.fetch_add(harms.iter().map(Harm::bytes_held).sum(), Relaxed);
                     all_harms.entry(suspect).or_default().extend(harms);
                 }
             }
@@ -48,9 +56,14 @@ impl Pass<'_> {
             for (key, ns) in next.waited_ns {
                 *all.waited_ns.entry(key).or_default() += ns;
             }
+            all.followed.merge(next.followed);
         };
-        self.recording.each_unit(&self.recording.units, |unit| self.read(unit), fold)?;
-        Ok(all)
+        let read = |unit: &WorkUnit| match is_full() {
+            true => Ok(self.nothing(|| Harms::new(self.baselines.window_ns))),
+            false => self.read(unit),
+        };
+        self.recording.each_unit(&self.recording.units, read, fold)?;
+        if is_full() { Err(Error::HarmsBeyondMemory { allowed }) } else { Ok(all) }
     }
 
     fn nothing<H>(&self, no_harms: impl Fn() -> H) -> Observed<H> {
@@ -58,16 +71,18 @@ impl Pass<'_> {
             causes: self.causes.iter().map(|listed| ((listed.new)(), no_harms())).collect(),
             uncontended: UncontendedLatency::default(),
             waited_ns: Waited::new(),
+            followed: Followed::default(),
         }
     }
 
     fn read(&self, unit: &WorkUnit) -> Result<Observed<Harms>, ReadError> {
         let (baselines, period) = (self.baselines, self.recording.period);
         let mut observed = self.nothing(|| Harms::new(baselines.window_ns));
-        let Observed { causes, uncontended, waited_ns } = &mut observed;
+        let Observed { causes, uncontended, waited_ns, followed } = &mut observed;
         let traffic = Traffic::read(unit, true)?;
 
         for disk in traffic.disks.iter().filter(|disk| !disk.ios.is_empty()) {
+            followed.count(disk);
             let mut by_party_ns = vec![0; disk.parties.all.len()];
             each_disk_waits(disk, baselines, period, shares_matter, uncontended, |at_disk| {
                 offer(causes, |cause, harms| cause.claim_disk_waits(at_disk, harms));
@@ -88,7 +103,10 @@ impl Pass<'_> {
         drop(segment);
 
         each_call(unit, &traffic, baselines, self.stacks, period, |call| {
-            offer(causes, |cause, harms| cause.claim_call(call, harms));
+            causes.iter_mut().for_each(|(cause, harms)| cause.observe_call(call, harms));
+            if !call.context.is_syncfs() {
+                offer(causes, |cause, harms| cause.claim_call(call, harms));
+            }
         })?;
         Ok(observed)
     }

@@ -26,6 +26,8 @@ pub enum Class {
     Throttle,
     /// A file operation took long.
     CallDelay,
+    /// A task stalled. It is a finding only if no other cause was at work then.
+    Unexplained,
 }
 
 impl Class {
@@ -40,6 +42,7 @@ impl Class {
 pub enum Blames {
     /// The disk, file system, cgroup or host itself.
     Scope,
+    Nobody,
     /// The file on which most time was lost.
     File,
     /// The harms' culprit, who took from others.

@@ -53,11 +53,12 @@ pub async fn diagnose_among(
     // The filter comes last, so that it changes neither what explains what nor the order.
     let mut incidents = merge::incidents(&mut observed, stacks, baselines.window_ns);
     incidents.retain_mut(|incident| incident.narrow_to(selection));
-    ranking::rank(&mut incidents);
-    incidents.retain(|incident| incident.is_within(selection, &filter));
+    let mut incidents = ranking::rank(incidents);
+    incidents.retain(|(_, incident)| incident.is_within(selection, &filter));
 
     let needs = observed.causes.iter().flat_map(|(cause, _)| cause.profile().needs);
     let mut notes = blind_spots(recording, needs);
+    notes.extend(observed.followed.notes(stacks));
     if baselines.has_measured_nothing() {
         notes.push(Note::NoDiskIo);
     }
@@ -66,10 +67,13 @@ pub async fn diagnose_among(
         incidents.truncate(MAX_FINDINGS);
     }
     let mut findings = Vec::new();
-    for incident in &incidents {
+    for (rank, incident) in &incidents {
         let (cause, _) = &observed.causes[incident.cause];
-        findings.push(describe(incident, &**cause, engine, stacks).await?);
+        let finding = describe(incident, &**cause, engine, stacks).await?;
+        findings.push((rank.corrected(finding.blocked_ns - incident.blocked_ns() as i64), finding));
     }
+    findings.sort_by_key(|&(rank, _)| rank);
+    let findings = findings.into_iter().map(|(_, finding)| finding).collect();
     let warnings = recording.warnings(engine.zone());
     Ok(Diagnosis { findings, warnings, notes, waited_ns: observed.waited_ns })
 }

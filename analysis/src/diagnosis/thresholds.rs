@@ -5,12 +5,11 @@
 
 pub use crate::contention::thresholds::{
     HEAVIER_FACTOR, LEAST_DELAY_NS, LEAST_LOST_NS, NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR,
+    STUCK_NS,
 };
 
 // Faults.
 
-/// An I/O is stuck once it has been the oldest for this long. No working disk pauses so long.
-pub const STUCK_NS: i64 = 2_000_000_000;
 /// One in this many of a disk's I/Os, or of its writes, must be misaligned. A few are in every
 /// workload.
 pub const MISALIGNED_ONE_IN: usize = 10;
@@ -53,6 +52,11 @@ pub const UNCONTENDED_ONE_IN: f64 = 10.0;
 /// between releases is no sign that the limit was binding:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-throttle.c#L25>
 pub const IO_MAX_SLICE_NS: i64 = 100_000_000;
+/// I/Os that are split into this many pieces are limited by those, and others by their bytes. A
+/// limit on I/Os counts flushes too, and there it would gain nothing.
+pub const SPLIT_FACTOR: f64 = 2.0;
+/// Advice leaves dirty pages at most this share of the memory that could hold them, in percent.
+pub const MOST_DIRTY_RATIO: f64 = 40.0;
 /// A disk that holds one in this many of the dirty pages is itself the one that fills the limit.
 pub const OWN_DIRTY_PAGES_ONE_IN: i64 = 2;
 
@@ -75,6 +79,19 @@ pub const CACHE_CHANGE_FACTOR: f64 = 4.0;
 /// little else.
 pub const LEAST_SHARE_OF_MISSES: f64 = 0.25;
 
+// Stalls that no cause explains. Any other wait is one after [`STUCK_NS`].
+
+/// A wait for a disk that keeps moving may be for the task's own data, so it must be this long.
+pub const STALL_AT_WORKING_DISK_NS: i64 = 5_000_000_000;
+/// A call or an I/O that moved this much each second was at work, however long it took.
+pub const WORKING_BYTES_PER_S: f64 = 1e6;
+
+// What is known of the load.
+
+/// It is in doubt if one in this many of the disk's I/Os miss events. Fewer cannot make up the
+/// factors above.
+pub const INCOMPLETE_ONE_IN: f64 = 20.0;
+
 // Episodes.
 
 /// Harms this far apart are separate episodes. Periodic writeback recurs sooner.
@@ -94,6 +111,8 @@ pub const STEADY_SHARE: (i64, i64) = (2, 3);
 pub const LEAST_SPORADIC_NS: f64 = 1e9;
 /// Or this much at once, which is beyond such a pause.
 pub const LONG_PAUSE_NS: f64 = 500e6;
+/// Evidence takes harms that are no further apart than this as one stretch, with the time between.
+pub const STRETCHES_APART_NS: i64 = 2_000_000_000;
 /// A root explains a harm if it covers at least one part in this many of its time. Their edges
 /// never agree exactly.
 pub const COVERED_ONE_IN: i64 = 2;

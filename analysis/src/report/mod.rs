@@ -130,6 +130,8 @@ fn finding(finding: &Finding, zone: &Zone) -> Result<Value, Error> {
         "device": finding.scope.device().map(|name| &name.device),
         "culprit": finding.culprit_name(),
         "victim": finding.victim.as_ref().map(ToString::to_string),
+        "other_victims": finding.other_victims,
+        "episodes": finding.episodes,
         "since_ms": finding.since_ns / 1_000_000,
         "until_ms": finding.until_ns / 1_000_000,
         "blocked_ns": Some(finding.blocked_ns).filter(|&ns| ns > 0),

@@ -66,16 +66,25 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
     let process = finding.process.as_ref().and_then(|owner| owner.process());
     let process = process.filter(|process| !culprit.contains(process));
     let period = format!(
-        "{} for {}",
+        "{} for {}{}",
         Moment::new(*since_ns, run.engine.zone()),
-        duration((until_ns - since_ns) as f64)
+        duration((until_ns - since_ns) as f64),
+        match finding.episodes {
+            0 | 1 => String::new(),
+            episodes => format!(", the worst of {episodes} episodes"),
+        }
     );
+    let others = match finding.other_victims {
+        0 => String::new(),
+        1 => ", and one other".into(),
+        others => format!(", and {others} others"),
+    };
     let facts = [
         (
             "Culprit",
             Some(process.map_or(culprit.clone(), |process| format!("{culprit}, mostly {process}"))),
         ),
-        ("Victim", finding.victim.as_ref().map(ToString::to_string)),
+        ("Victim", finding.victim.as_ref().map(|victim| format!("{victim}{others}"))),
         ("From", Some(period)),
         ("Blocked", (finding.blocked_ns > 0).then(|| duration(finding.blocked_ns as f64))),
     ];

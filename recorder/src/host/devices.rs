@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 
 use iorec_abi::device_filter;
 use iorec_schema::rows::{Device, words};
+use iorec_tracker::Lower;
 use rustc_hash::FxHashMap;
 
 use super::error::Error;
 use super::links::Links;
 use super::selection::Selection;
 use super::sysfs::Sysfs;
-use super::text::join_words;
+use super::text::{join_words, list_folder};
 
 /// How stale a description may be. Reading sysfs for every segment is dear with many devices.
 const REFRESH: Duration = Duration::from_secs(60);
@@ -48,6 +49,15 @@ impl Devices {
     pub fn recorded_numbers(&self) -> Vec<u32> {
         let recorded = self.selection.all().filter(|(_, modes)| modes & device_filter::BLOCK != 0);
         recorded.map(|(number, _)| number).collect()
+    }
+
+    /// The same or, if everything is recorded, all that the host has.
+    pub fn present_numbers(&self) -> Vec<u32> {
+        if !self.selection.is_everything() {
+            return self.recorded_numbers();
+        }
+        let names = list_folder(self.sysfs.root.join("sys/class/block"));
+        names.iter().filter_map(|name| self.sysfs.number(name)).collect()
     }
 
     /// Lets a number be described as the device that has it now.
@@ -110,6 +120,23 @@ impl Devices {
             known.device.links = Some(links);
         }
         self.known.entry(number).insert_entry(known).get().device.clone()
+    }
+
+    /// The device and the recorded volumes on it, each with what lies directly beneath it now.
+    pub fn stacks_around(&self, number: u32) -> Vec<(u32, Vec<Lower>)> {
+        let sysfs = &self.sysfs;
+        let own = Vec::from_iter(sysfs.name(number));
+        let parts = own.iter().flat_map(|disk| sysfs.partitions(disk)).chain(own.clone());
+        let above = Vec::from_iter(parts.flat_map(|name| sysfs.upper(&name)));
+        let lower = |name: &String| {
+            let partition = sysfs.number(name)?;
+            let disk = sysfs.parent(name).map_or(Some(partition), |disk| sysfs.number(&disk))?;
+            Some(Lower { partition, disk })
+        };
+        let stack = |name: &String| {
+            Some((sysfs.number(name)?, sysfs.lower(name).iter().filter_map(lower).collect()))
+        };
+        own.iter().chain(&above).filter(|name| self.records(name)).filter_map(stack).collect()
     }
 
     fn read(&self, name: &str, number: u32) -> Option<Device> {

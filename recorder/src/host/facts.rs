@@ -21,6 +21,7 @@ pub fn describe_host() -> Segment {
         // The coarse clock moves once a jiffy (`posix_get_coarse_res`):
         // https://github.com/gregkh/linux/blob/v6.12.122/kernel/time/posix-timers.c#L188-L191
         tick_ns: Some(clock_getres(ClockId::MonotonicCoarse).tv_nsec),
+        cgroup_version: Some(if is_io_on_cgroup_v2() { 2 } else { 1 }),
         ..Segment::default()
     }
 }

@@ -288,6 +288,7 @@ pub fn record_name(kind: u8) -> &'static str {
     let hooks = SUBJECTS.iter().flat_map(|subject| subject.needs).copied().flatten();
     let not_by_hook = [
         (kind::LINK.code(), "bio_link"),
+        (kind::VECTORS.code(), "bio_link"),
         (kind::DISK.code(), "disk_name"),
         (kind::PAGES.code(), "dirtier"),
         (kind::CALL.code(), "vfs"),

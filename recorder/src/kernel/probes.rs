@@ -1,5 +1,6 @@
 //! The probes' settings and tables.
 
+use std::collections::BTreeSet;
 use std::mem::offset_of;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr;
@@ -10,7 +11,8 @@ use aya::maps::{MapData, RingBuf};
 use iorec_abi::calls::short_buckets;
 use iorec_abi::config::Config;
 use iorec_abi::notes::{CgroupName, FileName, LONG_NAME, MountNote, SHORT_NAME};
-use iorec_abi::tables::{SEEN_ENTRIES, Tables};
+use iorec_abi::spread;
+use iorec_abi::tables::{SEEN_ENTRIES, Tables, VECTOR_ENTRIES};
 use iorec_abi::{RING_MARGIN, WAKE_DIVISOR, device_filter};
 
 use super::call_tables::CallTables;
@@ -56,6 +58,7 @@ pub struct Probes {
     seen_cgroups: MappedArray<u64>,
     seen_names: MappedArray<u64>,
     seen_chunks: MappedArray<u64>,
+    sends_vectors: MappedArray<u64>,
     _shared: SharedTables,
 }
 
@@ -128,6 +131,8 @@ impl Probes {
             seen_cgroups: seen(offset_of!(Tables, seen_cgroups)),
             seen_names: seen(offset_of!(Tables, seen_names)),
             seen_chunks: seen(offset_of!(Tables, seen_chunks)),
+            sends_vectors: (shared.bytes)
+                .part(offset_of!(Tables, sends_vectors), VECTOR_ENTRIES as usize),
             notes: RingBuf::try_from(ebpf.take_map("NOTES").expect("the probe object defines it"))
                 .map_err(refusal("map the note ring"))?,
             programs: Programs::load(ebpf, &fit.subjects, config.finds_files != 0)?,
@@ -149,6 +154,15 @@ impl Probes {
             None => return Err(Error::TooManyDevices),
         }
         Ok(())
+    }
+
+    /// Replaces the disks whose bios say where their pages are listed.
+    pub fn send_vectors_of(&self, disks: &BTreeSet<u32>) {
+        let entries = BTreeSet::from_iter(disks.iter().map(|&disk| spread(disk, VECTOR_ENTRIES)));
+        for entry in 0..VECTOR_ENTRIES {
+            let word = self.sends_vectors.word(entry as usize);
+            word.store(entries.contains(&entry).into(), Ordering::Relaxed);
+        }
     }
 
     /// Readable when a probe has asked for the recorder's attention.

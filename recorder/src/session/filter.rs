@@ -113,6 +113,7 @@ fn device_of(slot: &RingSlot) -> Option<(u32, u64)> {
         | Record::LimitPassed(_)
         | Record::QosWait(_)
         | Record::Pages(_)
+        | Record::Vectors(_)
         | Record::Dirtied(_) => return None,
     })
 }

@@ -130,6 +130,7 @@ impl Session {
         let events_before = self.output.events;
         self.drain(self.output.clock.monotonic_ns());
         self.is_idle = self.output.events == events_before;
+        self.output.update_vectors();
         let now_ns = self.now_ns();
         let requests = self.triggers.fire(self.output.writer.take_alarms(now_ns), now_ns);
         let is_failing = self.output.writer.has_failed() || self.output.failure.is_some();
@@ -185,6 +186,9 @@ impl Session {
         for request in requests {
             let Trigger { rule, detail, .. } = request.trigger.clone();
             let (detail, snapshot) = (detail.unwrap_or_default(), self.take_snapshot(request));
+            if snapshot.is_err() {
+                self.triggers.rest_briefly(&rule, self.now_ns());
+            }
             self.output.notifier.notify(Notice::RuleFired { rule, detail, snapshot });
         }
     }

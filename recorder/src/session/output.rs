@@ -82,8 +82,12 @@ impl Output {
             &records[self.writer.push_fast(records, self.clock.offset_ns)..]
         {
             let ts_ns = self.clock.steady_ns(record.ts_ns);
-            self.events -=
-                u64::from(record.is(kind::DISK) || record.is(kind::LINK) || record.is(kind::PAGES));
+            self.events -= u64::from(
+                record.is(kind::DISK)
+                    || record.is(kind::LINK)
+                    || record.is(kind::PAGES)
+                    || record.is(kind::VECTORS),
+            );
             match record.get(kind::DISK) {
                 Some(disk) => {
                     self.add_disk(disk, ts_ns);
@@ -128,6 +132,24 @@ impl Output {
             self.seal(ts_ns);
         }
         self.writer.namer().devices.remember(disk);
+        self.note_stacks(&[record.disk]);
+    }
+
+    /// Tells the tracker of the volumes at those devices, so that it can follow those that send no
+    /// remap.
+    pub fn note_stacks(&mut self, numbers: &[u32]) {
+        for &number in numbers {
+            for (device, lower) in self.writer.namer().devices.stacks_around(number) {
+                self.writer.set_lower_devices(device, lower);
+            }
+        }
+        self.update_vectors();
+    }
+
+    pub fn update_vectors(&mut self) {
+        if let Some(disks) = self.writer.take_disks_needing_vectors() {
+            self.probes.send_vectors_of(&disks);
+        }
     }
 
     /// Follows the devices that have come and gone, or joined a stack.

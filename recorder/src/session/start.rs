@@ -107,7 +107,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
     };
     let mut writer = RunWriter::new(&store.descriptor_path(), marker, names);
     writer.set_alarms(triggers.limits());
-    let output = Output {
+    let mut output = Output {
         probes,
         filter,
         clock,
@@ -125,6 +125,8 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         host_name,
         notifier,
     };
+    let present = output.writer.namer().devices.present_numbers();
+    output.note_stacks(&present);
     Ok(Started { rings, output, triggers, start_ns })
 }
 

@@ -14,6 +14,9 @@ use crate::host::pressure::Pressure;
 use crate::kernel::families::Family;
 use crate::store::SnapshotRequest;
 
+/// Each try seals a segment.
+const REST_AFTER_FAILURE_NS: i64 = 10_000_000_000;
+
 struct Armed {
     limit: i64,
     text: String,
@@ -70,6 +73,13 @@ impl Triggers {
             throttle_ns: limit(Kind::Throttle),
             stuck_ns: limit(Kind::Stuck),
             on_error: self.rules.contains_key(&Kind::Error),
+        }
+    }
+
+    /// For a rule whose snapshot failed, which must not cost it the next incident too.
+    pub fn rest_briefly(&mut self, text: &str, now_ns: i64) {
+        for rule in self.rules.values_mut().filter(|rule| rule.text == text) {
+            rule.rests_until_ns = rule.rests_until_ns.min(now_ns + REST_AFTER_FAILURE_NS);
         }
     }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use iorec_schema::layout::SegmentName;
-use iorec_schema::rows::{Segment, loss_source};
+use iorec_schema::rows::{Loss, Segment, loss_source};
 use iorec_segment::{WriteError, write_standalone};
 
 use super::io::{BioHandle, RequestHandle};
@@ -112,6 +112,11 @@ impl Importer {
     /// Counts events that the capture lacks between two times.
     pub fn count_loss(&mut self, during: (i64, i64), events: i64) {
         self.writer.count_loss(loss_source::CAPTURE_GAP, LOST, during, events);
+    }
+
+    /// Notes that a whole CPU's events are missing, however many those were.
+    pub fn note_missing_cpu(&mut self, during: (i64, i64)) {
+        self.writer.count_loss(loss_source::CAPTURE_GAP, Loss::OF_WHOLE_CPU, during, 0);
     }
 
     /// Seals the last segment.

@@ -3,32 +3,45 @@
 use std::time::Duration;
 
 use iorec_schema::errno::is_failure;
-use iorec_schema::operation;
+use iorec_schema::operation::{self, flag};
 use iorec_schema::rows::name_from_bytes;
 
 use crate::contexts::{Namer, describe_operation};
-use crate::state::alarms::{Alarm, AlarmKind, Alarms};
-use crate::state::slots::BioStage;
+use crate::state::alarms::{Alarm, AlarmKind};
+use crate::state::slots::Slot;
 use crate::status::errno;
 use crate::target::Target;
 use crate::tracker::Tracker;
 
-/// How often the open I/Os are looked through.
-const STUCK_CHECK_NS: i64 = 500_000_000;
-
 impl<N: Namer> Tracker<N> {
     #[cold]
     pub fn raise(&mut self, kind: AlarmKind, context: u32, start_ns: i64, end_ns: i64) {
+        if !self.alarms.has_raised(kind) {
+            let (op, _) = describe_operation(&self.contexts.get(context).key, &self.namer);
+            self.raise_for(kind, &op, context, start_ns, end_ns);
+        }
+    }
+
+    /// For the bio in the slot, from its Q.
+    #[cold]
+    pub fn raise_for_bio(&mut self, kind: AlarmKind, id: u32, now_ns: i64) {
+        let Slot { bio, queued_ns, .. } = self.slots[id];
+        match self.is_empty_flush(&self.slots[id]) {
+            true => self.raise_for(kind, operation::FLUSH, bio.extent.context, queued_ns, now_ns),
+            false => self.raise(kind, bio.extent.context, queued_ns, now_ns),
+        }
+    }
+
+    fn raise_for(&mut self, kind: AlarmKind, op: &str, context: u32, start_ns: i64, end_ns: i64) {
         if self.alarms.has_raised(kind) {
             return;
         }
         let key = self.contexts.get(context).key;
-        let (op, _) = describe_operation(&key, &self.namer);
         let (device, length) =
             (self.namer.device(key.disk).device, Duration::from_nanos((end_ns - start_ns) as u64));
         let comm = name_from_bytes(key.comm.map(u64::to_ne_bytes).as_flattened());
         let how = match kind {
-            AlarmKind::Stuck => "has been outstanding for",
+            AlarmKind::Stuck => "has had no completion for",
             AlarmKind::Throttle => "throttling lasted",
             _ => "took",
         };
@@ -43,12 +56,10 @@ impl<N: Namer> Tracker<N> {
     #[cold]
     pub fn check_error(&mut self, target: Target, status: u32) {
         let is_wanted = self.alarms.limits.on_error && !self.alarms.has_raised(AlarmKind::Error);
-        let Some(number) = errno(status).filter(|&number| is_wanted && is_failure(number)) else {
-            return;
-        };
+        let Some(number) = errno(status).filter(|_| is_wanted) else { return };
+        let (op, flags) = self.namer.operation(target.op_flags);
         // Tools find out what a drive can do by commands that fail.
-        let (op, _) = self.namer.operation(target.op_flags);
-        if op != operation::PASSTHROUGH {
+        if op != operation::PASSTHROUGH && is_failure(number, flags & flag::READAHEAD != 0) {
             let (device, sector) = (self.namer.device(target.disk).device, target.sector as u64);
             let cause = std::io::Error::from_raw_os_error(number as i32);
             let detail = format!("{op} failed on {device} at sector {sector}: {cause}");
@@ -95,23 +106,7 @@ impl<N: Namer> Tracker<N> {
 
     pub fn take_alarms(&mut self, now_ns: i64, segment_start_ns: i64) -> Vec<Alarm> {
         self.check_activities(segment_start_ns);
-        let Alarms { limits, settled_until_ns, stuck_checked_ns, .. } = self.alarms;
-        if limits.stuck_ns != i64::MAX && now_ns - stuck_checked_ns >= STUCK_CHECK_NS {
-            let newly_stuck = settled_until_ns + 1..=now_ns - limits.stuck_ns;
-            let open = self
-                .slots
-                .live()
-                .map(|(_, slot)| slot)
-                .filter(|slot| slot.bio_stage != BioStage::Absent);
-            let stuck = open.filter(|slot| newly_stuck.contains(&slot.queued_ns));
-            if let Some((queued_ns, context)) =
-                stuck.map(|slot| (slot.queued_ns, slot.bio.extent.context)).min()
-            {
-                self.raise(AlarmKind::Stuck, context, queued_ns, now_ns);
-            }
-            self.alarms.doubt(*newly_stuck.end());
-            self.alarms.stuck_checked_ns = now_ns;
-        }
+        self.check_open_ios(now_ns);
         std::mem::take(&mut self.alarms.raised)
     }
 }

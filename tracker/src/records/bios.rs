@@ -5,6 +5,7 @@ use iorec_schema::event::{Action, Event, Extent};
 
 use crate::contexts::Namer;
 use crate::state::alarms::AlarmKind;
+use crate::state::silent_volumes::Found;
 use crate::state::slots::{BioStage, LastExtent};
 use crate::state::stacking::Candidate;
 use crate::status::errno;
@@ -18,6 +19,8 @@ impl<N: Namer> Tracker<N> {
             Some(id) if self.is_announced_at(id, record.bio.disk, record.bio.sector) => id,
             _ => self.begin_bio(record.bio.address),
         };
+        let is_stacked = self.silent_volumes.concern(record.bio.disk);
+        let (source, peer) = if is_stacked { self.link_by_pages(id, &record.bio) } else { (0, 0) };
         let key = self.identify(id, record);
         let bio = self.extent((&record.bio).into(), &key);
         let value = self.note_arrival(id, bio.extent.context);
@@ -28,7 +31,22 @@ impl<N: Namer> Tracker<N> {
         if self.parents.watches(record.bio.disk) {
             self.index_bio(id);
         }
-        self.emit(Event { extent: Some(bio.extent), value, ..self.event(Action::Queue, id) });
+        let extent = Some(bio.extent);
+        self.emit(Event { extent, value, peer, source, ..self.event(Action::Queue, id) });
+    }
+
+    /// Returns the volume and the bio that it serves there, or zeros if a remap has said so or
+    /// nothing does.
+    #[inline(never)]
+    fn link_by_pages(&mut self, id: u32, bio: &Bio) -> (u32, u32) {
+        let Found { parent, is_listed } = self.silent_volumes.queue(id, bio);
+        self.slots[id].is_listed = is_listed;
+        let Some((volume, parent)) = parent.filter(|_| self.slots[id].parent == 0) else {
+            return (0, 0);
+        };
+        self.slots.adopt(parent, id);
+        self.sources.insert(volume);
+        (volume, parent)
     }
 
     /// Returns the time since the disk's previous arrival, if this segment does not show it.
@@ -124,6 +142,7 @@ impl<N: Namer> Tracker<N> {
 
     fn find_parent(&mut self, clone: u32, record: &Remap) -> Option<u32> {
         self.watch(record.source_device);
+        self.silent_volumes.remove(record.source_device);
         let clone = Candidate { sector: record.source_sector as i64, ..self.candidate(clone) };
         self.parents.claim(record.source_device, clone)
     }
@@ -277,7 +296,8 @@ impl<N: Namer> Tracker<N> {
             self.count_ended(id);
         }
         let slot = &self.slots[id];
-        if slot.is_indexed || slot.is_piece || slot.is_commit || slot.first_child != 0 {
+        let has_relations = slot.is_indexed || slot.is_listed || slot.is_piece || slot.is_commit;
+        if has_relations || slot.first_child != 0 {
             self.end_relations(id);
         }
         self.slots.release(id);
@@ -286,7 +306,7 @@ impl<N: Namer> Tracker<N> {
     fn count_ended(&mut self, id: u32) {
         let slot = &self.slots[id];
         if self.totals.count(slot, slot.parent != 0, self.now_ns) > self.alarms.limits.latency_ns {
-            self.raise(AlarmKind::Latency, slot.bio.extent.context, slot.queued_ns, self.now_ns);
+            self.raise_for_bio(AlarmKind::Latency, id, self.now_ns);
         }
     }
 
@@ -295,6 +315,9 @@ impl<N: Namer> Tracker<N> {
         let slot = self.slots[id];
         if slot.is_indexed {
             self.parents.remove(id);
+        }
+        if slot.is_listed {
+            self.silent_volumes.end(id);
         }
         if slot.is_commit && !slot.is_forgotten {
             self.note_log_write(&slot);

@@ -164,7 +164,9 @@ impl<N: Namer> Tracker<N> {
     /// Numbering a context changes no result, as the slow path would do it next.
     #[inline(never)]
     fn learn(&mut self, key: impl FnOnce() -> Option<ContextKey>) -> Option<Known> {
-        let key = key().filter(|key| !self.parents.watches(key.disk))?;
+        let key = key().filter(|key| {
+            !self.parents.watches(key.disk) && !self.silent_volumes.concern(key.disk)
+        })?;
         let context = self.contexts.number(&key, &self.namer);
         self.disk_mut(context);
         let entry = self.contexts.get(context);

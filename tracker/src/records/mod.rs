@@ -9,6 +9,7 @@ mod dirty_pauses;
 mod fast_path;
 mod journal;
 mod links;
+mod overdue;
 mod owners;
 mod passes;
 mod requests;

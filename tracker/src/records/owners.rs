@@ -20,7 +20,8 @@ pub fn submission(record: &Queue) -> ContextKey {
     }
 }
 
-/// Whether no other record can add to its [`submission`], unless a limit has held the bio.
+/// Whether no other record can add to its [`submission`], unless a limit has held the bio or it is a
+/// clone.
 #[inline(always)]
 pub fn tells_all(record: &Queue) -> bool {
     matches!(record.content(), Content::Unknown | Content::Direct)
@@ -31,7 +32,7 @@ impl<N: Namer> Tracker<N> {
     #[inline(always)]
     pub fn identify(&mut self, id: u32, record: &Queue) -> ContextKey {
         let key = submission(record);
-        if tells_all(record) && !self.waits.has_any {
+        if tells_all(record) && !self.waits.has_any && self.slots[id].parent == 0 {
             key
         } else {
             self.identify_fully(id, record, key)

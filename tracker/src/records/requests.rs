@@ -206,6 +206,7 @@ impl<N: Namer> Tracker<N> {
             self.forget_request(stale);
         }
         self.sources.insert(record.source_device);
+        self.silent_volumes.remove(record.source_device);
         let parent = self.requests.get(record.original);
         let parent =
             parent.filter(|&parent| self.slots[parent].last_request.disk == record.source_device);

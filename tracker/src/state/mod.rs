@@ -4,6 +4,8 @@ pub mod activities;
 pub mod addresses;
 pub mod alarms;
 pub mod dirtiers;
+pub mod silent_volumes;
+pub mod skips;
 pub mod slots;
 pub mod stacking;
 pub mod submitters;

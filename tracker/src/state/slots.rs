@@ -69,6 +69,8 @@ pub struct Slot {
     pub bio_stage: BioStage,
     /// Whether [`super::stacking::Parents`] lists the bio.
     pub is_indexed: bool,
+    /// Whether [`super::silent_volumes::SilentVolumes`] does.
+    pub is_listed: bool,
     /// Whether `parent` is what this bio was split from, as opposed to remapped from.
     pub is_piece: bool,
     /// The bio's own I/O has ended, but pieces that were split from it have not.

@@ -54,7 +54,7 @@ impl Side {
                 ("filter", &filter.every_layer()),
                 ("counted", if selection.is_by_process() { "false" } else { &above }),
                 ("above", &above),
-                ("is_failure", &errno::is_failure_sql("error")),
+                ("is_failure", &errno::is_failure_sql()),
                 ("comm", &owner::label_candidates(Field::Comm)),
             ],
         );

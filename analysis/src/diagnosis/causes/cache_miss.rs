@@ -11,6 +11,7 @@ use crate::diagnosis::advice::{Advice, command, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::episode::Episode;
+use crate::diagnosis::evidence::figures::time;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::{Call, ReadOrder, SegmentData};
@@ -113,16 +114,21 @@ impl Cause for CacheMiss {
         let misses = "op IN ('read', 'fault') AND NOT is_direct AND waited_for = 'device'";
         vec![
             shared::calls("The reads that went to the disk", misses),
+            shared::victims_calls(misses),
             EvidenceQuery::new("The share of its cgroup's reads that were slow", SLOW_READS)
                 .with("miss", CACHE_MISS_NS),
         ]
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { count, victim, excess, place, file, .. } = case.phrases();
+        let Phrases { victim, place, file, .. } = case.phrases();
+        let figures = case.rows(shared::VICTIMS_CALLS).first().and_then(|row| {
+            Some((row["calls"].to_string(), time(row, "mean_io_wait_ns")? + " on average "))
+        });
+        let (count, mean) = figures.unwrap_or(("Some".into(), String::new()));
         format!(
-            "{count} reads by {victim} missed the page cache and waited {excess} on average for \
-             {place}, which was no slower than usual. Most were of {file}."
+            "{count} reads by {victim} missed the page cache and waited {mean}for {place}, which \
+             was no slower than usual. Most were of {file}."
         )
     }
 
@@ -131,13 +137,17 @@ impl Cause for CacheMiss {
         let files = case.rows(shared::CALLS).iter().filter_map(|row| row["file"].as_str());
         let files: Vec<_> = files.take(3).collect();
         let files = if files.is_empty() { file.to_owned() } else { files.join(", ") };
-        vec![
-            text(format!(
-                "Leave room in memory for {files}: check the cgroup's memory.max, protect it with \
-                 memory.low, and look for a scan that evicts it. To see how much is cached:"
-            )),
-            command(format!("fincore {}", shell_word(file))),
-        ]
+        let room = text(format!(
+            "Leave room in memory for {files}: check the cgroup's memory.max, protect it with \
+             memory.low, and look for a scan that evicts it."
+        ));
+        // A path with a byte spelled out is no longer the file's.
+        let path =
+            case.file.as_deref().filter(|path| path.starts_with('/') && !path.contains('\\'));
+        let look = path.map(|path| {
+            [text("To see how much is cached:"), command(format!("fincore {}", shell_word(path)))]
+        });
+        [room].into_iter().chain(look.into_iter().flatten()).collect()
     }
 }
 

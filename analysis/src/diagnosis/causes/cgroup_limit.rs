@@ -2,20 +2,22 @@
 
 use iorec_schema::activity::throttle_kind;
 use iorec_schema::subject;
+use serde_json::Value;
 
 use super::cache_miss::CacheMiss;
 use super::dirty_throttle::DirtyThrottle;
-use crate::diagnosis::advice::{Advice, set_io_max, text};
+use crate::diagnosis::advice::{Advice, lift_limits, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::evidence::figures::throttled;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
-use crate::diagnosis::harm::{Harm, Harms};
+use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::Hold;
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::symptom::Symptom;
 use crate::model::owner::Relation;
-use crate::text::{duration, size};
+use crate::text::size;
 
 #[derive(Default)]
 pub struct CgroupLimit;
@@ -55,26 +57,28 @@ impl Cause for CgroupLimit {
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { place, culprit, excess, .. } = case.phrases();
-        let held = format!("io.max held {} I/Os of {culprit} on {place}", case.all.count);
-        if case.suffered.is_estimate {
-            format!("{held}. This kernel shows only their release, so the time is an estimate.")
-        } else {
-            format!("{held}, for {excess} on average.")
+        let Phrases { place, whole_culprit, .. } = case.phrases();
+        let (ios, mean) =
+            throttled(case).map_or(("the".into(), None), |(n, mean)| (n.to_string(), mean));
+        let held = format!("On {place}, io.max held {ios} I/Os of {whole_culprit}");
+        match mean {
+            _ if case.suffered.is_estimate => {
+                format!("{held}. This kernel shows only their release, so the time is an estimate.")
+            }
+            Some(mean) => format!("{held}, for {mean} on average."),
+            None => format!("{held}."),
         }
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {
-        let cgroup = case.culprit.as_ref().and_then(|owner| owner.cgroup.as_deref());
-        vec![
-            text(format!(
-                "{}{} Raise it, here or on a parent, unless it is meant to bind. This lifts it \
-                 (cgroup v2):",
-                let_through(case),
-                demand(&case.worst).unwrap_or_default()
-            )),
-            set_io_max(case, cgroup.unwrap_or_default(), "rbps=max wbps=max riops=max wiops=max"),
-        ]
+        let what = format!(
+            "{}{} Raise it, unless it is meant to bind.",
+            let_through(case),
+            demand(case).unwrap_or_default()
+        );
+        let cgroup = case.culprit.as_ref().filter(|owner| owner.has_own_cgroup());
+        let lift = cgroup.and_then(|owner| Some(lift_limits(case, owner.cgroup.as_deref()?)));
+        [vec![text(what)], lift.unwrap_or_default()].concat()
     }
 }
 
@@ -92,14 +96,11 @@ fn let_through(case: &Case) -> String {
 }
 
 /// A further sentence, if the holds were measured and a task waited for them.
-fn demand(sum: &Harm) -> Option<String> {
-    let (held_ns, unheld_ns) = (sum.total_ns, sum.total_ns - sum.excess_ns);
-    (!sum.is_estimate && unheld_ns > 0.0 && sum.blocked_ns > 0.0).then(|| {
-        let [held, unheld] = [held_ns, unheld_ns].map(|ns| duration(ns / sum.count));
-        format!(
-            " An I/O took {held} where the disk needed {unheld}, so the demand is up to {:.0} \
-             times the limit.",
-            held_ns / unheld_ns
-        )
+fn demand(case: &Case) -> Option<String> {
+    let held_ns = case.figure(shared::THROTTLES, "total_ns")?;
+    let total_ns = |row: &Value| Some(row["ios"].as_f64()? * row["mean_ns"].as_f64()?);
+    let unheld_ns: f64 = case.rows(shared::LOAD).iter().filter_map(total_ns).sum();
+    (!case.worst.is_estimate && unheld_ns > 0.0 && case.worst.blocked_ns > 0.0).then(|| {
+        format!(" The demand is up to {:.0} times that.", (held_ns + unheld_ns) / unheld_ns)
     })
 }

@@ -16,6 +16,7 @@ use super::cache_miss::CacheMiss;
 use crate::diagnosis::advice::{Advice, command, text, whole_pages};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::evidence::figures::throttled;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::inputs::SegmentData;
@@ -23,7 +24,7 @@ use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
-use crate::diagnosis::thresholds::OWN_DIRTY_PAGES_ONE_IN;
+use crate::diagnosis::thresholds::{MOST_DIRTY_RATIO, OWN_DIRTY_PAGES_ONE_IN};
 use crate::model::owner::Owner;
 use crate::text::size;
 
@@ -79,10 +80,13 @@ impl Cause for DirtyThrottle {
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { place, culprit, victim, count, mean, .. } = case.phrases();
+        let Phrases { place, culprit, victim, .. } = case.phrases();
+        let stalls = throttled(case)
+            .and_then(|(count, mean)| Some(format!(" {count} times, for {} on average", mean?)));
         format!(
             "Pages were dirtied faster than {place} wrote them, most of them by {culprit}. The \
-             kernel stalled {victim} {count} times, for {mean} on average."
+             kernel stalled {victim}{}.",
+            stalls.unwrap_or_default()
         )
     }
 
@@ -91,28 +95,42 @@ impl Cause for DirtyThrottle {
             let check = "No writeback was seen to end. Check the disk or server that it goes to.";
             return vec![text(check)];
         };
-        let limit = case.figure(shared::THROTTLES, "limit_bytes").map(|bytes| {
+        let now_bytes = case.figure(shared::THROTTLES, "limit_bytes");
+        let limit = now_bytes.map(|bytes| {
             format!(" The limit of {} is {:.1} s of that.", size(bytes), bytes / rate)
         });
-        vec![
-            text(format!(
-                "The disk wrote {}/s.{} The settings were {}. These start writeback after half a \
-                 second's worth, and absorb a burst of five:",
-                size(rate),
-                limit.unwrap_or_default(),
-                settings(case)
-            )),
-            command(format!(
+        let (limit, settings) = (limit.unwrap_or_default(), settings(case));
+        let mut advice = vec![text(format!(
+            "The disk wrote {}/s.{limit} The settings were {settings}.",
+            size(rate)
+        ))];
+        // Throttling begins halfway between the two.
+        let (start_bytes, limit_bytes) = (rate * 0.5, rate * 9.5);
+        if now_bytes.is_some_and(|now_bytes| can_raise(case, now_bytes, limit_bytes)) {
+            advice.push(text(format!(
+                "If the host can spare {}, these start writeback after half a second's worth, and \
+                 absorb a burst of five:",
+                size(limit_bytes)
+            )));
+            advice.push(command(format!(
                 "sysctl vm.dirty_background_bytes={} vm.dirty_bytes={}",
-                whole_pages(rate / 2.0),
-                whole_pages(rate * 5.0)
-            )),
-            text(
-                "A writer that outruns the disk for longer stalls whatever the limit. A \
-                 memory.high on its cgroup keeps that from the others.",
-            ),
-        ]
+                whole_pages(start_bytes),
+                whole_pages(limit_bytes)
+            )));
+        }
+        advice.push(text(
+            "A writer that outruns the disk for long stalls whatever the limit. A memory.high on \
+             its cgroup keeps that from the others.",
+        ));
+        advice
     }
+}
+
+/// Whether the new limit is higher, and within the memory that a limit by ratio shows there is.
+fn can_raise(case: &Case, now_bytes: f64, new_bytes: f64) -> bool {
+    let fits = |ratio| new_bytes <= now_bytes / ratio * MOST_DIRTY_RATIO;
+    new_bytes > now_bytes.max(case.dirty_setting("dirty_bytes").unwrap_or(0.0))
+        && case.dirty_setting("dirty_ratio").is_none_or(fits)
 }
 
 /// How much of a dirtier an owner is.
@@ -154,9 +172,7 @@ fn length_ns(stall: &Throttle) -> i64 {
 
 /// The host's limits on dirty pages that were in force, as last recorded.
 fn settings(case: &Case) -> String {
-    let segments = case.recording.segments();
-    let last = segments.filter(|segment| segment.host() == case.scope.host()).last();
-    let settings = last.iter().flat_map(|segment| words(&segment.files.marker.dirty_settings));
+    let settings = case.marker().into_iter().flat_map(|marker| words(&marker.dirty_settings));
     let limits = settings.filter(|word| word.contains("bytes") || word.contains("ratio"));
     limits.filter(|word| !word.ends_with("=0")).collect::<Vec<_>>().join(" ")
 }

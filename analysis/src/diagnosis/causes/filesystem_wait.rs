@@ -2,7 +2,7 @@
 
 use iorec_schema::subject;
 
-use crate::diagnosis::advice::{Advice, command, text};
+use crate::diagnosis::advice::{Advice, show_stack, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
@@ -10,7 +10,9 @@ use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::Call;
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
-use crate::diagnosis::scope::has_disk;
+use crate::diagnosis::scope::{Scope, has_disk};
+use crate::diagnosis::thresholds::LEAST_LONG_WAIT_NS;
+use crate::text::duration;
 
 #[derive(Default)]
 pub struct FilesystemWait;
@@ -33,31 +35,37 @@ impl Cause for FilesystemWait {
         true
     }
 
-    fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
-        let unexplained = "coalesce(waited_for, 'neither') = 'neither'";
-        vec![shared::calls("The calls that waited, and what explains them", unexplained)]
+    fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
+        // Without a disk, the wait for I/O is the one in question.
+        let is_unexplained = match case.scope {
+            Scope::FileSystem(_) => "true",
+            _ => "coalesce(waited_for, 'neither') = 'neither'",
+        };
+        let long = format!(
+            "{is_unexplained} AND op NOT LIKE '%sync%' AND coalesce(dur_ns, open_ns) >= {LEAST_LONG_WAIT_NS}"
+        );
+        vec![
+            shared::calls("The calls that waited, and what explains them", &long),
+            shared::victims_calls(&long),
+        ]
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { victim, file, excess, .. } = case.phrases();
+        let Phrases { victim, file, .. } = case.phrases();
+        let mean = case.figure(shared::VICTIMS_CALLS, "mean_ns").map(duration);
         format!(
-            "Calls by {victim}, mostly on {file}, slept for {excess} on average with no I/O or \
-             throttle to explain it."
+            "Calls by {victim}, mostly on {file}, slept with no I/O or throttle to explain it.{}",
+            mean.map(|mean| format!(" They took {mean} on average.")).unwrap_or_default()
         )
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {
         let file = case.file.as_deref().unwrap_or("the file");
-        let pid = case.incident.worst_episode().iter().find_map(|harm| harm.victim.pid);
-        let pid = pid.map_or("PID".into(), |pid| pid.to_string());
-        vec![
-            text(format!(
-                "Look for a frozen file system (as during a snapshot), another holder of the lock \
-                 on {file}, or a slow server behind NFS or FUSE. While it lasts, this shows where \
-                 the task sleeps:"
-            )),
-            command(format!("cat /proc/{pid}/stack")),
-        ]
+        let what = text(format!(
+            "Look for a frozen file system (as during a snapshot), another holder of the lock on \
+             {file}, or a slow server behind NFS or FUSE."
+        ));
+        [vec![what], show_stack(case)].concat()
     }
 }
 

@@ -1,8 +1,10 @@
 //! I/O that failed.
 
 use iorec_schema::errno;
+use iorec_schema::operation::flag;
 use iorec_segment::ReadError;
 
+use crate::contention::Io;
 use crate::diagnosis::advice::{Advice, check_device, text};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
@@ -17,9 +19,9 @@ use crate::diagnosis::symptom::Symptom;
 
 const FAILED: &str = "\
 SELECT op, error AS errno, count(*) AS ios, min(sector) AS first_sector,
-       max(sector + bytes / 512 - 1) AS last_sector, min(file) AS a_file
+       max(sector + bytes / 512 - 1) AS last_sector, min(file) AS a_file, sum(count(*)) OVER () AS all_ios
 FROM io
-WHERE {scope} AND error NOT IN (0, {harmless}) AND {whole}
+WHERE {scope} AND {is_failure} AND {whole}
 GROUP BY 1, 2 ORDER BY ios DESC, 1, 2 LIMIT 5";
 
 #[derive(Default)]
@@ -37,8 +39,12 @@ impl Cause for IoErrors {
     }
 
     fn detect(&mut self, segment: &SegmentData, harms: &mut Harms) -> Result<(), ReadError> {
+        let has_failed = |io: &&Io| {
+            let flags = || segment.traffic.names.context(io.context).row.flags;
+            io.error != 0 && errno::is_failure(io.error.into(), flags() & flag::READAHEAD != 0)
+        };
         for disk in &segment.traffic.disks {
-            for io in disk.ios.iter().filter(|io| errno::is_failure(io.error.into())) {
+            for io in disk.ios.iter().filter(has_failed) {
                 // One that began before the period still counts in it.
                 if segment.period.touches(io.queue_ns, io.end_ns) {
                     harms.add(Scope::Disk(disk.name.clone()), None, Harm::of_io(disk, io));
@@ -57,16 +63,16 @@ impl Cause for IoErrors {
     }
 
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
-        let harmless: Vec<_> = errno::HARMLESS.iter().rev().map(i64::to_string).collect();
         vec![
             EvidenceQuery::new("The I/Os that failed", FAILED)
-                .with("harmless", harmless.join(", ")),
+                .with("is_failure", errno::is_failure_sql()),
             shared::device("The device"),
         ]
     }
 
     fn summary(&self, case: &Case) -> String {
-        format!("{} of the I/Os to {} failed.", case.all.count, case.phrases().place)
+        let count = case.figure(FAILED, "all_ios").map_or("Some".into(), |ios| ios.to_string());
+        format!("{count} of the I/Os to {} failed.", case.phrases().place)
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {

@@ -2,7 +2,7 @@
 
 use iorec_segment::ReadError;
 
-use crate::contention::{Op, RequestKind};
+use crate::contention::{Op, RequestKind, is_misaligned_sql};
 use crate::diagnosis::advice::{Advice, text};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
@@ -20,7 +20,8 @@ const OFFSETS: &str = "\
 SELECT io.\"partition\", start_sector, op, count(*) AS ios,
        count(*) FILTER (WHERE (sector * 512 - {offset}) % {block} <> 0) AS off_at_start,
        count(*) FILTER (WHERE bytes % {block} <> 0) AS off_in_size,
-       CAST(avg(q2c_ns) AS BIGINT) AS mean_ns
+       CAST(avg(q2c_ns) AS BIGINT) AS mean_ns, {block} AS block_bytes,
+       sum(count(*) FILTER (WHERE {is_misaligned})) OVER () AS all_misaligned
 FROM (SELECT * FROM io WHERE {scope} AND op IN ('read', 'write') AND {during}) io
 LEFT JOIN (SELECT DISTINCT device AS name, start_sector FROM devices WHERE {host}) ON name = io.\"partition\"
 GROUP BY 1, 2, 3 ORDER BY off_at_start DESC, off_in_size DESC, 1, 3 LIMIT 5";
@@ -71,11 +72,13 @@ impl Cause for Misaligned {
     fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
         let (block, offset) = block_and_offset(case);
         let query = EvidenceQuery::new("I/Os that are off the physical block size", OFFSETS);
-        vec![query.with("block", block).with("offset", offset)]
+        let is_misaligned = is_misaligned_sql(&block.to_string(), &offset.to_string());
+        vec![query.with("block", block).with("offset", offset).with("is_misaligned", is_misaligned)]
     }
 
     fn summary(&self, case: &Case) -> String {
-        let (count, place) = (case.all.count, case.phrases().place);
+        let count = case.figure(OFFSETS, "all_misaligned").map_or("Some".into(), |n| n.to_string());
+        let place = case.phrases().place;
         let block = size(case.device.physical_block_size.unwrap_or(0) as f64);
         format!(
             "{count} I/Os were off the {block} physical blocks of {place}. To write part of a \

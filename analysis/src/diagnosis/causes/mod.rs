@@ -14,6 +14,7 @@ mod slow_flush;
 mod slow_journal;
 mod stuck_io;
 mod too_few_requests;
+mod unexplained_stall;
 mod writeback_burst;
 
 use super::cause::{Listed, listed};
@@ -35,4 +36,5 @@ pub const ALL: &[Listed] = &[
     listed::<slow_journal::SlowJournal>(),
     listed::<cache_miss::CacheMiss>(),
     listed::<filesystem_wait::FilesystemWait>(),
+    listed::<unexplained_stall::UnexplainedStall>(),
 ];

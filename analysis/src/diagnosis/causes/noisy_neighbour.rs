@@ -1,17 +1,21 @@
 //! I/O that waited behind that of an owner who asked far more of the disk.
 
+use serde_json::Value;
+
 use super::dirty_throttle::DirtyThrottle;
 use super::queue_wait::QueueWait;
-use crate::diagnosis::advice::{Advice, limit_culprit, text};
-use crate::diagnosis::case::{Case, Phrases};
+use crate::diagnosis::advice::{Advice, Limit, limit_culprit, text};
+use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::episode::Episode;
+use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns};
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::DiskWaits;
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::symptom::Symptom;
+use crate::diagnosis::thresholds::BYSTANDER_FACTOR;
 
 #[derive(Default)]
 pub struct NoisyNeighbour;
@@ -47,26 +51,38 @@ impl Cause for NoisyNeighbour {
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
             shared::victims_periods("The victim's latency with the neighbour and without"),
-            shared::shares(),
+            shared::shares(false),
             shared::load("The neighbour's load"),
         ]
     }
 
+    fn blocked_ns(&self, case: &Case) -> Option<f64> {
+        blocked_by_culprit_ns(case)
+    }
+
     fn summary(&self, case: &Case) -> String {
-        let Phrases { ios_took, place, excess, culprit, .. } = case.phrases();
-        format!("{ios_took} on {place}, and waited {excess} of that behind those of {culprit}.")
+        behind(case, &format!("the I/O of {}", case.phrases().whole_culprit))
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {
-        let limits = case.rows(shared::LOAD).iter().map(|row| {
-            let letter = if row["op"] == "read" { 'r' } else { 'w' };
-            let half = |column: &str| (row[column].as_i64().unwrap_or(0) / 2).max(2);
-            format!("{letter}bps={} {letter}iops={}", half("bytes_per_s"), half("iops"))
-        });
-        let limits: Vec<_> = limits.collect();
+        let rows = case.rows(shared::LOAD);
+        let figure = |row: &Value, column: &str| row[column].as_f64().unwrap_or(0.0);
+        // Half of a writer's few reads would be next to nothing, and would stop its writes too.
+        let is_heavy = |row: &&Value| {
+            let most = |column| rows.iter().map(|row| figure(row, column)).fold(0.0, f64::max);
+            let is_much = |column| figure(row, column) * BYSTANDER_FACTOR >= most(column);
+            is_much("bytes") || is_much("pieces")
+        };
+        let half = |row: &Value| Limit {
+            op: if row["op"] == "read" { "read" } else { "write" },
+            bytes_per_s: figure(row, "bytes_per_s") / 2.0,
+            pieces_per_s: figure(row, "pieces_per_s") / 2.0,
+            pieces_per_io: figure(row, "pieces") / figure(row, "ios"),
+        };
+        let limits = Vec::from_iter(rows.iter().filter(is_heavy).map(half));
         if limits.is_empty() {
             return vec![text("Give the neighbour a lower io.weight, or run it at another time.")];
         }
-        limit_culprit(case, "Hold the neighbour to half of what it took", &limits.join(" "))
+        limit_culprit(case, "Hold the neighbour to half of what it took", &limits)
     }
 }

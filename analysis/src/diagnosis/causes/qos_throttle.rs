@@ -7,6 +7,7 @@ use crate::contention::Role;
 use crate::diagnosis::advice::{Advice, command, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::evidence::figures::throttled;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::Hold;
@@ -50,10 +51,11 @@ impl Cause for QosThrottle {
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { count, victim, place, excess, .. } = case.phrases();
-        format!(
-            "iocost or iolatency held {count} I/Os of {victim} on {place}, for {excess} on average."
-        )
+        let Phrases { victim, place, .. } = case.phrases();
+        let (ios, mean) =
+            throttled(case).map_or(("the".into(), None), |(n, mean)| (n.to_string(), mean));
+        let mean = mean.map(|mean| format!(", for {mean} on average")).unwrap_or_default();
+        format!("iocost or iolatency held {ios} I/Os of {victim} on {place}{mean}.")
     }
 
     fn advice(&self, _: &Case) -> Vec<Advice> {
@@ -62,7 +64,7 @@ impl Cause for QosThrottle {
                 "Raise this cgroup's io.weight, loosen its siblings' io.latency, or check that \
                  the cost model fits the disk:",
             ),
-            command("cat /sys/fs/cgroup/io.cost.qos /sys/fs/cgroup/io.cost.model"),
+            command("grep -r . /sys/fs/cgroup --include 'io.cost.*' --include io.latency"),
         ]
     }
 }

@@ -1,9 +1,10 @@
 //! I/O that waited before the driver, with no one neighbour to blame.
 
 use crate::diagnosis::advice::{Advice, queue_state, set_queue_attribute, text};
-use crate::diagnosis::case::{Case, Phrases};
+use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::episode::Episode;
+use crate::diagnosis::evidence::figures::waited;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::DiskWaits;
@@ -51,29 +52,24 @@ impl Cause for QueueWait {
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { ios_took, place, excess, .. } = case.phrases();
-        format!(
-            "{ios_took} on {place}, and waited {excess} of that before they reached the driver. \
-             No one neighbour stands out."
-        )
+        waited(case, "q2d_ns", "before they reached the driver") + " No one neighbour stands out."
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {
-        let (what, scheduler) = match case.device.scheduler.as_deref() {
-            Some("none") => (
-                "Raise nr_requests if it was lowered. If the disk takes no more, spread the load, \
-                 or let a scheduler decide who waits:",
-                "mq-deadline",
-            ),
-            _ => (
-                "If that is all that the disk takes, spread the load. Otherwise the scheduler is \
-                 holding I/O back; try:",
-                "none",
-            ),
-        };
+        let state = queue_state(case);
+        // Only these keep requests from a driver that has room for them.
+        if !matches!(case.device.scheduler.as_deref(), Some("bfq" | "kyber")) {
+            return vec![text(format!(
+                "{state} Raise nr_requests if it was lowered. If the disk takes no more at once, \
+                 spread the load."
+            ))];
+        }
         vec![
-            text(format!("{} {what}", queue_state(case))),
-            set_queue_attribute(case, "scheduler", scheduler),
+            text(format!(
+                "{state} If that is all that the disk takes, spread the load. Otherwise the \
+                 scheduler is holding I/O back. This does without it, and so without its priorities:"
+            )),
+            set_queue_attribute(case, "scheduler", "none"),
         ]
     }
 }

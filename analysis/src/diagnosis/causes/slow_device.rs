@@ -8,6 +8,7 @@ use crate::diagnosis::advice::{Advice, check_device};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::episode::Episode;
+use crate::diagnosis::evidence::figures::its_latency;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::inputs::DiskWaits;
@@ -58,10 +59,9 @@ impl Cause for SlowDevice {
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { place, ios_took, excess, .. } = case.phrases();
-        format!(
-            "{place} was slower than its load explains. {ios_took}, of which that cost {excess}."
-        )
+        let Phrases { place, victim, .. } = case.phrases();
+        let latency = its_latency(case);
+        format!("{place} was slower than its load explains.{latency} It cost {victim} most.")
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {

@@ -5,6 +5,7 @@ use crate::diagnosis::advice::{Advice, check_device, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::episode::Episode;
+use crate::diagnosis::evidence::figures::its_flushes;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::inputs::DiskWaits;
@@ -50,10 +51,11 @@ impl Cause for SlowFlush {
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { place, ios_took, excess, .. } = case.phrases();
+        let Phrases { place, victim, .. } = case.phrases();
         format!(
-            "Cache flushes or durable writes were slow on {place}, and its other I/O was not. \
-             {ios_took}, of which that cost {excess}."
+            "Cache flushes or durable writes were slow on {place}, and its other I/O was not.{} \
+             It cost {victim} most.",
+            its_flushes(case)
         )
     }
 

@@ -6,6 +6,7 @@ use super::filesystem_wait::FilesystemWait;
 use crate::diagnosis::advice::{Advice, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::evidence::figures::time;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::Call;
@@ -54,16 +55,22 @@ impl Cause for SlowJournal {
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
             shared::syncs(),
+            shared::victims_calls(shared::IS_SYNC),
             EvidenceQuery::new("The commits", COMMITS),
             shared::disks_periods("The device's load and latency"),
         ]
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { victim, mean, excess, place, .. } = case.phrases();
+        let Phrases { victim, place, .. } = case.phrases();
+        let figures = case.rows(shared::VICTIMS_CALLS).first().and_then(|row| {
+            let (mean, journal) = (time(row, "mean_ns")?, time(row, "mean_journal_ns")?);
+            Some(format!(" They took {mean} on average, and the commits {journal} of that."))
+        });
         format!(
-            "The syncs of {victim} took {mean} on average, and waited {excess} of that for \
-             journal commits on {place}, far longer than a commit's I/O usually takes."
+            "The syncs of {victim} waited for journal commits on {place}, far longer than a \
+             commit's I/O usually takes.{}",
+            figures.unwrap_or_default()
         )
     }
 

@@ -4,8 +4,9 @@
 //! <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-mq-sched.c#L389-L390>
 
 use crate::diagnosis::advice::{Advice, queue_state, set_queue_attribute, text};
-use crate::diagnosis::case::{Case, Phrases};
+use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::evidence::figures::waited;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::inputs::DiskWaits;
@@ -51,11 +52,7 @@ impl Cause for TooFewRequests {
     }
 
     fn summary(&self, case: &Case) -> String {
-        let Phrases { ios_took, place, excess, .. } = case.phrases();
-        format!(
-            "{ios_took} on {place}, and waited {excess} of that for a request, as all of the \
-             scheduler's were in the driver."
-        )
+        waited(case, "q2g_ns", "for a request, as all of the scheduler's were in the driver")
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {

@@ -1,10 +1,11 @@
 //! I/O that waited behind a flusher's writes.
 
 use super::queue_wait::QueueWait;
-use crate::diagnosis::advice::{Advice, command, limit_culprit, text, whole_pages};
-use crate::diagnosis::case::{Case, Phrases};
+use crate::diagnosis::advice::{Advice, Limit, command, limit_culprit, text, whole_pages};
+use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::episode::Episode;
+use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns};
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::DiskWaits;
@@ -50,18 +51,19 @@ impl Cause for WritebackBurst {
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
             shared::victims_periods("The victim's latency during the bursts and outside them"),
-            shared::shares(),
+            shared::shares(true),
             shared::dirtiers(),
             EvidenceQuery::new("The flushers' passes", PASSES),
         ]
     }
 
+    fn blocked_ns(&self, case: &Case) -> Option<f64> {
+        blocked_by_culprit_ns(case)
+    }
+
     fn summary(&self, case: &Case) -> String {
-        let Phrases { ios_took, place, excess, culprit, .. } = case.phrases();
-        format!(
-            "{ios_took} on {place}, and waited {excess} of that behind a flusher that was writing \
-             the data of {culprit}."
-        )
+        let culprit = case.phrases().whole_culprit;
+        behind(case, &format!("a flusher that was writing the data of {culprit}"))
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {
@@ -70,16 +72,28 @@ impl Cause for WritebackBurst {
                 "Lower vm.dirty_background_bytes, so that writeback starts earlier.",
             )];
         };
-        let start_earlier = vec![
-            text(format!(
-                "Start background writeback earlier. At the measured {}/s, this is a burst of a \
-                 tenth of a second:",
+        let (mut advice, start_bytes) = (Vec::new(), whole_pages(rate / 10.0));
+        if case.dirty_setting("dirty_background_bytes").is_none_or(|now| now > start_bytes as f64) {
+            advice.push(text(format!(
+                "Start background writeback earlier. At the measured {}/s, a steady writer's \
+                 bursts then last a tenth of a second:",
                 size(rate)
-            )),
-            command(format!("sysctl vm.dirty_background_bytes={}", whole_pages(rate / 10.0))),
-        ];
-        let limit = format!("wbps={}", whole_pages(rate / 2.0));
-        let pace = limit_culprit(case, "If the writer never pauses, pace it too", &limit);
-        [start_earlier, pace].concat()
+            )));
+            advice.push(command(format!("sysctl vm.dirty_background_bytes={start_bytes}")));
+        }
+        if !case.can_limit_writeback() {
+            advice
+                .push(text("Under cgroup v1 only the writer can pace its writeback, by syncing."));
+            return advice;
+        }
+        let figure = |column| case.figure(shared::DIRTIERS, column).unwrap_or(0.0);
+        let half = Limit {
+            op: "write",
+            bytes_per_s: rate / 2.0,
+            pieces_per_s: figure("disk_pieces_per_s") / 2.0,
+            pieces_per_io: figure("pieces") / figure("ios"),
+        };
+        let intro = "If the writer outruns the disk, hold it to half of what the disk wrote";
+        [advice, limit_culprit(case, intro, &[half])].concat()
     }
 }

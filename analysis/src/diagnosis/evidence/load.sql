@@ -1,7 +1,9 @@
-SELECT op, count(*) AS ios, sum(bytes) AS bytes,
-       CAST(count(*) * 1e9 / (max(ts_ns + {latency}) - min(ts_ns)) AS BIGINT) AS iops,
-       CAST(sum(bytes) * 1e9 / (max(ts_ns + {latency}) - min(ts_ns)) AS BIGINT) AS bytes_per_s,
-       round(sum({latency}) * 1.0 / (max(ts_ns + {latency}) - min(ts_ns)), 1) AS depth
-FROM io
-WHERE {scope} AND {culprit} AND op IN ('read', 'write') AND {latency} > 0 AND {during}
-GROUP BY op ORDER BY sum({latency}) DESC
+SELECT op, ios, pieces, bytes, CAST(ios * 1e9 / length_ns AS BIGINT) AS iops,
+       CAST(pieces * 1e9 / length_ns AS BIGINT) AS pieces_per_s, CAST(bytes * 1e9 / length_ns AS BIGINT) AS bytes_per_s,
+       round(total_ns * 1.0 / length_ns, 1) AS depth, total_ns / ios AS mean_ns
+FROM (SELECT op, count(*) AS ios, sum(splits + 1) AS pieces, sum(bytes) AS bytes, sum({latency}) AS total_ns,
+             greatest(max(max(ts_ns + {latency})) OVER () - min(min(ts_ns)) OVER () - {quiet_ns}, max(max({latency})) OVER ()) AS length_ns
+      FROM io
+      WHERE {scope} AND {culprit} AND op IN ('read', 'write') AND {latency} > 0 AND {during}
+      GROUP BY op)
+ORDER BY total_ns DESC

@@ -1,5 +1,6 @@
 //! The queries that bear a finding out.
 
+pub mod figures;
 mod placeholders;
 mod query;
 pub mod shared;

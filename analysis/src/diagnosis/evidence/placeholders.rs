@@ -1,8 +1,9 @@
 //! The placeholders that any evidence may use.
 
 use crate::diagnosis::case::Case;
-use crate::diagnosis::harm::Harm;
+use crate::diagnosis::profile::Class;
 use crate::diagnosis::scope::Scope;
+use crate::diagnosis::stretches::{EVIDENCE_NS, Stretch};
 use crate::model::filter::cgroup_condition;
 use crate::model::owner::sql::{Field, label};
 use crate::model::owner::{Owner, Relation};
@@ -10,14 +11,21 @@ use crate::model::recording::DiskName;
 use crate::model::recording::stack::Stacks;
 use crate::sql::{literal, timestamp};
 
-/// Evidence covers this much of an incident, and as much on either side, so that it stays quick.
-const EVIDENCE_NS: i64 = 60_000_000_000;
+const OF_TASK: [&str; 3] = ["cgroup", "comm", "pid"];
+const OF_AGGRESSOR: [&str; 3] = ["aggressor", "aggressor_comm", "aggressor_pid"];
 
 pub fn placeholders(case: &Case, stacks: &Stacks, window_ns: i64) -> Vec<(&'static str, String)> {
-    let (since_ns, until_ns) = period_shown(case);
-    let between = |since_ns, until_ns| {
-        format!("ts BETWEEN {} AND {}", timestamp(since_ns), timestamp(until_ns))
+    let exact = Vec::from_iter(case.stretches.iter().map(|one| (one.since_ns, one.until_ns)));
+    // Waits at a disk are judged by the window in which they began.
+    let is_by_window = case.incident.profile.class == Class::DiskDelay;
+    let in_windows = |&Stretch { since_ns, last_ns, until_ns }: &Stretch| {
+        let last_ns = if is_by_window { last_ns } else { until_ns };
+        let floor = |ns: i64| ns - ns.rem_euclid(window_ns);
+        (floor(since_ns), floor(last_ns) + window_ns - 1)
     };
+    let windows = Vec::from_iter(case.stretches.iter().map(in_windows));
+    let (since_ns, until_ns) = (exact[0].0, exact[exact.len() - 1].1);
+    let quiet_ns: i64 = exact.windows(2).map(|pair| pair[1].0 - pair[0].1).sum();
     let host = format!("host = {}", literal(case.scope.host()));
     let scope = match case.scope {
         Scope::Disk(name) | Scope::FileSystem(name) => {
@@ -33,37 +41,43 @@ pub fn placeholders(case: &Case, stacks: &Stacks, window_ns: i64) -> Vec<(&'stat
     let [comm, pid] = [Field::Comm, Field::Pid].map(label);
     let (victim, of_io) = (&case.victim, ["cgroup", &comm, &pid]);
     let culprit = case.incident.suspect.culprit.as_ref().unwrap_or(victim);
+    let blamed = case.incident.suspect.culprit.as_ref().filter(|owner| owner.is_known());
     vec![
         // The edges of the worst episode, and conditions on `ts`.
         ("since", format!("TIMESTAMPTZ {}", timestamp(since_ns))),
         ("until", format!("TIMESTAMPTZ {}", timestamp(until_ns))),
-        ("during", between(since_ns, until_ns)),
-        ("windows", between(since_ns - since_ns.rem_euclid(window_ns), until_ns)),
+        ("during", within(&exact)),
+        ("windows", within(&windows)),
+        // The time between its stretches.
+        ("quiet_ns", quiet_ns.to_string()),
         ("around", between(since_ns - EVIDENCE_NS, until_ns + EVIDENCE_NS)),
         ("whole", between(case.all.since_ns, case.all.until_ns)),
         // Conditions on the place. The stack is the scope with whatever rests on it.
         ("host", host),
         ("scope", scope),
         ("stack", stack),
-        // Conditions on the owner in `io`, and on the victim in `blame`.
+        // Conditions on the owner in `io`, on the task in `vfs` and `throttle`, and in `blame`.
         ("victim", is_owner(victim, of_io)),
         ("victim_cgroup", is_owner(&victim.at(Relation::Cgroup), of_io)),
         ("culprit", is_owner(culprit, of_io)),
+        ("task", is_owner(victim, OF_TASK)),
+        ("culprit_task", is_owner(culprit, OF_TASK)),
+        ("blame_culprit", blamed.map_or("false".into(), |owner| is_owner(owner, OF_AGGRESSOR))),
         ("blame_victim", is_owner(victim, ["victim", "victim_comm", "victim_pid"])),
         // The column of `io` that holds the longest stage measured.
         ("latency", case.recording.whole_stage().column().to_owned()),
     ]
 }
 
-/// The worst episode or, of a long one, the part around its peak.
-fn period_shown(case: &Case) -> (i64, i64) {
-    let Harm { mut since_ns, mut until_ns, .. } = case.worst;
-    if until_ns - since_ns > EVIDENCE_NS {
-        let peak = case.incident.worst_episode().iter().max_by_key(|harm| harm.excess_ns as i64);
-        since_ns = since_ns.max(peak.map_or(since_ns, |harm| harm.since_ns) - EVIDENCE_NS / 2);
-        until_ns = until_ns.min(since_ns + EVIDENCE_NS);
-    }
-    (since_ns, until_ns)
+/// A condition on `ts`. The outer bounds spare reading the segments beyond them.
+fn within(periods: &[(i64, i64)]) -> String {
+    let whole = between(periods[0].0, periods[periods.len() - 1].1);
+    let each = Vec::from_iter(periods.iter().map(|&(start_ns, end_ns)| between(start_ns, end_ns)));
+    if each.len() == 1 { whole } else { format!("{whole} AND ({})", each.join(" OR ")) }
+}
+
+fn between(since_ns: i64, until_ns: i64) -> String {
+    format!("ts BETWEEN {} AND {}", timestamp(since_ns), timestamp(until_ns))
 }
 
 /// The disk and all that rests on it, as a list in SQL.

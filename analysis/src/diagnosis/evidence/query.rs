@@ -7,11 +7,12 @@ pub struct EvidenceQuery {
     /// SQL with the placeholders that every finding has, and any of its own.
     pub template: &'static str,
     own_values: Vec<(&'static str, String)>,
+    aliases: Vec<(&'static str, &'static str)>,
 }
 
 impl EvidenceQuery {
     pub fn new(caption: &'static str, template: &'static str) -> Self {
-        Self { caption, template, own_values: Vec::new() }
+        Self { caption, template, own_values: Vec::new(), aliases: Vec::new() }
     }
 
     /// Gives a placeholder its SQL.
@@ -20,9 +21,19 @@ impl EvidenceQuery {
         self
     }
 
+    /// Gives a placeholder the SQL of one that every finding has.
+    pub fn alias(mut self, placeholder: &'static str, shared: &'static str) -> Self {
+        self.aliases.insert(0, (placeholder, shared));
+        self
+    }
+
     pub fn sql(&self, shared_values: &[(&'static str, String)]) -> String {
         let values = self.own_values.iter().chain(shared_values);
-        let values: Vec<_> = values.map(|(name, value)| (*name, value.as_str())).collect();
+        let mut values: Vec<_> = values.map(|(name, value)| (*name, value.as_str())).collect();
+        for (alias, shared) in &self.aliases {
+            let found = values.iter().find(|(name, _)| name == shared);
+            values.extend(found.map(|&(_, value)| (*alias, value)));
+        }
         fill(self.template, &values).trim_end().to_owned()
     }
 }

@@ -7,7 +7,13 @@ pub const CALLS: &str = include_str!("calls.sql");
 pub const DEPTH: &str = include_str!("depth.sql");
 pub const DIRTIERS: &str = include_str!("dirtiers.sql");
 pub const LOAD: &str = include_str!("load.sql");
+pub const PERIODS: &str = include_str!("periods.sql");
+pub const SHARES: &str = include_str!("shares.sql");
 pub const THROTTLES: &str = include_str!("throttles.sql");
+pub const VICTIMS_CALLS: &str = include_str!("victims_calls.sql");
+
+/// A condition on `vfs`.
+pub const IS_SYNC: &str = "(op LIKE '%sync%' OR journal_ns > 0)";
 
 /// The device's make and settings.
 pub fn device(caption: &'static str) -> EvidenceQuery {
@@ -16,7 +22,7 @@ pub fn device(caption: &'static str) -> EvidenceQuery {
 
 /// The victim's I/O before, during and after.
 pub fn victims_periods(caption: &'static str) -> EvidenceQuery {
-    EvidenceQuery::new(caption, include_str!("periods.sql"))
+    EvidenceQuery::new(caption, PERIODS)
 }
 
 /// The same for everyone's.
@@ -24,8 +30,9 @@ pub fn disks_periods(caption: &'static str) -> EvidenceQuery {
     victims_periods(caption).with("victim", "true")
 }
 
-pub fn shares() -> EvidenceQuery {
-    EvidenceQuery::new("Whose requests it waited for", include_str!("shares.sql"))
+/// `is_writeback` says which of the culprit's requests are to blame.
+pub fn shares(is_writeback: bool) -> EvidenceQuery {
+    EvidenceQuery::new("Whose requests it waited for", SHARES).with("is_writeback", is_writeback)
 }
 
 /// The rates of the culprit's I/O or, without a culprit, of the victim's.
@@ -37,14 +44,17 @@ pub fn dirtiers() -> EvidenceQuery {
     EvidenceQuery::new("Whose data was written", DIRTIERS)
 }
 
-/// The rows of `throttle` of that kind.
+/// The rows of `throttle` of that kind, with the victim's first.
 pub fn throttles(caption: &'static str, kind: &str) -> EvidenceQuery {
-    EvidenceQuery::new(caption, THROTTLES).with("kind", literal(kind))
+    EvidenceQuery::new(caption, THROTTLES).with("kind", literal(kind)).alias("chosen", "task")
 }
 
 /// Who a throttle of the block layer held, and what it let through.
 pub fn holds(kind: &str) -> Vec<EvidenceQuery> {
-    vec![throttles("Who was held", kind), load("What was let through")]
+    vec![
+        throttles("Who was held", kind).alias("chosen", "culprit_task"),
+        load("What was let through"),
+    ]
 }
 
 /// The rows of `vfs` that meet the condition.
@@ -52,15 +62,20 @@ pub fn calls(caption: &'static str, condition: &str) -> EvidenceQuery {
     EvidenceQuery::new(caption, CALLS).with("calls", condition)
 }
 
+/// The victim's among them, together.
+pub fn victims_calls(condition: &str) -> EvidenceQuery {
+    EvidenceQuery::new("The victim's, together", VICTIMS_CALLS).with("calls", condition)
+}
+
 pub fn syncs() -> EvidenceQuery {
-    calls("The syncs that waited", "(op LIKE '%sync%' OR journal_ns > 0)")
+    calls("The syncs that waited", IS_SYNC)
 }
 
 /// Where the victim's time went, and how full the queue was.
 pub fn queue() -> Vec<EvidenceQuery> {
     vec![
         victims_periods("The victim's time before the driver (q2d) and in it"),
-        shares(),
+        shares(false),
         EvidenceQuery::new("Requests in the driver", DEPTH),
         device("The queue's settings"),
     ]

@@ -1,5 +1,8 @@
-SELECT kind, device, cgroup, comm, count(*) AS waits, sum(coalesce(dur_ns, open_ns)) AS total_ns,
-       max(coalesce(dur_ns, open_ns)) AS max_ns, max(dirty_bytes) AS dirty_bytes, max(limit_bytes) AS limit_bytes
-FROM throttle
-WHERE {host} AND kind = {kind} AND {during}
-GROUP BY 1, 2, 3, 4 ORDER BY total_ns DESC NULLS LAST, waits DESC, 2, 3, 4 LIMIT 5
+SELECT kind, device, cgroup, CASE WHEN min(comm) = max(comm) THEN min(comm) END AS comm,
+       nullif(is_chosen, false) AS is_victim, count(*) AS waits, sum(length_ns) AS total_ns,
+       CAST(avg(length_ns) AS BIGINT) AS mean_ns, max(length_ns) AS max_ns,
+       max(dirty_bytes) AS dirty_bytes, max(limit_bytes) AS limit_bytes
+FROM (SELECT *, coalesce(dur_ns, open_ns) AS length_ns, coalesce({chosen}, false) AS is_chosen
+      FROM throttle WHERE {host} AND kind = {kind} AND {during})
+GROUP BY kind, device, cgroup, is_chosen, CASE WHEN NOT is_chosen THEN comm END
+ORDER BY is_chosen DESC, total_ns DESC NULLS LAST, waits DESC, 2, 3, 4 LIMIT 5

@@ -48,15 +48,19 @@ impl Call<'_> {
     /// That much of the call as a harm. Its thread's time is then counted, so a call is taken only
     /// once.
     pub fn take(&mut self, wait_ns: i64) -> Harm {
-        let (row, since_ns) = (&self.context.row, self.since_ns);
-        let thread = self.counted.entry(row.tid).or_default();
-        let new_ns = thread.add(since_ns, since_ns + self.length_ns);
+        let thread = self.counted.entry(self.context.row.tid).or_default();
+        let new_ns = thread.add(self.since_ns, self.since_ns + self.length_ns);
+        Harm { blocked_ns: wait_ns.min(new_ns) as f64, ..self.harm(wait_ns) }
+    }
+
+    /// The same, without counting the time.
+    pub fn harm(&self, wait_ns: i64) -> Harm {
         Harm {
-            file: row.file.clone(),
-            blocked_ns: wait_ns.min(new_ns) as f64,
+            file: self.context.row.file.clone(),
+            blocked_ns: wait_ns as f64,
             lost_ns: wait_ns as f64,
             excess_ns: wait_ns as f64,
-            ..Harm::of_wait(Owner::of(self.context), since_ns, self.length_ns)
+            ..Harm::of_wait(Owner::of(self.context), self.since_ns, self.length_ns)
         }
     }
 }
@@ -83,10 +87,7 @@ pub fn each_call(
         let context = names.context(call.context as u32);
         let since_ns = call.ts_ns + names.wall_drift_ns;
         let length_ns = call.dur_ns.or(call.open_ns).unwrap_or(0);
-        if context.is_of_recorder()
-            || context.is_syncfs()
-            || !period.touches(since_ns, since_ns + length_ns)
-        {
+        if context.is_of_recorder() || !period.touches(since_ns, since_ns + length_ns) {
             continue;
         }
         let long_wait_ns = *long_waits_ns.entry(&context.device).or_insert_with(|| {

@@ -53,6 +53,7 @@ impl DiskWaits<'_> {
             lost_ns: part * waits.latency_ns.min(waits.until_ns - waits.since_ns) as f64,
             count: waits.ios as f64,
             total_ns: waits.latency_ns as f64,
+            reads_ns: waits.reads_ns as f64,
             excess_ns,
             ..Harm::default()
         }

@@ -101,6 +101,7 @@ impl TableRow for BlameRow {
     const MEANING: &'static str = "The share of one owner's waiting at a disk that is charged to another. A wait is \
         an I/O's time before the driver, and its time in the driver beyond what is usual.";
     const IS_CARRIED: bool = true;
+    const HOLDS_SEGMENT: bool = true;
     const SUBJECTS: &'static [&'static str] = &[subject::BLOCK, subject::OWNERS];
     const PREFILTERED_BY: &'static [&'static str] =
         &["host", "device", "victim", "victim_pid", "victim_comm"];

@@ -74,9 +74,9 @@ impl TableRow for EventRow {
         /// The I/O's cgroup.
         cgroup: Text = context().cgroup(),
         /// For A, the device or partition that the I/O came from.
-        source_device: Text = names.device(row.event.source).map(|device| device.device.as_str()),
+        source_device: Text = names.device(row.remapped_from()).map(|device| device.device.as_str()),
         /// That device's number.
-        source_number: Integer = (row.event.source != 0).then_some(row.event.source.into()),
+        source_number: Integer = (row.remapped_from() != 0).then_some(row.remapped_from().into()),
         /// For A, the sector there.
         source_sector: Integer = match row.event.action {
             Action::Remap => row.event.value,

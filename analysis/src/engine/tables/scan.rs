@@ -51,6 +51,8 @@ pub trait TableRow: Sized + Send + Sync + 'static {
     const ORDER: &'static [&'static str] = &[];
     /// Whether a row that began before its segment was among the I/Os and calls open at its start.
     const IS_CARRIED: bool = false;
+    /// Whether it holds a whole segment in memory to make its rows.
+    const HOLDS_SEGMENT: bool = false;
     /// The columns on which conditions let it spare work, through [`Reading::prefilter`].
     const PREFILTERED_BY: &'static [&'static str] = &[];
     /// What must have been recorded for the table to be whole.
@@ -158,6 +160,10 @@ impl<R: TableRow> TableProvider for Scan<R> {
             false => Vec::new(),
         };
         let count = session.config().target_partitions().min(units.len().max(groups.len())).max(1);
+        let count = match R::HOLDS_SEGMENT {
+            true => count.min(recording.fitting_in_memory(units.iter().copied())),
+            false => count,
+        };
         let prefilter = Prefilter::new(filters, &self.schema, R::PREFILTERED_BY, session);
         let partition = |first| -> Arc<dyn PartitionStream> {
             Arc::new(Partition::<R> {

@@ -12,10 +12,10 @@ use datafusion::common::{DataFusionError, Result};
 use datafusion::datasource::MemTable;
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use iorec_schema::rows::{Summary, Trigger};
+use iorec_schema::rows::{Summary, Trigger, loss_source};
 use iorec_schema::table::Row;
 use iorec_segment::{ReadError, read_standalone};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::column::{self, ColumnDoc};
 use super::doc::TableDoc;
@@ -41,6 +41,23 @@ pub fn triggers() -> TableDoc {
         "triggers",
         "Why a snapshot was taken: from the start of what fired until it did.",
     )
+}
+
+/// Whether the row is a trigger for a stuck I/O that was open while completions were lost. The
+/// recorder may learn of those only after it has fired.
+fn may_rest_on_a_loss(row: &Value, recording: &Recording) -> bool {
+    let is_stuck =
+        row["rule"].as_str().is_some_and(|rule| rule.to_lowercase().starts_with("stuck"));
+    let [start_ns, end_ns] = ["start_ts_ns", "end_ts_ns"].map(|name| row[name].as_i64());
+    is_stuck
+        && recording.losses().any(|(segment, loss)| {
+            let is_of_ends =
+                loss.source == loss_source::UNEXPLAINED || loss.kind.ends_with("_complete");
+            is_of_ends
+                && row["host"] == segment.host()
+                && Some(loss.start_ts_ns) <= end_ns
+                && Some(loss.end_ts_ns) >= start_ns
+        })
 }
 
 pub struct Standalone<R> {
@@ -89,6 +106,10 @@ impl<R: Row + Send + Sync + 'static> Standalone<R> {
                 .map(|name| row[name].as_i64().unwrap_or(0));
             (row["ts"], row["ts_ns"]) = (start_ns.saturating_add(drift_ns).into(), start_ns.into());
             row["dur_ns"] = end_ns.saturating_sub(start_ns).into();
+            if may_rest_on_a_loss(&row, &self.recording) {
+                let detail = row["detail"].as_str().unwrap_or_default();
+                row["detail"] = format!("{detail}; its completion may have been lost").into();
+            }
             row
         };
         let rows: Vec<_> = rows.iter().map(as_interval).collect();
@@ -124,5 +145,60 @@ impl<R: Row + Send + Sync + 'static> TableProvider for Standalone<R> {
         MemTable::try_new(self.schema(), vec![batches])?
             .scan(session, projection, filters, limit)
             .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use iorec_schema::layout::SegmentName;
+    use iorec_schema::rows::{Device, Segment};
+    use iorec_tracker::{Namer, RunWriter};
+
+    use super::*;
+    use crate::engine::Engine;
+    use crate::environment::Environment;
+    use crate::model::recording::Source;
+
+    struct NoNames;
+
+    impl Namer for NoNames {
+        fn operation(&self, _: u32) -> (String, i64) {
+            Default::default()
+        }
+
+        fn cgroup(&self, _: u32) -> Option<String> {
+            None
+        }
+
+        fn device(&mut self, number: u32) -> Device {
+            Device::unnamed(number)
+        }
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_trigger_for_stuck_io_says_if_completions_were_lost_meanwhile() {
+        let (folder, host) = (tempfile::tempdir().unwrap(), "synthetic".to_owned());
+        let first = Segment { host: host.clone(), run: "run".into(), ..Segment::default() };
+        let mut writer = RunWriter::new(folder.path(), first, NoNames);
+        writer.count_loss(loss_source::UNEXPLAINED, "completion", (10, 40), 1);
+        writer.seal(100).unwrap();
+        let trigger = |(rule, start_ts_ns): (&str, i64)| Trigger {
+            host: host.clone(),
+            start_ts_ns,
+            end_ts_ns: start_ts_ns + 10,
+            rule: rule.into(),
+            detail: Some("late".into()),
+            ..Trigger::default()
+        };
+        let triggers = [("stuck=5s", 10), ("latency=1s", 11), ("stuck=5s", 50)].map(trigger);
+        let name = SegmentName::new(0, 100, "run", 0);
+        iorec_segment::write_standalone(folder.path(), &name, &triggers).unwrap();
+
+        let engine =
+            Engine::open(&Source::whole(folder.path()), &Environment::for_tests()).unwrap();
+        let answer = engine.answer("SELECT detail FROM triggers ORDER BY ts_ns").await.unwrap();
+        let details =
+            Vec::from_iter(answer.rows().unwrap().iter().map(|row| row["detail"].clone()));
+        assert_eq!(details, ["late; its completion may have been lost", "late", "late"]);
     }
 }

@@ -76,6 +76,11 @@ impl<S: Sink + Default> Pairer<'_, S> {
             q2q_ns = q2q_ns
                 .or(previous_ns.filter(|&ns| ns > self.gap_until_ns).map(|ns| self.now_ns - ns));
         }
+        if event.peer != 0 {
+            let parent = self.open_bio(event.peer);
+            let bio = &mut self.slots[slot].bio;
+            (bio.parent, bio.source) = (parent, event.source);
+        }
         let bio = &mut self.slots[slot].bio;
         (bio.queue_ns, bio.q2q_ns, bio.queued, bio.is_announced) =
             (Some(self.now_ns), q2q_ns, extent, false);

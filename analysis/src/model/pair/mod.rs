@@ -26,7 +26,7 @@ use crate::model::recording::names::Names;
 
 /// Raise this whenever the same segments would give other values in a column of `io`, so that
 /// queries pair an older export again. `query/tests/promises/pairing.rs` fails until it is raised.
-pub const PAIRING_VERSION: u32 = 1;
+pub const PAIRING_VERSION: u32 = 2;
 
 /// Pairs one segment. `deliver` is offered the sink after each row group and at the end.
 pub fn pair_segment<S: Sink + Default>(

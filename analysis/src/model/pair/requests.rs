@@ -339,6 +339,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
             depth: request.depth.filter(|_| outcome != Outcome::EventsMissing),
             ios,
             requeues: request.requeues,
+            is_requeued: request.is_requeued,
             outcome,
             error: request
                 .error

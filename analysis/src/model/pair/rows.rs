@@ -1,6 +1,6 @@
 //! What pairing produces. Times are on the run's steady clock.
 
-use iorec_schema::event::{Event, Extent};
+use iorec_schema::event::{Action, Event, Extent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -85,6 +85,8 @@ pub struct RequestRow {
     pub depth: Option<i64>,
     pub ios: u32,
     pub requeues: u32,
+    /// It has been taken back since its last dispatch.
+    pub is_requeued: bool,
     pub outcome: Outcome,
     pub error: Option<i64>,
 }
@@ -98,6 +100,13 @@ pub struct EventRow {
     pub is_empty_flush: bool,
     pub io_id: Option<i64>,
     pub request_id: Option<i64>,
+}
+
+impl EventRow {
+    /// For a remap, the device that it came from. Otherwise zero.
+    pub fn remapped_from(&self) -> u32 {
+        if self.event.action == Action::Queue { 0 } else { self.event.source }
+    }
 }
 
 /// Takes the rows of one table and lets the others go.

@@ -112,6 +112,11 @@ impl Archive {
                 content.consume(length);
             }
         }
+        if written_bytes == 0 {
+            let why = "it is a tar archive with none of a recording's files; if it holds a capture, \
+                       unpack it first with `tar -xf`";
+            return Err(Error::Empty { path: path.to_owned(), why: why.into() });
+        }
         Ok(())
     }
 

@@ -28,11 +28,6 @@ impl Location {
         if let Some((archive, _)) = Archive::named(path).filter(|_| path.is_file()) {
             let folder = environment.scratch.folder()?;
             archive.unpack(path, &folder)?;
-            if folder.read_dir().is_ok_and(|mut files| files.next().is_none()) {
-                let why = "it is a tar archive with none of iorec's files; \
-                           if it holds a capture, unpack it with `tar -xf` first";
-                return Err(Error::Empty { path: path.to_owned(), why: why.into() });
-            }
             return Ok(Self::in_scratch(folder.to_path_buf(), folder));
         }
         let url = path.to_str().filter(|text| text.starts_with(iorec_remote::SCHEME));

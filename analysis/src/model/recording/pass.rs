@@ -2,15 +2,43 @@
 
 use std::sync::mpsc::sync_channel;
 
+use iorec_schema::activity::{FileCall, Throttle};
+use iorec_schema::table::Row;
 use iorec_segment::ReadError;
 
 use super::{Recording, WorkUnit};
+use crate::error::Error;
 use crate::warning::Warning;
 
-/// Each holds a whole segment's I/Os in memory.
 const MAX_THREADS: usize = 8;
+/// What it takes to hold a whole segment, as measured: for each of its events, and for each byte
+/// of its files of calls and throttles. The largest segment fits the default memory.
+const BYTES_PER_EVENT: u64 = 120;
+const BYTES_PER_FILE_BYTE: u64 = 30;
+
+fn bytes_to_hold(unit: &WorkUnit) -> u64 {
+    let files = &unit.segment.files;
+    let above = files.bytes_of(FileCall::TABLE).saturating_add(files.bytes_of(Throttle::TABLE));
+    let events = (files.marker.block_rows as u64).saturating_mul(BYTES_PER_EVENT);
+    events.max(above.saturating_mul(BYTES_PER_FILE_BYTE))
+}
 
 impl Recording {
+    /// Fails if even one of these segments is too large to hold.
+    pub(crate) fn require_memory_for(&self, units: &[WorkUnit]) -> Result<(), Error> {
+        let needed = units.iter().map(bytes_to_hold).max().unwrap_or(0);
+        match self.environment.memory_bytes {
+            allowed if needed > allowed => Err(Error::SegmentBeyondMemory { needed, allowed }),
+            _ => Ok(()),
+        }
+    }
+
+    /// How many of these segments can be held at once.
+    pub(crate) fn fitting_in_memory<'a>(&self, units: impl Iterator<Item = &'a WorkUnit>) -> usize {
+        let largest = units.map(bytes_to_hold).max().unwrap_or(0).max(1);
+        (self.environment.memory_bytes / largest).clamp(1, MAX_THREADS as u64) as usize
+    }
+
     /// Hands each segment's result to `fold`, in order, so that the outcome never varies.
     pub(crate) fn each_unit<T: Send>(
         &self,
@@ -19,7 +47,7 @@ impl Recording {
         mut fold: impl FnMut(T),
     ) -> Result<(), ReadError> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = threads.min(MAX_THREADS).min(units.len());
+        let threads = threads.min(self.fitting_in_memory(units.iter())).min(units.len());
         std::thread::scope(|scope| {
             let spawn = |first| {
                 let ((sender, receiver), work) = (sync_channel(1), &work);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use iorec_schema::rows::{Device, Segment as Marker};
+use iorec_schema::rows::{Device, Loss, Segment as Marker};
 use jiff::tz::TimeZone;
 
 use super::{Recording, Segment, WorkUnit};
@@ -25,6 +25,7 @@ impl Recording {
             self.units.iter().filter_map(|unit| missing_after(unit, self, zone)).collect(),
             lite(self),
             losses(self, zone),
+            missing_cpus(self),
             concurrent_recorders(self),
             reused_names(self),
             earlier_io(self, zone),
@@ -78,7 +79,7 @@ fn missing_after(unit: &WorkUnit, recording: &Recording, zone: &TimeZone) -> Opt
 
 fn losses(recording: &Recording, zone: &TimeZone) -> Vec<Warning> {
     let mut totals = BTreeMap::new();
-    for (segment, loss) in recording.losses() {
+    for (segment, loss) in recording.losses().filter(|(_, loss)| loss.kind != Loss::OF_WHOLE_CPU) {
         let drift_ns = segment.files.marker.wall_drift_ns;
         let (events, effects, start_ns, end_ns) = totals
             .entry((segment.host(), loss.source.as_str()))
@@ -100,6 +101,11 @@ fn losses(recording: &Recording, zone: &TimeZone) -> Vec<Warning> {
             }
         });
     warnings.collect()
+}
+
+fn missing_cpus(recording: &Recording) -> Vec<Warning> {
+    let missing = recording.losses().filter(|(_, loss)| loss.kind == Loss::OF_WHOLE_CPU);
+    missing.map(|(segment, _)| Warning::MissingCpu { host: segment.host().to_owned() }).collect()
 }
 
 /// Two recorders that ran at once on a host saw the same I/Os.

@@ -6,7 +6,8 @@
  * @typedef {{columns: string[], cells: string[][]}} Table
  * @typedef {{cause: string, host: string | null, device: string | null, culprit: string | null,
  *   victim: string | null, since_ms: Measure, until_ms: Measure, blocked_ns: Measure, summary: string,
- *   advice: string, evidence: (Table & {text: string, sql: string})[]}} Finding
+ *   other_victims: number, episodes: number, advice: string,
+ *   evidence: (Table & {text: string, sql: string})[]}} Finding
  * @typedef {"ios" | "bytes" | "p50_ns" | "p99_ns" | "max_ns" | "request_ns" | "queue_ns" | "device_ns"
  *   | "other_ns"} Field
  * @typedef {{name: string, bin: number[], busy_ns: Measure[]}} Lane
@@ -100,6 +101,7 @@ const CAUSES = new Map(Object.entries({
   misaligned: "Misaligned I/O",
   io_errors: "I/O errors",
   stuck_io: "Stuck I/O",
+  unexplained_stall: "Stall of unknown cause",
 }));
 
 /** @param {Finding} finding */

@@ -41,7 +41,9 @@ function findingCard(finding, index, zoomButton) {
   const facts = Object.entries({
     Culprit: finding.culprit,
     Victim: finding.victim,
+    "Other victims": finding.other_victims ? String(finding.other_victims) : null,
     Period: since_ms === null ? null : `${period(since_ms, until_ms ?? since_ms)} ${report.zone}`,
+    Episodes: finding.episodes > 1 ? String(finding.episodes) : null,
     Blocked: blocked_ns === null ? null : duration(blocked_ns),
   }).map(([name, value]) => value && element("div", "", element("dt", "", name), element("dd", "", value)));
   const evidence = finding.evidence.map((item) => {

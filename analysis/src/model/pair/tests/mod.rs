@@ -61,7 +61,8 @@ fn record(records: &[RingSlot], segment_records: usize, faults: Faults) -> TempD
     let time = |index: usize| records[index].ts_ns as i64;
     let seal = |writer: &mut RunWriter<_>, end_ns| {
         if faults.are_skips {
-            writer.count_loss(loss_source::PROBE_SKIPPED, "any", (0, end_ns), records.len() as i64);
+            let (probe, runs) = ("block_rq_complete", records.len() as i64);
+            writer.count_loss(loss_source::PROBE_SKIPPED, probe, (0, end_ns), runs);
         }
         writer.seal(end_ns).unwrap();
     };

@@ -1,10 +1,15 @@
 //! Stages each incident afresh, and checks that the first finding names what was planted.
 //! Run it with `make incidents`.
 
+mod advice;
+
 use std::path::Path;
 use std::process::ExitCode;
 
-use iorec_tests::{Check, LINUX_6_1, LINUX_6_12, Recording, Scenario, assert_on_time, check};
+use iorec_compat::assert_summary_is_in_evidence;
+use iorec_tests::{
+    Check, GUESTS, LINUX_6_1, LINUX_6_12, Recording, Scenario, assert_on_time, check, note,
+};
 use serde_json::Value;
 
 /// How many incidents one run stages. Any more take turns.
@@ -22,17 +27,23 @@ fn main() -> ExitCode {
         check!(the_root_is_the_finding, "roots").in_turn_on(&[LINUX_6_12]),
         check!(innocent_neighbour, "innocent_neighbour").in_turn_on(&[LINUX_6_1]),
         incident("slow_device", "slow_device", "sda"),
-        incident("queue_wait", "queue_wait", "nullb0"),
-        incident("noisy_neighbour", "noisy_neighbour", "/backup.service"),
-        incident("cgroup_limit", "cgroup_limit", "/report.service"),
-        incident("dirty_throttle", "dirty_throttle", "/import.service"),
-        incident("writeback_burst", "writeback_burst", "/import.service"),
+        taken(incident("writeback_burst", "writeback_burst", "/import.service"), advice::flusher),
+        taken(incident("bulk_writer", "noisy_neighbour", "/import.service"), advice::bulk_writer)
+            .in_turn_on(GUESTS),
+        taken(incident("noisy_neighbour", "noisy_neighbour", "/backup.service"), advice::backup),
+        taken(incident("queue_wait", "queue_wait", "nullb0"), advice::queue),
+        taken(incident("idling_scheduler", "queue_wait", "nullb0"), advice::queue),
+        taken(incident("cgroup_limit", "cgroup_limit", "/report.service"), advice::limit),
+        taken(incident("dirty_throttle", "dirty_throttle", "/import.service"), advice::dirty_pages),
+        check!(discards_behind_their_siblings, "trim").in_turn_on(&[LINUX_6_1]),
         incident("slow_flush", "slow_flush", "dm-0"),
         incident("cache_miss", "cache_miss", "/srv/table"),
         incident("filesystem_wait", "filesystem_wait", "/srv/log"),
         incident("misaligned", "misaligned", "sda"),
         incident("io_errors", "io_errors", "nullb0"),
         incident("stuck_io", "stuck_io", "dm-0"),
+        incident("unexplained_stall", "unexplained_stall", "unknown"),
+        control("long_queue"),
         control("healthy_idle"),
         control("healthy_busy"),
         control("other_disk"),
@@ -49,6 +60,20 @@ fn incident(script: &'static str, cause: &'static str, culprit: &'static str) ->
         assert_first(&scenario.recording(script), cause, culprit);
     };
     Check::new(script, script, verify).in_turn_on(&[LINUX_6_1])
+}
+
+/// Stages the incident again after the commands in its first finding's advice.
+fn taken(incident: Check, compare: fn(&Scenario, &Scenario)) -> Check {
+    let script = incident.script();
+    let commands = move |scenario: &Scenario| {
+        let first = findings(&scenario.recording(script)).remove(0);
+        let lines = first["advice"].as_str().unwrap().lines();
+        let commands = Vec::from_iter(lines.filter_map(|line| line.strip_prefix("  ")));
+        assert!(!commands.is_empty(), "{first:#}");
+        note(&commands.join("; "));
+        commands.join("\n")
+    };
+    incident.and_again(commands, compare)
 }
 
 /// Like an incident, but nothing is wrong.
@@ -79,7 +104,9 @@ fn assert_every_script_is_staged(checks: &[Check]) {
 fn findings(recording: &Recording) -> Vec<Value> {
     let output = recording.run("diagnose", &["--format", "json"]);
     let mut diagnosis: Value = serde_json::from_slice(&output.stdout).unwrap();
-    serde_json::from_value(diagnosis["findings"].take()).unwrap()
+    let findings: Vec<Value> = serde_json::from_value(diagnosis["findings"].take()).unwrap();
+    findings.iter().for_each(assert_summary_is_in_evidence);
+    findings
 }
 
 #[track_caller]
@@ -94,6 +121,17 @@ fn assert_first(recording: &Recording, cause: &str, culprit: &str) -> Vec<Value>
 fn innocent_neighbour(scenario: &Scenario) {
     let findings = assert_first(&scenario.recording("innocent_neighbour"), "slow_device", "dm-0");
     assert!(findings.iter().all(|finding| finding["cause"] != "noisy_neighbour"));
+}
+
+fn discards_behind_their_siblings(scenario: &Scenario) {
+    let recording = scenario.recording("trim");
+    assert!(recording.count("io WHERE op = 'discard' AND q2d_ns > 2e9") > 0);
+    for finding in findings(&recording) {
+        assert!(
+            finding["cause"] != "stuck_io" && finding["victim"] != "/fstrim.service",
+            "{finding:#}"
+        );
+    }
 }
 
 fn neighbours_of_other_kinds(scenario: &Scenario) {

@@ -1,0 +1,80 @@
+//! Says so, before anything else, when a finding rests on a load that is only partly known.
+
+use iorec_schema::rows::{Loss, words};
+
+use super::advice::{Advice, text};
+use super::case::Case;
+use super::cause::Cause;
+use super::evidence::EvidenceQuery;
+use super::thresholds::INCOMPLETE_ONE_IN;
+use crate::model::recording::Segment;
+
+const INCOMPLETE: &str = "\
+SELECT count(*) AS ios, count(missing) AS incomplete,
+       round(100.0 * count(missing) / count(*), 1) AS incomplete_pct
+FROM io
+WHERE {scope} AND {windows}
+HAVING count(missing) * {one_in} >= count(*) AND count(*) > 0";
+
+/// Only where events were lost, which spares most findings the query.
+pub fn evidence(case: &Case, cause: &dyn Cause) -> Option<EvidenceQuery> {
+    let query = EvidenceQuery::new("The I/Os that miss events", INCOMPLETE);
+    (cause.rests_on_load() && losses(case).next().is_some())
+        .then(|| query.with("one_in", INCOMPLETE_ONE_IN))
+}
+
+pub fn sentence(case: &Case, cause: &dyn Cause) -> Option<String> {
+    let (why, place) = (reason(case, cause)?, case.phrases().place);
+    Some(format!("This may be wrong, as the load on {place} is not fully known: {why}."))
+}
+
+pub fn advice(case: &Case, cause: &dyn Cause) -> Option<Advice> {
+    reason(case, cause)
+        .map(|_| text("Before you act on this, record all of the disk's I/O, without loss."))
+}
+
+fn reason(case: &Case, cause: &dyn Cause) -> Option<String> {
+    if !cause.rests_on_load() {
+        return None;
+    }
+    if let Some(percent) = case.figure(INCOMPLETE, "incomplete_pct") {
+        return Some(format!("{percent:.1}% of its I/Os miss events"));
+    }
+    if losses(case).any(|loss| loss.kind == Loss::OF_WHOLE_CPU) {
+        return Some("the capture lacks the events of a CPU".into());
+    }
+    segments(case).find_map(|segment| {
+        let cgroup = segment.files.marker.cgroup_filter.as_deref().filter(|&path| path != "/");
+        let cgroup = cgroup.map(|path| format!("only the I/O of {path} was recorded"));
+        cgroup.or(has_only_partitions(segment, case.scope.name())
+            .then(|| "it was recorded by partition, and not as a whole".into()))
+    })
+}
+
+/// Whether the recorder was asked for partitions of the disk, or volumes on them, and not for it.
+fn has_only_partitions(segment: &Segment, disk: &str) -> bool {
+    let asked = Vec::from_iter(words(&segment.files.marker.device_filter));
+    let lower = segment.devices.iter().flat_map(|device| words(&device.lower));
+    let whole = Vec::from_iter(asked.iter().copied().chain(lower));
+    let mut partitions = segment.devices.iter().filter(|one| one.parent.as_deref() == Some(disk));
+    !asked.is_empty()
+        && !whole.contains(&disk)
+        && partitions.any(|partition| whole.contains(&partition.device.as_str()))
+}
+
+/// Those of the host that the evidence's period touches.
+fn segments<'a>(case: &'a Case) -> impl Iterator<Item = &'a Segment> {
+    case.recording.segments().filter(|segment| {
+        segment.host() == case.scope.host()
+            && segment.period().touches(case.worst.since_ns, case.worst.until_ns)
+    })
+}
+
+fn losses<'a>(case: &'a Case) -> impl Iterator<Item = &'a Loss> {
+    case.recording.losses().filter_map(|(segment, loss)| {
+        let drift_ns = segment.files.marker.wall_drift_ns;
+        let is_then = loss.start_ts_ns + drift_ns <= case.worst.until_ns
+            && loss.end_ts_ns + drift_ns >= case.worst.since_ns;
+        (is_then && segment.host() == case.scope.host()).then_some(loss)
+    })
+}
