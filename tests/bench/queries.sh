@@ -52,6 +52,7 @@ for shape in '32 4' '1024 1000'; do
     echo "== Synthetic: $millions million events at depth $depth from $cgroups cgroups"
     synthetic large $((millions * 250000)) "$depth" "$cgroups" $((millions * 7 / 10))
     measure diagnose "$ioquery" diagnose large
+    ((millions > 10)) || measure 'diagnose --memory 256MiB' "$ioquery" diagnose large --memory 256MiB
     measure report "$ioquery" report large --out report.html
     echo "the report: $(($(wc -c <report.html) / 1024)) KiB"
     measure blame "$ioquery" sql large 'SELECT victim, sum(wait_ns) FROM blame GROUP BY victim'

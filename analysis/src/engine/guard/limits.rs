@@ -8,8 +8,9 @@ use crate::error::SqlLimit;
 
 pub const TEXT_BYTES: usize = 8 << 20;
 const TOKENS: usize = 1_000_000;
-/// `a OR b OR c` is `(a OR b) OR c`, so a chain is as deep as it is long.
-pub const DEPTH: usize = 20_000;
+/// `a OR b OR c` is `(a OR b) OR c`, so a chain is as deep as it is long. The memory to plan one
+/// grows with its square, and is 500 MiB at half of this.
+pub const DEPTH: usize = 10_000;
 /// With the steps of the plan around the longest chain.
 pub const PLAN_DEPTH: usize = DEPTH + 4_000;
 /// Each join copies the columns of all before it.

@@ -54,7 +54,7 @@ async fn long_chains_are_answered() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_short_query_can_use_a_view_as_deep_as_the_limit() {
     let engine = engine();
-    let view = format!("CREATE VIEW deep AS SELECT 1{} AS n", " IS NULL".repeat(19_999));
+    let view = format!("CREATE VIEW deep AS SELECT 1{} AS n", " IS NULL".repeat(9_999));
     engine.answer(&view).await.unwrap();
     assert_eq!(value_of(&engine, "SELECT n FROM deep").await, json!(false));
 }
@@ -67,12 +67,12 @@ async fn what_is_over_a_limit_is_refused_and_the_engine_goes_on() {
     let queries = [
         (" ".repeat(9 << 20), Text(8 << 20)),
         (format!("SELECT 1{}", ",1".repeat(500_000)), Tokens(1_000_000)),
-        (format!("SELECT 1{}", "+1".repeat(100_000)), Depth(20_000)),
-        (format!("EXPLAIN SELECT 1 WHERE true{}", " OR true".repeat(20_000)), Depth(20_000)),
-        (format!("COPY (SELECT 1{}) TO 'unused.csv'", "::INT".repeat(20_000)), Depth(20_000)),
-        (format!("SELECT 1{}", " UNION ALL SELECT 1".repeat(20_001)), Depth(20_000)),
-        (format!("SELECT NULL::INT{}", "[]".repeat(100_000)), Depth(20_000)),
-        (format!("{}SELECT 1", "EXPLAIN ".repeat(100_000)), Depth(20_000)),
+        (format!("SELECT 1{}", "+1".repeat(100_000)), Depth(10_000)),
+        (format!("EXPLAIN SELECT 1 WHERE true{}", " OR true".repeat(10_000)), Depth(10_000)),
+        (format!("COPY (SELECT 1{}) TO 'unused.csv'", "::INT".repeat(10_000)), Depth(10_000)),
+        (format!("SELECT 1{}", " UNION ALL SELECT 1".repeat(10_001)), Depth(10_000)),
+        (format!("SELECT NULL::INT{}", "[]".repeat(100_000)), Depth(10_000)),
+        (format!("{}SELECT 1", "EXPLAIN ".repeat(100_000)), Depth(10_000)),
         (format!("SELECT 1 FROM io{}", ", io".repeat(1000)), Joins(1000)),
         (format!("{} SELECT * FROM t40", with_names(40, doubling)), Terms(2_000_000)),
         (format!("{view} SELECT 1{}", " UNION SELECT * FROM v".repeat(2000)), Terms(2_000_000)),
