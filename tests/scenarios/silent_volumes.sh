@@ -3,7 +3,7 @@
 source ./lib.sh
 
 load -a dm-mod dm-raid raid1 raid456 dm-verity dm-integrity bcache crc32c_generic
-for _ in {0..8}; do new_null_device irqmode=2 completion_nsec=10000000 memory_backed=1 size=32; done
+for _ in {0..9}; do new_null_device irqmode=2 completion_nsec=10000000 memory_backed=1 size=128; done
 
 # As LVM makes it: each leg has a volume for its metadata, with a bitmap, and one for its data.
 for leg in 0 1; do
@@ -15,8 +15,8 @@ new_mapped_device parity '0 16384 raid raid5_ls 1 64 3 - /dev/nullb2 - /dev/null
 root=$(veritysetup format --data-blocks 1024 --no-superblock --salt - /dev/nullb5 /dev/nullb6 | awk '/^Root/ {print $3}')
 dmsetup create --noudevsync --readonly verified <<<"0 8192 verity 1 /dev/nullb5 /dev/nullb6 4096 4096 1024 0 sha256 $root -"
 new_mapped_device checked '0 8192 integrity /dev/nullb7 0 4 D 1 internal_hash:crc32c'
-make-bcache --bdev /dev/nullb8 >/dev/null
-echo /dev/nullb8 >/sys/fs/bcache/register
+make-bcache --bucket 64k --bdev /dev/nullb8 --cache /dev/nullb9 >/dev/null
+for disk in nullb8 nullb9; do echo "/dev/$disk" >/sys/fs/bcache/register; done
 await test -b /dev/bcache0
 is_in_sync() { dmsetup status parity | grep -q AAA; }
 await is_in_sync
@@ -28,6 +28,6 @@ load_on mirror dm-4 --rw=randrw --bs=64k
 load_on parity dm-5 --rw=randwrite
 load_on verified dm-6 --rw=randread --readonly
 load_on checked dm-7 --rw=randwrite
-load_on cached bcache0 --rw=randrw
+load_on cached bcache0 --rw=randwrite
 stop_recorder
 trap - EXIT

@@ -122,7 +122,7 @@ fn volumes_that_send_no_remap(scenario: &Scenario) {
             format!("device = '{volume}' AND device_ns >= {} AND device_ns <= q2c_ns", 10 * MS);
         assert_recorded!(recording.ios_and_bytes(&followed)[0], reads + writes, "{load}");
 
-        let copies = if load == "mirror" { 2 } else { 1 };
+        let copies = if matches!(load, "mirror" | "cached") { 2 } else { 1 };
         let clones = format!(
             "SELECT sum(c.bytes) FROM io c JOIN io p ON c.parent_io_id = p.io_id AND c.parent_device = p.device
              WHERE p.device = '{volume}' AND NOT c.is_top_layer AND c.owner_pid = p.owner_pid AND c.cgroup = p.cgroup
