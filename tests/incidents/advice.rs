@@ -28,7 +28,7 @@ pub fn flusher(before: &Scenario, after: &Scenario) {
         });
         512.0 * (last - first) / (end - start)
     };
-    assert_keeps(0.5, [before, after].map(written_per_s));
+    assert_keeps(0.25, [before, after].map(written_per_s));
 }
 
 pub fn queue(before: &Scenario, after: &Scenario) {

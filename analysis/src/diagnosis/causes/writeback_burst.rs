@@ -87,13 +87,15 @@ impl Cause for WritebackBurst {
             return advice;
         }
         let figure = |column| case.figure(shared::DIRTIERS, column).unwrap_or(0.0);
-        let half = Limit {
+        // A limit lets writes through in bursts, and a scheduler sends each burst as one batch. At
+        // half the rate those still cost a reader two thirds of what it lost.
+        let quarter = Limit {
             op: "write",
-            bytes_per_s: rate / 2.0,
-            pieces_per_s: figure("disk_pieces_per_s") / 2.0,
+            bytes_per_s: rate / 4.0,
+            pieces_per_s: figure("disk_pieces_per_s") / 4.0,
             pieces_per_io: figure("pieces") / figure("ios"),
         };
-        let intro = "If the writer outruns the disk, hold it to half of what the disk wrote";
-        [advice, limit_culprit(case, intro, &[half])].concat()
+        let intro = "If the writer outruns the disk, hold it to a quarter of what the disk wrote";
+        [advice, limit_culprit(case, intro, &[quarter])].concat()
     }
 }
