@@ -160,6 +160,9 @@ kernel_fields! {
     Sleeps {
         task_switches: "task_struct", "nvcsw", 8;
     }
+    Waits {
+        task_state: "task_struct", "__state", 4;
+    }
     /// Without it, a wait for a CPU counts as part of the sleep before it.
     RunDelay {
         task_run_delay: "task_struct", "sched_info.run_delay", 8;
@@ -218,6 +221,9 @@ pub struct Config {
     /// The byte of `task_struct` that holds the `in_iowait` bit, and the bit's mask.
     pub io_wait_byte: u32,
     pub io_wait_mask: u32,
+    /// The same for `in_memstall`. The mask is zero on a kernel without pressure stall information.
+    pub memory_stall_byte: u32,
+    pub memory_stall_mask: u32,
     /// Where a `css_set` keeps the I/O controller's state.
     pub io_subsystem: u32,
     pub rings: u32,
@@ -253,6 +259,12 @@ pub struct Config {
     /// The halves of `--vfs-min` in nanoseconds.
     pub slow_call_low: u32,
     pub slow_call_high: u32,
+    pub records_waits: u32,
+    /// Non-zero when only those of the processes that use a selected device are recorded.
+    pub filters_waits: u32,
+    /// The halves of `--wait-min` in nanoseconds.
+    pub long_wait_low: u32,
+    pub long_wait_high: u32,
     /// The BTF ids of `bpf_rdonly_cast`, which is zero before Linux 6.2, and of `struct file`.
     pub cast_function: u32,
     pub file_type: u32,

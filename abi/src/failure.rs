@@ -5,6 +5,9 @@ pub const CGROUP_NAME: usize = 0;
 pub const BIO_LINK: usize = 1;
 pub const FILE_NAME: usize = 2;
 pub const PENDING: usize = 3;
+pub const SLEEPER: usize = 4;
+pub const STACK: usize = 5;
 
 /// As the loss table spells them.
-pub const NAMES: [&str; 4] = ["cgroup_name", "bio_link", "file_name", "open_call"];
+pub const NAMES: [&str; 6] =
+    ["cgroup_name", "bio_link", "file_name", "open_call", "sleep", "stack"];

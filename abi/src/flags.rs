@@ -13,7 +13,7 @@ impl<R> Flags<R> {
     pub const ALL: Self = Self::from_bits(!Header::LAP);
 
     #[inline(always)]
-    pub(crate) const fn from_bits(bits: u8) -> Self {
+    pub const fn from_bits(bits: u8) -> Self {
         Self(bits, PhantomData)
     }
 

@@ -1,6 +1,6 @@
 //! Every kind of record, with its code and its type.
 
-use crate::records::{block, journal, throttle, vfs, writeback};
+use crate::records::{block, journal, throttle, vfs, waits, writeback};
 use crate::slot::{Kind, RingSlot};
 
 macro_rules! kinds {
@@ -62,6 +62,10 @@ kinds! {
     CALL = 28 Call(vfs::SlowCall),
     COUNTED_CALL = 29 CountedCall(vfs::CountedCall),
     VECTORS = 30 Vectors(block::Vectors),
+    SLEEP = 31 Sleep(waits::Sleep),
+    WAKE = 32 Wake(waits::Wake),
+    RESUME = 33 Resume(waits::Resume),
+    CPU_WAIT = 34 CpuWait(waits::CpuWait),
 }
 
 #[cfg(test)]

@@ -25,6 +25,7 @@ pub mod pending;
 pub mod records;
 pub mod relocations;
 mod ring;
+pub mod sleepers;
 mod slot;
 pub mod tables;
 

@@ -44,3 +44,21 @@ pub struct MountNote {
     pub root: u64,
     pub mount_point: u64,
 }
+
+pub const MAX_STACK_DEPTH: usize = 64;
+
+/// A kernel stack, from the innermost frame out. Zeros follow its last frame.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct StackNote {
+    pub key: u64,
+    pub frames: [u64; MAX_STACK_DEPTH],
+}
+
+/// The function of a frame, as the kernel spells it. It comes before the stacks that have it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FrameName {
+    pub frame: u64,
+    pub name: [u8; 96],
+}

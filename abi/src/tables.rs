@@ -5,11 +5,13 @@ use crate::calls::{CELL_WAYS, CELLS_PER_RING, Cell, SHORT_TIMES, SYSCALLS};
 use crate::device_filter;
 use crate::pending::{BUCKETS, ENTRIES, Pending, WAYS};
 use crate::ring::RingState;
+use crate::sleepers::{SLEEPERS, Sleeper, Storm, TOTALS_PER_RING, Totals, storm};
 
 /// Entries in each table of what has been announced already.
 pub const SEEN_ENTRIES: u32 = 1 << 14;
 pub const BACKING_ENTRIES: usize = 1 << 8;
 pub const VECTOR_ENTRIES: u32 = 1 << 10;
+pub const TOTALS_GROUPS: usize = TOTALS_PER_RING / CELL_WAYS;
 pub const CELL_GROUPS: usize = CELLS_PER_RING as usize / CELL_WAYS;
 
 type Seen = [u64; SEEN_ENTRIES as usize];
@@ -39,6 +41,12 @@ pub struct Tables {
     pub sends_vectors: [u64; VECTOR_ENTRIES as usize],
     pub pending_keys: [[u64; WAYS]; BUCKETS as usize],
     pub pending: [Pending; ENTRIES as usize],
+    /// Stacks and their frames. The recorder clears it for each segment, as a module may have gone.
+    pub seen_frames: Seen,
+    /// By process id, the last process with such an id to have used a selected device.
+    pub device_users: [u32; SLEEPERS as usize],
+    pub sleepers: [Sleeper; SLEEPERS as usize],
+    pub storms: [Storm; storm::SORTS],
 }
 
 /// The verifier lets a probe reach only this far into a map's value:
@@ -51,4 +59,5 @@ pub const MAX_BYTES: usize = 1 << 29;
 pub struct PerRing {
     pub state: RingState,
     pub cells: [[Cell; CELL_WAYS]; CELL_GROUPS],
+    pub totals: [[Totals; CELL_WAYS]; TOTALS_GROUPS],
 }

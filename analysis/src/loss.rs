@@ -15,6 +15,7 @@ pub enum Effect {
     UnownedWrites,
     UnnamedFiles,
     UnnamedCgroups,
+    MissingStacks,
     Unknown,
 }
 
@@ -32,6 +33,7 @@ impl Effect {
             Self::UnownedWrites => "Some buffered writes may have no owner.",
             Self::UnnamedFiles => "Some files have no name, as happens to a path over 128 deep.",
             Self::UnnamedCgroups => "Some cgroups have no name.",
+            Self::MissingStacks => "Some waits have no stack, and so no kind.",
             Self::Unknown => "Results may be incomplete.",
         }
     }
@@ -74,6 +76,7 @@ fn effects_of_kind(kind: &str) -> &'static [Effect] {
     match kind {
         "file_name" => &[UnnamedFiles],
         "cgroup_name" => &[UnnamedCgroups],
+        "stack" => &[MissingStacks],
         "dirtier" | "writeback_dirty_folio" => &[UnownedWrites],
         "open_io" | "completion" | "bio_link" => &[PartialIos],
         "open_call" => &[MissingCalls, MissingWaits, MissingCommits],
@@ -84,6 +87,8 @@ fn effects_of_kind(kind: &str) -> &'static [Effect] {
         | "ioc_rqos_throttle"
         | "__blk_throtl_bio"
         | "balance_dirty_pages"
+        | "sleep"
+        | "sched_waking"
         | "sched_switch" => &[MissingWaits],
         _ if starts(&["block_"]) => &[MissingIos],
         _ if starts(&["vfs", "sys_", "aio_", "io_uring_", "handle_mm_fault"]) => &[MissingCalls],

@@ -171,6 +171,7 @@ pub fn report_submission(bio: Bio, kind: Kind<block::Queue>) -> Option<()> {
         report_vectors(bio, event.disk_number);
     }
     let task = Task::current();
+    filter::note_device_user(task);
     let cgroup = names::announce_bio_cgroup(bio, task);
     let contents = Contents::of(bio, task, event.ring);
     let flags = block::Queue::carrying(contents.content)

@@ -30,6 +30,9 @@ pub fn begin_with(
     if !filter::keeps_caller(task) {
         return false;
     }
+    if file.device != 0 {
+        filter::note_device_user(task);
+    }
     let cgroup = names::announce_task_cgroup(task);
     let Some(Entry { state, .. }) = Entry::claim(key) else { return false };
     (state.name, state.slept_ns, state.times) = (0, 0, [0; 2]);

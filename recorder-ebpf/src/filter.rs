@@ -52,10 +52,39 @@ pub fn keeps_cgroup(cgroup: Cgroup) -> bool {
     config!(filter_cgroup) == 0 || is_selected(cgroup)
 }
 
+#[inline(always)]
+pub fn keeps_cgroup_of_task(task: Task) -> bool {
+    config!(filter_cgroup) == 0 || is_selected(task.io_cgroup())
+}
+
 /// For the running task.
 #[inline(always)]
 pub fn keeps_caller(task: Task) -> bool {
-    (config!(filter_cgroup) == 0 || is_selected(task.io_cgroup())) && !is_recorder()
+    keeps_cgroup_of_task(task) && !is_recorder()
+}
+
+/// A wait has no device, so it is kept if its process has used one that is selected.
+#[inline(always)]
+pub fn note_device_user(task: Task) {
+    if config!(filters_waits) != 0 {
+        let pid = task.pid();
+        let entry = entry!(device_users[pid.into()]);
+        // SAFETY: the entry is in the tables. It is read first, as many CPUs may share it.
+        unsafe {
+            if entry.read_volatile() != pid {
+                entry.write_volatile(pid);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub fn is_device_user(task: Task) -> bool {
+    config!(filters_waits) == 0 || {
+        let entry = entry!(device_users[task.pid().into()]);
+        // SAFETY: the entry is in the tables.
+        unsafe { *entry == task.pid() }
+    }
 }
 
 /// Whether the running task is a recorder that writes to a recorded disk.

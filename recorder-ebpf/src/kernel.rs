@@ -111,6 +111,7 @@ kernel_object!(Task {
     pid: u32 = task_pid,
     pending_bios: Pointer = task_bio_list,
     cgroups: CgroupSet = task_css_set,
+    state: u32 = task_state,
     status: u32 = task_status,
     switches: u64 = task_switches,
     kernel_thread: u64 = task_kernel_thread,
@@ -168,6 +169,18 @@ kernel_object!(FileSystem {
 });
 kernel_object!(CgroupSet { unified: Cgroup = css_set_unified });
 
+/// They are macros, which BTF lacks. /proc and the sched tracepoints make them stable:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L99-L129>
+pub mod task_state {
+    pub const RUNNING: u32 = 0;
+    pub const INTERRUPTIBLE: u32 = 0x1;
+    pub const UNINTERRUPTIBLE: u32 = 0x2;
+    pub const DEAD: u32 = 0x80;
+    pub const KILLABLE: u32 = 0x102;
+    /// With it, an uninterruptible sleep is that of a kernel thread with nothing to do.
+    pub const NO_LOAD: u32 = 0x400;
+}
+
 impl Disk {
     #[inline(always)]
     pub fn number(self) -> u32 {
@@ -213,6 +226,8 @@ impl Task {
     /// `PF_WQ_WORKER`:
     /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L1700>
     const WORKER: u32 = 0x20;
+    /// `PF_MEMALLOC`, from the same list.
+    const RECLAIMS: u32 = 0x800;
 
     #[inline(always)]
     pub fn current() -> Self {
@@ -246,6 +261,17 @@ impl Task {
     pub fn is_in_io_wait(self) -> bool {
         let byte: u8 = field!(self.0, io_wait_byte);
         u32::from(byte) & config!(io_wait_mask) != 0
+    }
+
+    /// Whether it is reclaiming memory or, where the kernel tracks pressure, waiting for a page that
+    /// was evicted.
+    #[inline(always)]
+    pub fn is_stalled_for_memory(self) -> bool {
+        self.flags() & Self::RECLAIMS != 0
+            || (config!(memory_stall_mask) != 0 && {
+                let byte: u8 = field!(self.0, memory_stall_byte);
+                u32::from(byte) & config!(memory_stall_mask) != 0
+            })
     }
 
     /// All the time for which it has waited for a CPU, or zero if the kernel does not count that.

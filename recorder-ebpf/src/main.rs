@@ -37,9 +37,14 @@ mod pending;
 mod probe_read;
 mod ring;
 mod scheduler;
+mod sleepers;
 mod sleeps;
+mod stacks;
+mod storms;
 mod throttle;
 mod vfs;
+mod wait_totals;
+mod waits;
 mod writeback;
 
 #[unsafe(link_section = "license")]

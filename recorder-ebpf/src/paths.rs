@@ -3,14 +3,14 @@
 //! A path is relative to its file system, so that a file has one name for whichever process,
 //! container or flusher touches it. The recorder puts a mount point in front.
 
-use aya_ebpf::bindings::{BPF_RB_AVAIL_DATA, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
+use aya_ebpf::bindings::{BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
 use aya_ebpf::helpers::generated::bpf_probe_read_kernel_str;
 use iorec_abi::notes::{FileName, LONG_NAME, MAX_PATH_DEPTH, MountNote, SHORT_NAME};
 use iorec_abi::{failure, mix};
 
 use crate::kernel::{OpenFile, Task, address_in, repeat};
 use crate::probe_read::{Dentry, File, Inode, Mount};
-use crate::ring::{NOTE_BYTES, NOTES, count_failure, wake_recorder};
+use crate::ring::{NOTES, count_failure, wake_recorder_if_notes_pile_up};
 
 #[inline(always)]
 fn is_seen(key: u64) -> bool {
@@ -108,9 +108,7 @@ extern "C" fn name_dentry_at(address: u64) -> u64 {
     }
     let mut walk = PathWalk { dentry, key, folder: 0, is_whole: 0 };
     repeat(MAX_PATH_DEPTH, &mut walk, send_level);
-    if NOTES.query(BPF_RB_AVAIL_DATA.into()) > u64::from(NOTE_BYTES / 4) {
-        wake_recorder();
-    }
+    wake_recorder_if_notes_pile_up();
     if walk.is_whole == 0 {
         count_failure(failure::FILE_NAME);
         return 0;

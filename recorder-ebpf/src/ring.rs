@@ -7,7 +7,7 @@ use core::arch::asm;
 use core::intrinsics::{AtomicOrdering, atomic_cxchg, atomic_xadd, atomic_xchg};
 use core::ptr::{read_volatile, write_volatile};
 
-use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_FORCE_WAKEUP};
+use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_AVAIL_DATA, BPF_RB_FORCE_WAKEUP};
 use aya_ebpf::helpers::generated::{bpf_get_smp_processor_id, bpf_ktime_get_ns};
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::{Array, RingBuf};
@@ -24,7 +24,7 @@ static SLOTS: Array<RingSlot> = Array::with_max_entries(1, BPF_F_MMAPABLE);
 /// Rare, long records, and the means of waking the recorder.
 #[map]
 pub static NOTES: RingBuf = RingBuf::with_byte_size(NOTE_BYTES, 0);
-pub const NOTE_BYTES: u32 = 1 << 20;
+const NOTE_BYTES: u32 = 1 << 20;
 
 /// The ring of the CPU that the probe runs on.
 #[derive(Clone, Copy)]
@@ -147,7 +147,25 @@ pub unsafe fn claim_word(word: *mut u64, value: u64) -> bool {
 #[inline(always)]
 pub unsafe fn increment(counter: *mut u64) -> u64 {
     // SAFETY: the caller's promise.
-    unsafe { atomic_xadd::<_, _, { AtomicOrdering::SeqCst }>(counter, 1u64) }
+    unsafe { add(counter, 1) }
+}
+
+/// As [`increment`], by any amount.
+///
+/// # Safety
+/// `counter` must point into a map value.
+#[inline(always)]
+pub unsafe fn add(counter: *mut u64, amount: u64) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { atomic_xadd::<_, _, { AtomicOrdering::SeqCst }>(counter, amount) }
+}
+
+/// For after notes that were sent without waking it.
+#[inline(always)]
+pub fn wake_recorder_if_notes_pile_up() {
+    if NOTES.query(BPF_RB_AVAIL_DATA.into()) > u64::from(NOTE_BYTES / 4) {
+        wake_recorder();
+    }
 }
 
 #[inline(always)]

@@ -1,28 +1,27 @@
 //! Follows the threads that are in a file operation, or are paused for dirtying pages, through
-//! `sched_switch`.
+//! `sched_switch`, and shows each switch to [`crate::waits`].
 
 use iorec_abi::Flags;
 use iorec_abi::calls::Call;
 
-use crate::calls;
-use crate::kernel::Task;
+use crate::kernel::{Task, task_state};
 use crate::pending::Entry;
 use crate::ring::now_ns;
 use crate::sleeps::{report_pause, settle};
-
-/// Task states are macros, which BTF lacks. /proc and the sched tracepoints make them stable:
-/// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L99-L129>
-const RUNNING: u32 = 0;
-const DEAD: u32 = 0x80;
-const KILLABLE: u32 = 0x102;
+use crate::{calls, waits};
 
 programs! { btf_tracepoint, BtfTracePointContext:
     sched_switch(context) {
-        let (is_preempted, state) = (context.arg::<u8>(0) != 0, context.arg::<u32>(3));
-        if !is_preempted && state != RUNNING {
-            fall_asleep(Task(context.arg(1)), state);
+        let (previous, next) = (Task(context.arg(1)), Task(context.arg(2)));
+        let state = if context.arg::<u8>(0) != 0 { task_state::RUNNING } else { context.arg(3) };
+        if config!(records_waits) != 0 {
+            waits::switch_out(previous, state);
+            waits::switch_in(next, previous);
         }
-        resume(Task(context.arg(2)))
+        if state != task_state::RUNNING {
+            fall_asleep(previous, state);
+        }
+        resume(next)
     }
 }
 
@@ -38,14 +37,14 @@ fn fall_asleep(task: Task, task_state: u32) -> bool {
     let state = &mut *entry.state;
     settle(state, task);
     let is_io_wait = task.is_in_io_wait();
-    if task_state == KILLABLE && is_io_wait {
+    if task_state == task_state::KILLABLE && is_io_wait {
         state.pause.is_asleep = 1;
     } else {
         // A writer that asked not to block is told of a pause, and does not take it:
         // https://github.com/gregkh/linux/blob/v6.12.122/mm/page-writeback.c#L2005-L2008
         state.pause.start_ns = 0;
     }
-    if task_state == DEAD || state.start_ns | state.pause.start_ns == 0 {
+    if task_state == task_state::DEAD || state.start_ns | state.pause.start_ns == 0 {
         entry.release();
     } else if state.start_ns != 0 {
         // It may never return, and the recorder must be able to say what it was.

@@ -9,7 +9,7 @@ use crate::files::{StoredFile, file_of};
 use crate::kernel::{Registers, Task, address_in, address_of};
 use crate::pending::Entry;
 use crate::probe_read::{File, Iocb, UringRequest};
-use crate::{calls, paths};
+use crate::{calls, filter, paths};
 
 /// `TS_COMPAT`: the task is in a 32-bit system call:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/arch/x86/include/asm/thread_info.h#L223>
@@ -85,6 +85,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
             && let Some(file) = StoredFile::new(file_of(task, result as u32), op::OPEN)
         {
             calls::set_file(entry.state, &file);
+            filter::note_device_user(task);
         }
         calls::end_of_thread(entry, task, result);
         Some(())

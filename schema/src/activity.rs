@@ -5,6 +5,7 @@
 //! row with `open_ns` in place of `dur_ns`, and another in a later segment.
 
 use crate::table::{Column, ColumnType, Row, Table, row};
+use crate::waits::{CpuWait, Wait, WaitTotal};
 
 /// A row that has a start and a context.
 pub trait Activity: Row + Send + Sync + 'static {
@@ -44,7 +45,10 @@ macro_rules! activity {
     };
 }
 
-activity!(FileCall until open_ns, CallCount, Throttle until open_ns, Pass until open_ns, Commit);
+activity!(
+    FileCall until open_ns, CallCount, Throttle until open_ns, Pass until open_ns, Commit,
+    Wait until open_ns, CpuWait, WaitTotal
+);
 
 row! {
     /// A file operation that took at least `--vfs-min`.

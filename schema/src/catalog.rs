@@ -2,8 +2,10 @@
 
 use crate::activity;
 use crate::event::{BLOCK_COLUMNS, BLOCK_TABLE, OPEN_COLUMNS, OPEN_TABLE};
+use crate::readings::{DeviceState, LogLine, Pressure};
 use crate::rows::{Context, Device, Loss, Segment, Summary, Trigger};
 use crate::table::Table;
+use crate::waits::Stack;
 
 /// [`activity::TABLES`] has the rest.
 pub const TABLES: &[Table] = &[
@@ -13,6 +15,10 @@ pub const TABLES: &[Table] = &[
     Table::of::<Context>(),
     Table::of::<Device>(),
     Table::of::<Loss>(),
+    Table::of::<Stack>(),
+    Table::of::<Pressure>(),
+    Table::of::<DeviceState>(),
+    Table::of::<LogLine>(),
     Table::of::<Summary>(),
     Table::of::<Trigger>(),
 ];

@@ -10,10 +10,12 @@ pub mod errno;
 pub mod event;
 pub mod layout;
 pub mod operation;
+pub mod readings;
 pub mod rows;
 pub mod subject;
 pub mod table;
 pub mod terminal;
+pub mod waits;
 
 /// The disk format that this build writes, and the newest that it reads.
 ///

@@ -57,7 +57,8 @@ row! {
         /// The segment's other files, as table:bytes:XXH64 separated by spaces.
         pub files: String,
         /// What was recorded, separated by spaces: block, tag, qos, io_max, writeback, dirty,
-        /// journal, owners, vfs, faults, libaio, io_uring. Anything else may have happened unseen.
+        /// journal, owners, vfs, faults, libaio, io_uring, waits, pressure, device_state,
+        /// kernel_log. Anything else may have happened unseen.
         pub recorded: Option<String>,
         /// What --probes asked for and this kernel could not give, in the same words.
         pub not_recorded: Option<String>,
@@ -71,6 +72,8 @@ row! {
         pub upload_dropped: Option<i64>,
         /// 1 or 2: the version of the cgroup hierarchy that has the I/O controller.
         pub cgroup_version: Option<i64>,
+        /// The --wait-min setting.
+        pub wait_min_ns: Option<i64>,
     }
 }
 
@@ -207,7 +210,7 @@ row! {
         /// no counter says why) or capture_gap (an imported capture lacks events).
         pub source: String,
         /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name, file_name,
-        /// open_io, open_call, dirtier, completion, row for all that a segment held, or cpu for all
+        /// open_io, open_call, sleep, stack, dirtier, completion, row for all that a segment held, or cpu for all
         /// that a capture's missing file held, which cannot be counted.
         pub kind: String,
         /// How many.

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use iorec_schema::activity::Activity;
 use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE, OpenEvent};
 use iorec_schema::layout::SegmentName;
+use iorec_schema::readings::{DeviceState, LogLine, Pressure};
 use iorec_schema::rows::{Context, Device, Loss, Segment};
 use iorec_schema::table::Row;
+use iorec_schema::waits::Stack;
 
 use crate::activity_files::ActivityFiles;
 use crate::block_file::BlockFile;
@@ -26,6 +28,7 @@ const MAX_GROUPS: u64 = 1 << 9;
 const EVENT_BYTES: u64 = 10;
 const ACTIVITY_BYTES: u64 = 30;
 const CONTEXT_BYTES: u64 = 48;
+const TEXT_BYTES: u64 = 80;
 const GROUP_BYTES: u64 = 1200;
 /// What a file may take beyond its rows, and how many a segment has besides those of activities.
 const FILE_BYTES: u64 = 6 << 10;
@@ -45,6 +48,10 @@ pub struct Description {
     pub contexts: Vec<Context>,
     pub devices: Vec<Device>,
     pub losses: Vec<Loss>,
+    pub stacks: Vec<Stack>,
+    pub pressure: Vec<Pressure>,
+    pub states: Vec<DeviceState>,
+    pub log: Vec<LogLine>,
     /// Its list of files is filled in.
     pub marker: Segment,
 }
@@ -55,6 +62,9 @@ pub struct Unwritten {
     pub events: u64,
     pub activities: u64,
     pub contexts: u64,
+    /// Of the other tables that hold text, and how many of those have any.
+    pub texts: u64,
+    pub text_tables: u64,
 }
 
 pub struct SegmentWriter {
@@ -149,8 +159,9 @@ impl SegmentWriter {
             + (unwritten.events + self.block.unsettled_rows) * EVENT_BYTES
             + unwritten.activities * ACTIVITY_BYTES
             + unwritten.contexts.saturating_sub(opening) * CONTEXT_BYTES
+            + unwritten.texts * TEXT_BYTES
             + self.groups * GROUP_BYTES
-            + (BASIC_FILES + self.activity.files() as u64) * FILE_BYTES;
+            + (BASIC_FILES + unwritten.text_tables + self.activity.files() as u64) * FILE_BYTES;
         bytes > max_bytes
     }
 
@@ -186,10 +197,15 @@ impl SegmentWriter {
     }
 
     fn publish(&mut self, description: Description) -> Result<Sealed, WriteError> {
-        let Description { contexts, devices, losses, mut marker } = description;
+        let Description { contexts, devices, losses, stacks, pressure, states, log, mut marker } =
+            description;
         self.write_table(&contexts)?;
         self.write_table(&devices)?;
         self.write_table(&losses)?;
+        self.write_table(&stacks)?;
+        self.write_table(&pressure)?;
+        self.write_table(&states)?;
+        self.write_table(&log)?;
         let entries = self.files.iter().map(|&(table, file)| format_file_entry(table, file));
         marker.files = entries.collect::<Vec<_>>().join(" ");
         self.write_table(std::slice::from_ref(&marker))?;

@@ -24,7 +24,8 @@ mod summary;
 mod target;
 mod tracker;
 
-pub use contexts::Namer;
+pub use contexts::{NamedStack, Namer};
 pub use run_writer::RunWriter;
 pub use state::alarms::{Alarm, AlarmKind, AlarmLimits};
+pub use state::readings::Readings;
 pub use state::silent_volumes::Lower;

@@ -1,11 +1,14 @@
 //! Takes one run's records into segments. When to seal one is the caller's decision.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 use std::path::Path;
 
 use iorec_abi::RingSlot;
 use iorec_abi::calls::CellKey;
 use iorec_abi::records::vfs::SlowCall;
+use iorec_abi::records::waits::Sleep;
+use iorec_abi::sleepers::Totals;
 use iorec_schema::FORMAT_VERSION;
 use iorec_schema::event::OpenEvent;
 use iorec_schema::rows::{Context, Device, Segment, Summary, loss_source, major_minor};
@@ -15,13 +18,14 @@ use crate::carry::Carry;
 use crate::contexts::Namer;
 use crate::losses::Losses;
 use crate::state::alarms::{Alarm, AlarmLimits};
+use crate::state::readings::Readings;
 use crate::state::silent_volumes::Lower;
 use crate::summary::Summaries;
 use crate::tracker::Tracker;
 
 /// Leaves room in a row group for the records in hand.
 const FLUSH_ROWS: usize = GROUP_ROWS - 512;
-/// A segment with more contexts should be sealed: they stay in memory until then.
+/// A segment with more contexts, stacks or readings should be sealed: they stay in memory until then.
 const MAX_CONTEXTS: usize = 1 << 14;
 /// How long an I/O whose end was probably lost is still carried.
 const EXPIRY_NS: i64 = 600_000_000_000;
@@ -49,6 +53,8 @@ impl<N: Namer> RunWriter<N> {
         tracker.advance(first.start_ts_ns);
         tracker.activities.tick_ns = first.tick_ns.unwrap_or(0);
         tracker.activities.counted_until_ns = first.start_ts_ns;
+        tracker.sleeps.counted_until_ns = first.start_ts_ns;
+        tracker.sleeps.long_ns = first.wait_min_ns.unwrap_or(i64::MAX);
         Self {
             tracker,
             segment: SegmentWriter::new(root, &first.run),
@@ -164,6 +170,21 @@ impl<N: Namer> RunWriter<N> {
         self.tracker.note_open_call(record, ts_ns);
     }
 
+    /// Adds the sleeps that were summed since the last time, up to `end_ns`.
+    pub fn count_sleeps(&mut self, cells: Vec<Totals>, end_ns: i64) {
+        self.tracker.count_sleeps(cells, end_ns);
+    }
+
+    /// Adds a sleep that began at `ts_ns` and has not ended by `end_ns`, after the open calls.
+    pub fn add_open_sleep(&mut self, record: &Sleep, ts_ns: i64, end_ns: i64) {
+        self.tracker.note_open_sleep(record, ts_ns, end_ns);
+    }
+
+    /// Those of the open segment.
+    pub fn readings(&mut self) -> &mut Readings {
+        &mut self.tracker.readings
+    }
+
     /// Marks the point from which any number of records are missing, until `until_ns`.
     pub fn mark_gap(&mut self, from_ns: i64, until_ns: i64) {
         self.tracker.gap(from_ns, until_ns);
@@ -220,7 +241,10 @@ impl<N: Namer> RunWriter<N> {
     /// has all the memory that it may use.
     pub fn is_full(&mut self, max_bytes: u64, more_rows: u64) -> bool {
         let could_pass = |Self { tracker, segment, .. }: &Self| {
+            let texts = tracker.readings.rows().into_iter().chain([tracker.sleeps.stacks.len()]);
             let unwritten = Unwritten {
+                texts: texts.clone().sum::<usize>() as u64,
+                text_tables: texts.filter(|&rows| rows > 0).count() as u64,
                 events: tracker.rows.len() as u64 + more_rows,
                 activities: tracker.activities.rows.count as u64,
                 contexts: tracker.contexts.len() as u64,
@@ -237,13 +261,15 @@ impl<N: Namer> RunWriter<N> {
         }
         could_pass(self)
             || self.segment.has_most_groups()
+            || self.tracker.sleeps.stacks.len() >= MAX_CONTEXTS
+            || self.tracker.readings.pressure.len() >= MAX_CONTEXTS
             || self.tracker.contexts.len() >= MAX_CONTEXTS + self.segment.opening().len()
     }
 
     #[inline(never)]
     fn flush_rows(&mut self) {
         self.tracker.check_activities(self.marker.start_ts_ns);
-        let rows = std::mem::take(&mut self.tracker.activities.rows);
+        let rows = take(&mut self.tracker.activities.rows);
         self.rows += rows.count as i64;
         rows.write_to(&mut self.segment);
         self.flush_events();
@@ -271,7 +297,7 @@ impl<N: Namer> RunWriter<N> {
             ("open_io", &mut self.tracker.evicted),
             ("dirtier", &mut self.tracker.dirtiers.evicted),
         ];
-        for (kind, evicted) in evicted.map(|(kind, count)| (kind, std::mem::take(count))) {
+        for (kind, evicted) in evicted.map(|(kind, count)| (kind, take(count))) {
             if evicted > 0 {
                 self.count_loss(loss_source::MAP_FAILURE, kind, during, evicted);
             }
@@ -279,7 +305,7 @@ impl<N: Namer> RunWriter<N> {
         self.summaries.add(&mut self.tracker);
 
         let sealed = self.write_segment(end_ns);
-        let rows = std::mem::take(&mut self.rows);
+        let rows = take(&mut self.rows);
         if sealed.is_ok() {
             self.losses.clear();
             self.marker.lost_events = 0;
@@ -292,13 +318,22 @@ impl<N: Namer> RunWriter<N> {
 
     fn write_segment(&mut self, end_ns: i64) -> Result<Sealed, WriteError> {
         let tracker = &mut self.tracker;
+        // These are the segment's whether or not it can be written.
+        let (stacks, states) =
+            (take(&mut tracker.sleeps.stacks), tracker.readings.take_states(end_ns));
+        let (pressure, log) =
+            (take(&mut tracker.readings.pressure), take(&mut tracker.readings.log));
         self.segment.seal(|| {
             let contexts = tracker.contexts.rows(&tracker.namer);
-            let mut mentioned = std::mem::take(&mut self.devices);
+            let mut mentioned = take(&mut self.devices);
             mentioned.extend(tracker.sources.drain());
             Description {
                 devices: describe_devices(mentioned, &contexts, &mut tracker.namer),
                 contexts,
+                stacks: stacks.into_rows(),
+                pressure,
+                states,
+                log,
                 losses: self.losses.rows().cloned().collect(),
                 marker: Segment {
                     end_ts_ns: end_ns,

@@ -15,8 +15,10 @@ use crate::state::activities::Activities;
 use crate::state::addresses::Addresses;
 use crate::state::alarms::Alarms;
 use crate::state::dirtiers::Dirtiers;
+use crate::state::readings::Readings;
 use crate::state::silent_volumes::SilentVolumes;
 use crate::state::skips::Skips;
+use crate::state::sleeps::Sleeps;
 use crate::state::slots::{BioStage, LastExtent, Slot, Slots};
 use crate::state::stacking::Parents;
 use crate::state::submitters::RecentSubmitters;
@@ -52,6 +54,8 @@ pub struct Tracker<N> {
     /// Devices that remaps have come from.
     pub sources: FxHashSet<u32>,
     pub activities: Activities,
+    pub sleeps: Sleeps,
+    pub readings: Readings,
     pub dirtiers: Dirtiers,
     pub alarms: Alarms,
     /// Of the I/Os that have ended in this segment.
@@ -84,6 +88,8 @@ impl<N: Namer> Tracker<N> {
             skips: Skips::default(),
             sources: FxHashSet::default(),
             activities: Activities::default(),
+            sleeps: Sleeps::default(),
+            readings: Readings::default(),
             dirtiers: Dirtiers::default(),
             alarms: Alarms::default(),
             totals: TotalsTable::new(),
@@ -116,6 +122,7 @@ impl<N: Namer> Tracker<N> {
         self.dirtiers.clear();
         self.silent_volumes.forget_bios();
         self.activities.forget_passes();
+        self.give_up_woken();
         self.emit(Event {
             value: Some(self.gap_until_ns - self.now_ns),
             ..self.event(Action::Gap, 0)

@@ -8,4 +8,5 @@ pub mod journal;
 pub mod task;
 pub mod throttle;
 pub mod vfs;
+pub mod waits;
 pub mod writeback;

@@ -6,6 +6,7 @@ use iorec_segment::ReadError;
 
 use super::advice::Advice;
 use super::case::Case;
+use super::confidence::Confidence;
 use super::episode::Episode;
 use super::evidence::EvidenceQuery;
 use super::harm::Harms;
@@ -20,6 +21,9 @@ use super::symptom::Symptom;
 /// once for all causes, and goes down the list until one returns true, so no wait counts twice.
 pub trait Cause: Any + Send + Sync {
     fn profile(&self) -> Profile;
+
+    /// Is shown the segment before anything in it can be claimed.
+    fn prepare(&mut self, _: &SegmentData) {}
 
     fn detect(&mut self, _: &SegmentData, _: &mut Harms) -> Result<(), ReadError> {
         Ok(())
@@ -68,6 +72,16 @@ pub trait Cause: Any + Send + Sync {
     /// How long the evidence says that the victim was blocked, if it says. That replaces the sum
     /// of the harms there, which leaves out the windows that were not bad enough by themselves.
     fn blocked_ns(&self, _: &Case) -> Option<f64> {
+        None
+    }
+
+    /// Doubt about the load lowers it.
+    fn confidence(&self, _: &Case) -> Confidence {
+        Confidence::High
+    }
+
+    /// The culprit, where that is a place that the scope's name does not say well, such as a mount.
+    fn culprit_place(&self, _: &Case) -> Option<String> {
         None
     }
 

@@ -2,6 +2,7 @@
 
 use super::case::Case;
 use super::cause::Cause;
+use super::confidence::Confidence;
 use super::doubt;
 use super::evidence::placeholders;
 use super::finding::{Culprit, Evidence, Finding};
@@ -34,6 +35,9 @@ pub async fn describe(
     let (summary, mut advice) = (summary(cause, &case, &symptoms), cause.advice(&case));
     advice.splice(..0, doubt::advice(&case, cause));
     let shown_ns = cause.blocked_ns(&case).unwrap_or(case.blocked_in_stretches_ns);
+    let is_in_doubt = doubt::sentence(&case, cause).is_some();
+    let confidence = if is_in_doubt { Confidence::Low } else { cause.confidence(&case) };
+    let place = cause.culprit_place(&case).map(Culprit::Place);
     let culprit = match incident.profile.blames {
         Blames::Scope => None,
         Blames::Nobody => Some(Culprit::Unknown),
@@ -44,8 +48,9 @@ pub async fn describe(
     };
     Ok(Finding {
         cause: incident.profile.name,
+        confidence,
         scope: case.scope.clone(),
-        culprit: culprit.unwrap_or(Culprit::Scope),
+        culprit: culprit.or(place).unwrap_or(Culprit::Scope),
         process: case.process.filter(|owner| owner.process().is_some()),
         victim: case.victim.is_known().then_some(case.victim),
         other_victims: case.other_victims,

@@ -1,6 +1,7 @@
 //! An incident as a caller gets it.
 
 use super::advice::Advice;
+use super::confidence::Confidence;
 use super::scope::Scope;
 use crate::engine::Answer;
 use crate::model::owner::Owner;
@@ -8,6 +9,7 @@ use crate::model::owner::Owner;
 pub struct Finding {
     /// One of the names in docs/diagnosis.md.
     pub cause: &'static str,
+    pub confidence: Confidence,
     pub scope: Scope,
     pub culprit: Culprit,
     /// The culprit's heaviest process.
@@ -34,6 +36,8 @@ pub enum Culprit {
     /// A cgroup or, where cgroups do not tell it from the victim, a process.
     Owner(Owner),
     File(String),
+    /// A mount or a pool, with what else names it.
+    Place(String),
     /// The finding's disk, file system, cgroup or host itself.
     Scope,
     Unknown,
@@ -50,7 +54,7 @@ impl Finding {
     pub fn culprit_name(&self) -> String {
         match &self.culprit {
             Culprit::Owner(owner) => owner.to_string(),
-            Culprit::File(path) => path.clone(),
+            Culprit::File(name) | Culprit::Place(name) => name.clone(),
             Culprit::Scope => self.scope.to_string(),
             Culprit::Unknown => "unknown".into(),
         }

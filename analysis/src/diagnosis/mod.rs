@@ -9,6 +9,7 @@ mod blind_spots;
 mod case;
 mod cause;
 mod causes;
+mod confidence;
 mod describe;
 mod doubt;
 mod episode;
@@ -34,6 +35,7 @@ mod tests;
 mod thresholds;
 
 pub use self::advice::Advice;
+pub use self::confidence::Confidence;
 pub use self::finding::{Culprit, Evidence, Finding};
 pub use self::note::Note;
 pub use self::pass::Waited;

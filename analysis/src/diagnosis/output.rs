@@ -39,6 +39,7 @@ fn object(finding: &Finding) -> Result<Value, Error> {
     });
     Ok(json!({
         "cause": finding.cause,
+        "confidence": finding.confidence.name(),
         "culprit": finding.culprit_name(),
         "process": finding.process.as_ref().and_then(Owner::process),
         "victim": finding.victim.as_ref().map(Owner::to_string),
@@ -91,6 +92,7 @@ pub fn flat(findings: &[Finding], zone: &Zone) -> Result<Answer, Error> {
         "blocked_ns",
         "summary",
         "advice",
+        "confidence",
     ];
     Answer::of(&columns.map(|name| (name, kind(name))), &objects(findings)?)
 }

@@ -80,6 +80,8 @@ impl Pass<'_> {
         let mut observed = self.nothing(|| Harms::new(baselines.window_ns));
         let Observed { causes, uncontended, waited_ns, followed } = &mut observed;
         let traffic = Traffic::read(unit, true)?;
+        let segment = SegmentData::read(unit, &traffic, baselines, period)?;
+        causes.iter_mut().for_each(|(cause, _)| cause.prepare(&segment));
 
         for disk in traffic.disks.iter().filter(|disk| !disk.ios.is_empty()) {
             followed.count(disk);
@@ -96,7 +98,6 @@ impl Pass<'_> {
             }
         }
 
-        let segment = SegmentData::read(unit, &traffic, baselines, period)?;
         each_hold(&segment, |hold| offer(causes, |cause, harms| cause.claim_hold(hold, harms)));
         causes.iter_mut().try_for_each(|(cause, harms)| cause.detect(&segment, harms))?;
         // The calls need the memory.

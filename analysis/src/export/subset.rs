@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use iorec_schema::activity::{self, Activity, CallCount, Commit, FileCall, Pass, Throttle};
 use iorec_schema::operation;
+use iorec_schema::readings::{DeviceState, LogLine, Pressure};
 use iorec_schema::rows::{Context, Device, Summary, Trigger, words};
 use iorec_schema::table::Row;
+use iorec_schema::waits::{CpuWait, Stack, Wait, WaitTotal};
 use iorec_segment::{SegmentCopy, read_standalone, write_standalone};
 
 use super::event_filter::EventFilter;
@@ -95,6 +97,10 @@ impl Subset {
         let devices = self.devices(segment);
         copy.write_rows(&self.renamed(devices))?;
         copy.write_rows(&self.renamed(segment.losses.clone()))?;
+        copy.write_rows(&files.rows::<Stack>()?)?;
+        copy.write_rows(&self.renamed(files.rows::<Pressure>()?))?;
+        copy.write_rows(&self.renamed(files.rows::<DeviceState>()?))?;
+        copy.write_rows(&self.renamed(files.rows::<LogLine>()?))?;
         let mut marker = files.marker.clone();
         if !self.disks.is_empty() {
             marker.device_filter = self.device_filter(segment);
@@ -176,7 +182,7 @@ pub fn read<R: Row>(listed: &Listed, recording: &Recording) -> Result<Vec<R>, Er
 }
 
 // A table that is not copied would read as empty, as if nothing had happened.
-const _: () = assert!(iorec_schema::catalog::TABLES.len() == 8, "copy the new table in this file");
+const _: () = assert!(iorec_schema::catalog::TABLES.len() == 12, "copy the new table in this file");
 
 type CopyTable = fn(&Segment, &[bool], &mut SegmentCopy) -> Result<(), Error>;
 
@@ -187,6 +193,9 @@ const COPY_ACTIVITY: [CopyTable; activity::TABLES.len()] = [
     copy_activity::<Throttle>,
     copy_activity::<Pass>,
     copy_activity::<Commit>,
+    copy_activity::<Wait>,
+    copy_activity::<CpuWait>,
+    copy_activity::<WaitTotal>,
 ];
 
 fn copy_activity<R: Activity>(

@@ -3,8 +3,10 @@
 mod device_filter;
 pub(crate) mod filter;
 pub(crate) mod link;
+pub(crate) mod log_kind;
 pub(crate) mod owner;
 pub(crate) mod pair;
+pub(crate) mod readings;
 pub mod recording;
 pub mod selection;
 pub mod stage;

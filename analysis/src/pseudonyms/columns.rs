@@ -3,8 +3,10 @@
 use iorec_schema::activity::{CallCount, Commit, FileCall, Pass, Throttle};
 use iorec_schema::catalog;
 use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE};
+use iorec_schema::readings::{DeviceState, LogLine, Pressure};
 use iorec_schema::rows::{Context, Device, Loss, Segment, Summary, Trigger};
 use iorec_schema::table::Row;
+use iorec_schema::waits::{CpuWait, Stack, Wait, WaitTotal};
 
 use super::name_kind::NameKind::{self, Cgroup, File, Host, Process, Serial, Volume};
 
@@ -48,7 +50,7 @@ const TABLES: &[Table] = &[
             Safe,
             "missing_probes dirty_settings format_version files recorded not_recorded vfs_min_ns",
         ),
-        (Safe, "page_bytes tick_ns upload_dropped cgroup_version"),
+        (Safe, "page_bytes tick_ns upload_dropped cgroup_version wait_min_ns"),
     ]),
     table::<Context>(&[
         (Name(Process), "comm owner_comm"),
@@ -104,6 +106,39 @@ const TABLES: &[Table] = &[
     ]),
     table::<Pass>(&[(Safe, "ts_ns dur_ns open_ns context pages")]),
     table::<Commit>(&[(Safe, "ts_ns dur_ns context id transaction")]),
+    table::<Wait>(&[(
+        Safe,
+        "ts_ns dur_ns open_ns context id flags sampled_ns stack runqueue_ns waker waker_stack",
+    )]),
+    table::<CpuWait>(&[(Safe, "ts_ns dur_ns context sampled_ns sleep_ns rival")]),
+    table::<WaitTotal>(&[(
+        Safe,
+        "ts_ns dur_ns context short_count short_ns long_count long_ns runqueue_ns",
+    )]),
+    table::<Stack>(&[(Safe, "stack functions")]),
+    table::<Pressure>(&[
+        (Name(Cgroup), "cgroup"),
+        (Safe, "ts_ns dur_ns pids io_some_ns io_full_ns memory_some_ns memory_full_ns cpu_some_ns"),
+        (
+            Safe,
+            "memory_bytes memory_limit_bytes anon_bytes cache_bytes dirty_bytes writeback_bytes",
+        ),
+        (Safe, "swap_bytes limit_hits reclaimed_bytes refaulted_bytes swapped_in_bytes"),
+        (Safe, "swapped_out_bytes oom_kills cpu_used_ns cpu_quota_ns cpu_throttled_ns"),
+    ]),
+    table::<DeviceState>(&[
+        (Devices, "device"),
+        (Name(File), "mount_point"),
+        (Mixed(&[Host, File, Volume]), "source"),
+        (Name(Process), "comm"),
+        (Name(Cgroup), "cgroup"),
+        (Safe, "ts_ns dur_ns open_ns name value pid"),
+    ]),
+    table::<LogLine>(&[
+        (Devices, "device"),
+        (Mixed(NameKind::ALL), "message"),
+        (Safe, "ts_ns level"),
+    ]),
 ];
 
 pub fn treatment(table: &str, column: &str) -> Option<Treatment> {

@@ -13,6 +13,7 @@ pub mod memory;
 pub mod mounts;
 pub mod pressure;
 pub mod selection;
+pub mod stacks;
 pub mod sysfs;
 pub mod text;
 

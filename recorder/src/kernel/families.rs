@@ -5,10 +5,11 @@ pub enum Family {
     Block,
     Writeback,
     Vfs,
+    Waits,
 }
 
 impl Family {
-    pub const ALL: [Self; 3] = [Self::Block, Self::Writeback, Self::Vfs];
+    pub const ALL: [Self; 4] = [Self::Block, Self::Writeback, Self::Vfs, Self::Waits];
 }
 
 /// Each has the hooks of those before it.

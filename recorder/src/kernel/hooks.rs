@@ -19,6 +19,8 @@ pub enum Attachment {
     Entry,
     /// fexit.
     Exit,
+    /// It runs for each task, when the recorder asks.
+    TaskList,
 }
 
 pub struct Hook {
@@ -98,8 +100,8 @@ fn vfs(families: &[Family]) -> bool {
     families.contains(&Family::Vfs)
 }
 
-pub static SUBJECTS: [Subject; 12] = {
-    use Attachment::{Entry, Exit, ModuleTracepoint, RawTracepoint, Tracepoint};
+pub static SUBJECTS: [Subject; 13] = {
+    use Attachment::{Entry, Exit, ModuleTracepoint, RawTracepoint, TaskList, Tracepoint};
     [
         Subject {
             name: subject::BLOCK,
@@ -280,6 +282,16 @@ pub static SUBJECTS: [Subject; 12] = {
                 ],
             ],
         },
+        Subject {
+            name: subject::WAITS,
+            is_wanted: |families| families.contains(&Family::Waits),
+            fields: &[Sleeps, Waits],
+            needs: &[
+                &[tracepoint("sched_waking", kind::SLEEP.code(), &[TASK])],
+                SWITCHES,
+                &[hook(TaskList, "list_sleepers", "bpf_iter_task", 0, &[])],
+            ],
+        },
     ]
 };
 
@@ -293,6 +305,10 @@ pub fn record_name(kind: u8) -> &'static str {
         (kind::PAGES.code(), "dirtier"),
         (kind::CALL.code(), "vfs"),
         (kind::COUNTED_CALL.code(), "vfs_histogram"),
+        (kind::SLEEP.code(), "sleep"),
+        (kind::WAKE.code(), "sleep"),
+        (kind::RESUME.code(), "sleep"),
+        (kind::CPU_WAIT.code(), "sleep"),
     ];
     let mut names = not_by_hook.into_iter().chain(hooks.map(|hook| (hook.kind, hook.target)));
     names.find(|&(code, _)| code == kind).map_or("unknown", |(_, name)| name)

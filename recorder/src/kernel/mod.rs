@@ -2,6 +2,7 @@
 
 mod btf;
 mod call_tables;
+mod cells;
 mod error;
 pub mod families;
 pub mod fit;
@@ -16,5 +17,7 @@ pub mod ring_size;
 pub mod rings;
 mod shared_tables;
 mod syscalls;
+mod task_list;
+mod wait_tables;
 
 pub use self::error::Error;

@@ -10,7 +10,9 @@ use aya::EbpfLoader;
 use aya::maps::{MapData, RingBuf};
 use iorec_abi::calls::short_buckets;
 use iorec_abi::config::Config;
-use iorec_abi::notes::{CgroupName, FileName, LONG_NAME, MountNote, SHORT_NAME};
+use iorec_abi::notes::{
+    CgroupName, FileName, FrameName, LONG_NAME, MountNote, SHORT_NAME, StackNote,
+};
 use iorec_abi::spread;
 use iorec_abi::tables::{SEEN_ENTRIES, Tables, VECTOR_ENTRIES};
 use iorec_abi::{RING_MARGIN, WAKE_DIVISOR, device_filter};
@@ -24,6 +26,7 @@ use super::programs::Programs;
 use super::ring_size::RingSize;
 use super::rings::Rings;
 use super::shared_tables::SharedTables;
+use super::wait_tables::WaitTables;
 use super::{relocations, syscalls};
 use crate::host::files::PathComponent;
 
@@ -39,6 +42,7 @@ pub struct Filters {
     pub first_device: Option<u32>,
     pub cgroup: Option<u32>,
     pub slow_call_ns: u64,
+    pub long_wait_ns: u64,
     /// [`Config::recorder_pid`] and the next two, if the recorder's own I/O is to be left out.
     pub recorder: [u32; 3],
 }
@@ -47,17 +51,21 @@ pub enum Note<'a> {
     Cgroup(&'a CgroupName),
     File(PathComponent),
     Mount(MountNote),
+    Frame(&'a FrameName),
+    Stack(&'a StackNote),
 }
 
 /// Dropping them detaches them.
 pub struct Probes {
     pub programs: Programs,
     pub tables: CallTables,
+    pub waits: WaitTables,
     notes: RingBuf<MapData>,
     devices: MappedArray<u64>,
     seen_cgroups: MappedArray<u64>,
     seen_names: MappedArray<u64>,
     seen_chunks: MappedArray<u64>,
+    seen_frames: MappedArray<u64>,
     sends_vectors: MappedArray<u64>,
     _shared: SharedTables,
 }
@@ -79,6 +87,9 @@ impl Probes {
             filter_cgroup: filters.cgroup.unwrap_or(0),
             slow_call_low: filters.slow_call_ns as u32,
             slow_call_high: (filters.slow_call_ns >> 32) as u32,
+            long_wait_low: filters.long_wait_ns as u32,
+            long_wait_high: (filters.long_wait_ns >> 32) as u32,
+            filters_waits: fit.config.filters_waits & u32::from(filters.by_device),
             recorder_pid,
             recorder_device,
             recorder_inode,
@@ -125,12 +136,14 @@ impl Probes {
         let seen = |start| shared.bytes.part(start, SEEN_ENTRIES as usize);
         let probes = Self {
             tables: CallTables::new(&shared),
+            waits: WaitTables::new(&shared),
             devices: shared
                 .bytes
                 .part(offset_of!(Tables, devices), device_filter::ENTRIES as usize),
             seen_cgroups: seen(offset_of!(Tables, seen_cgroups)),
             seen_names: seen(offset_of!(Tables, seen_names)),
             seen_chunks: seen(offset_of!(Tables, seen_chunks)),
+            seen_frames: seen(offset_of!(Tables, seen_frames)),
             sends_vectors: (shared.bytes)
                 .part(offset_of!(Tables, sends_vectors), VECTOR_ENTRIES as usize),
             notes: RingBuf::try_from(ebpf.take_map("NOTES").expect("the probe object defines it"))
@@ -183,6 +196,10 @@ impl Probes {
                     sink(Note::Cgroup(&note));
                 } else if let Some(note) = read(&bytes) {
                     sink(Note::Mount(note));
+                } else if let Some(note) = read(&bytes) {
+                    sink(Note::Frame(&note));
+                } else if let Some(note) = read(&bytes) {
+                    sink(Note::Stack(&note));
                 }
             }
         }
@@ -196,6 +213,11 @@ impl Probes {
     /// The same for files and mounts.
     pub fn forget_files(&self) {
         self.seen_names.clear();
+    }
+
+    /// The same for stacks and their frames.
+    pub fn forget_stacks(&self) {
+        self.seen_frames.clear();
     }
 
     /// The same for who dirties each part of a file.

@@ -6,12 +6,15 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
 use aya::programs::{Program, ProgramError};
 use aya::{Btf, Ebpf};
+use iorec_abi::records::waits::Sleep;
 use iorec_schema::subject;
+use zerocopy::FromBytes;
 
 use super::error::Error;
 use super::fit::FittedSubject;
 use super::hooks::{Attachment, Hook, Subject};
 use super::permission::{refusal, system_error, verifier_log};
+use super::task_list::TaskList;
 use crate::error::SystemError;
 
 struct Loaded {
@@ -24,13 +27,15 @@ pub struct Programs {
     ebpf: Ebpf,
     subjects: Vec<FittedSubject>,
     loaded: Vec<Loaded>,
+    task_list: Option<TaskList>,
 }
 
 impl Programs {
     /// A subject that the kernel refuses is dropped, unless it is the block layer.
     pub fn load(ebpf: Ebpf, subjects: &[FittedSubject], finds_files: bool) -> Result<Self, Error> {
         let btf = Btf::from_sys_fs().map_err(refusal("share its BTF"))?;
-        let mut programs = Self { ebpf, subjects: subjects.to_vec(), loaded: Vec::new() };
+        let mut programs =
+            Self { ebpf, subjects: subjects.to_vec(), loaded: Vec::new(), task_list: None };
         for FittedSubject { subject, hooks } in &mut programs.subjects {
             if subject.name == subject::OWNERS && hooks.is_ok() && !finds_files {
                 *hooks = Err("does not let a probe follow a bio to its file".to_owned());
@@ -77,6 +82,9 @@ impl Programs {
             Program::RawTracePoint(program) => program.attach(hook.target).map(drop),
             Program::FEntry(program) => program.attach().map(drop),
             Program::FExit(program) => program.attach().map(drop),
+            Program::Iter(program) => {
+                TaskList::attach(program).map(|list| self.task_list = Some(list))
+            }
             _ => Err(ProgramError::UnexpectedProgramType),
         }?;
         loaded.is_attached = true;
@@ -107,6 +115,7 @@ impl Programs {
                 Program::RawTracePoint(program) => program.unload(),
                 Program::FEntry(program) => program.unload(),
                 Program::FExit(program) => program.unload(),
+                Program::Iter(program) => program.unload(),
                 _ => Err(ProgramError::UnexpectedProgramType),
             };
             unloaded.map_err(refusal("unload a probe"))?;
@@ -133,6 +142,14 @@ impl Programs {
         self.subjects
             .iter()
             .map(|fitted| (fitted.subject.name, fitted.hooks.as_ref().err().map(String::as_str)))
+    }
+
+    /// The threads that have been asleep for long. It also has the probes time those that they have
+    /// not seen fall asleep.
+    pub fn list_sleepers(&self) -> io::Result<Vec<Sleep>> {
+        let bytes = self.task_list.as_ref().map_or(Ok(Vec::new()), TaskList::read)?;
+        let records = bytes.chunks_exact(size_of::<Sleep>());
+        Ok(records.filter_map(|bytes| Sleep::read_from_bytes(bytes).ok()).collect())
     }
 
     /// The target of each program in use.
@@ -178,6 +195,7 @@ fn load(program: &mut Program, hook: &Hook, btf: &Btf) -> Result<(), ProgramErro
         Program::RawTracePoint(program) => program.load(),
         Program::FEntry(program) => program.load(hook.target, btf),
         Program::FExit(program) => program.load(hook.target, btf),
+        Program::Iter(program) => program.load("task", btf),
         _ => Err(ProgramError::UnexpectedProgramType),
     }
 }
@@ -194,6 +212,7 @@ fn explain(
     }
     let kind = match hook.attachment {
         Attachment::Entry | Attachment::Exit => "fentry",
+        Attachment::TaskList => "iterator",
         _ => "tracepoint",
     };
     let text = error.to_string();

@@ -82,8 +82,8 @@ impl DeviceFilter {
     }
 }
 
-/// The record's device, and the modes of which that needs one. Those without a device have no
-/// effect but through a record that has one.
+/// The record's device, and the modes of which that needs one. Those without a device are
+/// about a task, or have no effect but through a record that has one.
 fn device_of(slot: &RingSlot) -> Option<(u32, u64)> {
     let (block, files) = (|disk| (disk, BLOCK), |device| (device, ALL | FILES));
     let flusher = |disk| (disk, BLOCK | FILES);
@@ -114,6 +114,10 @@ fn device_of(slot: &RingSlot) -> Option<(u32, u64)> {
         | Record::QosWait(_)
         | Record::Pages(_)
         | Record::Vectors(_)
-        | Record::Dirtied(_) => return None,
+        | Record::Dirtied(_)
+        | Record::Sleep(_)
+        | Record::Wake(_)
+        | Record::Resume(_)
+        | Record::CpuWait(_) => return None,
     })
 }

@@ -1,12 +1,13 @@
 //! Gives names to the numbers in the probes' records.
 
 use iorec_schema::rows::Device;
-use iorec_tracker::Namer;
+use iorec_tracker::{NamedStack, Namer};
 
 use crate::host::cgroups::CgroupNames;
 use crate::host::devices::Devices;
 use crate::host::files::FileNames;
 use crate::host::mounts::Mounts;
+use crate::host::stacks::StackNames;
 use crate::kernel::operations::Operations;
 
 pub struct HostNames {
@@ -15,6 +16,7 @@ pub struct HostNames {
     pub devices: Devices,
     pub files: FileNames,
     pub mounts: Mounts,
+    pub stacks: StackNames,
 }
 
 impl Namer for HostNames {
@@ -32,6 +34,10 @@ impl Namer for HostNames {
 
     fn file(&self, key: u64) -> Option<String> {
         self.files.path(key).map(str::to_owned)
+    }
+
+    fn stack(&self, key: u64) -> Option<NamedStack<'_>> {
+        self.stacks.get(key)
     }
 
     fn writeback_reason(&self, code: u8) -> String {

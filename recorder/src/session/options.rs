@@ -19,6 +19,8 @@ pub struct Options {
     pub detail: Detail,
     /// A file operation that takes this long gets a row.
     pub vfs_min: Duration,
+    /// And so does a sleep that takes this long.
+    pub wait_min: Duration,
     /// For the rings of all CPUs together.
     pub buffer_bytes: Option<u64>,
     /// The longest that a segment stays open.

@@ -4,8 +4,9 @@ use std::io;
 
 use iorec_abi::records::block::DiskName;
 use iorec_abi::records::vfs::SlowCall;
+use iorec_abi::records::waits::Sleep;
 use iorec_abi::{RingSlot, kind};
-use iorec_schema::rows::name_from_bytes;
+use iorec_schema::rows::{loss_source, name_from_bytes};
 use iorec_segment::WriteError;
 use iorec_tracker::RunWriter;
 
@@ -86,7 +87,9 @@ impl Output {
                 record.is(kind::DISK)
                     || record.is(kind::LINK)
                     || record.is(kind::PAGES)
-                    || record.is(kind::VECTORS),
+                    || record.is(kind::VECTORS)
+                    || record.is(kind::WAKE)
+                    || record.is(kind::RESUME),
             );
             match record.get(kind::DISK) {
                 Some(disk) => {
@@ -171,11 +174,13 @@ impl Output {
     }
 
     pub fn read_notes(&mut self) {
-        let HostNames { cgroups, files, mounts, devices, .. } = self.writer.namer();
+        let HostNames { cgroups, files, mounts, devices, stacks, .. } = self.writer.namer();
         self.probes.drain_notes(|note| match note {
             Note::Cgroup(note) => cgroups.add(note),
             Note::File(component) => files.add_component(component),
             Note::Mount(note) => files.add_mount(note),
+            Note::Frame(note) => stacks.add_frame(note),
+            Note::Stack(note) => stacks.add_stack(note),
         });
         let has_new_mounts = mounts.refresh();
         if has_new_mounts {
@@ -188,6 +193,9 @@ impl Output {
         if cgroups.age() {
             self.probes.forget_cgroups();
         }
+        if stacks.age() {
+            self.probes.forget_stacks();
+        }
         if has_new_mounts || devices.selection.is_stale() {
             self.select_devices();
         }
@@ -197,7 +205,11 @@ impl Output {
         self.counted_ns = self.clock.monotonic_ns();
         let mut counts = self.probes.tables.take_counts();
         counts.retain(|(key, _)| !self.filter.drops_files_on(key.device, self.counted_ns));
-        self.writer.count_calls(counts, self.clock.steady_ns(self.counted_ns));
+        let end_ns = self.clock.steady_ns(self.counted_ns);
+        self.writer.count_calls(counts, end_ns);
+        if self.writer.marker().wait_min_ns.is_some() {
+            self.writer.count_sleeps(self.probes.waits.take_totals(), end_ns);
+        }
     }
 
     /// Puts on record the slow calls that have not returned.
@@ -212,11 +224,31 @@ impl Output {
         }
     }
 
+    /// The long sleeps that began by `end_ns` and have not ended.
+    fn open_sleeps(&mut self, end_ns: i64) -> Vec<Sleep> {
+        let Some(long_ns) = self.writer.marker().wait_min_ns else { return Vec::new() };
+        let since_ns = ((end_ns - self.clock.offset_ns) as u64).saturating_sub(long_ns as u64);
+        if !self.probes.waits.has_sleeper_since(since_ns) {
+            return Vec::new();
+        }
+        let mut sleeps = self.probes.programs.list_sleepers().unwrap_or_else(|_| {
+            self.writer.count_loss(loss_source::MAP_FAILURE, "sleep", (end_ns, end_ns), 1);
+            Vec::new()
+        });
+        sleeps.retain(|sleep| sleep.start_ns <= since_ns);
+        sleeps
+    }
+
     #[cold]
     pub fn seal(&mut self, end_ns: i64) {
         self.count_calls();
         self.add_open_calls(end_ns);
+        let sleeps = self.open_sleeps(end_ns);
+        // The notes have their stacks.
         self.read_notes();
+        for sleep in sleeps {
+            self.writer.add_open_sleep(&sleep, self.clock.steady_ns(sleep.start_ns), end_ns);
+        }
         self.select_devices();
         let devices = &mut self.writer.namer().devices;
         devices.refresh_links();
@@ -259,6 +291,7 @@ impl Output {
             self.notifier.notify(Notice::LosingEvents);
         }
         self.probes.forget_files();
+        self.probes.forget_stacks();
         self.has_aging_names = false;
         self.check_host_name();
     }

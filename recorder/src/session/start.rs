@@ -82,7 +82,9 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         ..with_coverage(host, &probes)
     };
     let vfs_min_ns = marker.has_recorded(subject::VFS).then_some(filters.slow_call_ns as i64);
+    let wait_min_ns = marker.has_recorded(subject::WAITS).then_some(filters.long_wait_ns as i64);
     probes.tables.take_counts();
+    probes.waits.take_totals();
     let start_ns = clock.monotonic_ns();
     rings.merge(start_ns, |records| {
         for record in records.iter().filter_map(|slot| slot.get(kind::DISK)) {
@@ -91,17 +93,20 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         Ok::<_, Error>(())
     })?;
     probes.forget_dirtiers();
+    probes.programs.list_sleepers().map_err(SystemError::trying_to("list the sleeping tasks"))?;
 
     let marker = Segment {
         start_ts_ns: clock.steady_ns(start_ns),
         monotonic_offset_ns: clock.offset_ns,
         vfs_min_ns,
+        wait_min_ns,
         ..marker
     };
     let names = HostNames {
         operations: fit.operations,
         cgroups: Default::default(),
         files: Default::default(),
+        stacks: Default::default(),
         devices,
         mounts,
     };
@@ -168,6 +173,7 @@ fn filters(options: &Options, devices: &Devices, cgroup: Option<u32>) -> Result<
             .min(),
         cgroup,
         slow_call_ns: options.vfs_min.as_nanos() as u64,
+        long_wait_ns: options.wait_min.as_nanos() as u64,
         recorder: match options.allows_feedback {
             true => facts::own_identity()
                 .map_err(SystemError::trying_to("find this process's PID namespace"))?,

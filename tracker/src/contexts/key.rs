@@ -10,7 +10,7 @@ pub enum Label {
     /// An I/O, whose operation is in `op_flags`.
     #[default]
     Io,
-    /// A block event that concerns no I/O.
+    /// A block event that concerns no I/O, or a task that sleeps or wakes another.
     Task,
     Call {
         op: u8,
@@ -28,6 +28,9 @@ pub enum Label {
     },
     Journal,
     Log,
+    Sleeps {
+        reason: u8,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

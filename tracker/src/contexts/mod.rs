@@ -6,5 +6,5 @@ mod namer;
 mod table;
 
 pub use key::{ContextKey, Label, Owner, OwnerSource};
-pub use namer::Namer;
+pub use namer::{NamedStack, Namer};
 pub use table::{Contexts, describe_operation};

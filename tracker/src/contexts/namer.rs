@@ -2,6 +2,12 @@
 
 use iorec_schema::rows::Device;
 
+pub struct NamedStack<'a> {
+    /// As [`iorec_schema::waits::Stack::functions`].
+    pub functions: &'a str,
+    pub is_interrupt: bool,
+}
+
 /// Knows what the numbers in a record mean on the host that produced it.
 pub trait Namer {
     /// The operation's name and its flags as recordings spell them.
@@ -10,6 +16,10 @@ pub trait Namer {
     fn device(&mut self, number: u32) -> Device;
 
     fn file(&self, _key: u64) -> Option<String> {
+        None
+    }
+
+    fn stack(&self, _key: u64) -> Option<NamedStack<'_>> {
         None
     }
 

@@ -2,9 +2,11 @@
 
 use iorec_abi::calls::{op, via};
 use iorec_abi::records::block::Content;
+use iorec_abi::sleepers::reason;
 use iorec_schema::activity::throttle_kind;
 use iorec_schema::operation::{self, flag};
 use iorec_schema::rows::{Context, name_from_bytes};
+use iorec_schema::waits::wait_reason;
 use rustc_hash::FxHashMap;
 
 use super::key::{ContextKey, Label, Owner, OwnerSource};
@@ -142,6 +144,9 @@ pub fn describe_operation(key: &ContextKey, namer: &dyn Namer) -> (String, i64) 
         Label::Tag => throttle_kind::TAG,
         Label::Journal => "jbd2",
         Label::Log => "xfs",
+        Label::Sleeps { reason: reason::IO } => wait_reason::IO,
+        Label::Sleeps { reason: reason::MEMORY } => wait_reason::MEMORY,
+        Label::Sleeps { .. } => wait_reason::OTHER,
     };
     (name.to_owned(), 0)
 }

@@ -19,7 +19,13 @@ impl<N: Namer> Tracker<N> {
     /// Completes a segment's rows. Returns when the oldest of what is still open began.
     pub fn end_activities(&mut self) -> Option<i64> {
         self.end_stalls();
-        let oldest = [self.note_open_passes(), self.carry_open_calls(), self.note_open_waits()];
+        self.end_sleeps();
+        let oldest = [
+            self.note_open_passes(),
+            self.carry_open_calls(),
+            self.note_open_waits(),
+            self.activities.oldest_sleep_ns.take(),
+        ];
         oldest.into_iter().flatten().min()
     }
 }

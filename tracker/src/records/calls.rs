@@ -37,6 +37,9 @@ impl<N: Namer> Tracker<N> {
         let label = Label::Call { op: call.op(), via: call.via() };
         let key = ContextKey::of_task(label, record.device, record.cgroup, &record.task);
         let context = self.activity_context(ContextKey { file: record.file, ..key });
+        if !self.sleeps.unsettled.is_empty() || now_ns - ts_ns >= self.sleeps.long_ns {
+            self.sleeps.callers.insert(record.task.tid);
+        }
         let Activities { open_calls, calls, .. } = &mut self.activities;
         let known = open_calls[0].get(&(record.task.tid, ts_ns)).copied();
         let id = known.unwrap_or_else(|| std::mem::replace(calls, *calls + 1));

@@ -13,5 +13,6 @@ mod overdue;
 mod owners;
 mod passes;
 mod requests;
+mod sleeps;
 mod slow_path;
 mod waits;

@@ -54,6 +54,11 @@ impl<N: Namer> Tracker<N> {
 
             Record::Call(record) => self.end_call(record, ts_ns),
             Record::CountedCall(record) => self.count_call(record),
+
+            Record::Sleep(record) => self.end_sleep(record, ts_ns),
+            Record::Wake(record) => self.wake(record),
+            Record::Resume(record) => self.resume(record),
+            Record::CpuWait(record) => self.wait_for_cpu(record, ts_ns),
         }
         if self.waits.has_any {
             self.end_waits(slot);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use iorec_abi::calls::CellKey;
 use iorec_schema::activity::{CallCount, Commit, FileCall, Pass, Throttle};
+use iorec_schema::waits::{CpuWait, Wait, WaitTotal};
 use iorec_segment::SegmentWriter;
 use rustc_hash::FxHashMap;
 
@@ -17,6 +18,9 @@ pub struct ActivityRows {
     pub throttles: Vec<Throttle>,
     pub passes: Vec<Pass>,
     pub commits: Vec<Commit>,
+    pub waits: Vec<Wait>,
+    pub cpu_waits: Vec<CpuWait>,
+    pub wait_totals: Vec<WaitTotal>,
     /// In all tables.
     pub count: usize,
     /// The calls and the throttles that have been checked for alarms.
@@ -35,6 +39,9 @@ impl ActivityRows {
         segment.write_activity(&self.throttles);
         segment.write_activity(&self.passes);
         segment.write_activity(&self.commits);
+        segment.write_activity(&self.waits);
+        segment.write_activity(&self.cpu_waits);
+        segment.write_activity(&self.wait_totals);
     }
 }
 
@@ -63,6 +70,8 @@ pub struct Activities {
     /// The ids of the calls that were open when the last segment ended, and of those that are at
     /// the end of this one, by thread and start.
     pub open_calls: [FxHashMap<(u32, i64), i64>; 2],
+    /// When the oldest of the sleeps that are open at the end of this segment began.
+    pub oldest_sleep_ns: Option<i64>,
     pub calls: i64,
     pub commits: i64,
 }

@@ -4,6 +4,7 @@ use iorec_schema::activity::Throttle;
 use iorec_segment::ReadError;
 
 use crate::contention::{Baselines, Traffic};
+use crate::model::readings::Readings;
 use crate::model::recording::WorkUnit;
 use crate::time::Period;
 
@@ -14,6 +15,7 @@ pub struct SegmentData<'a> {
     pub traffic: &'a Traffic,
     /// Those that began in the period, in order, without the recorder's own.
     pub throttles: Vec<Throttle>,
+    pub readings: Readings,
     pub baselines: &'a Baselines,
     pub period: Period,
 }
@@ -32,6 +34,7 @@ impl<'a> SegmentData<'a> {
                 && period.contains(throttle.ts_ns + names.wall_drift_ns)
         });
         throttles.sort_by_key(|throttle| throttle.ts_ns);
-        Ok(Self { unit, traffic, throttles, baselines, period })
+        let readings = Readings::around(unit, unit.segment.oldest_open_ns())?;
+        Ok(Self { unit, traffic, throttles, readings, baselines, period })
     }
 }

@@ -11,6 +11,8 @@ use iorec_schema::rows::{Summary, Trigger};
 use super::activity::Stored;
 use super::blame::BlameRow;
 use super::doc::TableDoc;
+use super::kernel_log::LogRow;
+use super::readings::{PressureRow, StateRow};
 use super::scan::{Scan, TableRow};
 use super::small::SmallTable;
 use super::standalone::{self, Standalone};
@@ -36,6 +38,9 @@ fn scanned() -> Vec<(TableDoc, Open)> {
         table::<Stored<Throttle>>(),
         table::<Stored<Pass>>(),
         table::<Stored<Commit>>(),
+        table::<PressureRow>(),
+        table::<StateRow>(),
+        table::<LogRow>(),
         table::<BlameRow>(),
         (standalone::summaries(), |recording, _| {
             Standalone::<Summary>::open(&standalone::summaries(), &recording.summaries, recording)

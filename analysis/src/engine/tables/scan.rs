@@ -64,7 +64,14 @@ pub trait TableRow: Sized + Send + Sync + 'static {
         deliver: Deliver<'_, Self>,
     ) -> Result<ControlFlow<()>, Error>;
     fn ts_ns(&self) -> i64;
-    fn context(&self) -> u32;
+    /// A row is in each period that has a moment from its start to this one.
+    fn last_ns(&self) -> i64 {
+        self.ts_ns()
+    }
+    /// Not asked of a table that is delivered with [`Names::without_contexts`].
+    fn context(&self) -> u32 {
+        0
+    }
     fn column(name: &str, rows: &[Self], names: &Names) -> ArrayRef;
 }
 
@@ -207,7 +214,8 @@ impl<R: TableRow> PartitionStream for Partition<R> {
             }
             let mut deliver = |rows: &mut Vec<R>, names: &Names| {
                 if period != Period::ALWAYS {
-                    rows.retain(|row| period.contains(row.ts_ns() + names.wall_drift_ns));
+                    let wall = |ns: i64| ns.saturating_add(names.wall_drift_ns);
+                    rows.retain(|row| period.touches(wall(row.ts_ns()), wall(row.last_ns())));
                 }
                 if names.has_own_io {
                     rows.retain(|row| !names.context(row.context()).is_of_recorder());

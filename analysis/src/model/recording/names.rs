@@ -106,14 +106,24 @@ impl Names {
         let contexts: Vec<_> = contexts.collect();
         Ok(Self {
             has_own_io: contexts.iter().any(NamedContext::is_of_recorder),
+            contexts,
+            devices,
+            ..Self::without_contexts(segment)
+        })
+    }
+
+    /// For the tables that hold their own text.
+    pub fn without_contexts(segment: &Segment) -> Self {
+        Self {
+            has_own_io: false,
             host: segment.host().to_owned(),
             wall_drift_ns: segment.files.marker.wall_drift_ns,
             id_base: segment.id_base,
-            is_lite,
+            is_lite: segment.files.marker.is_lite(),
             page_bytes: segment.files.marker.page_bytes,
-            contexts,
-            devices,
-        })
+            contexts: Vec::new(),
+            devices: FxHashMap::default(),
+        }
     }
 
     pub fn context(&self, context: u32) -> &NamedContext {

@@ -41,6 +41,13 @@ impl Segment {
         }
     }
 
+    /// When the oldest of what it reports can have begun, on the wall clock.
+    pub fn oldest_open_ns(&self) -> i64 {
+        let marker = &self.files.marker;
+        let ts_ns = marker.oldest_open_ts_ns.unwrap_or(i64::MAX).min(marker.start_ts_ns);
+        ts_ns.saturating_add(marker.wall_drift_ns)
+    }
+
     pub fn host(&self) -> &str {
         &self.files.marker.host
     }

@@ -43,13 +43,16 @@ pub struct RecordFlags {
         long,
         value_name = "FAMILIES",
         value_delimiter = ',',
-        default_value = "block,writeback,vfs",
+        default_value = "block,writeback,vfs,waits",
         value_parser = choice::<FamilyFlag>()
     )]
     pub probes: Vec<FamilyFlag>,
     /// Keep a row for each file operation that takes this long; 0 keeps all. All are counted
     #[arg(long, value_name = "T", default_value = "1ms", value_parser = threshold)]
     pub vfs_min: Duration,
+    /// Keep a row, with its stack, for each sleep in the kernel that takes this long. All are summed
+    #[arg(long, value_name = "T", default_value = "10ms", value_parser = threshold)]
+    pub wait_min: Duration,
     #[arg(long, default_value = "standard", value_parser = choice::<DetailFlag>())]
     pub detail: DetailFlag,
     /// Kernel memory for events on their way to the recorder, over all CPUs
@@ -113,6 +116,8 @@ pub enum FamilyFlag {
     Writeback,
     /// File operations, and what they waited for
     Vfs,
+    /// Sleeps in the kernel, pressure, the state of devices and the kernel's log
+    Waits,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -131,6 +136,7 @@ impl From<FamilyFlag> for Family {
             FamilyFlag::Block => Self::Block,
             FamilyFlag::Writeback => Self::Writeback,
             FamilyFlag::Vfs => Self::Vfs,
+            FamilyFlag::Waits => Self::Waits,
         }
     }
 }

@@ -14,6 +14,7 @@ pub fn session_options(flags: &RecordFlags) -> session::Options {
         families: flags.probes.iter().map(|&family| family.into()).collect(),
         detail: flags.detail.into(),
         vfs_min: flags.vfs_min,
+        wait_min: flags.wait_min,
         buffer_bytes: flags.buffer,
         rotate: flags.rotate,
         triggers: TriggerOptions {

@@ -24,6 +24,7 @@ const ENUMERATORS: [&str; 8] =
 const SIZED_STRUCTS: [(FieldGroup, &str); 2] =
     [(FieldGroup::Block, "request"), (FieldGroup::Pages, "bio_vec")];
 const IO_WAIT_BIT: (&str, &str) = ("task_struct", "in_iowait");
+const MEMORY_STALL_BIT: (&str, &str) = ("task_struct", "in_memstall");
 const CAST_FUNCTION: &str = "bpf_rdonly_cast";
 const CAST_STRUCT: &str = "file";
 
@@ -37,7 +38,7 @@ pub struct FittedSubject {
 
 /// What the probes and the recorder need to know about the running kernel.
 pub struct Fit {
-    /// Its ring and filter settings are still zero.
+    /// It lacks the settings of the rings and the filters.
     pub config: Config,
     pub operations: Operations,
     pub subjects: Vec<FittedSubject>,
@@ -77,10 +78,9 @@ impl Fit {
         if lack_in(&[FieldGroup::Workers]).is_err() {
             config.offsets.worker_description = 0;
         }
-        let has_more_than_block = families.iter().any(|&family| family != Family::Block);
-        config.finds_files = (has_more_than_block
-            && lack_in(&[FieldGroup::Files, FieldGroup::Pages]).is_ok())
-        .into();
+        let needs_files = families.contains(&Family::Writeback) || families.contains(&Family::Vfs);
+        config.finds_files =
+            (needs_files && lack_in(&[FieldGroup::Files, FieldGroup::Pages]).is_ok()).into();
 
         let mut subjects = Vec::new();
         config.is_lite = (detail == Detail::Lite).into();
@@ -98,6 +98,11 @@ impl Fit {
             }
             subjects.push(FittedSubject { subject, hooks });
         }
+        let has = |name| subjects.iter().any(|one| one.subject.name == name && one.hooks.is_ok());
+        config.records_waits = has(subject::WAITS).into();
+        // Only these two show which processes use a device.
+        config.filters_waits =
+            (has(subject::WAITS) && (has(subject::BLOCK) || has(subject::VFS))).into();
         Ok(Self { config, operations: Operations::new(&values), subjects })
     }
 }
@@ -109,7 +114,9 @@ fn choose(btf: &Btf<'_>, choices: &'static [Hook]) -> Result<Option<&'static Hoo
         let parameters = match hook.attachment {
             Attachment::ModuleTracepoint => return Ok(Some(hook)),
             Attachment::Tracepoint | Attachment::RawTracepoint => btf.tracepoint(hook.target),
-            Attachment::Entry | Attachment::Exit => btf.function(hook.target),
+            Attachment::Entry | Attachment::Exit | Attachment::TaskList => {
+                btf.function(hook.target)
+            }
         };
         // A function's result comes after all its parameters (`btf_ctx_access`):
         // https://github.com/gregkh/linux/blob/v6.12.122/kernel/bpf/btf.c#L6673-L6680
@@ -156,6 +163,7 @@ fn configure(
     });
     let io_wait_bit =
         require(Sleeps, btf.bit(IO_WAIT_BIT.0, IO_WAIT_BIT.1), "has no in_iowait".into());
+    let memory_stall_bit = btf.bit(MEMORY_STALL_BIT.0, MEMORY_STALL_BIT.1);
     require(Syscalls, cfg!(target_arch = "x86_64").then_some(0), "is not for x86-64".into());
     let mut value = |group, name: &str| {
         require(group, values.get(name).copied(), format!("does not define {name}"))
@@ -180,6 +188,8 @@ fn configure(
         page_shift: settings.page_bytes.ilog2(),
         io_wait_byte: io_wait_bit / 8,
         io_wait_mask: 1 << (io_wait_bit % 8),
+        memory_stall_byte: memory_stall_bit.map_or(0, |bit| bit / 8),
+        memory_stall_mask: memory_stall_bit.map_or(0, |bit| 1 << (bit % 8)),
         io_subsystem: offsets.css_set_subsystems + 8 * io_controller,
         cast_function: btf.function_id(CAST_FUNCTION).filter(|_| settings.has_jit).unwrap_or(0),
         is_unified: settings.is_io_on_cgroup_v2.into(),

@@ -10,7 +10,7 @@ use crate::host::facts::KernelSettings;
 use crate::kernel::error::Error;
 use crate::kernel::families::{Detail, Family};
 use crate::kernel::fit::{
-    CAST_FUNCTION, CAST_STRUCT, ENUMERATORS, Fit, IO_WAIT_BIT, SIZED_STRUCTS,
+    CAST_FUNCTION, CAST_STRUCT, ENUMERATORS, Fit, IO_WAIT_BIT, MEMORY_STALL_BIT, SIZED_STRUCTS,
 };
 use crate::kernel::hooks::{Attachment, SUBJECTS};
 
@@ -22,6 +22,7 @@ pub const SETTINGS: KernelSettings =
 fn lookups() -> BTreeSet<String> {
     let mut all = BTreeSet::from([
         format!("bit {} {}", IO_WAIT_BIT.0, IO_WAIT_BIT.1),
+        format!("bit {} {}", MEMORY_STALL_BIT.0, MEMORY_STALL_BIT.1),
         format!("function {CAST_FUNCTION}"),
         format!("size {CAST_STRUCT}"),
     ]);
@@ -36,7 +37,9 @@ fn lookups() -> BTreeSet<String> {
         Attachment::Tracepoint | Attachment::RawTracepoint => {
             Some(format!("tracepoint {}", hook.target))
         }
-        Attachment::Entry | Attachment::Exit => Some(format!("function {}", hook.target)),
+        Attachment::Entry | Attachment::Exit | Attachment::TaskList => {
+            Some(format!("function {}", hook.target))
+        }
         Attachment::ModuleTracepoint => None,
     }));
     all

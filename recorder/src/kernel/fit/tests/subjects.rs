@@ -77,7 +77,8 @@ fn the_detail_chooses_the_block_layer_s_hooks() {
 #[test]
 fn a_family_brings_only_its_own_subjects() {
     use iorec_schema::subject::{
-        BLOCK, DIRTY, FAULTS, IO_MAX, IO_URING, JOURNAL, LIBAIO, OWNERS, QOS, TAG, VFS, WRITEBACK,
+        BLOCK, DIRTY, FAULTS, IO_MAX, IO_URING, JOURNAL, LIBAIO, OWNERS, QOS, TAG, VFS, WAITS,
+        WRITEBACK,
     };
 
     let kernel = StoredKernel::load("6.12");
@@ -88,4 +89,5 @@ fn a_family_brings_only_its_own_subjects() {
     assert_eq!(subjects(Family::Block), [BLOCK, TAG, QOS, IO_MAX]);
     assert_eq!(subjects(Family::Writeback), [WRITEBACK, DIRTY, JOURNAL, OWNERS]);
     assert_eq!(subjects(Family::Vfs), [DIRTY, JOURNAL, VFS, FAULTS, LIBAIO, IO_URING]);
+    assert_eq!(subjects(Family::Waits), [WAITS]);
 }

@@ -1,0 +1,39 @@
+//! The table of the threads whose sleeps are being timed. The scheduler's locks keep two probes from
+//! working on one thread at once.
+
+use iorec_abi::failure;
+use iorec_abi::sleepers::{Sleeper, phase, positions};
+
+use crate::ring::count_failure;
+
+#[inline(always)]
+fn at(position: u32) -> &'static mut Sleeper {
+    let entry = entry!(sleepers[position.into()]);
+    // SAFETY: it is in the tables.
+    unsafe { &mut *entry }
+}
+
+#[inline(always)]
+pub fn find(tid: u32) -> Option<&'static mut Sleeper> {
+    let [first, second] = positions(tid);
+    let home = at(first);
+    if home.tid == tid {
+        return Some(home);
+    }
+    Some(at(second)).filter(|entry| entry.tid == tid)
+}
+
+/// If two threads take one entry at the same moment, one of their sleeps goes unseen.
+#[inline(always)]
+pub fn claim(tid: u32) -> Option<&'static mut Sleeper> {
+    find(tid).or_else(|| {
+        let [first, second] = positions(tid);
+        let entry = if at(first).phase <= phase::RUNNING { at(first) } else { at(second) };
+        if entry.phase > phase::RUNNING {
+            count_failure(failure::SLEEPER);
+            return None;
+        }
+        (entry.tid, entry.unsampled_sleep_us, entry.unsampled_cpu_us) = (tid, 0, 0);
+        Some(entry)
+    })
+}
