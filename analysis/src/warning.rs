@@ -40,6 +40,9 @@ pub enum Warning {
     Lite {
         host: String,
     },
+    SampledWaits {
+        host: String,
+    },
     LostEvents {
         host: String,
         source: String,
@@ -92,6 +95,11 @@ impl fmt::Display for Warning {
                 "{host} has no data from {since} to {until}: {count} of its segments are missing or unreadable"
             ),
             Self::SkippedSegments { count } => write!(out, "{count} segments are missing here"),
+            Self::SampledWaits { host } => write!(
+                out,
+                "{host} had too many waits to keep a row for each, so some rows stand for several. Sum \
+                 blocked_ns, and not dur_ns; wait_totals has the exact counts"
+            ),
             Self::Lite { host } => write!(
                 out,
                 "{host} was recorded with --detail lite: an I/O is a whole request, with no process and no time before the driver"

@@ -10,3 +10,4 @@ pub(crate) mod readings;
 pub mod recording;
 pub mod selection;
 pub mod stage;
+pub(crate) mod waits;

@@ -7,6 +7,7 @@ use datafusion::common::Result;
 use datafusion::prelude::SessionContext;
 use iorec_schema::activity::{CallCount, Commit, Pass, Throttle};
 use iorec_schema::rows::{Summary, Trigger};
+use iorec_schema::waits::{CpuWait, WaitTotal};
 
 use super::activity::Stored;
 use super::blame::BlameRow;
@@ -16,6 +17,7 @@ use super::readings::{PressureRow, StateRow};
 use super::scan::{Scan, TableRow};
 use super::small::SmallTable;
 use super::standalone::{self, Standalone};
+use super::waits::WaitRow;
 use crate::contention::LazyBaselines;
 use crate::error::Error;
 use crate::model::link::ExplainedCall;
@@ -38,6 +40,10 @@ fn scanned() -> Vec<(TableDoc, Open)> {
         table::<Stored<Throttle>>(),
         table::<Stored<Pass>>(),
         table::<Stored<Commit>>(),
+        table::<WaitRow<false>>(),
+        table::<WaitRow<true>>(),
+        table::<Stored<WaitTotal>>(),
+        table::<Stored<CpuWait>>(),
         table::<PressureRow>(),
         table::<StateRow>(),
         table::<LogRow>(),

@@ -21,6 +21,8 @@ mod small;
 mod standalone;
 mod throttle;
 mod vfs;
+mod wait_sums;
+mod waits;
 
 pub(super) use self::catalog::register;
 pub use self::catalog::{doc, docs};

@@ -9,7 +9,7 @@ pub fn end_ns(call: &FileCall) -> i64 {
     call.dur_ns.map_or(i64::MAX, |dur_ns| call.ts_ns.saturating_add(dur_ns))
 }
 
-pub(super) fn is_async(context: &NamedContext) -> bool {
+pub fn is_async(context: &NamedContext) -> bool {
     matches!(context.row.via.as_deref(), Some("libaio" | "io_uring"))
 }
 
