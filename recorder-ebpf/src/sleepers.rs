@@ -1,8 +1,9 @@
 //! The table of the threads whose sleeps are being timed. The scheduler's locks keep two probes from
 //! working on one thread at once.
 
+use aya_ebpf::helpers::generated::bpf_get_prandom_u32;
 use iorec_abi::failure;
-use iorec_abi::sleepers::{Sleeper, phase, positions};
+use iorec_abi::sleepers::{SAMPLE_EVERY_US, Sleeper, phase, positions};
 
 use crate::ring::count_failure;
 
@@ -33,7 +34,10 @@ pub fn claim(tid: u32) -> Option<&'static mut Sleeper> {
             count_failure(failure::SLEEPER);
             return None;
         }
-        (entry.tid, entry.unsampled_sleep_us, entry.unsampled_cpu_us) = (tid, 0, 0);
+        // From a random start, threads that each sleep too little for a sample get their fair share.
+        // SAFETY: the helper takes no arguments.
+        let start_us = unsafe { bpf_get_prandom_u32() } % SAMPLE_EVERY_US;
+        (entry.tid, entry.unsampled_sleep_us, entry.unsampled_cpu_us) = (tid, start_us, start_us);
         Some(entry)
     })
 }

@@ -20,12 +20,11 @@ pub fn weight(sort: u64, budget: u64, now_ns: u64) -> u64 {
     }
 }
 
-/// Adds a short wait to its thread's sum. When that is due for a sample, takes it out, in
-/// microseconds. Otherwise zero.
+/// Adds a short wait to its thread's sum, and takes out the microseconds that are due for a sample.
 #[inline(always)]
 pub fn take_due(unsampled_us: &mut u32, length_ns: u64) -> u64 {
     let sum_us = u64::from(*unsampled_us) + (length_ns + 500) / 1000;
-    let is_due = sum_us >= SAMPLE_EVERY_US.into();
-    *unsampled_us = if is_due { 0 } else { sum_us as u32 };
-    if is_due { sum_us } else { 0 }
+    let rest_us = sum_us % u64::from(SAMPLE_EVERY_US);
+    *unsampled_us = rest_us as u32;
+    sum_us - rest_us
 }

@@ -10,7 +10,7 @@ use super::confidence::Confidence;
 use super::episode::Episode;
 use super::evidence::EvidenceQuery;
 use super::harm::Harms;
-use super::inputs::{Call, DiskWaits, Hold, SegmentData};
+use super::inputs::{Call, DiskWaits, Hold, SegmentData, Stall};
 use super::profile::{Class, Profile};
 use super::symptom::Symptom;
 
@@ -37,6 +37,10 @@ pub trait Cause: Any + Send + Sync {
         false
     }
 
+    fn claim_stall(&mut self, _: &Stall, _: &mut Harms) -> bool {
+        false
+    }
+
     fn claim_call(&mut self, _: &mut Call, _: &mut Harms) -> bool {
         false
     }
@@ -59,6 +63,16 @@ pub trait Cause: Any + Send + Sync {
     /// Whether this cause can be the reason for the other. It names only causes that come later
     /// in the list.
     fn explains(&self, _: &Symptom) -> bool {
+        false
+    }
+
+    /// Whether its harms are whole sleeps. All that it explains of their victims is then counted
+    /// already, and it explains nobody else's unless [`Self::reaches_others`] says so.
+    fn counts_sleeps(&self) -> bool {
+        false
+    }
+
+    fn reaches_others(&self, _: &Symptom) -> bool {
         false
     }
 

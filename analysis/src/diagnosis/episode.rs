@@ -4,9 +4,9 @@ use super::harm::{Harm, heaviest, total};
 use super::inputs::UncontendedLatency;
 use super::scope::Scope;
 use super::thresholds::{
-    EPISODES_APART_NS, LEAST_LOST_NS, LEAST_SHARE_OF_EPISODE, LEAST_SPORADIC_NS,
-    LEAST_STEADY_WINDOWS, LONG_PAUSE_NS, OUTLIER_GAP_NS, OUTLIER_ONE_IN, SLOWER_THAN_ALONE_FACTOR,
-    STEADY_SHARE,
+    EPISODES_APART_NS, LEAST_LOST_NS, LEAST_SHARE_OF_EPISODE, LEAST_SHARE_STALLED,
+    LEAST_SPORADIC_NS, LEAST_STEADY_WINDOWS, LONG_PAUSE_NS, OUTLIER_GAP_NS, OUTLIER_ONE_IN,
+    SLOWER_THAN_ALONE_FACTOR, STEADY_SHARE,
 };
 use crate::model::owner::Owner;
 
@@ -46,6 +46,11 @@ impl Episode<'_> {
             && windows * self.window_ns * whole >= self.total().length_ns() * part;
         let has_long_pause = self.harms.iter().any(|harm| harm.lost_ns >= LONG_PAUSE_NS);
         !is_steady && !has_long_pause && self.lost_ns() < LEAST_SPORADIC_NS
+    }
+
+    /// Whether the main victim lost much of its time, by the clock.
+    pub fn is_mostly_blocked(&self) -> bool {
+        self.main_victim().1.lost_ns >= LEAST_SHARE_STALLED * self.total().length_ns() as f64
     }
 
     /// Whether the main victim was clearly faster with the disk to itself, or never had it so.

@@ -33,6 +33,8 @@ struct Root<'a> {
     incident: Incident,
     /// Its harms' times, with a window on either side.
     covered: Periods,
+    /// The victims whose sleeps it has counted, as its own harms or as consequences.
+    sleepers: BTreeSet<Owner>,
 }
 
 /// Takes the harms out of `observed`.
@@ -95,18 +97,26 @@ impl Candidate<'_> {
             let is_a_delay = self.cause.profile().class != Class::Misconfiguration;
             return is_a_delay && !self.is_unexplained() && scope.host() == others_scope.host();
         }
-        let (is_in_reach, is_above) = match (scope.device(), others_scope.device()) {
-            (Some(disk), Some(others_disk)) => (other.stack.contains(disk), disk != others_disk),
-            _ => (scope.host() == others_scope.host(), false),
+        let is_in_reach = match (scope.device(), others_scope.device()) {
+            (Some(disk), Some(_)) => other.stack.contains(disk),
+            _ => scope.host() == others_scope.host(),
         };
-        is_in_reach
-            && self.cause.explains(&Symptom {
-                cause: (other.cause as &dyn Any).type_id(),
-                class: other.cause.profile().class,
-                is_above,
-                culprit: other.suspect.culprit.as_ref(),
-                roots_culprit: self.suspect.culprit.as_ref(),
-            })
+        // Nobody is to blame for holding on to something while its disk is broken.
+        let is_behind_fault = self.cause.profile().class == Class::Fault
+            && other.cause.profile().class == Class::Held;
+        is_in_reach && (is_behind_fault || self.cause.explains(&self.symptom(other)))
+    }
+
+    fn symptom<'a>(&'a self, other: &'a Self) -> Symptom<'a> {
+        let devices = self.suspect.scope.device().zip(other.suspect.scope.device());
+        Symptom {
+            cause: (other.cause as &dyn Any).type_id(),
+            class: other.cause.profile().class,
+            is_above: devices.is_some_and(|(disk, others_disk)| disk != others_disk),
+            is_on_roots_device: devices.is_some(),
+            culprit: other.suspect.culprit.as_ref(),
+            roots_culprit: self.suspect.culprit.as_ref(),
+        }
     }
 }
 
@@ -116,6 +126,8 @@ impl<'a> Root<'a> {
             (harm.since_ns.saturating_sub(window_ns), harm.until_ns.saturating_add(window_ns))
         });
         let covered = spans.collect();
+        let slept = episodes.iter().flatten().filter(|_| candidate.cause.counts_sleeps());
+        let sleepers = slept.map(|harm| harm.victim.group()).collect();
         let incident = Incident {
             cause: candidate.position,
             profile: candidate.cause.profile(),
@@ -125,7 +137,7 @@ impl<'a> Root<'a> {
             symptom_devices: BTreeSet::new(),
             consequences: Vec::new(),
         };
-        Self { candidate, incident, covered }
+        Self { candidate, incident, covered, sleepers }
     }
 
     /// Takes the harms that it explains. Says whether it is a likely reason for the rest too: it
@@ -142,7 +154,12 @@ impl<'a> Root<'a> {
             Some(_) => BTreeSet::new(),
             None => incident.own_harms().map(|harm| harm.victim.group()).collect(),
         };
+        let (cause, sleepers) = (self.candidate.cause, &mut self.sleepers);
+        let reaches_others = cause.reaches_others(&self.candidate.symptom(symptom));
         let reaches = |victim: &Owner| match &incident.suspect.scope {
+            _ if cause.counts_sleeps() => {
+                sleepers.contains(&victim.group()) || (reaches_others && device.is_some())
+            }
             Scope::Host(_) => true,
             Scope::Cgroup { path, .. } => victim.is_in_cgroup(path),
             Scope::Disk(_) | Scope::FileSystem(_) => {
@@ -160,8 +177,14 @@ impl<'a> Root<'a> {
         if !absorbed.is_empty() {
             incident.symptom_devices.extend(device.cloned());
         }
-        if !profile.is_wait_for_io {
-            incident.consequences.extend(absorbed);
+        if !profile.is_wait_for_io || cause.counts_sleeps() {
+            let new = Vec::from_iter(
+                absorbed.into_iter().filter(|harm| !sleepers.contains(&harm.victim.group())),
+            );
+            if symptom.cause.counts_sleeps() {
+                sleepers.extend(new.iter().map(|harm| harm.victim.group()));
+            }
+            incident.consequences.extend(new);
         }
         is_likely_reason
     }
@@ -174,7 +197,9 @@ impl<'a> Root<'a> {
         let known: BTreeSet<_> =
             victims.chain(&incident.suspect.culprit).map(Owner::group).collect();
         let is_known = |harm: &Harm| known.contains(&harm.victim.group());
-        let is_beneath = incident.suspect.scope.device().map(|disk| stalls.stack.contains(disk));
+        // A stall whose device is not known may be on any.
+        let is_beneath = (incident.suspect.scope.device())
+            .map(|disk| stalls.stack.is_empty() || stalls.stack.contains(disk));
         let reaches = |harm: &Harm| match (class, is_beneath) {
             (Class::Fault | Class::DiskDelay, Some(true)) => true,
             // One disk's dirty pages can stall the writers to another.

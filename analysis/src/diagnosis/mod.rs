@@ -26,6 +26,7 @@ pub mod output;
 mod pass;
 mod profile;
 mod ranking;
+mod rivals;
 mod run;
 mod scope;
 mod stretches;

@@ -10,7 +10,7 @@ use super::cause::{Cause, Listed};
 use super::followed::Followed;
 use super::harm::{Harm, Harms, Suspect};
 use super::inputs::{
-    SegmentData, UncontendedLatency, each_call, each_disk_waits, each_hold, shares_matter,
+    SegmentData, UncontendedLatency, each_call, each_disk_waits, each_hold, shares_matter, stalls,
 };
 use crate::contention::{Baselines, Traffic};
 use crate::error::Error;
@@ -80,7 +80,7 @@ impl Pass<'_> {
         let mut observed = self.nothing(|| Harms::new(baselines.window_ns));
         let Observed { causes, uncontended, waited_ns, followed } = &mut observed;
         let traffic = Traffic::read(unit, true)?;
-        let segment = SegmentData::read(unit, &traffic, baselines, period)?;
+        let segment = SegmentData::read(unit, &traffic, baselines, self.stacks, period)?;
         causes.iter_mut().for_each(|(cause, _)| cause.prepare(&segment));
 
         for disk in traffic.disks.iter().filter(|disk| !disk.ios.is_empty()) {
@@ -99,6 +99,9 @@ impl Pass<'_> {
         }
 
         each_hold(&segment, |hold| offer(causes, |cause, harms| cause.claim_hold(hold, harms)));
+        for stall in stalls(&segment) {
+            offer(causes, |cause, harms| cause.claim_stall(&stall, harms));
+        }
         causes.iter_mut().try_for_each(|(cause, harms)| cause.detect(&segment, harms))?;
         // The calls need the memory.
         drop(segment);

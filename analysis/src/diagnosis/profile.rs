@@ -26,6 +26,9 @@ pub enum Class {
     Throttle,
     /// A file operation took long.
     CallDelay,
+    /// A task waited for what another owner held. A slow disk makes the hold longer, and still
+    /// would not have touched the victim.
+    Held,
     /// A task stalled. It is a finding only if no other cause was at work then.
     Unexplained,
 }

@@ -25,6 +25,9 @@ pub fn rank(incidents: Vec<Incident>) -> Vec<(Rank, Incident)> {
     let contended = incidents.iter().filter(|one| one.profile.blames == Blames::Aggressor);
     let aggressors: BTreeSet<_> =
         contended.filter_map(|incident| Some(incident.suspect.culprit.as_ref()?.group())).collect();
+    let held = incidents.iter().filter(|one| one.profile.class == Class::Held);
+    let holders: BTreeSet<_> =
+        held.flat_map(|one| one.own_harms()).filter_map(|harm| harm.process.clone()).collect();
     let rank_of = |incident: Incident| {
         // What an aggressor suffers from its own load is second to what it does to others.
         let is_self_inflicted = |harm: &Harm| {
@@ -35,7 +38,10 @@ pub fn rank(incidents: Vec<Incident>) -> Vec<(Rank, Incident)> {
                     blames => blames == Blames::Nobody,
                 }
         };
-        let harms = incident.harms().filter(|harm| !is_self_inflicted(harm));
+        // And so is what made a holder slow to what others lost behind it.
+        let is_holders =
+            |harm: &Harm| incident.profile.class != Class::Held && holders.contains(&harm.victim);
+        let harms = incident.harms().filter(|harm| !is_self_inflicted(harm) && !is_holders(harm));
         let rank = Rank {
             is_no_fault: incident.profile.class != Class::Fault,
             minus_blocked_ns: -harms.map(|harm| harm.blocked_ns).sum::<f64>() as i64,

@@ -6,7 +6,7 @@ use super::describe::describe;
 use super::finding::Finding;
 use super::note::Note;
 use super::pass::{Pass, Waited};
-use super::{causes, merge, ranking};
+use super::{causes, merge, ranking, rivals};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::filter::Level;
@@ -51,7 +51,8 @@ pub async fn diagnose_among(
     let mut observed = Pass { causes, recording, baselines, stacks, selection }.run()?;
 
     // The filter comes last, so that it changes neither what explains what nor the order.
-    let mut incidents = merge::incidents(&mut observed, stacks, baselines.window_ns);
+    let incidents = merge::incidents(&mut observed, stacks, baselines.window_ns);
+    let mut incidents = rivals::join(incidents, stacks);
     incidents.retain_mut(|incident| incident.narrow_to(selection));
     let mut incidents = ranking::rank(incidents);
     incidents.retain(|(_, incident)| incident.is_within(selection, &filter));

@@ -12,6 +12,8 @@ pub struct Symptom<'a> {
     pub class: Class,
     /// It is on a volume or file system above the root's disk.
     pub is_above: bool,
+    /// Both have a device, so it is the root's or one above that.
+    pub is_on_roots_device: bool,
     pub culprit: Option<&'a Owner>,
     pub roots_culprit: Option<&'a Owner>,
 }

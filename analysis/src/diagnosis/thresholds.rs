@@ -79,6 +79,40 @@ pub const CACHE_CHANGE_FACTOR: f64 = 4.0;
 /// little else.
 pub const LEAST_SHARE_OF_MISSES: f64 = 0.25;
 
+// Sleeps.
+
+/// Waits that are each too short to matter count once they take this share of a task's time.
+pub const LEAST_SHARE_STALLED: f64 = 0.25;
+/// A commit that another owner holds up must take this long. It has a culprit to bear it out, so this
+/// is less than [`LEAST_LONG_WAIT_NS`].
+pub const LEAST_LONG_COMMIT_NS: f64 = 20e6;
+/// Less data or metadata than this is in a commit's way only if the disk is at fault.
+pub const LEAST_COMMIT_WORK_BYTES: f64 = 512.0 * 1024.0;
+/// A commit holds the changes of at least this long before it, when commits are slow.
+pub const COMMIT_GATHERS_NS: i64 = 1_000_000_000;
+/// An owner must have made this many of them to be the one that filled it.
+pub const LEAST_CHANGES: f64 = 32.0;
+/// This share of a cgroup's reads, or of what was reclaimed from it, must be of pages that it had
+/// had. A scan has none.
+pub const REFAULT_SHARE: f64 = 0.5;
+/// A cgroup that grew by less than this share of the host's memory did not fill it.
+pub const NOTABLE_GROWTH_SHARE: f64 = 0.02;
+/// One that has this share of its parent's growth is named in its place.
+pub const MOST_OF_GROWTH: f64 = 2.0 / 3.0;
+/// No server should take so long over a small request: it is four seeks, as for a disk.
+pub const SLOW_SERVER_NS: f64 = 40e6;
+/// Below that, it must be this many times slower than at its best, which may have been luck.
+pub const SLOW_SERVER_FACTOR: f64 = 8.0;
+/// A thread's waits for a CPU are set against its sleeps over this long on either side, which holds
+/// several samples of each.
+pub const CPU_AROUND_NS: i64 = 1_000_000_000;
+/// Under a quota, which the kernel's count bears out, they must be as long as the sleeps.
+pub const QUOTA_FACTOR: f64 = 1.0;
+/// Behind another task they must be this many times longer, as any busy host has some.
+pub const RIVAL_FACTOR: f64 = 3.0;
+/// A quota binds if it holds a cgroup for this share of the time.
+pub const LEAST_SHARE_THROTTLED: f64 = 0.1;
+
 // Stalls that no cause explains. Any other wait is one after [`STUCK_NS`].
 
 /// A wait for a disk that keeps moving may be for the task's own data, so it must be this long.

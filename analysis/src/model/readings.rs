@@ -1,6 +1,7 @@
 //! What the recorder read from the host in and around a segment. Times are on the wall clock.
 
 use iorec_schema::readings::{DeviceState, LogLine, Pressure};
+use iorec_schema::rows::words;
 use iorec_segment::ReadError;
 
 use super::owner::Owner;
@@ -68,6 +69,20 @@ impl Readings {
         let near = &self.pressure
             [position(since_ns.saturating_sub(LONGEST_NS))..position(until_ns.max(since_ns))];
         near.iter().filter(move |row| row.ts_ns.saturating_add(row.dur_ns) >= since_ns)
+    }
+
+    /// Those of them that are of the host, and of the cgroups that the task is in or below.
+    pub fn pressure_on(&self, task: &Owner, period: (i64, i64)) -> impl Iterator<Item = &Pressure> {
+        let (rows, pid) = (self.pressure_during(period), task.pid.map(|pid| pid.to_string()));
+        // Under cgroup v1, its paths for memory and CPU need not be that for I/O.
+        let listing =
+            rows.clone().filter(|row| words(&row.pids).any(|word| Some(word) == pid.as_deref()));
+        let paths = listing.map(|row| &row.cgroup).chain([&task.cgroup]);
+        let own =
+            Vec::from_iter(paths.map(|path| Owner { cgroup: path.clone(), ..Owner::default() }));
+        rows.filter(move |row| {
+            row.cgroup.as_ref().is_none_or(|path| own.iter().any(|it| it.is_in_cgroup(path)))
+        })
     }
 }
 

@@ -5,7 +5,8 @@ use iorec_schema::subject;
 use crate::diagnosis::advice::{Advice, show_stack, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
-use crate::diagnosis::evidence::{EvidenceQuery, shared};
+use crate::diagnosis::confidence::Confidence;
+use crate::diagnosis::evidence::{EvidenceQuery, shared, sleeps};
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::Call;
 use crate::diagnosis::need::Need;
@@ -44,18 +45,26 @@ impl Cause for FilesystemWait {
         let long = format!(
             "{is_unexplained} AND op NOT LIKE '%sync%' AND coalesce(dur_ns, open_ns) >= {LEAST_LONG_WAIT_NS}"
         );
-        vec![
+        let mut all = vec![
             shared::calls("The calls that waited, and what explains them", &long),
             shared::victims_calls(&long),
-        ]
+        ];
+        all.extend(sleeps::longest_stacks(case));
+        all
+    }
+
+    /// It names where the time went, and not why.
+    fn confidence(&self, _: &Case) -> Confidence {
+        Confidence::Medium
     }
 
     fn summary(&self, case: &Case) -> String {
         let Phrases { victim, file, .. } = case.phrases();
         let mean = case.figure(shared::VICTIMS_CALLS, "mean_ns").map(duration);
         format!(
-            "Calls by {victim}, mostly on {file}, slept with no I/O or throttle to explain it.{}",
-            mean.map(|mean| format!(" They took {mean} on average.")).unwrap_or_default()
+            "Calls by {victim}, mostly on {file}, slept with no I/O or throttle to explain it.{}{}",
+            mean.map(|mean| format!(" They took {mean} on average.")).unwrap_or_default(),
+            sleeps::where_it_slept(case)
         )
     }
 

@@ -2,17 +2,24 @@
 
 mod cache_miss;
 mod cgroup_limit;
+mod cpu_starved;
 mod dirty_throttle;
 mod filesystem_wait;
+mod frozen_filesystem;
 mod io_errors;
+mod journal_wait;
+mod lock_wait;
+mod memory_pressure;
 mod misaligned;
 mod noisy_neighbour;
 mod qos_throttle;
 mod queue_wait;
+mod remote_filesystem;
 mod slow_device;
 mod slow_flush;
 mod slow_journal;
 mod stuck_io;
+mod suspended_device;
 mod too_few_requests;
 mod unexplained_stall;
 mod writeback_burst;
@@ -22,7 +29,13 @@ use super::cause::{Listed, listed};
 /// Roots come before what they can produce. The earlier cause also has the first claim on a wait.
 pub const ALL: &[Listed] = &[
     listed::<io_errors::IoErrors>(),
+    listed::<suspended_device::SuspendedDevice>(),
     listed::<stuck_io::StuckIo>(),
+    listed::<frozen_filesystem::FrozenFileSystem>(),
+    listed::<memory_pressure::MemoryLimit>(),
+    listed::<memory_pressure::FullHost>(),
+    listed::<cpu_starved::CpuQuota>(),
+    listed::<cpu_starved::CpuRival>(),
     listed::<misaligned::Misaligned>(),
     listed::<slow_device::SlowDevice>(),
     listed::<slow_flush::SlowFlush>(),
@@ -32,7 +45,11 @@ pub const ALL: &[Listed] = &[
     listed::<too_few_requests::TooFewRequests>(),
     listed::<qos_throttle::QosThrottle>(),
     listed::<queue_wait::QueueWait>(),
+    listed::<remote_filesystem::RemoteFileSystem>(),
     listed::<dirty_throttle::DirtyThrottle>(),
+    listed::<journal_wait::JournalWait>(),
+    listed::<lock_wait::LockHeld>(),
+    listed::<lock_wait::LockQueue>(),
     listed::<slow_journal::SlowJournal>(),
     listed::<cache_miss::CacheMiss>(),
     listed::<filesystem_wait::FilesystemWait>(),

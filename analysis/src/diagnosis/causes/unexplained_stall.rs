@@ -1,6 +1,7 @@
 //! A task that stalled for seconds, with no other cause at work. That is never health.
 
 use iorec_schema::subject;
+use iorec_schema::waits::Wait;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -9,16 +10,18 @@ use crate::contention::IntervalUnion;
 use crate::diagnosis::advice::{Advice, command, show_stack, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::episode::Episode;
-use crate::diagnosis::evidence::EvidenceQuery;
+use crate::diagnosis::evidence::{EvidenceQuery, sleeps};
 use crate::diagnosis::evidence::figures::time;
 use crate::diagnosis::harm::{Harm, Harms};
-use crate::diagnosis::inputs::{Call, SegmentData};
+use crate::diagnosis::inputs::{Call, SegmentData, Stall};
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::{Scope, has_disk};
 use crate::diagnosis::thresholds::{STALL_AT_WORKING_DISK_NS, STUCK_NS, WORKING_BYTES_PER_S};
 use crate::model::link::Periods;
+use crate::model::waits::Kind;
 
 const CALLS: &str = "\
 SELECT ts, op, file, comm, pid, dur_ns, open_ns, io_wait_ns, journal_ns, throttled_ns
@@ -36,7 +39,7 @@ ORDER BY dur_ns DESC NULLS LAST, ts LIMIT 5";
 #[derive(Default)]
 pub struct UnexplainedStall {
     sees_disks: bool,
-    /// By thread, its stalled I/Os and the calls so far, as one wait can show as both.
+    /// By thread, its stalled sleeps and I/Os, and the calls so far, as one wait can show as each.
     ios: FxHashMap<Option<i64>, Vec<(i64, i64)>>,
     calls: FxHashMap<Option<i64>, IntervalUnion>,
 }
@@ -73,6 +76,20 @@ impl Cause for UnexplainedStall {
         Ok(())
     }
 
+    /// A sleep in a call is seen as that call. Others are page faults, or began before the recording.
+    fn claim_stall(&mut self, stall: &Stall, harms: &mut Harms) -> bool {
+        let (sleep, kind) = (stall.sleep, stall.sleep.kind());
+        let is_stall = sleep.call.is_none()
+            && sleep.row.length_ns() >= STALL_AT_WORKING_DISK_NS
+            && !sleep.row.has(Wait::INTERRUPTIBLE)
+            && (kind != Kind::Unknown || sleep.row.has(Wait::FOR_IO));
+        if is_stall {
+            self.ios.entry(Some(sleep.task.tid)).or_default().push(sleep.period());
+            harms.add(stall.host_scope(), None, stall.harm());
+        }
+        is_stall
+    }
+
     fn observe_call(&mut self, call: &Call, harms: &mut Harms) {
         if call.length_ns < STUCK_NS {
             return;
@@ -102,20 +119,27 @@ impl Cause for UnexplainedStall {
         true
     }
 
-    fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
-        vec![
+    fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
+        let mut all = vec![
             EvidenceQuery::new("The calls that stalled", CALLS).with("stall", STUCK_NS),
             EvidenceQuery::new("The I/Os that took long", IOS).with("stall", STUCK_NS),
-        ]
+        ];
+        all.extend(sleeps::longest_stacks(case));
+        all
+    }
+
+    fn confidence(&self, _: &Case) -> Confidence {
+        Confidence::Low
     }
 
     fn summary(&self, case: &Case) -> String {
         let Phrases { victim, place, .. } = case.phrases();
         let longest = case.rows(CALLS).first().or(case.rows(IOS).first()).and_then(describe);
         format!(
-            "On {place}, {victim} stalled{}. The cause is unknown: nothing that was recorded \
+            "On {place}, {victim} stalled{}.{} The cause is unknown: nothing that was recorded \
              explains it.",
-            longest.unwrap_or_default()
+            longest.unwrap_or_default(),
+            sleeps::where_it_slept(case)
         )
     }
 

@@ -4,6 +4,7 @@ pub mod figures;
 mod placeholders;
 mod query;
 pub mod shared;
+pub mod sleeps;
 
 pub use self::placeholders::placeholders;
 pub use self::query::EvidenceQuery;

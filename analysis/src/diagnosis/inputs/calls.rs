@@ -92,7 +92,7 @@ pub fn each_call(
         }
         let long_wait_ns = *long_waits_ns.entry(&context.device).or_insert_with(|| {
             let disk = DiskName { host: names.host.clone(), device: context.device.clone() };
-            long_wait_ns(&disk, baselines, stacks)
+            (usual_io_ns(&disk, baselines, stacks) * IOS_IN_A_LONG_WAIT).max(LEAST_LONG_WAIT_NS)
         });
         let read_order = context.row.file.as_deref().and_then(|file| orders.get(file)).copied();
         visit(&mut Call {
@@ -109,11 +109,11 @@ pub fn each_call(
     Ok(())
 }
 
-fn long_wait_ns(disk: &DiskName, baselines: &Baselines, stacks: &Stacks) -> f64 {
+/// What one small I/O takes, through the disk and all beneath it.
+pub(super) fn usual_io_ns(disk: &DiskName, baselines: &Baselines, stacks: &Stacks) -> f64 {
     let usual_ns =
         |disk: &DiskName| baselines.disk(disk).usual.small_request_ns(|op| op != Op::Other);
-    let one_io_ns: f64 = stacks.beneath(disk).iter().filter_map(usual_ns).sum();
-    (one_io_ns * IOS_IN_A_LONG_WAIT).max(LEAST_LONG_WAIT_NS)
+    stacks.beneath(disk).iter().filter_map(usual_ns).sum()
 }
 
 /// For each file that was read into the cache.

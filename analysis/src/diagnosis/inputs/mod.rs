@@ -5,8 +5,10 @@ mod calls;
 mod disk_waits;
 mod holds;
 mod segment;
+mod stalls;
 
 pub use self::calls::{Call, ReadOrder, each_call};
 pub use self::disk_waits::{DiskWaits, UncontendedLatency, each_disk_waits, shares_matter};
 pub use self::holds::{Hold, each_hold};
 pub use self::segment::SegmentData;
+pub use self::stalls::{SHORT_SAMPLE_NS, Stall, stalls};

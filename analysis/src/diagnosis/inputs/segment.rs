@@ -6,6 +6,8 @@ use iorec_segment::ReadError;
 use crate::contention::{Baselines, Traffic};
 use crate::model::readings::Readings;
 use crate::model::recording::WorkUnit;
+use crate::model::recording::stack::Stacks;
+use crate::model::waits::Sleeps;
 use crate::time::Period;
 
 pub struct SegmentData<'a> {
@@ -16,7 +18,9 @@ pub struct SegmentData<'a> {
     /// Those that began in the period, in order, without the recorder's own.
     pub throttles: Vec<Throttle>,
     pub readings: Readings,
+    pub sleeps: Sleeps,
     pub baselines: &'a Baselines,
+    pub stacks: &'a Stacks,
     pub period: Period,
 }
 
@@ -25,6 +29,7 @@ impl<'a> SegmentData<'a> {
         unit: &'a WorkUnit,
         traffic: &'a Traffic,
         baselines: &'a Baselines,
+        stacks: &'a Stacks,
         period: Period,
     ) -> Result<Self, ReadError> {
         let names = &traffic.names;
@@ -35,6 +40,7 @@ impl<'a> SegmentData<'a> {
         });
         throttles.sort_by_key(|throttle| throttle.ts_ns);
         let readings = Readings::around(unit, unit.segment.oldest_open_ns())?;
-        Ok(Self { unit, traffic, throttles, readings, baselines, period })
+        let sleeps = Sleeps::read(unit, names)?;
+        Ok(Self { unit, traffic, throttles, readings, sleeps, baselines, stacks, period })
     }
 }

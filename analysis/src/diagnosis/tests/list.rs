@@ -20,6 +20,7 @@ fn on_one_disk_a_cause_explains_only_later_ones() {
                     cause: (&**earlier as &dyn Any).type_id(),
                     class: earlier.profile().class,
                     is_above: false,
+                    is_on_roots_device: true,
                     culprit,
                     roots_culprit: None,
                 };

@@ -108,6 +108,7 @@ pub const RULES: &[(Kind, &[Sign])] = &[
     (Io, &[In("submit_bio_wait bio_await_chain blkdev_issue_* *iomap_dio_rw iomap_dio_simple* *blkdev_direct_IO*
         *blockdev_direct_IO inode_dio_wait __wait_on_buffer __lock_buffer *sync_dirty_buffer ext4_bread*
         ext4_read_bh* __ext4_get_inode_loc ext4_wait_block_bitmap __ext4_find_entry xfs_buf_iowait xfs_buf_lock
+        *xfs_buf_submit xfs_buf_read_map xfs_buf_delwri_submit btrfs_read_extent_buffer
         read_extent_buffer_pages write_all_supers jbd2_journal_commit_transaction blk_execute_rq dm_io sync_io")]),
     (Other, &[In("synchronize_rcu* __wait_rcu_gp rcu_barrier *synchronize_srcu rcu_sync_enter kernel_clone
         __kthread_create_on_node kthread_stop call_usermodehelper_exec affine_move_task stop_one_cpu
