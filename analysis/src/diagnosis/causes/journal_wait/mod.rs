@@ -95,7 +95,7 @@ impl Cause for JournalWait {
         all.extend([
             EvidenceQuery::new("The commits", COMMITS),
             EvidenceQuery::new("What the file system wrote meanwhile", WRITES),
-            shared::calls("The culprit's slow calls", "{culprit_task}")
+            EvidenceQuery::new("The culprit's slow calls", shared::CALLS)
                 .alias("calls", "culprit_task"),
             EvidenceQuery::new("The culprit's I/O that its own limit held", LIMITED)
                 .with("cgroup", crate::sql::literal(cgroup)),
