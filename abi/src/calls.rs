@@ -22,7 +22,8 @@ macro_rules! named_codes {
 }
 
 named_codes! {
-    /// What a call does.
+    /// What a call does. Those up to `FAULT` are counted in the histogram. Those from `FREEZE` on are
+    /// actions, which get a record however short they are.
     op {
         READ = 1 "read",
         WRITE = 2 "write",
@@ -33,6 +34,27 @@ named_codes! {
         SYNCFS = 7 "syncfs",
         OPEN = 8 "open",
         FAULT = 9 "fault",
+        TRUNCATE = 10 "truncate",
+        FALLOCATE = 11 "fallocate",
+        STAT = 12 "stat",
+        READDIR = 13 "readdir",
+        CLOSE = 14 "close",
+        LOCK = 15 "lock",
+        UNLINK = 16 "unlink",
+        RENAME = 17 "rename",
+        MKDIR = 18 "mkdir",
+        CREATE = 19 "create",
+        SETATTR = 20 "setattr",
+        UMOUNT = 21 "umount",
+        MSYNC = 22 "msync",
+        SYNC = 23 "sync",
+        FREEZE = 24 "freeze",
+        THAW = 25 "thaw",
+        TRIM = 26 "trim",
+        DISCARD = 27 "discard",
+        SUSPEND = 28 "suspend",
+        RESUME = 29 "resume",
+        CHECK = 30 "check",
     }
 }
 
@@ -49,7 +71,31 @@ named_codes! {
     }
 }
 
-/// An [`op`], a [`via`] and flags.
+/// How a system call's arguments say what it is for.
+pub mod form {
+    /// The first is a descriptor.
+    pub const DESCRIPTOR: u8 = 0;
+    /// The first is a path.
+    pub const PATH: u8 = 1;
+    /// A folder's descriptor, and a path from there.
+    pub const PATH_AT: u8 = 2;
+    /// As those two, from the second argument on.
+    pub const LATER_PATH: u8 = 3;
+    pub const LATER_PATH_AT: u8 = 4;
+    /// It opens a file that has no path.
+    pub const HANDLE: u8 = 5;
+    pub const TWO_DESCRIPTORS: u8 = 6;
+    /// With these three, the second argument says whether it is recorded.
+    pub const FLOCK: u8 = 7;
+    pub const FCNTL: u8 = 8;
+    pub const IOCTL: u8 = 9;
+    /// The first is an address in a mapping.
+    pub const MAPPING: u8 = 10;
+    /// It is for all file systems.
+    pub const NOTHING: u8 = 11;
+}
+
+/// An [`op`], a [`via`], flags and a [`form`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromBytes, IntoBytes, Immutable)]
 #[repr(transparent)]
 pub struct Call(pub u32);
@@ -65,6 +111,21 @@ impl Call {
     pub const UNTIMED_SLEEP: u32 = 1 << 19;
     /// It has just queued a read of metadata.
     pub const READS_METADATA: u32 = 1 << 20;
+    /// It is known to be one that is recorded, and its caller has been noted.
+    pub const LISTED: u32 = 1 << 21;
+    /// Its path has been followed for the last time.
+    pub const LOCATED: u32 = 1 << 22;
+    /// An unmount that has its result, and goes on working on its way back to the program.
+    pub const LINGERS: u32 = 1 << 23;
+    /// A suspend that also freezes the volume's file system.
+    pub const FREEZES: u32 = 1 << 24;
+    /// A check that was written to an md array's `sync_action`.
+    pub const OF_ARRAY: u32 = 1 << 25;
+    /// A check that also repairs.
+    pub const REPAIRS: u32 = 1 << 26;
+    /// It was asked of device-mapper, perhaps by the volume's name alone.
+    pub const OF_MAPPER: u32 = 1 << 27;
+    const FORM_SHIFT: u32 = 28;
 
     pub const fn new(op: u8, via: u8) -> Self {
         Self(op as u32 | (via as u32) << 8)
@@ -76,6 +137,23 @@ impl Call {
 
     pub const fn via(self) -> u8 {
         (self.0 >> 8) as u8
+    }
+
+    /// For a call that has none.
+    pub const fn with_form(self, form: u8) -> Self {
+        Self(self.0 | (form as u32) << Self::FORM_SHIFT)
+    }
+
+    pub const fn form(self) -> u8 {
+        (self.0 >> Self::FORM_SHIFT) as u8
+    }
+
+    pub const fn is_by_path(self) -> bool {
+        matches!(self.form(), form::PATH..=form::HANDLE)
+    }
+
+    pub const fn is_action(self) -> bool {
+        self.op() >= op::FREEZE
     }
 
     pub const fn has(self, flag: u32) -> bool {

@@ -123,6 +123,24 @@ kernel_fields! {
         iocb_file: "kiocb", "ki_filp", 8;
         iocb_flags: "kiocb", "ki_flags", 4;
     }
+    /// From a path to its file, and from a file of sysfs to its device.
+    Lookups {
+        task_lookup: "task_struct", "nameidata", 8;
+        lookup_dentry: "nameidata", "path.dentry", 8;
+        fs_root_dentry: "fs_struct", "root.dentry", 8;
+        fs_current_mount: "fs_struct", "pwd.mnt", 8;
+        fs_current_dentry: "fs_struct", "pwd.dentry", 8;
+        dentry_children: "dentry", "d_children|d_subdirs", 0;
+        dentry_sibling: "dentry", "d_sib|d_child", 16;
+        dentry_hashed: "dentry", "d_hash.pprev", 8;
+        mount_children: "mount", "mnt_mounts", 16;
+        mount_sibling: "mount", "mnt_child", 16;
+        inode_link: "inode", "i_link", 8;
+        inode_private: "inode", "i_private", 8;
+        node_object: "kernfs_node", "priv", 8;
+        device_object: "device", "kobj", 0;
+        device_number: "device", "devt", 4;
+    }
     /// From a bio to the file that it is for.
     Pages {
         bio_vectors: "bio", "bi_io_vec", 8;
@@ -249,6 +267,8 @@ pub struct Config {
     pub filter_cgroup: u32,
     /// Non-zero when the probes find out which file each bio is for.
     pub finds_files: u32,
+    /// Non-zero when the kernel has the fields of [`FieldGroup::Lookups`].
+    pub follows_paths: u32,
     /// Whether only requests have probes.
     pub is_lite: u32,
     /// If the recorder writes to a recorded disk: its pid, and the device and inode of its PID

@@ -30,6 +30,9 @@ pub struct FileName<const ROOM: usize> {
     pub name: [u8; ROOM],
 }
 
+/// As a [`FileName::parent`]: the name is that of a device-mapper volume.
+pub const MAPPER_FOLDER: u64 = 1;
+
 pub const SHORT_NAME: usize = 40;
 pub const LONG_NAME: usize = 256;
 

@@ -49,6 +49,8 @@ pub mod storm {
     pub const SHORT: u64 = 4;
     pub const FOR_CPU: u64 = 5;
     pub const SHORT_FOR_CPU: u64 = 6;
+    /// Calls that get a record only because they failed.
+    pub const FAILURES: u64 = 7;
     pub const SORTS: usize = 8;
 
     /// In a second, this many of each sort all get a record. The next so many get one in two, then
@@ -56,6 +58,8 @@ pub mod storm {
     pub const BUDGET: u64 = 2048;
     /// For the sorts that are samples already.
     pub const SHORT_BUDGET: u64 = 256;
+    /// A million failures in a second get fewer than 400.
+    pub const FAILURE_BUDGET: u64 = 32;
 }
 
 #[repr(C, align(64))]

@@ -19,7 +19,7 @@ type Seen = [u64; SEEN_ENTRIES as usize];
 #[repr(C, align(64))]
 pub struct Tables {
     /// The [`crate::calls::Call`] of each system call, or zero. Those of 32-bit programs follow.
-    pub syscalls: [u16; 2 * SYSCALLS],
+    pub syscalls: [u32; 2 * SYSCALLS],
     /// [`crate::calls::short_buckets`].
     pub short_buckets: [u8; SHORT_TIMES],
     /// See [`device_filter`].

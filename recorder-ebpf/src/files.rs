@@ -4,9 +4,10 @@ use iorec_abi::calls::{Call, op};
 
 use crate::filter;
 use crate::kernel::{OpenFile, Task};
-use crate::probe_read::{File, FileSystem, file_type, peek};
+use crate::probe_read::{Device, File, FileSystem, file_type, peek};
 
-const OVERLAY_MAGIC: u64 = 0x794c_7630;
+pub const OVERLAY_MAGIC: u64 = 0x794c_7630;
+const SYSFS_MAGIC: u64 = 0x6265_6572;
 /// `BDI_CAP_WRITEBACK`:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/backing-dev.h#L124>
 const WRITES_BACK: u32 = 1;
@@ -35,32 +36,40 @@ pub struct StoredFile {
 }
 
 impl StoredFile {
-    /// A folder counts too if `operation` is a sync.
+    /// A folder counts too, unless `operation` moves data or opens it.
     #[inline(always)]
     pub fn new(file: File, operation: u8) -> Option<Self> {
         let mut found = Self::default();
-        find(file, is_sync(operation), &mut found).then_some(found)
+        find(file, allows_folder(operation), false, &mut found).then_some(found)
     }
 
-    /// The same without helper calls. It fails for what only [`Self::new`] can settle.
+    /// The same, or for a write an array's `sync_action`, which has [`Call::OF_ARRAY`].
+    #[inline(always)]
+    pub fn or_array(file: File, operation: u8) -> Option<Self> {
+        let mut found = Self::default();
+        find(file, allows_folder(operation), operation == op::WRITE, &mut found).then_some(found)
+    }
+
+    /// The same without helper calls. It fails for what only [`Self::or_array`] can settle.
     #[inline(always)]
     pub fn of_open(file: OpenFile, operation: u8) -> Result<Option<Self>, Unsettled> {
         let inode = file.inode();
         let (device, flags) = match inode.mode() & file_type::MASK {
             file_type::BLOCK_DEVICE => (inode.device(), Call::DEVICE),
-            file_type::REGULAR => {
+            kind if kind == file_type::REGULAR
+                || (kind == file_type::FOLDER && allows_folder(operation)) =>
+            {
                 let file_system = inode.file_system();
                 let device = file_system.device();
                 if !stores(device, || file_system.backing().capabilities()) {
-                    return if file_system.magic() == OVERLAY_MAGIC {
-                        Err(Unsettled)
-                    } else {
-                        Ok(None)
+                    return match file_system.magic() {
+                        OVERLAY_MAGIC => Err(Unsettled),
+                        SYSFS_MAGIC if operation == op::WRITE => Err(Unsettled),
+                        _ => Ok(None),
                     };
                 }
                 (device, 0)
             }
-            file_type::FOLDER if is_sync(operation) => return Err(Unsettled),
             _ => return Ok(None),
         };
         let is_kept = device != 0 && filter::keeps_files_on(device);
@@ -75,8 +84,8 @@ impl StoredFile {
 pub struct Unsettled;
 
 #[inline(always)]
-fn is_sync(operation: u8) -> bool {
-    (op::FSYNC..=op::SYNCFS).contains(&operation)
+fn allows_folder(operation: u8) -> bool {
+    operation >= op::FSYNC && operation != op::OPEN
 }
 
 #[inline(always)]
@@ -86,7 +95,7 @@ fn flags_of(opened: u32) -> u32 {
 }
 
 #[inline(never)]
-fn find(mut file: File, allows_folder: bool, found: &mut StoredFile) -> bool {
+fn find(mut file: File, allows_folder: bool, allows_array: bool, found: &mut StoredFile) -> bool {
     let inode = file.inode();
     let kind = inode.file_type();
     let (mut device, mut flags) = (0, 0);
@@ -95,9 +104,15 @@ fn find(mut file: File, allows_folder: bool, found: &mut StoredFile) -> bool {
     } else if kind == file_type::REGULAR || (kind == file_type::FOLDER && allows_folder) {
         let file_system = inode.file_system();
         device = storage_of(file_system);
-        if device == 0 && kind == file_type::REGULAR && file_system.magic() == OVERLAY_MAGIC {
-            file = beneath_overlay(file);
-            device = storage_of(file.inode().file_system());
+        if device == 0 && kind == file_type::REGULAR {
+            match file_system.magic() {
+                OVERLAY_MAGIC => {
+                    file = beneath_overlay(file);
+                    device = storage_of(file.inode().file_system());
+                }
+                SYSFS_MAGIC if allows_array => (device, flags) = (array_of(file), Call::OF_ARRAY),
+                _ => {}
+            }
         }
     }
     if device == 0 || !filter::keeps_files_on(device) {
@@ -105,6 +120,21 @@ fn find(mut file: File, allows_folder: bool, found: &mut StoredFile) -> bool {
     }
     *found = StoredFile { file: file.0, device, flags: flags | flags_of(file.flags()) };
     true
+}
+
+/// For the file of sysfs that is `md/sync_action` in a device's folder, that device. Otherwise zero.
+#[inline(always)]
+fn array_of(file: File) -> u32 {
+    let (setting, folder) = (file.dentry(), file.dentry().parent());
+    let is_action = config!(follows_paths) != 0
+        && peek::<u64>(setting.name()) == u64::from_ne_bytes(*b"sync_act")
+        && peek::<u32>(setting.name() + 8) == u32::from_ne_bytes(*b"ion\0")
+        && peek::<u32>(folder.name()) << 8 == u32::from_ne_bytes(*b"\0md\0");
+    if !is_action {
+        return 0;
+    }
+    let object = folder.parent().inode().node().object();
+    Device(object.wrapping_sub(config!(offsets.device_object).into())).number()
 }
 
 /// As by `chattr +S` or `mount -o sync`.
@@ -126,7 +156,7 @@ fn stores(device: u32, capabilities: impl FnOnce() -> u32) -> bool {
 
 /// Its device number, or zero for one that stores nothing.
 #[inline(always)]
-fn storage_of(file_system: FileSystem) -> u32 {
+pub fn storage_of(file_system: FileSystem) -> u32 {
     let device = file_system.device();
     if stores(device, || file_system.backing().capabilities()) { device } else { 0 }
 }

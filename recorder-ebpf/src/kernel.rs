@@ -128,11 +128,12 @@ kernel_object!(OpenFile {
 kernel_object!(Dentry {});
 kernel_object!(Registers {
     number: u64 = registers_number,
-    first: u32 = registers_first,
-    second: u32 = registers_second,
-    third: u32 = registers_third,
+    first: u64 = registers_first,
+    second: u64 = registers_second,
+    third: u64 = registers_third,
     first_32: u32 = registers_first_32,
     second_32: u32 = registers_second_32,
+    third_32: u32 = registers_third,
 });
 kernel_object!(Flusher {
     backing: Backing = flusher_backing,

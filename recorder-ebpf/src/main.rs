@@ -23,6 +23,7 @@ macro_rules! programs {
 
 #[macro_use]
 mod relocations;
+mod actions;
 mod block;
 mod calls;
 mod contents;
@@ -31,7 +32,9 @@ mod filter;
 mod histogram;
 mod journal;
 mod kernel;
+mod lookup;
 mod names;
+mod path_calls;
 mod paths;
 mod pending;
 mod probe_read;
@@ -41,6 +44,8 @@ mod sleepers;
 mod sleeps;
 mod stacks;
 mod storms;
+mod syscalls;
+mod text;
 mod throttle;
 mod vfs;
 mod wait_totals;

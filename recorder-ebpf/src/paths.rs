@@ -4,13 +4,14 @@
 //! container or flusher touches it. The recorder puts a mount point in front.
 
 use aya_ebpf::bindings::{BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
-use aya_ebpf::helpers::generated::bpf_probe_read_kernel_str;
+use aya_ebpf::helpers::generated::{bpf_probe_read_kernel_str, bpf_probe_read_user_str};
 use iorec_abi::notes::{FileName, LONG_NAME, MAX_PATH_DEPTH, MountNote, SHORT_NAME};
 use iorec_abi::{failure, mix};
 
 use crate::kernel::{OpenFile, Task, address_in, repeat};
 use crate::probe_read::{Dentry, File, Inode, Mount};
 use crate::ring::{NOTES, count_failure, wake_recorder_if_notes_pile_up};
+use crate::text;
 
 #[inline(always)]
 fn is_seen(key: u64) -> bool {
@@ -115,6 +116,40 @@ extern "C" fn name_dentry_at(address: u64) -> u64 {
     }
     mark_seen(key);
     mark_seen(!walk.folder);
+    key
+}
+
+/// The key of the name that a path in the task's memory makes below a folder. The path may be null.
+#[inline(always)]
+pub fn name_within(mount: Mount, folder: Dentry, path: u64) -> u64 {
+    announce_mounts(mount);
+    match name(folder) {
+        key if key == 0 || path == 0 => key,
+        key => name_text(key, path),
+    }
+}
+
+/// The same below the name with that key.
+#[unsafe(no_mangle)]
+#[inline(never)]
+pub extern "C" fn name_text(parent: u64, path: u64) -> u64 {
+    let key = text::hash(parent, path);
+    if is_seen(key) {
+        return key;
+    }
+    let Some(mut entry) = NOTES.reserve::<FileName<LONG_NAME>>(0) else {
+        count_failure(failure::FILE_NAME);
+        return 0;
+    };
+    let note = entry.as_mut_ptr();
+    // SAFETY: as in `send`.
+    unsafe {
+        ((*note).key, (*note).parent, (*note).device, (*note).is_used) = (key, parent, 0, 1);
+        bpf_probe_read_user_str((&raw mut (*note).name).cast(), LONG_NAME as u32, path as _);
+    }
+    entry.submit(BPF_RB_NO_WAKEUP.into());
+    wake_recorder_if_notes_pile_up();
+    mark_seen(key);
     key
 }
 

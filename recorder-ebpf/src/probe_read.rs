@@ -52,6 +52,8 @@ read_object!(Inode {
     file_system: FileSystem = inode_super,
     mapping: Mapping = inode_mapping,
     first_alias: u64 = inode_first_alias,
+    link: u64 = inode_link,
+    node: Node = inode_private,
 });
 read_object!(FileSystem {
     device: u32 = super_device,
@@ -67,7 +69,17 @@ read_object!(Dentry {
     file_system: FileSystem = dentry_super,
     hash_and_length: u64 = dentry_hash_and_length,
     name: u64 = dentry_name,
+    hashed: u64 = dentry_hashed,
 });
+read_object!(Lookup { dentry: Dentry = lookup_dentry });
+read_object!(Folders {
+    root_mount: u64 = fs_root_mount,
+    root: Dentry = fs_root_dentry,
+    current_mount: u64 = fs_current_mount,
+    current: Dentry = fs_current_dentry,
+});
+read_object!(Node { object: u64 = node_object });
+read_object!(Device { number: u32 = device_number });
 read_object!(Mount {
     parent: Mount = mount_parent,
     mount_point: Dentry = mount_point,
@@ -97,6 +109,7 @@ pub mod file_type {
     pub const REGULAR: u16 = 0o100_000;
     pub const BLOCK_DEVICE: u16 = 0o060_000;
     pub const FOLDER: u16 = 0o040_000;
+    pub const LINK: u16 = 0o120_000;
 }
 
 impl Inode {

@@ -2,24 +2,26 @@
 //! `sched_switch`, and shows each switch to [`crate::waits`].
 
 use iorec_abi::Flags;
-use iorec_abi::calls::Call;
+use iorec_abi::calls::{Call, op};
 
 use crate::kernel::{Task, task_state};
 use crate::pending::Entry;
 use crate::ring::now_ns;
 use crate::sleeps::{report_pause, settle};
-use crate::{calls, waits};
+use crate::syscalls::Syscall;
+use crate::{calls, path_calls, waits};
 
 programs! { btf_tracepoint, BtfTracePointContext:
     sched_switch(context) {
         let (previous, next) = (Task(context.arg(1)), Task(context.arg(2)));
         let state = if context.arg::<u8>(0) != 0 { task_state::RUNNING } else { context.arg(3) };
+        // This comes first, as it decides whether the thread is in a call that is recorded.
+        if state != task_state::RUNNING {
+            fall_asleep(previous, state);
+        }
         if config!(records_waits) != 0 {
             waits::switch_out(previous, state);
             waits::switch_in(next, previous);
-        }
-        if state != task_state::RUNNING {
-            fall_asleep(previous, state);
         }
         resume(next)
     }
@@ -35,6 +37,12 @@ fn entry_of(task: Task) -> Option<Entry> {
 fn fall_asleep(task: Task, task_state: u32) -> bool {
     let Some(entry) = entry_of(task) else { return false };
     let state = &mut *entry.state;
+    if state.start_ns != 0
+        && state.call.has(Call::LINGERS)
+        && Syscall::of(task).call().is_none_or(|call| call.op() != op::UMOUNT)
+    {
+        calls::end_lingering();
+    }
     settle(state, task);
     let is_io_wait = task.is_in_io_wait();
     if task_state == task_state::KILLABLE && is_io_wait {
@@ -48,8 +56,13 @@ fn fall_asleep(task: Task, task_state: u32) -> bool {
         entry.release();
     } else if state.start_ns != 0 {
         // It may never return, and the recorder must be able to say what it was.
-        calls::note_caller(state, task);
-        calls::name(state);
+        if state.call.is_by_path() {
+            path_calls::locate();
+        } else {
+            calls::note_caller(state, task);
+            calls::name(state);
+            state.call.0 |= Call::LISTED;
+        }
         (state.woke_ns, state.before_sleep) = (0, task.run_delay_ns());
         // XFS waits for its metadata without telling the scheduler that it is I/O:
         // https://github.com/gregkh/linux/blob/v6.12.122/fs/xfs/xfs_buf.c#L1688-L1698

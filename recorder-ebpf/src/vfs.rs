@@ -3,17 +3,25 @@
 //! System calls are taken at their tracepoints, which no compiler can inline away and which
 //! kernels that refuse fentry still offer.
 
-use iorec_abi::calls::{Call, SYSCALLS, op, via};
+use core::ffi::c_void;
+
+use aya_ebpf::helpers::generated::bpf_find_vma;
+use iorec_abi::calls::{Call, form, op, via};
 
 use crate::files::{StoredFile, file_of};
 use crate::kernel::{Registers, Task, address_in, address_of};
 use crate::pending::Entry;
 use crate::probe_read::{File, Iocb, UringRequest};
-use crate::{calls, filter, paths};
+use crate::relocations::Pointer;
+use crate::syscalls::{Syscall, call_numbered};
+use crate::{actions, calls, filter, path_calls, paths};
 
-/// `TS_COMPAT`: the task is in a 32-bit system call:
-/// <https://github.com/gregkh/linux/blob/v6.12.122/arch/x86/include/asm/thread_info.h#L223>
-const IN_32_BIT_CALL: u32 = 2;
+/// `LOCK_NB` and `LOCK_UN`, with which flock does not wait for another's lock.
+const FLOCK_RETURNS: u64 = 4 | 8;
+/// `F_SETLKW`, `F_SETLKW64` and `F_OFD_SETLKW`.
+const FCNTL_WAITS: [u32; 3] = [7, 14, 38];
+/// Without it, msync does nothing.
+const MS_SYNC: u64 = 4;
 
 /// Flags of a page fault and of its result:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/mm_types.h#L1446-L1453>
@@ -38,12 +46,26 @@ mod uring {
 
 programs! { btf_tracepoint, BtfTracePointContext:
     sys_enter(context) {
-        let (registers, task) = (Registers(context.arg(0)), Task::current());
+        let task = Task::current();
         let mut call = call_numbered(context.arg(1), task)?;
-        let is_32_bit = task.status() & IN_32_BIT_CALL != 0;
-        let first = if is_32_bit { registers.first_32() } else { registers.first() };
-        if !matches!(call.op(), op::OPEN | op::COPY)
-            && let Some(open) = task.open_file(first)
+        let syscall = Syscall { registers: Registers(context.arg(0)), task };
+        if call.form() != form::DESCRIPTOR {
+            if call.is_by_path() {
+                return path_calls::begin(task, call);
+            }
+            match call.form() {
+                form::FLOCK if syscall.second() & FLOCK_RETURNS == 0 => {}
+                form::FCNTL if FCNTL_WAITS.contains(&(syscall.second() as u32)) => {}
+                form::IOCTL => return actions::begin_ioctl(syscall),
+                form::TWO_DESCRIPTORS => return begin_copy(syscall, call.via()),
+                form::MAPPING if syscall.third() & MS_SYNC != 0 => return begin_msync(syscall, call),
+                form::NOTHING => return begin_without_file(call),
+                _ => return None,
+            }
+            call = Call::new(op::LOCK, via::SYSCALL);
+        }
+        let descriptor = syscall.first() as u32;
+        if let Some(open) = task.open_file(descriptor)
             && let Ok(file) = StoredFile::of_open(open, call.op())
         {
             let file = file?;
@@ -55,24 +77,10 @@ programs! { btf_tracepoint, BtfTracePointContext:
             });
             return begun.then_some(());
         }
-        let stored = |descriptor| StoredFile::new(file_of(task, descriptor), call.op());
-        let file = match call.op() {
-            op::OPEN => StoredFile::default(),
-            op::COPY => {
-                let second = if is_32_bit { registers.second_32() } else { registers.second() };
-                let (source, target) =
-                    if call.via() == via::SENDFILE { (second, first) } else { (first, registers.third()) };
-                // With a pipe or a socket at one end, it is a read or a write.
-                let (operation, file) = match (stored(source), stored(target)) {
-                    (Some(_), Some(target)) => (op::COPY, target),
-                    (None, Some(target)) => (op::WRITE, target),
-                    (source, None) => (op::READ, source?),
-                };
-                call = Call::new(operation, call.via());
-                file
-            }
-            _ => stored(first)?,
-        };
+        let file = StoredFile::or_array(file_of(task, descriptor), call.op())?;
+        if file.flags & Call::OF_ARRAY != 0 {
+            return actions::begin_on_array(syscall, file.device);
+        }
         calls::begin(task.tid().into(), call, &file).then_some(())
     }
 
@@ -80,28 +88,56 @@ programs! { btf_tracepoint, BtfTracePointContext:
         let (task, result) = (Task::current(), context.arg::<i64>(1));
         call_numbered(Registers(context.arg(0)).number(), task)?;
         let entry = calls::of_thread(task)?;
-        if entry.state.call.op() == op::OPEN
-            && result >= 0
-            && let Some(file) = StoredFile::new(file_of(task, result as u32), op::OPEN)
-        {
-            calls::set_file(entry.state, &file);
-            filter::note_device_user(task);
+        match entry.state.call {
+            call if call.form() == form::DESCRIPTOR => calls::end_of_thread(entry, task, result),
+            call if call.has(Call::LINGERS) => _ = calls::end_lingering(),
+            call if call.is_by_path() => path_calls::end(entry, task, result),
+            _ => actions::end(entry, task, result),
         }
-        calls::end_of_thread(entry, task, result);
         Some(())
     }
 }
 
 #[inline(always)]
-fn call_numbered(number: u64, task: Task) -> Option<Call> {
-    if number >= SYSCALLS as u64 {
-        return None;
+fn begin_copy(syscall: Syscall, way: u8) -> Option<()> {
+    let stored = |descriptor| StoredFile::new(file_of(syscall.task, descriptor as u32), op::COPY);
+    let (source, target) = match way {
+        via::SENDFILE => (syscall.second(), syscall.first()),
+        _ => (syscall.first(), syscall.third()),
+    };
+    // With a pipe or a socket at one end, it is a read or a write.
+    let (operation, file) = match (stored(source), stored(target)) {
+        (Some(_), Some(target)) => (op::COPY, target),
+        (None, Some(target)) => (op::WRITE, target),
+        (source, None) => (op::READ, source?),
+    };
+    calls::begin(syscall.task.tid().into(), Call::new(operation, way), &file).then_some(())
+}
+
+#[inline(always)]
+fn begin_msync(syscall: Syscall, call: Call) -> Option<()> {
+    extern "C" fn note_file(_task: Pointer, area: Pointer, file: &mut u64) -> i64 {
+        *file = address_in(area, config!(offsets.area_file));
+        0
     }
-    let table = if task.status() & IN_32_BIT_CALL == 0 { 0 } else { SYSCALLS };
-    let entry = entry!(syscalls[table as u64 + number]);
-    // SAFETY: the entry is in the tables.
-    let call = unsafe { *entry };
-    (call != 0).then_some(Call(call.into()))
+    let (task, mut file) = (syscall.task, 0u64);
+    // SAFETY: `note_file` has the signature that the helper expects, and `file` outlives the call.
+    let status = unsafe {
+        let (task, found) = (task.0.cast_mut().cast(), (&raw mut file).cast());
+        bpf_find_vma(task, syscall.first(), note_file as *mut c_void, found, 0)
+    };
+    // The helper does not wait for another thread that is changing the mappings.
+    if status != 0 {
+        return begin_without_file(call);
+    }
+    let file = StoredFile::new(File(file), op::MSYNC)?;
+    let file = StoredFile { flags: file.flags & Call::DEVICE, ..file };
+    calls::begin(task.tid().into(), Call::new(op::MSYNC, via::SYSCALL), &file).then_some(())
+}
+
+#[inline(always)]
+fn begin_without_file(call: Call) -> Option<()> {
+    (filter::keeps_files_on(0) && calls::begin_listed(call, 0, 0)).then_some(())
 }
 
 programs! { fentry, FEntryContext:

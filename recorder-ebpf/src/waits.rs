@@ -7,7 +7,7 @@ use core::ffi::c_void;
 
 use aya_ebpf::EbpfContext;
 use aya_ebpf::helpers::generated::bpf_seq_write;
-use iorec_abi::calls::via;
+use iorec_abi::calls::{Call, via};
 use iorec_abi::records::waits::{CpuWait, Sleep, Wake};
 use iorec_abi::sleepers::{Sleeper, phase, storm};
 use iorec_abi::{Flags, Header, kind};
@@ -113,8 +113,10 @@ fn cgroup_of(task: Task) -> u32 {
 /// sendfile or a splice waits for, and those are not storage.
 #[inline(always)]
 fn is_in_file_operation(task: Task) -> bool {
-    calls::of_thread(task)
-        .is_some_and(|entry| matches!(entry.state.call.via(), via::SYSCALL | via::MMAP))
+    calls::of_thread(task).is_some_and(|entry| {
+        let call = entry.state.call;
+        call.has(Call::LISTED) && matches!(call.via(), via::SYSCALL | via::MMAP)
+    })
 }
 
 /// `state` is [`task_state::RUNNING`] if the task was preempted.

@@ -5,7 +5,7 @@ use crate::calls::Call;
 use crate::slot::records;
 
 records! {
-    /// A call has taken at least `--vfs-min`.
+    /// A call has taken at least `--vfs-min`, is an action, or has failed for want of space.
     pub struct SlowCall {
         pub call: Call,
         pub start_ns: u64,
@@ -14,6 +14,7 @@ records! {
         pub result: i64,
         /// Read these through [`Self::sleeps_ns`] and [`Self::queue_delays_ns`].
         pub times: [u32; 2],
+        /// Zero if it is unknown.
         pub device: u32,
         pub cgroup: u32,
         pub task: Task,

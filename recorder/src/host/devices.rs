@@ -60,6 +60,13 @@ impl Devices {
         names.iter().filter_map(|name| self.sysfs.number(name)).collect()
     }
 
+    /// The number of the device-mapper volume with that name, if calls on it are recorded.
+    pub fn selected_volume(&self, name: &str) -> Option<u32> {
+        let number = self.sysfs.number(&self.sysfs.volume_named(name)?)?;
+        let modes = self.selection.modes(number) & (device_filter::ALL | device_filter::FILES);
+        (self.selection.is_everything() || modes != 0).then_some(number)
+    }
+
     /// Lets a number be described as the device that has it now.
     pub fn forget(&mut self, number: u32) {
         if self.sysfs.name(number).is_some() {

@@ -1,6 +1,6 @@
 //! Files' paths, put together from the components that the probes send.
 
-use iorec_abi::notes::{FileName, MAX_PATH_DEPTH, MountNote};
+use iorec_abi::notes::{FileName, MAPPER_FOLDER, MAX_PATH_DEPTH, MountNote};
 use iorec_schema::rows::name_from_bytes;
 
 use super::generations::Generations;
@@ -14,6 +14,7 @@ const MAX_MOUNTS: usize = 7 << 7;
 const MAX_VIEWS: usize = 16;
 /// Rounds for which a name waits for the rest of its components, which a probe may still be sending.
 const MAX_RETRIES: u8 = 3;
+const MAPPER: &str = "/dev/mapper/";
 
 pub struct PathComponent {
     key: u64,
@@ -50,6 +51,9 @@ pub struct FileNames {
 
 impl FileNames {
     pub fn add_component(&mut self, component: PathComponent) {
+        if component.parent == MAPPER_FOLDER {
+            return self.paths.insert(component.key, format!("{MAPPER}{}", component.name).into());
+        }
         if component.is_used {
             self.new_names.push((component.key, MAX_RETRIES));
         }
@@ -63,6 +67,11 @@ impl FileNames {
 
     pub fn path(&self, key: u64) -> Option<&str> {
         self.paths.get(&key).map(AsRef::as_ref)
+    }
+
+    /// The name of the device-mapper volume that the key stands for.
+    pub fn volume(&self, key: u64) -> Option<&str> {
+        self.path(key)?.strip_prefix(MAPPER)
     }
 
     /// Gives the new names their paths, while the mounts are as they were. Returns whether old

@@ -100,6 +100,14 @@ impl Mounts {
         self.current.get(&device).map_or(&[], Vec::as_slice)
     }
 
+    /// Where most is shown of the file system that has this number, or was mounted from it.
+    pub fn mount_point(&self, device: u32) -> Option<&str> {
+        let above = self.backing_devices.iter().filter(|&(_, &backing)| backing == device);
+        let mut numbers = [device].into_iter().chain(above.map(|(&number, _)| number));
+        let mount = numbers.find_map(|number| self.current(number).first())?;
+        Some(if mount.mount_point.is_empty() { "/" } else { &mount.mount_point })
+    }
+
     /// Unmounting writes back what is dirty, after the mount has gone (`generic_shutdown_super`):
     /// <https://github.com/gregkh/linux/blob/v6.12.122/fs/super.c#L612-L618>
     pub fn unmounted(&self, device: u32) -> &[Mount] {

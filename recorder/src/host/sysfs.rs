@@ -102,6 +102,13 @@ impl Sysfs {
             })
     }
 
+    /// The kernel name of a device-mapper volume. It opens no path that the name leads to.
+    pub fn volume_named(&self, mapper_name: &str) -> Option<String> {
+        list_folder(self.folder("")).into_iter().find(|name| {
+            read_text(self.folder(name).join("dm/name")).as_deref() == Some(mapper_name)
+        })
+    }
+
     /// For a partition, its disk.
     pub fn parent(&self, name: &str) -> Option<String> {
         let folder = self.folder(name);

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
 
-use iorec_abi::calls::{CELLS_PER_RING, CellKey};
+use iorec_abi::calls::{CELLS_PER_RING, Call, CellKey};
 use iorec_abi::pending::{ENTRIES, Pending};
 use iorec_abi::records::vfs::SlowCall;
 use iorec_abi::tables::{PerRing, Tables};
@@ -53,7 +53,7 @@ impl CallTables {
                 && before != 0
                 && began.contains(&before)
                 && key == u64::from(state.tid)
-                && state.name != 0;
+                && state.call.has(Call::LISTED);
             is_open.then(|| {
                 let mut record = SlowCall::default();
                 state.describe(&mut record);

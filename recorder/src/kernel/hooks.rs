@@ -243,7 +243,7 @@ pub static SUBJECTS: [Subject; 13] = {
         Subject {
             name: subject::VFS,
             is_wanted: vfs,
-            fields: &[Files, Sleeps, Syscalls],
+            fields: &[Files, Sleeps, Syscalls, Faults],
             needs: &[
                 SWITCHES,
                 &[tracepoint("sys_exit", kind::CALL.code(), &[REGISTERS, LONG])],

@@ -44,6 +44,14 @@ impl Namer for HostNames {
         self.operations.writeback_reason(code)
     }
 
+    fn volume(&self, key: u64) -> Option<u32> {
+        self.devices.selected_volume(self.files.volume(key)?)
+    }
+
+    fn mount_point(&self, number: u32) -> Option<String> {
+        self.mounts.mount_point(number).map(str::to_owned)
+    }
+
     fn backing_device(&self, number: u32) -> u32 {
         self.mounts.backing_devices.get(&number).copied().unwrap_or(number)
     }

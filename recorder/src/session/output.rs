@@ -217,7 +217,10 @@ impl Output {
         let Some(slow_ns) = self.writer.marker().vfs_min_ns else { return };
         let now_ns = (end_ns - self.clock.offset_ns) as u64;
         let began = self.calls_doubtful_until_ns..now_ns.saturating_sub(slow_ns as u64);
-        for call in self.probes.tables.open_calls(began) {
+        let calls = self.probes.tables.open_calls(began);
+        // A volume may be known only by a name in the notes.
+        self.read_notes();
+        for call in calls {
             if !self.filter.drops_files_on(call.device, call.start_ns) {
                 self.writer.add_open_call(&SlowCall { ts_ns: now_ns, ..call }, end_ns);
             }

@@ -27,6 +27,16 @@ pub trait Namer {
         format!("reason_{code}")
     }
 
+    /// The number of the volume whose name has that key, if it is one that is recorded.
+    fn volume(&self, _key: u64) -> Option<u32> {
+        None
+    }
+
+    /// That of the file system on the device.
+    fn mount_point(&self, _number: u32) -> Option<String> {
+        None
+    }
+
     /// The block device beneath a file system that has a number of its own, as btrfs does.
     fn backing_device(&self, number: u32) -> u32 {
         number

@@ -12,7 +12,11 @@ use crate::tracker::Tracker;
 impl<N: Namer> Tracker<N> {
     #[inline(never)]
     pub fn end_call(&mut self, record: &SlowCall, end_ns: i64) {
+        let Some(record) = &self.with_volume(record) else { return };
         let row = self.call(record, end_ns);
+        if record.call.is_action() {
+            self.end_action(record, row.ts_ns, end_ns);
+        }
         let [io_wait_ns, other_wait_ns] = record.sleeps_ns();
         let (dur_ns, result) = (Some(end_ns - row.ts_ns), Some(record.result));
         self.activities.rows.calls.push(FileCall {
@@ -26,7 +30,11 @@ impl<N: Namer> Tracker<N> {
     }
 
     pub fn note_open_call(&mut self, record: &SlowCall, now_ns: i64) {
+        let Some(record) = &self.with_volume(record) else { return };
         let row = self.call(record, now_ns);
+        if record.call.is_action() {
+            self.note_open_action(record, row.ts_ns);
+        }
         self.activities.open_calls[1].insert((record.task.tid, row.ts_ns), row.id);
         self.activities.rows.calls.push(FileCall { open_ns: Some(now_ns - row.ts_ns), ..row });
     }

@@ -1,6 +1,7 @@
 //! What each record does to the tracker. Every file here adds methods to it: `fast_path` tries a
 //! record first, and `slow_path` hands what is left to the file of its subject.
 
+mod actions;
 mod activity;
 mod alarms;
 mod bios;

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use iorec_schema::readings::{DeviceState, LogLine, Pressure};
 
+/// How long after it was read a sample may still come.
+const MAX_SAMPLE_AGE_NS: i64 = 10_000_000_000;
+
 #[derive(Default)]
 pub struct Readings {
     pub pressure: Vec<Pressure>,
@@ -11,6 +14,19 @@ pub struct Readings {
     ended: Vec<DeviceState>,
     /// By device and name.
     current: BTreeMap<(String, String), DeviceState>,
+    /// The values that calls have set, by device and name.
+    calls: BTreeMap<(String, String), Setter>,
+}
+
+/// A call that sets a value. What is sampled before it returns may still be the old one.
+enum Setter {
+    /// It had not returned at the end of this segment, or of the one before.
+    Open {
+        is_confirmed: bool,
+    },
+    Returned {
+        end_ns: i64,
+    },
 }
 
 impl Readings {
@@ -18,6 +34,13 @@ impl Readings {
     /// change, so a value that is current already only gains what was not known of it.
     pub fn set_state(&mut self, state: DeviceState) {
         let key = (state.device.clone(), state.name.clone());
+        let is_premature = |setter: &Setter| match *setter {
+            Setter::Open { .. } => true,
+            Setter::Returned { end_ns } => state.ts_ns < end_ns,
+        };
+        if state.pid.is_none() && self.calls.get(&key).is_some_and(is_premature) {
+            return;
+        }
         match self.current.get_mut(&key) {
             Some(known) if known.value == state.value && known.source == state.source => {
                 known.mount_point = state.mount_point.or(known.mount_point.take());
@@ -33,6 +56,26 @@ impl Readings {
                 self.current.insert(key, state);
             }
         }
+    }
+
+    /// For a value that a call has set by `end_ns`, or is still setting.
+    pub(crate) fn set_state_by_call(&mut self, state: DeviceState, end_ns: Option<i64>) {
+        let setter = end_ns
+            .map_or(Setter::Open { is_confirmed: true }, |end_ns| Setter::Returned { end_ns });
+        self.calls.insert((state.device.clone(), state.name.clone()), setter);
+        self.set_state(state);
+    }
+
+    /// For a call that has failed, whose value was made current while it lasted.
+    pub(crate) fn withdraw_state(&mut self, state: &DeviceState, end_ns: i64) {
+        if self.state(&state.device, &state.name).is_some_and(|it| it.ts_ns == state.ts_ns) {
+            self.calls.remove(&(state.device.clone(), state.name.clone()));
+            self.end_state(&state.device, &state.name, end_ns);
+        }
+    }
+
+    pub(crate) fn state(&self, device: &str, name: &str) -> Option<&DeviceState> {
+        self.current.get(&(device.to_owned(), name.to_owned()))
     }
 
     /// For a device or mount that has gone.
@@ -53,6 +96,11 @@ impl Readings {
 
     /// Those that have ended in the segment, and those that hold at its end.
     pub(crate) fn take_states(&mut self, end_ns: i64) -> Vec<DeviceState> {
+        // The return of one that is no longer open may have been lost.
+        self.calls.retain(|_, setter| match setter {
+            Setter::Open { is_confirmed } => std::mem::take(is_confirmed),
+            Setter::Returned { end_ns: returned_ns } => end_ns - *returned_ns < MAX_SAMPLE_AGE_NS,
+        });
         let open = |state: &DeviceState| DeviceState {
             open_ns: Some((end_ns - state.ts_ns).max(0)),
             ..state.clone()

@@ -78,6 +78,7 @@ impl Fit {
         if lack_in(&[FieldGroup::Workers]).is_err() {
             config.offsets.worker_description = 0;
         }
+        config.follows_paths = lack_in(&[FieldGroup::Lookups]).is_ok().into();
         let needs_files = families.contains(&Family::Writeback) || families.contains(&Family::Vfs);
         config.finds_files =
             (needs_files && lack_in(&[FieldGroup::Files, FieldGroup::Pages]).is_ok()).into();

@@ -1,0 +1,73 @@
+//! Strings that lie in the running task's memory or in the kernel's.
+
+use aya_ebpf::helpers::generated::{bpf_probe_read_kernel, bpf_probe_read_user};
+use iorec_abi::mix;
+use iorec_abi::notes::LONG_NAME;
+use zerocopy::FromBytes;
+
+use crate::kernel::repeat;
+
+/// `None` if its page is not in memory.
+#[inline(always)]
+pub fn read<T: FromBytes>(address: u64) -> Option<T> {
+    let mut value = T::new_zeroed();
+    let (target, size) = ((&raw mut value).cast(), size_of::<T>() as u32);
+    // SAFETY: either helper writes `size` bytes, and any bytes are a valid `T`.
+    let status = unsafe {
+        if address.cast_signed() < 0 {
+            bpf_probe_read_kernel(target, size, address as _)
+        } else {
+            bpf_probe_read_user(target, size, address as _)
+        }
+    };
+    (status == 0).then_some(value)
+}
+
+/// Zero if it cannot be read. The verifier checks an exported function once, and any other at
+/// each call.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C" fn byte_at(address: u64) -> u64 {
+    read::<u8>(address).map_or(0, u64::from)
+}
+
+#[inline(always)]
+pub fn byte(address: u64) -> u8 {
+    byte_at(address) as u8
+}
+
+/// Up to the next slash, or the end.
+#[inline(always)]
+pub fn name_length(mut start: u64) -> u64 {
+    extern "C" fn ends(index: u64, start: &mut u64) -> i64 {
+        matches!(byte(*start + index), 0 | b'/').into()
+    }
+    u64::from(repeat(LONG_NAME as u32, &mut start, ends)).wrapping_sub(1)
+}
+
+#[inline(always)]
+pub fn are_same(one: u64, other: u64, length: u64) -> bool {
+    have_same_bytes(one, other, length) != 0
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C" fn have_same_bytes(one: u64, other: u64, length: u64) -> u64 {
+    (0..LONG_NAME as u64)
+        .take_while(|&index| index < length)
+        .all(|index| byte(one + index) == byte(other + index))
+        .into()
+}
+
+/// Of as much of the string as a note holds.
+#[inline(always)]
+pub fn hash(seed: u64, start: u64) -> u64 {
+    extern "C" fn add(index: u64, [start, hash]: &mut [u64; 2]) -> i64 {
+        let next = byte(*start + index);
+        *hash = mix(*hash, next.into());
+        (next == 0).into()
+    }
+    let mut state = [start, seed];
+    repeat(LONG_NAME as u32, &mut state, add);
+    state[1]
+}
