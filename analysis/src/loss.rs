@@ -16,6 +16,7 @@ pub enum Effect {
     UnnamedFiles,
     UnnamedCgroups,
     MissingStacks,
+    MissingLogLines,
     Unknown,
 }
 
@@ -34,6 +35,7 @@ impl Effect {
             Self::UnnamedFiles => "Some files have no name, as happens to a path over 128 deep.",
             Self::UnnamedCgroups => "Some cgroups have no name.",
             Self::MissingStacks => "Some waits have no stack, and so no kind.",
+            Self::MissingLogLines => "Some lines of the kernel's log are missing.",
             Self::Unknown => "Results may be incomplete.",
         }
     }
@@ -77,6 +79,7 @@ fn effects_of_kind(kind: &str) -> &'static [Effect] {
         "file_name" => &[UnnamedFiles],
         "cgroup_name" => &[UnnamedCgroups],
         "stack" => &[MissingStacks],
+        "log_line" => &[MissingLogLines],
         "dirtier" | "writeback_dirty_folio" => &[UnownedWrites],
         "open_io" | "completion" | "bio_link" => &[PartialIos],
         "open_call" => &[MissingCalls, MissingWaits, MissingCommits],

@@ -9,6 +9,7 @@
 //! store                        the ring of segments, and snapshots
 //! status                       how a recorder is doing
 //! kernel  upload  collect      the probes; the two ends of an upload
+//! sampler                      what is read from the host once a second
 //! host  folder  protocol  token
 //! error  notice
 //! ```
@@ -23,6 +24,7 @@ mod kernel;
 mod notice;
 mod protocol;
 mod record_loop;
+mod sampler;
 mod session;
 mod status;
 mod store;

@@ -119,6 +119,8 @@ pub mod state {
     /// The limits of its sync, in KiB a second.
     pub const SYNC_SPEED_MIN: &str = "sync_speed_min";
     pub const SYNC_SPEED_MAX: &str = "sync_speed_max";
+    /// How far its sync has come, in steps of 10.
+    pub const SYNC_DONE_PCT: &str = "sync_done_pct";
     /// A SCSI device's or NVMe controller's: running, blocked, offline, live, resetting and so on.
     pub const STATE: &str = "state";
 }

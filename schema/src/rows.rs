@@ -210,7 +210,7 @@ row! {
         /// no counter says why) or capture_gap (an imported capture lacks events).
         pub source: String,
         /// What was lost: a tracepoint's events, or bio_link, disk_name, cgroup_name, file_name,
-        /// open_io, open_call, sleep, stack, dirtier, completion, row for all that a segment held, or cpu for all
+        /// open_io, open_call, sleep, stack, log_line, dirtier, completion, row for all that a segment held, or cpu for all
         /// that a capture's missing file held, which cannot be counted.
         pub kind: String,
         /// How many.

@@ -15,7 +15,7 @@ use iorec_schema::rows::{Context, Device, Segment, Summary, loss_source, major_m
 use iorec_segment::{Description, GROUP_ROWS, Sealed, SegmentWriter, Unwritten, WriteError};
 
 use crate::carry::Carry;
-use crate::contexts::Namer;
+use crate::contexts::{Namer, Used};
 use crate::losses::Losses;
 use crate::state::alarms::{Alarm, AlarmLimits};
 use crate::state::readings::Readings;
@@ -183,6 +183,16 @@ impl<N: Namer> RunWriter<N> {
     /// Those of the open segment.
     pub fn readings(&mut self) -> &mut Readings {
         &mut self.tracker.readings
+    }
+
+    pub fn namer_and_readings(&mut self) -> (&N, &mut Readings) {
+        (&self.tracker.namer, &mut self.tracker.readings)
+    }
+
+    /// What has been in a row since the last call.
+    pub fn take_use(&mut self) -> Used {
+        self.tracker.submitters.clear();
+        self.tracker.contexts.take_used()
     }
 
     /// Marks the point from which any number of records are missing, until `until_ns`.

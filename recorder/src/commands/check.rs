@@ -1,18 +1,21 @@
 //! `iorec check`: takes the steps that `record` takes, with a filter that lets nothing through.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::process::ExitCode;
 
 use iorec_schema::subject;
 
 use super::terminal::print;
 use crate::host::cgroups::IoHierarchy;
+use crate::host::clock::Clock;
 use crate::host::facts;
 use crate::kernel::Error;
 use crate::kernel::families::{Detail, Family};
 use crate::kernel::fit::{BTF_PATH, Fit};
 use crate::kernel::permission::require_privileges;
 use crate::kernel::probes::Probes;
+use crate::sampler::{Reach, Sampler};
 
 /// Clock sources that tick too coarsely to time or order I/O (`clocksource_jiffies`):
 /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/time/jiffies.c#L33>
@@ -48,6 +51,7 @@ pub fn run() -> ExitCode {
             }
         }
     }
+    check_readings();
     check_cgroups();
     match host.clock_source {
         Some(clock) if COARSE_CLOCKS.contains(&clock.as_str()) => {
@@ -66,6 +70,16 @@ pub fn run() -> ExitCode {
     };
     print(&format!("\n{verdict}"));
     code
+}
+
+fn check_readings() {
+    for (name, lack) in Sampler::open(Path::new("/"), Clock::start(), Reach::None).subjects() {
+        let meaning = subject::meaning(name);
+        match lack {
+            None => line("ok", name, meaning),
+            Some(lack) => line("limited", name, format!("not recorded: {meaning}\n  {lack}.")),
+        }
+    }
 }
 
 fn check_cgroups() {

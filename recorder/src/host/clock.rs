@@ -32,6 +32,10 @@ impl Clock {
         monotonic_ns as i64 + self.offset_ns
     }
 
+    pub fn now_ns(self) -> i64 {
+        self.steady_ns(self.monotonic_ns())
+    }
+
     /// How far the wall clock has been stepped, or the host suspended, since the run began.
     pub fn wall_drift_ns(self, previous_ns: i64) -> i64 {
         let drift_ns = self.wall_offset_ns() - self.offset_ns;

@@ -117,7 +117,7 @@ pub(super) fn block_device(path: &str) -> Option<u32> {
 
 /// The kernel spells a space, a tab, a line break and a backslash in octal (`show_mountinfo`):
 /// <https://github.com/gregkh/linux/blob/v6.12.122/fs/proc_namespace.c#L151>
-pub(super) fn unescape(mut field: &[u8]) -> String {
+pub fn unescape(mut field: &[u8]) -> String {
     let mut path = Vec::new();
     while let [first, rest @ ..] = field {
         let digits = rest.get(..3).filter(|_| *first == b'\\');

@@ -7,6 +7,7 @@ mod names;
 mod notice;
 mod options;
 mod output;
+mod readings;
 pub mod rules;
 mod start;
 mod triggers;
@@ -30,6 +31,7 @@ use crate::host::clock::nanoseconds;
 use crate::host::mounts::Mounts;
 use crate::kernel::rings::Rings;
 use crate::notice::Notifier;
+use crate::sampler::Sampler;
 use crate::status::Status;
 use crate::store::snapshots::MANUAL;
 use crate::store::{SnapshotError, SnapshotRequest, Store};
@@ -92,8 +94,13 @@ impl Session {
 
     /// What was asked for and cannot be had, for people.
     pub fn missing_subjects(&self) -> Vec<&'static str> {
-        let lacking = self.output.probes.programs.subjects().filter(|(_, lack)| lack.is_some());
-        lacking.map(|(name, _)| name).collect()
+        let all = start::subjects(&self.output.probes, self.output.sampler.as_ref());
+        all.filter(|(_, lack)| lack.is_some()).map(|(name, _)| name).collect()
+    }
+
+    /// Takes the first sample. That starts threads, so privileges must have been dropped.
+    pub fn start_sampling(&mut self) {
+        self.output.with_sampler(Sampler::begin_round);
     }
 
     /// If the last step found no event, how long it is until the segment is due.
@@ -102,13 +109,18 @@ impl Session {
         self.is_idle.then(|| Duration::from_nanos((self.rotate_ns - age_ns).max(0) as u64))
     }
 
-    /// Sleeps until a ring fills, a mount changes, a signal comes, `socket` is readable or `limit`
+    /// Sleeps until a ring fills, a mount changes, the kernel logs, a signal comes, `socket` is readable or `limit`
     /// has passed. Returns whether `socket` is readable.
     pub fn wait(&self, limit: Duration, socket: Option<BorrowedFd<'_>>) -> bool {
         // A full ring passes no mark, and so does not wake the recorder.
         let limit = if self.rings.has_backlog() { limit.min(BACKLOG_PAUSE) } else { limit };
         let wakeups = self.output.probes.wakeups();
-        let readable = socket.iter().chain([&wakeups]).map(|file| PollFd::new(file, PollFlags::IN));
+        let log = self.output.sampler.as_ref().and_then(Sampler::log_file);
+        let readable = socket
+            .iter()
+            .chain([&wakeups])
+            .chain(&log)
+            .map(|file| PollFd::new(file, PollFlags::IN));
         let changed = self.mount_list.iter().map(|file| PollFd::new(file, PollFlags::PRI));
         let mut watched: Vec<_> = readable.chain(changed).collect();
         // An interrupted wait is only a short one.
@@ -131,6 +143,7 @@ impl Session {
         self.drain(self.output.clock.monotonic_ns());
         self.is_idle = self.output.events == events_before;
         self.output.update_vectors();
+        self.output.sample();
         let now_ns = self.now_ns();
         let requests = self.triggers.fire(self.output.writer.take_alarms(now_ns), now_ns);
         let is_failing = self.output.writer.has_failed() || self.output.failure.is_some();
@@ -211,6 +224,8 @@ impl Session {
     /// Seals the last segment, and gives uploads a while to catch up. Also returns why the run could
     /// not have gone on, if it could not.
     pub fn finish(mut self) -> Result<(Status, Option<Error>), Error> {
+        self.drain(self.output.clock.monotonic_ns());
+        self.output.take_last_sample();
         let end_ns = self.output.clock.monotonic_ns();
         for _ in 0..FINISH_TRIES {
             self.drain(end_ns);

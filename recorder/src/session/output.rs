@@ -20,6 +20,7 @@ use crate::host::text::join_words;
 use crate::kernel::probes::{Note, Probes};
 use crate::kernel::rings::MAX_RUN;
 use crate::notice::Notifier;
+use crate::sampler::Sampler;
 use crate::store::Store;
 
 /// How long a summary covers, at least.
@@ -31,6 +32,8 @@ pub struct Output {
     pub filter: DeviceFilter,
     pub clock: Clock,
     pub writer: RunWriter<HostNames>,
+    /// It comes with the `waits` family.
+    pub sampler: Option<Sampler>,
     pub store: Store,
     pub events: u64,
     /// Since the open segment's size was last checked.
@@ -199,6 +202,9 @@ impl Output {
         if has_new_mounts || devices.selection.is_stale() {
             self.select_devices();
         }
+        if has_new_mounts {
+            self.with_sampler(Sampler::note_new_mounts);
+        }
     }
 
     pub fn count_calls(&mut self) {
@@ -250,6 +256,8 @@ impl Output {
             self.writer.add_open_sleep(&sleep, self.clock.steady_ns(sleep.start_ns), end_ns);
         }
         self.select_devices();
+        self.collect_readings();
+        self.mention_notable_devices();
         let devices = &mut self.writer.namer().devices;
         devices.refresh_links();
         for number in devices.recorded_numbers() {

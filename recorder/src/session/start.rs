@@ -1,6 +1,7 @@
 //! Starts a run: checks what was asked for, attaches the probes and opens the first segment.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use iorec_abi::{device_filter, kind};
 use iorec_schema::rows::Segment;
@@ -29,6 +30,7 @@ use crate::kernel::probes::{Filters, Probes};
 use crate::kernel::ring_size::RingSize;
 use crate::kernel::rings::Rings;
 use crate::notice::Notifier;
+use crate::sampler::{Reach, Sampler};
 use crate::store::{self, Host, Store};
 use crate::upload::Target;
 
@@ -72,6 +74,9 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
     let mut filter = DeviceFilter::new(filters.first_device);
     filter.apply(&probes, &devices.selection, &mounts)?;
 
+    let has_readings = options.families.contains(&Family::Waits);
+    let sampler = has_readings.then(|| Sampler::open(Path::new("/"), clock, reach(options)));
+
     // Until the last probe is attached, an I/O could show its start and not its end.
     probes.programs.attach()?;
     let marker = Segment {
@@ -79,7 +84,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         detail: options.detail.name().to_owned(),
         device_filter: join_words(asked),
         cgroup_filter: cgroup.map(|(_, path)| path),
-        ..with_coverage(host, &probes)
+        ..with_coverage(host, &probes, sampler.as_ref())
     };
     let vfs_min_ns = marker.has_recorded(subject::VFS).then_some(filters.slow_call_ns as i64);
     let wait_min_ns = marker.has_recorded(subject::WAITS).then_some(filters.long_wait_ns as i64);
@@ -117,6 +122,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         filter,
         clock,
         writer,
+        sampler,
         store,
         events: 0,
         unchecked_records: 0,
@@ -132,6 +138,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
     };
     let present = output.writer.namer().devices.present_numbers();
     output.note_stacks(&present);
+    output.with_sampler(Sampler::read_pools);
     Ok(Started { rings, output, triggers, start_ns })
 }
 
@@ -182,10 +189,26 @@ fn filters(options: &Options, devices: &Devices, cgroup: Option<u32>) -> Result<
     })
 }
 
-/// Adds to a marker what the probes record, and what they cannot.
-fn with_coverage(marker: Segment, probes: &Probes) -> Segment {
+fn reach(options: &Options) -> Reach {
+    match (&options.cgroup, &options.devices[..]) {
+        (Some(_), _) => Reach::None,
+        (None, [_, ..]) => Reach::Memory,
+        (None, []) => Reach::MemoryAndCpu,
+    }
+}
+
+/// Each subject that was asked for, with what keeps it from being recorded.
+pub fn subjects<'a>(
+    probes: &'a Probes,
+    sampler: Option<&'a Sampler>,
+) -> impl Iterator<Item = (&'static str, Option<&'a str>)> {
+    probes.programs.subjects().chain(sampler.into_iter().flat_map(Sampler::subjects))
+}
+
+/// Adds to a marker what the run records, and what it cannot.
+fn with_coverage(marker: Segment, probes: &Probes, sampler: Option<&Sampler>) -> Segment {
     let subjects = |is_recorded: bool| {
-        let all = probes.programs.subjects();
+        let all = subjects(probes, sampler);
         join_words(all.filter(|(_, lack)| lack.is_none() == is_recorded).map(|(name, _)| name))
     };
     Segment {

@@ -4,7 +4,9 @@
 mod key;
 mod namer;
 mod table;
+mod used;
 
 pub use key::{ContextKey, Label, Owner, OwnerSource};
 pub use namer::{NamedStack, Namer};
 pub use table::{Contexts, describe_operation};
+pub use used::Used;

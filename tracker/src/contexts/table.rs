@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::key::{ContextKey, Label, Owner, OwnerSource};
 use super::namer::Namer;
+use super::used::Used;
 
 /// A context with what the tracker needs to know about its operation.
 #[derive(Clone, Copy)]
@@ -23,6 +24,8 @@ pub struct Entry {
     pub is_flush: bool,
     pub wants_preflush: bool,
     pub wants_fua: bool,
+    /// Whether it is in [`Contexts::used`].
+    is_used: bool,
 }
 
 #[derive(Default)]
@@ -32,6 +35,7 @@ pub struct Contexts {
     /// Consecutive I/Os mostly share a context, and a comparison is cheaper than a hash.
     last: u32,
     disks: FxHashMap<u32, u32>,
+    pub used: Used,
 }
 
 impl Contexts {
@@ -59,6 +63,9 @@ impl Contexts {
     #[inline(never)]
     fn look_up(&mut self, key: &ContextKey, namer: &dyn Namer) -> u32 {
         if let Some(&number) = self.numbers.get(key) {
+            if !std::mem::replace(&mut self.entries[number as usize].is_used, true) {
+                self.used.add(key);
+            }
             return number;
         }
         let (op, flags) = describe_operation(key, namer);
@@ -71,8 +78,17 @@ impl Contexts {
             is_flush: op == operation::FLUSH,
             wants_preflush: flags & flag::PREFLUSH != 0,
             wants_fua: flags & flag::FUA != 0,
+            is_used: true,
         };
+        self.used.add(key);
         self.add(entry)
+    }
+
+    /// What has been asked for by [`Self::number`] since the last call.
+    pub fn take_used(&mut self) -> Used {
+        self.entries.iter_mut().for_each(|entry| entry.is_used = false);
+        self.last = u32::MAX;
+        std::mem::take(&mut self.used)
     }
 
     fn add(&mut self, entry: Entry) -> u32 {

@@ -83,6 +83,8 @@ impl<N: Namer> Tracker<N> {
     /// What a sleep's row says whether or not it has ended.
     fn sleep(&mut self, sleep: &Sleep, ts_ns: i64) -> Wait {
         self.sleeps.count += 1;
+        let pid = if sleep.has(Sleep::KERNEL_THREAD) { 0 } else { sleep.task.pid };
+        self.contexts.used.add_blocked(sleep.cgroup, pid, sleep.length_ns.max(1) as i64);
         Wait {
             ts_ns,
             context: self.task_context(sleep.cgroup, &sleep.task, sleep.has(Sleep::KERNEL_THREAD)),
@@ -117,6 +119,7 @@ impl<N: Namer> Tracker<N> {
             sleep_ns: i64::from(record.sleep_us) * 1000,
             rival: (rival.pid != 0).then(|| self.task_context(record.rival_cgroup, &rival, false)),
         };
+        self.contexts.used.add_blocked(record.cgroup, record.task.pid, row.blocked_ns());
         self.activities.rows.cpu_waits.push(row);
         self.activities.rows.count += 1;
     }
@@ -140,6 +143,7 @@ impl<N: Namer> Tracker<N> {
                 long_ns: sum(|cell| cell.long_ns),
                 runqueue_ns: sum(|cell| cell.runqueue_ns),
             };
+            self.contexts.used.add_blocked(cgroup, 0, row.short_ns + row.long_ns + row.runqueue_ns);
             self.activities.rows.wait_totals.push(row);
             self.activities.rows.count += 1;
         }
