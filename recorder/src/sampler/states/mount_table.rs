@@ -55,6 +55,8 @@ pub fn read(sysfs: &Sysfs, backing: &FxHashMap<u32, u32>) -> Option<BTreeMap<Str
     let is_local = |kind: &str| is_among(COUNTED, kind) || is_among(PASSABLE, kind);
     let barriers = lines.iter().filter(|line| !is_local(&line.mounted.kind) && is_on_top(line));
     let barriers: HashSet<_> = barriers.map(|line| Path::new(&line.mounted.mount_point)).collect();
+    // Every path leads through the root, those to /proc and /sys too.
+    let is_barred = |folder: &Path| folder.parent().is_some() && barriers.contains(folder);
 
     let mut found = BTreeMap::<u32, FileSystem>::new();
     for line @ Line { mounted, .. } in &lines {
@@ -68,7 +70,7 @@ pub fn read(sysfs: &Sysfs, backing: &FxHashMap<u32, u32>) -> Option<BTreeMap<Str
         if first.door.is_none()
             && is_among(COUNTED, &mounted.kind)
             && is_on_top(line)
-            && !path.ancestors().any(|folder| barriers.contains(folder))
+            && !path.ancestors().any(is_barred)
         {
             first.door = Some(Door { path: path.to_owned(), mount_id: line.id });
         }
