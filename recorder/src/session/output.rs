@@ -20,6 +20,7 @@ use crate::host::text::join_words;
 use crate::kernel::probes::{Note, Probes};
 use crate::kernel::rings::MAX_RUN;
 use crate::notice::Notifier;
+use crate::sampler::Sampler;
 use crate::store::Store;
 
 /// How long a summary covers, at least.
@@ -31,6 +32,8 @@ pub struct Output {
     pub filter: DeviceFilter,
     pub clock: Clock,
     pub writer: RunWriter<HostNames>,
+    /// It comes with the `waits` family.
+    pub sampler: Option<Sampler>,
     pub store: Store,
     pub events: u64,
     /// Since the open segment's size was last checked.
@@ -199,6 +202,9 @@ impl Output {
         if has_new_mounts || devices.selection.is_stale() {
             self.select_devices();
         }
+        if has_new_mounts {
+            self.with_sampler(Sampler::note_new_mounts);
+        }
     }
 
     pub fn count_calls(&mut self) {
@@ -217,7 +223,10 @@ impl Output {
         let Some(slow_ns) = self.writer.marker().vfs_min_ns else { return };
         let now_ns = (end_ns - self.clock.offset_ns) as u64;
         let began = self.calls_doubtful_until_ns..now_ns.saturating_sub(slow_ns as u64);
-        for call in self.probes.tables.open_calls(began) {
+        let calls = self.probes.tables.open_calls(began);
+        // A volume may be known only by a name in the notes.
+        self.read_notes();
+        for call in calls {
             if !self.filter.drops_files_on(call.device, call.start_ns) {
                 self.writer.add_open_call(&SlowCall { ts_ns: now_ns, ..call }, end_ns);
             }
@@ -250,6 +259,8 @@ impl Output {
             self.writer.add_open_sleep(&sleep, self.clock.steady_ns(sleep.start_ns), end_ns);
         }
         self.select_devices();
+        self.collect_readings();
+        self.mention_notable_devices();
         let devices = &mut self.writer.namer().devices;
         devices.refresh_links();
         for number in devices.recorded_numbers() {
