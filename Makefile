@@ -5,8 +5,8 @@ PREFIX ?= $(HOME)/.local
 
 GUEST_KERNELS := 6.1 6.12
 GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
-TEST_PACKAGES := $(GUEST_PACKAGES) bcache-tools blktrace bpftrace bsdutils btrfs-progs cryptsetup-bin curl dmsetup \
-	e2fsprogs fio linux-perf mdadm mount openssl procps python3 sg3-utils socat util-linux xfsprogs
+TEST_PACKAGES := $(GUEST_PACKAGES) bcache-tools bindfs blktrace bpftrace bsdutils btrfs-progs cryptsetup-bin curl dmsetup \
+	e2fsprogs fio iproute2 linux-perf mdadm mount openssl procps python3 sg3-utils socat util-linux xfsprogs
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest* tests/scenarios/*.sh tests/bench/*.sh) \
 	tests/notebooks/environment.sh $(wildcard packaging/deb/p*)
 

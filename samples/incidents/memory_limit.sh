@@ -9,6 +9,6 @@ as database cat /srv/table >/dev/null
 start_recorder memory_limit
 start_job database /srv/table 6 --direct=0 --invalidate=0 --thinktime=500us
 sleep 3
-set_for database memory.max $(($(awk '$1 == "anon" || $1 == "shmem" {sum += $2} END {print sum}' /sys/fs/cgroup/database.service/memory.stat) + (16 << 20)))
+squeeze database 16
 await_jobs
 stop_recorder

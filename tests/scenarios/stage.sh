@@ -121,3 +121,10 @@ start_spinners() {
     jobs_started+=($!)
   done
 }
+
+# squeeze NAME MEBIBYTES: leaves that service only so much memory beyond its processes' own.
+squeeze() {
+  local own
+  own=$(awk '$1 == "anon" || $1 == "shmem" {sum += $2} END {print sum}' "/sys/fs/cgroup/$1.service/memory.stat")
+  set_for "$1" memory.max $((own + ($2 << 20)))
+}

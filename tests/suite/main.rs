@@ -13,6 +13,7 @@ mod service;
 mod stacks;
 mod throttling;
 mod uploads;
+mod waits;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
         import::checks(),
         calls::checks(),
         throttling::checks(),
+        waits::checks(),
         service::checks(),
         uploads::checks(),
         ring::checks(),

@@ -6,6 +6,8 @@ mod functions;
 mod kind;
 mod read;
 mod sleep;
+#[cfg(test)]
+mod tests;
 
 pub use self::chain::Sleeps;
 pub use self::kind::Kind;

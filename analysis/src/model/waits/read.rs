@@ -125,7 +125,6 @@ fn named(call: &FileCall, task: Arc<Task>, names: &Names) -> Call {
         id: names.id_base + call.id,
         task,
         ts_ns: call.ts_ns,
-        end_ns: end_ns(call),
         op: row.op.clone(),
         file: row.file.clone(),
         bytes: call.result.filter(|_| moves_bytes).unwrap_or(0).max(0),

@@ -69,9 +69,8 @@ pub struct Call {
     /// As in `vfs`.
     pub id: i64,
     pub task: Arc<Task>,
-    /// On the steady clock. The end is that of time if it has not returned.
+    /// On the steady clock.
     pub ts_ns: i64,
-    pub end_ns: i64,
     pub op: String,
     pub file: Option<String>,
     /// What it read or wrote.

@@ -1,0 +1,148 @@
+//! The stacks are real, from Linux 6.1 and 6.12, without their outermost frames. The times are synthetic.
+
+use std::sync::Arc;
+
+use iorec_schema::waits::Wait;
+
+use super::classify::{Clues, classify};
+use super::sleep::{Call, Place};
+use super::{Kind, Sleep, Sleeps, Task};
+use crate::model::owner::Owner;
+
+const PAGE: &str = "folio_wait_bit_common filemap_fault __do_fault do_fault";
+const WRITE: &str = "ext4_buffered_write_iter vfs_write __x64_sys_pwrite64";
+
+fn woken<'a>(stack: &'a str, waker_stack: &'a str) -> Clues<'a> {
+    Clues { stack, waker_stack, ..Clues::default() }
+}
+
+#[test]
+fn a_stack_gives_the_kind_and_the_site() {
+    let cases = [
+        (
+            woken("percpu_rwsem_wait vfs_write __x64_sys_pwrite64", ""),
+            "frozen_filesystem",
+            "vfs_write",
+        ),
+        (woken("jbd2_log_wait_commit ext4_sync_file", ""), "journal", "jbd2_log_wait_commit"),
+        (
+            woken("jbd2_log_wait_commit ext4_sync_fs sync_filesystem freeze_super", ""),
+            "sync",
+            "sync_filesystem",
+        ),
+        (
+            woken("folio_wait_bit_common folio_wait_writeback nfs_file_fsync", ""),
+            "nfs",
+            "nfs_file_fsync",
+        ),
+        (
+            woken("rq_qos_wait wbt_wait __swap_writepage shrink_folio_list shrink_node", ""),
+            "reclaim",
+            "shrink_node",
+        ),
+        (
+            woken(WRITE, "wake_up_q rwsem_wake ext4_file_write_iter"),
+            "file_lock",
+            "ext4_buffered_write_iter",
+        ),
+        (Clues { is_open: true, ..woken(WRITE, "") }, "file_lock", "ext4_buffered_write_iter"),
+        (woken(PAGE, "folio_wake_bit bio_endio"), "read", "filemap_fault"),
+        (
+            woken(PAGE, "folio_wake_bit fuse_readpages_end fuse_dev_do_write"),
+            "fuse",
+            "filemap_fault",
+        ),
+        (Clues { is_for_memory: true, ..woken(PAGE, "bio_endio") }, "refault", "filemap_fault"),
+    ];
+    for (clues, kind, site) in cases {
+        let (found, found_site) = classify(clues);
+        assert_eq!((found.name(), found_site), (kind, Some(site)), "{}", clues.stack);
+    }
+}
+
+#[test]
+fn what_only_looks_like_storage_is_not_taken_for_it() {
+    let fork = woken("percpu_rwsem_wait cgroup_css_set_fork cgroup_can_fork copy_process", "");
+    let setting =
+        woken("cgroup_kn_lock_live kernfs_fop_write_iter vfs_write", "__mutex_unlock_slowpath");
+    assert_eq!([fork, setting].map(|clues| classify(clues).0), [Kind::Other; 2]);
+    let driver = Clues { is_for_io: true, ..woken("msleep some_driver_wait some_ioctl", "") };
+    assert_eq!(classify(driver), (Kind::Unknown, Some("some_driver_wait")));
+}
+
+fn task(tid: i64) -> Arc<Task> {
+    Arc::new(Task {
+        owner: Owner { pid: Some(tid), ..Owner::default() },
+        tid,
+        is_kernel_thread: false,
+    })
+}
+
+fn call(tid: i64, ts_ns: i64) -> Arc<Call> {
+    let (file, op) = (Some("/log".into()), "write".into());
+    let (device, volume) = (None, None);
+    Arc::new(Call {
+        id: tid,
+        task: task(tid),
+        ts_ns,
+        op,
+        file,
+        bytes: 0,
+        device,
+        volume,
+        has_disk: true,
+    })
+}
+
+/// Without a waker, it has not ended.
+fn sleep(tid: i64, kind: Kind, (since_ns, until_ns): (i64, i64), waker: Option<i64>) -> Sleep {
+    let length_ns = Some(until_ns - since_ns);
+    let (dur_ns, open_ns) = if waker.is_some() { (length_ns, None) } else { (None, length_ns) };
+    Sleep {
+        row: Wait { ts_ns: since_ns, dur_ns, open_ns, ..Wait::default() },
+        since_ns,
+        until_ns,
+        task: task(tid),
+        waker: waker.map(task),
+        place: Some(Arc::new(Place { kind, site: None, stack: String::new(), waker_stack: None })),
+        call: Some(call(tid, since_ns)),
+    }
+}
+
+/// The threads along the first sleep's chain, and its holder.
+fn follow(all: Vec<Sleep>, open_calls: &[Arc<Call>]) -> (Vec<i64>, Option<i64>) {
+    let own = all.len();
+    let sleeps = Sleeps::link(all, own, open_calls, i64::MIN);
+    let threads = sleeps.chain(0).map(|position| sleeps.get(position).task.tid).collect();
+    (threads, sleeps.holder(0).map(|task| task.tid))
+}
+
+#[test]
+fn a_lock_is_followed_past_its_queue_to_the_holder_and_what_kept_that() {
+    let all = vec![
+        sleep(1, Kind::FileLock, (20, 101), Some(2)),
+        sleep(2, Kind::FileLock, (10, 100), Some(3)),
+        sleep(3, Kind::Io, (0, 15), Some(9)),
+        sleep(3, Kind::Journal, (15, 99), Some(4)),
+        sleep(4, Kind::Writeback, (16, 98), Some(9)),
+        sleep(9, Kind::Other, (0, 97), Some(8)),
+    ];
+    assert_eq!(follow(all, &[]), (vec![1, 2, 3, 4], Some(3)));
+}
+
+#[test]
+fn a_holder_that_was_mostly_at_work_ends_the_chain() {
+    let all = vec![
+        sleep(1, Kind::FileLock, (0, 100), Some(2)),
+        sleep(2, Kind::Reclaim, (10, 40), Some(9)),
+    ];
+    assert_eq!(follow(all, &[]), (vec![1], Some(2)));
+}
+
+#[test]
+fn a_lock_that_is_never_released_is_taken_to_be_the_oldest_call_s() {
+    let all =
+        || vec![sleep(1, Kind::FileLock, (20, 100), None), sleep(2, Kind::Nfs, (5, 100), None)];
+    assert_eq!(follow(all(), &[call(1, 20), call(2, 5)]), (vec![1, 2], Some(2)));
+    assert_eq!(follow(all(), &[call(1, 20), call(3, 50)]), (vec![1], None));
+}

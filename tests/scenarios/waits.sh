@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# Sleeps of known length, with the kernel's delay accounting or bpftrace as their witness.
+source ./lib.sh
+
+# read_as NAME DEVICE COUNT: direct reads, one at a time. Notes how long the witness saw it sleep.
+read_as() {
+  local program pid
+  program=$(renamed "$1" dd)
+  # Its parent never reaps it, which keeps its figures in /proc.
+  # shellcheck disable=SC2016
+  in_background "$1" bash -c 'echo $$ >"$0/cgroup.procs"; "$@" & echo $! >pid; exec sleep 100' \
+    "$cgroup_folder" "$program" "if=/dev/$2" of=/dev/null bs=4k "count=$3" iflag=direct status=none
+  await test -s pid
+  pid=$(<pid)
+  await grep -q zombie "/proc/$pid/status"
+  ! in_guest || fact "$1_ns" $(($(cut -d' ' -f42 "/proc/$pid/stat") * 1000000000 / $(getconf CLK_TCK)))
+  kill "$job" && rm pid
+  wait "$job" || true
+}
+
+new_disk 1000
+new_file_system ext4 "$device"
+with_files=$device
+new_disk 2000
+quick=$device
+new_disk 20000
+slow=$device
+new_disk 20000
+unselected=$device
+
+if in_guest; then
+  echo 1 >/proc/sys/kernel/task_delayacct
+  dd --version >/dev/null
+else
+  in_background witness bpftrace -e '
+    tracepoint:sched:sched_switch /args->prev_comm == "slow" && args->prev_state == 2/ { @since[args->prev_pid] = nsecs; }
+    tracepoint:sched:sched_waking /@since[args->pid]/ { @slept = sum(nsecs - @since[args->pid]); delete(@since[args->pid]); }
+    interval:ms:100 /!@is_ready/ { @is_ready = 1; printf("ready\n"); }'
+  witness=$job
+  await grep -q ready witness.log
+fi
+
+start_recorder rec --device "$slow" --device "$quick" --device "$with_files" --rotate 1s
+new_cgroup slow
+fact slow_cgroup "$cgroup"
+for device in "$slow" "$unselected"; do
+  in_guest || echo "$(<"/sys/block/$device/dev") 10" >"$cgroup_folder/blkio.throttle.read_iops_device"
+done
+read_as slow "$slow" "$(in_guest && echo 80 || echo 20)"
+read_as unselected "$unselected" 4
+new_cgroup quick
+fact quick_cgroup "$cgroup"
+read_as quick "$quick" 600
+
+on_exit wait
+on_exit fsfreeze --unfreeze "$folder"
+is_frozen_out() { grep -qs percpu_rwsem_wait "/proc/$1/wchan"; }
+# hold NAME: a write that waits for the file system to be thawed.
+hold() {
+  : >"$folder/$1"
+  fsfreeze --freeze "$folder"
+  "$(renamed "$1" dd)" if=/dev/zero "of=$folder/$1" count=1 conv=notrunc,nocreat status=none &
+  await is_frozen_out $!
+}
+hold thawed
+sleep 0.3
+named thawer fsfreeze --unfreeze "$folder"
+wait $!
+hold frozen
+sleep 0.3
+stop_recorder
+
+if in_guest; then
+  start_recorder late
+  sleep 0.3
+  stop_recorder
+else
+  kill -INT "$witness" && wait "$witness"
+  fact slow_ns "$(sed -n 's/^@slept: //p' witness.log)"
+  start_recorder storm --device "$quick" --wait-min 0 --probes block,waits
+  in_cgroup "$cgroup_folder" run_fio storm "$quick" --ioengine=psync --rw=randread --numjobs=4 --runtime=2 --time_based
+  stop_recorder
+fi
