@@ -50,13 +50,20 @@ pub fn are_same(one: u64, other: u64, length: u64) -> bool {
     have_same_bytes(one, other, length) != 0
 }
 
+/// Zero if they differ.
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C" fn have_same_bytes(one: u64, other: u64, length: u64) -> u64 {
-    (0..LONG_NAME as u64)
-        .take_while(|&index| index < length)
-        .all(|index| byte(one + index) == byte(other + index))
-        .into()
+    extern "C" fn differs(index: u64, [one, other]: &mut [u64; 2]) -> i64 {
+        if read::<u8>(*one + index) == read(*other + index) {
+            return 0;
+        }
+        *one = 0;
+        1
+    }
+    let mut starts = [one, other];
+    repeat(length as u32, &mut starts, differs);
+    starts[0]
 }
 
 /// Of as much of the string as a note holds.
