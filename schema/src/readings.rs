@@ -123,6 +123,9 @@ pub mod state {
     pub const SYNC_DONE_PCT: &str = "sync_done_pct";
     /// A SCSI device's or NVMe controller's: running, blocked, offline, live, resetting and so on.
     pub const STATE: &str = "state";
+    /// The commands of a SCSI device that have ever timed out. The log has no line for one that
+    /// succeeds when it is tried again.
+    pub const TIMEOUTS: &str = "timeouts";
 }
 
 row! {

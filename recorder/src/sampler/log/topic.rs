@@ -11,11 +11,12 @@ const DISK_WORDS: &str = "sd scsi nvme nvme_tcp nvme_rdma nvme_fc nvme-fabrics a
     blk_update_request nbd null_blk loop zram drbd rbd bcache md device-mapper dm EXT XFS BTRFS F2FS-fs \
     FAT-fs exFAT-fs ntfs bcachefs JBD";
 /// What the block layer and the page cache say of a failed I/O, and SCSI of its command.
-const ONE_IO: [&str; 6] = [
+const ONE_IO: [&str; 7] = [
     " error, dev ",
     "Buffer I/O error",
     "-error on swap-device",
     " CDB: ",
+    " FAILED Result: ",
     "Sense Key :",
     "Add. Sense:",
 ];

@@ -10,6 +10,8 @@ use super::walk::{Plan, Point, Walk};
 
 /// A change in memory is notable from one part in this many of the host's.
 const MEMORY_PARTS: i64 = 100;
+/// While the host is short of memory, so is a size, from one part in this many.
+const LARGE_PARTS: i64 = 10;
 /// CPU time is notable from one part in this many of what the host uses,
 const CPU_PARTS: i64 = 10;
 /// and from this much in a second.
@@ -80,7 +82,8 @@ impl Search {
         let host_bytes = [host.memory_bytes?, host.anon_bytes?];
         let has_moved =
             (0..2).any(|at| (host_bytes[at] - self.host_bytes[at]).abs() >= notable / 2);
-        if !(is_thorough || has_moved || host.limit_hits > Some(0)) {
+        let (is_short, large) = (host.limit_hits > Some(0), host.memory_limit_bytes? / LARGE_PARTS);
+        if !(is_thorough || has_moved || is_short) {
             return None;
         }
         self.host_bytes = host_bytes;
@@ -94,6 +97,9 @@ impl Search {
             let has_changed = (seen.value - mark).abs() >= notable;
             if has_changed && self.add(controller, &seen.path, now_ns) {
                 earlier.extend(seen.before.map(|before| (seen.path.clone(), before)));
+            }
+            if is_short && seen.value >= large {
+                self.add(controller, &seen.path, now_ns);
             }
             if seen.value >= notable / 2 {
                 self.marks.insert(seen.path, (if has_changed { seen.value } else { mark }, now_ns));

@@ -32,7 +32,9 @@ pub fn read(folder: &Path, name: &str) -> Vec<(&'static str, Option<String>)> {
     } else if name.starts_with("dm-") {
         vec![(state::SUSPENDED, word("dm/suspended"))]
     } else {
-        vec![(state::STATE, text("device/state"))]
+        let count = |hex: String| u64::from_str_radix(hex.strip_prefix("0x")?, 16).ok();
+        let timeouts = text("device/iotmo_cnt").and_then(count).map(|count| count.to_string());
+        vec![(state::STATE, text("device/state")), (state::TIMEOUTS, timeouts)]
     }
 }
 

@@ -108,7 +108,7 @@ pub fn new_mode(line: &str) -> Option<&'static str> {
         "write" => Some("rw"),
         "out-of-data-space" => Some(FULL),
         "read-only" => Some("ro"),
-        "fail" | "failure" => Some("fail"),
+        "fail" => Some("fail"),
         _ => None,
     }
 }
