@@ -39,8 +39,8 @@ impl TableRow for LogRow {
         level: Text = Some(row.0.level.as_str()),
         /// Kernel name of the disk, partition or volume that it is about, if it names one.
         device: Text = row.0.device.as_deref(),
-        /// timeout, reset, path_failure, not_responding, hung_task, no_space, out_of_memory or io_error,
-        /// if its words say so.
+        /// timeout, reset, path_failure, not_responding, hung_task, no_space, out_of_memory, io_error
+        /// or recovered, if its words say so.
         kind: Text = LogKind::of(&row.0.message).map(LogKind::name),
         /// Its text.
         message: Text = Some(row.0.message.as_str()),
