@@ -26,8 +26,8 @@ programs! { btf_tracepoint, BtfTracePointContext:
     sched_waking(context) {
         let task = Task(context.arg(0));
         let sleeper = sleepers::find(task.tid()).filter(|entry| entry.phase == phase::ASLEEP)?;
-        let weighed = end_sleep(sleeper)?;
-        report_sleep(sleeper, task, weighed, stacks::of_sleeper(task, Reader::Waking))?;
+        let sampled_ns = end_sleep(sleeper)?;
+        report_sleep(sleeper, task, sampled_ns, stacks::of_sleeper(task, Reader::Waking)).then_some(())?;
         sleeper.is_reported = 1;
         let waker = Task::current();
         let (stack, cgroup) = (stacks::of_waker(context.as_ptr()), cgroup_of(waker));
@@ -184,15 +184,16 @@ fn end_sleep(sleeper: &mut Sleeper) -> Option<u64> {
     (weight != 0).then_some(weight * due_us * 1000)
 }
 
-#[inline(always)]
-fn report_sleep(sleeper: &Sleeper, task: Task, sampled_ns: u64, stack: u64) -> Option<()> {
+#[inline(never)]
+fn report_sleep(sleeper: &Sleeper, task: Task, sampled_ns: u64, stack: u64) -> bool {
     let cgroup = cgroup_of(task);
-    Ring::current().push(kind::SLEEP, Flags::from_bits(sleeper.flags), |record| {
+    let pushed = Ring::current().push(kind::SLEEP, Flags::from_bits(sleeper.flags), |record| {
         (record.start_ns, record.length_ns) =
             (sleeper.since_ns - sleeper.slept_ns, sleeper.slept_ns);
         (record.cgroup, record.sampled_ns, record.stack) = (cgroup, sampled_ns, stack);
         describe_task(&mut record.task, task);
-    })
+    });
+    pushed.is_some()
 }
 
 #[inline(always)]
@@ -206,11 +207,12 @@ pub fn switch_in(task: Task, rival: Task) {
 
 #[inline(never)]
 fn resume(sleeper: &mut Sleeper, task: Task, rival: Task) -> bool {
-    // It was woken on another CPU before it had left its own, and so hardly slept (`ttwu_runnable`):
-    // https://github.com/gregkh/linux/blob/v6.12.122/kernel/sched/core.c
-    if sleeper.phase == phase::ASLEEP {
-        (sleeper.phase, sleeper.slept_ns) = (phase::WOKEN, 0);
-        sleeper.flags |= Sleep::SHORT.bits();
+    // Its waking was not seen, as when that came on another CPU before it had left its own. The time
+    // cannot be divided, and no wait for a CPU must be made up.
+    if sleeper.phase == phase::ASLEEP
+        && let Some(sampled_ns) = end_sleep(sleeper)
+    {
+        report_sleep(sleeper, task, sampled_ns, 0);
     }
     let (now_ns, has_slept) = (now_ns(), sleeper.phase == phase::WOKEN);
     if has_slept && sleeper.is_reported != 0 {

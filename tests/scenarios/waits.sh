@@ -32,7 +32,8 @@ if in_guest; then
   echo 1 >/proc/sys/kernel/task_delayacct
   dd --version >/dev/null
 else
-  in_background witness bpftrace -e '
+  in_background witness unshare --mount --propagation slave \
+    sh -c 'mount -t tracefs trace /sys/kernel/tracing; exec "$@"' - bpftrace -e '
     tracepoint:sched:sched_switch /args->prev_comm == "slow" && args->prev_state == 2/ { @since[args->prev_pid] = nsecs; }
     tracepoint:sched:sched_waking /@since[args->pid]/ { @slept = sum(nsecs - @since[args->pid]); delete(@since[args->pid]); }
     interval:ms:100 /!@is_ready/ { @is_ready = 1; printf("ready\n"); }'

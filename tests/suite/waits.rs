@@ -1,11 +1,27 @@
 //! Sleeps in the kernel, against its delay accounting in a guest and bpftrace elsewhere.
 
 use iorec_tests::{
-    Check, HOST_AND_GUESTS, Recording, Scenario, assert_time_within, assert_within, check,
+    Check, HOST, HOST_AND_GUESTS, Recording, Scenario, assert_time_within, assert_within, check,
 };
 
 pub fn checks() -> Vec<Check> {
-    vec![check!(waits_are_what_a_witness_saw, "waits").on(HOST_AND_GUESTS)]
+    vec![
+        check!(waits_are_what_a_witness_saw, "waits").on(HOST_AND_GUESTS),
+        check!(limits_on_memory_and_cpu_are_named, "limited_reader").on(&[HOST]),
+    ]
+}
+
+/// The guests' incidents have cgroup v2 and fentry. This has whatever the running kernel has.
+fn limits_on_memory_and_cpu_are_named(scenario: &Scenario) {
+    for (controller, cause) in [("memory", "memory_pressure"), ("cpu", "cpu_starved")] {
+        let output = scenario.recording(controller).run("diagnose", &["--format", "json"]);
+        let diagnosis: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        let first = &diagnosis["findings"][0];
+        assert!(
+            first["cause"] == cause && first["culprit"] == *scenario.fact(controller),
+            "{diagnosis:#}"
+        );
+    }
 }
 
 fn waits_are_what_a_witness_saw(scenario: &Scenario) {

@@ -48,9 +48,13 @@ impl Episode<'_> {
         !is_steady && !has_long_pause && self.lost_ns() < LEAST_SPORADIC_NS
     }
 
-    /// Whether the main victim lost much of its time, by the clock.
+    /// The share of its time, by the clock, that the main victim lost.
+    pub fn share_lost(&self) -> f64 {
+        self.main_victim().1.lost_ns / self.total().length_ns().max(1) as f64
+    }
+
     pub fn is_mostly_blocked(&self) -> bool {
-        self.main_victim().1.lost_ns >= LEAST_SHARE_STALLED * self.total().length_ns() as f64
+        self.share_lost() >= LEAST_SHARE_STALLED
     }
 
     /// Whether the main victim was clearly faster with the disk to itself, or never had it so.

@@ -95,6 +95,8 @@ pub const LEAST_CHANGES: f64 = 32.0;
 /// This share of a cgroup's reads, or of what was reclaimed from it, must be of pages that it had
 /// had. A scan has none.
 pub const REFAULT_SHARE: f64 = 0.5;
+/// A shortage is the reason for pages that are read again this long after it.
+pub const EVICTION_FELT_NS: i64 = 30_000_000_000;
 /// A cgroup that grew by less than this share of the host's memory did not fill it.
 pub const NOTABLE_GROWTH_SHARE: f64 = 0.02;
 /// One that has this share of its parent's growth is named in its place.
@@ -110,7 +112,7 @@ pub const CPU_AROUND_NS: i64 = 1_000_000_000;
 pub const QUOTA_FACTOR: f64 = 1.0;
 /// Behind another task they must be this many times longer, as any busy host has some.
 pub const RIVAL_FACTOR: f64 = 3.0;
-/// A quota binds if it holds a cgroup for this share of the time.
+/// A limit on CPU or memory binds if it holds a cgroup for this share of the time.
 pub const LEAST_SHARE_THROTTLED: f64 = 0.1;
 
 // Stalls that no cause explains. Any other wait is one after [`STUCK_NS`].

@@ -72,7 +72,11 @@ impl Readings {
     }
 
     /// Those of them that are of the host, and of the cgroups that the task is in or below.
-    pub fn pressure_on(&self, task: &Owner, period: (i64, i64)) -> impl Iterator<Item = &Pressure> {
+    pub fn pressure_on<'a>(
+        &'a self,
+        task: &Owner,
+        period: (i64, i64),
+    ) -> impl Iterator<Item = &'a Pressure> + use<'a> {
         let (rows, pid) = (self.pressure_during(period), task.pid.map(|pid| pid.to_string()));
         // Under cgroup v1, its paths for memory and CPU need not be that for I/O.
         let listing =

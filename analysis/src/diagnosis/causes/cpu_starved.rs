@@ -160,8 +160,10 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
             (true, held) => format!(
                 "{}Raise or lift the quota (cpu.max, CPUQuota or the container's CPU limit), or move what uses it \
                  up to a cgroup of its own.",
-                held.map(|(held, of)| format!("The quota held its CPUs for {held} in {of}. "))
-                    .unwrap_or_default()
+                held.map(|(held, of)| format!(
+                    "In {of} the quota held it for {held}, summed over CPUs. "
+                ))
+                .unwrap_or_default()
             ),
             (false, used) => format!(
                 "{}Give the victim a higher cpu.weight or the culprit a lower one, or keep them to different CPUs.",

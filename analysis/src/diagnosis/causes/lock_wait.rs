@@ -179,7 +179,7 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
         });
         let root = main.and_then(|row| {
             Some(format!(
-                " It was itself asleep in {}, which is a wait of the kind {}.",
+                " The chain of waits behind that ends in {} ({}).",
                 row["root_site"].as_str()?,
                 row["root_kind"].as_str()?
             ))

@@ -122,7 +122,7 @@ impl Cause for SuspendedDevice {
             );
         }
         let on_device = format!(
-            "kind <> 'sync' AND (device IS NOT NULL OR {})",
+            "kind <> 'sync' AND coalesce(dur_ns, open_ns) > {LEAST_HELD_NS} AND (device IS NOT NULL OR {})",
             sleeps::of_kinds(&[Kind::FrozenQueue])
         );
         all.into_iter().chain(sleeps::sleeps(&on_device)).collect()

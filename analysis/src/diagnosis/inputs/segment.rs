@@ -4,6 +4,7 @@ use iorec_schema::activity::Throttle;
 use iorec_segment::ReadError;
 
 use crate::contention::{Baselines, Traffic};
+use crate::diagnosis::thresholds::EVICTION_FELT_NS;
 use crate::model::readings::Readings;
 use crate::model::recording::WorkUnit;
 use crate::model::recording::stack::Stacks;
@@ -39,7 +40,7 @@ impl<'a> SegmentData<'a> {
                 && period.contains(throttle.ts_ns + names.wall_drift_ns)
         });
         throttles.sort_by_key(|throttle| throttle.ts_ns);
-        let readings = Readings::around(unit, unit.segment.oldest_open_ns())?;
+        let readings = Readings::around(unit, unit.segment.oldest_open_ns() - EVICTION_FELT_NS)?;
         let sleeps = Sleeps::read(unit, names)?;
         Ok(Self { unit, traffic, throttles, readings, sleeps, baselines, stacks, period })
     }

@@ -1,5 +1,6 @@
 //! Tasks that waited for memory: to reclaim it, to swap in, or to read again what was evicted.
 
+mod growth;
 mod shortage;
 mod words;
 
@@ -13,6 +14,7 @@ use self::shortage::{Shortage, Shortages};
 use super::cache_miss::CacheMiss;
 use super::filesystem_wait::FilesystemWait;
 use super::noisy_neighbour::NoisyNeighbour;
+use super::qos_throttle::QosThrottle;
 use super::queue_wait::QueueWait;
 use super::too_few_requests::TooFewRequests;
 use crate::diagnosis::advice::Advice;
@@ -27,7 +29,7 @@ use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
-use crate::diagnosis::thresholds::LEAST_SHARE_STALLED;
+use crate::diagnosis::thresholds::{LEAST_SHARE_STALLED, LEAST_SHARE_THROTTLED};
 use crate::model::link::Periods;
 use crate::model::owner::Owner;
 use crate::model::waits::Kind;
@@ -97,7 +99,7 @@ impl<const OF_HOST: bool> Cause for MemoryPressure<OF_HOST> {
         let stalled = Vec::from_iter(
             rows.filter(|row| row.memory_some_ns.is_some_and(|ns| is_much(ns, row))),
         );
-        for row in stalled.iter().filter(|row| shortage::is_thrashing(row)) {
+        for row in stalled.iter().filter(|row| growth::is_thrashing(row)) {
             let victim = Owner {
                 cgroup: Some(row.cgroup.clone().unwrap_or("/".into())),
                 ..Owner::default()
@@ -131,7 +133,8 @@ impl<const OF_HOST: bool> Cause for MemoryPressure<OF_HOST> {
 
     /// Any host swaps a page in now and then.
     fn is_significant(&self, episode: &Episode) -> bool {
-        episode.is_costly() && !episode.is_sporadic()
+        episode.is_costly()
+            && (!episode.is_sporadic() || episode.share_lost() >= LEAST_SHARE_THROTTLED)
     }
 
     fn counts_sleeps(&self) -> bool {
@@ -141,6 +144,7 @@ impl<const OF_HOST: bool> Cause for MemoryPressure<OF_HOST> {
     fn explains(&self, symptom: &Symptom) -> bool {
         symptom.is::<CacheMiss>()
             || symptom.is::<FilesystemWait>()
+            || symptom.is::<QosThrottle>()
             || symptom.is::<QueueWait>()
             || symptom.is::<TooFewRequests>()
             || self.reaches_others(symptom)

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use iorec_schema::readings::Pressure;
 use rustc_hash::FxHashMap;
 
+use super::growth::grower;
 use crate::diagnosis::inputs::SegmentData;
-use crate::diagnosis::thresholds::{MOST_OF_GROWTH, NOTABLE_GROWTH_SHARE, REFAULT_SHARE};
+use crate::diagnosis::thresholds::{EVICTION_FELT_NS, REFAULT_SHARE};
 use crate::model::owner::Owner;
 use crate::model::readings::Readings;
 use crate::model::waits::{Kind, Sleep};
@@ -38,9 +39,14 @@ impl Shortages {
         let (owner, second) = (&sleep.task.owner, sleep.until_ns.div_euclid(SECOND_NS));
         let key = (owner.clone(), second);
         if !self.known.contains_key(&key) {
-            let period = (sleep.since_ns.min(second * SECOND_NS), (second + 1) * SECOND_NS);
-            let shortage = self.of(owner, period, segment);
-            let rereads = shortage.is_some() && self.rereads(owner, period, segment);
+            let until_ns = (second + 1) * SECOND_NS;
+            let since_ns = sleep.since_ns.min(second * SECOND_NS);
+            // Pages are wanted again long after they were taken.
+            let periods = [(since_ns, until_ns), (since_ns - EVICTION_FELT_NS, until_ns)];
+            let shortage = periods.into_iter().find_map(|period| self.of(owner, period, segment));
+            let rereads = shortage.is_some()
+                && (self.rereads(owner, periods[0], segment)
+                    || has_lost_cache(owner, periods[1], &segment.readings));
             self.known.insert(key.clone(), (shortage, rereads));
         }
         let (shortage, rereads) = self.known[&key].clone();
@@ -77,15 +83,11 @@ impl Shortages {
 
     /// A scan under a limit has pages reclaimed too, but never wants them again.
     fn rereads(&mut self, owner: &Owner, period: (i64, i64), segment: &SegmentData) -> bool {
-        let rows =
-            segment.readings.pressure_on(owner, period).filter(|row| row.refaulted_bytes.is_some());
-        let rows = Vec::from_iter(rows);
-        let innermost =
-            rows.iter().map(|row| &row.cgroup).max_by_key(|path| path.as_ref().map(String::len));
-        let own = rows.iter().filter(|row| Some(&row.cgroup) == innermost);
-        let (bytes, ns) = own.fold((0, 0), |sum, row| {
-            (sum.0 + row.refaulted_bytes.unwrap_or(0), sum.1 + row.dur_ns)
-        });
+        let own = own_samples(owner, period, &segment.readings);
+        let (bytes, ns) = (
+            own.iter().filter_map(|row| row.refaulted_bytes).sum::<i64>(),
+            own.iter().map(|row| row.dur_ns).sum::<i64>(),
+        );
         let reads = self.cached_reads.get_or_insert_with(|| cached_reads(segment));
         let read_bytes = reads.get(&(owner.cgroup.clone(), (period.1 - 1).div_euclid(SECOND_NS)));
         bytes > 0
@@ -98,10 +100,31 @@ impl Shortages {
     }
 }
 
-/// Whether most of what was reclaimed was wanted again.
-pub fn is_thrashing(row: &Pressure) -> bool {
-    let back_bytes = row.refaulted_bytes.unwrap_or(0) + row.swapped_in_bytes.unwrap_or(0);
-    back_bytes > 0 && back_bytes as f64 >= REFAULT_SHARE * row.reclaimed_bytes.unwrap_or(0) as f64
+/// Those of the innermost cgroup over the task that counts its memory, or else of the host.
+fn own_samples<'a>(owner: &Owner, period: (i64, i64), readings: &'a Readings) -> Vec<&'a Pressure> {
+    let mut rows = Vec::from_iter(
+        readings.pressure_on(owner, period).filter(|row| row.refaulted_bytes.is_some()),
+    );
+    let innermost = rows
+        .iter()
+        .map(|row| &row.cgroup)
+        .max_by_key(|path| path.as_ref().map(String::len))
+        .cloned();
+    rows.retain(|row| Some(&row.cgroup) == innermost.as_ref());
+    rows
+}
+
+/// A kernel that is short of memory also forgets what it has evicted, and then counts few refaults.
+/// So some will do, if reclaim has taken half of the cache.
+fn has_lost_cache(owner: &Owner, period: (i64, i64), readings: &Readings) -> bool {
+    let own = own_samples(owner, period, readings);
+    let sum =
+        |field: fn(&Pressure) -> Option<i64>| own.iter().filter_map(|row| field(row)).sum::<i64>();
+    let sizes = own.iter().filter_map(|row| row.cache_bytes);
+    let (most_bytes, last_bytes) = (sizes.clone().max().unwrap_or(0), sizes.last().unwrap_or(0));
+    last_bytes * 2 < most_bytes
+        && sum(|row| row.reclaimed_bytes) * 2 >= most_bytes
+        && sum(|row| row.refaulted_bytes) > 0
 }
 
 /// The innermost limit over a task that reclaims for its cgroup, or that has memory in swap.
@@ -138,59 +161,4 @@ fn cached_reads(segment: &SegmentData) -> FxHashMap<(Option<String>, i64), i64> 
         }
     }
     reads
-}
-
-/// The cgroup whose own memory grew most or, failing that, that holds most of the host's. A cache
-/// counts only if nothing else grew, as any reader's grows into whatever is free.
-fn grower(pressure: &[Pressure]) -> Option<String> {
-    let mut series = BTreeMap::<Option<&str>, Vec<&Pressure>>::new();
-    pressure.iter().for_each(|row| series.entry(row.cgroup.as_deref()).or_default().push(row));
-    let host = series.remove(&None)?;
-    series.remove(&Some("/"));
-    let notable_bytes =
-        NOTABLE_GROWTH_SHARE * host.iter().find_map(|row| row.memory_limit_bytes)? as f64;
-    let own = |row: &Pressure| Some(row.anon_bytes? + row.swap_bytes.unwrap_or(0));
-    let most = |rows: &[&Pressure]| rows.iter().filter_map(|row| own(row)).max().unwrap_or(0);
-    let grown = |rows: &[&Pressure]| {
-        // One that is first seen when it is large already grew if the host did by as much.
-        let was_unseen =
-            rows[0].ts_ns > host[0].ts_ns + SECOND_NS && growth(&host, own) * 2 >= most(rows);
-        if was_unseen { most(rows) } else { growth(rows, own) }
-    };
-    let holds_most = |rows: &[&Pressure]| {
-        Some(most(rows))
-            .filter(|bytes| {
-                bytes * 2 > most(&host)
-                    && most(&host) as f64 * 2.0 * NOTABLE_GROWTH_SHARE > notable_bytes
-            })
-            .unwrap_or(0)
-    };
-    // One that refaults is only getting its own cache back.
-    let cached = |rows: &[&Pressure]| match rows.iter().any(|row| is_thrashing(row)) {
-        true => 0,
-        false => growth(rows, |row| row.cache_bytes),
-    };
-    let measures: [&dyn Fn(&[&Pressure]) -> i64; 3] = [&grown, &holds_most, &cached];
-    measures.into_iter().find_map(|measure| {
-        let sizes = Vec::from_iter(series.iter().map(|(&path, rows)| (path, measure(rows) as f64)));
-        let &(top, largest) = sizes.iter().max_by(|one, other| one.1.total_cmp(&other.1))?;
-        // A slice grows with the service in it, which says more.
-        let is_related =
-            |path: &str| top.is_some_and(|top| path.starts_with(top) || top.starts_with(path));
-        let alike = sizes.iter().filter(|(_, bytes)| *bytes >= MOST_OF_GROWTH * largest);
-        let innermost = alike
-            .filter_map(|&(path, _)| path.filter(|path| is_related(path)))
-            .max_by_key(|path| path.matches('/').count());
-        innermost.filter(|_| largest >= notable_bytes).map(str::to_owned)
-    })
-}
-
-/// The largest rise from any sample to a later one.
-fn growth(rows: &[&Pressure], size: impl Fn(&Pressure) -> Option<i64>) -> i64 {
-    let sizes = rows.iter().filter_map(|row| size(row));
-    sizes
-        .fold((i64::MAX, 0), |(least, rise), bytes| {
-            (least.min(bytes), rise.max(bytes.saturating_sub(least)))
-        })
-        .1
 }

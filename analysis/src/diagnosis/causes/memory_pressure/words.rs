@@ -95,7 +95,7 @@ pub fn summary(case: &Case, of_host: bool) -> String {
         (waited, _) => waited,
     };
     format!(
-        "{what}{} For memory, {victim} {waited}.{}",
+        "{what}{} As a result {victim} {waited}.{}",
         moved.map(|moved| format!(" Meanwhile {moved}.")).unwrap_or_default(),
         sleeps::still_waiting(case)
     )
