@@ -59,6 +59,8 @@ pub enum Error {
     UnknownIo(i64),
     #[error("there is no call with the vfs_id {0} in that recording and period")]
     UnknownCall(i64),
+    #[error("there is no wait with the wait_id {0} in that recording and period")]
+    UnknownWait(i64),
     #[error("a call's owner is its caller; use --by process")]
     CallsByOwner,
     #[error("the query is empty")]

@@ -42,9 +42,9 @@ async function checkText(page, data) {
   expect(findings && timeline && findings.y + findings.height <= timeline.y, "the findings do not come before the charts");
   const cards = await page.locator("article.card").all();
   expect(cards.length === data.findings.length, `${cards.length} cards for ${data.findings.length} findings`);
-  for (const [index, { culprit, victim }] of data.findings.entries()) {
+  for (const [index, { culprit, victim, confidence }] of data.findings.entries()) {
     const facts = await cards[index].locator("dd:visible").allTextContents();
-    for (const name of [culprit, victim])
+    for (const name of [culprit, victim, confidence])
       expect(!name || facts.some(shownAs(name)), `finding ${index + 1} does not show ${JSON.stringify(name)}`);
   }
   const injected = await page.locator("img, iframe, object, embed, svg, link, a, form, body style").count();
@@ -52,6 +52,15 @@ async function checkText(page, data) {
   const raw = (await page.locator("main").textContent())?.match(/(?!\n)[\p{Cc}\p{Cf}]/u);
   expect(!raw, `U+${raw?.[0].codePointAt(0)?.toString(16)} is in the text unescaped`);
 }
+
+/** Grids and labels are grey, so only data has a hue. @param {import("playwright-core").Locator} locator */
+const isPainted = (locator) => locator.evaluateAll((/** @type {HTMLCanvasElement[]} */ canvases) =>
+  canvases.some((canvas) => {
+    const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
+    for (let at = 0; at < pixels.length; at += 4)
+      if (pixels[at + 3] === 255 && Math.abs(pixels[at] - pixels[at + 2]) > 40) return true;
+    return false;
+  }));
 
 /** @param {Page} page @param {Recording} data */
 async function checkCanvases(page, data) {
@@ -64,16 +73,42 @@ async function checkCanvases(page, data) {
       stages: [series.request_ns, series.queue_ns, series.device_ns, series.other_ns].flat().some(Boolean),
       lane: lanes.some(({ busy_ns }) => busy_ns.some(Boolean)),
     };
-    for (const [kind] of Object.entries(hasData).filter(([, has]) => has)) {
-      // Grids and labels are grey, so only data has a hue.
-      const isPainted = await sections[index].locator(`canvas.${kind}`).evaluateAll((/** @type {HTMLCanvasElement[]} */ canvases) =>
-        canvases.some((canvas) => {
-          const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
-          for (let at = 0; at < pixels.length; at += 4)
-            if (pixels[at + 3] === 255 && Math.abs(pixels[at] - pixels[at + 2]) > 40) return true;
-          return false;
-        }));
-      expect(isPainted, `the ${kind} chart of device ${index + 1} is blank`);
+    for (const [kind] of Object.entries(hasData).filter(([, has]) => has))
+      expect(await isPainted(sections[index].locator(`canvas.${kind}`)), `the ${kind} chart of device ${index + 1} is blank`);
+  }
+}
+
+/** Each chart of a host is painted, and its tooltip has what the data has. @param {Page} page @param {Recording} data */
+async function checkHosts(page, data) {
+  const binOf = (/** @type {number} */ ms) => Math.min(Math.max(0, Math.floor((ms - data.start_ms) / data.bin_ms)), data.bins - 1);
+  const peakOf = (/** @type {Lane} */ { bin, busy_ns }) => bin[busy_ns.indexOf(Math.max(...busy_ns.map(Number)))];
+  const hosts = data.host_charts.map(({ blocked, pressure, states, log }) => ({
+    notices: [...states.notices, ...log.notices],
+    /** For each kind of canvas, the bins in which its first may have data. */
+    bins: {
+      blocked: blocked.map(peakOf),
+      pressure: pressure.find(({ lanes }) => lanes.length)?.lanes.map(peakOf) ?? [],
+      notice: [...states.notices, ...log.notices].map(({ since_ms }) => binOf(since_ms)).slice(0, 1),
+    },
+  })).filter(({ bins }) => Object.values(bins).some((some) => some.length));
+  const sections = await page.locator(".host").all();
+  expect(sections.length === hosts.length, `${sections.length} sets of charts for ${hosts.length} hosts`);
+  for (const [index, { notices, bins }] of hosts.entries()) {
+    const cells = await sections[index].locator(".notices td").allTextContents();
+    for (const { text } of notices) expect(cells.some(shownAs(text)), `host ${index + 1} does not list ${JSON.stringify(text)}`);
+    for (const [kind, some] of Object.entries(bins).filter(([, some]) => some.length)) {
+      const canvases = sections[index].locator(`canvas.${kind}`);
+      expect(await isPainted(canvases), `the ${kind} chart of host ${index + 1} is blank`);
+      await canvases.first().evaluate((node) => node.scrollIntoView({ block: "center" }));
+      await settle(page);
+      const [box, plot] = [await canvases.first().boundingBox(), await page.locator("#plot-area").boundingBox()];
+      expect(box && plot, "the charts are not shown");
+      let hasValue = false;
+      for (const bin of some) {
+        await page.mouse.move(plot.x + Math.min(((bin + 0.5) / data.bins) * plot.width, plot.width - 1), box.y + box.height / 2);
+        hasValue ||= (await page.locator("#tooltip dd:visible").count()) > 0;
+      }
+      expect(hasValue, `the ${kind} chart of host ${index + 1} has no tooltip with a value`);
     }
   }
 }
@@ -157,6 +192,7 @@ async function check(path, screenshot) {
     const data = JSON.parse(json);
     await checkText(page, data);
     await checkCanvases(page, data);
+    await checkHosts(page, data);
     if (data.devices.length) await checkPointer(page, data);
     await checkNarrow(page);
     await checkCanvases(page, data);

@@ -14,4 +14,5 @@ pub mod overlap;
 pub mod throttle;
 pub mod top;
 pub mod vfs;
+pub mod waits;
 pub mod writeback;

@@ -70,12 +70,15 @@ impl Trace {
     pub async fn new(engine: &Engine, selection: &Selection) -> Result<Self, Error> {
         let above = engine.filter(selection, Level::Above)?;
         let (filter, _) = Filter::lenient(selection, &engine.recording, Level::Block);
+        let has_waits = engine.recording.has_any(iorec_schema::subject::WAITS);
+        let waits = if has_waits { include_str!("perfetto_waits.sql") } else { "" };
         let slices = fill(
-            include_str!("perfetto.sql"),
+            &[include_str!("perfetto.sql"), waits].concat(),
             &[
                 ("filter", &filter.every_layer()),
                 ("above", &above.every_layer()),
                 ("stacks", &above.on_stacks()),
+                ("sleeps", &above.on_sleeps()),
                 ("process", &owner::process("comm", "pid")),
                 ("comm", &owner::label(Field::Comm)),
                 ("pid", &owner::label(Field::Pid)),

@@ -104,6 +104,11 @@ impl Filter {
         if any.is_empty() { "true".to_owned() } else { format!("({})", any.join(" OR ")) }
     }
 
+    /// For sleeps, which know the disk of their call and not its partition.
+    pub fn on_sleeps(&self) -> String {
+        format!("{} AND {}", self.on_stacks(), self.on_who())
+    }
+
     pub fn stacks(&self) -> &BTreeSet<DiskName> {
         &self.stacks
     }

@@ -1,6 +1,7 @@
 //! The findings and charts, as one page that works offline.
 
 mod charts;
+mod hosts;
 mod page;
 
 use std::cmp::Reverse;
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::charts::{OfDisk, of_disk};
+use self::hosts::Hosts;
 use self::page::{assemble, shorten};
 use crate::analyses::neighbours::{PartyKind, find_waits, waits_sql};
 use crate::diagnosis::{Diagnosis, Finding, Waited, diagnose, output};
@@ -77,6 +79,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
     let period = engine.recording.recorded_period_on(&selection.hosts);
     let start = time::zoned(period.start_ns, engine.zone());
     let hosts = selection.hosts_in(&engine.recording);
+    let host_charts = Hosts::new(engine, selection, findings);
     let mut data = json!({
         "hosts": hosts.into_iter().take(MAX_LISTED).collect::<Vec<_>>(),
         "zone": start.strftime("%Z").to_string(),
@@ -84,6 +87,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
         "notes": diagnosis.caveats().into_iter().take(MAX_LISTED).collect::<Vec<_>>(),
         "stage": engine.recording.whole_stage().name().to_uppercase(),
         "more_devices": more_devices,
+        "more_hosts": host_charts.left_out,
         "blame": report.blame(&above, findings, waited_ns).await?,
         "slowest": report.slowest(TextTable::of(&slowest, engine.zone())?, slowest_sql),
         "findings": findings.iter().map(|one| finding(one, engine.zone())).collect::<Result<Vec<_>, _>>()?,
@@ -97,6 +101,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
         let bins = Bins::over(period, most_bins);
         report.queries.truncate(other_queries);
         data["devices"] = report.charts(bins).await?.into();
+        data["host_charts"] = host_charts.charts(bins, &mut report.queries).await?.into();
         data["start_ms"] = (bins.start_ns / 1_000_000).into();
         data["bin_ms"] = (bins.bin_ns / 1_000_000).into();
         data["bins"] = bins.count.into();
@@ -126,6 +131,7 @@ fn finding(finding: &Finding, zone: &Zone) -> Result<Value, Error> {
     });
     Ok(json!({
         "cause": finding.cause,
+        "confidence": finding.confidence.name(),
         "host": finding.scope.host(),
         "device": finding.scope.device().map(|name| &name.device),
         "culprit": finding.culprit_name(),

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-const SCRIPTS: [&str; 5] = [
+const SCRIPTS: [&str; 6] = [
     include_str!("script/format.js"),
     include_str!("script/axis.js"),
     include_str!("script/charts.js"),
     include_str!("script/tables.js"),
+    include_str!("script/hosts.js"),
     include_str!("script/main.js"),
 ];
 

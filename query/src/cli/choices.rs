@@ -1,7 +1,7 @@
 //! The words that flags take, with their help, and what each is in the library.
 
 use clap::ValueEnum;
-use iorec_analysis::analyses::{group, neighbours, top};
+use iorec_analysis::analyses::{group, neighbours, top, waits};
 use iorec_analysis::model::stage;
 use iorec_analysis::pseudonyms;
 
@@ -55,6 +55,29 @@ choices! {
         Bytes,
         Latency,
         Depth,
+    }
+
+    WaitKey for waits::Key {
+        Kind,
+        /// The function that best says where it slept
+        Site,
+        Cgroup,
+        /// The thread's name
+        Comm,
+        Pid,
+        /// The same as pid
+        Process,
+        /// The operation of the call that it is part of
+        Op,
+        File,
+        Device,
+        Container,
+        Pod,
+        /// The systemd unit
+        Unit,
+        /// The sleep at the end of its chain
+        Root,
+        Stack,
     }
 
     PartyKind for neighbours::PartyKind {

@@ -10,7 +10,7 @@ pub use self::choices::{ExportFormat, Format, each};
 pub use self::options::{
     CompareOptions, EventsOptions, ExplainOptions, ExportOptions, HeatmapOptions, ImportOptions,
     LatencyOptions, NeighboursOptions, OverlapOptions, ReportOptions, ShareOptions,
-    ThrottleOptions, TopOptions, VfsOptions, WritebackOptions,
+    ThrottleOptions, TopOptions, VfsOptions, WaitsOptions, WritebackOptions,
 };
 pub use self::scope::{Recorded, Scope, Source};
 
@@ -38,7 +38,7 @@ pub enum Command {
     },
     /// Write the findings and charts as one HTML file that works offline
     Report(ReportOptions),
-    /// Follow one slow call or I/O through the layers, with what was ahead of it
+    /// Follow one slow call, I/O or sleep to what it waited for, with what was ahead of it
     #[command(
         after_help = "Examples:\n  ioquery explain REC --comm postgres\n  ioquery explain REC --io 52113"
     )]
@@ -86,6 +86,11 @@ pub enum Command {
     #[command(after_help = "Examples:\n  ioquery throttle REC\n  \
         ioquery throttle REC --kind dirty --min 5ms")]
     Throttle(ThrottleOptions),
+    /// Sum the time that tasks slept in the kernel, by kind, place and owner
+    #[command(after_help = "Examples:\n  ioquery waits REC\n  \
+        ioquery waits REC --comm postgres --by root\n  \
+        ioquery waits REC --folded | flamegraph.pl --countname us > waits.svg")]
+    Waits(WaitsOptions),
     /// Print the timeline of block events, as blkparse does
     #[command(after_help = "Example:\n  ioquery events REC -a complete -f '%5T.%9t %d %S + %n\\n'")]
     Events(EventsOptions),
@@ -145,6 +150,14 @@ pub fn parse() -> Cli {
             arguments.windows(2).position(|pair| pair[0] == "-f" && is_format(&pair[1]))
     {
         arguments[flag] = "--line-format".into();
+    }
+    // No other command has this format.
+    if arguments.get(1).is_some_and(|command| command == "waits") {
+        if let Some(flag) = arguments.windows(2).position(|pair| pair == ["--format", "folded"]) {
+            arguments.splice(flag..flag + 2, ["--folded".into()]);
+        } else if let Some(word) = arguments.iter_mut().find(|word| *word == "--format=folded") {
+            *word = "--folded".into();
+        }
     }
     Cli::parse_from(arguments)
 }

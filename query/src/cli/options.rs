@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use iorec_analysis::analyses::waits;
 use iorec_analysis::time::parse_duration_ns;
 use iorec_blktrace::{ActionMask, LineFormat};
 use iorec_schema::activity::throttle_kind;
 use iorec_schema::rows::parse_device_number;
 
-use super::choices::{ExportFormat, Group, NameKind, PartyKind, Ranking, Stage};
+use super::choices::{ExportFormat, Group, NameKind, PartyKind, Ranking, Stage, WaitKey};
 use super::scope::{Places, Recorded, Scope, Selection};
 
 #[derive(Args)]
@@ -119,6 +120,28 @@ pub struct ThrottleOptions {
 }
 
 #[derive(Args)]
+pub struct WaitsOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// What to group by, separated by commas
+    #[arg(long, value_delimiter = ',', default_value = "kind,site,cgroup,comm")]
+    pub by: Vec<WaitKey>,
+    /// Only these kinds of wait, separated by commas
+    #[arg(long = "kind", value_name = "KIND", value_delimiter = ',',
+        value_parser = clap::builder::PossibleValuesParser::new(waits::KINDS))]
+    pub kinds: Vec<String>,
+    /// Rows to show [default: 20 of tasks and 5 of kernel threads in a table, otherwise all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub limit: Option<u32>,
+    /// Print folded stacks with microseconds, for a flame graph. --format folded does the same
+    #[arg(long, conflicts_with_all = ["by", "limit", "format"])]
+    pub folded: bool,
+    /// Give only each cgroup's exact totals, in any format
+    #[arg(long, conflicts_with_all = ["by", "kinds", "folded", "devices", "pids", "comms"])]
+    pub totals: bool,
+}
+
+#[derive(Args)]
 pub struct NeighboursOptions {
     #[command(flatten)]
     pub scope: Scope,
@@ -149,12 +172,15 @@ pub struct OverlapOptions {
 pub struct ExplainOptions {
     #[command(flatten)]
     pub scope: Scope,
-    /// The I/O with this io_id, rather than the slowest call or I/O
+    /// The I/O with this io_id, rather than the slowest call, I/O or sleep
     #[arg(long = "io", value_name = "ID")]
     pub io_id: Option<i64>,
     /// The call with this vfs_id
     #[arg(long = "call", value_name = "ID", conflicts_with = "io_id")]
     pub vfs_id: Option<i64>,
+    /// The sleep in the kernel with this wait_id
+    #[arg(long = "wait", value_name = "ID", conflicts_with_all = ["io_id", "vfs_id"])]
+    pub wait_id: Option<i64>,
 }
 
 #[derive(Args)]

@@ -87,9 +87,10 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
         ("Victim", finding.victim.as_ref().map(|victim| format!("{victim}{others}"))),
         ("From", Some(period)),
         ("Blocked", (finding.blocked_ns > 0).then(|| duration(finding.blocked_ns as f64))),
+        ("Confidence", Some(finding.confidence.name().to_owned())),
     ];
     run.output.lines(facts.iter().filter_map(|(name, value)| {
-        Some(format!("{INDENT}{name:<9}{}", for_terminal(value.as_ref()?)))
+        Some(format!("{INDENT}{name:<12}{}", for_terminal(value.as_ref()?)))
     }))?;
     run.output.line("")?;
     run.output.lines(paragraph(&finding.summary, INDENT))?;

@@ -13,9 +13,10 @@ use crate::program::Program;
 
 pub async fn run(program: &Program, options: &ExplainOptions) -> Result<(), Error> {
     let mut run = Run::start(program, &options.scope)?;
-    let target = match (options.io_id, options.vfs_id) {
-        (Some(id), _) => Target::Io(id),
-        (_, Some(id)) => Target::Call(id),
+    let target = match (options.io_id, options.vfs_id, options.wait_id) {
+        (Some(id), ..) => Target::Io(id),
+        (_, Some(id), _) => Target::Call(id),
+        (.., Some(id)) => Target::Wait(id),
         _ => Target::Slowest,
     };
     let explanation = explain(&run.engine, &run.selection, target).await?;
@@ -33,9 +34,10 @@ fn print(steps: &[Step], run: &mut Run) -> Result<(), Error> {
         run.note_none("call or I/O");
         return Ok(());
     };
-    let id = match (first.vfs_id, first.io_id) {
-        (Some(id), _) => format!("--call {id}"),
-        (_, id) => format!("--io {}", id.unwrap_or_default()),
+    let id = match (first.wait_id, first.vfs_id, first.io_id) {
+        (Some(id), ..) => format!("--wait {id}"),
+        (_, Some(id), _) => format!("--call {id}"),
+        (.., id) => format!("--io {}", id.unwrap_or_default()),
     };
     let title = format!(
         "{} by {} on {}, at {} ({id})",
@@ -46,11 +48,12 @@ fn print(steps: &[Step], run: &mut Run) -> Result<(), Error> {
     );
     run.output.line(&format!("{}\n", for_terminal(&title)))?;
 
-    let (ahead, timed): (Vec<_>, Vec<_>) = steps.iter().partition(|step| step.is_of_others());
+    let timed =
+        steps.iter().filter(|step| !(step.is_of_others() || step.is_at_root() || step.is_fact));
     let columns = output::width().saturating_sub(70).clamp(10, 40);
     let mut table = TextTable::with_headings(["step", "device", "", "detail"], [])
         .with_numbers(2, ["at", "took"]);
-    for step in &timed {
+    for step in timed {
         let took = step.dur_ns.map(|ns| {
             format!("{}{}", if step.is_open { "over " } else { "" }, duration(ns as f64))
         });
@@ -64,16 +67,43 @@ fn print(steps: &[Step], run: &mut Run) -> Result<(), Error> {
         ]);
     }
     run.output.table(table)?;
+    print_ahead(&Vec::from_iter(steps.iter().filter(|step| step.is_of_others())), run)?;
+    print_chain(steps, run)
+}
+
+fn print_chain(steps: &[Step], run: &mut Run) -> Result<(), Error> {
+    let mut lines = Vec::new();
+    for sentence in steps.iter().filter_map(|step| step.sentence.as_deref()) {
+        let wrapped = output::wrap(&for_terminal(sentence), output::width().clamp(30, 100) - 3);
+        let indents = std::iter::once(" - ").chain(std::iter::repeat("   "));
+        lines.extend(indents.zip(wrapped).map(|(indent, line)| format!("{indent}{line}")));
+    }
+    run.output.lines(lines.first().map(|_| "\nThe chain:".to_owned()).into_iter().chain(lines))?;
+    let at_root: Vec<_> = steps.iter().filter(|step| step.is_at_root()).collect();
+    let Some(device) = at_root.first().and_then(|step| step.device.as_deref()) else {
+        return Ok(());
+    };
+    run.output.line(&format!("\nI/O on {} during the last sleep:", for_terminal(device)))?;
+    let mut table = others(&at_root);
+    table.remove("where");
+    run.output.table(table)
+}
+
+fn print_ahead(ahead: &[&Step], run: &mut Run) -> Result<(), Error> {
     let Some(device) = ahead.first().and_then(|step| step.device.as_deref()) else { return Ok(()) };
     run.output
         .line(&format!("\nOther I/O on {} while that one was there:", for_terminal(device)))?;
+    run.output.table(others(ahead))
+}
+
+fn others(steps: &[&Step]) -> TextTable {
     let mut table = TextTable::with_headings(["where", "owner", "what"], ["ios", "bytes"]);
-    for step in ahead {
+    for step in steps {
         let [ios, bytes] =
             [step.ios.map(|ios| ios.to_string()), step.bytes.map(|bytes| size(bytes as f64))];
         table.push([Some(step.step.clone()), step.owner.clone(), step.detail.clone(), ios, bytes]);
     }
-    run.output.table(table)
+    table
 }
 
 fn bar(step: &Step, whole_ns: i64, columns: usize) -> String {

@@ -24,6 +24,7 @@ mod throttle;
 mod timeline;
 mod top;
 mod vfs;
+mod waits;
 mod writeback;
 
 use std::io::Write;
@@ -52,6 +53,7 @@ pub async fn run(program: &Program, command: Command) -> Result<(), Error> {
         Command::Vfs(options) => vfs::run(program, &options).await,
         Command::Writeback(options) => writeback::run(program, &options).await,
         Command::Throttle(options) => throttle::run(program, &options).await,
+        Command::Waits(options) => waits::run(program, &options).await,
         Command::Diagnose { scope } => diagnose::run(program, &scope).await,
         Command::Explain(options) => explain::run(program, &options).await,
         Command::Neighbours(options) => neighbours::run(program, &options).await,

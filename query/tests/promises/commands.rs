@@ -30,6 +30,9 @@ pub const TABULAR: &[&str] = &[
     "writeback REC --totals",
     "throttle REC",
     "throttle REC --min 0",
+    "waits REC",
+    "waits REC --by kind,site,cgroup,pid,op,file,device,container,pod,unit,root,stack",
+    "waits REC --totals",
     "events REC",
 ];
 

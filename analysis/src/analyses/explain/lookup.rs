@@ -20,7 +20,14 @@ pub struct Span {
     pub is_open: bool,
 }
 
-#[derive(Deserialize)]
+impl Span {
+    /// As far as it is known.
+    pub fn end_ns(&self) -> i64 {
+        self.ts_ns + self.length_ns.unwrap_or(0)
+    }
+}
+
+#[derive(Clone, Deserialize)]
 pub struct Who {
     pub cgroup: Option<String>,
     pub comm: Option<String>,
@@ -81,7 +88,7 @@ pub struct Other {
     pub bytes: i64,
 }
 
-fn span_columns(what: &str, length: &str, is_open: &str) -> String {
+pub fn span_columns(what: &str, length: &str, is_open: &str) -> String {
     format!(
         "host, device, {what} AS what, ts_ns, CAST(ts AS BIGINT) AS wall_us,\n       {length} AS length_ns, {is_open} AS is_open"
     )
@@ -89,7 +96,7 @@ fn span_columns(what: &str, length: &str, is_open: &str) -> String {
 
 /// Matches what began on the span's host while it lasted, or shortly before.
 pub fn during(span: &Span, lead_ns: i64) -> String {
-    let end_ns = span.ts_ns + span.length_ns.unwrap_or(0);
+    let end_ns = span.end_ns();
     format!(
         "host = {} AND ts_ns BETWEEN {} AND {end_ns}",
         literal(&span.host),

@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-/// A call, a wait, an I/O or a stage of one, or other I/O that was in its way.
+/// A call, a wait, an I/O or a stage of one, other I/O that was in its way, or a fact about a wait.
 #[derive(Default, Serialize)]
 pub struct Step {
     pub host: String,
@@ -20,10 +20,25 @@ pub struct Step {
     pub detail: Option<String>,
     pub vfs_id: Option<i64>,
     pub io_id: Option<i64>,
+    pub wait_id: Option<i64>,
+    pub waker: Option<String>,
+    pub holder: Option<String>,
+    pub stack: Option<String>,
+    /// For a link of the chain, or a fact about its root.
+    #[serde(skip)]
+    pub sentence: Option<String>,
+    /// It is no part of the waterfall.
+    #[serde(skip)]
+    pub is_fact: bool,
 }
 
 impl Step {
     pub fn is_of_others(&self) -> bool {
         matches!(&*self.step, "ahead" | "beside")
+    }
+
+    /// I/O that was on the disk during the sleep at the chain's root.
+    pub fn is_at_root(&self) -> bool {
+        self.step == "during"
     }
 }

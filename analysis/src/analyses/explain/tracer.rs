@@ -1,46 +1,41 @@
 //! Follows a call or an I/O down through the layers, one small query at a time.
 
-use serde::de::DeserializeOwned;
+use iorec_schema::subject;
 
-use super::lookup::{self, Call, Io, Other, Span, during};
-use super::step::Step;
-use super::surroundings::{LEAD_NS, engine_around};
-use crate::engine::Engine;
+use super::chain;
+use super::lookup::{self, Call, Io, Span, during};
+use super::sleep_lookup::{self, Wait};
+use super::steps::{MAX_LISTED, Steps};
+use super::surroundings::LEAD_NS;
 use crate::error::Error;
 use crate::sql::literal;
 use crate::text::{duration, size};
 
-/// Of one kind under one call, only the longest are listed.
-const MAX_LISTED: usize = 4;
 /// No real stack of devices is deeper, and a damaged recording must not loop.
 const MAX_LAYERS: usize = 8;
-const OUTSIDE_PERIOD: &str = "-- Run this one without --since and --until.\n";
 
 pub struct Tracer<'a> {
-    in_period: &'a Engine,
-    /// Takes over once it is known what to explain.
-    pub around: Option<Engine>,
-    pub steps: Vec<Step>,
-    pub queries: Vec<String>,
-    /// Where the first step began, on the steady clock.
-    origin_ns: i64,
+    pub steps: Steps<'a>,
 }
 
-impl<'a> Tracer<'a> {
-    pub fn new(engine: &'a Engine) -> Self {
-        Self {
-            in_period: engine,
-            around: None,
-            steps: Vec::new(),
-            queries: Vec::new(),
-            origin_ns: 0,
-        }
-    }
-
-    pub async fn explain_slowest(&mut self, on_calls: &str, on_ios: &str) -> Result<(), Error> {
-        let has_calls = self.engine().recording.has_any(iorec_schema::subject::VFS);
+impl Tracer<'_> {
+    pub async fn explain_slowest(
+        &mut self,
+        on_calls: &str,
+        on_ios: &str,
+        on_waits: &str,
+    ) -> Result<(), Error> {
+        let has_calls = self.steps.has(subject::VFS);
         let call = if has_calls { self.slowest_call(on_calls).await? } else { None };
         let io = self.slowest_ios(on_ios, 1).await?.pop();
+        if self.steps.has(subject::WAITS) {
+            let spans = call.iter().map(|call| &call.span).chain(io.iter().map(|io| &io.span));
+            let longest_ns = spans.filter_map(|span| span.length_ns).max();
+            let wait = self.steps.query(sleep_lookup::longest_outside_calls(on_waits)).await?.pop();
+            if let Some(wait) = wait.filter(|wait: &Wait| wait.span.length_ns > longest_ns) {
+                return self.wait(wait).await;
+            }
+        }
         match (call, io) {
             (Some(call), io)
                 if io.as_ref().is_none_or(|io| call.span.length_ns >= io.span.length_ns) =>
@@ -76,19 +71,22 @@ impl<'a> Tracer<'a> {
         self.io_without_call(io).await
     }
 
-    fn engine(&self) -> &Engine {
-        self.around.as_ref().unwrap_or(self.in_period)
+    pub async fn explain_wait(&mut self, id: i64) -> Result<(), Error> {
+        let wait = self.steps.query(sleep_lookup::waits(&format!("wait_id = {id}"))).await?.pop();
+        self.wait(wait.ok_or(Error::UnknownWait(id))?).await
     }
 
-    /// Whether there is more to see from here on than the period.
-    fn leave_period(&mut self) -> Result<bool, Error> {
-        self.around = engine_around(self.in_period)?;
-        Ok(self.around.is_some())
+    async fn wait(&mut self, mut wait: Wait) -> Result<(), Error> {
+        if self.steps.leave_period()? {
+            let same = format!("{} AND wait_id = {}", during(&wait.span, 0), wait.wait_id);
+            wait = self.steps.query(sleep_lookup::waits(&same)).await?.pop().unwrap_or(wait);
+        }
+        chain::of_wait(&mut self.steps, wait).await
     }
 
     /// The same I/O, with the links and the length that the period may have cut.
     async fn whole_io(&mut self, io: Io) -> Result<Io, Error> {
-        if !self.leave_period()? {
+        if !self.steps.leave_period()? {
             return Ok(io);
         }
         let same = format!("{} AND io_id = {}", during(&io.span, 0), io.io_id);
@@ -96,44 +94,21 @@ impl<'a> Tracer<'a> {
     }
 
     async fn whole_call(&mut self, call: Call) -> Result<Call, Error> {
-        if !self.leave_period()? {
+        if !self.steps.leave_period()? {
             return Ok(call);
         }
         let same = format!("{} AND vfs_id = {}", during(&call.span, 0), call.vfs_id);
         Ok(self.slowest_call(&same).await?.unwrap_or(call))
     }
 
-    async fn query<T: DeserializeOwned>(&mut self, sql: String) -> Result<Vec<T>, Error> {
-        let rows = self.engine().answer(&sql).await?.parse();
-        let note = if self.around.is_some() { OUTSIDE_PERIOD } else { "" };
-        self.queries.push(format!("{note}{}", sql.trim_end()));
-        rows
-    }
-
     async fn slowest_call(&mut self, condition: &str) -> Result<Option<Call>, Error> {
-        Ok(self.query(lookup::slowest_call(condition)).await?.pop())
+        Ok(self.steps.query(lookup::slowest_call(condition)).await?.pop())
     }
 
     async fn slowest_ios(&mut self, condition: &str, limit: usize) -> Result<Vec<Io>, Error> {
-        self.query(lookup::slowest_ios(&self.engine().recording, condition, limit)).await
-    }
-
-    /// Adds a step for the span, and returns it for its details.
-    fn add(&mut self, depth: usize, step: &str, span: &Span) -> &mut Step {
-        if self.steps.is_empty() {
-            self.origin_ns = span.ts_ns;
-        }
-        self.steps.push_mut(Step {
-            host: span.host.clone(),
-            depth,
-            step: step.to_owned(),
-            device: span.device.clone(),
-            ts: span.wall_us * 1000,
-            offset_ns: span.ts_ns - self.origin_ns,
-            dur_ns: span.length_ns,
-            is_open: span.is_open,
-            ..Step::default()
-        })
+        self.steps
+            .query(lookup::slowest_ios(&self.steps.engine().recording, condition, limit))
+            .await
     }
 
     async fn call(&mut self, call: Call) -> Result<(), Error> {
@@ -153,7 +128,7 @@ impl<'a> Tracer<'a> {
         let failure =
             call.result.filter(|&result| result < 0).map(|result| format!("errno {}", -result));
         let details: Vec<_> = call.file.clone().into_iter().chain(failure).chain(parts).collect();
-        let step = self.add(0, &format!("{} call", span.what), span);
+        let step = self.steps.add(0, &format!("{} call", span.what), span);
         (step.owner, step.bytes, step.vfs_id) = (call.who.name(), call.bytes, Some(*vfs_id));
         step.detail = Some(details.join(", "));
 
@@ -168,8 +143,8 @@ impl<'a> Tracer<'a> {
             self.slowest_ios(&format!("{around} AND vfs_id = {vfs_id}"), MAX_LISTED).await?;
         if let Some(id) = call.journal_id {
             let sql = lookup::commits(&format!("{around} AND journal_id = {id}"));
-            for commit in self.query::<Span>(sql).await? {
-                self.add(1, "journal commit", &commit).detail = Some(commit.what.clone());
+            for commit in self.steps.query::<Span>(sql).await? {
+                self.steps.add(1, "journal commit", &commit).detail = Some(commit.what.clone());
                 let its_own = format!(
                     "{} AND device = {} AND content = 'journal'",
                     during(&commit, 0),
@@ -181,15 +156,16 @@ impl<'a> Tracer<'a> {
                 ios.retain(|io| written.iter().all(|other| other.io_id != io.io_id));
                 if is_slowest {
                     let own = std::mem::take(&mut ios);
-                    let at = self.steps.len() - 1;
-                    let commit = self.steps.split_off(at);
+                    let at = self.steps.all.len() - 1;
+                    let commit = self.steps.all.split_off(at);
                     self.list(1, own, false).await?;
-                    self.steps.extend(commit);
+                    self.steps.all.extend(commit);
                 }
                 self.list(2, written, is_slowest).await?;
             }
         }
-        self.list(1, ios, true).await
+        self.list(1, ios, true).await?;
+        chain::of_call(&mut self.steps, &call).await
     }
 
     /// In order of time. Only the slowest, which is given first, is followed down.
@@ -203,13 +179,13 @@ impl<'a> Tracer<'a> {
         let left_out = matches - ios.len() as i64;
         ios.sort_by_key(|io| (io.span.ts_ns, io.io_id));
         for io in ios {
-            let (is_slowest, position) = (io.io_id == slowest, self.steps.len());
+            let (is_slowest, position) = (io.io_id == slowest, self.steps.all.len());
             match is_slowest && is_followed {
                 true => self.descend(depth, io).await?,
                 false => self.add_io(depth, &io),
             }
             if let Some(detail) =
-                self.steps[position].detail.as_mut().filter(|_| is_slowest && left_out > 0)
+                self.steps.all[position].detail.as_mut().filter(|_| is_slowest && left_out > 0)
             {
                 *detail += &format!(", the slowest of {matches}");
             }
@@ -219,10 +195,10 @@ impl<'a> Tracer<'a> {
 
     async fn throttles(&mut self, depth: usize, condition: &str) -> Result<(), Error> {
         let sql = lookup::longest_throttles(condition, MAX_LISTED);
-        let mut waits: Vec<Span> = self.query(sql).await?;
+        let mut waits: Vec<Span> = self.steps.query(sql).await?;
         waits.sort_by_key(|wait| wait.ts_ns);
         for wait in waits {
-            self.add(depth, &format!("{} throttle", wait.what), &wait);
+            self.steps.add(depth, &format!("{} throttle", wait.what), &wait);
         }
         Ok(())
     }
@@ -234,11 +210,11 @@ impl<'a> Tracer<'a> {
             io.io_id
         );
         self.descend(0, io).await?;
-        if self.engine().recording.has_any(iorec_schema::subject::IO_MAX) {
+        if self.steps.has(subject::IO_MAX) {
             // It comes before the I/O's Q, so its offset is negative.
-            let stages = self.steps.split_off(1);
+            let stages = self.steps.all.split_off(1);
             self.throttles(1, &held).await?;
-            self.steps.extend(stages);
+            self.steps.all.extend(stages);
         }
         Ok(())
     }
@@ -250,7 +226,7 @@ impl<'a> Tracer<'a> {
             io.content.clone(),
             io.error.filter(|&errno| errno != 0).map(|errno| format!("errno {errno}")),
         ];
-        let step = self.add(depth, &format!("{} I/O", io.span.what), &io.span);
+        let step = self.steps.add(depth, &format!("{} I/O", io.span.what), &io.span);
         (step.owner, step.bytes, step.io_id) = (io.who.name(), Some(io.bytes), Some(io.io_id));
         step.detail = Some(details.into_iter().flatten().collect::<Vec<_>>().join(", "));
     }
@@ -261,7 +237,7 @@ impl<'a> Tracer<'a> {
         for depth in first_depth..first_depth + MAX_LAYERS {
             self.add_io(depth, &io);
             self.add_stages(depth + 1, &io);
-            let has_lower = self.engine().recording.devices().iter().any(|(_, device)| {
+            let has_lower = self.steps.engine().recording.devices().iter().any(|(_, device)| {
                 Some(&device.device) == io.span.device.as_ref() && device.lower.is_some()
             });
             let beneath = format!("{} AND parent_io_id = {}", during(&io.span, 0), io.io_id);
@@ -274,12 +250,8 @@ impl<'a> Tracer<'a> {
             let Some(child) = child else { break };
             io = child;
         }
-        let (sql, span) = (place.0, Span { length_ns: None, is_open: false, ..place.1 });
-        for other in self.query::<Other>(sql).await? {
-            let step = self.add(first_depth + 1, &other.place, &span);
-            (step.owner, step.detail) = (other.who.name(), Some(other.op));
-            (step.ios, step.bytes) = (Some(other.ios), Some(other.bytes));
-        }
+        let others = self.steps.query(place.0).await?;
+        self.steps.add_others(first_depth + 1, &place.1, others);
         Ok(())
     }
 
@@ -300,7 +272,7 @@ impl<'a> Tracer<'a> {
                 ..io.span.clone()
             };
             let flushes = io.flush_ns.filter(|&ns| ns > 0 && name == "in the device");
-            self.add(depth, name, &span).detail = flushes
+            self.steps.add(depth, name, &span).detail = flushes
                 .map(|ns| format!("cache flushes took {} of the whole I/O", duration(ns as f64)));
         }
     }

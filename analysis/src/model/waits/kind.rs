@@ -8,6 +8,12 @@ macro_rules! kinds {
         }
 
         impl Kind {
+            pub const NAMES: &[&str] = &[$($name,)*];
+
+            pub fn named(name: &str) -> Option<Self> {
+                [$(Self::$variant,)*].into_iter().find(|kind| kind.name() == name)
+            }
+
             /// As in SQL.
             pub fn name(self) -> &'static str {
                 match self {

@@ -66,7 +66,8 @@ const axis = {
   },
 };
 
-/** @typedef {{share: (ns: number) => number, ticks: number[]}} Scale `share` is 0 at the bottom and 1 at the top. */
+/** @typedef {{share: (ns: number) => number, ticks: number[], label?: (tick: number) => string}} Scale
+ * `share` is 0 at the bottom and 1 at the top. Without `label`, the ticks are durations. */
 
 /** @type {Scale} */
 const EMPTY_SCALE = { share: () => 0, ticks: [] };

@@ -71,6 +71,13 @@ class Pen {
   measure(text) {
     return this.context.measureText(visible(text)).width / this.ratio;
   }
+  /** Draws an empty row. @param {string} label */
+  lane(label) {
+    this.colour("panel");
+    this.box(0, 2, axis.width, ROW_HEIGHT - 2);
+    this.colour("muted");
+    this.text(label, -7, 1 + ROW_HEIGHT / 2, "right");
+  }
   /** Draws the grid and the findings' edges, and returns the y of a value. @param {Scale} scale @param {Mark[]} marks */
   grid(scale, marks) {
     const inner = this.height - 2 * PLOT_MARGIN;
@@ -81,7 +88,7 @@ class Pen {
     for (const { x } of axis.ticks()) this.box(x, PLOT_MARGIN, 1, inner);
     for (const tick of scale.ticks) this.box(-3, y(tick), axis.width + 3, 1);
     this.colour("muted");
-    for (const tick of scale.ticks) this.text(tick ? roundDuration(tick) : "0", -7, y(tick), "right");
+    for (const tick of scale.ticks) this.text(tick ? (scale.label ?? roundDuration)(tick) : "0", -7, y(tick), "right");
     // Just outside the period, or they would hide a spike of one bin.
     const edges = marks.flatMap(({ from, to }) => [axis.x(from) - 3, axis.x(to) + 2]);
     for (const x of edges.filter((x) => x > 0 && x < axis.width))
@@ -235,25 +242,21 @@ function stageChart({ series }, marks) {
   };
 }
 
-/** @param {Lane} lane @returns {Chart} */
-function laneChart(lane) {
+/** @param {Lane} lane @param {{label: string, meaning: string, colour: string}} look @returns {Chart} */
+function laneChart(lane, { label, meaning, colour }) {
   const at = lookUp(lane.bin);
   const weight = (/** @type {number} */ bin) => at(lane.busy_ns, bin) || -1;
   const share = (/** @type {number} */ bin) => weight(bin) / (report.bin_ms * 1e6);
-  const colour = lane.name === "writeback" ? "writeback" : "throttle";
   const full = ROW_HEIGHT - 2;
   return {
     height: ROW_HEIGHT,
     weight,
     read: (bin) => weight(bin) < 0 ? [] : [
-      [LANE_MEANINGS.get(lane.name) ?? lane.name, duration(weight(bin)), colour],
+      [meaning, duration(weight(bin)), colour],
       [share(bin) > 1 ? "of the bin, in parallel" : "of the bin", scaled(100 * share(bin), 1, ["%"])],
     ],
     draw(pen) {
-      pen.colour("panel");
-      pen.box(0, 2, axis.width, full);
-      pen.colour("muted");
-      pen.text(lane.name, -7, 2 + full / 2, "right");
+      pen.lane(label);
       pen.colour(colour);
       for (const { bin, left, width } of peaks(lane.bin, weight)) {
         const height = clamp(share(bin) * full, 2, full);
@@ -298,12 +301,20 @@ function figure(kind, title, legend, rows) {
   return rows.length ? element("figure", "", caption, ...canvases) : null;
 }
 
+/** @param {(finding: Finding) => boolean} isWanted @returns {Mark[]} */
+const marksOf = (isWanted) => report.findings.flatMap((finding, index) => {
+  const bins = isWanted(finding) && binsOf(finding);
+  return bins ? [{ ...bins, label: `${index + 1}. ${causeName(finding)}` }] : [];
+});
+
 /** @param {Device} device */
 function deviceCharts(device) {
-  const marks = report.findings.flatMap((finding, index) => {
-    const bins = concerns(finding, device) && binsOf(finding);
-    return bins ? [{ ...bins, label: `${index + 1}. ${causeName(finding)}` }] : [];
-  });
+  const marks = marksOf((finding) => concerns(finding, device));
+  const lanes = device.lanes.map((lane) => laneChart(lane, {
+    label: lane.name,
+    meaning: LANE_MEANINGS.get(lane.name) ?? lane.name,
+    colour: lane.name === "writeback" ? "writeback" : "throttle",
+  }));
   const legend = (/** @type {Trace[]} */ traces) => traces.map(({ label, colour }) => element("span", "", swatch(colour), label));
   const heat = heatChart(device, marks);
   const ramp = element("span", "", "1", element("i", "swatch ramp"), `${count(Math.max(2, heat.busiest))} I/Os in a cell (log)`);
@@ -314,7 +325,7 @@ function deviceCharts(device) {
     figure("heat", `Latency (${report.stage})`, heat.busiest ? [ramp] : [], [heat]),
     figure("percentiles", "Percentiles", legend(PERCENTILES), [percentileChart(device, marks)]),
     figure("stages", "Mean time in each stage", legend(STAGES), [stageChart(device, marks)]),
-    figure("lane", "Writeback and throttling", [element("span", "", "full height: busy for the whole bin")], device.lanes.map(laneChart)),
+    figure("lane", "Writeback and throttling", [element("span", "", "full height: busy for the whole bin")], lanes),
     figure("time", "", [], [timeChart]));
 }
 

@@ -4,7 +4,7 @@
 /**
  * @typedef {number | null} Measure Null means not observed.
  * @typedef {{columns: string[], cells: string[][]}} Table
- * @typedef {{cause: string, host: string | null, device: string | null, culprit: string | null,
+ * @typedef {{cause: string, confidence: string, host: string | null, device: string | null, culprit: string | null,
  *   victim: string | null, since_ms: Measure, until_ms: Measure, blocked_ns: Measure, summary: string,
  *   other_victims: number, episodes: number, advice: string,
  *   evidence: (Table & {text: string, sql: string})[]}} Finding
@@ -15,9 +15,13 @@
  *   series: Record<Field, Measure[]> & {bin: number[]}, lanes: Lane[]}} Device
  * @typedef {{host: string, device: string, victim: string | null, aggressor: string | null, kind: string,
  *   wait_ns: Measure}} Blame
+ * @typedef {{since_ms: number, until_ms: Measure, place: string | null, text: string}} Notice A state or a line of the log.
+ * @typedef {{notices: Notice[], left_out: number}} Notices
+ * @typedef {{host: string, blocked: Lane[], pressure: {cgroup: string | null, lanes: Lane[]}[], states: Notices,
+ *   log: Notices}} Host
  * @typedef {{hosts: string[], zone: string, offset_minutes: number, start_ms: number, bin_ms: number,
  *   bins: number, notes: string[], findings: Finding[], devices: Device[], more_devices: number, stage: string,
- *   blame: Blame[], slowest: Table, sql: {title: string, sql: string}[]}} Recording
+ *   host_charts: Host[], more_hosts: number, blame: Blame[], slowest: Table, sql: {title: string, sql: string}[]}} Recording
  */
 
 /** @param {string} id */
@@ -101,6 +105,16 @@ const CAUSES = new Map(Object.entries({
   misaligned: "Misaligned I/O",
   io_errors: "I/O errors",
   stuck_io: "Stuck I/O",
+  memory_pressure: "Short of memory",
+  frozen: "Frozen or suspended",
+  lock_wait: "Waiting for a lock",
+  journal_wait: "Held up by the journal",
+  device_limit: "Device at its limit",
+  discard_burst: "Burst of discards",
+  rebuild: "RAID check or rebuild",
+  no_space: "Out of space",
+  remote_filesystem: "Waiting for a file server",
+  cpu_starved: "Waiting for a CPU",
   unexplained_stall: "Stall of unknown cause",
 }));
 

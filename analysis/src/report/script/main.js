@@ -3,6 +3,9 @@
 const SHORTEST_DRAG = 5;
 const HOVER_REACH = 1.5;
 
+/** @type {Map<string | null, HTMLElement | null>} */
+const hostSections = new Map(report.host_charts.map((host) => [host.host, hostCharts(host)]));
+
 /** Appends to a section, or hides it if there is nothing to show. @param {string} id @param {HTMLElement[]} nodes */
 function fill(id, nodes) {
   byId(id).append(...nodes);
@@ -10,7 +13,7 @@ function fill(id, nodes) {
 }
 
 function redraw() {
-  if (!report.devices.length) return;
+  if (!charts.size) return;
   const isPrinting = document.documentElement.classList.contains("printing");
   drawCharts(isPrinting ? 3 : devicePixelRatio);
   const shown = period(msOfBin(axis.from), msOfBin(axis.to));
@@ -35,7 +38,7 @@ const zoomOut = () => moveEnds(-0.5, 0.5);
 /** @param {Finding} finding */
 function zoomButton(finding) {
   const bins = binsOf(finding);
-  if (!bins || !report.devices.length) return null;
+  if (!bins || !charts.size) return null;
   const button = element("button", "", "Show in charts");
   button.onclick = () => {
     // The margin shows what normal looked like.
@@ -43,7 +46,9 @@ function zoomButton(finding) {
     zoomTo(bins.from - margin, bins.to + margin);
     const index = report.devices.findIndex((device) => concerns(finding, device));
     byId("charts").focus({ preventScroll: true });
-    document.querySelectorAll(".device")[Math.max(0, index)].scrollIntoView();
+    const isOfDisk = index >= 0 && finding.device !== null;
+    const ofHost = isOfDisk ? null : hostSections.get(finding.host);
+    (ofHost ?? document.querySelectorAll(".device")[Math.max(0, index)] ?? byId("charts")).scrollIntoView();
   };
   return button;
 }
@@ -159,12 +164,16 @@ function buildPage() {
   if (hosts) document.title += `: ${hosts}`;
   if (report.bins) byId("period").textContent = visible(`${period(msOfBin(0), msOfBin(report.bins), { withDate: true })} ${report.zone}`);
 
+  fill("charts", [...[...hostSections.values()].filter((section) => section !== null), ...report.devices.map(deviceCharts)]);
   const cards = report.findings.map((finding, index) => findingCard(finding, index, zoomButton(finding)));
   fill("cards", cards.length ? cards : [element("p", "card clear", "No finding: nothing in what was recorded matches a known cause of slow I/O.")]);
   fill("notes", report.notes.map((note) => element("p", "", note)));
-  fill("charts", report.devices.map(deviceCharts));
-  byId("toolbar").hidden = byId("help").hidden = !report.devices.length;
-  if (report.more_devices) byId("left-out").textContent = `Not shown: ${counted(report.more_devices, "more device")}.`;
+  byId("toolbar").hidden = byId("help").hidden = !charts.size;
+  const leftOut = [
+    report.more_devices && counted(report.more_devices, "more device"),
+    report.more_hosts && `the waits of ${counted(report.more_hosts, "more host")}`,
+  ].filter(Boolean);
+  if (leftOut.length) byId("left-out").textContent = `Not shown: ${leftOut.join(", and ")}.`;
   else if (!report.devices.length) byId("left-out").textContent = "No I/O was recorded in this period.";
   fill("blame", [...grouped(report.blame, ({ host, device }) => JSON.stringify([host, device])).values()]
     .flatMap((waits) => [element("h3", "", placeName(waits[0])), blameMatrix(waits)]));

@@ -45,6 +45,7 @@ function findingCard(finding, index, zoomButton) {
     Period: since_ms === null ? null : `${period(since_ms, until_ms ?? since_ms)} ${report.zone}`,
     Episodes: finding.episodes > 1 ? String(finding.episodes) : null,
     Blocked: blocked_ns === null ? null : duration(blocked_ns),
+    Confidence: finding.confidence,
   }).map(([name, value]) => value && element("div", "", element("dt", "", name), element("dd", "", value)));
   const evidence = finding.evidence.map((item) => {
     const sql = item.sql && element("details", "", element("summary", "", "SQL"), codeBlock(item.sql));

@@ -1,0 +1,193 @@
+//! The data behind a host's charts: blocked time, pressure, states and the kernel's log.
+
+use std::collections::BTreeMap;
+
+use iorec_schema::subject;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::analyses::waits::IS_UNUSUAL_STATE;
+use crate::diagnosis::Finding;
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::model::filter::Level;
+use crate::model::owner::sql as owner;
+use crate::model::selection::Selection;
+use crate::sql::{fill, literal};
+use crate::time::Bins;
+
+const MAX_HOSTS: usize = 6;
+/// Those of a host whose pressure is drawn.
+const MAX_CGROUPS: usize = 3;
+/// Of states, and of the log's lines.
+const MAX_MARKS: usize = 300;
+/// A cgroup's pressure includes that of those below it. It gives way to one that has this share.
+const MOSTLY: f64 = 0.8;
+const SUBJECTS: [&str; 4] =
+    [subject::WAITS, subject::PRESSURE, subject::DEVICE_STATE, subject::KERNEL_LOG];
+
+#[derive(Deserialize)]
+struct Spread {
+    host: String,
+    cgroup: Option<String>,
+    name: String,
+    first: usize,
+    last: usize,
+    first_ns: f64,
+    between_ns: f64,
+    last_ns: f64,
+}
+
+#[derive(Deserialize)]
+struct Pressed {
+    host: String,
+    cgroup: String,
+    total_ns: f64,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Mark {
+    #[serde(skip_serializing)]
+    host: String,
+    since_ms: i64,
+    until_ms: Option<i64>,
+    place: Option<String>,
+    text: String,
+    /// How many the host has, with those that are left out.
+    #[serde(skip_serializing)]
+    total: usize,
+}
+
+pub struct Hosts<'a> {
+    engine: &'a Engine,
+    selection: &'a Selection,
+    shown: Vec<&'a str>,
+    pub left_out: usize,
+}
+
+/// Titles and SQL.
+type Queries = Vec<(&'static str, String)>;
+
+impl<'a> Hosts<'a> {
+    /// Those that recorded any of it, and first those with a finding.
+    pub fn new(engine: &'a Engine, selection: &'a Selection, findings: &[Finding]) -> Self {
+        let mut shown = Vec::from_iter(selection.hosts_in(&engine.recording));
+        shown.retain(|&host| {
+            let mut own = engine.recording.segments().filter(|segment| segment.host() == host);
+            own.any(|segment| SUBJECTS.iter().any(|name| segment.files.marker.has_recorded(name)))
+        });
+        shown.sort_by_key(|&host| findings.iter().all(|finding| finding.scope.host() != host));
+        let left_out = shown.split_off(shown.len().min(MAX_HOSTS)).len();
+        Self { engine, selection, shown, left_out }
+    }
+
+    pub async fn charts(&self, bins: Bins, queries: &mut Queries) -> Result<Vec<Value>, Error> {
+        if self.shown.is_empty() {
+            return Ok(Vec::new());
+        }
+        let filter = self.engine.filter(self.selection, Level::Above)?;
+        let by_cgroup = Selection { cgroups: self.selection.cgroups.clone(), ..Default::default() };
+        let hosts = Vec::from_iter(self.shown.iter().map(|host| literal(host))).join(", ");
+        let terms = [
+            ("hosts", &*format!("host IN ({hosts})")),
+            ("filter", &filter.on_sleeps()),
+            ("stacks", &filter.on_stacks()),
+            ("cgroups", &self.engine.filter(&by_cgroup, Level::Above)?.on_who()),
+            ("unusual", IS_UNUSUAL_STATE),
+            ("process", &owner::process("comm", "pid")),
+            ("limit", &MAX_MARKS.to_string()),
+            ("start", &bins.start_ns.to_string()),
+            ("bin_ns", &bins.bin_ns.to_string()),
+        ];
+        let with = |template, term| fill(template, &[&terms[..], &[term]].concat());
+        let spread = |spans: String| {
+            let terms = [&terms[..], &[("spans", spans.trim_end())]].concat();
+            fill(include_str!("spread.sql"), &terms)
+        };
+        let sql = spread(fill(include_str!("blocked.sql"), &terms));
+        let blocked: Vec<Spread> = self.rows(subject::WAITS, "Blocked time", sql, queries).await?;
+        let sql = fill(include_str!("pressed.sql"), &terms);
+        let all = self.rows(subject::PRESSURE, "Cgroups under pressure", sql, queries).await?;
+        let pressed = worst(&all);
+        let each = pressed.iter().map(|one| {
+            format!(" OR host = {} AND cgroup = {}", literal(&one.host), literal(&one.cgroup))
+        });
+        let any = format!("false{}", String::from_iter(each));
+        let sql = spread(with(include_str!("pressure.sql"), ("pressed", &any)));
+        let pressure: Vec<Spread> = self.rows(subject::PRESSURE, "Pressure", sql, queries).await?;
+        let sql = fill(include_str!("states.sql"), &terms);
+        let states = self.rows(subject::DEVICE_STATE, "States", sql, queries).await?;
+        let sql = fill(include_str!("log.sql"), &terms);
+        let log = self.rows(subject::KERNEL_LOG, "The kernel's log", sql, queries).await?;
+
+        let chart = |&host: &&str| {
+            let own = pressed.iter().filter(|one| one.host == host);
+            let cgroups = [None].into_iter().chain(own.map(|one| Some(one.cgroup.as_str())));
+            let pressure = cgroups.map(
+                |cgroup| json!({ "cgroup": cgroup, "lanes": lanes(&pressure, host, cgroup, bins) }),
+            );
+            json!({
+                "host": host,
+                "blocked": lanes(&blocked, host, None, bins),
+                "pressure": Vec::from_iter(pressure),
+                "states": marks(&states, host),
+                "log": marks(&log, host),
+            })
+        };
+        Ok(self.shown.iter().map(chart).collect())
+    }
+
+    /// None of a subject that was not recorded.
+    async fn rows<T: DeserializeOwned>(
+        &self,
+        subject: &str,
+        title: &'static str,
+        sql: String,
+        queries: &mut Queries,
+    ) -> Result<Vec<T>, Error> {
+        if !self.engine.recording.has_any(subject) {
+            return Ok(Vec::new());
+        }
+        let rows = self.engine.answer(&sql).await?.parse();
+        queries.push((title, sql));
+        rows
+    }
+}
+
+/// They come by host, with the worst first.
+fn worst(all: &[Pressed]) -> Vec<&Pressed> {
+    let stands_for = |below: &Pressed, above: &Pressed| {
+        below.cgroup.strip_prefix(&above.cgroup).is_some_and(|rest| rest.starts_with('/'))
+            && below.total_ns >= MOSTLY * above.total_ns
+    };
+    let by_host = all.chunk_by(|a, b| a.host == b.host).flat_map(|own| {
+        let telling = own.iter().filter(move |one| !own.iter().any(|other| stands_for(other, one)));
+        telling.take(MAX_CGROUPS)
+    });
+    by_host.collect()
+}
+
+fn lanes(all: &[Spread], host: &str, cgroup: Option<&str>, bins: Bins) -> Vec<Value> {
+    let mut lanes = BTreeMap::<&str, BTreeMap<usize, f64>>::new();
+    for spans in all.iter().filter(|one| one.host == host && one.cgroup.as_deref() == cgroup) {
+        for bin in spans.first..=spans.last.min(bins.count - 1) {
+            *lanes.entry(&spans.name).or_default().entry(bin).or_default() += match bin {
+                _ if bin == spans.first => spans.first_ns,
+                _ if bin == spans.last => spans.last_ns,
+                _ => spans.between_ns,
+            };
+        }
+    }
+    let lane = |(name, busy): (&str, BTreeMap<usize, f64>)| {
+        let busy_ns = Vec::from_iter(busy.values().map(|ns| ns.round() as i64));
+        json!({ "name": name, "bin": Vec::from_iter(busy.keys()), "busy_ns": busy_ns })
+    };
+    lanes.into_iter().map(lane).collect()
+}
+
+fn marks(all: &[Mark], host: &str) -> Value {
+    let mut own: Vec<_> = all.iter().filter(|mark| mark.host == host).collect();
+    own.sort_by_key(|mark| mark.since_ms);
+    json!({ "left_out": own.first().map_or(0, |mark| mark.total - own.len()), "notices": own })
+}
