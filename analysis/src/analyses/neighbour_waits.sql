@@ -1,5 +1,5 @@
 -- Each victim's waiting, by whom it is charged to. A row without an aggressor says why in `kind`.
-CREATE OR REPLACE TABLE waits AS
+CREATE OR REPLACE TABLE party_waits AS
 WITH named AS (
   SELECT host, device, source, wait_ns, blocked_ns,
          coalesce({victim}, 'unknown') AS victim_name, {aggressor} AS aggressor_name

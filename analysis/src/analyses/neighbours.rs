@@ -90,7 +90,7 @@ impl Neighbours {
         );
         let sql = format!("{}\n{pairs_sql}", find_waits(engine, filter, by).await?);
         let pairs = engine.answer(&pairs_sql).await?;
-        let waits = engine.answer("SELECT * FROM waits").await?.parse()?;
+        let waits = engine.answer("SELECT * FROM party_waits").await?.parse()?;
         Ok(Self { by, sql, pairs, waits })
     }
 
@@ -121,7 +121,7 @@ pub(crate) fn waits_sql(kind: PartyKind, filter: &Filter) -> String {
     )
 }
 
-/// Leaves the table `waits` in the engine, and gives the SQL that made it.
+/// Leaves the table `party_waits` in the engine, and gives the SQL that made it.
 pub(crate) async fn find_waits(
     engine: &Engine,
     filter: &Filter,

@@ -1,7 +1,7 @@
 CREATE OR REPLACE TABLE pairs AS
 SELECT * FROM (
   SELECT *, 100.0 * wait_ns / sum(wait_ns) OVER (PARTITION BY host, device, victim) AS share_pct
-  FROM waits
+  FROM party_waits
 )
 WHERE kind = 'neighbour'
 ORDER BY blocked_ns DESC, wait_ns DESC, host, device, victim, aggressor

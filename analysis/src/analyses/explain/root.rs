@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use iorec_schema::subject;
 
 use super::lookup::{Other, Span, Who};
-use super::root_lookup::{self, Disk, Limit, Load, State};
+use super::root_lookup::{self, Disk, Hold, Limit, Load, State};
 use super::sleep_lookup::Wait;
 use super::step::Step;
 use super::steps::{MAX_LISTED, Steps};
@@ -159,11 +159,21 @@ async fn traffic(
 ) -> Result<(), Error> {
     let latency = steps.engine().recording.whole_stage().column();
     let on = |device: &str| Span { device: Some(device.to_owned()), ..span.clone() };
-    for load in steps.query::<Load>(root_lookup::loads(span, latency, on_disks, MAX_LISTED)).await?
-    {
-        let sentence = words::load(&load, span.length_ns.unwrap_or(0));
-        let step = fact(steps, depth, "disk", &on(&load.device), sentence);
-        (step.ios, step.bytes) = (Some(load.ios), Some(load.bytes));
+    if steps.has(subject::IO_MAX) {
+        for hold in steps.query::<Hold>(root_lookup::holds(span, on_disks, MAX_LISTED)).await? {
+            let step = fact(steps, depth, "io.max", &on(&hold.device), words::hold(&hold));
+            (step.owner, step.ios) = (hold.cgroup, Some(hold.ios));
+        }
+    }
+    let ios = root_lookup::loads(span, "io", latency, &format!("device = {}", literal(disk)), 1);
+    let requests = root_lookup::loads(span, "requests", "d2c_ns", on_disks, MAX_LISTED);
+    let tell: fn(&Load, i64) -> String = words::ios;
+    for (name, sql, tell) in [("disk", ios, tell), ("driver", requests, words::requests)] {
+        for load in steps.query::<Load>(sql).await? {
+            let sentence = tell(&load, span.length_ns.unwrap_or(0));
+            let step = fact(steps, depth, name, &on(&load.device), sentence);
+            (step.ios, step.bytes) = (Some(load.ios), Some(load.bytes));
+        }
     }
     let owners: Vec<Other> =
         steps.query(root_lookup::owners(span, latency, disk, MAX_OWNERS)).await?;

@@ -35,14 +35,21 @@ pub struct Disk {
     pub device: String,
 }
 
-/// All but `outstanding_ns` is of the I/Os that completed during the sleep.
+#[derive(Deserialize)]
+pub struct Hold {
+    pub device: String,
+    pub cgroup: Option<String>,
+    pub ios: i64,
+    pub longest_ns: i64,
+}
+
+/// All but `outstanding_ns` is of the I/Os or requests that completed during the sleep.
 #[derive(Deserialize)]
 pub struct Load {
     pub device: String,
     pub ios: i64,
     pub bytes: i64,
     pub mean_ns: Option<f64>,
-    pub mean_device_ns: Option<f64>,
     pub outstanding_ns: f64,
 }
 
@@ -97,14 +104,26 @@ pub fn disk_of_thread(span: &Span, latency: &str, tid: i64) -> String {
     )
 }
 
-pub fn loads(span: &Span, latency: &str, on_disks: &str, limit: usize) -> String {
+/// An I/O that io.max holds has not been queued, and so is not outstanding.
+pub fn holds(span: &Span, on_disks: &str, limit: usize) -> String {
+    format!(
+        "SELECT device, cgroup, count(*) AS ios, max(coalesce(dur_ns, open_ns)) AS longest_ns\nFROM throttle\n\
+         WHERE {} AND ts_ns + coalesce(dur_ns, open_ns) > {} AND kind = 'io_max' AND {on_disks}\n\
+         GROUP BY 1, 2 ORDER BY longest_ns DESC, 1, 2 LIMIT {limit}",
+        during(span, LEAD_NS),
+        span.ts_ns
+    )
+}
+
+/// `table` is `io` or `requests`.
+pub fn loads(span: &Span, table: &str, latency: &str, on_disks: &str, limit: usize) -> String {
     let (start_ns, end_ns) = (span.ts_ns, span.end_ns());
     let done = format!("FILTER (WHERE ts_ns + {latency} <= {end_ns})");
     format!(
         "SELECT device, count(*) {done} AS ios,\n       coalesce(sum(bytes) {done}, 0) AS bytes,\n       \
-         avg({latency}) {done} AS mean_ns,\n       avg(d2c_ns) {done} AS mean_device_ns,\n       \
+         avg({latency}) {done} AS mean_ns,\n       \
          sum(CAST(least(coalesce(ts_ns + {latency}, {end_ns}), {end_ns}) - greatest(ts_ns, {start_ns}) AS DOUBLE)) AS outstanding_ns\n\
-         FROM io WHERE {} AND {on_disks}\nGROUP BY device ORDER BY outstanding_ns DESC, device LIMIT {limit}",
+         FROM {table} WHERE {} AND {on_disks}\nGROUP BY device ORDER BY outstanding_ns DESC, device LIMIT {limit}",
         outstanding(span, latency)
     )
 }

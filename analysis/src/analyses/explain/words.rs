@@ -1,7 +1,7 @@
 //! The sentences of a chain.
 
 use super::lookup::Who;
-use super::root_lookup::{Limit, Load, State};
+use super::root_lookup::{Hold, Limit, Load, State};
 use super::sleep_lookup::{CpuWait, Wait};
 use crate::model::waits::Kind;
 use crate::text::{duration, size};
@@ -130,16 +130,33 @@ pub fn quota(limit: &Limit) -> String {
     )
 }
 
-pub fn load(load: &Load, length_ns: i64) -> String {
-    let Load { device, ios, bytes, outstanding_ns, .. } = load;
-    let depth = outstanding_ns / length_ns.max(1) as f64;
-    let start = format!("Meanwhile {device} had {depth:.1} I/Os outstanding on average");
-    let Some(mean_ns) = load.mean_ns else { return format!("{start}, and completed none.") };
-    let rate = size(*bytes as f64 * 1e9 / length_ns.max(1) as f64);
-    let inside = load.mean_device_ns.map(|ns| format!(", {} of it in the device", duration(ns)));
+pub fn hold(hold: &Hold) -> String {
     format!(
-        "{start}, and completed {ios} ({rate}/s) with a mean latency of {}{}.",
-        duration(mean_ns),
-        inside.unwrap_or_default()
+        "Meanwhile io.max held back {} of {} on {}, for up to {}.",
+        if hold.ios == 1 { "an I/O".to_owned() } else { format!("{} I/Os", hold.ios) },
+        hold.cgroup.as_deref().unwrap_or("an unknown cgroup"),
+        hold.device,
+        duration(hold.longest_ns as f64)
     )
+}
+
+pub fn ios(load: &Load, length_ns: i64) -> String {
+    let depth = load.outstanding_ns / length_ns.max(1) as f64;
+    let done = load.mean_ns.map_or("none".to_owned(), |ns| {
+        format!("{} with a mean latency of {}", load.ios, duration(ns))
+    });
+    format!(
+        "Meanwhile {} had {depth:.2} I/Os outstanding on average, and completed {done}.",
+        load.device
+    )
+}
+
+pub fn requests(load: &Load, length_ns: i64) -> String {
+    let per_ns = |amount: f64| amount / length_ns.max(1) as f64;
+    let done = load.mean_ns.map_or("none".to_owned(), |ns| {
+        let rate = size(per_ns(load.bytes as f64) * 1e9);
+        format!("{} ({rate}/s) in a mean of {}", load.ios, duration(ns))
+    });
+    let (device, depth) = (&load.device, per_ns(load.outstanding_ns));
+    format!("The driver of {device} held {depth:.2} requests on average, and completed {done}.")
 }
