@@ -102,7 +102,7 @@ function hostCharts(host) {
   const notices = [{ label: "state", colour: "throttle", ...host.states }, { label: "log", colour: "max", ...host.log }]
     .filter(({ notices }) => notices.length).map(({ label, colour, notices }) => noticeChart(label, colour, notices));
   const figures = [
-    figure("blocked", "Threads asleep in the kernel, without its own", kinds, kinds.length ? [blockedChart(host.blocked, marks)] : []),
+    figure("blocked", "Threads asleep, without kernel threads", kinds, kinds.length ? [blockedChart(host.blocked, marks)] : []),
     ...pressure,
     figure("notice", "States of devices, and the kernel's log", [], notices),
   ];
