@@ -69,6 +69,11 @@ fn above_the_block_layer() {
 }
 
 #[test]
+fn waits() {
+    check("waits.txt");
+}
+
+#[test]
 fn diagnosis() {
     check("diagnosis.txt");
 }

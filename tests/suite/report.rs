@@ -11,7 +11,8 @@ pub fn checks() -> Vec<Check> {
 fn hostile_names_stay_text_and_stay_home(scenario: &Scenario) {
     let recording = scenario.recording("hostile");
     check_in_browser(&recording);
-    for command in ["diagnose", "neighbours", "explain", "overlap", "alignment", "heatmap", "waits"] {
+    for command in ["diagnose", "neighbours", "explain", "overlap", "alignment", "heatmap", "waits"]
+    {
         for flags in [&[][..], &["--show-sql"], &["--format", "csv"], &["--format", "json"]] {
             let printed = text(&recording.run(command, flags).stdout);
             assert!(!printed.contains(['\x1b', '\u{202e}']), "{command} {flags:?}: {printed:?}");

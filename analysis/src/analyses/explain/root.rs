@@ -24,8 +24,13 @@ pub async fn describe(steps: &mut Steps<'_>, depth: usize, chain: &[Wait]) -> Re
     if let Some(remote) = chain.iter().find(|wait| wait.kind().is_remote()) {
         mount(steps, depth, remote).await?;
     }
-    if kind.is_for_memory() && steps.has(subject::PRESSURE) {
-        let sql = root_lookup::limits(span, &root.who, "limit_hits", "memory_limit_bytes");
+    if (kind.is_for_memory() || kind == Kind::Read) && steps.has(subject::PRESSURE) {
+        // A limit is no reason for a read of what was never cached.
+        let hits = match kind {
+            Kind::Read => "CASE WHEN refaulted_bytes > 0 THEN limit_hits END",
+            _ => "limit_hits",
+        };
+        let sql = root_lookup::limits(span, &root.who, hits, "memory_limit_bytes");
         for limit in steps.query::<Limit>(sql).await? {
             fact(steps, depth, "memory limit", span, words::memory(&limit)).owner =
                 limit.cgroup.clone();

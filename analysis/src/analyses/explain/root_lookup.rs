@@ -75,7 +75,7 @@ pub fn log(span: &Span, condition: &str, limit: usize) -> String {
     )
 }
 
-/// The task's cgroup, those above it and the host, as far as they have some of the `amount` column.
+/// The task's cgroup, those above it and the host, as far as they have some of the `amount`.
 pub fn limits(span: &Span, who: &Who, amount: &str, ceiling: &str) -> String {
     let path = literal(&format!("{}/", who.cgroup.as_deref().unwrap_or_default()));
     format!(

@@ -98,8 +98,8 @@ pub fn longest_outside_calls(condition: &str) -> String {
     )
 }
 
-/// The longest of each kind, with the kind that took most first. A thread's first sample may stand for
-/// sleeps in earlier calls, so it counts only with its own length.
+/// The longest of each kind, with the kind that took most first. One sample may stand for
+/// sleeps in other calls, so it counts only with its own length.
 pub fn longest_of_each_kind(condition: &str, limit: usize) -> String {
     format!(
         "SELECT * FROM (\nSELECT {},\n       count(*) OVER alike AS matches,\n       \

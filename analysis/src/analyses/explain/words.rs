@@ -122,7 +122,7 @@ pub fn memory(limit: &Limit) -> String {
 pub fn quota(limit: &Limit) -> String {
     let of = limit.ceiling.map(|ns| format!(" of {} a second", duration(ns as f64)));
     format!(
-        "The CPU quota{} held {} for {} in the {} around that.",
+        "The CPU quota{} held {} for {}, summed over CPUs, in the {} around that.",
         of.unwrap_or_default(),
         limit.cgroup.as_deref().unwrap_or("the host"),
         duration(limit.amount as f64),
@@ -146,7 +146,7 @@ pub fn ios(load: &Load, length_ns: i64) -> String {
         format!("{} with a mean latency of {}", load.ios, duration(ns))
     });
     format!(
-        "Meanwhile {} had {depth:.2} I/Os outstanding on average, and completed {done}.",
+        "During that sleep {} had {depth:.2} I/Os outstanding on average, and completed {done}.",
         load.device
     )
 }
