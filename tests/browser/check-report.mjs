@@ -57,8 +57,10 @@ async function checkText(page, data) {
 const isPainted = (locator) => locator.evaluateAll((/** @type {HTMLCanvasElement[]} */ canvases) =>
   canvases.some((canvas) => {
     const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
-    for (let at = 0; at < pixels.length; at += 4)
-      if (pixels[at + 3] === 255 && Math.abs(pixels[at] - pixels[at + 2]) > 40) return true;
+    for (let at = 0; at < pixels.length; at += 4) {
+      const [red, green, blue] = [pixels[at], pixels[at + 1], pixels[at + 2]];
+      if (pixels[at + 3] === 255 && Math.max(red, green, blue) - Math.min(red, green, blue) > 35) return true;
+    }
     return false;
   }));
 

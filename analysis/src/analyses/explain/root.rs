@@ -101,7 +101,16 @@ async fn disk(steps: &mut Steps<'_>, chain: &[Wait]) -> Result<Option<String>, E
     let latency = steps.engine().recording.whole_stage().column();
     let own = steps.query::<Disk>(root_lookup::disk_of_thread(&root.span, latency, tid)).await?;
     let journal = earlier.last().filter(|wait| wait.kind() == Kind::Journal && !is_elsewhere);
-    Ok(own.into_iter().next().map(|disk| disk.device).or_else(|| journal?.span.device.clone()))
+    let disk = own.into_iter().next().map(|disk| disk.device);
+    Ok(disk.or_else(|| journal?.span.device.clone()).or_else(|| disk_of_jbd2(steps, root)))
+}
+
+/// ext4's commit thread is named after its volume, as in jbd2/sda1-8.
+fn disk_of_jbd2(steps: &Steps, wait: &Wait) -> Option<String> {
+    let (volume, _) = wait.who.comm.as_deref()?.strip_prefix("jbd2/")?.rsplit_once('-')?;
+    let stacks = Stacks::of(&steps.engine().recording);
+    let device = stacks.on(&wait.span.host).iter().find(|device| device.device == volume)?;
+    Some(device.parent.as_ref().unwrap_or(&device.device).clone())
 }
 
 /// Matches the disk, its partitions and what lies beneath it.
