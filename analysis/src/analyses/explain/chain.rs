@@ -21,11 +21,14 @@ const CPU_SHARE: i64 = 10;
 /// The longest sleep of each kind in the call. That of the kind that took most is followed.
 pub async fn of_call(steps: &mut Steps<'_>, call: &Call) -> Result<(), Error> {
     if !steps.has(subject::WAITS) {
-        return Ok(());
+        return root::without_sleep(steps, &call.span).await;
     }
     let inside = format!("{} AND vfs_id = {}", during(&call.span, 0), call.vfs_id);
     let mut waits: Vec<Wait> =
         steps.query(sleep_lookup::longest_of_each_kind(&inside, MAX_LISTED)).await?;
+    if waits.is_empty() {
+        root::without_sleep(steps, &call.span).await?;
+    }
     let main = waits.first().map(|wait| wait.wait_id);
     waits.sort_by_key(|wait| wait.span.ts_ns);
     for wait in waits {

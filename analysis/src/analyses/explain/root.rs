@@ -38,22 +38,19 @@ pub async fn describe(steps: &mut Steps<'_>, depth: usize, chain: &[Wait]) -> Re
     }
     let disk = disk(steps, chain).await?;
     let on_disks = disk.as_ref().map(|disk| on_stack(steps, &span.host, disk));
-    if let Some(place) = on_disks.as_deref().or(kind.is_frozen().then_some("true")) {
-        states(steps, depth, root, place).await?;
-    }
-    if steps.has(subject::KERNEL_LOG) {
-        let about = on_disks.as_deref().unwrap_or("false");
-        let about = format!("({about} OR kind = 'not_responding' AND {})", kind.is_remote());
-        for line in steps.query::<Span>(root_lookup::log(span, &about, MAX_LISTED)).await? {
-            fact(steps, depth, "log", &line, format!("The kernel logged: {}", line.what));
-        }
-    }
+    states_and_log(steps, depth, span, kind, on_disks.as_deref()).await?;
     // A call's own I/O has been followed already, with what was in its way.
     let is_told = chain.len() == 1 && steps.all.iter().any(|step| step.io_id.is_some());
     match disk.zip(on_disks).filter(|_| is_for_a_disk(kind) && !is_told) {
         Some((disk, on_disks)) => traffic(steps, depth, span, &disk, &on_disks).await,
         None => Ok(()),
     }
+}
+
+/// For an I/O, or a call in which no thread slept, as with libaio.
+pub async fn without_sleep(steps: &mut Steps<'_>, span: &Span) -> Result<(), Error> {
+    let on_disks = span.device.as_ref().map(|disk| on_stack(steps, &span.host, disk));
+    states_and_log(steps, 1, span, Kind::Io, on_disks.as_deref()).await
 }
 
 pub async fn quota(
@@ -145,22 +142,31 @@ async fn mount(steps: &mut Steps<'_>, depth: usize, wait: &Wait) -> Result<(), E
     Ok(())
 }
 
-async fn states(
+/// If a sleep for a freeze names no disk, any frozen one is told.
+async fn states_and_log(
     steps: &mut Steps<'_>,
     depth: usize,
-    root: &Wait,
-    place: &str,
+    span: &Span,
+    kind: Kind,
+    on_disks: Option<&str>,
 ) -> Result<(), Error> {
-    if !steps.has(subject::DEVICE_STATE) {
-        return Ok(());
+    let place = on_disks.or(kind.is_frozen().then_some("true"));
+    if let Some(place) = place.filter(|_| steps.has(subject::DEVICE_STATE)) {
+        let which = match kind.is_frozen() {
+            true => "name IN ('frozen', 'suspended', 'state')",
+            false => "name <> 'frozen'",
+        };
+        let condition = format!("{place} AND {which} AND {IS_UNUSUAL_STATE}");
+        let states: Vec<State> = steps.query(root_lookup::states(span, &condition)).await?;
+        states.iter().take(MAX_LISTED).for_each(|state| add_state(steps, depth, state));
     }
-    let which = match root.kind().is_frozen() {
-        true => "name IN ('frozen', 'suspended', 'state')",
-        false => "name <> 'frozen'",
-    };
-    let condition = format!("{place} AND {which} AND {IS_UNUSUAL_STATE}");
-    let states: Vec<State> = steps.query(root_lookup::states(&root.span, &condition)).await?;
-    states.iter().take(MAX_LISTED).for_each(|state| add_state(steps, depth, state));
+    if steps.has(subject::KERNEL_LOG) {
+        let server = if kind.is_remote() { " OR kind = 'not_responding'" } else { "" };
+        let about = format!("({}{server})", on_disks.unwrap_or("false"));
+        for line in steps.query::<Span>(root_lookup::log(span, &about, MAX_LISTED)).await? {
+            fact(steps, depth, "log", &line, format!("The kernel logged: {}", line.what));
+        }
+    }
     Ok(())
 }
 

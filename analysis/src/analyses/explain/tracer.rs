@@ -2,11 +2,11 @@
 
 use iorec_schema::subject;
 
-use super::chain;
 use super::lookup::{self, Call, Io, Span, during};
 use super::sleep_lookup::{self, Wait};
 use super::steps::{MAX_LISTED, Steps};
 use super::surroundings::LEAD_NS;
+use super::{chain, root};
 use crate::error::Error;
 use crate::sql::literal;
 use crate::text::{duration, size};
@@ -209,6 +209,7 @@ impl Tracer<'_> {
             during(&io.span, 3_600_000_000_000),
             io.io_id
         );
+        let span = io.span.clone();
         self.descend(0, io).await?;
         if self.steps.has(subject::IO_MAX) {
             // It comes before the I/O's Q, so its offset is negative.
@@ -216,7 +217,7 @@ impl Tracer<'_> {
             self.throttles(1, &held).await?;
             self.steps.all.extend(stages);
         }
-        Ok(())
+        root::without_sleep(&mut self.steps, &span).await
     }
 
     fn add_io(&mut self, depth: usize, io: &Io) {
