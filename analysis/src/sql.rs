@@ -36,3 +36,8 @@ pub fn timestamp(ns: i64) -> String {
     let instant = Timestamp::from_microsecond(ns.div_euclid(1000));
     format!("'{}'", instant.expect("every i64 of nanoseconds is within jiff's range"))
 }
+
+/// Whether a row's `op` is one of the words, which spaces separate.
+pub fn op_is_among(words: &str) -> String {
+    format!("op IN ({})", Vec::from_iter(words.split(' ').map(literal)).join(", "))
+}

@@ -4,9 +4,11 @@
 //! there are links, and each container has mounts of its own. The cache's hash table is out of a
 //! probe's reach, so this searches each folder's list of children, without a lock and not for long.
 
+use zerocopy::FromBytes;
+
 use crate::files::file_of;
 use crate::kernel::{Task, address_in, repeat};
-use crate::probe_read::{Dentry, Folders, Mount, file_type, peek};
+use crate::probe_read::{Dentry, Folders, Mount, file_type, obscure, peek};
 use crate::text;
 
 /// `AT_FDCWD`.
@@ -16,12 +18,13 @@ const MAX_STEPS: u32 = 128;
 /// Children and mounts that one walk looks at. It may run with interrupts off.
 const MAX_VISITS: u32 = 4096;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, FromBytes)]
 pub struct Place {
     pub mount: Mount,
     pub dentry: Dentry,
 }
 
+#[derive(FromBytes)]
 pub struct Walk {
     /// How far the path itself has led, leaving aside a link that is still being followed.
     pub reached: Place,
@@ -72,6 +75,7 @@ impl Walk {
                 if walk.may_be_covered != 0 { walk.enter_mount() } else { walk.take_name() };
             goes_on.is_none().into()
         }
+        obscure(self);
         repeat(MAX_STEPS, self, step);
     }
 

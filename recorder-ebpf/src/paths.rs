@@ -9,7 +9,7 @@ use iorec_abi::notes::{FileName, LONG_NAME, MAX_PATH_DEPTH, MountNote, SHORT_NAM
 use iorec_abi::{failure, mix};
 
 use crate::kernel::{OpenFile, Task, address_in, repeat};
-use crate::probe_read::{Dentry, File, Inode, Mount};
+use crate::probe_read::{Dentry, File, Inode, Mount, obscure};
 use crate::ring::{NOTES, count_failure, wake_recorder_if_notes_pile_up};
 use crate::text;
 
@@ -108,6 +108,7 @@ extern "C" fn name_dentry_at(address: u64) -> u64 {
         return 0;
     }
     let mut walk = PathWalk { dentry, key, folder: 0, is_whole: 0 };
+    obscure(&mut walk.folder);
     repeat(MAX_PATH_DEPTH, &mut walk, send_level);
     wake_recorder_if_notes_pile_up();
     if walk.is_whole == 0 {
@@ -122,8 +123,14 @@ extern "C" fn name_dentry_at(address: u64) -> u64 {
 /// The key of the name that a path in the task's memory makes below a folder. The path may be null.
 #[inline(always)]
 pub fn name_within(mount: Mount, folder: Dentry, path: u64) -> u64 {
-    announce_mounts(mount);
-    match name(folder) {
+    name_within_at(mount.0, folder.0, path)
+}
+
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C" fn name_within_at(mount: u64, folder: u64, path: u64) -> u64 {
+    announce_mounts(Mount(mount));
+    match name(Dentry(folder)) {
         key if key == 0 || path == 0 => key,
         key => name_text(key, path),
     }

@@ -18,6 +18,15 @@ pub fn peek<T: FromBytes>(address: u64) -> T {
     }
 }
 
+/// Has the verifier forget what it knows of a value. Linux 6.1 checks a loop's step only from the
+/// state in which the loop begins, and then removes the branches that later steps would take.
+#[inline(always)]
+pub fn obscure<T: FromBytes>(value: &mut T) {
+    let address = core::ptr::from_mut(value);
+    // SAFETY: the helper copies the value onto itself, and any bytes are a valid `T`.
+    unsafe { bpf_probe_read_kernel(address.cast(), size_of::<T>() as u32, address.cast()) };
+}
+
 macro_rules! read_object {
     ($name:ident { $($method:ident: $type:ty = $offset:ident),* $(,)? }) => {
         #[derive(Clone, Copy, PartialEq, Eq, FromBytes)]

@@ -81,6 +81,16 @@ row! {
 impl FileCall {
     pub const DIRECT: i64 = 1;
     pub const SYNCED: i64 = 2;
+
+    /// The operations that [`CallCount`] counts.
+    pub const COUNTED: &str = "read write copy fsync fdatasync sync_file_range syncfs open fault";
+    /// Those that wait for as long as they are meant to: for everyone's data, for a whole device,
+    /// or for another's lock.
+    pub const PATIENT: &str = "sync umount freeze thaw suspend resume trim discard check lock";
+
+    pub fn is_patient(op: &str) -> bool {
+        Self::PATIENT.split(' ').any(|patient| patient == op)
+    }
 }
 
 row! {

@@ -1,8 +1,9 @@
-"""The calls of stalls.sh. Prints the thread's name, result and nanoseconds of each.
+"""The calls of stalls.sh. Prints the thread's name and the nanoseconds of each.
 
 Usage: stalls.py FOLDER LINK_TO_IT SPARE_DEVICE
 """
 
+import contextlib
 import ctypes
 import fcntl
 import mmap
@@ -23,14 +24,12 @@ libc = ctypes.CDLL(None)
 
 def call(name: str, function: Callable[..., object], *arguments: object) -> None:
     libc.prctl(PR_SET_NAME, name.encode())
-    start_ns, result = time.monotonic_ns(), 0
-    try:
+    start_ns = time.monotonic_ns()
+    with contextlib.suppress(OSError):
         function(*arguments)
-    except OSError as error:
-        result = -(error.errno or 0)
     elapsed_ns = time.monotonic_ns() - start_ns
     libc.prctl(PR_SET_NAME, b"other")
-    os.write(1, f"{name},{result},{elapsed_ns}\n".encode())
+    os.write(1, f"{name},{elapsed_ns}\n".encode())
 
 
 def unlink_32(path: str) -> None:
@@ -98,11 +97,9 @@ call("discarder", fcntl.ioctl, os.open(spare, os.O_WRONLY), BLKDISCARD, struct.p
 
 # The file system runs out of inodes, and then a loop goes on trying.
 os.mkdir("many")
-try:
+with contextlib.suppress(OSError):
     for number in range(10_000):
         os.mknod(f"many/{number}")
-except OSError:
-    time.sleep(1.1)
 call("full_open", create, f"{link}/deep/no room")
 call("full_mkdir", os.mkdir, "no room")
 libc.prctl(PR_SET_NAME, b"full_loop")

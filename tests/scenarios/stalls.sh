@@ -3,7 +3,7 @@
 # and the actions of an administrator. Each is made by a thread whose name says what it does.
 source ./lib.sh
 
-new_disk 2000
+new_disk 1000 discard=1
 disk=$device volume=$device
 if in_guest; then
   load dm-mod
@@ -27,25 +27,42 @@ if in_guest; then
   filter=()
 fi
 
+# stall NAME PROGRAM ARGUMENT...: returns once it is held up by the volume.
+stalled=()
+stall() {
+  "$(renamed "$1" "$2")" "${@:3}" >/dev/null &
+  stalled+=($!)
+  await is_held $!
+}
+is_held() { grep -qsE 'ext4_|jbd2_|sync_' "/proc/$1/stack"; }
+await_stalled() { wait "${stalled[@]}" && stalled=(); }
+
 start_recorder stalls "${filter[@]}" --vfs-min 200ms --rotate 300ms
 python3 -I -S stalls.py "$folder" "$scratch/link" "/dev/$spare" >calls.csv
 if in_guest; then
   named checker mdadm --action=check /dev/md0
   # With nothing in the cache, a lookup needs the disk. So does writing out what is dirty.
   umount "$folder" && mount "/dev/$volume" "$folder"
+  test -d "$folder/deep"
   named suspender dmsetup suspend --noudevsync data
-  "$(renamed looker stat)" "$scratch/link/cold/file" >/dev/null &
-  await grep -qs 'State:.D' "/proc/$!/status"
+  stall looker stat "$scratch/link/cold/file"
+  stall lister ls "$folder/deep"
   sleep 0.7
   named resumer dmsetup resume --noudevsync data
-  wait $!
+  await_stalled
 
-  echo dirty >"$folder/last"
+  echo dirty >"$folder/data"
   dmsetup suspend --noudevsync --nolockfs data
-  "$(renamed unmounter umount)" "$folder" &
-  await grep -qs 'State:.D' "/proc/$!/status"
+  stall mapper xfs_io -c 'mmap 0 4k' -c 'msync -s 0 4k' "$folder/data"
+  stall syncer sync
   sleep 0.7
   dmsetup resume --noudevsync data
-  wait $!
+  await_stalled
+
+  dmsetup suspend --noudevsync --nolockfs data
+  stall unmounter umount "$folder"
+  sleep 0.7
+  dmsetup resume --noudevsync data
+  await_stalled
 fi
 stop_recorder

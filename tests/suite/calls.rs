@@ -57,8 +57,15 @@ fn every_call_is_seen_and_explained(scenario: &Scenario) {
     assert_eq!(recording.numbers("SELECT count(*) - count(DISTINCT vfs_id) FROM vfs"), [0]);
     let counted =
         "SELECT op, device, sum(count) FROM vfs_histogram GROUP BY ALL ORDER BY op, device";
-    let kept = "SELECT op, device, count(dur_ns) FROM vfs GROUP BY ALL ORDER BY op, device";
-    assert_recorded!(recording.rows(counted), recording.rows(kept));
+    let kept = "SELECT op, device, count(dur_ns) FROM vfs
+                WHERE op IN (SELECT op FROM vfs_histogram) GROUP BY ALL ORDER BY op, device";
+    // An open that fails, or is of a folder, is not counted.
+    let but_opens = |sql| recording.rows(sql).into_iter().filter(|row| !row.starts_with("open,"));
+    assert_recorded!(Vec::from_iter(but_opens(counted)), Vec::from_iter(but_opens(kept)));
+    for op in ["stat", "close"] {
+        let files = format!("vfs WHERE comm = 'syncer' AND op = '{op}' AND device = '{device}'");
+        assert!(recording.count(&files) > 0, "{op}");
+    }
 }
 
 fn half_cached(scenario: &Scenario, file_system: &str) {
@@ -111,7 +118,7 @@ fn each_hook_fires(recording: &Recording, folder: &str, has_fentry: bool) {
     assert_recorded!(
         recording.rows(&format!(
             "SELECT replace(file, '{folder}/', '') AS name, op, via, count(*), sum(result) FROM vfs
-             WHERE {in_folder} AND op <> 'open' GROUP BY ALL ORDER BY name, op, via"
+             WHERE {in_folder} AND op NOT IN ('open', 'close', 'stat') GROUP BY ALL ORDER BY name, op, via"
         )),
         expected
     );

@@ -11,6 +11,7 @@ mod report;
 mod ring;
 mod service;
 mod stacks;
+mod stalls;
 mod throttling;
 mod uploads;
 
@@ -24,6 +25,7 @@ fn main() -> ExitCode {
     let checks = [
         import::checks(),
         calls::checks(),
+        stalls::checks(),
         throttling::checks(),
         service::checks(),
         uploads::checks(),

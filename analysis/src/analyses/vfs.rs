@@ -1,11 +1,13 @@
 //! The latency of file operations, and what the slow ones waited for.
 
+use iorec_schema::activity::FileCall;
+
 use super::group::{self, Group};
 use crate::engine::{Engine, Query};
 use crate::error::Error;
 use crate::model::filter::Level;
 use crate::model::selection::Selection;
-use crate::sql::fill;
+use crate::sql::{fill, op_is_among};
 
 pub struct Options {
     /// Not [`Group::Owner`].
@@ -22,7 +24,7 @@ pub struct Vfs {
     pub basis: Basis,
 }
 
-/// The kernel counts all calls, but not by process or file.
+/// The kernel counts all reads, writes, syncs of a file, opens and faults, but not by process or file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Basis {
     /// Every call, with times that are the ends of histogram buckets.
@@ -52,7 +54,14 @@ pub fn queries(engine: &Engine, selection: &Selection, options: &Options) -> Res
         false => (Basis::Counted, "vfs_histogram", include_str!("vfs.sql")),
     };
     let (keys, limit) = (group::columns(&options.by).join(", "), options.slowest.to_string());
-    let terms = [("keys", &*keys), ("filter", &filter), ("calls", calls), ("limit", &limit)];
+    let counted = op_is_among(FileCall::COUNTED);
+    let terms = [
+        ("counted", &*counted),
+        ("keys", &*keys),
+        ("filter", &filter),
+        ("calls", calls),
+        ("limit", &limit),
+    ];
     let query = |template| Query::new(engine, fill(template, &terms));
     Ok(Vfs {
         summary: query(summary),

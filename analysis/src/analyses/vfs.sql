@@ -1,5 +1,6 @@
 -- All calls, from the kernel's histogram: each percentile is the end of its bucket, so up to a
 -- quarter too high. The last columns sort the calls that were kept by what they waited for.
+-- An operation that the kernel does not count has only those.
 WITH buckets AS (
   SELECT {keys}, le_ns, sum(count) AS n
   FROM vfs_histogram
@@ -12,7 +13,7 @@ WITH buckets AS (
          NULL AS outcome
   FROM buckets
   UNION ALL
-  SELECT {keys}, NULL AS le_ns, 0 AS n, NULL AS share,
+  SELECT {keys}, NULL AS le_ns, CASE WHEN {counted} THEN 0 END AS n, NULL AS share,
          CASE WHEN dur_ns IS NULL THEN 'in_flight' ELSE coalesce(waited_for, 'unknown') END AS outcome
   FROM vfs
   WHERE {filter}

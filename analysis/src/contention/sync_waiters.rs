@@ -21,7 +21,7 @@ impl SyncWaiters {
         let mut by_device = FxHashMap::<&str, Vec<SyncCall>>::default();
         for call in segment.files.activity::<FileCall>(names.contexts.len())? {
             let context = names.context(call.context as u32);
-            if is_durable(&call, context) && !context.is_syncfs() {
+            if is_durable(&call, context) && !context.waits_for_everyone() {
                 let sync = (call.ts_ns, end_ns(&call), call.context as u32);
                 by_device.entry(&context.device).or_default().push(sync);
             }

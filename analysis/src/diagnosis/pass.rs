@@ -105,7 +105,7 @@ impl Pass<'_> {
 
         each_call(unit, &traffic, baselines, self.stacks, period, |call| {
             causes.iter_mut().for_each(|(cause, harms)| cause.observe_call(call, harms));
-            if !call.context.is_syncfs() {
+            if !call.context.waits_for_everyone() {
                 offer(causes, |cause, harms| cause.claim_call(call, harms));
             }
         })?;

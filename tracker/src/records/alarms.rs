@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use iorec_abi::calls::op;
+use iorec_schema::activity::FileCall;
 use iorec_schema::errno::is_failure;
 use iorec_schema::operation::{self, flag};
 use iorec_schema::rows::name_from_bytes;
 
-use crate::contexts::{Namer, describe_operation};
+use crate::contexts::{Label, Namer, describe_operation};
 use crate::state::alarms::{Alarm, AlarmKind};
 use crate::state::slots::Slot;
 use crate::status::errno;
@@ -37,8 +39,11 @@ impl<N: Namer> Tracker<N> {
             return;
         }
         let key = self.contexts.get(context).key;
-        let (device, length) =
-            (self.namer.device(key.disk).device, Duration::from_nanos((end_ns - start_ns) as u64));
+        let device = match key.disk {
+            0 => "an unknown device".to_owned(),
+            number => self.namer.device(number).device,
+        };
+        let length = Duration::from_nanos((end_ns - start_ns) as u64);
         let comm = name_from_bytes(key.comm.map(u64::to_ne_bytes).as_flattened());
         let how = match kind {
             AlarmKind::Stuck => "has had no completion for",
@@ -85,8 +90,13 @@ impl<N: Namer> Tracker<N> {
                 dur_ns.or(open_ns.filter(|_| start_ns.saturating_add(limit_ns) >= since_ns))?;
             (length_ns > limit_ns).then_some((context as u32, start_ns, start_ns + length_ns))
         };
+        let is_patient = |context| match self.contexts.get(context).key.label {
+            Label::Call { op, .. } => FileCall::is_patient(op::name(op)),
+            _ => false,
+        };
         let call = rows.calls[calls..].iter().find_map(|row| {
             passed(limits.call_ns, row.context, row.ts_ns, row.dur_ns, row.open_ns)
+                .filter(|&(context, ..)| !is_patient(context))
         });
         let throttle = rows.throttles[throttles..].iter().find_map(|row| {
             passed(

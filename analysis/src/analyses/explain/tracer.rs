@@ -2,12 +2,14 @@
 
 use serde::de::DeserializeOwned;
 
+use iorec_schema::activity::FileCall;
+
 use super::lookup::{self, Call, Io, Other, Span, during};
 use super::step::Step;
 use super::surroundings::{LEAD_NS, engine_around};
 use crate::engine::Engine;
 use crate::error::Error;
-use crate::sql::literal;
+use crate::sql::{literal, op_is_among};
 use crate::text::{duration, size};
 
 /// Of one kind under one call, only the longest are listed.
@@ -39,7 +41,8 @@ impl<'a> Tracer<'a> {
 
     pub async fn explain_slowest(&mut self, on_calls: &str, on_ios: &str) -> Result<(), Error> {
         let has_calls = self.engine().recording.has_any(iorec_schema::subject::VFS);
-        let call = if has_calls { self.slowest_call(on_calls).await? } else { None };
+        let on_calls = format!("{on_calls} AND NOT {}", op_is_among(FileCall::PATIENT));
+        let call = if has_calls { self.slowest_call(&on_calls).await? } else { None };
         let io = self.slowest_ios(on_ios, 1).await?.pop();
         match (call, io) {
             (Some(call), io)

@@ -1,5 +1,6 @@
 //! Calls that slept with no I/O or throttle to explain it, as on a lock or a frozen file system.
 
+use iorec_schema::activity::FileCall;
 use iorec_schema::subject;
 
 use crate::diagnosis::advice::{Advice, show_stack, text};
@@ -12,6 +13,7 @@ use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::{Scope, has_disk};
 use crate::diagnosis::thresholds::LEAST_LONG_WAIT_NS;
+use crate::sql::op_is_among;
 use crate::text::duration;
 
 #[derive(Default)]
@@ -42,7 +44,8 @@ impl Cause for FilesystemWait {
             _ => "coalesce(waited_for, 'neither') = 'neither'",
         };
         let long = format!(
-            "{is_unexplained} AND op NOT LIKE '%sync%' AND coalesce(dur_ns, open_ns) >= {LEAST_LONG_WAIT_NS}"
+            "{is_unexplained} AND op NOT LIKE '%sync%' AND NOT {} AND coalesce(dur_ns, open_ns) >= {LEAST_LONG_WAIT_NS}",
+            op_is_among(FileCall::PATIENT)
         );
         vec![
             shared::calls("The calls that waited, and what explains them", &long),
@@ -81,8 +84,11 @@ pub fn long_sleep_ns(call: &Call) -> Option<i64> {
         // Without a disk, a wait for a page is a wait for the file system's server.
         Some(_) => other_ns + explained.io_wait_ns.unwrap_or(0),
     };
-    // These also wait for a flusher, a pipe or a socket, by design.
-    let waits_by_design =
-        || row.op.contains("sync") || matches!(row.via.as_deref(), Some("sendfile" | "splice"));
+    // These also wait for a flusher, a lock, a pipe or a socket, by design.
+    let waits_by_design = || {
+        row.op.contains("sync")
+            || FileCall::is_patient(&row.op)
+            || matches!(row.via.as_deref(), Some("sendfile" | "splice"))
+    };
     (call.is_long(sleep_ns) && !waits_by_design()).then_some(sleep_ns)
 }

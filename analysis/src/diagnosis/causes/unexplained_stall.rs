@@ -1,5 +1,6 @@
 //! A task that stalled for seconds, with no other cause at work. That is never health.
 
+use iorec_schema::activity::FileCall;
 use iorec_schema::subject;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
@@ -19,11 +20,12 @@ use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::{Scope, has_disk};
 use crate::diagnosis::thresholds::{STALL_AT_WORKING_DISK_NS, STUCK_NS, WORKING_BYTES_PER_S};
 use crate::model::link::Periods;
+use crate::sql::op_is_among;
 
 const CALLS: &str = "\
 SELECT ts, op, file, comm, pid, dur_ns, open_ns, io_wait_ns, journal_ns, throttled_ns
 FROM vfs
-WHERE {scope} AND {task} AND coalesce(dur_ns, open_ns) >= {stall} AND {during}
+WHERE {scope} AND {task} AND NOT {patient} AND coalesce(dur_ns, open_ns) >= {stall} AND {during}
 ORDER BY coalesce(dur_ns, open_ns) DESC, ts LIMIT 5";
 
 const IOS: &str = "\
@@ -74,7 +76,7 @@ impl Cause for UnexplainedStall {
     }
 
     fn observe_call(&mut self, call: &Call, harms: &mut Harms) {
-        if call.length_ns < STUCK_NS {
+        if call.length_ns < STUCK_NS || FileCall::is_patient(&call.context.row.op) {
             return;
         }
         let (explained, row) = (call.explained, &call.context.row);
@@ -104,7 +106,9 @@ impl Cause for UnexplainedStall {
 
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
-            EvidenceQuery::new("The calls that stalled", CALLS).with("stall", STUCK_NS),
+            EvidenceQuery::new("The calls that stalled", CALLS)
+                .with("stall", STUCK_NS)
+                .with("patient", op_is_among(FileCall::PATIENT)),
             EvidenceQuery::new("The I/Os that took long", IOS).with("stall", STUCK_NS),
         ]
     }

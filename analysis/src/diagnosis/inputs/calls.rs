@@ -87,7 +87,11 @@ pub fn each_call(
         let context = names.context(call.context as u32);
         let since_ns = call.ts_ns + names.wall_drift_ns;
         let length_ns = call.dur_ns.or(call.open_ns).unwrap_or(0);
-        if context.is_of_recorder() || !period.touches(since_ns, since_ns + length_ns) {
+        // Without its device, there is nothing to judge a call by. Its sleeps are judged still.
+        if context.is_of_recorder()
+            || context.row.disk == 0
+            || !period.touches(since_ns, since_ns + length_ns)
+        {
             continue;
         }
         let long_wait_ns = *long_waits_ns.entry(&context.device).or_insert_with(|| {

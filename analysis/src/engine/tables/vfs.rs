@@ -13,8 +13,8 @@ use crate::model::recording::names::Names;
 
 impl TableRow for ExplainedCall {
     const TABLE: &'static str = "vfs";
-    const MEANING: &'static str =
-        "An operation on a regular file or a block device that took at least --vfs-min.";
+    const MEANING: &'static str = "An operation on a file, a folder or a block device that took at least --vfs-min, found no \
+         space, or acted on a whole device.";
     const SUBJECTS: &'static [&'static str] = &[
         subject::VFS,
         subject::FAULTS,
@@ -47,12 +47,13 @@ impl TableRow for ExplainedCall {
         dur_ns: Integer = row.call.dur_ns,
         /// For a call that had not returned, how long it had lasted when the recording ended.
         open_ns: Integer = row.call.open_ns,
-        /// read, write, copy (from file to file), fsync, fdatasync, sync_file_range, syncfs, open or
-        /// fault.
+        /// read, write, copy (from file to file), fsync, fdatasync, sync_file_range, msync, syncfs,
+        /// sync, open, close, fault, stat, readdir, truncate, fallocate, setattr, mkdir, create,
+        /// rename, unlink, lock, umount, freeze, thaw, suspend, resume, trim, discard or check.
         op: Text = Some(context().row.op.as_str()),
         /// syscall, sendfile, splice, copy_file_range, mmap, libaio or io_uring.
         via: Text = context().row.via.as_deref(),
-        /// Path of the file. For a copy, of the target.
+        /// Path of the file. For a copy, of the target. For a rename, the old one.
         file: Text = context().row.file.as_deref(),
         /// Bytes read, written or copied.
         bytes: Integer = row.call.result.filter(|_| matches!(context().row.op.as_str(), "read" | "write" | "copy")).map(|result| result.max(0)),

@@ -16,7 +16,7 @@ pub fn is_async(context: &NamedContext) -> bool {
 /// Whether the call returns only when data is on stable storage.
 pub fn is_durable(call: &FileCall, context: &NamedContext) -> bool {
     match context.row.op.as_str() {
-        "fsync" | "fdatasync" | "syncfs" => true,
+        "fsync" | "fdatasync" | "msync" | "syncfs" => true,
         "write" | "copy" => call.flags & FileCall::SYNCED != 0,
         _ => false,
     }

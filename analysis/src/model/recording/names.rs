@@ -1,5 +1,6 @@
 //! Joins a segment's contexts with its devices, once, so that each row needs only an index.
 
+use iorec_schema::activity::FileCall;
 use iorec_schema::operation::{self, flag};
 use iorec_schema::rows::{Context, Device, words};
 use iorec_segment::ReadError;
@@ -36,9 +37,9 @@ impl NamedContext {
         self.row.owner_source.as_deref().or(is_charged.then_some("cgroup"))
     }
 
-    /// It asks to wait for everyone's data, so that wait is nobody's fault.
-    pub fn is_syncfs(&self) -> bool {
-        self.row.op == "syncfs"
+    /// For a call: it asks to wait for everyone's data, so that wait is nobody's fault.
+    pub fn waits_for_everyone(&self) -> bool {
+        self.row.op == "syncfs" || (FileCall::is_patient(&self.row.op) && self.row.op != "lock")
     }
 
     pub fn is_of_recorder(&self) -> bool {
