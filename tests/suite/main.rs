@@ -14,6 +14,7 @@ mod stacks;
 mod stalls;
 mod throttling;
 mod uploads;
+mod waits;
 
 use std::process::ExitCode;
 
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
         calls::checks(),
         stalls::checks(),
         throttling::checks(),
+        waits::checks(),
         service::checks(),
         uploads::checks(),
         ring::checks(),
