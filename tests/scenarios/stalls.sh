@@ -37,7 +37,7 @@ stall() {
 is_held() { grep -qsE 'ext4_|jbd2_|sync_' "/proc/$1/stack"; }
 await_stalled() { wait "${stalled[@]}" && stalled=(); }
 
-start_recorder stalls "${filter[@]}" --vfs-min 200ms --rotate 300ms
+start_recorder stalls "${filter[@]}" --vfs-min 200ms --rotate 500ms
 python3 -I -S stalls.py "$folder" "$scratch/link" "/dev/$spare" >calls.csv
 if in_guest; then
   named checker mdadm --action=check /dev/md0

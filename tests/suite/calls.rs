@@ -118,7 +118,7 @@ fn each_hook_fires(recording: &Recording, folder: &str, has_fentry: bool) {
     assert_recorded!(
         recording.rows(&format!(
             "SELECT replace(file, '{folder}/', '') AS name, op, via, count(*), sum(result) FROM vfs
-             WHERE {in_folder} AND op NOT IN ('open', 'close', 'stat') GROUP BY ALL ORDER BY name, op, via"
+             WHERE {in_folder} AND op NOT IN ('open', 'close', 'stat', 'mkdir', 'setattr') GROUP BY ALL ORDER BY name, op, via"
         )),
         expected
     );

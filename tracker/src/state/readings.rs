@@ -108,3 +108,45 @@ impl Readings {
         std::mem::take(&mut self.ended).into_iter().chain(self.current.values().map(open)).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Synthetic. One with a process is a call's, and one without is a sample.
+    fn suspended(ts_ns: i64, value: &str, pid: Option<i64>) -> DeviceState {
+        let [device, name, value] = ["dm-0", "suspended", value].map(str::to_owned);
+        DeviceState { ts_ns, device, name, value, pid, ..DeviceState::default() }
+    }
+
+    fn sealed(readings: &mut Readings, end_ns: i64) -> Vec<(i64, String, Option<i64>)> {
+        readings.take_states(end_ns).into_iter().map(|it| (it.ts_ns, it.value, it.dur_ns)).collect()
+    }
+
+    #[test]
+    fn a_sample_from_during_a_call_does_not_undo_it() {
+        let mut readings = Readings::default();
+        readings.set_state_by_call(suspended(10, "1", Some(7)), None);
+        assert_eq!(sealed(&mut readings, 20), [(10, "1".into(), None)]);
+        readings.set_state(suspended(25, "0", None));
+        readings.set_state_by_call(suspended(10, "1", Some(7)), Some(30));
+        readings.set_state(suspended(29, "0", None));
+        readings.set_state(suspended(35, "0", None));
+        assert_eq!(sealed(&mut readings, 40), [(10, "1".into(), Some(25)), (35, "0".into(), None)]);
+    }
+
+    #[test]
+    fn samples_count_again_once_a_call_has_failed_or_vanished() {
+        let mut readings = Readings::default();
+        readings.set_state_by_call(suspended(10, "1", Some(7)), None);
+        readings.withdraw_state(&suspended(12, "1", Some(8)), 13);
+        readings.withdraw_state(&suspended(10, "1", Some(7)), 15);
+        assert_eq!(sealed(&mut readings, 20), [(10, "1".into(), Some(5))]);
+
+        readings.set_state_by_call(suspended(21, "1", Some(7)), None);
+        sealed(&mut readings, 30);
+        sealed(&mut readings, 40);
+        readings.set_state(suspended(45, "0", None));
+        assert_eq!(sealed(&mut readings, 50), [(21, "1".into(), Some(24)), (45, "0".into(), None)]);
+    }
+}
