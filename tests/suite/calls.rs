@@ -58,12 +58,10 @@ fn every_call_is_seen_and_explained(scenario: &Scenario) {
     let counted =
         "SELECT op, device, sum(count) FROM vfs_histogram GROUP BY ALL ORDER BY op, device";
     let kept = "SELECT op, device, count(dur_ns) FROM vfs
-                WHERE op IN (SELECT op FROM vfs_histogram) GROUP BY ALL ORDER BY op, device";
-    // An open that fails, or is of a folder, is not counted.
-    let but_opens = |sql| recording.rows(sql).into_iter().filter(|row| !row.starts_with("open,"));
-    assert_recorded!(Vec::from_iter(but_opens(counted)), Vec::from_iter(but_opens(kept)));
-    for op in ["stat", "close"] {
-        let files = format!("vfs WHERE comm = 'syncer' AND op = '{op}' AND device = '{device}'");
+                WHERE op IN (SELECT op AS counted FROM vfs_histogram) GROUP BY ALL ORDER BY op, device";
+    assert_recorded!(recording.rows(counted), recording.rows(kept));
+    for (thread, op) in [("syncer", "stat"), ("frozen", "close")] {
+        let files = format!("vfs WHERE comm = '{thread}' AND op = '{op}' AND device = '{device}'");
         assert!(recording.count(&files) > 0, "{op}");
     }
 }
