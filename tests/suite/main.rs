@@ -11,6 +11,7 @@ mod report;
 mod ring;
 mod service;
 mod stacks;
+mod stalls;
 mod throttling;
 mod uploads;
 mod waits;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
     let checks = [
         import::checks(),
         calls::checks(),
+        stalls::checks(),
         throttling::checks(),
         waits::checks(),
         service::checks(),
