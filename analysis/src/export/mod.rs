@@ -11,3 +11,4 @@ mod table_file;
 pub mod tables;
 
 pub use self::table_file::Format;
+mod users;

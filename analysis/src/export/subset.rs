@@ -1,6 +1,6 @@
 //! Copies segments with only some devices' rows and, for a bundle, with other names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use iorec_schema::activity::{self, Activity, CallCount, Commit, FileCall, Pass, Throttle};
@@ -12,6 +12,8 @@ use iorec_schema::waits::{CpuWait, Stack, Wait, WaitTotal};
 use iorec_segment::{SegmentCopy, read_standalone, write_standalone};
 
 use super::event_filter::EventFilter;
+use super::users::Users;
+use crate::engine::tables::TableDoc;
 use crate::error::Error;
 use crate::model::filter::{Filter, Level};
 use crate::model::recording::listing::Listed;
@@ -27,6 +29,8 @@ pub struct Subset {
     /// Empty for all, as are the disks.
     hosts: Vec<String>,
     pub disks: BTreeSet<DiskName>,
+    /// By host: the disks with their partitions, and who used them. Empty if the disks are.
+    chosen: BTreeMap<String, (BTreeSet<String>, Users)>,
     pub pseudonyms: Option<Pseudonyms>,
 }
 
@@ -35,8 +39,22 @@ impl Subset {
     pub fn new(places: &Places, recording: &Recording) -> Result<Self, Error> {
         let filter = Filter::new(&places.clone().into(), recording, Level::Above)?;
         let stacks = Stacks::of(recording);
-        let disks = filter.stacks().iter().flat_map(|disk| stacks.beneath(disk)).collect();
-        Ok(Self { hosts: places.hosts.clone(), disks, pseudonyms: None })
+        let disks: BTreeSet<_> =
+            filter.stacks().iter().flat_map(|disk| stacks.beneath(disk)).collect();
+        let mut chosen = BTreeMap::new();
+        for host in BTreeSet::from_iter(disks.iter().map(|disk| &disk.host)) {
+            let own = disks.iter().filter(|disk| disk.host == *host);
+            let mut names = BTreeSet::from_iter(own.map(|disk| disk.device.clone()));
+            let is_part =
+                |it: &&Device| it.parent.as_ref().is_some_and(|disk| names.contains(disk));
+            let parts = Vec::from_iter(stacks.on(host).iter().filter(is_part));
+            names.extend(parts.into_iter().map(|part| part.device.clone()));
+            let segments = recording.units.iter().map(|unit| &*unit.segment);
+            let segments = Vec::from_iter(segments.filter(|segment| segment.host() == host));
+            let users = Users::find(&segments, |device| names.contains(device))?;
+            chosen.insert(host.clone(), (names, users));
+        }
+        Ok(Self { hosts: places.hosts.clone(), disks, chosen, pseudonyms: None })
     }
 
     pub fn has_host(&self, host: &str) -> bool {
@@ -49,12 +67,12 @@ impl Subset {
             || self.disks.contains(&DiskName { host: host.into(), device: device.into() })
     }
 
-    /// For one host's rows of a table that has a `device`.
-    pub fn condition(&self, host: &str, column: &str) -> String {
-        let names =
-            self.disks.iter().filter(|disk| disk.host == host).map(|disk| literal(&disk.device));
-        let names: Vec<_> = names.collect();
-        if names.is_empty() { "true".into() } else { format!("{column} IN ({})", names.join(", ")) }
+    /// For one host's rows of a table.
+    pub fn condition(&self, host: &str, table: &TableDoc) -> String {
+        let Some((names, users)) = self.chosen.get(host) else { return "true".into() };
+        let names = Vec::from_iter(names.iter().map(|name| literal(name))).join(", ");
+        let by_device = table.has_column("device").then(|| format!("device IN ({names})"));
+        users.condition(table.name).or(by_device).unwrap_or_else(|| "true".into())
     }
 
     fn renamed<R: Row>(&mut self, rows: Vec<R>) -> Vec<R> {
@@ -83,9 +101,14 @@ impl Subset {
             copy.write_events(&events)?;
         }
         COPY_ACTIVITY.iter().try_for_each(|copy_table| copy_table(segment, &kept, &mut copy))?;
+        let users = self.chosen.get(&names.host).map(|(_, users)| users);
+        let (source, mut named) = ((segment, &names, users), kept);
+        copy_waits::<Wait>(source, |row| row.waker, &mut named, &mut copy)?;
+        copy_waits::<CpuWait>(source, |row| row.rival, &mut named, &mut copy)?;
+        copy_waits::<WaitTotal>(source, |_| None, &mut named, &mut copy)?;
 
         // Rows refer to contexts by position.
-        let contexts = names.contexts.iter().zip(&kept).map(|(context, &is_kept)| match is_kept {
+        let contexts = names.contexts.iter().zip(&named).map(|(context, &is_kept)| match is_kept {
             true => context.row.clone(),
             false => Context {
                 context: context.row.context,
@@ -98,14 +121,26 @@ impl Subset {
         copy.write_rows(&self.renamed(devices))?;
         copy.write_rows(&self.renamed(segment.losses.clone()))?;
         copy.write_rows(&files.rows::<Stack>()?)?;
-        copy.write_rows(&self.renamed(files.rows::<Pressure>()?))?;
-        copy.write_rows(&self.renamed(files.rows::<DeviceState>()?))?;
-        copy.write_rows(&self.renamed(files.rows::<LogLine>()?))?;
+        self.copy_readings(segment, &mut copy)?;
         let mut marker = files.marker.clone();
         if !self.disks.is_empty() {
             marker.device_filter = self.device_filter(segment);
         }
         Ok(copy.finish(self.renamed(vec![marker]).remove(0))?)
+    }
+
+    fn copy_readings(&mut self, segment: &Segment, copy: &mut SegmentCopy) -> Result<(), Error> {
+        let mut pressure = segment.files.rows::<Pressure>()?;
+        let mut states = segment.files.rows::<DeviceState>()?;
+        let mut log = segment.files.rows::<LogLine>()?;
+        if let Some((names, users)) = self.chosen.get(segment.host()) {
+            pressure.retain(|row| users.has_pressure(row));
+            states.retain(|row| names.contains(&row.device));
+            log.retain(|row| row.device.as_ref().is_some_and(|device| names.contains(device)));
+        }
+        copy.write_rows(&self.renamed(pressure))?;
+        copy.write_rows(&self.renamed(states))?;
+        Ok(copy.write_rows(&self.renamed(log))?)
     }
 
     fn has_device(&self, segment: &Segment, name: &str) -> bool {
@@ -181,21 +216,37 @@ pub fn read<R: Row>(listed: &Listed, recording: &Recording) -> Result<Vec<R>, Er
     }
 }
 
+/// Those of the `users`, or all. Marks the contexts that they refer to in `named`: whoever held a
+/// task up is named, although their own waits are not kept.
+fn copy_waits<R: Activity>(
+    (segment, names, users): (&Segment, &Names, Option<&Users>),
+    other: fn(&R) -> Option<i64>,
+    named: &mut [bool],
+    copy: &mut SegmentCopy,
+) -> Result<(), Error> {
+    let mut rows = segment.files.activity::<R>(named.len())?;
+    let context = |row: &R| &names.context(row.context() as u32).row;
+    rows.retain(|row| users.is_none_or(|users| users.has_waiter(context(row))));
+    for context in rows.iter().flat_map(|row| other(row).into_iter().chain([row.context()])) {
+        if let Some(is_named) = named.get_mut(context as usize) {
+            *is_named = true;
+        }
+    }
+    Ok(copy.write_activity(&rows)?)
+}
+
 // A table that is not copied would read as empty, as if nothing had happened.
 const _: () = assert!(iorec_schema::catalog::TABLES.len() == 12, "copy the new table in this file");
 
 type CopyTable = fn(&Segment, &[bool], &mut SegmentCopy) -> Result<(), Error>;
 
-/// Its length makes a new table fail to compile until it is copied too.
-const COPY_ACTIVITY: [CopyTable; activity::TABLES.len()] = [
+/// Its length makes a new table fail to compile until it is copied too. Three are about waits.
+const COPY_ACTIVITY: [CopyTable; activity::TABLES.len() - 3] = [
     copy_activity::<FileCall>,
     copy_activity::<CallCount>,
     copy_activity::<Throttle>,
     copy_activity::<Pass>,
     copy_activity::<Commit>,
-    copy_activity::<Wait>,
-    copy_activity::<CpuWait>,
-    copy_activity::<WaitTotal>,
 ];
 
 fn copy_activity<R: Activity>(

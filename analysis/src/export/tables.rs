@@ -179,11 +179,7 @@ impl Exporter<'_> {
     }
 
     fn query(&self, table: &TableDoc, piece: &Piece) -> String {
-        let condition = match table.name {
-            "devices" => self.subset.condition(&piece.host, "coalesce(parent, device)"),
-            _ if table.has_column("device") => self.subset.condition(&piece.host, "device"),
-            _ => "true".to_owned(),
-        };
+        let condition = self.subset.condition(&piece.host, table);
         // Ids are unique only within a run.
         let run = if table.has_column("run") {
             String::new()

@@ -21,9 +21,15 @@ pub enum Treatment {
     Mixed(&'static [NameKind]),
     /// A rule such as `latency=1s`, of which only the first word is sure to be iorec's.
     Rule,
+    /// A line of the kernel's log, which stays whole only if every kind of name does.
+    LogText,
+    /// What is mounted: a device, a server's folder or any other name.
+    MountSource,
+    /// A number or a word of the kernel's, or else a mount's type, part of which FUSE lets its user choose.
+    StateValue,
 }
 
-use Treatment::{Devices, Mixed, Name, Rule, Safe};
+use Treatment::{Devices, LogText, Mixed, MountSource, Name, Rule, Safe, StateValue};
 
 const EVENT: &str = "ts_ns action cpu id context sector bytes peer source value";
 
@@ -129,16 +135,13 @@ const TABLES: &[Table] = &[
     table::<DeviceState>(&[
         (Devices, "device"),
         (Name(File), "mount_point"),
-        (Mixed(&[Host, File, Volume]), "source"),
+        (MountSource, "source"),
+        (StateValue, "value"),
         (Name(Process), "comm"),
         (Name(Cgroup), "cgroup"),
-        (Safe, "ts_ns dur_ns open_ns name value pid"),
+        (Safe, "ts_ns dur_ns open_ns name pid"),
     ]),
-    table::<LogLine>(&[
-        (Devices, "device"),
-        (Mixed(NameKind::ALL), "message"),
-        (Safe, "ts_ns level"),
-    ]),
+    table::<LogLine>(&[(Devices, "device"), (LogText, "message"), (Safe, "ts_ns level")]),
 ];
 
 pub fn treatment(table: &str, column: &str) -> Option<Treatment> {

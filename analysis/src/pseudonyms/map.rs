@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
+use iorec_schema::readings::state;
 use iorec_schema::table::Row;
 use ring::hmac;
 use ring::rand::{SecureRandom, SystemRandom};
@@ -13,6 +14,7 @@ use serde_json::{Map, Value, json};
 
 use super::columns::{Treatment, treatment};
 use super::name_kind::NameKind;
+use super::{log_line, mounts};
 use crate::error::{Error, ShareError};
 use crate::model::recording::workload::Workload;
 use crate::scratch::folder_of;
@@ -141,6 +143,19 @@ impl Pseudonyms {
         }
     }
 
+    fn keeps(&self, kinds: &[NameKind]) -> bool {
+        kinds.iter().all(|kind| self.kept.contains(kind))
+    }
+
+    fn mount_source(&mut self, source: &str) -> String {
+        if self.keeps(&[NameKind::Host, NameKind::File, NameKind::Volume, NameKind::Serial]) {
+            return source.to_owned();
+        }
+        mounts::source(source, &mut |kind, name| self.name(kind, name)).unwrap_or_else(|| {
+            self.noted(format!("source-{}", self.digest("source", source, DIGITS)), source)
+        })
+    }
+
     pub fn apply<R: Row>(&mut self, row: &R) -> R {
         let (original, mut safe) = (json!(row), Map::new());
         for column in R::COLUMNS {
@@ -162,11 +177,16 @@ impl Pseudonyms {
                     .collect::<Vec<_>>()
                     .join(" ")
                     .into(),
-                (Some(Treatment::Mixed(kinds)), _)
-                    if kinds.iter().all(|kind| self.kept.contains(kind)) =>
-                {
-                    value.clone()
+                (Some(Treatment::Mixed(kinds)), _) if self.keeps(kinds) => value.clone(),
+                (Some(Treatment::LogText), _) if self.keeps(NameKind::ALL) => value.clone(),
+                (Some(Treatment::LogText), Some(line)) => {
+                    log_line::scrub(line, &mut |kind, name| self.name(kind, name)).into()
                 }
+                (Some(Treatment::MountSource), Some(source)) => self.mount_source(source).into(),
+                (Some(Treatment::StateValue), Some(kind)) if original["name"] == state::MOUNT => {
+                    mounts::kind(kind, &mut |kind, name| self.name(kind, name)).into()
+                }
+                (Some(Treatment::StateValue), _) => value.clone(),
                 (Some(Treatment::Rule), Some(rule)) => {
                     rule.split(|letter: char| !letter.is_ascii_lowercase()).next().into()
                 }
