@@ -14,6 +14,8 @@ spec:
         app.kubernetes.io/name: iorec
     spec:
       automountServiceAccountToken: false
+      # To list the tasks that are still asleep, and to find their cgroups under cgroup v1.
+      hostPID: true
       priorityClassName: system-node-critical
       terminationGracePeriodSeconds: 20
       nodeSelector:
@@ -34,6 +36,7 @@ spec:
             - name: IOREC_TOKEN
               valueFrom:
                 secretKeyRef: {name: iorec, key: token, optional: true}
+          # Only a privileged container may open /dev/kmsg, so this one does not record the kernel's log.
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -55,7 +58,11 @@ spec:
             timeoutSeconds: 30
           volumeMounts:
             - {name: ring, mountPath: /run/iorec}
+            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
       volumes:
         # The node's own tmpfs, so that the ring outlives the pod.
         - name: ring
           hostPath: {path: /run/iorec, type: DirectoryOrCreate}
+        # A container otherwise sees only its own cgroup.
+        - name: cgroups
+          hostPath: {path: /sys/fs/cgroup, type: Directory}

@@ -16,3 +16,10 @@ fn the_unit_waits_for_the_host_s_name_and_can_see_it_change() {
     }
     assert!(values("ProtectHostname").is_empty());
 }
+
+#[test]
+fn the_unit_may_open_the_kernel_s_log() {
+    assert!(values("CapabilityBoundingSet").contains(&"CAP_SYSLOG"));
+    assert_eq!(values("DeviceAllow"), ["/dev/kmsg", "r"]);
+    assert!(values("ProtectKernelLogs").is_empty());
+}
