@@ -6,6 +6,7 @@ mod calls;
 mod import;
 mod lifecycle;
 mod owners;
+mod readings;
 mod recorder;
 mod report;
 mod ring;
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
         owners::checks(),
         accuracy::checks(),
         lifecycle::checks(),
+        readings::checks(),
         recorder::checks(),
         report::checks(),
         stacks::checks(),

@@ -27,7 +27,7 @@ fn hostile_names_stay_text_and_stay_home(scenario: &Scenario) {
 }
 
 /// Every file's name and bytes, and each Parquet file's rows.
-fn decoded(path: &Path, any: &Recording) -> String {
+pub fn decoded(path: &Path, any: &Recording) -> String {
     let mut all = path.display().to_string();
     if path.is_dir() {
         all.extend(path.read_dir().unwrap().map(|entry| decoded(&entry.unwrap().path(), any)));

@@ -8,6 +8,8 @@ mod log;
 mod pool;
 mod pressure;
 mod states;
+#[cfg(test)]
+mod synthetic;
 
 use std::os::fd::BorrowedFd;
 use std::path::Path;

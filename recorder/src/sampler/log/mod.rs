@@ -1,6 +1,8 @@
 //! Reads the kernel's log from /dev/kmsg, without ever waiting.
 
 mod record;
+#[cfg(test)]
+mod tests;
 mod topic;
 
 use std::fs::{File, OpenOptions};

@@ -6,6 +6,8 @@ mod hierarchies;
 mod host;
 mod rounds;
 mod search;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::cmp::Reverse;

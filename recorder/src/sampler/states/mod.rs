@@ -3,6 +3,8 @@
 mod attributes;
 mod fullness;
 mod mount_table;
+#[cfg(test)]
+mod tests;
 mod thin_pools;
 
 use std::collections::BTreeMap;
