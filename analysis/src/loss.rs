@@ -79,7 +79,7 @@ fn effects_of_kind(kind: &str) -> &'static [Effect] {
         "file_name" => &[UnnamedFiles],
         "cgroup_name" => &[UnnamedCgroups],
         "stack" => &[MissingStacks],
-        "log_line" => &[MissingLogLines],
+        Loss::OF_LOG_LINES => &[MissingLogLines],
         "dirtier" | "writeback_dirty_folio" => &[UnownedWrites],
         "open_io" | "completion" | "bio_link" => &[PartialIos],
         "open_call" => &[MissingCalls, MissingWaits, MissingCommits],

@@ -304,6 +304,8 @@ pub fn parse_device_number(text: &str) -> Option<u32> {
 }
 
 impl Loss {
+    /// The kind for lines of the kernel's log, whose loss leaves all I/O on record.
+    pub const OF_LOG_LINES: &str = "log_line";
     /// The `kind` of the loss of a capture's file.
     pub const OF_WHOLE_CPU: &str = "cpu";
 }

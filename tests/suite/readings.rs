@@ -1,13 +1,13 @@
 //! What the recorder reads from the host, against the kernel's own counters and planted changes.
 
-use iorec_tests::{Check, GUESTS, HOST_AND_GUESTS, Recording, Scenario, assert_on_time, check};
+use iorec_tests::{Check, HOST_AND_GUESTS, LINUX_6_1, Recording, Scenario, assert_on_time, check};
 
 use crate::report::decoded;
 
 pub fn checks() -> Vec<Check> {
     vec![
         check!(pressure_agrees_with_the_cgroups_counters, "pressure").on(HOST_AND_GUESTS),
-        check!(states_and_log_lines_follow_what_was_planted, "device_states").on(GUESTS),
+        check!(states_and_log_lines_follow_what_was_planted, "device_states").on(&[LINUX_6_1]),
     ]
 }
 

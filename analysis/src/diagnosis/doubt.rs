@@ -75,6 +75,7 @@ fn losses<'a>(case: &'a Case) -> impl Iterator<Item = &'a Loss> {
         let drift_ns = segment.files.marker.wall_drift_ns;
         let is_then = loss.start_ts_ns + drift_ns <= case.worst.until_ns
             && loss.end_ts_ns + drift_ns >= case.worst.since_ns;
-        (is_then && segment.host() == case.scope.host()).then_some(loss)
+        (is_then && segment.host() == case.scope.host() && loss.kind != Loss::OF_LOG_LINES)
+            .then_some(loss)
     })
 }

@@ -34,6 +34,10 @@ static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 
 /// `rename` gives the pseudonym of a server or a task, so that it matches the other tables'.
 pub fn scrub(line: &str, rename: &mut dyn FnMut(NameKind, &str) -> String) -> String {
+    // The rest of this one is a single word, and full of names.
+    if line.starts_with("oom-kill:") {
+        return format!("oom-kill: {UNKNOWN}");
+    }
     let Some((before, name, after, kind)) = quoted(line) else { return safe_words(line) };
     safe_words(before) + &rename(kind, name) + &safe_words(after)
 }

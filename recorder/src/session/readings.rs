@@ -1,6 +1,6 @@
 //! Tells the sampler what is in use, and takes what it reads into the open segment.
 
-use iorec_schema::rows::loss_source;
+use iorec_schema::rows::{Loss, loss_source};
 use iorec_tracker::Readings;
 
 use super::output::Output;
@@ -36,7 +36,7 @@ impl Output {
 
     pub fn collect_readings(&mut self) {
         if let Some(Dropped { during, lines }) = self.with_sampler(Sampler::collect).flatten() {
-            self.writer.count_loss(loss_source::MAP_FAILURE, "log_line", during, lines);
+            self.writer.count_loss(loss_source::MAP_FAILURE, Loss::OF_LOG_LINES, during, lines);
         }
     }
 

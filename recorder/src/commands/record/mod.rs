@@ -34,7 +34,7 @@ pub fn run(flags: &RecordFlags) -> Result<ExitCode, Error> {
     }
     say!("recording {} into {}", session.description(), flags.out.display());
     if let missing @ [_, ..] = &session.missing_subjects()[..] {
-        say!("iorec: this kernel cannot give {}; `iorec check` says why", missing.join(", "));
+        say!("iorec: this host cannot give {}; `iorec check` says why", missing.join(", "));
     }
     let deadline = flags.duration.and_then(|duration| Instant::now().checked_add(duration));
     let mut workload = Workload::start(&flags.command)?;

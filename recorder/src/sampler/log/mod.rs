@@ -22,9 +22,10 @@ use crate::host::selection::Selection;
 /// Records that one turn of the record loop reads, of any topic.
 const MAX_READS: usize = 512;
 /// Lines that are kept in a second.
-const MAX_LINES: usize = 100;
+const MAX_LINES: usize = 200;
 /// Of those, the reports of single failed I/Os, which come in floods and must not crowd out the cause.
-const MAX_ERROR_LINES: usize = 50;
+/// The kernel's own rate limits let a failing SCSI disk write about 60.
+const MAX_ERROR_LINES: usize = 150;
 const SECOND_NS: i64 = 1_000_000_000;
 /// A read into less than the longest record fails.
 const RECORD_BYTES: usize = 8192;

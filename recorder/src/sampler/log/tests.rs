@@ -90,7 +90,7 @@ fn a_line_has_no_address_and_a_bounded_length() {
 #[test]
 fn a_flood_of_errors_is_counted_and_leaves_room_for_its_cause() {
     let mut fixture = Fixture::new();
-    let lost = (0..80).map(|_| fixture.pass(3, "I/O error, dev sda, sector 8", &[]).1);
+    let lost = (0..180).map(|_| fixture.pass(3, "I/O error, dev sda, sector 8", &[]).1);
     assert_eq!(lost.sum::<i64>(), 30);
     fixture.sequence += 5;
     let (line, overwritten) = fixture.pass(3, "ata1: hard resetting link", &[]);
