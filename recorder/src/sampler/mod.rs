@@ -4,6 +4,7 @@
 //! waits for until the run ends, and then only briefly.
 
 mod inventory;
+mod known;
 mod log;
 mod pool;
 mod pressure;
@@ -19,26 +20,18 @@ use iorec_schema::subject;
 use iorec_tracker::Readings;
 
 use self::inventory::Inventory;
+pub use self::known::Known;
 pub use self::log::Dropped;
 use self::log::KernelLog;
 use self::pressure::PressureSampler;
 pub use self::pressure::{Active, Reach};
 use self::states::States;
 use crate::host::clock::Clock;
-use crate::host::mounts::Mounts;
-use crate::host::selection::Selection;
 use crate::host::sysfs::Sysfs;
 
 const PERIOD_NS: i64 = 1_000_000_000;
 /// How long the end of a run waits for each of the last two rounds.
 const LAST_WAIT: Duration = Duration::from_millis(300);
-
-/// What the rest of the recorder knows of the host.
-#[derive(Clone, Copy)]
-pub struct Known<'a> {
-    pub selection: &'a Selection,
-    pub mounts: &'a Mounts,
-}
 
 pub struct Sampler {
     clock: Clock,

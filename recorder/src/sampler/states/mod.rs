@@ -15,8 +15,8 @@ use iorec_tracker::Readings;
 use rustc_hash::FxHashMap;
 
 use self::mount_table::FileSystem;
-use super::Known;
 use super::inventory::Inventory;
+use super::known::Known;
 use super::pool::Pool;
 use crate::host::clock::Clock;
 use crate::host::sysfs::Sysfs;

@@ -7,8 +7,8 @@ use super::{States, mount_table, thin_pools};
 use crate::host::clock::Clock;
 use crate::host::mounts::Mounts;
 use crate::host::selection::Selection;
-use crate::sampler::Known;
 use crate::sampler::inventory::Inventory;
+use crate::sampler::known::Known;
 use crate::sampler::synthetic::Host;
 
 #[test]
