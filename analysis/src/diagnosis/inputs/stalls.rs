@@ -85,6 +85,7 @@ pub fn stalls<'a>(segment: &'a SegmentData<'a>) -> impl Iterator<Item = Stall<'a
     let counted = all.filter(|(_, sleep)| {
         !sleep.task.is_kernel_thread
             && !matches!(sleep.kind(), Kind::Sync | Kind::Other)
+            && sleep.call.as_ref().is_none_or(|call| !call.waits_for_everyone)
             && segment.period.touches(sleep.since_ns, sleep.until_ns)
     });
     counted.map(move |(position, sleep)| Stall { segment, sleep, position })

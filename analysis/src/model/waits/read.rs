@@ -130,6 +130,7 @@ fn named(call: &FileCall, task: Arc<Task>, names: &Names) -> Call {
         bytes: call.result.filter(|_| moves_bytes).unwrap_or(0).max(0),
         device: has_device.then(|| context.device.clone()),
         volume: has_device.then(|| context.volume().to_owned()),
+        waits_for_everyone: context.waits_for_everyone(),
         has_disk: major_minor(row.disk as u32).0 != 0,
     }
 }

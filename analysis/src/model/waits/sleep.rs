@@ -80,4 +80,5 @@ pub struct Call {
     /// The partition, or else the same.
     pub volume: Option<String>,
     pub has_disk: bool,
+    pub waits_for_everyone: bool,
 }

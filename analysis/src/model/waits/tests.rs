@@ -91,6 +91,7 @@ fn call(tid: i64, ts_ns: i64) -> Arc<Call> {
         device,
         volume,
         has_disk: true,
+        waits_for_everyone: false,
     })
 }
 
