@@ -1,9 +1,11 @@
 //! Which values of the `error` column mean that an I/O failed.
 
 const EAGAIN: i64 = 11;
+pub const ENOSPC: i64 = 28;
 const ENODATA: i64 = 61;
 const EILSEQ: i64 = 84;
 const EOPNOTSUPP: i64 = 95;
+pub const EDQUOT: i64 = 122;
 
 /// Errors that are answers. EAGAIN answers a caller who asked not to wait, and EOPNOTSUPP one
 /// who tries an operation to see whether it is supported.

@@ -46,9 +46,9 @@ await_written() { await has_written "$1" $(($2 << 11)); }
 sectors_written_by() { awk '{print $7}' "/sys/block/$1/stat"; }
 has_written() { (($(sectors_written_by "$1") >= $2)); }
 
-# new_narrow_disk MICROSECONDS DEPTH: it serves only that many requests at once. Sets $device.
+# new_narrow_disk MICROSECONDS DEPTH [SETTING=VALUE...]: it serves only that many requests at once. Sets $device.
 new_narrow_disk() {
-  new_disk "$1" "hw_queue_depth=$2"
+  new_disk "$1" "hw_queue_depth=$2" "${@:3}"
   echo mq-deadline >"/sys/block/$device/queue/scheduler"
   echo 128 >"/sys/block/$device/queue/nr_requests"
 }
@@ -76,3 +76,36 @@ mount_ext4() {
 
 # new_file PATH MEBIBYTES: on disk, and not in the page cache.
 new_file() { dd if=/dev/zero of="$1" bs=1M count="$2" oflag=direct conv=fsync status=none; }
+
+# mount_xfs DEVICE [OPTIONS]: on /srv.
+mount_xfs() {
+  load -a xfs crc32c_generic
+  mkfs.xfs -q -f -K "/dev/$1"
+  mount -o "${2:-defaults}" "/dev/$1" /srv
+  on_exit umount /srv
+}
+
+# new_linear_volume NAME DISK: sets $device.
+new_linear_volume() {
+  load dm-mod
+  new_mapped_device "$1" "0 $(<"/sys/block/$2/size") linear /dev/$2 0"
+}
+
+# new_scsi_disk SETTING=VALUE...: sda, from scsi_debug.
+new_scsi_disk() {
+  load scsi_debug delay=0 "$@"
+  load sd_mod
+  await test -b /dev/sda
+}
+# set_scsi_latency MILLISECONDS: the driver refuses while a command is under way.
+set_scsi_latency() { await eval "echo ${1}000000 2>/dev/null >/sys/bus/pseudo/drivers/scsi_debug/ndelay"; }
+
+# new_thin_volume MEBIBYTES [FEATURE]: dm-1, of 320 MiB, from the pool dm-0, which has only that many.
+new_thin_volume() {
+  load -a crc32c_generic dm-thin-pool
+  new_disk 500
+  new_disk 500
+  new_mapped_device pool "0 $(($1 << 11)) thin-pool /dev/nullb0 /dev/nullb1 128 0 $# skip_block_zeroing ${2:-}"
+  dmsetup message pool 0 create_thin 0
+  new_mapped_device thin "0 $((320 << 11)) thin /dev/dm-0 0"
+}

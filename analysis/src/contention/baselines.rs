@@ -7,6 +7,7 @@ use iorec_schema::rows::Device;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
+use super::ceiling::{self, Ceiling};
 use super::load::{History, Load};
 use super::progress::{Progress, ProgressLog};
 use super::slowdown::{self, Slowdown};
@@ -53,12 +54,22 @@ pub struct Baseline {
     pub usual: UsualTimes,
     pub progress: Progress,
     slowdowns: FxHashMap<i64, Slowdown>,
+    ceilings: FxHashMap<i64, Ceiling>,
 }
 
 impl Baseline {
     /// How many times longer the requests that ended in the window took than their load explains.
     pub fn slowdown(&self, window: i64) -> Slowdown {
         self.slowdowns.get(&window).copied().unwrap_or_default()
+    }
+
+    /// The ceiling that its rate sat on in the window.
+    pub fn ceiling(&self, window: i64) -> Option<Ceiling> {
+        self.ceilings.get(&window).copied()
+    }
+
+    pub fn has_a_ceiling(&self) -> bool {
+        !self.ceilings.is_empty()
     }
 }
 
@@ -75,7 +86,7 @@ impl Baselines {
                 let disks = Traffic::read(unit, false)?.disks.into_iter();
                 let loads = disks.map(|disk| {
                     let log = ProgressLog::of(&disk.requests);
-                    (Load::by_window(&disk.requests, window_ns), log, disk.name, disk.device)
+                    (Load::by_window(&disk, window_ns), log, disk.name, disk.device)
                 });
                 Ok(loads.collect::<Vec<_>>())
             },
@@ -108,8 +119,11 @@ impl Baselines {
             });
             let usual = UsualTimes::of(history, window_ns);
             let peers: Vec<_> = peers.map(|(_, peer)| peer).collect();
-            let slowdowns = slowdown::by_window(history, &peers, &usual, window_ns);
-            (name.clone(), Baseline { usual, slowdowns, ..Baseline::default() })
+            let mut slowdowns = slowdown::by_window(history, &peers, &usual, window_ns);
+            let ceilings = ceiling::by_window(history, &usual, window_ns);
+            // At a ceiling, it is the load that makes requests wait.
+            slowdowns.retain(|window, _| !ceilings.contains_key(window));
+            (name.clone(), Baseline { usual, slowdowns, ceilings, ..Baseline::default() })
         };
         Self { window_ns, disks: histories.iter().map(learn).collect(), ..Self::default() }
     }

@@ -62,6 +62,8 @@ pub struct Disk {
     /// Both are in order of their start.
     pub requests: Vec<Request>,
     pub ios: Vec<Io>,
+    /// For each I/O that had a request long before its dispatch, those two times.
+    pub ready: Vec<(i64, i64)>,
 }
 
 /// The items at those positions, by their times.

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use iorec_schema::rows::Device;
 
-use super::disk::Request;
+use super::disk::Disk;
 use super::interval_union::IntervalUnion;
+use super::pacing::{self, Pacing};
 use super::request_kind::{Op, RequestKind};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,16 +46,17 @@ pub struct OfKind {
 #[derive(Clone, Debug, Default)]
 pub struct Load {
     pub kinds: Vec<OfKind>,
+    /// Without those of discards, which are not transferred.
     pub bytes: f64,
     /// Time for which the driver held at least one.
     pub busy_ns: f64,
+    pub pacing: Pacing,
 }
 
 impl Load {
-    /// By window. The requests are in order of their start.
-    pub fn by_window(requests: &[Request], window_ns: i64) -> BTreeMap<i64, Self> {
+    pub fn by_window(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Self> {
         let (mut windows, mut busy) = (BTreeMap::<i64, Self>::new(), IntervalUnion::default());
-        for request in requests {
+        for request in &disk.requests {
             let length_ns = request.end_ns - request.start_ns;
             let busy_ns = busy.add(request.start_ns, request.end_ns);
             if request.is_measured {
@@ -63,10 +65,13 @@ impl Load {
                 let is_unloaded = busy_ns == length_ns && request.depth <= 1;
                 let unloaded = if is_unloaded { all } else { Tally::default() };
                 load.add_kind(OfKind { kind: request.kind, all, unloaded });
-                load.bytes += f64::from(request.bytes);
+                if request.kind.op != Op::Other {
+                    load.bytes += f64::from(request.bytes);
+                }
                 load.busy_ns += busy_ns as f64;
             }
         }
+        pacing::measure(disk, window_ns, &mut windows);
         windows
     }
 
@@ -84,6 +89,7 @@ impl Load {
         other.kinds.iter().for_each(|&added| self.add_kind(added));
         self.bytes += other.bytes;
         self.busy_ns += other.busy_ns;
+        self.pacing.add(other.pacing);
     }
 
     pub fn of(&self, is_wanted: impl Fn(Op) -> bool) -> Tally {

@@ -4,9 +4,12 @@
 //! wait, one segment at a time.
 
 mod baselines;
+mod ceiling;
 mod disk;
 mod interval_union;
+mod lasting;
 mod load;
+mod pacing;
 mod party;
 mod progress;
 mod request_kind;
@@ -22,10 +25,11 @@ mod usual_times;
 mod window;
 mod window_builder;
 
-pub use self::baselines::{Baselines, LazyBaselines};
+pub use self::baselines::{Baseline, Baselines, LazyBaselines};
+pub use self::ceiling::Ceiling;
 pub use self::disk::{Disk, Io};
 pub use self::interval_union::IntervalUnion;
-pub use self::party::{Party, Role};
+pub use self::party::{Party, Role, array_thread};
 pub use self::request_kind::{Op, RequestKind, is_misaligned_sql};
 pub use self::shares::{Shares, Usage};
 pub use self::traffic::Traffic;

@@ -23,6 +23,10 @@ pub enum Role {
     SyncOrMetadata,
     /// A flusher's writes.
     Writeback,
+    /// Discards, whose sender asked to wait for them.
+    Discard,
+    /// What an md array's own threads send to its members, for nobody that is known.
+    Array,
     /// Whatever else nobody waits for.
     Background,
 }
@@ -32,6 +36,8 @@ impl Role {
         let row = &context.row;
         let is_of_task = !row.by_kernel || owner.pid.is_some() || owner.has_own_cgroup();
         match (row.op.as_str(), row.content.as_deref()) {
+            (operation::DISCARD | operation::SECURE_ERASE, _) => Self::Discard,
+            _ if !is_of_task && row.comm.as_deref().and_then(array_thread).is_some() => Self::Array,
             (_, Some("direct")) => Self::Data,
             (operation::READ, _) if !is_of_task => Self::Background,
             (operation::READ, Some("metadata")) => Self::SyncOrMetadata,
@@ -47,6 +53,12 @@ impl Role {
     pub fn is_awaited(self) -> bool {
         matches!(self, Self::Data | Self::SyncOrMetadata)
     }
+}
+
+/// The array and the job in the name of an md thread, such as md0_resync or md0_raid5. Under dm-raid
+/// the array is mdX.
+pub fn array_thread(comm: &str) -> Option<(&str, &str)> {
+    comm.rsplit_once('_').filter(|(array, _)| array.starts_with("md"))
 }
 
 pub fn is_synchronous(context: &NamedContext) -> bool {

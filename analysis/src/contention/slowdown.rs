@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::lasting::{self, Compared};
 use super::load::{History, Load, Tally};
 use super::request_kind::{Op, seeks};
 use super::thresholds::{
-    ALONE_DEPTH, CHANCE_REQUESTS, CLEARLY_SLOW_FACTOR, COMPARABLE_ONE_IN, ENOUGH_REQUESTS,
-    GOOD_TIME_ONE_IN, GROWN_QUEUE_FACTOR, LEAST_DELAY_NS, LEAST_SLOWDOWN_FACTOR, LOAD_MARGIN,
-    LOAD_MARGIN_NEAR_LIMIT, SATURATED_SHARE, SEEK_NS, SUSTAINED_NS,
+    ALONE_DEPTH, BUSIER_FACTOR, CHANCE_REQUESTS, CLEARLY_SLOW_FACTOR, COMPARABLE_ONE_IN,
+    ENOUGH_REQUESTS, GOOD_TIME_ONE_IN, GROWN_QUEUE_FACTOR, LEAST_DELAY_NS, LEAST_SLOWDOWN_FACTOR,
+    LOAD_MARGIN, LOAD_MARGIN_NEAR_LIMIT, SATURATED_SHARE, SEEK_NS, SUSTAINED_NS,
 };
 use super::usual_times::UsualTimes;
 
@@ -24,11 +25,13 @@ pub struct Slowdown {
     pub sync: f64,
     /// Of a queue, which a slow disk holds up only while it is busy.
     pub queue: f64,
+    /// The window is one of many in a row in which data was slow.
+    pub is_lasting: bool,
 }
 
 impl Default for Slowdown {
     fn default() -> Self {
-        Self { data: 1.0, sync: 1.0, queue: 1.0 }
+        Self { data: 1.0, sync: 1.0, queue: 1.0, is_lasting: false }
     }
 }
 
@@ -55,29 +58,51 @@ pub fn by_window(
     let all = peers.iter().copied().chain([history]);
     let references: Vec<_> =
         all.flat_map(|history| references(history, usual, window_ns)).collect();
-    let (seeks, window_ns) = (seeks(&history.device), window_ns as f64);
-    let judge = |load: &Load| {
+    let seeks = seeks(&history.device);
+    // Seeks are as long as the workload makes them.
+    let beyond_seeks = |load: &Load, mean_ns: f64, factor: f64| {
+        if seeks { factor.min(mean_ns / load.depth() / SEEK_NS) } else { factor }
+    };
+    let under_same_load = |(&window, load): (&i64, &Load)| {
+        let Tally { count: requests, total_ns } = load.of(Op::is_data);
+        let same = references.iter().filter(|other| lasting::is_same_work(load, &other.load));
+        let times = same.filter_map(|other| compare(load, other, Op::is_data, window_ns as f64));
+        // A burstier load makes requests take longer too, but keeps the disk no busier.
+        let own = |(slower, busier)| if busier >= BUSIER_FACTOR { slower } else { busier };
+        let mean_ns = total_ns / requests;
+        let factor = beyond_seeks(load, mean_ns, times.map(own).reduce(f64::max)?);
+        let is_felt = mean_ns - mean_ns / factor >= LEAST_DELAY_NS;
+        Some(Compared { window, requests, factor, is_felt })
+    };
+    let same = Vec::from_iter(history.windows.iter().filter_map(under_same_load));
+    let lasting = lasting::among(&same, window_ns).into_iter();
+    let lasting = FxHashMap::from_iter(lasting.map(|one| (one.window, one.factor)));
+    let window_ns = window_ns as f64;
+    let judge = |load: &Load, lasting: Option<f64>| {
         let compared = |is_wanted: fn(Op) -> bool| {
             let mean_ns = load.of(is_wanted).mean_ns().filter(|&ns| ns > LEAST_DELAY_NS)?;
             let others = references.iter();
             let factor = others
                 .filter_map(|reference| against(load, reference, is_wanted, window_ns))
                 .fold(when_alone(load, usual, is_wanted), f64::max);
-            // Seeks are as long as the workload makes them.
-            let factor = if seeks { factor.min(mean_ns / load.depth() / SEEK_NS) } else { factor };
+            let factor = beyond_seeks(load, mean_ns, factor);
             (factor >= LEAST_SLOWDOWN_FACTOR && mean_ns - mean_ns / factor >= LEAST_DELAY_NS)
                 .then_some(factor)
         };
-        let data = compared(Op::is_data).unwrap_or(1.0).max(always_slow(load, usual));
+        let data = compared(Op::is_data).or(lasting).unwrap_or(1.0).max(always_slow(load, usual));
         // A window's requests began and ended at its edges only by chance.
         let busy = (LOAD_MARGIN * load.busy_ns / window_ns).min(1.0);
         Slowdown {
             data,
+            is_lasting: lasting.is_some(),
             queue: 1.0 / (1.0 - busy * (1.0 - 1.0 / data)),
             sync: compared(Op::is_for_sync).unwrap_or(1.0).max(slow_syncs(load, usual, seeks)),
         }
     };
-    let judged = history.windows.iter().map(|(&window, load)| (window, judge(load)));
+    let judged = history
+        .windows
+        .iter()
+        .map(|(&window, load)| (window, judge(load, lasting.get(&window).copied())));
     judged.filter(|(_, slowdown)| *slowdown != Slowdown::default()).collect()
 }
 
@@ -116,13 +141,14 @@ fn references(history: &History, usual: &UsualTimes, window_ns: i64) -> Vec<Refe
     levels.into_values().map(good).collect()
 }
 
-/// `None` if the load was higher than the reference's, or mostly of other kinds.
-fn against(
+/// How many times longer requests took, and how many times longer each kept the disk busy. `None` if
+/// the load was higher than the reference's, or mostly of other kinds.
+fn compare(
     load: &Load,
     Reference { load: reference, windows, steady }: &Reference,
     is_wanted: fn(Op) -> bool,
     window_ns: f64,
-) -> Option<f64> {
+) -> Option<(f64, f64)> {
     let (total, reference_total) = (load.total(), reference.total());
     let has_grown = load.depth() >= GROWN_QUEUE_FACTOR * reference.depth();
     // A queue that drains early in the window was still served at full speed.
@@ -144,9 +170,19 @@ fn against(
         return None;
     }
     let slower = found.total_ns / expected_ns.max(1.0);
-    let unexplained = slower / (load.depth() / reference.depth()).max(1.0);
+    Some((slower, slower / (load.depth() / reference.depth()).max(1.0)))
+}
+
+fn against(
+    load: &Load,
+    reference: &Reference,
+    is_wanted: fn(Op) -> bool,
+    window_ns: f64,
+) -> Option<f64> {
+    let (slower, unexplained) = compare(load, reference, is_wanted, window_ns)?;
     // If requests came at their own pace, they piled up because the disk was slow, not the reverse.
-    let had_time_to_spare = reference.busy_ns < SATURATED_SHARE * windows * window_ns;
+    let had_time_to_spare =
+        reference.load.busy_ns < SATURATED_SHARE * reference.windows * window_ns;
     Some(if had_time_to_spare && unexplained >= LEAST_SLOWDOWN_FACTOR {
         slower
     } else {

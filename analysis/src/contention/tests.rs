@@ -30,6 +30,7 @@ pub fn serial_disk(
         parties: Parties::default(),
         requests: Vec::new(),
         ios: Vec::new(),
+        ready: Vec::new(),
     };
     for pid in 0..parties {
         let cgroup = Some(format!("/{pid}"));
@@ -68,7 +69,7 @@ pub fn serial_disk(
 }
 
 pub fn baselines_of(disk: &Disk) -> Baselines {
-    let windows = Load::by_window(&disk.requests, WINDOW_NS);
+    let windows = Load::by_window(disk, WINDOW_NS);
     let history = History { device: disk.device.clone(), windows };
     Baselines::of(&BTreeMap::from([(disk.name.clone(), history)]), WINDOW_NS)
 }

@@ -63,3 +63,50 @@ pub const SATURATED_SHARE: f64 = 0.7;
 pub const ALONE_DEPTH: f64 = 1.1;
 /// Flushes are slow in their own right when they slowed this many times more than data did.
 pub const FLUSH_SLOWER_THAN_DATA_FACTOR: f64 = 2.0;
+
+// When a smaller slowdown counts, because it lasts.
+
+/// A disk that takes twice as long shows as this, as part of each request's time is the host's.
+pub const LASTING_FACTOR: f64 = 1.5;
+/// It must last this long. A commit, a cache flush or a busy CPU passes sooner.
+pub const LASTING_NS: i64 = 6_000_000_000;
+/// And rest on this many requests, whose mean is then good to about a tenth.
+pub const LASTING_REQUESTS: f64 = 100.0;
+/// This share of its windows must be slow, or it is ragged.
+pub const LASTING_SHARE: f64 = 0.75;
+/// This many windows in a row may look well by chance without ending it.
+pub const LASTING_GAP_WINDOWS: i64 = 3;
+/// The disk's own spread is known from this many other windows. Fewer have no quartiles to speak of.
+pub const ENOUGH_OTHER_WINDOWS: usize = 6;
+/// The share of writes may differ by this much in the same work, as a window samples it roughly.
+pub const SAME_WRITE_SHARE: f64 = 0.25;
+/// A disk is busy for this much longer with each request only if it is slower. Less is noise.
+pub const BUSIER_FACTOR: f64 = 1.15;
+
+// When a rate sits on a ceiling.
+
+/// Requests take this many times longer than at the disk's best. Two equals make each other twice as
+/// slow on any disk.
+pub const AT_CEILING_FACTOR: f64 = 3.0;
+/// A rate or a latency was kept up if this many windows in a row had it. Fewer could be a burst.
+pub const KEPT_UP_WINDOWS: usize = 3;
+/// A rate is taken over this many windows, as limits are kept by the second and not more finely.
+pub const RATE_WINDOWS: usize = 4;
+/// It must be flat for this many, so that two rates with no window in common agree.
+pub const FLAT_WINDOWS: usize = 9;
+/// A flat rate keeps within this share of its median. A disk that is merely busy wanders further.
+pub const FLAT_SPREAD: f64 = 0.03;
+/// Or within this many requests, as one may end on either side of each edge.
+pub const CHANCE_IN_A_FLAT_RATE: f64 = 2.0;
+/// For this share of the time. A pause of the host spoils the rest.
+pub const FLAT_SHARE: f64 = 0.65;
+/// Burst credits allow at least this many times the rate that follows them.
+pub const BURST_FACTOR: f64 = 2.0;
+/// A driver refuses requests if it is empty for this share of the time while some are ready.
+pub const WITHHELD_SHARE: f64 = 0.3;
+/// A gap between completions is even within this share of the mean gap. By chance, 30% are.
+pub const EVEN_GAP_SPREAD: f64 = 0.4;
+/// A disk paces its completions if this share of the gaps are even.
+pub const PACED_SHARE: f64 = 0.7;
+/// And it holds about four requests or more. Fewer may take turns evenly by chance.
+pub const PACED_DEPTH: f64 = 3.5;

@@ -10,6 +10,7 @@ use super::disk::{Disk, Io, Request, in_order};
 use super::party::{Parties, Party, Role, is_synchronous};
 use super::request_kind::{Op, RequestKind};
 use super::sync_waiters::SyncWaiters;
+use super::thresholds::LEAST_DELAY_NS;
 use crate::model::owner::Owner;
 use crate::model::pair::pair_segment;
 use crate::model::pair::rows::{IoRow, Outcome, RequestRow, Sink};
@@ -123,6 +124,7 @@ impl<'a> TrafficBuilder<'a> {
                 parties: Parties::default(),
                 requests: Vec::new(),
                 ios: Vec::new(),
+                ready: Vec::new(),
             });
             self.disks.len() - 1
         });
@@ -178,6 +180,10 @@ impl<'a> TrafficBuilder<'a> {
             && self.disks[disk].device.nr_requests.is_none();
         let dispatch_ns = if is_on_volume { queue_ns } else { steps.dispatch_ns.unwrap_or(end_ns) };
         let dispatch_ns = dispatch_ns.clamp(queue_ns, end_ns);
+        let ready_ns = steps.get_request_ns.filter(|_| steps.flush_ns.is_none());
+        if let Some(ready_ns) = ready_ns.filter(|ns| (dispatch_ns - ns) as f64 >= LEAST_DELAY_NS) {
+            self.disks[disk].ready.push((ready_ns + drift_ns, dispatch_ns + drift_ns));
+        }
         let mut data_ns = if steps.request_id.is_some() { end_ns - dispatch_ns } else { 0 };
         let mut kind = None;
         if is_on_volume {

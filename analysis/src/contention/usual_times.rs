@@ -85,6 +85,7 @@ impl UsualTimes {
         let usual = self.by_kind.get(&kind);
         let alone_ns = usual.and_then(|usual| usual.unloaded_ns).or(self.cheapest_ns);
         let alone_ns = alone_ns.or(usual.map(|usual| usual.time_ns)).unwrap_or(0.0);
+        let bytes = if kind.op == Op::Other { 0 } else { bytes };
         (alone_ns.max(f64::from(bytes) * self.ns_per_byte) as i64).max(1)
     }
 }

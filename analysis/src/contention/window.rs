@@ -37,6 +37,8 @@ pub struct IoWaits {
     pub idle_wait_ns: f64,
     /// To the disk's being slower than its load explains.
     pub to_slow_disk: Lost,
+    /// The disk was so for long.
+    pub is_slow_for_long: bool,
     /// To its flushes and durable writes alone being so.
     pub to_slow_flushes: Lost,
     /// By [`Stage`].

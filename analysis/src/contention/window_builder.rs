@@ -86,6 +86,7 @@ impl WindowBuilder<'_> {
         lost.blocked_ns += slow_ns * io.blocked_ns as f64 / io.latency_ns().max(1) as f64;
 
         waits.until_ns = waits.until_ns.max(io.end_ns);
+        waits.is_slow_for_long |= slowdown.is_lasting;
         waits.ios += 1;
         waits.has_other_threads |= io.thread != waits.first_thread;
         waits.latency_ns += io.latency_ns();

@@ -62,6 +62,11 @@ pub trait Cause: Any + Send + Sync {
         false
     }
 
+    /// Whether it also acts on the devices beneath its scope, as an array does on its members.
+    fn acts_beneath(&self) -> bool {
+        false
+    }
+
     /// Whether its finding could be wrong if the disk had load that was not recorded.
     fn rests_on_load(&self) -> bool {
         self.profile().class == Class::DiskDelay

@@ -74,7 +74,8 @@ fn roots_first(candidates: Vec<(Candidate, Vec<Harm>)>) -> Vec<(Candidate, Vec<H
     let (mut ordered, without_device): (Vec<_>, Vec<_>) =
         candidates.into_iter().partition(|(one, _)| one.suspect.scope.device().is_some());
     ordered.sort_by_cached_key(|(one, _)| {
-        (one.is_unexplained(), one.stack.len(), one.position, one.suspect.scope.device().cloned())
+        let height = if one.cause.acts_beneath() { 1 } else { one.stack.len() };
+        (one.is_unexplained(), height, one.position, one.suspect.scope.device().cloned())
     });
     for (root, harms) in without_device.into_iter().rev() {
         let first_explained = ordered.iter().position(|(other, _)| root.explains(other));
@@ -96,7 +97,12 @@ impl Candidate<'_> {
             return is_a_delay && !self.is_unexplained() && scope.host() == others_scope.host();
         }
         let (is_in_reach, is_above) = match (scope.device(), others_scope.device()) {
-            (Some(disk), Some(others_disk)) => (other.stack.contains(disk), disk != others_disk),
+            (Some(disk), Some(others_disk)) if other.stack.contains(disk) => {
+                (true, disk != others_disk)
+            }
+            (Some(_), Some(beneath)) => {
+                (self.cause.acts_beneath() && self.stack.contains(beneath), false)
+            }
             _ => (scope.host() == others_scope.host(), false),
         };
         is_in_reach
@@ -154,7 +160,9 @@ impl<'a> Root<'a> {
 
         let is_explained = |harm: &mut Harm| covers(&self.covered, harm) && reaches(&harm.victim);
         let absorbed: Vec<_> = harms.extract_if(.., is_explained).collect();
-        if total(&absorbed).blocked_ns >= LEAST_LOST_NS && profile.name != incident.profile.name {
+        let is_fault = profile.class == Class::Fault && !absorbed.is_empty();
+        let is_felt = is_fault || total(&absorbed).blocked_ns >= LEAST_LOST_NS;
+        if is_felt && profile.name != incident.profile.name {
             incident.symptoms.insert(symptom.position, profile.name);
         }
         if !absorbed.is_empty() {

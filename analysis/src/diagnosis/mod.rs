@@ -19,6 +19,7 @@ mod followed;
 mod harm;
 mod incident;
 mod inputs;
+mod interference;
 mod merge;
 mod need;
 mod note;

@@ -4,8 +4,8 @@
 //! are defined in `contention/thresholds.rs`.
 
 pub use crate::contention::thresholds::{
-    HEAVIER_FACTOR, LEAST_DELAY_NS, LEAST_LOST_NS, NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR,
-    STUCK_NS,
+    AT_CEILING_FACTOR, HEAVIER_FACTOR, KEPT_UP_WINDOWS, LEAST_DELAY_NS, LEAST_LOST_NS,
+    NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR, STUCK_NS,
 };
 
 // Faults.
@@ -15,11 +15,21 @@ pub use crate::contention::thresholds::{
 pub const MISALIGNED_ONE_IN: usize = 10;
 /// And an episode must have this many, or a nearly idle disk would reach that share by chance.
 pub const LEAST_MISALIGNED_IOS: f64 = 32.0;
+/// A file system or pool is full from this percentage. What is left is reserved, or too scattered.
+pub const FULL_PCT: i64 = 95;
+/// A state is sampled once a second, so it may have begun this long before it was first seen.
+pub const SAMPLE_LAG_NS: i64 = 1_500_000_000;
+/// An I/O that outlived a timeout, a reset or a lost path was stuck if it took this long. Timeouts
+/// are set in whole seconds, and a failover that works takes far less than one.
+pub const STUCK_WITH_REASON_NS: i64 = 900_000_000;
 
 // Delays at a disk. A factor is how many times slower the cause must make the victim's I/O.
 
 /// For a slow disk. It rests on a comparison with other times, and has no culprit to bear it out.
 pub const SLOW_DISK_FACTOR: f64 = 4.0;
+/// For one that was steadily slow for long. The disk's time was judged already, and a little of the
+/// victim's is not the disk's.
+pub const LASTING_DISK_FACTOR: f64 = 1.3;
 /// For an aggressor whom the victim waited for inside the device. That time rests on what is usual
 /// and varies by itself, while time in the queue ([`NEIGHBOUR_FACTOR`]) is measured outright.
 pub const IN_DRIVER_FACTOR: f64 = 3.0;
@@ -37,6 +47,9 @@ pub const REQUEST_WAIT_SHARE: f64 = 0.5;
 pub const IN_QUEUE_SHARE: f64 = 0.5;
 /// Beside the largest aggressor's, a share this many times smaller is a bystander's.
 pub const BYSTANDER_FACTOR: f64 = 4.0;
+/// At a ceiling, a neighbour is to blame only with this share of the aggressors' part. Otherwise the
+/// demand is everyone's.
+pub const ONE_NEIGHBOUR_SHARE: f64 = 0.5;
 /// Threads with up to this many I/Os out on average send them one at a time, so they wait for
 /// other threads and not for themselves.
 pub const SHALLOW_DEPTH: f64 = 1.5;
@@ -45,6 +58,25 @@ pub const SHALLOW_DEPTH: f64 = 1.5;
 pub const LEAST_UNCONTENDED_IOS: i64 = 4;
 /// And if others and a slow disk caused less than one part in this many, which is noise.
 pub const UNCONTENDED_ONE_IN: f64 = 10.0;
+
+// Discards and rebuilds.
+
+/// They are to blame if this share of the time was lost behind their requests. Or if this share of
+/// their windows were slow, and the disk had at most this share as many slow windows without them.
+pub const COINCIDENT_SHARE: f64 = 0.5;
+/// A drive that turns slow with a burst of discards is taken to work on them for up to this long.
+pub const DISCARDS_LINGER_NS: i64 = 30_000_000_000;
+/// If they were for this much. Less is what any file system sends now and then.
+pub const LINGERING_DISCARD_BYTES: i64 = 32 << 20;
+/// Discards follow a deletion at the next commit, which XFS and btrfs make every 30 s.
+pub const DISCARDS_FOLLOW_NS: i64 = 35_000_000_000;
+/// A deleter is named only if it had this share of the time in such calls, so no other comes close.
+pub const MAIN_DELETER_SHARE: f64 = 0.67;
+/// An array's threads move this much in a window even at md's least speed, and more than its bitmap
+/// and superblocks need.
+pub const LEAST_SYNC_BYTES: i64 = 256 << 10;
+/// A small write to RAID 6 reads and writes three blocks.
+pub const PARITY_WRITE_FACTOR: i64 = 6;
 
 // Throttles.
 

@@ -9,6 +9,7 @@ use super::dirty_throttle::DirtyThrottle;
 use crate::diagnosis::advice::{Advice, lift_limits, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::evidence::figures::throttled;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::Harms;
@@ -54,6 +55,10 @@ impl Cause for CgroupLimit {
 
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         shared::holds(throttle_kind::IO_MAX)
+    }
+
+    fn confidence(&self, case: &Case) -> Confidence {
+        Confidence::high_if(!case.suffered.is_estimate)
     }
 
     fn summary(&self, case: &Case) -> String {

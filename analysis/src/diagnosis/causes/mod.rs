@@ -2,13 +2,18 @@
 
 mod cache_miss;
 mod cgroup_limit;
+mod device_limit;
 mod dirty_throttle;
+mod discard_burst;
 mod filesystem_wait;
+mod full_file_system;
+mod full_pool;
 mod io_errors;
 mod misaligned;
 mod noisy_neighbour;
 mod qos_throttle;
 mod queue_wait;
+mod rebuild;
 mod slow_device;
 mod slow_flush;
 mod slow_journal;
@@ -21,14 +26,19 @@ use super::cause::{Listed, listed};
 
 /// Roots come before what they can produce. The earlier cause also has the first claim on a wait.
 pub const ALL: &[Listed] = &[
+    listed::<full_pool::FullPool>(),
+    listed::<full_file_system::FullFileSystem>(),
     listed::<io_errors::IoErrors>(),
     listed::<stuck_io::StuckIo>(),
     listed::<misaligned::Misaligned>(),
+    listed::<rebuild::Rebuild>(),
+    listed::<discard_burst::DiscardBurst>(),
     listed::<slow_device::SlowDevice>(),
     listed::<slow_flush::SlowFlush>(),
     listed::<cgroup_limit::CgroupLimit>(),
     listed::<noisy_neighbour::NoisyNeighbour>(),
     listed::<writeback_burst::WritebackBurst>(),
+    listed::<device_limit::DeviceLimit>(),
     listed::<too_few_requests::TooFewRequests>(),
     listed::<qos_throttle::QosThrottle>(),
     listed::<queue_wait::QueueWait>(),

@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
+use super::device_limit::DeviceLimit;
 use super::dirty_throttle::DirtyThrottle;
 use super::queue_wait::QueueWait;
 use crate::diagnosis::advice::{Advice, Limit, limit_culprit, text};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::episode::Episode;
-use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns};
+use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns, has_other_time};
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::DiskWaits;
@@ -44,6 +46,7 @@ impl Cause for NoisyNeighbour {
 
     fn explains(&self, symptom: &Symptom) -> bool {
         symptom.follows_from_slow_io()
+            || symptom.is::<DeviceLimit>()
             || symptom.is::<QueueWait>()
             || (symptom.is::<DirtyThrottle>() && symptom.culprit != symptom.roots_culprit)
     }
@@ -58,6 +61,11 @@ impl Cause for NoisyNeighbour {
 
     fn blocked_ns(&self, case: &Case) -> Option<f64> {
         blocked_by_culprit_ns(case)
+    }
+
+    /// The shares are borne out if the victim was also seen without the neighbour.
+    fn confidence(&self, case: &Case) -> Confidence {
+        Confidence::high_if(has_other_time(case))
     }
 
     fn summary(&self, case: &Case) -> String {

@@ -3,6 +3,7 @@
 use crate::diagnosis::advice::{Advice, queue_state, set_queue_attribute, text};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::episode::Episode;
 use crate::diagnosis::evidence::figures::waited;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
@@ -49,6 +50,11 @@ impl Cause for QueueWait {
 
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         shared::queue()
+    }
+
+    /// The wait is measured, but not why the queue was slow.
+    fn confidence(&self, _: &Case) -> Confidence {
+        Confidence::Medium
     }
 
     fn summary(&self, case: &Case) -> String {

@@ -7,15 +7,16 @@ use super::too_few_requests::TooFewRequests;
 use crate::diagnosis::advice::{Advice, check_device};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::episode::Episode;
-use crate::diagnosis::evidence::figures::its_latency;
+use crate::diagnosis::evidence::figures::{has_other_time, its_latency};
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::inputs::DiskWaits;
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::symptom::Symptom;
-use crate::diagnosis::thresholds::SLOW_DISK_FACTOR;
+use crate::diagnosis::thresholds::{LASTING_DISK_FACTOR, SLOW_DISK_FACTOR};
 
 #[derive(Default)]
 pub struct SlowDevice;
@@ -33,9 +34,13 @@ impl Cause for SlowDevice {
 
     fn claim_disk_waits(&mut self, at_disk: &DiskWaits, harms: &mut Harms) -> bool {
         let (lost, to_flushes) = (at_disk.waits.to_slow_disk, at_disk.waits.to_slow_flushes);
-        let is_slow = at_disk.slows(lost.total_ns + to_flushes.total_ns, SLOW_DISK_FACTOR)
-            && lost.total_ns >= to_flushes.total_ns;
-        if is_slow {
+        let slows = |factor| {
+            at_disk.slows(lost.total_ns + to_flushes.total_ns, factor)
+                && lost.total_ns >= to_flushes.total_ns
+        };
+        // A smaller slowdown leaves room for another cause, so it claims nothing.
+        let is_slow = slows(SLOW_DISK_FACTOR);
+        if is_slow || (at_disk.waits.is_slow_for_long && slows(LASTING_DISK_FACTOR)) {
             let harm = Harm { blocked_ns: lost.blocked_ns, ..at_disk.harm(lost.total_ns) };
             harms.add(at_disk.scope(), None, harm);
         }
@@ -56,6 +61,11 @@ impl Cause for SlowDevice {
 
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![shared::disks_periods("The device's load and latency"), shared::device("The device")]
+    }
+
+    /// A disk that was never seen at its best may be as quick as it gets.
+    fn confidence(&self, case: &Case) -> Confidence {
+        Confidence::high_if(has_other_time(case))
     }
 
     fn summary(&self, case: &Case) -> String {

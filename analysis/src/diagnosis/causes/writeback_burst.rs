@@ -1,11 +1,13 @@
 //! I/O that waited behind a flusher's writes.
 
+use super::device_limit::DeviceLimit;
 use super::queue_wait::QueueWait;
 use crate::diagnosis::advice::{Advice, Limit, command, limit_culprit, text, whole_pages};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::episode::Episode;
-use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns};
+use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns, has_other_time};
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::DiskWaits;
@@ -45,7 +47,7 @@ impl Cause for WritebackBurst {
     }
 
     fn explains(&self, symptom: &Symptom) -> bool {
-        symptom.follows_from_slow_io() || symptom.is::<QueueWait>()
+        symptom.follows_from_slow_io() || symptom.is::<DeviceLimit>() || symptom.is::<QueueWait>()
     }
 
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
@@ -59,6 +61,11 @@ impl Cause for WritebackBurst {
 
     fn blocked_ns(&self, case: &Case) -> Option<f64> {
         blocked_by_culprit_ns(case)
+    }
+
+    /// The shares are borne out if the victim was also seen outside the bursts.
+    fn confidence(&self, case: &Case) -> Confidence {
+        Confidence::high_if(has_other_time(case))
     }
 
     fn summary(&self, case: &Case) -> String {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::shared::{PERIODS, SHARES, THROTTLES};
 use crate::diagnosis::case::{Case, Phrases};
+use crate::model::owner::Owner;
 use crate::text::duration;
 
 /// A column of nanoseconds, in words.
@@ -103,4 +104,15 @@ pub fn throttled(case: &Case) -> Option<(u64, Option<String>)> {
     let victims = case.rows(THROTTLES).iter().filter(|row| row["is_victim"] == true);
     let row = victims.min_by_key(|row| row["device"] != case.scope.name())?;
     Some((row["waits"].as_u64()?, time(row, "mean_ns")))
+}
+
+/// Who set a value, from its row of `device_state`.
+pub fn setter(row: &Value) -> Option<Owner> {
+    let [cgroup, comm] = ["cgroup", "comm"].map(|column| row[column].as_str().map(str::to_owned));
+    Some(Owner { cgroup, comm, pid: row["pid"].as_i64() }).filter(Owner::is_known)
+}
+
+/// Whether [`PERIODS`] has another time to compare the incident with.
+pub fn has_other_time(case: &Case) -> bool {
+    Latency::of(case).is_some_and(|latency| latency.other.is_some())
 }

@@ -4,6 +4,7 @@ use crate::diagnosis::case::Case;
 use crate::diagnosis::profile::Class;
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::stretches::{EVIDENCE_NS, Stretch};
+use crate::diagnosis::thresholds::SAMPLE_LAG_NS;
 use crate::model::filter::cgroup_condition;
 use crate::model::owner::sql::{Field, label};
 use crate::model::owner::{Owner, Relation};
@@ -38,6 +39,12 @@ pub fn placeholders(case: &Case, stacks: &Stacks, window_ns: i64) -> Vec<(&'stat
         Some(disk) => format!("{host} AND device IN ({})", devices_on(disk, stacks)),
         None => scope.clone(),
     };
+    let beneath = case.scope.device().map(|disk| stacks.beneath(disk)).unwrap_or_default();
+    let beneath = Vec::from_iter(beneath.iter().map(|disk| literal(&disk.device)));
+    let beneath = match beneath.is_empty() {
+        true => scope.clone(),
+        false => format!("{host} AND device IN ({})", beneath.join(", ")),
+    };
     let [comm, pid] = [Field::Comm, Field::Pid].map(label);
     let (victim, of_io) = (&case.victim, ["cgroup", &comm, &pid]);
     let culprit = case.incident.suspect.culprit.as_ref().unwrap_or(victim);
@@ -52,7 +59,16 @@ pub fn placeholders(case: &Case, stacks: &Stacks, window_ns: i64) -> Vec<(&'stat
         ("quiet_ns", quiet_ns.to_string()),
         ("around", between(since_ns - EVIDENCE_NS, until_ns + EVIDENCE_NS)),
         ("whole", between(case.all.since_ns, case.all.until_ns)),
-        // Conditions on the place. The stack is the scope with whatever rests on it.
+        // A condition on `device_state`: the value held during the worst episode, or just after.
+        (
+            "state_then",
+            format!(
+                "ts_ns <= {} AND ts_ns + coalesce(dur_ns, open_ns, 0) >= {since_ns}",
+                until_ns + SAMPLE_LAG_NS
+            ),
+        ),
+        // Conditions on the place: the scope with whatever it rests on, and with what rests on it.
+        ("beneath", beneath),
         ("host", host),
         ("scope", scope),
         ("stack", stack),

@@ -31,6 +31,9 @@ pub struct Attribution {
     pub siblings_ns: f64,
     /// At either stage, behind anything but its own I/O.
     pub others_ns: f64,
+    /// The parts of that behind discards, and behind an array's own threads.
+    pub discards_ns: f64,
+    pub array_ns: f64,
 }
 
 struct Member {
@@ -85,6 +88,8 @@ impl Attributor {
             if ns < 1.0 {
                 continue;
             }
+            found.discards_ns += if party.role == Role::Discard { ns } else { 0.0 };
+            found.array_ns += if party.role == Role::Array { ns } else { 0.0 };
             let relation = party.identity.relation_to(&victim.identity);
             let is_same_program = matches!(relation, Relation::Itself | Relation::Process);
             let level = LEVELS.iter().position(|&level| level == relation);
@@ -125,7 +130,8 @@ impl Attributor {
             } else if !is_writeback {
                 found.equals_ns += queue_ns;
             }
-            found.others_ns += if relation == Relation::Itself && !is_burst { 0.0 } else { ns };
+            let is_own = relation == Relation::Itself && !is_burst && party.role != Role::Discard;
+            found.others_ns += if is_own { 0.0 } else { ns };
         }
         found.aggressors.iter().for_each(|aggressor| self.slots[aggressor.slot] = None);
         found

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::attribution::{Aggressor, Attribution, Attributor};
-use crate::contention::{Baselines, Disk, IoWaits, each_window};
+use crate::contention::{Baseline, Baselines, Ceiling, Disk, IoWaits, Party, each_window};
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::thresholds::{
     BYSTANDER_FACTOR, IN_DRIVER_FACTOR, IN_QUEUE_SHARE, LEAST_DELAY_NS, LEAST_SHARED_FACTOR,
-    LEAST_UNCONTENDED_IOS, NEIGHBOUR_FACTOR, SHARED_QUEUE_FACTOR, UNCONTENDED_ONE_IN,
+    LEAST_UNCONTENDED_IOS, NEIGHBOUR_FACTOR, ONE_NEIGHBOUR_SHARE, SHARED_QUEUE_FACTOR,
+    UNCONTENDED_ONE_IN,
 };
-use crate::model::owner::Owner;
+use crate::model::owner::{Owner, Relation};
 use crate::model::recording::DiskName;
 use crate::time::Period;
 
@@ -20,6 +21,11 @@ use crate::time::Period;
 /// times slower, as it is most of the work.
 pub struct DiskWaits<'a> {
     pub disk: &'a Disk,
+    pub baseline: &'a Baseline,
+    /// The same for all parties, and in every segment.
+    pub window_start_ns: i64,
+    /// The one that the disk's rate sat on.
+    pub ceiling: Option<Ceiling>,
     pub waits: &'a IoWaits,
     /// The aggressors that are to blame. There are none unless they made it clearly slower.
     pub aggressors: Vec<Aggressor>,
@@ -27,6 +33,9 @@ pub struct DiskWaits<'a> {
     pub equals_ns: f64,
     /// In the queue, behind its process's other threads or other processes of its name.
     pub siblings_ns: f64,
+    /// At either stage, behind discards and behind an array's own threads.
+    pub discards_ns: f64,
+    pub array_ns: f64,
     /// The most requests that the driver held meanwhile.
     pub most_in_driver: u32,
 }
@@ -34,6 +43,10 @@ pub struct DiskWaits<'a> {
 impl DiskWaits<'_> {
     pub fn scope(&self) -> Scope {
         Scope::Disk(self.disk.name.clone())
+    }
+
+    pub fn victim(&self) -> &Party {
+        &self.disk.parties.all[self.waits.victim]
     }
 
     /// Whether that much of their time makes the I/Os `factor` times slower.
@@ -46,7 +59,7 @@ impl DiskWaits<'_> {
         let waits = self.waits;
         let part = excess_ns / waits.latency_ns as f64;
         Harm {
-            victim: self.disk.parties.all[waits.victim].owner.clone(),
+            victim: self.victim().owner.clone(),
             since_ns: waits.since_ns,
             until_ns: waits.until_ns,
             blocked_ns: part * waits.blocked_ns as f64,
@@ -103,7 +116,10 @@ pub fn each_disk_waits(
 ) {
     let (parties, mut attributor) = (&disk.parties.all, Attributor::new(disk));
     let mut best_ns = vec![None; parties.len()];
+    let baseline = baselines.disk(&disk.name);
     each_window(disk, baselines, period, |window, sharer| {
+        let number = window.start_ns.div_euclid(baselines.window_ns);
+        let (window_start_ns, ceiling) = (number * baselines.window_ns, baseline.ceiling(number));
         let (usage, most_in_driver) = sharer.usage(window);
         attributor.begin_window(&usage);
         let is_wanted = |waits: &IoWaits| needs_shares(waits, best_ns[waits.victim]);
@@ -117,9 +133,25 @@ pub fn each_disk_waits(
                     ..Attribution::default()
                 },
             };
-            let Attribution { equals_ns, siblings_ns, others_ns, .. } = attribution;
-            let aggressors = aggressors_to_blame(waits, attribution);
-            visit(&DiskWaits { disk, waits, aggressors, equals_ns, siblings_ns, most_in_driver });
+            let Attribution { equals_ns, siblings_ns, others_ns, discards_ns, array_ns, .. } =
+                attribution;
+            let mut aggressors = aggressors_to_blame(waits, attribution);
+            if ceiling.is_some() && is_shared_demand(parties, waits, &aggressors) {
+                aggressors.retain(|aggressor| aggressor.is_writeback);
+            }
+            visit(&DiskWaits {
+                disk,
+                baseline,
+                window_start_ns,
+                ceiling,
+                waits,
+                aggressors,
+                equals_ns,
+                siblings_ns,
+                discards_ns,
+                array_ns,
+                most_in_driver,
+            });
             if is_uncontended(waits, others_ns) {
                 let best_ns = best_ns[waits.victim].get_or_insert(f64::MAX);
                 *best_ns = best_ns.min(mean_ns(waits));
@@ -143,6 +175,18 @@ fn aggressors_to_blame(waits: &IoWaits, attribution: Attribution) -> Vec<Aggress
         || (all_ns > equals_ns && slows(waits, all_ns + equals_ns, SHARED_QUEUE_FACTOR));
     aggressors.retain(|one| are_to_blame && one.total_ns * BYSTANDER_FACTOR >= largest_ns);
     aggressors
+}
+
+/// Whether no one neighbour took the disk to its ceiling: it was many, or the victim's own service.
+fn is_shared_demand(parties: &[Party], waits: &IoWaits, aggressors: &[Aggressor]) -> bool {
+    let victim = &parties[waits.victim].owner;
+    let is_neighbour = |one: &&Aggressor| {
+        one.level == Relation::Cgroup
+            || !victim.has_own_cgroup()
+            || parties[one.largest.1].owner.cgroup != victim.cgroup
+    };
+    let all_ns: f64 = aggressors.iter().map(|one| one.total_ns).sum();
+    aggressors.iter().filter(is_neighbour).all(|one| one.total_ns < ONE_NEIGHBOUR_SHARE * all_ns)
 }
 
 fn slows(waits: &IoWaits, ns: f64, factor: f64) -> bool {

@@ -1,12 +1,18 @@
 //! What the pass shows to the causes. Each is worked out once, however many causes look at it.
 
+mod array_syncs;
 mod attribution;
 mod calls;
+mod deleters;
+mod discards;
 mod disk_waits;
 mod holds;
 mod segment;
 
+pub use self::array_syncs::{Array, arrays};
 pub use self::calls::{Call, ReadOrder, each_call};
+pub use self::deleters::{Deleters, FREEING_CALLS};
+pub use self::discards::{Burst, bursts};
 pub use self::disk_waits::{DiskWaits, UncontendedLatency, each_disk_waits, shares_matter};
 pub use self::holds::{Hold, each_hold};
 pub use self::segment::SegmentData;

@@ -1,0 +1,70 @@
+//! The marks that a rate limit leaves, and that a disk which is merely slow or full does not.
+
+use std::collections::BTreeMap;
+
+use super::disk::{Disk, Request};
+use super::interval_union::IntervalUnion;
+use super::load::Load;
+use super::thresholds::{EVEN_GAP_SPREAD, LEAST_DELAY_NS};
+use crate::model::link::Periods;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pacing {
+    /// Summed over I/Os, the time from getting a request to its last dispatch.
+    pub ready_ns: f64,
+    /// Time for which the driver held nothing although a request was ready for it.
+    pub withheld_ns: f64,
+    /// Requests that ended about the mean gap after the one before.
+    pub even_gaps: f64,
+}
+
+impl Pacing {
+    pub fn add(&mut self, other: Self) {
+        self.ready_ns += other.ready_ns;
+        self.withheld_ns += other.withheld_ns;
+        self.even_gaps += other.even_gaps;
+    }
+}
+
+/// Adds it to the disk's loads, which are by window.
+pub fn measure(disk: &Disk, window_ns: i64, windows: &mut BTreeMap<i64, Load>) {
+    let mut add = |ts_ns: i64, pacing| {
+        if let Some(load) = windows.get_mut(&ts_ns.div_euclid(window_ns)) {
+            load.pacing.add(pacing);
+        }
+    };
+    for &(since_ns, until_ns) in &disk.ready {
+        add(until_ns, Pacing { ready_ns: (until_ns - since_ns) as f64, ..Pacing::default() });
+    }
+    // These two keep requests from an idle driver of their own accord.
+    if !matches!(disk.device.scheduler.as_deref(), Some("bfq" | "kyber")) {
+        let ready = Periods::from_iter(disk.ready.iter().copied());
+        for (since_ns, until_ns) in pauses(&disk.requests) {
+            let withheld_ns = ready.within(since_ns, until_ns) as f64;
+            add(until_ns, Pacing { withheld_ns, ..Pacing::default() });
+        }
+    }
+    let long = disk.requests.iter().filter(|request| {
+        request.is_measured && (request.end_ns - request.start_ns) as f64 >= LEAST_DELAY_NS
+    });
+    let mut ends_ns = Vec::from_iter(long.map(|request| request.end_ns));
+    ends_ns.sort();
+    for ends_ns in ends_ns.chunk_by(|a, b| a.div_euclid(window_ns) == b.div_euclid(window_ns)) {
+        let mean_ns = window_ns as f64 / ends_ns.len() as f64;
+        let gaps_ns = ends_ns.windows(2).map(|pair| (pair[1] - pair[0]) as f64);
+        let even = gaps_ns.filter(|ns| (ns - mean_ns).abs() <= EVEN_GAP_SPREAD * mean_ns);
+        add(ends_ns[0], Pacing { even_gaps: even.count() as f64, ..Pacing::default() });
+    }
+}
+
+/// The times at which the driver was empty for longer than a busy CPU would leave it so.
+fn pauses(requests: &[Request]) -> impl Iterator<Item = (i64, i64)> {
+    let mut busy = IntervalUnion::default();
+    requests.iter().filter_map(move |request| {
+        let since_ns = busy.end_ns();
+        busy.add(request.start_ns, request.end_ns);
+        let since_ns = since_ns?;
+        ((request.start_ns - since_ns) as f64 >= LEAST_DELAY_NS)
+            .then_some((since_ns, request.start_ns))
+    })
+}

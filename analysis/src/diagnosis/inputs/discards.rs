@@ -1,0 +1,57 @@
+//! When each disk was at work on discards, and whose they were.
+
+use std::collections::BTreeMap;
+
+use crate::contention::{Disk, Io, Role};
+use crate::diagnosis::inputs::SegmentData;
+use crate::diagnosis::thresholds::{DISCARDS_LINGER_NS, LINGERING_DISCARD_BYTES};
+use crate::model::owner::Owner;
+
+/// Discards with no whole window between them.
+pub struct Burst {
+    pub since_ns: i64,
+    /// When the last ended or, if the disk turned slow with them, when that passed.
+    pub until_ns: i64,
+    /// Who sent most of their bytes. It is not known if the kernel did.
+    pub sender: Owner,
+    /// The sender did not send them, but freed their blocks.
+    pub is_inferred: bool,
+}
+
+/// In order of time.
+pub fn bursts(segment: &SegmentData, disk: &Disk) -> Vec<Burst> {
+    if disk.parties.all.iter().all(|party| party.role != Role::Discard) {
+        return Vec::new();
+    }
+    let window_ns = segment.baselines.window_ns;
+    let mut all = Vec::<(i64, Vec<&Io>)>::new();
+    for io in disk.ios.iter().filter(|io| disk.party_of(io).role == Role::Discard) {
+        match all.last_mut() {
+            Some((until_ns, ios)) if io.queue_ns <= *until_ns + window_ns => {
+                *until_ns = io.end_ns.max(*until_ns);
+                ios.push(io);
+            }
+            _ => all.push((io.end_ns, vec![io])),
+        }
+    }
+    let baseline = segment.baselines.disk(&disk.name);
+    let is_slow = |ns: i64| baseline.slowdown(ns.div_euclid(window_ns)).data > 1.0;
+    let burst = |(end_ns, ios): (i64, Vec<&Io>)| {
+        let mut by_party = BTreeMap::<u32, i64>::new();
+        ios.iter().for_each(|io| *by_party.entry(io.party).or_default() += i64::from(io.bytes));
+        let (since_ns, mut until_ns) = (ios[0].queue_ns, end_ns);
+        // A drive may answer at once, and do the work afterwards.
+        if by_party.values().sum::<i64>() >= LINGERING_DISCARD_BYTES
+            && !is_slow(since_ns - window_ns)
+        {
+            while is_slow(until_ns + window_ns) && until_ns < end_ns + DISCARDS_LINGER_NS {
+                until_ns += window_ns;
+            }
+        }
+        let party =
+            by_party.into_iter().max_by_key(|&(_, bytes)| bytes).map_or(0, |(party, _)| party);
+        let sender = disk.parties.all[party as usize].owner.clone();
+        Burst { since_ns, until_ns, sender, is_inferred: false }
+    };
+    all.into_iter().map(burst).collect()
+}
