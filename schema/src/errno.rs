@@ -5,6 +5,7 @@ pub const ENOSPC: i64 = 28;
 const ENODATA: i64 = 61;
 const EILSEQ: i64 = 84;
 const EOPNOTSUPP: i64 = 95;
+pub const ETIMEDOUT: i64 = 110;
 pub const EDQUOT: i64 = 122;
 
 /// Errors that are answers. EAGAIN answers a caller who asked not to wait, and EOPNOTSUPP one
@@ -20,6 +21,10 @@ const OF_BAD_DATA: [i64; 2] = [ENODATA, EILSEQ];
 #[inline]
 pub fn is_failure(errno: i64, is_readahead: bool) -> bool {
     errno != 0 && !HARMLESS.contains(&errno) && (!is_readahead || OF_BAD_DATA.contains(&errno))
+}
+
+pub fn is_of_bad_data(errno: i64) -> bool {
+    OF_BAD_DATA.contains(&errno)
 }
 
 /// [`is_failure`] as an SQL condition on a row of `io` or `requests`.

@@ -2,6 +2,7 @@
 //! Run it with `make incidents`.
 
 mod advice;
+mod disks;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -49,6 +50,7 @@ fn main() -> ExitCode {
         control("other_disk"),
         control("own_queue"),
     ];
+    let checks = Vec::from_iter(checks.into_iter().chain(disks::checks()));
     assert_every_script_is_staged(&checks);
     iorec_tests::run(checks, MOST_IN_A_TURN)
 }

@@ -47,6 +47,8 @@ pub struct Io {
     /// That of the request that carried it.
     pub kind: Option<RequestKind>,
     pub error: u16,
+    /// The driver held it for as long as a timeout, and then handed it back.
+    pub was_given_up: bool,
 }
 
 impl Io {

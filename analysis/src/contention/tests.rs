@@ -6,6 +6,7 @@ use fastrand::Rng;
 use iorec_schema::rows::Device;
 
 use super::baselines::Baselines;
+use super::ceiling::Ceiling;
 use super::disk::{Disk, Io, Request};
 use super::load::{History, Load};
 use super::party::{Parties, Party, Role};
@@ -62,6 +63,7 @@ pub fn serial_disk(
             thread: party,
             kind: Some(kind),
             error: 0,
+            was_given_up: false,
         });
     }
     disk.put_in_order();
@@ -178,4 +180,45 @@ fn a_disk_that_reaches_its_rate_limit_is_not_slow() {
     requests.extend((0..400).map(|number| (1, 5 * SECOND_NS + number, 4096, work_ns(number))));
     requests.retain(|request| request.1 < 6 * SECOND_NS);
     assert_eq!(worst_slowdown(&serial_disk(2, requests, 32)), 1.0);
+}
+
+/// The seconds found slow, if from 2 s on reads take that many times longer, give or take `spread`.
+fn slower_by(factor: f64, seconds: i64, spread: f64) -> f64 {
+    let work_ns = |ns: i64| {
+        let is_slow = (2 * SECOND_NS..(2 + seconds) * SECOND_NS).contains(&ns);
+        let chance = 1.0 + spread * (2.0 * Rng::with_seed((ns / WINDOW_NS) as u64).f64() - 1.0);
+        (3e6 * chance * if is_slow { factor } else { 1.0 }) as i64
+    };
+    let baselines = baselines_of(&serial_disk(1, paced(20_000_000, work_ns), 32));
+    let baseline = baselines.disk(&serial_disk(1, Vec::new(), 1).name);
+    (0..40).filter(|&window| baseline.slowdown(window).is_lasting).count() as f64 / 4.0
+}
+
+#[test]
+fn a_small_slowdown_counts_only_if_it_lasts_and_stands_out() {
+    assert_eq!(slower_by(1.8, 7, 0.05), 7.0);
+    assert_eq!(slower_by(1.8, 3, 0.05), 0.0);
+    assert_eq!(slower_by(1.2, 7, 0.05), 0.0);
+    assert_eq!(slower_by(1.0, 7, 0.8), 0.0);
+}
+
+fn ceiling_of(requests: Vec<(u32, i64, u32, i64)>, in_driver: usize) -> Option<Ceiling> {
+    let disk = serial_disk(1, requests, in_driver);
+    baselines_of(&disk).disk(&disk.name).ceiling(7 * SECOND_NS / WINDOW_NS)
+}
+
+#[test]
+fn a_ceiling_needs_more_demand_and_a_wait_inside_the_device() {
+    let light = |ns| if ns < 5 * SECOND_NS { 1_000_000 } else { 10_000_000 };
+    let mut rising = paced(40_000_000, light);
+    rising.extend((0..400).map(|number| (0, 5 * SECOND_NS + number, 4096, 10_000_000)));
+    assert!(ceiling_of(rising, 16).is_some_and(|ceiling| ceiling.is_enforced));
+
+    // It is as slow, under the load that it had before.
+    assert_eq!(ceiling_of(paced(40_000_000, light), 16), None);
+
+    // It takes one request at a time, and is as quick with each as ever.
+    let mut narrow = paced(40_000_000, |_| 10_000_000);
+    narrow.extend((0..400).map(|number| (0, 5 * SECOND_NS + number, 4096, 10_000_000)));
+    assert_eq!(ceiling_of(narrow, 1), None);
 }

@@ -11,6 +11,9 @@ pub const LEAST_DELAY_NS: f64 = 1e6;
 pub const LEAST_LOST_NS: f64 = 300e6;
 /// An I/O is stuck once it has been the oldest for this long. No working disk pauses so long.
 pub const STUCK_NS: i64 = 2_000_000_000;
+/// An I/O that outlived a timeout, a reset or a lost path was stuck if it took this long. Timeouts
+/// are set in whole seconds, and a failover that works takes far less than one.
+pub const STUCK_WITH_REASON_NS: i64 = 900_000_000;
 
 // When a neighbour is to blame.
 

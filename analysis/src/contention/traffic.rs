@@ -10,7 +10,7 @@ use super::disk::{Disk, Io, Request, in_order};
 use super::party::{Parties, Party, Role, is_synchronous};
 use super::request_kind::{Op, RequestKind};
 use super::sync_waiters::SyncWaiters;
-use super::thresholds::LEAST_DELAY_NS;
+use super::thresholds::{LEAST_DELAY_NS, STUCK_WITH_REASON_NS};
 use crate::model::owner::Owner;
 use crate::model::pair::pair_segment;
 use crate::model::pair::rows::{IoRow, Outcome, RequestRow, Sink};
@@ -231,6 +231,7 @@ impl<'a> TrafficBuilder<'a> {
             thread: waiter.unwrap_or(context).row.tid.map_or(!party, |tid| tid as u32),
             kind,
             error: io.error.unwrap_or(0) as u16,
+            was_given_up: steps.longest_try_ns >= STUCK_WITH_REASON_NS,
         });
         let carrier = match (steps.request_id, self.requests.get(next_request)) {
             (None, _) => Carrier::None,

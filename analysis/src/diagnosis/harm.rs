@@ -37,6 +37,8 @@ pub struct Harm {
     pub reads_ns: f64,
     /// The time is inferred, as the kernel showed only the ends of the waits.
     pub is_estimate: bool,
+    /// A driver handed one of its I/Os back after as long as a timeout.
+    pub was_given_up: bool,
 }
 
 impl Harm {
@@ -59,7 +61,7 @@ impl Harm {
     /// The whole life of one I/O.
     pub fn of_io(disk: &Disk, io: &Io) -> Self {
         let whole = Self::of_wait(disk.party_of(io).owner.clone(), io.queue_ns, io.latency_ns());
-        Self { blocked_ns: io.blocked_ns as f64, ..whole }
+        Self { blocked_ns: io.blocked_ns as f64, was_given_up: io.was_given_up, ..whole }
     }
 
     pub fn length_ns(&self) -> i64 {
@@ -82,6 +84,7 @@ impl Harm {
         self.total_ns += other.total_ns;
         self.excess_ns += other.excess_ns;
         self.reads_ns += other.reads_ns;
+        self.was_given_up |= other.was_given_up;
         self.is_estimate |= other.is_estimate;
     }
 }

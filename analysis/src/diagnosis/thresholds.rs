@@ -5,7 +5,7 @@
 
 pub use crate::contention::thresholds::{
     AT_CEILING_FACTOR, HEAVIER_FACTOR, KEPT_UP_WINDOWS, LEAST_DELAY_NS, LEAST_LOST_NS,
-    NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR, STUCK_NS,
+    NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR, STUCK_NS, STUCK_WITH_REASON_NS,
 };
 
 // Faults.
@@ -19,9 +19,8 @@ pub const LEAST_MISALIGNED_IOS: f64 = 32.0;
 pub const FULL_PCT: i64 = 95;
 /// A state is sampled once a second, so it may have begun this long before it was first seen.
 pub const SAMPLE_LAG_NS: i64 = 1_500_000_000;
-/// An I/O that outlived a timeout, a reset or a lost path was stuck if it took this long. Timeouts
-/// are set in whole seconds, and a failover that works takes far less than one.
-pub const STUCK_WITH_REASON_NS: i64 = 900_000_000;
+/// The kernel logs a timeout or a lost path within this long of the I/O that met it.
+pub const LOG_LAG_NS: i64 = 250_000_000;
 
 // Delays at a disk. A factor is how many times slower the cause must make the victim's I/O.
 

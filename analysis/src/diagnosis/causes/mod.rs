@@ -5,6 +5,7 @@ mod cgroup_limit;
 mod device_limit;
 mod dirty_throttle;
 mod discard_burst;
+mod driver_fault;
 mod filesystem_wait;
 mod full_file_system;
 mod full_pool;
@@ -28,6 +29,7 @@ use super::cause::{Listed, listed};
 pub const ALL: &[Listed] = &[
     listed::<full_pool::FullPool>(),
     listed::<full_file_system::FullFileSystem>(),
+    listed::<driver_fault::DriverFault>(),
     listed::<io_errors::IoErrors>(),
     listed::<stuck_io::StuckIo>(),
     listed::<misaligned::Misaligned>(),

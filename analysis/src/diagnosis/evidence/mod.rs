@@ -4,6 +4,7 @@ pub mod figures;
 mod placeholders;
 mod query;
 pub mod shared;
+pub mod stuck_reason;
 
 pub use self::placeholders::placeholders;
 pub use self::query::EvidenceQuery;

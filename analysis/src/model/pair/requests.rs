@@ -55,6 +55,8 @@ impl<S: Sink + Default> Pairer<'_, S> {
                 }
             }
             Action::Requeue => {
+                let try_ns = between(request.dispatch_ns.filter(|_| !request.is_requeued), now_ns);
+                request.longest_try_ns = request.longest_try_ns.max(try_ns.unwrap_or(0));
                 (request.requeues, request.is_requeued) = (request.requeues + 1, true)
             }
             Action::FlushWait => {
@@ -284,6 +286,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
             dispatch_ns,
             flush_ns,
             requeues,
+            longest_try_ns,
             is_requeued,
             is_empty_flush,
             ..
@@ -298,6 +301,7 @@ impl<S: Sink + Default> Pairer<'_, S> {
         steps.dispatch_ns = dispatch_ns.filter(|_| !is_requeued).or(flush_dispatch_ns);
         steps.complete_ns = is_complete.then_some(self.now_ns);
         (steps.request_id, steps.requeues) = (dispatch_ns.map(|_| id), requeues);
+        steps.longest_try_ns = longest_try_ns;
         (steps.flush_ns, steps.device_ns) = (flush_ns, device_ns);
     }
 

@@ -47,6 +47,8 @@ pub struct Steps {
     pub in_clones_ns: i64,
     pub request_id: Option<i64>,
     pub requeues: u32,
+    /// The longest that the driver held its request before it handed it back.
+    pub longest_try_ns: i64,
 }
 
 /// `None` unless both were seen, in order.

@@ -74,6 +74,7 @@ pub struct Request {
     pub has_unseen_flush: bool,
     pub depth: Option<i64>,
     pub requeues: u32,
+    pub longest_try_ns: i64,
     pub error: Option<i64>,
 }
 
