@@ -65,7 +65,9 @@ pub const UNCONTENDED_ONE_IN: f64 = 10.0;
 pub const COINCIDENT_SHARE: f64 = 0.5;
 /// A drive that turns slow with a burst of discards is taken to work on them for up to this long.
 pub const DISCARDS_LINGER_NS: i64 = 30_000_000_000;
-/// If they were for this much. Less is what any file system sends now and then.
+/// If it turns slow within this long, and never lets up for longer. Later, it could be anything.
+pub const DISCARDS_TELL_NS: i64 = 1_000_000_000;
+/// And if they were for this much. Less is what any file system sends now and then.
 pub const LINGERING_DISCARD_BYTES: i64 = 32 << 20;
 /// Discards follow a deletion at the next commit, which XFS and btrfs make every 30 s.
 pub const DISCARDS_FOLLOW_NS: i64 = 35_000_000_000;

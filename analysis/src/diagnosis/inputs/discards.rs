@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::contention::{Disk, Io, Role};
 use crate::diagnosis::inputs::SegmentData;
-use crate::diagnosis::thresholds::{DISCARDS_LINGER_NS, LINGERING_DISCARD_BYTES};
+use crate::diagnosis::thresholds::{DISCARDS_LINGER_NS, DISCARDS_TELL_NS, LINGERING_DISCARD_BYTES};
 use crate::model::owner::Owner;
 
 /// Discards with no whole window between them.
@@ -44,8 +44,11 @@ pub fn bursts(segment: &SegmentData, disk: &Disk) -> Vec<Burst> {
         if by_party.values().sum::<i64>() >= LINGERING_DISCARD_BYTES
             && !is_slow(since_ns - window_ns)
         {
-            while is_slow(until_ns + window_ns) && until_ns < end_ns + DISCARDS_LINGER_NS {
-                until_ns += window_ns;
+            let later = (end_ns..end_ns + DISCARDS_LINGER_NS).step_by(window_ns as usize);
+            for ns in later.filter(|&ns| is_slow(ns)) {
+                if ns - until_ns <= DISCARDS_TELL_NS {
+                    until_ns = ns;
+                }
             }
         }
         let party =
