@@ -10,7 +10,7 @@ use super::confidence::Confidence;
 use super::episode::Episode;
 use super::evidence::EvidenceQuery;
 use super::harm::Harms;
-use super::inputs::{Call, DiskWaits, Hold, SegmentData};
+use super::inputs::{Call, DiskWaits, Hold, SegmentData, Stall};
 use super::profile::{Class, Profile};
 use super::symptom::Symptom;
 
@@ -34,6 +34,10 @@ pub trait Cause: Any + Send + Sync {
     }
 
     fn claim_hold(&mut self, _: &mut Hold, _: &mut Harms) -> bool {
+        false
+    }
+
+    fn claim_stall(&mut self, _: &Stall, _: &mut Harms) -> bool {
         false
     }
 
@@ -64,6 +68,16 @@ pub trait Cause: Any + Send + Sync {
 
     /// Whether it also acts on the devices beneath its scope, as an array does on its members.
     fn acts_beneath(&self) -> bool {
+        false
+    }
+
+    /// Whether its harms are whole sleeps. All that it explains of their victims is then counted
+    /// already, and it explains nobody else's unless [`Self::reaches_others`] says so.
+    fn counts_sleeps(&self) -> bool {
+        false
+    }
+
+    fn reaches_others(&self, _: &Symptom) -> bool {
         false
     }
 

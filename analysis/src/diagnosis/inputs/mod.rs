@@ -8,6 +8,7 @@ mod discards;
 mod disk_waits;
 mod holds;
 mod segment;
+mod stalls;
 
 pub use self::array_syncs::{Array, arrays};
 pub use self::calls::{Call, ReadOrder, each_call};
@@ -16,3 +17,4 @@ pub use self::discards::{Burst, bursts};
 pub use self::disk_waits::{DiskWaits, UncontendedLatency, each_disk_waits, shares_matter};
 pub use self::holds::{Hold, each_hold};
 pub use self::segment::SegmentData;
+pub use self::stalls::{SHORT_SAMPLE_NS, Stall, stalls};
