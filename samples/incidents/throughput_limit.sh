@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# A disk beneath a volume with XFS allows 8 MiB a second. Two services each go from light reads to a deep queue.
+# A disk beneath a volume with ext4 allows 8 MiB a second. Two services each go from light reads to a deep queue.
 source ./stage.sh
 
 new_disk 1000 mbps=8
 new_linear_volume data nullb0
-mount_xfs "$device"
+mount_ext4 "$device"
 new_file /srv/table 4
 start_recorder throughput_limit
 for service in database search; do

@@ -46,9 +46,9 @@ await_written() { await has_written "$1" $(($2 << 11)); }
 sectors_written_by() { awk '{print $7}' "/sys/block/$1/stat"; }
 has_written() { (($(sectors_written_by "$1") >= $2)); }
 
-# new_narrow_disk MICROSECONDS DEPTH [SETTING=VALUE...]: it serves only that many requests at once. Sets $device.
+# new_narrow_disk MICROSECONDS DEPTH: it serves only that many requests at once. Sets $device.
 new_narrow_disk() {
-  new_disk "$1" "hw_queue_depth=$2" "${@:3}"
+  new_disk "$1" "hw_queue_depth=$2"
   echo mq-deadline >"/sys/block/$device/queue/scheduler"
   echo 128 >"/sys/block/$device/queue/nr_requests"
 }

@@ -37,10 +37,10 @@ WHERE {scope} AND op IN ('discard', 'secure_erase') AND ts BETWEEN {lead} AND {u
 GROUP BY 1, 2 ORDER BY bytes DESC, 1, 2 LIMIT 5";
 
 const DELETIONS: &str = "\
-SELECT cgroup, op, device, sum(count) AS calls
-FROM vfs_histogram
+SELECT cgroup, comm, op, count(*) AS calls, sum(coalesce(dur_ns, open_ns)) AS total_ns, min(file) AS a_file
+FROM vfs
 WHERE {stack} AND op IN ({ops}) AND ts BETWEEN {lead} AND {until}
-GROUP BY 1, 2, 3 ORDER BY calls DESC, 1, 2, 3 LIMIT 5";
+GROUP BY 1, 2, 3 ORDER BY total_ns DESC, 1, 2, 3 LIMIT 5";
 
 #[derive(Default)]
 pub struct DiscardBurst {
