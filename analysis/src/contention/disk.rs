@@ -47,6 +47,8 @@ pub struct Io {
     /// That of the request that carried it.
     pub kind: Option<RequestKind>,
     pub error: u16,
+    /// The driver held it for as long as a timeout, and then handed it back.
+    pub was_given_up: bool,
 }
 
 impl Io {
@@ -62,6 +64,8 @@ pub struct Disk {
     /// Both are in order of their start.
     pub requests: Vec<Request>,
     pub ios: Vec<Io>,
+    /// For each I/O that had a request long before its dispatch, those two times.
+    pub ready: Vec<(i64, i64)>,
 }
 
 /// The items at those positions, by their times.

@@ -66,6 +66,11 @@ pub trait Cause: Any + Send + Sync {
         false
     }
 
+    /// Whether it also acts on the devices beneath its scope, as an array does on its members.
+    fn acts_beneath(&self) -> bool {
+        false
+    }
+
     /// Whether its harms are whole sleeps. All that it explains of their victims is then counted
     /// already, and it explains nobody else's unless [`Self::reaches_others`] says so.
     fn counts_sleeps(&self) -> bool {
