@@ -8,6 +8,8 @@ use std::thread;
 use std::time::Instant;
 
 type Job<T> = (String, Box<dyn FnOnce() -> T + Send>);
+type Answer<T> = (String, T);
+type SharedJobs<T> = Arc<Mutex<Receiver<Job<T>>>>;
 
 pub struct Pool<T> {
     name: &'static str,
@@ -15,8 +17,8 @@ pub struct Pool<T> {
     threads: usize,
     /// The threads that are in a job.
     busy: Arc<AtomicUsize>,
-    jobs: (Sender<Job<T>>, Arc<Mutex<Receiver<Job<T>>>>),
-    results: (Sender<(String, T)>, Receiver<(String, T)>),
+    jobs: (Sender<Job<T>>, SharedJobs<T>),
+    results: (Sender<Answer<T>>, Receiver<Answer<T>>),
     /// What has been asked about, and has not answered.
     pending: BTreeSet<String>,
 }
@@ -66,7 +68,7 @@ impl<T: Send + 'static> Pool<T> {
     }
 
     /// The answers so far, or with a deadline, all that come by then.
-    pub fn answers(&mut self, deadline: Option<Instant>) -> Vec<(String, T)> {
+    pub fn answers(&mut self, deadline: Option<Instant>) -> Vec<Answer<T>> {
         let mut answers = Vec::new();
         while !self.pending.is_empty() {
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
