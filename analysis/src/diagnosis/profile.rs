@@ -26,7 +26,7 @@ pub enum Class {
     Throttle,
     /// A file operation took long.
     CallDelay,
-    /// A task waited for what another owner held. A slow disk makes the hold longer, and still
+    /// A task waited for a server, or for what another owner held. A slow disk makes the hold longer, and still
     /// would not have touched the victim.
     Held,
     /// A task stalled. It is a finding only if no other cause was at work then.

@@ -79,7 +79,7 @@ impl Cause for RemoteFileSystem {
         const NEEDS: &[Need] = &[Need::to_find(subject::WAITS, "remote_filesystem")];
         Profile {
             name: "remote_filesystem",
-            class: Class::CallDelay,
+            class: Class::Held,
             blames: Blames::Scope,
             needs: NEEDS,
             is_wait_for_io: false,
@@ -156,8 +156,7 @@ impl Cause for RemoteFileSystem {
     }
 
     fn explains(&self, symptom: &Symptom) -> bool {
-        (symptom.class == Class::CallDelay && !symptom.is::<Self>())
-            || symptom.is::<DirtyThrottle>()
+        symptom.class == Class::CallDelay || symptom.is::<DirtyThrottle>()
     }
 
     /// Unless it is not known which mount it is, all who use it wait.
