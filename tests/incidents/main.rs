@@ -15,7 +15,7 @@ use iorec_tests::{
 use serde_json::Value;
 
 /// How many incidents one run stages. Any more take turns.
-const MOST_IN_A_TURN: usize = 28;
+const MOST_IN_A_TURN: usize = 32;
 
 /// QEMU's options for a disk that it limits to 100 IOPS.
 const LIMITED_DISK: &[&str] =

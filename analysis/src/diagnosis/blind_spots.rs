@@ -22,6 +22,8 @@ const NOTE_ORDER: [&str; 8] = [
 ];
 /// These are of no use without file operations, so the note on those covers them.
 const WITHIN_VFS: [&str; 3] = [subject::FAULTS, subject::LIBAIO, subject::JOURNAL];
+/// And these come with waits.
+const WITHIN_WAITS: [&str; 3] = [subject::PRESSURE, subject::DEVICE_STATE, subject::KERNEL_LOG];
 
 pub fn blind_spots<'a>(recording: &Recording, needs: impl Iterator<Item = &'a Need>) -> Vec<Note> {
     let mut by_subject = BTreeMap::<_, BTreeSet<_>>::new();
@@ -35,7 +37,8 @@ pub fn blind_spots<'a>(recording: &Recording, needs: impl Iterator<Item = &'a Ne
             notes.insert((host, rank.unwrap_or(NOTE_ORDER.len()), note));
         };
         for (&subject, without) in &by_subject {
-            let is_implied = WITHIN_VFS.contains(&subject) && !marker.has_recorded(subject::VFS);
+            let is_implied = (WITHIN_VFS.contains(&subject) && !marker.has_recorded(subject::VFS))
+                || (WITHIN_WAITS.contains(&subject) && !marker.has_recorded(subject::WAITS));
             if !marker.has_recorded(subject) && !is_implied {
                 let rank = NOTE_ORDER.iter().position(|&other| other == subject);
                 add(rank, Note::NotRecorded { host: host.into(), subject, effect: join(without) });

@@ -114,7 +114,7 @@ impl Shell<'_> {
         match entry.trim_end_matches(';').split_whitespace().collect::<Vec<_>>()[..] {
             [".help" | r"\?"] => self.output.line(HELP),
             [".tables" | r"\d" | r"\dt"] => tables::docs().iter().try_for_each(|table| {
-                self.output.line(&format!("{:10}{}", table.name, table.meaning))
+                self.output.line(&format!("{:14}{}", table.name, table.meaning))
             }),
             [".schema"] => print_tables(None, &mut self.output).await,
             [".schema" | r"\d", table] => print_tables(Some(table), &mut self.output).await,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use iorec_schema::subject;
 
 use super::device_limit::DeviceLimit;
+use super::journal_wait::JournalWait;
 use super::noisy_neighbour::NoisyNeighbour;
 use super::queue_wait::QueueWait;
 use super::slow_device::SlowDevice;
@@ -118,6 +119,7 @@ impl Cause for DiscardBurst {
         let [own, other] =
             [symptom.roots_culprit, symptom.culprit].map(|one| one.map(Owner::group));
         symptom.follows_from_slow_io()
+            || symptom.is::<JournalWait>()
             || symptom.is::<SlowDevice>()
             || symptom.is::<SlowFlush>()
             || symptom.is::<DeviceLimit>()

@@ -6,6 +6,7 @@ use iorec_segment::ReadError;
 use serde_json::Value;
 
 use super::device_limit::DeviceLimit;
+use super::journal_wait::JournalWait;
 use super::queue_wait::QueueWait;
 use super::slow_device::SlowDevice;
 use super::slow_flush::SlowFlush;
@@ -120,6 +121,7 @@ impl Cause for Rebuild {
 
     fn explains(&self, symptom: &Symptom) -> bool {
         symptom.class == Class::CallDelay
+            || symptom.is::<JournalWait>()
             || symptom.is::<SlowDevice>()
             || symptom.is::<SlowFlush>()
             || symptom.is::<DeviceLimit>()

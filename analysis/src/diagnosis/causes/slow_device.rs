@@ -1,6 +1,7 @@
 //! A disk that was slower than its load explains.
 
 use super::dirty_throttle::DirtyThrottle;
+use super::journal_wait::JournalWait;
 use super::queue_wait::QueueWait;
 use super::slow_flush::SlowFlush;
 use super::too_few_requests::TooFewRequests;
@@ -53,6 +54,7 @@ impl Cause for SlowDevice {
 
     fn explains(&self, symptom: &Symptom) -> bool {
         symptom.follows_from_slow_io()
+            || symptom.is::<JournalWait>()
             || symptom.is::<SlowFlush>()
             || symptom.is::<TooFewRequests>()
             || symptom.is::<QueueWait>()

@@ -1,5 +1,6 @@
 //! Cache flushes or durable writes that were slow, while the disk's other I/O was not.
 
+use super::journal_wait::JournalWait;
 use super::queue_wait::QueueWait;
 use crate::diagnosis::advice::{Advice, check_device, text};
 use crate::diagnosis::case::{Case, Phrases};
@@ -43,7 +44,7 @@ impl Cause for SlowFlush {
     }
 
     fn explains(&self, symptom: &Symptom) -> bool {
-        symptom.follows_from_slow_io() || symptom.is::<QueueWait>()
+        symptom.follows_from_slow_io() || symptom.is::<JournalWait>() || symptom.is::<QueueWait>()
     }
 
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {

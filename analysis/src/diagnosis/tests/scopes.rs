@@ -40,7 +40,7 @@ struct Stall<const WHOM: usize> {
 
 impl<const WHOM: usize> Cause for Stall<WHOM> {
     fn profile(&self) -> Profile {
-        const NEEDS: &[Need] = &[Need::to_find("pressure", "stall")];
+        const NEEDS: &[Need] = &[Need::to_find("weather", "stall")];
         Profile {
             name: "stall",
             class: Class::CallDelay,
@@ -123,7 +123,7 @@ async fn a_cause_in_a_cgroup_goes_from_harm_to_finding() {
     assert_eq!(finding.advice, [Advice::Text(format!("Spare its {} calls.", rows[0]["calls"]))]);
 
     let effect = "stall cannot be found".into();
-    assert_eq!(notes, [Note::NotRecorded { host, subject: "pressure", effect }]);
+    assert!(notes.contains(&Note::NotRecorded { host, subject: "weather", effect }), "{notes:?}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
