@@ -71,7 +71,9 @@ impl Load {
                 load.busy_ns += busy_ns as f64;
             }
         }
-        pacing::measure(disk, window_ns, &mut windows);
+        for (window, pacing) in pacing::measure(disk, window_ns) {
+            windows.entry(window).and_modify(|load| load.pacing = pacing);
+        }
         windows
     }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::disk::{Disk, Request};
 use super::interval_union::IntervalUnion;
-use super::load::Load;
 use super::thresholds::{EVEN_GAP_SPREAD, LEAST_DELAY_NS};
 use crate::model::link::Periods;
 
@@ -26,13 +25,11 @@ impl Pacing {
     }
 }
 
-/// Adds it to the disk's loads, which are by window.
-pub fn measure(disk: &Disk, window_ns: i64, windows: &mut BTreeMap<i64, Load>) {
-    let mut add = |ts_ns: i64, pacing| {
-        if let Some(load) = windows.get_mut(&ts_ns.div_euclid(window_ns)) {
-            load.pacing.add(pacing);
-        }
-    };
+/// By window.
+pub fn measure(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Pacing> {
+    let mut windows = BTreeMap::<i64, Pacing>::new();
+    let mut add =
+        |ts_ns: i64, pacing| windows.entry(ts_ns.div_euclid(window_ns)).or_default().add(pacing);
     for &(since_ns, until_ns) in &disk.ready {
         add(until_ns, Pacing { ready_ns: (until_ns - since_ns) as f64, ..Pacing::default() });
     }
@@ -55,6 +52,7 @@ pub fn measure(disk: &Disk, window_ns: i64, windows: &mut BTreeMap<i64, Load>) {
         let even = gaps_ns.filter(|ns| (ns - mean_ns).abs() <= EVEN_GAP_SPREAD * mean_ns);
         add(ends_ns[0], Pacing { even_gaps: even.count() as f64, ..Pacing::default() });
     }
+    windows
 }
 
 /// The times at which the driver was empty for longer than a busy CPU would leave it so.

@@ -120,8 +120,9 @@ fn has_lost_cache(owner: &Owner, period: (i64, i64), readings: &Readings) -> boo
     let own = own_samples(owner, period, readings);
     let sum =
         |field: fn(&Pressure) -> Option<i64>| own.iter().filter_map(|row| field(row)).sum::<i64>();
-    let sizes = own.iter().filter_map(|row| row.cache_bytes);
-    let (most_bytes, last_bytes) = (sizes.clone().max().unwrap_or(0), sizes.last().unwrap_or(0));
+    let mut sizes = own.iter().filter_map(|row| row.cache_bytes);
+    let (most_bytes, last_bytes) =
+        (sizes.clone().max().unwrap_or(0), sizes.next_back().unwrap_or(0));
     last_bytes * 2 < most_bytes
         && sum(|row| row.reclaimed_bytes) * 2 >= most_bytes
         && sum(|row| row.refaulted_bytes) > 0
