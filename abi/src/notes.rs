@@ -31,7 +31,7 @@ pub struct FileName<const ROOM: usize> {
 }
 
 /// As a [`FileName::parent`]: the name is that of a device-mapper volume.
-pub const MAPPER_FOLDER: u64 = 1;
+pub const MAPPER_FOLDER: u64 = u64::MAX;
 
 pub const SHORT_NAME: usize = 40;
 pub const LONG_NAME: usize = 256;

@@ -171,7 +171,7 @@ mod tests {
             ("[record]\nkeep = '1M'", "unknown key \"record\""),
             ("keep = 'lots'", "keep: invalid value 'lots'"),
             ("keep = ['1M', '2M']", "keep: "),
-            ("probes = 'block, disk'", "[possible values: block, writeback, vfs]"),
+            ("probes = 'block, disk'", "[possible values: block, writeback, vfs, waits]"),
             ("keep-for = '1M'", "minutes or months"),
             ("device = []", "device: the list is empty"),
             ("allow-feedback = 'yes'", "allow-feedback: expected true or false"),
