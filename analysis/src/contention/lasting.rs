@@ -7,7 +7,7 @@ use super::load::Load;
 use super::request_kind::Op;
 use super::thresholds::{
     ENOUGH_OTHER_WINDOWS, GROWN_QUEUE_FACTOR, LASTING_FACTOR, LASTING_GAP_WINDOWS, LASTING_NS,
-    LASTING_REQUESTS, LASTING_SHARE, LOAD_MARGIN, SAME_WRITE_SHARE,
+    LASTING_REQUESTS, LASTING_SHARE, LOAD_MARGIN, MOST_HASTENED, SAME_WRITE_SHARE,
 };
 
 /// A window whose load the disk also had at a good time.
@@ -40,7 +40,9 @@ pub fn among(all: &[Compared], window_ns: i64) -> Vec<Compared> {
     let runs = slow.chunk_by(|a, b| b.window - a.window <= LASTING_GAP_WINDOWS + 1);
     let runs = Vec::from_iter(runs.filter(|run| {
         let windows = run[run.len() - 1].window - run[0].window + 1;
-        windows * window_ns >= LASTING_NS
+        // The further it is from chance, the sooner it counts.
+        let excess = (quartiles(&sorted_factors(run.iter()))[1] - 1.0) / (LASTING_FACTOR - 1.0);
+        (windows * window_ns) as f64 * excess.min(MOST_HASTENED) >= LASTING_NS as f64
             && run.len() as f64 >= LASTING_SHARE * windows as f64
             && run.iter().map(|one| one.requests).sum::<f64>() >= LASTING_REQUESTS
     }));

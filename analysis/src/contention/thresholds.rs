@@ -73,6 +73,8 @@ pub const FLUSH_SLOWER_THAN_DATA_FACTOR: f64 = 2.0;
 pub const LASTING_FACTOR: f64 = 1.5;
 /// It must last this long. A commit, a cache flush or a busy CPU passes sooner.
 pub const LASTING_NS: i64 = 6_000_000_000;
+/// A disk that is slower still need last only so many times less, as a busy host can double any time.
+pub const MOST_HASTENED: f64 = 1.5;
 /// And rest on this many requests, whose mean is then good to about a tenth.
 pub const LASTING_REQUESTS: f64 = 100.0;
 /// This share of its windows must be slow, or it is ragged.

@@ -57,6 +57,12 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
     let Finding { cause, scope, since_ns, until_ns, .. } = finding;
     let place = match scope {
         diagnosis::Scope::Host(host) => host.clone(),
+        // Its device is only a number.
+        diagnosis::Scope::FileSystem(_)
+            if matches!(finding.culprit, diagnosis::Culprit::Place(_)) =>
+        {
+            finding.culprit_name()
+        }
         _ => run.device_name(scope.host(), scope.name()),
     };
     let title = format!("{rank}. {cause} on {place}");

@@ -132,6 +132,10 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
         Confidence::high_if(BY_QUOTA || first_ns * 2.0 > all_ns)
     }
 
+    fn blocked_ns(&self, case: &Case) -> Option<f64> {
+        case.figure(WAITS, "blocked_ns")
+    }
+
     fn summary(&self, case: &Case) -> String {
         let Phrases { victim, place, whole_culprit, .. } = case.phrases();
         let figures = case.rows(WAITS).first().and_then(|row| {

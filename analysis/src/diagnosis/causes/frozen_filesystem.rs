@@ -79,6 +79,10 @@ impl Cause for FrozenFileSystem {
         Confidence::high_if(sleeps::longest_state(case).is_some())
     }
 
+    fn culprit_place(&self, case: &Case) -> Option<String> {
+        case.scope.device().is_none().then(|| "unknown".into())
+    }
+
     fn summary(&self, case: &Case) -> String {
         let Phrases { place, victim, culprit, .. } = case.phrases();
         let freeze = sleeps::longest_state(case);
@@ -106,7 +110,7 @@ impl Cause for FrozenFileSystem {
         let length = freeze.and_then(|row| time(row, "dur_ns"));
         let held = length.map(|time| format!("This freeze lasted {time}. ")).unwrap_or_default();
         let mut advice = vec![text(format!(
-            "{held}A snapshot needs one only for the moment in which it is taken: thaw before copying, \
+            "{held}A snapshot needs a freeze only for the moment in which it is taken: thaw before copying, \
              and sync beforehand so that the freeze has little to write."
         ))];
         if !sleeps::still_waiting(case).is_empty() {

@@ -155,6 +155,10 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
         Some(case.file.clone().unwrap_or("unknown".into()))
     }
 
+    fn blocked_ns(&self, case: &Case) -> Option<f64> {
+        sleeps::blocked_ns(case)
+    }
+
     fn summary(&self, case: &Case) -> String {
         let Phrases { victim, culprit, .. } = case.phrases();
         let main = case.rows(sleeps::SLEEPS).first();

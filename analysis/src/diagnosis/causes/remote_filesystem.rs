@@ -193,6 +193,10 @@ impl Cause for RemoteFileSystem {
         }
     }
 
+    fn blocked_ns(&self, case: &Case) -> Option<f64> {
+        sleeps::blocked_ns(case)
+    }
+
     fn summary(&self, case: &Case) -> String {
         let Phrases { victim, place, .. } = case.phrases();
         let logged = if case.rows(LOG).is_empty() {

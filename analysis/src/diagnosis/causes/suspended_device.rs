@@ -132,6 +132,10 @@ impl Cause for SuspendedDevice {
         Confidence::high_if(sleeps::longest_state(case).is_some() || case.scope.device().is_some())
     }
 
+    fn culprit_place(&self, case: &Case) -> Option<String> {
+        case.scope.device().is_none().then(|| "unknown".into())
+    }
+
     fn summary(&self, case: &Case) -> String {
         let Phrases { place, victim, culprit, .. } = case.phrases();
         let suspension = sleeps::longest_state(case);

@@ -64,6 +64,11 @@ pub fn longest_state<'a>(case: &'a Case) -> Option<&'a serde_json::Value> {
     case.rows(STATES).first()
 }
 
+/// The victim's time in those sleeps.
+pub fn blocked_ns(case: &Case) -> Option<f64> {
+    case.rows(SLEEPERS).iter().find(|row| row["is_victim"] == true)?["blocked_ns"].as_f64()
+}
+
 /// Such as "waited 3.1 s in all, and up to 400 ms at a time".
 pub fn waited(case: &Case) -> String {
     let victims = case.rows(SLEEPERS).iter().find(|row| row["is_victim"] == true);

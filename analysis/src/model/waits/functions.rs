@@ -73,6 +73,7 @@ pub const RULES: &[(Kind, &[Sign])] = &[
     (MappingLock, &[At(TAKES_MAPPING_LOCK), WokenFrom(UNLOCKS)]),
     (MappingLock, &[At(TAKES_MAPPING_LOCK), StillAsleep]),
     (Other, &[WokenFrom(UNLOCKS), In(NOT_STORAGE)]),
+    (Journal, &[At("jbd2_* __jbd2_* xlog_* btrfs_sync_log start_log_trans"), WokenFrom(UNLOCKS)]),
     (FileLock, &[In(FILE_CODE), WokenFrom(UNLOCKS)]),
     (FileLock, &[At(TAKES_FILE_LOCK), StillAsleep, NotIn(NOT_STORAGE)]),
     (FileLock, &[At("d_alloc_parallel lock_extent* __lock_extent wait_extent_bit"), WokenByProcess]),

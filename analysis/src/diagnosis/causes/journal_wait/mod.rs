@@ -108,6 +108,10 @@ impl Cause for JournalWait {
         Confidence::high_if(culprits_bytes(case).is_some())
     }
 
+    fn blocked_ns(&self, case: &Case) -> Option<f64> {
+        sleeps::blocked_ns(case)
+    }
+
     fn summary(&self, case: &Case) -> String {
         let Phrases { victim, place, whole_culprit, .. } = case.phrases();
         let work = match culprits_bytes(case) {

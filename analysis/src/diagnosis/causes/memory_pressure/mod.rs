@@ -29,7 +29,7 @@ use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
-use crate::diagnosis::thresholds::{LEAST_SHARE_STALLED, LEAST_SHARE_THROTTLED};
+use crate::diagnosis::thresholds::LEAST_SHARE_THROTTLED;
 use crate::model::link::Periods;
 use crate::model::owner::Owner;
 use crate::model::waits::Kind;
@@ -94,7 +94,7 @@ impl<const OF_HOST: bool> Cause for MemoryPressure<OF_HOST> {
         let own = segment.unit.segment.period().within(segment.period);
         let is_own = |row: &&Pressure| own.contains(row.ts_ns.saturating_add(row.dur_ns) - 1);
         let is_much =
-            |ns: i64, row: &Pressure| ns as f64 >= LEAST_SHARE_STALLED * row.dur_ns as f64;
+            |ns: i64, row: &Pressure| ns as f64 >= LEAST_SHARE_THROTTLED * row.dur_ns as f64;
         let rows = segment.readings.pressure.iter().filter(is_own);
         let stalled = Vec::from_iter(
             rows.filter(|row| row.memory_some_ns.is_some_and(|ns| is_much(ns, row))),

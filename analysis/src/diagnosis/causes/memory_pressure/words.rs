@@ -26,22 +26,25 @@ SELECT cgroup, nullif(cgroup = {grower}, false) AS is_culprit,
        min(anon_bytes + coalesce(swap_bytes, 0)) AS least_own_bytes, max(anon_bytes + coalesce(swap_bytes, 0)) AS most_own_bytes,
        min(cache_bytes) AS least_cache_bytes, max(cache_bytes) AS most_cache_bytes, min(memory_limit_bytes) AS limit_bytes
 FROM pressure
-WHERE {host} AND cgroup <> '/' AND memory_bytes IS NOT NULL AND {around}
+WHERE {host} AND {among} AND memory_bytes IS NOT NULL AND {around}
 GROUP BY cgroup ORDER BY is_culprit NULLS LAST, most_own_bytes DESC, cgroup LIMIT 5";
 
 pub fn evidence(case: &Case, of_host: bool) -> Vec<EvidenceQuery> {
     let culprit = case.incident.suspect.culprit.as_ref().and_then(|owner| owner.cgroup.as_deref());
-    let culprit = literal(culprit.unwrap_or_default());
-    let mut all = match of_host {
-        true => vec![
-            EvidenceQuery::new("The host's memory", PERIODS).with("whose", "cgroup IS NULL"),
-            EvidenceQuery::new("Who held it, in memory or in swap", USERS).with("grower", culprit),
-        ],
-        false => vec![
-            EvidenceQuery::new("The cgroup's memory", PERIODS)
-                .with("whose", format!("cgroup = {culprit}")),
-        ],
+    let (path, culprit) = (culprit.unwrap_or_default(), literal(culprit.unwrap_or_default()));
+    let (periods, whose, among, grower) = match of_host {
+        true => ("The host's memory", "cgroup IS NULL".into(), "true".into(), culprit),
+        false => {
+            let below = format!("starts_with(cgroup, {})", literal(&format!("{path}/")));
+            ("The cgroup's memory", format!("cgroup = {culprit}"), below, "''".into())
+        }
     };
+    let mut all = vec![
+        EvidenceQuery::new(periods, PERIODS).with("whose", whose),
+        EvidenceQuery::new("Who held it, in memory or in swap", USERS)
+            .with("among", among)
+            .with("grower", grower),
+    ];
     all.extend(sleeps::sleeps(&sleeps::of_kinds(&[
         Kind::Reclaim,
         Kind::SwapIn,
@@ -63,10 +66,11 @@ fn grower<'a>(case: &'a Case) -> Option<&'a Value> {
     case.rows(USERS).iter().find(|row| row["is_culprit"] == true)
 }
 
+fn has_grown(row: &Value) -> bool {
+    row["most_own_bytes"].as_f64() > row["least_own_bytes"].as_f64().map(|least| 2.0 * least)
+}
+
 pub fn confidence(case: &Case, of_host: bool) -> Confidence {
-    let has_grown = |row: &Value| {
-        row["most_own_bytes"].as_f64() > row["least_own_bytes"].as_f64().map(|least| 2.0 * least)
-    };
     let was_hit = during(case)["limit_hits"].as_i64() > Some(0);
     Confidence::high_if(was_hit && (!of_host || grower(case).is_some_and(has_grown)))
 }
@@ -74,7 +78,13 @@ pub fn confidence(case: &Case, of_host: bool) -> Confidence {
 pub fn summary(case: &Case, of_host: bool) -> String {
     let (Phrases { victim, place, .. }, row) = (case.phrases(), during(case));
     let what = match (of_host, bytes(row, "limit_bytes")) {
-        (false, Some(limit)) => format!("{place} was short of memory under its limit of {limit}."),
+        (false, Some(limit)) => {
+            let largest = case.rows(USERS).first().filter(|row| has_grown(row)).and_then(growth);
+            format!(
+                "{place} was short of memory under its limit of {limit}{}.",
+                largest.unwrap_or_default()
+            )
+        }
         (false, None) => format!("{place} was short of memory under its limit."),
         (true, _) => format!(
             "{place} was short of memory{}.",
