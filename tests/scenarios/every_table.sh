@@ -40,6 +40,10 @@ dd if=/dev/nullb0 of=/dev/null bs=4k skip=5000 count=1 iflag=direct status=none 
 "$scratch/$odd_name" if=/dev/loop0p1 of=/dev/null bs=4k count=3 iflag=direct status=none
 in_cgroup /sys/fs/cgroup/backup.service dd if=/dev/zero of="/srv/$odd_name" bs=256k count=12 conv=fsync status=none
 run_fio table "../srv/table" --size=64k --rw=write --iodepth=8
+fsfreeze --freeze /srv
+rm /srv/table &
+sleep 0.5
+fsfreeze --unfreeze /srv
 sleep 2
 kill -STOP "$recorder"
 run_fio flood loop0 --rw=randread --number_ios=1000

@@ -1,5 +1,7 @@
 //! Runs an incident's evidence, and has its cause put it into words.
 
+use std::collections::BTreeSet;
+
 use super::case::Case;
 use super::cause::Cause;
 use super::confidence::Confidence;
@@ -31,7 +33,10 @@ pub async fn describe(
         }
         case.results.insert(query.template, rows);
     }
-    let symptoms: Vec<_> = incident.symptoms.values().copied().collect();
+    // Several ways of finding one thing share a name.
+    let mut seen = BTreeSet::from([incident.profile.name]);
+    let symptoms =
+        Vec::from_iter(incident.symptoms.values().copied().filter(|&name| seen.insert(name)));
     let (summary, mut advice) = (summary(cause, &case, &symptoms), cause.advice(&case));
     advice.splice(..0, doubt::advice(&case, cause));
     let shown_ns = cause.blocked_ns(&case).unwrap_or(case.blocked_in_stretches_ns);
@@ -70,8 +75,12 @@ pub async fn describe(
 fn summary(cause: &dyn Cause, case: &Case, symptoms: &[&str]) -> String {
     let mut sentences = Vec::from_iter(doubt::sentence(case, cause));
     sentences.push(cause.summary(case));
-    if !symptoms.is_empty() {
-        sentences.push(format!("It also showed as {}.", symptoms.join(" and ")));
+    match symptoms {
+        [] => {}
+        [only] => sentences.push(format!("It also showed as {only}.")),
+        [most @ .., last] => {
+            sentences.push(format!("It also showed as {} and {last}.", most.join(", ")))
+        }
     }
     if case.other_victims > 0 {
         sentences.push("Others waited too.".into());

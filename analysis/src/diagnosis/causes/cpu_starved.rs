@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use iorec_schema::readings::Pressure;
 use iorec_schema::subject;
 use iorec_schema::waits::CpuWait;
 use iorec_segment::ReadError;
@@ -170,7 +171,8 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
                 .unwrap_or_default()
             ),
             (false, used) => format!(
-                "{}Give the victim a higher cpu.weight or the culprit a lower one, or keep them to different CPUs.",
+                "{}Give the victim a higher priority or the culprit a lower one: cpu.weight between cgroups, and \
+                 nice within one. Or keep them to different CPUs.",
                 used.map(|(used, of)| format!("The culprit used {used} of CPU time in {of}. "))
                     .unwrap_or_default()
             ),
@@ -223,9 +225,7 @@ fn starved(segment: &SegmentData, factor: f64) -> Result<Vec<(CpuWait, Harm)>, R
 /// The cgroup over the victim whose quota held it longest then, if any did.
 fn binding_quota(harm: &Harm, segment: &SegmentData) -> Option<String> {
     let rows = segment.readings.pressure_on(&harm.victim, (harm.since_ns, harm.until_ns));
-    let share = |row: &&iorec_schema::readings::Pressure| {
-        row.cpu_throttled_ns.unwrap_or(0) as f64 / row.dur_ns as f64
-    };
+    let share = |row: &&Pressure| row.cpu_throttled_ns.unwrap_or(0) as f64 / row.dur_ns as f64;
     let held = rows.filter(|row| row.cpu_quota_ns.is_some() && share(row) >= LEAST_SHARE_THROTTLED);
     held.max_by(|one, other| share(one).total_cmp(&share(other)))?.cgroup.clone()
 }

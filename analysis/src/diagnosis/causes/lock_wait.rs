@@ -26,7 +26,9 @@ SELECT op, file, comm, count(*) AS calls, max(bytes) AS most_bytes, max(coalesce
 FROM vfs
 WHERE {host} AND {holder} AND ts BETWEEN {since} - INTERVAL '10 seconds' AND {until}
   AND CAST(ts AS BIGINT) * 1000 + coalesce(dur_ns, open_ns) >= {since_ns}
-GROUP BY 1, 2, 3 ORDER BY sum(coalesce(dur_ns, open_ns)) DESC, 1, 2, 3 LIMIT 3";
+GROUP BY 1, 2, 3
+ORDER BY sum(least(CAST(ts AS BIGINT) * 1000 + coalesce(dur_ns, open_ns), {until_ns})
+             - greatest(CAST(ts AS BIGINT) * 1000, {since_ns})) DESC, 1, 2, 3 LIMIT 3";
 
 const KINDS: [Kind; 4] = [Kind::FileLock, Kind::PageLock, Kind::MappingLock, Kind::AdvisoryLock];
 
@@ -132,11 +134,9 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
         let mut all = sleeps::sleeps(&sleeps::of_kinds(&KINDS));
         if let Some(pid) = case.process.as_ref().and_then(|process| process.pid) {
             let calls = EvidenceQuery::new("What the holder was doing", HOLDERS_CALLS);
-            all.push(
-                calls
-                    .with("holder", format!("pid = {pid}"))
-                    .with("since_ns", case.stretches[0].since_ns),
-            );
+            let (first, last) = (case.stretches[0], case.stretches[case.stretches.len() - 1]);
+            let calls = calls.with("since_ns", first.since_ns).with("until_ns", last.until_ns);
+            all.push(calls.with("holder", format!("pid = {pid}")));
         }
         all
     }

@@ -25,6 +25,8 @@ use crate::diagnosis::thresholds::{
 };
 use crate::model::link::is_async;
 use crate::model::waits::{Kind, Sleep};
+use crate::sql::literal;
+use crate::text::duration;
 
 const LOG: &str = "\
 SELECT ts, message FROM kernel_log WHERE {host} AND kind = 'not_responding' AND {during} ORDER BY ts LIMIT 3";
@@ -168,7 +170,7 @@ impl Cause for RemoteFileSystem {
         let mut condition = sleeps::of_kinds(&KINDS);
         let mut all = Vec::new();
         if let Some(name) = case.scope.device() {
-            let device = crate::sql::literal(&name.device);
+            let device = literal(&name.device);
             condition = format!("(device = {device} OR (device IS NULL AND {condition}))");
             all.push(sleeps::states(case, "The mount", "name = 'mount'"));
             all.push(shared::calls("The calls that waited", "true"));
@@ -179,7 +181,7 @@ impl Cause for RemoteFileSystem {
     }
 
     fn confidence(&self, case: &Case) -> Confidence {
-        let longest_ns = case.figure(sleeps::SLEEPS, "longest_ns").unwrap_or(0.0);
+        let longest_ns = sleeps::longest_ns(case).unwrap_or(0.0);
         Confidence::high_if(case.scope.device().is_some() && longest_ns >= SLOW_SERVER_NS)
     }
 
@@ -219,7 +221,7 @@ impl Cause for RemoteFileSystem {
     fn advice(&self, case: &Case) -> Vec<Advice> {
         let mount = sleeps::longest_state(case);
         let server = mount.map_or("the server".into(), |mount| server(case, mount));
-        let longest = case.rows(sleeps::SLEEPS).first().and_then(|row| time(row, "longest_ns"));
+        let longest = sleeps::longest_ns(case).map(duration);
         let took = longest.map(|time| format!("One request took {time}. ")).unwrap_or_default();
         vec![text(match protocol(case) {
             "FUSE" => format!(

@@ -66,14 +66,22 @@ pub fn longest_state<'a>(case: &'a Case) -> Option<&'a serde_json::Value> {
 
 /// The victim's time in those sleeps.
 pub fn blocked_ns(case: &Case) -> Option<f64> {
-    case.rows(SLEEPERS).iter().find(|row| row["is_victim"] == true)?["blocked_ns"].as_f64()
+    victims(case)?["blocked_ns"].as_f64()
+}
+
+/// The longest of them.
+pub fn longest_ns(case: &Case) -> Option<f64> {
+    victims(case)?["longest_ns"].as_f64()
+}
+
+fn victims<'a>(case: &'a Case) -> Option<&'a serde_json::Value> {
+    case.rows(SLEEPERS).iter().find(|row| row["is_victim"] == true)
 }
 
 /// Such as "waited 3.1 s in all, and up to 400 ms at a time".
 pub fn waited(case: &Case) -> String {
-    let victims = case.rows(SLEEPERS).iter().find(|row| row["is_victim"] == true);
     let figures =
-        victims.and_then(|row| Some((time(row, "blocked_ns")?, time(row, "longest_ns")?)));
+        victims(case).and_then(|row| Some((time(row, "blocked_ns")?, time(row, "longest_ns")?)));
     match figures {
         None => "waited".into(),
         Some((all, longest)) if all == longest => format!("waited {all}"),

@@ -21,6 +21,7 @@ use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::thresholds::LEAST_LONG_COMMIT_NS;
 use crate::model::waits::Kind;
+use crate::sql::literal;
 use crate::text::size;
 
 const COMMITS: &str = "\
@@ -98,7 +99,7 @@ impl Cause for JournalWait {
             EvidenceQuery::new("The culprit's slow calls", shared::CALLS)
                 .alias("calls", "culprit_task"),
             EvidenceQuery::new("The culprit's I/O that its own limit held", LIMITED)
-                .with("cgroup", crate::sql::literal(cgroup)),
+                .with("cgroup", literal(cgroup)),
         ]);
         all
     }
