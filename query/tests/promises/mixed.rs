@@ -14,9 +14,13 @@ use crate::program::{
     Columns, all_columns, answers, in_parallel, json, rows, run, run_with_input, tests, text,
 };
 
-/// Three runs of one host, in formats 1 and 2.
-const RUNS: [&str; 3] =
-    ["recordings/format-1", "recordings/format-2", "releases/bd00460/recording"];
+/// Four runs of one host, in formats 1 and 2.
+const RUNS: [&str; 4] = [
+    "recordings/format-1",
+    "recordings/format-2",
+    "releases/bd00460/recording",
+    "releases/ce2cf54/recording",
+];
 
 /// What the synthetic older release lacks.
 const LACKED: [(&str, &str); 5] = [
