@@ -10,6 +10,8 @@ measure() {
   # Each of its rounds is two switches, two reads and two writes.
   perf bench sched pipe --loop 50000 | awk '$2 == "usecs/op" {printf "%d\n", $1 * 500}'
 }
+# A first run would count the time that its programs take to load.
+measure >/dev/null
 start_recorder without --device "$device" --probes block,writeback,vfs
 read -r sleeping switching < <(measure)
 stop_recorder

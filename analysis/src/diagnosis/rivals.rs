@@ -1,29 +1,33 @@
 //! One culprit can hold a victim up both at a disk and through a journal or a lock. That is one
-//! incident, named after the way that cost more.
+//! incident.
 
 use std::collections::BTreeSet;
 
 use super::harm::{Harm, total};
 use super::incident::Incident;
 use super::profile::{Blames, Class};
+use super::thresholds::HELD_SHARE;
 use crate::model::owner::Owner;
 use crate::model::recording::stack::Stacks;
 
 pub fn join(mut incidents: Vec<Incident>, stacks: &Stacks) -> Vec<Incident> {
     while let Some((held, at_disk)) = find_pair(&incidents, stacks) {
-        let own_ns = |position: usize| total(incidents[position].own_harms()).blocked_ns;
-        let (main, lesser) =
-            if own_ns(held) >= own_ns(at_disk) { (held, at_disk) } else { (at_disk, held) };
         let sleepers =
             BTreeSet::from_iter(incidents[held].own_harms().map(|harm| harm.victim.group()));
-        // The calls that the disk was taken to explain are those sleeps.
-        incidents[at_disk].consequences.retain(|harm| !sleepers.contains(&harm.victim.group()));
+        let is_sleepers = |harm: &Harm| sleepers.contains(&harm.victim.group());
+        let own_ns = |position: usize| total(incidents[position].own_harms()).blocked_ns;
+        // The I/O of a commit or of a holder counts at the disk too, so the sleeps are part of that time.
+        let is_mostly_held = own_ns(held) >= HELD_SHARE * own_ns(at_disk);
+        let (main, lesser) = if is_mostly_held { (held, at_disk) } else { (at_disk, held) };
+        // And so are the calls that the disk was taken to explain.
+        incidents[at_disk].consequences.retain(|harm| !is_sleepers(harm));
         let lesser_incident = incidents.remove(lesser);
         let main = &mut incidents[main - usize::from(lesser < main)];
         main.symptoms.insert(lesser_incident.cause, lesser_incident.profile.name);
         main.symptoms.extend(&lesser_incident.symptoms);
         main.symptom_devices.extend(lesser_incident.suspect.scope.device().cloned());
-        main.consequences.extend(lesser_incident.harms().cloned());
+        main.consequences
+            .extend(lesser_incident.harms().filter(|harm| !is_sleepers(harm)).cloned());
     }
     incidents
 }

@@ -119,6 +119,8 @@ pub const LEAST_SHARE_STALLED: f64 = 0.25;
 /// A commit that another owner holds up must take this long. It has a culprit to bear it out, so this
 /// is less than [`LEAST_LONG_WAIT_NS`].
 pub const LEAST_LONG_COMMIT_NS: f64 = 20e6;
+/// A journal or a lock names an incident if it has this share of the time lost to its culprit at the disk.
+pub const HELD_SHARE: f64 = 0.5;
 /// Less data or metadata than this is in a commit's way only if the disk is at fault.
 pub const LEAST_COMMIT_WORK_BYTES: f64 = 512.0 * 1024.0;
 /// A commit holds the changes of at least this long before it, when commits are slow.

@@ -1,8 +1,12 @@
 //! What the recorder read from the host in and around a segment. Times are on the wall clock.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use iorec_schema::readings::{DeviceState, LogLine, Pressure};
 use iorec_schema::rows::words;
 use iorec_segment::ReadError;
+use rustc_hash::FxHashMap;
 
 use super::owner::Owner;
 use super::recording::{Segment, WorkUnit};
@@ -14,6 +18,10 @@ pub struct Readings {
     /// A value that outlasts the segments read has its `open_ns`.
     pub states: Vec<DeviceState>,
     pub log: Vec<LogLine>,
+    /// Positions in `pressure`, with the host's under the empty path.
+    by_cgroup: FxHashMap<String, Vec<usize>>,
+    /// Under cgroup v1, a process's paths for memory and CPU need not be that for I/O.
+    cgroups_of_pid: FxHashMap<i64, BTreeSet<String>>,
 }
 
 impl Readings {
@@ -30,7 +38,7 @@ impl Readings {
         for (position, segment) in segments.iter().enumerate() {
             all.add(segment, position + 1 == segments.len())?;
         }
-        all.pressure.sort_by_key(|row| row.ts_ns);
+        all.index_pressure();
         all.states.sort_by_key(|row| row.ts_ns);
         Ok(all)
     }
@@ -58,35 +66,38 @@ impl Readings {
         begun.iter().filter(move |row| row.name == name && row.end_ns() >= since_ns)
     }
 
-    /// The samples that cover some moment of the period.
-    pub fn pressure_during(
-        &self,
-        (since_ns, until_ns): (i64, i64),
-    ) -> impl Iterator<Item = &Pressure> + Clone {
-        /// No sample is longer, unless the recorder was held up.
-        const LONGEST_NS: i64 = 12_000_000_000;
-        let position = |ns: i64| self.pressure.partition_point(|row| row.ts_ns <= ns);
-        let near = &self.pressure
-            [position(since_ns.saturating_sub(LONGEST_NS))..position(until_ns.max(since_ns))];
-        near.iter().filter(move |row| row.ts_ns.saturating_add(row.dur_ns) >= since_ns)
-    }
-
-    /// Those of them that are of the host, and of the cgroups that the task is in or below.
+    /// The samples that cover some moment of the period, of the host and of each cgroup that the task
+    /// is in or below. Those of one cgroup are together, and in order.
     pub fn pressure_on<'a>(
         &'a self,
         task: &Owner,
-        period: (i64, i64),
+        (since_ns, until_ns): (i64, i64),
     ) -> impl Iterator<Item = &'a Pressure> + use<'a> {
-        let (rows, pid) = (self.pressure_during(period), task.pid.map(|pid| pid.to_string()));
-        // Under cgroup v1, its paths for memory and CPU need not be that for I/O.
-        let listing =
-            rows.clone().filter(|row| words(&row.pids).any(|word| Some(word) == pid.as_deref()));
-        let paths = listing.map(|row| &row.cgroup).chain([&task.cgroup]);
-        let own =
-            Vec::from_iter(paths.map(|path| Owner { cgroup: path.clone(), ..Owner::default() }));
-        rows.filter(move |row| {
-            row.cgroup.as_ref().is_none_or(|path| own.iter().any(|it| it.is_in_cgroup(path)))
+        let listed = task.pid.and_then(|pid| self.cgroups_of_pid.get(&pid)).into_iter().flatten();
+        let own = listed.chain(&task.cgroup).flat_map(|path| Path::new(path).ancestors());
+        let paths = BTreeSet::from_iter(own.filter_map(Path::to_str).chain([""]));
+        let series = Vec::from_iter(paths.into_iter().filter_map(|path| self.by_cgroup.get(path)));
+        series.into_iter().flat_map(move |positions| {
+            let is_over = |&position: &usize| {
+                let row = &self.pressure[position];
+                row.ts_ns.saturating_add(row.dur_ns) < since_ns
+            };
+            let later = positions[positions.partition_point(is_over)..].iter();
+            later
+                .map(|&position| &self.pressure[position])
+                .take_while(move |row| row.ts_ns <= until_ns)
         })
+    }
+
+    fn index_pressure(&mut self) {
+        self.pressure.sort_by_key(|row| (row.ts_ns, row.dur_ns));
+        for (position, row) in self.pressure.iter().enumerate() {
+            let path = row.cgroup.clone().unwrap_or_default();
+            for pid in words(&row.pids).filter_map(|word| word.parse().ok()) {
+                self.cgroups_of_pid.entry(pid).or_default().insert(path.clone());
+            }
+            self.by_cgroup.entry(path).or_default().push(position);
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use super::filesystem_wait::long_sleep_ns;
 use crate::diagnosis::advice::{Advice, command, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
+use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::episode::Episode;
 use crate::diagnosis::evidence::figures::time;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
@@ -118,6 +119,12 @@ impl Cause for CacheMiss {
             EvidenceQuery::new("The share of its cgroup's reads that were slow", SLOW_READS)
                 .with("miss", CACHE_MISS_NS),
         ]
+    }
+
+    /// A cache that never served the task better may just have been cold.
+    fn confidence(&self, case: &Case) -> Confidence {
+        let range = self.ranges.get(&(case.scope.clone(), case.victim.cgroup.clone()));
+        Confidence::high_if(range.is_some_and(|range| range.has_changed()))
     }
 
     fn summary(&self, case: &Case) -> String {

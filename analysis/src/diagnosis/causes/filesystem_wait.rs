@@ -2,23 +2,31 @@
 
 use iorec_schema::activity::FileCall;
 use iorec_schema::subject;
+use iorec_schema::waits::Wait;
+use rustc_hash::FxHashMap;
 
 use crate::diagnosis::advice::{Advice, show_stack, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::confidence::Confidence;
+use crate::diagnosis::episode::Episode;
 use crate::diagnosis::evidence::{EvidenceQuery, shared, sleeps};
 use crate::diagnosis::harm::Harms;
-use crate::diagnosis::inputs::Call;
+use crate::diagnosis::inputs::{Call, SegmentData};
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::{Scope, has_disk};
 use crate::diagnosis::thresholds::LEAST_LONG_WAIT_NS;
+use crate::model::waits::Kind;
 use crate::sql::op_is_among;
 use crate::text::duration;
 
 #[derive(Default)]
-pub struct FilesystemWait;
+pub struct FilesystemWait {
+    has_waits: bool,
+    /// By call of the segment, its sleeps for I/O that it did not tell the scheduler were so.
+    quiet_io_ns: FxHashMap<i64, i64>,
+}
 
 impl Cause for FilesystemWait {
     fn profile(&self) -> Profile {
@@ -32,10 +40,33 @@ impl Cause for FilesystemWait {
         }
     }
 
+    fn prepare(&mut self, segment: &SegmentData) {
+        self.has_waits = segment.unit.segment.files.marker.has_recorded(subject::WAITS);
+        for sleep in segment.sleeps.own().iter().filter(|sleep| !sleep.row.has(Wait::FOR_IO)) {
+            if let (Some(call), Kind::Io | Kind::Read | Kind::Writeback) =
+                (&sleep.call, sleep.kind())
+            {
+                let id = call.id - segment.traffic.names.id_base;
+                *self.quiet_io_ns.entry(id).or_default() += sleep.row.blocked_ns();
+            }
+        }
+    }
+
     fn claim_call(&mut self, call: &mut Call, harms: &mut Harms) -> bool {
-        let Some(sleep_ns) = long_sleep_ns(call) else { return false };
+        let for_io_ns = || self.quiet_io_ns.get(&call.explained.call.id).copied().unwrap_or(0);
+        let sleep_ns = long_sleep_ns(call).map(|sleep_ns| sleep_ns - for_io_ns());
+        let Some(sleep_ns) = sleep_ns.filter(|&ns| call.is_long(ns)) else { return false };
         harms.add(call.scope(), None, call.take(sleep_ns));
         true
+    }
+
+    fn merge(&mut self, next: Self) {
+        self.has_waits |= next.has_waits;
+    }
+
+    /// One call can be many requests to a server that is well. Waits show each of them.
+    fn is_significant(&self, episode: &Episode) -> bool {
+        episode.is_costly() && !(self.has_waits && matches!(episode.scope, Scope::FileSystem(_)))
     }
 
     fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {

@@ -30,6 +30,8 @@ GROUP BY 1, 2, 3
 ORDER BY sum(least(CAST(ts AS BIGINT) * 1000 + coalesce(dur_ns, open_ns), {until_ns})
              - greatest(CAST(ts AS BIGINT) * 1000, {since_ns})) DESC, 1, 2, 3 LIMIT 3";
 
+/// The calls that look a name up, or change it, under its folder's lock.
+const FOLDER_OPS: &str = "open stat unlink rename mkdir create";
 const KINDS: [Kind; 4] = [Kind::FileLock, Kind::PageLock, Kind::MappingLock, Kind::AdvisoryLock];
 
 /// Another process kept it from the victim.
@@ -167,6 +169,9 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
             Some("mapping_lock") => "the lock on its memory map".into(),
             Some("page_lock") => format!("a locked page of {of_file}"),
             Some("advisory_lock") => format!("a lock that programs take on {of_file}"),
+            _ if main.is_some_and(|row| FOLDER_OPS.split(' ').any(|op| row["op"] == op)) => {
+                format!("a lock of {of_file} or its folder")
+            }
             _ => format!("a lock of {of_file}"),
         };
         let holder = match case.culprit {
@@ -208,8 +213,8 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
         });
         let what = match case.rows(sleeps::SLEEPS).first().and_then(|row| row["kind"].as_str()) {
             Some("mapping_lock") => {
-                "A thread that waits for I/O while it has the map locked, as in a page fault or mmap with \
-                 MAP_POPULATE, holds up each other one that maps or unmaps memory. Read such files with read."
+                "A thread that keeps the map locked, as in a long page fault, mlock or mmap with \
+                 MAP_POPULATE, holds up each other one that maps or unmaps memory. Map less at a time."
             }
             Some("advisory_lock") => {
                 "The programs take this lock themselves. Have the holder do its slow work outside it."

@@ -92,13 +92,13 @@ pub const RULES: &[(Kind, &[Sign])] = &[
     (Journal, &[In("__jbd2_log_wait_for_space jbd2_log_do_checkpoint xlog_grant_head_wait xlog_wait_on_iclog
         xlog_cil_force_seq xlog_cil_commit xlog_state_get_iclog_space xfs_log_force* xlog_force_lsn
         xfs_iunpin_wait xfs_buf_wait_unpin wait_current_trans wait_for_commit wait_log_commit
-        wait_for_writer btrfs_commit_transaction f2fs_issue_checkpoint txg_wait_* zil_commit*"),
+        wait_for_writer __reserve_bytes btrfs_commit_transaction f2fs_issue_checkpoint txg_wait_* zil_commit*"),
         NotIn("transaction_kthread")]),
     (IoThrottle, &[In("rq_qos_wait wbt_wait ioc_rqos_throttle blkcg_maybe_throttle_*")]),
     (Request, &[In("blk_mq_get_tag")]),
     (Raid, &[At("wait_barrier _wait_barrier wait_read_barrier raise_barrier raid5_get_active_stripe
         raid5_make_request raid1_read_request raid1_write_request regular_request_wait md_write_start
-        md_flush_request md_super_wait md_do_sync md_bitmap_*")]),
+        md_flush_request md_super_wait md_do_sync md_bitmap_* raid1_sync_request raid5_sync_request raid10_sync_request")]),
     (Writeback, &[In("folio_wait_writeback* wait_on_page_writeback* wb_wait_for_completion
         inode_sleep_on_writeback *inode_wait_for_writeback btrfs_start_ordered_extent* btrfs_wait_ordered_*")]),
     (PageLock, &[In(WAITS_FOR_PAGE), WokenByProcess, NotWokenFrom("bio_endio blk_update_request folio_end_*

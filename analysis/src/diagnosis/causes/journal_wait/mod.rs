@@ -59,12 +59,14 @@ impl Cause for JournalWait {
     }
 
     fn claim_stall(&mut self, stall: &Stall, harms: &mut Harms) -> bool {
-        let Some(sleep) = stall.find(|kind| kind == Kind::Journal) else { return false };
-        let Some((scope, volume)) = work::file_system(stall) else { return false };
-        if !stall.is_long(&scope, LEAST_LONG_COMMIT_NS) {
+        let sleep = stall.find(|kind| kind == Kind::Journal).filter(|sleep| !sleep.is_short());
+        let Some((sleep, (scope, volume))) =
+            sleep.zip(sleep.and_then(|_| work::file_system(stall)))
+        else {
             return false;
-        }
-        let Some(process) = self.0.holding_up(stall, sleep, &volume) else { return false };
+        };
+        let is_long = stall.is_long(&scope, LEAST_LONG_COMMIT_NS);
+        let Some(process) = self.0.holding_up(stall, sleep, &volume, is_long) else { return false };
         harms.add(scope, Some(process.group()), Harm { process: Some(process), ..stall.harm() });
         true
     }

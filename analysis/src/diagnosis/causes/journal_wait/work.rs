@@ -1,6 +1,6 @@
 //! Finds whose work a journal was waiting for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use iorec_schema::activity::{CallCount, FileCall};
 use iorec_segment::ReadError;
@@ -12,6 +12,7 @@ use crate::diagnosis::thresholds::{
 };
 use crate::model::link::Periods;
 use crate::model::owner::{Owner, Relation};
+use crate::model::recording::names::Names;
 use crate::model::waits::{Kind, Sleep};
 
 /// The calls that change nothing, or that only ask for a commit.
@@ -57,6 +58,8 @@ type ByOwner = BTreeMap<Owner, (Owner, Amounts)>;
 #[derive(Default)]
 struct Changes {
     data_bytes: ByOwner,
+    /// The part of that which jbd2 wrote, as it must before it can commit.
+    ordered_bytes: ByOwner,
     metadata_bytes: Amounts,
     calls: ByOwner,
 }
@@ -68,8 +71,15 @@ pub struct Work {
 }
 
 impl Work {
-    /// `sleep` is the stall's first for the journal.
-    pub fn holding_up(&mut self, stall: &Stall, sleep: &Sleep, volume: &str) -> Option<Owner> {
+    /// `sleep` is the stall's first for the journal. Unless it `is_long`, only data that the commit itself
+    /// wrote is proof enough.
+    pub fn holding_up(
+        &mut self,
+        stall: &Stall,
+        sleep: &Sleep,
+        volume: &str,
+        is_long: bool,
+    ) -> Option<Owner> {
         let (victim, period) = (&stall.sleep.task.owner, sleep.period());
         let is_other =
             |owner: &&Owner| owner.is_known() && !victim.is_part_of(&owner.at(Relation::Name));
@@ -87,15 +97,21 @@ impl Work {
             });
             self.by_volume.insert(volume.to_owned(), changes);
         }
-        let Changes { data_bytes, metadata_bytes, calls } = &self.by_volume[volume];
+        let Changes { data_bytes, ordered_bytes, metadata_bytes, calls } = &self.by_volume[volume];
         let known = (period.0.max(stall.segment.unit.segment.period().start_ns), period.1);
+        let is_in_the_way = |amounts: &Amounts| {
+            amounts.busy.within(known.0, known.1) * COVERED_ONE_IN >= known.1 - known.0
+        };
+        let ordered = heaviest(ordered_bytes, victim, period)
+            .filter(|(_, amounts, _)| is_in_the_way(amounts));
+        if ordered.is_some() || !is_long {
+            return ordered.map(|(owner, ..)| owner).filter(is_other).cloned();
+        }
         let waits_for_data =
             stall.chain().any(|one| one.task.is_kernel_thread && one.kind() == Kind::Writeback);
         let writer = heaviest(data_bytes, victim, period).filter(|&(_, amounts, bytes)| {
-            let is_in_the_way =
-                amounts.busy.within(known.0, known.1) * COVERED_ONE_IN >= known.1 - known.0;
             bytes >= metadata_bytes.during(period)
-                && (waits_for_data || (is_in_the_way && bytes >= LEAST_COMMIT_WORK_BYTES))
+                && (waits_for_data || (is_in_the_way(amounts) && bytes >= LEAST_COMMIT_WORK_BYTES))
         });
         let changer = || {
             let found = heaviest(calls, victim, (period.0 - COMMIT_GATHERS_NS, period.1));
@@ -124,12 +140,14 @@ impl Changes {
     fn read(segment: &SegmentData, volume: &str) -> Result<Self, ReadError> {
         let names = &segment.traffic.names;
         let [mut data, mut calls] = [const { BTreeMap::<u32, Vec<(i64, i64, i64)>>::new() }; 2];
-        let mut metadata = Vec::new();
+        let (mut metadata, external) = (Vec::new(), external_journal(names, volume));
         for io in segment.traffic.disks.iter().flat_map(|disk| &disk.ios) {
             let (context, amount) =
                 (names.context(io.context), (io.queue_ns, io.end_ns, io.bytes.into()));
             match context.row.content.as_deref() {
-                _ if context.row.op != "write" || context.volume() != volume => {}
+                _ if context.row.op != "write" => {}
+                Some("journal") if Some(context.volume()) == external => metadata.push(amount),
+                _ if context.volume() != volume => {}
                 Some("cached") => data.entry(io.context).or_default().push(amount),
                 Some("journal" | "metadata") => metadata.push(amount),
                 _ => {}
@@ -154,6 +172,12 @@ impl Changes {
                 calls.entry(context as u32).or_default().push((since_ns, since_ns + dur_ns, count));
             }
         }
+        let mut ordered = data.clone();
+        // By elimination, as a bundle keeps the name of no other kernel thread.
+        ordered.retain(|&context, _| {
+            let row = &names.context(context).row;
+            row.by_kernel && row.comm.as_ref().is_some_and(|comm| !comm.starts_with("kworker"))
+        });
         let by_owner = |by_context: BTreeMap<u32, Vec<_>>| {
             let mut all = BTreeMap::<Owner, (Owner, Vec<_>)>::new();
             for (context, amounts) in by_context {
@@ -169,9 +193,26 @@ impl Changes {
         };
         Ok(Self {
             data_bytes: by_owner(data),
+            ordered_bytes: by_owner(ordered),
             metadata_bytes: Amounts::new(&metadata),
             calls: by_owner(calls),
         })
+    }
+}
+
+/// If the volume has no journal of its own, the one device that has nothing but a journal.
+fn external_journal<'a>(names: &'a Names, volume: &str) -> Option<&'a str> {
+    let volumes = |is_journal: bool| {
+        let all = names.contexts.iter().filter(|context| !context.is_from_above);
+        let alike = all.filter(|one| {
+            one.row.content.as_ref().is_some_and(|it| (it == "journal") == is_journal)
+        });
+        BTreeSet::from_iter(alike.map(|context| context.volume()))
+    };
+    let (with_journal, with_more) = (volumes(true), volumes(false));
+    match Vec::from_iter(with_journal.difference(&with_more))[..] {
+        [&only] if !with_journal.contains(volume) => Some(only),
+        _ => None,
     }
 }
 

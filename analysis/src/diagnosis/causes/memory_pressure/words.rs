@@ -151,7 +151,7 @@ pub fn advice(case: &Case, of_host: bool) -> Vec<Advice> {
     });
     let split = bytes(row, "limit_bytes").zip(bytes(row, "anon_bytes"));
     let split = split.map(|(limit, anon)| {
-        format!("Of the limit of {limit}, its processes took {anon}, and the rest was cache.")
+        format!("Of the limit of {limit}, its processes took {anon} before any cache.")
     });
     vec![text(format!(
         "{}{} Raise the limit until it stops reading the same pages again, or make it use less. A faster disk would only hide this.",
