@@ -55,6 +55,8 @@ fn fall_asleep(task: Task, task_state: u32) -> bool {
     if task_state == task_state::DEAD || state.start_ns | state.pause.start_ns == 0 {
         entry.release();
     } else if state.start_ns != 0 {
+        // Following a path takes time, in which what it sleeps for is under way.
+        state.slept_ns = now_ns();
         // It may never return, and the recorder must be able to say what it was.
         if state.call.is_by_path() {
             path_calls::locate();
@@ -70,7 +72,7 @@ fn fall_asleep(task: Task, task_state: u32) -> bool {
         if task.pending_bios().is_null() {
             state.call.0 &= !Call::READS_METADATA;
         }
-        (state.slept_ns, state.sleeps_for_io) = (now_ns(), is_for_io.into());
+        state.sleeps_for_io = is_for_io.into();
     }
     true
 }

@@ -2,21 +2,26 @@
 # Sleeps of known length, with the kernel's delay accounting or bpftrace as their witness.
 source ./lib.sh
 
-# read_as NAME DEVICE COUNT: direct reads, one at a time. Notes how long the witness saw it sleep.
+# read_as NAME DEVICE COUNT: direct reads, one at a time. In a guest, notes their time by delay accounting.
 read_as() {
-  local program pid
-  program=$(renamed "$1" dd)
-  # Its parent never reaps it, which keeps its figures in /proc.
+  local pid before pipe=$scratch/$1.pipe
+  mkfifo "$pipe"
+  # It waits at the pipe once it is loaded. Its parent never reaps it, which keeps its figures in /proc.
   # shellcheck disable=SC2016
-  in_background "$1" bash -c 'echo $$ >"$0/cgroup.procs"; "$@" & echo $! >pid; exec sleep 100' \
-    "$cgroup_folder" "$program" "if=/dev/$2" of=/dev/null bs=4k "count=$3" iflag=direct status=none
+  in_background "$1" bash -c '"$@" & echo $! >pid; exec sleep 100' - \
+    "$(renamed "$1" dd)" "if=/dev/$2" "of=$pipe" bs=4k "count=$3" iflag=direct status=none
   await test -s pid
   pid=$(<pid)
+  await grep -q 'fifo_open\|wait_for_partner' "/proc/$pid/wchan"
+  echo "$pid" >"$cgroup_folder/cgroup.procs"
+  before=$(ticks_waited "$pid")
+  cat "$pipe" >/dev/null
   await grep -q zombie "/proc/$pid/status"
-  ! in_guest || fact "$1_ns" $(($(cut -d' ' -f42 "/proc/$pid/stat") * 1000000000 / $(getconf CLK_TCK)))
+  ! in_guest || fact "$1_ns" $((($(ticks_waited "$pid") - before) * 1000000000 / $(getconf CLK_TCK)))
   kill "$job" && rm pid
   wait "$job" || true
 }
+ticks_waited() { cut -d' ' -f42 "/proc/$1/stat"; }
 
 new_disk 1000
 new_file_system ext4 "$device"
@@ -30,7 +35,6 @@ unselected=$device
 
 if in_guest; then
   echo 1 >/proc/sys/kernel/task_delayacct
-  dd --version >/dev/null
 else
   in_background witness unshare --mount --propagation slave \
     sh -c 'mount -t tracefs trace /sys/kernel/tracing; exec "$@"' - bpftrace -e '

@@ -113,9 +113,10 @@ fn btrfs_is_followed_to_its_device(scenario: &Scenario) {
         scenario.recording("rec"),
         [format!("{},{},{}", scenario.fact("device"), scenario.fact("file"), 4 * MIB)],
     );
-    for rows in
-        ["io WHERE owner_comm = 'writer' AND content = 'cached'", "vfs WHERE comm = 'writer'"]
-    {
+    for rows in [
+        "io WHERE owner_comm = 'writer' AND content = 'cached'",
+        "vfs WHERE comm = 'writer' AND op = 'write'",
+    ] {
         assert_recorded!(
             recording.rows(&format!("SELECT device, file, sum(bytes) FROM {rows} GROUP BY ALL")),
             expected

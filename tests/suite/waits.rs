@@ -68,9 +68,9 @@ fn short_sleeps_add_up(recording: &Recording, cgroup: &str, truth_ns: i64) {
     ));
     assert_within(5, count, 600, "short sleeps");
     assert_time_within(5, slept_ns, truth_ns, "their time");
-    let [sampled_ns] = recording.numbers(
-        "SELECT sum(blocked_ns) FROM (SELECT * FROM waits UNION ALL SELECT * FROM short_waits) WHERE comm = 'quick'",
-    );
+    let [sampled_ns] = recording.numbers(&format!(
+        "SELECT sum(blocked_ns) FROM (SELECT * FROM waits UNION ALL SELECT * FROM short_waits) WHERE cgroup = '{cgroup}'"
+    ));
     // One sample stands for 100 ms.
     assert_time_within(15, sampled_ns, truth_ns, "their samples");
 }
