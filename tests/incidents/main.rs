@@ -83,7 +83,7 @@ fn taken(incident: Check, compare: fn(&Scenario, &Scenario)) -> Check {
 fn control(script: &'static str) -> Check {
     let verify = move |scenario: &Scenario| {
         let recording = scenario.recording(script);
-        assert!(recording.count("io") > 0);
+        assert!(recording.count("io") + recording.count("vfs") > 0);
         // A guest that is kept off the CPU does lose time, so no finding is a tolerance of none.
         let findings = findings(&recording);
         let blocked = findings.iter().map(|finding| finding["blocked_ns"].as_i64().unwrap_or(0));

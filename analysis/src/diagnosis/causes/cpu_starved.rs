@@ -21,8 +21,8 @@ use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::thresholds::{
-    BYSTANDER_FACTOR, CPU_AROUND_NS, LEAST_DELAY_NS, LEAST_SHARE_THROTTLED, QUOTA_FACTOR,
-    RIVAL_FACTOR,
+    BYSTANDER_FACTOR, CPU_AROUND_NS, LEAST_DELAY_NS, LEAST_SHARE_THROTTLED, LEAST_SPORADIC_NS,
+    QUOTA_FACTOR, RIVAL_FACTOR,
 };
 use crate::model::link::Periods;
 use crate::model::owner::Owner;
@@ -107,8 +107,9 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
         Ok(())
     }
 
+    /// Any program waits a little for a CPU as it is loaded.
     fn is_significant(&self, episode: &Episode) -> bool {
-        episode.is_costly() && episode.is_mostly_blocked() && !episode.is_sporadic()
+        episode.main_victim().1.lost_ns >= LEAST_SPORADIC_NS && episode.is_mostly_blocked()
     }
 
     fn counts_sleeps(&self) -> bool {
@@ -184,7 +185,11 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
 /// they slept.
 fn starved(segment: &SegmentData, factor: f64) -> Result<Vec<(CpuWait, Harm)>, ReadError> {
     let names = &segment.traffic.names;
-    let with_io = names.contexts.iter().filter(|context| context.row.disk != 0);
+    let moves_data = |op: &str| matches!(op, "read" | "write" | "copy") || op.contains("sync");
+    let with_io = names
+        .contexts
+        .iter()
+        .filter(|context| context.row.disk != 0 && moves_data(&context.row.op));
     let with_io = FxHashSet::from_iter(with_io.filter_map(|context| context.row.tid));
     let mut waits: Vec<CpuWait> = segment.unit.activity(names)?;
     let tid = |wait: &CpuWait| names.context(wait.context as u32).row.tid.unwrap_or_default();
