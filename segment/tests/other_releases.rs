@@ -176,7 +176,7 @@ fn the_file_list_may_have_entries_of_any_form_for_other_tables() {
     segment.edit_words("files", |entries| {
         entries[0] += ":rows=3";
         // None of these has a file.
-        entries.extend(["nfs4:100:0123456789abcdef", "stacks:sha256=ab", "sealed"].map(Into::into));
+        entries.extend(["nfs4:100:0123456789abcdef", "flames:sha256=ab", "sealed"].map(Into::into));
     });
     assert_eq!(read(&segment).unwrap(), expected);
     segment.edit_words("files", |entries| entries.push("loss:many:0".into()));

@@ -11,9 +11,9 @@ import polars as pl
 import pyarrow.dataset
 import pytest
 
-from program import FORMATS, INCIDENTS, rows, run, sql
+from program import FORMATS, INCIDENTS, ROOT, rows, run, sql
 
-RECORDINGS = [*FORMATS, INCIDENTS / "noisy_neighbour"]
+RECORDINGS = [*FORMATS, INCIDENTS / "noisy_neighbour", ROOT / "query/tests/releases/ce2cf54/recording"]
 # CSV has no types, and a guess can take a serial number for an integer.
 PANDAS_TYPES = {"TEXT": "string", "BIGINT": "Int64", "BOOLEAN": "boolean"}
 POLARS_TYPES = {
