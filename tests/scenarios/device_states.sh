@@ -3,7 +3,7 @@
 # is suspended and a path fails. The names with "secret" in them must not reach a bundle.
 source ./lib.sh
 
-load -a sd_mod dm-multipath dm-round-robin dm-thin-pool raid1 ext4 crc32c_generic nfsd nfsv3
+load -a sd_mod dm-multipath dm-round-robin dm-thin-pool raid1 ext4 crc32c_generic
 load scsi_debug dev_size_mb=16 add_host=2 vpd_use_hostno=0
 load brd rd_nr=5 rd_size=32768
 await test -b /dev/sda -a -b /dev/sdb
@@ -17,23 +17,13 @@ echo 1500 >/sys/block/md0/md/sync_speed_max
 mkfs.ext4 -q -N 64 /dev/ram4 8M
 mkdir "$scratch/secret data"
 
-ip link set lo up
-mount -t tmpfs state /var/lib/nfs
-touch /var/lib/nfs/{etab,rmtab}
-mount -t nfsd nfsd /proc/fs/nfsd
-mkdir "$scratch/secretexport"
-exportfs -o rw,no_root_squash,fsid=1,insecure "127.0.0.1:$scratch/secretexport"
-rpcbind
-rpc.mountd
-rpc.nfsd --host 127.0.0.1 -N 4 2
-mount -t nfs -o vers=3,nolock,timeo=2,retrans=1 "127.0.0.1:$scratch/secretexport" /srv
+mount_nfs secretexport timeo=2,retrans=1
 fact nfs "$(mountpoint --fs-devno /srv | tr : ,)"
-fact export "$scratch/secretexport"
 # A local file system that can be reached only through the server.
 mkdir /srv/below
 mkfs.ext4 -q -N 64 /dev/md0 4M
 mount /dev/md0 /srv/below
-rpc.nfsd 0
+echo 0 >/proc/fs/nfsd/threads
 
 start_recorder rec --rotate 2s --wait-min 1ms
 in_background hung stat --file-system /srv

@@ -34,6 +34,27 @@ await() {
 load() { modprobe --dirname "${MODULE_ROOT:?this scenario runs only in a guest}" "$@"; }
 in_guest() { [[ -n ${MODULE_ROOT:-} ]]; }
 
+# mount_nfs [FOLDER [OPTIONS]]: that of a tmpfs on /mnt, served by the guest's own kernel and mounted on /srv.
+# It fills the server's caches itself, which spares it mountd and rpcbind.
+mount_nfs() {
+  local caches=/proc/net/rpc expiry=$((EPOCHSECONDS + 3600)) insecure_whole_with_fsid=$((0x2402))
+  # Its grace period can be ended only if a program keeps track of its clients.
+  load nfsd cltrack_prog=/bin/true
+  load nfsv4
+  ip link set lo up
+  mount -t tmpfs export /mnt
+  mkdir -p "/mnt/${1:-}"
+  mount -t nfsd nfsd /proc/fs/nfsd
+  echo '-3 +4' >/proc/fs/nfsd/versions
+  echo 'tcp 2049' >/proc/fs/nfsd/portlist
+  echo 2 >/proc/fs/nfsd/threads
+  echo Y >/proc/fs/nfsd/v4_end_grace
+  echo "nfsd 127.0.0.1 $expiry guest" >$caches/auth.unix.ip/channel
+  echo "guest /mnt $expiry $insecure_whole_with_fsid 65534 65534 0" >$caches/nfsd.export/channel
+  printf 'guest 1 \\x00000000 %s /mnt\n' $expiry >$caches/nfsd.fh/channel
+  mount --internal-only -t nfs4 -o "vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1,${2:-}" "127.0.0.1:/${1:-}" /srv
+}
+
 # new_loop SIZE [FILE]: sets $device.
 new_loop() {
   local file=${2:-$(mktemp "$scratch/image.XXXX")}

@@ -120,24 +120,6 @@ set_for() {
 # shellcheck disable=SC2034 # The incidents use it.
 commits=(--direct=0 --rw=write --size=4M --fsync=1 --fallocate=none)
 
-# mount_nfs: a tmpfs on /mnt, served by the guest's kernel over its loopback and mounted on /srv.
-# It fills the server's caches itself, which spares it mountd and rpcbind.
-mount_nfs() {
-  local caches=/proc/net/rpc expiry=$((EPOCHSECONDS + 3600)) insecure_whole_with_fsid=$((0x2402))
-  load -a nfsd nfsv4
-  ip link set lo up
-  mount -t tmpfs export /mnt
-  mount -t nfsd nfsd /proc/fs/nfsd
-  echo '-3 +4' >/proc/fs/nfsd/versions
-  echo 'tcp 2049' >/proc/fs/nfsd/portlist
-  echo 2 >/proc/fs/nfsd/threads
-  echo Y >/proc/fs/nfsd/v4_end_grace
-  echo "nfsd 127.0.0.1 $expiry guest" >$caches/auth.unix.ip/channel
-  echo "guest /mnt $expiry $insecure_whole_with_fsid 65534 65534 0" >$caches/nfsd.export/channel
-  printf 'guest 1 \\x00000000 %s /mnt\n' $expiry >$caches/nfsd.fh/channel
-  mount --internal-only -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/ /srv
-}
-
 # start_spinners NAME SECONDS COUNT: that many busy loops as that service.
 start_spinners() {
   local spinner

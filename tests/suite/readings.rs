@@ -75,17 +75,17 @@ fn states_and_log_lines_follow_what_was_planted(scenario: &Scenario) {
         ("md0", "used_pct", ""),
         ("sdb", "state", "running offline"),
         ("ram4", "mount", "ext4"),
-        (&scenario.fact("nfs"), "mount", "nfs"),
+        (&scenario.fact("nfs"), "mount", "nfs4"),
         (&scenario.fact("nfs"), "used_pct", ""),
     ] {
         assert_eq!(values(device, name), expected, "{name} of {device}");
     }
     assert_eq!(values("ram4", "used_pct").rsplit(' ').next(), Some(&*scenario.fact("df")));
     assert_eq!(recording.count("device_state WHERE device = 'ram4' AND dur_ns IS NULL"), 0);
-    let mounts = "SELECT mount_point, source FROM device_state WHERE value = 'nfs' OR \
+    let mounts = "SELECT mount_point, source FROM device_state WHERE value = 'nfs4' OR \
         (device = 'ram4' AND name = 'mount') ORDER BY device";
     let expected = [
-        format!("/srv,127.0.0.1:{}", scenario.fact("export")),
+        "/srv,127.0.0.1:/secretexport".to_owned(),
         format!("{},/dev/ram4", scenario.fact("mount_point")),
     ];
     assert_eq!(recording.rows(mounts), expected);
@@ -104,7 +104,7 @@ fn states_and_log_lines_follow_what_was_planted(scenario: &Scenario) {
     assert_eq!(bundle.rows(kinds), expected);
     let all = decoded(&bundle.0, &recording);
     assert!(!all.contains("secret") && !all.contains("127.0.0.1"));
-    let same_server = "kernel_log, device_state WHERE value = 'nfs' \
+    let same_server = "kernel_log, device_state WHERE value = 'nfs4' \
         AND message LIKE 'nfs: server ' || split_part(source, ':', 1) || ' not responding%'";
     assert!(bundle.count(same_server) > 0);
 
