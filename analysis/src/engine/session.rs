@@ -12,7 +12,7 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use super::answer::{Answer, Batches};
 use super::context::Context;
 use super::statements::{self, Statement};
-use super::tables::{self, SharedScan};
+use super::tables::{self, BuiltIn, SharedScan};
 use crate::contention::LazyBaselines;
 use crate::environment::Environment;
 use crate::error::Error;
@@ -28,6 +28,7 @@ pub struct Engine {
     pub recording: Arc<Recording>,
     pub(crate) baselines: Arc<LazyBaselines>,
     context: Arc<Context>,
+    built_in: Arc<BuiltIn>,
     spill_folder: Arc<ScratchFolder>,
 }
 
@@ -68,8 +69,8 @@ impl Engine {
         spill_folder: Arc<ScratchFolder>,
     ) -> Result<Self, Error> {
         let context = Arc::new(Context::new(runtime, &recording.environment)?);
-        tables::register(&context.session, &recording, &baselines)?;
-        Ok(Self { recording, baselines, context, spill_folder })
+        let built_in = Arc::new(tables::register(&context.session, &recording, &baselines)?);
+        Ok(Self { recording, baselines, context, built_in, spill_folder })
     }
 
     pub fn zone(&self) -> &Zone {
@@ -84,11 +85,11 @@ impl Engine {
     }
 
     pub async fn run(&self, statement: Statement) -> Result<Batches, Error> {
-        let context = Arc::clone(&self.context);
+        let (context, built_in) = (Arc::clone(&self.context), Arc::clone(&self.built_in));
         let threads = context.threads_for(&[&statement])?;
         let begin = async move {
             let plan = context.plan(statement).await?;
-            Ok(context.session.execute_logical_plan(plan).await?.execute_stream().await?)
+            Ok(built_in.execute(&context.session, plan).await?.execute_stream().await?)
         };
         let batches = threads.stream(begin).await?;
         // The result may outlive the engine, and needs its scratch folders until it ends.

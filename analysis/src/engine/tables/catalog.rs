@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::catalog::TableProvider;
 use datafusion::common::Result;
+use datafusion::datasource::MemTable;
 use datafusion::prelude::SessionContext;
 use iorec_schema::activity::{CallCount, Commit, Pass, Throttle};
 use iorec_schema::rows::{Summary, Trigger};
@@ -11,6 +12,7 @@ use iorec_schema::waits::{CpuWait, WaitTotal};
 
 use super::activity::Stored;
 use super::blame::BlameRow;
+use super::built_in::BuiltIn;
 use super::doc::TableDoc;
 use super::kernel_log::LogRow;
 use super::readings::{PressureRow, StateRow};
@@ -61,14 +63,18 @@ pub fn register(
     session: &SessionContext,
     recording: &Arc<Recording>,
     baselines: &Arc<LazyBaselines>,
-) -> Result<()> {
-    for (doc, open) in scanned() {
-        session.register_table(doc.name, open(recording, baselines))?;
-    }
+) -> Result<BuiltIn> {
+    let opened = |(doc, open): (TableDoc, Open)| (doc.name, open(recording, baselines));
+    let mut tables: Vec<_> = scanned().into_iter().map(opened).collect();
     for table in SmallTable::all() {
-        session.register_batch(table.doc.name, table.batch(recording)?)?;
+        let batch = table.batch(recording)?;
+        let in_memory = MemTable::try_new(batch.schema(), vec![vec![batch]])?;
+        tables.push((table.doc.name, Arc::new(in_memory)));
     }
-    Ok(())
+    for (name, table) in &tables {
+        session.register_table(*name, Arc::clone(table))?;
+    }
+    Ok(BuiltIn(tables.into_iter().map(|(_, table)| table).collect()))
 }
 
 pub fn doc(name: &str) -> Result<TableDoc, Error> {

@@ -3,6 +3,7 @@
 mod activity;
 mod blame;
 mod blame_shares;
+mod built_in;
 mod catalog;
 mod column;
 mod doc;
@@ -24,6 +25,7 @@ mod vfs;
 mod wait_sums;
 mod waits;
 
+pub(super) use self::built_in::BuiltIn;
 pub(super) use self::catalog::register;
 pub use self::catalog::{doc, docs};
 pub use self::doc::{FUNCTIONS, TableDoc, columns_of};
