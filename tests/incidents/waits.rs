@@ -1,4 +1,4 @@
-//! The causes that are found from sleeps in the kernel. Each is staged in two ways, and has a control.
+//! The causes that are found from sleeps in the kernel. Each is staged in two ways or more, and has a control.
 
 use iorec_tests::{Check, LINUX_6_1, LINUX_6_12, Scenario, check};
 
@@ -12,9 +12,11 @@ pub fn checks() -> Vec<Check> {
         control("memory_stream"),
         incident("frozen_filesystem", "frozen", "/snapshot.service"),
         check!(a_suspended_volume_is_not_stuck, "suspended_volume").in_turn_on(&[LINUX_6_12]),
+        incident("frozen_queue", "frozen", "/tuner.service"),
         control("frozen_unused"),
         incident("file_lock", "lock_wait", "/import.service"),
         on_6_12(incident("shared_lock", "lock_wait", "/backup.service")),
+        on_6_12(incident("mapping_lock", "lock_wait", "/profiler.service")),
         control("own_files"),
         incident("journal_data", "journal_wait", "/import.service"),
         on_6_12(incident("journal_btrfs", "journal_wait", "/import.service")),

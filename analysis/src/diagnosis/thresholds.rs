@@ -187,3 +187,6 @@ pub const STRETCHES_APART_NS: i64 = 2_000_000_000;
 /// A root explains a harm if it covers at least one part in this many of its time. Their edges
 /// never agree exactly.
 pub const COVERED_ONE_IN: i64 = 2;
+
+/// An I/O or a sleep that is shorter than this was not held by a suspension that matters.
+pub const LEAST_HELD_NS: i64 = LEAST_LOST_NS as i64 / 10;

@@ -17,16 +17,16 @@ use crate::diagnosis::episode::Episode;
 use crate::diagnosis::evidence::figures::time;
 use crate::diagnosis::evidence::{EvidenceQuery, sleeps};
 use crate::diagnosis::harm::{Harm, Harms};
-use crate::diagnosis::inputs::{SegmentData, Stall};
+use crate::diagnosis::inputs::{QueueFreezes, SegmentData, Stall};
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
-use crate::diagnosis::thresholds::{COVERED_ONE_IN, LEAST_LOST_NS, STUCK_NS};
+use crate::diagnosis::thresholds::{COVERED_ONE_IN, LEAST_HELD_NS, LEAST_LOST_NS};
 use crate::model::link::Periods;
 use crate::model::owner::Owner;
 use crate::model::readings::setter;
-use crate::model::waits::{Kind, Sleep};
+use crate::model::waits::Kind;
 
 const HELD: &str = "\
 SELECT op, count(*) AS ios, max({latency}) AS longest_ns, nullif(count(*) - count({latency}), 0) AS not_ended
@@ -39,6 +39,7 @@ GROUP BY 1 ORDER BY longest_ns DESC, 1";
 pub struct SuspendedDevice {
     /// By thread, the sleeps that are counted, so that its I/Os do not count again.
     slept: FxHashMap<i64, Vec<(i64, i64)>>,
+    freezes: QueueFreezes,
 }
 
 impl Cause for SuspendedDevice {
@@ -53,8 +54,13 @@ impl Cause for SuspendedDevice {
         }
     }
 
+    fn prepare(&mut self, segment: &SegmentData) {
+        self.freezes = QueueFreezes::of(segment);
+    }
+
     fn claim_stall(&mut self, stall: &Stall, harms: &mut Harms) -> bool {
-        let Some((scope, process)) = by_suspension(stall).or_else(|| by_frozen_queue(stall)) else {
+        let Some((scope, process)) = by_suspension(stall).or_else(|| self.freezes.behind(stall))
+        else {
             return false;
         };
         self.slept.entry(stall.sleep.task.tid).or_default().push(stall.sleep.period());
@@ -122,7 +128,7 @@ impl Cause for SuspendedDevice {
             );
         }
         let on_device = format!(
-            "kind <> 'sync' AND coalesce(dur_ns, open_ns) > {LEAST_HELD_NS} AND (device IS NOT NULL OR {})",
+            "(kind <> 'sync' AND coalesce(dur_ns, open_ns) > {LEAST_HELD_NS} AND device IS NOT NULL OR {})",
             sleeps::of_kinds(&[Kind::FrozenQueue])
         );
         all.into_iter().chain(sleeps::sleeps(&on_device)).collect()
@@ -146,7 +152,7 @@ impl Cause for SuspendedDevice {
             (Some(_), None, _) => format!("{place} was suspended{length}"),
             (None, _, Scope::Host(_)) => "The queue of a disk was frozen".into(),
             (None, Some(_), _) => {
-                format!("The queue of {place} was frozen until {culprit} released it")
+                format!("The queue of {place} was frozen by {culprit}")
             }
             (None, None, _) => format!("The queue of {place} was frozen"),
         };
@@ -194,9 +200,6 @@ fn covers(suspension: &DeviceState, (since_ns, until_ns): (i64, i64)) -> bool {
     overlap_ns * COVERED_ONE_IN > until_ns - since_ns && until_ns - since_ns > LEAST_HELD_NS
 }
 
-/// An I/O or a sleep that is shorter than this was not held by a suspension that matters.
-const LEAST_HELD_NS: i64 = LEAST_LOST_NS as i64 / 10;
-
 /// The lowest volume beneath the call that was suspended for most of the sleep, and who did that.
 fn by_suspension(stall: &Stall) -> Option<(Scope, Option<Owner>)> {
     let (stacks, period) = (stall.segment.stacks, stall.sleep.period());
@@ -207,39 +210,4 @@ fn by_suspension(stall: &Stall) -> Option<(Scope, Option<Owner>)> {
     let held = held.filter(|one| beneath.contains(&stall.disk(&one.device)));
     let lowest = held.min_by_key(|one| stacks.beneath(&stall.disk(&one.device)).len())?;
     Some((Scope::Disk(stall.disk(&lowest.device)), setter(lowest)))
-}
-
-/// Its disk, and the process that released it.
-fn by_frozen_queue(stall: &Stall) -> Option<(Scope, Option<Owner>)> {
-    let sleep = stall.find(|kind| kind == Kind::FrozenQueue).filter(|sleep| !sleep.is_short())?;
-    let disk = disk_entered(stall.segment, sleep);
-    // A freeze waits for the requests under way. If one of those is stuck, that is the fault.
-    let is_stuck = disk.iter().flat_map(|disk| &disk.requests).any(|request| {
-        request.end_ns - request.start_ns >= STUCK_NS
-            && request.start_ns < sleep.since_ns
-            && request.end_ns > sleep.since_ns
-    });
-    let scope = disk.map(|disk| Scope::Disk(disk.name.clone())).or(stall.scope_of(sleep));
-    let releaser = sleep.waker.as_ref().filter(|waker| !waker.is_kernel_thread);
-    (!is_stuck)
-        .then(|| (scope.unwrap_or(stall.host_scope()), releaser.map(|task| task.owner.clone())))
-}
-
-/// A task waits for a frozen queue just after its bio's Q.
-fn disk_entered<'a>(segment: &SegmentData<'a>, sleep: &Sleep) -> Option<&'a Disk> {
-    let last_queued = |disk: &'a Disk| {
-        let before = &disk.ios[..disk.ios.partition_point(|io| io.queue_ns <= sleep.since_ns)];
-        let recent =
-            before.iter().rev().take_while(|io| sleep.since_ns - io.queue_ns < LEAST_HELD_NS);
-        let mut own = recent
-            .filter(|io| segment.traffic.names.context(io.context).row.tid == Some(sleep.task.tid));
-        Some((own.find(|io| io.end_ns >= sleep.until_ns)?.queue_ns, disk))
-    };
-    segment
-        .traffic
-        .disks
-        .iter()
-        .filter_map(last_queued)
-        .max_by_key(|&(queue_ns, _)| queue_ns)
-        .map(|(_, disk)| disk)
 }

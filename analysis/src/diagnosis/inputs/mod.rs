@@ -7,6 +7,7 @@ mod deleters;
 mod discards;
 mod disk_waits;
 mod holds;
+mod queue_freezes;
 mod segment;
 mod stalls;
 
@@ -16,5 +17,6 @@ pub use self::deleters::{Deleters, FREEING_CALLS};
 pub use self::discards::{Burst, bursts};
 pub use self::disk_waits::{DiskWaits, UncontendedLatency, each_disk_waits, shares_matter};
 pub use self::holds::{Hold, each_hold};
+pub use self::queue_freezes::QueueFreezes;
 pub use self::segment::SegmentData;
 pub use self::stalls::{SHORT_SAMPLE_NS, Stall, stalls};
