@@ -7,7 +7,8 @@ start_recorder frozen_queue
 start_job database /dev/nullb0 7 --thinktime=8ms
 await_reads nullb0 150
 as tuner bash -c 'while ((SECONDS < 3)); do
-  for scheduler in mq-deadline none; do echo $scheduler >/sys/block/nullb0/queue/scheduler; done
+  echo mq-deadline >/sys/block/nullb0/queue/scheduler
+  echo none >/sys/block/nullb0/queue/scheduler
 done'
 await_jobs
 stop_recorder

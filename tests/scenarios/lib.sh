@@ -36,6 +36,7 @@ in_guest() { [[ -n ${MODULE_ROOT:-} ]]; }
 
 # mount_nfs [FOLDER [OPTIONS]]: that of a tmpfs on /mnt, served by the guest's own kernel and mounted on /srv.
 # It fills the server's caches itself, which spares it mountd and rpcbind.
+# shellcheck disable=SC2120
 mount_nfs() {
   local caches=/proc/net/rpc expiry=$((EPOCHSECONDS + 3600)) insecure_whole_with_fsid=$((0x2402))
   # Its grace period can be ended only if a program keeps track of its clients.
