@@ -33,6 +33,7 @@ pub mod environment;
 pub mod error;
 pub mod loss;
 pub mod scratch;
+pub mod shutdown;
 mod sql;
 pub mod text;
 pub mod time;

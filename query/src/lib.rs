@@ -22,7 +22,7 @@ pub fn main() -> ExitCode {
     let result = runtime.map_err(Error::from).and_then(|runtime| {
         let result = runtime.block_on(commands::run(&program, command));
         // After a LIMIT or a closed pipe, scans may still be running.
-        runtime.shutdown_background();
+        iorec_analysis::shutdown::in_background(runtime);
         result
     });
     program.finish();

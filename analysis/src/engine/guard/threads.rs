@@ -1,6 +1,6 @@
 //! The threads on which one statement is parsed, planned, run and dropped.
 
-use std::thread;
+use std::thread::{self, ScopedJoinHandle};
 
 use datafusion::error::DataFusionError;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::limits::PLAN_DEPTH;
 use crate::engine::answer::Batches;
 use crate::error::Error;
+use crate::shutdown;
 
 const NAME: &str = "iorec-query";
 const LEAST_STACK_BYTES: usize = 8 << 20;
@@ -80,7 +81,7 @@ impl Threads {
 impl Drop for Threads {
     fn drop(&mut self) {
         // After a LIMIT or a closed pipe, scans may still be running.
-        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+        self.0.take().into_iter().for_each(shutdown::in_background);
     }
 }
 
@@ -88,7 +89,7 @@ impl Drop for Threads {
 pub fn drop_deep<T: Send>(value: T, levels: usize) {
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(stack_bytes(levels));
-        let _ = builder.spawn_scoped(scope, move || drop(value));
+        let _ = builder.spawn_scoped(scope, move || drop(value)).map(ScopedJoinHandle::join);
     });
 }
 

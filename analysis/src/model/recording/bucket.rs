@@ -129,6 +129,6 @@ impl std::fmt::Debug for BucketSource {
 impl Drop for BucketSource {
     /// A runtime may not be waited for from within another.
     fn drop(&mut self) {
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        self.runtime.take().into_iter().for_each(crate::shutdown::in_background);
     }
 }

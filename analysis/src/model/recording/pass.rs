@@ -52,19 +52,20 @@ impl Recording {
             let spawn = |first| {
                 let ((sender, receiver), work) = (sync_channel(1), &work);
                 let mut share = units.iter().skip(first).step_by(threads);
-                scope.spawn(move || {
-                    share.try_for_each(|unit| sender.send(work(unit)).map_err(drop))
-                });
-                receiver
+                let send_all = move || share.all(|unit| sender.send(work(unit)).is_ok());
+                (receiver, scope.spawn(send_all))
             };
-            let receivers: Vec<_> = (0..threads).map(spawn).collect();
-            for result in receivers.iter().cycle().map_while(|receiver| receiver.recv().ok()) {
-                match result {
-                    Ok(result) => fold(result),
-                    Err(error) => self.pass_over_if_deleted(error)?,
-                }
+            let (receivers, workers): (Vec<_>, Vec<_>) = (0..threads).map(spawn).unzip();
+            let mut results = receivers.iter().cycle().map_while(|receiver| receiver.recv().ok());
+            let folded = results.try_for_each(|result| {
+                result.map(&mut fold).or_else(|error| self.pass_over_if_deleted(error))
+            });
+            drop(receivers);
+            // The scope would detach them: see `shutdown`.
+            for worker in workers {
+                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             }
-            Ok(())
+            folded
         })
     }
 
