@@ -124,7 +124,12 @@ fn only_one_device_s_users_are_cut_out(scenario: &Scenario, recording: &Recordin
     let export = scenario.path("export");
     recording.run("export", &["--device", "dm-2", "--out", export.to_str().unwrap()]);
     let exported = decoded(&export.join("waits"), recording);
-    assert!(exported.contains(",filler,") && !exported.contains(",stat,"));
+    // An operation is called stat too.
+    let is_exported = |comm| {
+        let [pid] = recording.numbers(&format!("SELECT min(pid) FROM waits WHERE comm = '{comm}'"));
+        exported.contains(&format!(",{pid},{pid},{comm},"))
+    };
+    assert!(is_exported("filler") && !is_exported("stat"));
 }
 
 fn share(scenario: &Scenario, recording: &Recording, name: &str, options: &[&str]) -> Recording {
