@@ -34,8 +34,9 @@ fn pressure_agrees_with_the_cgroups_counters(scenario: &Scenario) {
     let sizes = "SELECT min(memory_bytes) / 1048576, max(anon_bytes) / 1048576";
     let [before, after] =
         recording.numbers(&format!("{sizes} {}", of(&format!("{memory}-grower"))));
-    // The kernel adds up its CPUs' counts in batches.
-    assert!(before == 0 && (after - number("grown_mib")).abs() <= 1, "{before} {after}");
+    // A reading may catch its very first pages, and the kernel adds up its CPUs' counts in batches.
+    let grown = number("grown_mib");
+    assert!(before * 20 <= grown && (after - grown).abs() <= 1, "{before} {after}");
     assert_eq!(recording.count("pressure WHERE cgroup LIKE '%-idle'"), 0);
 
     let [total_bytes, covered_ns] = recording

@@ -12,6 +12,8 @@ use super::walk::{Plan, Point, Walk};
 const MEMORY_PARTS: i64 = 100;
 /// While the host is short of memory, so is a size, from one part in this many.
 const LARGE_PARTS: i64 = 10;
+/// A cgroup is on the move while its readings differ by one part in this many of a notable change.
+const MOVING_PARTS: i64 = 16;
 /// CPU time is notable from one part in this many of what the host uses,
 const CPU_PARTS: i64 = 10;
 /// and from this much in a second.
@@ -40,6 +42,8 @@ pub struct Search {
     host_bytes: [i64; 2],
     /// The size from which each large cgroup's change is counted, and when it was last seen.
     marks: BTreeMap<String, (i64, i64)>,
+    /// Where each that is on the move set out, as a reading may catch it part of the way.
+    origins: BTreeMap<String, Point>,
     /// When each was last notable.
     found: BTreeMap<(Controller, String), i64>,
 }
@@ -91,12 +95,16 @@ impl Search {
         let read = &|folder: &_| cgroup::memory_bytes(controller, folder);
         let plan = Plan { read, weigh: &|_, bytes| bytes, notable, is_thorough };
         let mut earlier = Vec::new();
+        self.origins.retain(|_, (read_ns, _)| now_ns - *read_ns < LINGER_NS);
         for seen in self.memory.run(&trees.folder(controller, "")?, &plan, now_ns) {
             let last_bytes = seen.before.map_or(seen.value, |(_, bytes)| bytes);
             let mark = self.marks.remove(&seen.path).map_or(last_bytes, |(bytes, _)| bytes);
             let has_changed = (seen.value - mark).abs() >= notable;
+            let origin = self.origins.remove(&seen.path).or(seen.before);
             if has_changed && self.add(controller, &seen.path, now_ns) {
-                earlier.extend(seen.before.map(|before| (seen.path.clone(), before)));
+                earlier.extend(origin.map(|origin| (seen.path.clone(), origin)));
+            } else if (seen.value - last_bytes).abs() >= notable / MOVING_PARTS {
+                self.origins.extend(origin.map(|origin| (seen.path.clone(), origin)));
             }
             if is_short && seen.value >= large {
                 self.add(controller, &seen.path, now_ns);

@@ -131,7 +131,24 @@ fn a_cgroup_that_grows_at_its_sibling_s_cost_is_found_with_its_earlier_size() {
     assert!(paths(&rows).contains(&"/apps") && !paths(&rows).contains(&"/apps/still"));
     rows.retain(|row| row.cgroup.as_deref() == Some("/apps/grower"));
     let sizes = Vec::from_iter(rows.iter().map(|row| (row.ts_ns + row.dur_ns, row.memory_bytes)));
-    assert_eq!(sizes, [(2 * SECOND, Some(26 * MIB)), (3 * SECOND, Some(32 * MIB))]);
+    assert_eq!(sizes, [(SECOND, Some(20 * MIB)), (3 * SECOND, Some(32 * MIB))]);
+}
+
+#[test]
+fn the_earlier_size_is_that_before_the_growth_wherever_a_reading_catches_it() {
+    for caught_mib in 1..10 {
+        let host = v2_host();
+        let mut rounds = Rounds::new(host.root(), Reach::Memory);
+        let steps = [(1, 0), (11, 0), (21, caught_mib), (22, 17)];
+        let rows = steps.into_iter().flat_map(|(seconds, mib)| {
+            host.write("cg/grower/memory.current", mib * MIB);
+            use_memory(&host, 100 + mib);
+            rounds.sample(&[], seconds * SECOND)
+        });
+        let rows = rows.filter(|row| row.cgroup.is_some());
+        let sizes = Vec::from_iter(rows.map(|row| (row.ts_ns + row.dur_ns, row.memory_bytes)));
+        assert_eq!(sizes, [(11 * SECOND, Some(0)), (22 * SECOND, Some(17 * MIB))], "{caught_mib}");
+    }
 }
 
 #[test]
