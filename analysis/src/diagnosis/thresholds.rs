@@ -119,6 +119,10 @@ pub const LEAST_SHARE_STALLED: f64 = 0.25;
 /// A commit that another owner holds up must take this long. It has a culprit to bear it out, so this
 /// is less than [`LEAST_LONG_WAIT_NS`].
 pub const LEAST_LONG_COMMIT_NS: f64 = 20e6;
+/// An I/O or a sleep that is shorter than this was not held by a suspension that matters.
+pub const LEAST_HELD_NS: i64 = LEAST_LOST_NS as i64 / 10;
+/// Sleeps that end this close were ended by one wake-up, which goes through its waiters without a pause.
+pub const WOKEN_TOGETHER_NS: i64 = 1_000_000;
 /// A journal or a lock names an incident if it has this share of the time lost to its culprit at the disk.
 pub const HELD_SHARE: f64 = 0.5;
 /// Less data or metadata than this is in a commit's way only if the disk is at fault.
@@ -187,6 +191,3 @@ pub const STRETCHES_APART_NS: i64 = 2_000_000_000;
 /// A root explains a harm if it covers at least one part in this many of its time. Their edges
 /// never agree exactly.
 pub const COVERED_ONE_IN: i64 = 2;
-
-/// An I/O or a sleep that is shorter than this was not held by a suspension that matters.
-pub const LEAST_HELD_NS: i64 = LEAST_LOST_NS as i64 / 10;

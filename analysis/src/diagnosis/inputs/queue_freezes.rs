@@ -6,7 +6,7 @@ use super::segment::SegmentData;
 use super::stalls::Stall;
 use crate::contention::Disk;
 use crate::diagnosis::scope::Scope;
-use crate::diagnosis::thresholds::{LEAST_HELD_NS, STUCK_NS};
+use crate::diagnosis::thresholds::{LEAST_HELD_NS, STUCK_NS, WOKEN_TOGETHER_NS};
 use crate::model::owner::Owner;
 use crate::model::waits::{Kind, Sleep, Task};
 
@@ -51,8 +51,6 @@ impl QueueFreezes {
         freezers.all(|other| other.owner == first.owner).then_some(first)
     }
 }
-
-const WOKEN_TOGETHER_NS: i64 = 1_000_000;
 
 /// A task waits for a frozen queue just after its bio's Q.
 fn disk_entered<'a>(segment: &SegmentData<'a>, sleep: &Sleep) -> Option<&'a Disk> {
