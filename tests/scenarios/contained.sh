@@ -12,6 +12,9 @@ on_exit "jobs -p | grep -qx $recorder && kill -KILL $recorder"
 await has_started
 
 new_file_system ext4 "$device"
+# It does not see the mount, so it finds ext4's module only at its next try.
+follows_commits() { grep -qs jbd2_start_commit "/proc/$(pgrep --parent $recorder)"/fdinfo/*; }
+await follows_commits
 fact folder "$folder"
 dd if=/dev/zero of="$folder/plain" bs=4k count=1 status=none
 mkdir "$folder"/{lower,upper,work} "$scratch/merged"
