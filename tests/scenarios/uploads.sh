@@ -3,6 +3,8 @@
 source ./lib.sh
 # No check of this scenario needs every completion, so a withheld one must excuse no failure.
 unset WITNESS
+# SeaweedFS can keep every core busy for minutes, which would spoil the times of the test beside this one.
+renice --priority 19 --pid $$ >/dev/null
 
 new_loop 256M
 start_load --rate_iops=2000
