@@ -133,6 +133,15 @@ row! {
         pub owner_comm: Option<String>,
         /// Its cgroup, where `cgroup` may not be that.
         pub owner_cgroup: Option<String>,
+        /// Name of the owning process, which is that of its first thread. The owning process is
+        /// `owner_pid`, or else the submitter, unless that is a kernel thread.
+        pub program: Option<String>,
+        /// The title that the owning process gave itself. Never its arguments.
+        pub title: Option<String>,
+        /// The owning process's parent.
+        pub parent_pid: Option<i64>,
+        /// That parent's name.
+        pub parent_comm: Option<String>,
     }
 }
 

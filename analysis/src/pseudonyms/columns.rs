@@ -59,13 +59,14 @@ const TABLES: &[Table] = &[
         (Safe, "page_bytes tick_ns upload_dropped cgroup_version wait_min_ns"),
     ]),
     table::<Context>(&[
-        (Name(Process), "comm owner_comm"),
+        (Name(Process), "comm owner_comm program title parent_comm"),
         (Name(Cgroup), "cgroup owner_cgroup"),
         (Name(File), "file"),
         (
             Safe,
             "context disk partition op flags pid tid by_kernel via content owner_source owner_pid",
         ),
+        (Safe, "parent_pid"),
     ]),
     table::<Device>(&[
         (Devices, "device parent lower upper"),

@@ -142,6 +142,7 @@ impl Contexts {
                 owner_pid: (owner.pid != 0).then_some(owner.pid.into()),
                 owner_comm: (owner.comm != [0; 2]).then(|| comm(owner.comm)),
                 owner_cgroup: cgroup(owner.cgroup),
+                ..Context::default()
             }
         };
         self.entries.iter().enumerate().map(row).collect()
