@@ -129,6 +129,19 @@ impl Period {
         }
         Ok(Self { start_ns, end_ns })
     }
+
+    /// The period that `--at` selects. It is as long as the time is vague: `14:05` is that minute.
+    pub fn parse_moment(at: &str, recorded: Self, zone: &TimeZone) -> Result<Self, TimeError> {
+        let start_ns = parse_point(at.trim(), recorded.end_ns, recorded, zone)
+            .map_err(|problem| TimeError { flag: "--at", given: at.to_owned(), problem })?;
+        let after_hour = at.split_once(':').and_then(|(_, rest)| rest.get(2..));
+        let length_ns = match after_hour {
+            Some(rest) if rest.contains('.') => 1_000_000,
+            Some(rest) if !rest.starts_with(':') => 60_000_000_000,
+            _ => 1_000_000_000,
+        };
+        Ok(Self { start_ns, end_ns: start_ns.saturating_add(length_ns) })
+    }
 }
 
 /// Equal periods of whole milliseconds, for a chart.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use iorec_analysis::engine::Engine;
 use iorec_analysis::environment::{AwsEnvironment, Environment};
+use iorec_analysis::model::recording::Recording;
 use jiff::tz::TimeZone;
 
 use crate::cli::{Format, Recorded};
@@ -36,6 +37,15 @@ impl Program {
     /// Prints the recording's warnings at once, as the first result may be long in coming.
     pub fn open(&self, recorded: &Recorded) -> Result<Engine, Error> {
         let engine = Engine::open(&recorded.source(), &self.environment_for(recorded));
+        self.messages.print_warnings();
+        Ok(engine?)
+    }
+
+    /// The same for the moment that `--at` gives.
+    pub fn open_at(&self, recorded: &Recorded, at: &str) -> Result<Engine, Error> {
+        let recording =
+            Recording::open_at(&recorded.recording, at, &self.environment_for(recorded));
+        let engine = recording.and_then(Engine::over);
         self.messages.print_warnings();
         Ok(engine?)
     }

@@ -2,11 +2,13 @@
 CREATE OR REPLACE TABLE party_waits AS
 WITH named AS (
   SELECT host, device, source, wait_ns, blocked_ns,
+         regexp_replace(victim_comm, '[0-9]', '', 'g') <> regexp_replace(aggressor_comm, '[0-9]', '', 'g') AS is_other_work,
          coalesce({victim}, 'unknown') AS victim_name, {aggressor} AS aggressor_name
   FROM (SELECT *, victim AS cgroup, victim_pid AS pid, victim_comm AS comm FROM blame)
   WHERE {stacks} AND {who}
 ), sorted AS (
-  SELECT *, CASE WHEN source = 'itself' OR aggressor_name = victim_name THEN 'itself'
+  SELECT *, CASE WHEN aggressor_name = victim_name THEN 'itself'
+                 WHEN source = 'itself' AND is_other_work THEN 'neighbour'
                  WHEN source = 'neighbour' AND aggressor_name IS NULL THEN 'others'
                  ELSE source END AS kind
   FROM named

@@ -1,5 +1,7 @@
 //! Whose I/O made whom wait.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use crate::contention::thresholds::{
@@ -8,15 +10,27 @@ use crate::contention::thresholds::{
 use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::filter::{Filter, Level};
+use crate::model::owner::Owner;
 use crate::model::owner::sql::{self as owner, Field};
+use crate::model::recording::DiskName;
 use crate::model::selection::Selection;
-use crate::sql::fill;
+use crate::sql::{fill, literal};
 
 pub struct Options {
     /// By default cgroups, or processes if cgroups do not tell the parties apart.
     pub by: Option<PartyKind>,
     /// Pairs to give, the longest waits first.
     pub limit: u32,
+    /// Whom the diagnosis blames. Nobody else is called a culprit.
+    pub blamed: BTreeSet<Blamed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Blamed {
+    pub disk: DiskName,
+    pub victim: Owner,
+    /// A process or, without an id, all of that name.
+    pub culprit: Owner,
 }
 
 /// Who counts as one party.
@@ -53,7 +67,7 @@ pub async fn find(
     options: &Options,
 ) -> Result<Neighbours, Error> {
     let filter = engine.filter(selection, Level::Above)?;
-    let find_by = |kind| Neighbours::find(engine, &filter, kind, options.limit);
+    let find_by = |kind| Neighbours::find(engine, &filter, kind, options);
     let first = find_by(options.by.unwrap_or(PartyKind::Cgroup)).await?;
     if options.by.is_some() || first.has_culprit()? {
         return Ok(first);
@@ -69,7 +83,7 @@ impl Neighbours {
         engine: &Engine,
         filter: &Filter,
         by: PartyKind,
-        limit: u32,
+        Options { limit, blamed, .. }: &Options,
     ) -> Result<Self, Error> {
         let pairs_sql = fill(
             include_str!("neighbours.sql"),
@@ -83,6 +97,15 @@ impl Neighbours {
                 ("least_delay", &format!("{LEAST_DELAY_NS:e}")),
                 ("latency_over_wait", &(NEIGHBOUR_FACTOR / (NEIGHBOUR_FACTOR - 1.0)).to_string()),
                 ("slower_than_alone", &SLOWER_THAN_ALONE_FACTOR.to_string()),
+                ("blamed", &blamed_rows(blamed, by)),
+                (
+                    "name",
+                    if by == PartyKind::Process {
+                        "regexp_replace(p.aggressor, ' [(]pid [0-9]+[)]$', '')"
+                    } else {
+                        "NULL"
+                    },
+                ),
                 ("limit", &limit.to_string()),
                 ("stacks", &filter.on_stacks()),
                 ("who", &filter.on_who()),
@@ -97,6 +120,21 @@ impl Neighbours {
     fn has_culprit(&self) -> Result<bool, Error> {
         Ok(self.pairs.rows()?.iter().any(|row| row["verdict"] == "culprit"))
     }
+}
+
+/// Rows of a host, a disk, a victim and a culprit. The first matches nothing, as there must be one.
+fn blamed_rows(blamed: &BTreeSet<Blamed>, kind: PartyKind) -> String {
+    let name = |owner: &Owner| match kind {
+        PartyKind::Cgroup => owner.cgroup.clone(),
+        PartyKind::Process => owner.process(),
+    };
+    let rows = blamed.iter().filter_map(|Blamed { disk, victim, culprit }| {
+        let victim = name(victim).unwrap_or("unknown".into());
+        Some([disk.host.clone(), disk.device.clone(), victim, name(culprit)?])
+    });
+    let rows = BTreeSet::from_iter(rows.chain([Default::default()])).into_iter();
+    Vec::from_iter(rows.map(|row| format!("({})", row.map(|text| literal(&text)).join(", "))))
+        .join(", ")
 }
 
 /// The parties' names, from the columns of a cgroup, a process's name and its id.

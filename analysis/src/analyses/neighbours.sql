@@ -23,9 +23,14 @@ WHERE party IN (SELECT victim FROM pairs UNION SELECT aggressor FROM pairs)
 GROUP BY 1, 2, 3, 4;
 
 -- The victim's mean latency in the windows in which the neighbour had I/O, and in the others.
--- A culprit caused half of that latency, a millisecond of each I/O's and 300 ms of blocking, asked
--- twice as much of the disk, and left the victim clearly better off when it was absent.
-WITH compared AS (
+-- A culprit is one whom `ioquery diagnose` blames. An equal caused half of that latency, a millisecond of
+-- each I/O's and 300 ms of blocking, and left the victim clearly better off when it was absent, but asked no
+-- more of the disk.
+WITH blamed AS (
+  SELECT DISTINCT p.host, p.device, p.victim, p.aggressor, true AS is_blamed
+  FROM pairs p JOIN (VALUES {blamed}) b (host, device, victim, culprit)
+    ON b.host = p.host AND b.device = p.device AND b.victim = p.victim AND b.culprit IN (p.aggressor, {name})
+), compared AS (
   SELECT p.host, p.device, p.victim, p.aggressor, p.wait_ns, p.blocked_ns, p.share_pct,
          sum(v.own_ios) FILTER (WHERE a.ios > 0) AS with_ios,
          sum(v.own_ns) FILTER (WHERE a.ios > 0) AS with_total_ns,
@@ -40,12 +45,12 @@ WITH compared AS (
 ), judged AS (
   SELECT *, with_total_ns / nullif(with_ios, 0) AS with_ns,
          blocked_ns >= {least_lost} AND {latency_over_wait} * wait_ns >= with_total_ns AND wait_ns >= {least_delay} * with_ios AS is_costly
-  FROM compared
+  FROM compared LEFT JOIN blamed USING (host, device, victim, aggressor)
 )
 SELECT host, device, victim, aggressor, wait_ns, round(share_pct, 1) AS share_pct, blocked_ns,
        with_ns, without_ns,
-       CASE WHEN is_costly IS NOT TRUE OR with_ns < {slower_than_alone} * without_ns THEN 'bystander'
-            WHEN is_heavier THEN 'culprit'
+       CASE WHEN is_blamed THEN 'culprit'
+            WHEN is_costly IS NOT TRUE OR with_ns < {slower_than_alone} * without_ns OR is_heavier THEN 'bystander'
             ELSE 'equal' END AS verdict
 FROM judged
 ORDER BY blocked_ns DESC, wait_ns DESC, host, device, victim, aggressor

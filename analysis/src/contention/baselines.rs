@@ -1,16 +1,19 @@
 //! What is usual for each disk, learnt from the recording itself.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
 use iorec_schema::rows::Device;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
+use super::bursts::{self, InBurst};
 use super::ceiling::{self, Ceiling};
-use super::load::{History, Load};
+use super::load::History;
 use super::progress::{Progress, ProgressLog};
-use super::slowdown::{self, Slowdown};
+use super::slowdown::{self, Slowdown, Wander};
 use super::thresholds::SHORTEST_WINDOW_NS;
 use super::traffic::Traffic;
 use super::usual_times::UsualTimes;
@@ -53,14 +56,28 @@ impl LazyBaselines {
 pub struct Baseline {
     pub usual: UsualTimes,
     pub progress: Progress,
+    typical: Wander,
     slowdowns: FxHashMap<i64, Slowdown>,
+    bursts: BTreeMap<i64, InBurst>,
     ceilings: FxHashMap<i64, Ceiling>,
 }
 
 impl Baseline {
     /// How many times longer the requests that ended in the window took than their load explains.
     pub fn slowdown(&self, window: i64) -> Slowdown {
-        self.slowdowns.get(&window).copied().unwrap_or_default()
+        let typical = Slowdown { wander: self.typical, ..Slowdown::default() };
+        let slowdown = self.slowdowns.get(&window).copied().unwrap_or(typical);
+        // What passes for wandering at other times is a burst's doing in its own.
+        if self.bursts.contains_key(&window) { slowdown.beyond(self.typical) } else { slowdown }
+    }
+
+    /// The burst of writes that accounts for the window's slowness, and for its flushes' time.
+    pub fn burst(&self, window: i64) -> Option<&InBurst> {
+        self.bursts.get(&window)
+    }
+
+    pub fn bursts_in(&self, windows: RangeInclusive<i64>) -> impl Iterator<Item = &InBurst> {
+        self.bursts.range(windows).map(|(_, burst)| burst)
     }
 
     /// The ceiling that its rate sat on in the window.
@@ -83,20 +100,19 @@ impl Baselines {
         recording.each_unit(
             &units,
             |unit| {
-                let disks = Traffic::read(unit, false)?.disks.into_iter();
+                let disks = Traffic::of_requests(unit)?.disks.into_iter();
                 let loads = disks.map(|disk| {
                     let log = ProgressLog::of(&disk.requests);
-                    (Load::by_window(&disk, window_ns), log, disk.name, disk.device)
+                    (History::of(&disk, window_ns), log, disk.name)
                 });
                 Ok(loads.collect::<Vec<_>>())
             },
             |loads| {
-                for (windows, log, name, device) in loads {
+                for (history, log, name) in loads {
                     logs.entry(name.clone()).or_default().add(log);
-                    let history = History { device, windows: BTreeMap::new() };
-                    let all = &mut histories.entry(name).or_insert(history).windows;
-                    for (window, load) in windows {
-                        all.entry(window).or_default().add(&load);
+                    match histories.entry(name) {
+                        Entry::Occupied(known) => known.into_mut().add(history),
+                        Entry::Vacant(new) => _ = new.insert(history),
                     }
                 }
             },
@@ -119,11 +135,15 @@ impl Baselines {
             });
             let usual = UsualTimes::of(history, window_ns);
             let peers: Vec<_> = peers.map(|(_, peer)| peer).collect();
-            let mut slowdowns = slowdown::by_window(history, &peers, &usual, window_ns);
+            let bursts = bursts::find(history, window_ns);
+            let (typical, mut slowdowns) =
+                slowdown::by_window(history, &peers, &usual, &bursts, window_ns);
             let ceilings = ceiling::by_window(history, &usual, window_ns);
             // At a ceiling, it is the load that makes requests wait.
             slowdowns.retain(|window, _| !ceilings.contains_key(window));
-            (name.clone(), Baseline { usual, slowdowns, ceilings, ..Baseline::default() })
+            let bursts = bursts::by_window(&bursts, history, &slowdowns, window_ns);
+            let progress = Progress::default();
+            (name.clone(), Baseline { usual, progress, typical, slowdowns, bursts, ceilings })
         };
         Self { window_ns, disks: histories.iter().map(learn).collect(), ..Self::default() }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use iorec_schema::rows::Device;
 
+use super::bursts::Written;
 use super::disk::Disk;
 use super::interval_union::IntervalUnion;
 use super::pacing::{self, Pacing};
@@ -54,7 +55,7 @@ pub struct Load {
 }
 
 impl Load {
-    pub fn by_window(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Self> {
+    fn by_window(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Self> {
         let (mut windows, mut busy) = (BTreeMap::<i64, Self>::new(), IntervalUnion::default());
         for request in &disk.requests {
             let length_ns = request.end_ns - request.start_ns;
@@ -116,4 +117,24 @@ impl Load {
 pub struct History {
     pub device: Device,
     pub windows: BTreeMap<i64, Load>,
+    pub written: BTreeMap<i64, Written>,
+}
+
+impl History {
+    pub fn of(disk: &Disk, window_ns: i64) -> Self {
+        Self {
+            device: disk.device.clone(),
+            windows: Load::by_window(disk, window_ns),
+            written: Written::by_window(disk, window_ns),
+        }
+    }
+
+    pub fn add(&mut self, next: Self) {
+        for (window, load) in next.windows {
+            self.windows.entry(window).or_default().add(&load);
+        }
+        for (window, written) in next.written {
+            self.written.entry(window).or_default().add(written);
+        }
+    }
 }

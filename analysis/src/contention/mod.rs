@@ -4,6 +4,7 @@
 //! wait, one segment at a time.
 
 mod baselines;
+mod bursts;
 mod ceiling;
 mod disk;
 mod interval_union;
@@ -16,6 +17,7 @@ mod request_kind;
 mod running_costs;
 mod shares;
 mod slowdown;
+mod spread;
 mod sync_waiters;
 #[cfg(test)]
 pub mod tests;

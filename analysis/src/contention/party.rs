@@ -87,6 +87,13 @@ impl Parties {
         })
     }
 
+    /// Its number, or that of what it was merged into.
+    pub fn find(&self, Party { owner, role }: &Party) -> Option<usize> {
+        let levels = [Relation::Process, Relation::Name, Relation::Cgroup].into_iter();
+        let mut forms = levels.map(|level| Party { owner: owner.at(level), role: *role });
+        forms.find_map(|party| self.numbers.get(&party)).map(|&number| number as usize)
+    }
+
     /// Merges the lighter parties until few enough are left, and gives each one's new number.
     pub fn reduce(&mut self, requests: &[u64]) -> Vec<u32> {
         let mut by_weight: Vec<_> = (0..self.all.len()).collect();

@@ -49,6 +49,9 @@ pub struct RequestKind {
 }
 
 impl RequestKind {
+    pub const FLUSH: Self =
+        Self { op: Op::Flush, size: 0, is_sequential: false, is_misaligned: false };
+
     pub fn new(op: Op, bytes: u32) -> Self {
         let size = bytes.div_ceil(4096).next_power_of_two().ilog2() as u8;
         Self { op, size, is_sequential: false, is_misaligned: false }

@@ -37,8 +37,8 @@ struct Batch {
     rows: usize,
     begun: Vec<Term>,
     ended: Vec<Term>,
-    /// A position among the shares, and what to take from it.
-    own_costs: Vec<(usize, f64)>,
+    /// A position among the shares, and what to add to it.
+    outright: Vec<(usize, f64)>,
 }
 
 pub struct Sharer<'a> {
@@ -107,6 +107,13 @@ impl<'a> Sharer<'a> {
                 self.add_terms(wait, victim, row + wait.stage as usize, &mut batches[batch]);
             }
         }
+        for (waits, &place) in window.waits.iter().zip(&places) {
+            let Some((batch, row)) = place else { continue };
+            for (stage, ns) in waits.to_burst_ns.into_iter().enumerate() {
+                let of_writer = |&(party, share)| ((row + stage) * parties + party, share * ns);
+                batches[batch].outright.extend(waits.writers.iter().map(of_writer));
+            }
+        }
         for (waits, place) in window.waits.iter().zip(places) {
             if let Some((batch, 0)) = place {
                 self.apply(std::mem::take(&mut batches[batch]));
@@ -146,8 +153,8 @@ impl<'a> Sharer<'a> {
             batch.begun.push(Term { position: begun, row: row as u32, factor });
             batch.ended.push(Term { position: ended, row: row as u32, factor: -factor });
             let first = row * self.disk.parties.all.len();
-            let own_cost = |own: Entry| (first + own.party as usize, factor * own_ns as f64);
-            batch.own_costs.extend(own.map(own_cost));
+            let own_cost = |own: Entry| (first + own.party as usize, -factor * own_ns as f64);
+            batch.outright.extend(own.map(own_cost));
         }
     }
 
@@ -162,7 +169,7 @@ impl<'a> Sharer<'a> {
     fn apply(&mut self, batch: Batch) {
         self.rows_ns.clear();
         self.rows_ns.resize(batch.rows * self.disk.parties.all.len(), 0.0);
-        batch.own_costs.iter().for_each(|&(position, ns)| self.rows_ns[position] -= ns);
+        batch.outright.iter().for_each(|&(position, ns)| self.rows_ns[position] += ns);
         self.begun.apply(batch.begun, &mut self.rows_ns);
         self.ended.apply(batch.ended, &mut self.rows_ns);
     }

@@ -1,15 +1,18 @@
 //! Finds when a disk was slower than its load explains.
 //!
 //! A window is set against a time at which the disk did at least as much work. Even a disk that
-//! serves one request at a time is only twice as slow with twice as many. The rest is the disk's.
+//! serves one request at a time is only twice as slow with twice as many. The rest is the disk's,
+//! and is slowness only where it goes beyond the disk's own spread.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::bursts::Burst;
 use super::lasting::{self, Compared};
 use super::load::{History, Load, Tally};
 use super::request_kind::{Op, seeks};
+use super::spread::Spread;
 use super::thresholds::{
     ALONE_DEPTH, BUSIER_FACTOR, CHANCE_REQUESTS, CLEARLY_SLOW_FACTOR, COMPARABLE_ONE_IN,
     ENOUGH_REQUESTS, GOOD_TIME_ONE_IN, GROWN_QUEUE_FACTOR, LEAST_DELAY_NS, LEAST_SLOWDOWN_FACTOR,
@@ -27,17 +30,71 @@ pub struct Slowdown {
     pub queue: f64,
     /// The window is one of many in a row in which data was slow.
     pub is_lasting: bool,
+    /// The factors above come on top of these.
+    pub wander: Wander,
+}
+
+/// How many times longer than at a good time a request takes, with nothing wrong.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Wander {
+    data: f64,
+    sync: f64,
+}
+
+impl Default for Wander {
+    fn default() -> Self {
+        Self { data: 1.0, sync: 1.0 }
+    }
+}
+
+impl Wander {
+    pub fn of(self, op: Op) -> f64 {
+        if op.is_for_sync() { self.sync } else { self.data }
+    }
 }
 
 impl Default for Slowdown {
     fn default() -> Self {
-        Self { data: 1.0, sync: 1.0, queue: 1.0, is_lasting: false }
+        Self { data: 1.0, sync: 1.0, queue: 1.0, is_lasting: false, wander: Wander::default() }
     }
 }
 
 impl Slowdown {
     pub fn of(self, op: Op) -> f64 {
         if op.is_for_sync() { self.sync.max(self.data) } else { self.data }
+    }
+
+    pub fn is_slow(self) -> bool {
+        self.data > 1.0 || self.sync > 1.0
+    }
+
+    /// With all that it wandered beyond the typical taken as slowness.
+    pub fn beyond(self, typical: Wander) -> Self {
+        let data = self.data * (self.wander.data / typical.data).max(1.0);
+        let sync = self.sync * (self.wander.sync / typical.sync).max(1.0);
+        Self { data, sync, wander: typical, ..self }
+    }
+}
+
+/// How a window's requests of some operations compare with a good time.
+#[derive(Clone, Copy)]
+struct Against {
+    factor: f64,
+    mean_ns: f64,
+}
+
+impl Against {
+    /// The slowdown, and the wander that it comes on top of.
+    fn split(self, Spread { typical, fence }: Spread) -> (f64, f64) {
+        let is_felt = |factor: f64| {
+            factor >= LEAST_SLOWDOWN_FACTOR
+                && self.mean_ns - self.mean_ns / factor >= LEAST_DELAY_NS
+        };
+        match self.factor {
+            factor if factor > fence && is_felt(factor / typical) => (factor / typical, typical),
+            factor if is_felt(factor) => (1.0, factor.max(typical)),
+            _ => (1.0, typical),
+        }
     }
 }
 
@@ -49,12 +106,14 @@ struct Reference {
     steady: f64,
 }
 
+/// The typical window, and those that differ from it.
 pub fn by_window(
     history: &History,
     peers: &[&History],
     usual: &UsualTimes,
+    bursts: &[Burst],
     window_ns: i64,
-) -> FxHashMap<i64, Slowdown> {
+) -> (Wander, FxHashMap<i64, Slowdown>) {
     let all = peers.iter().copied().chain([history]);
     let references: Vec<_> =
         all.flat_map(|history| references(history, usual, window_ns)).collect();
@@ -78,32 +137,44 @@ pub fn by_window(
     let lasting = lasting::among(&same, window_ns).into_iter();
     let lasting = FxHashMap::from_iter(lasting.map(|one| (one.window, one.factor)));
     let window_ns = window_ns as f64;
-    let judge = |load: &Load, lasting: Option<f64>| {
-        let compared = |is_wanted: fn(Op) -> bool| {
-            let mean_ns = load.of(is_wanted).mean_ns().filter(|&ns| ns > LEAST_DELAY_NS)?;
-            let others = references.iter();
-            let factor = others
-                .filter_map(|reference| against(load, reference, is_wanted, window_ns))
-                .fold(when_alone(load, usual, is_wanted), f64::max);
-            let factor = beyond_seeks(load, mean_ns, factor);
-            (factor >= LEAST_SLOWDOWN_FACTOR && mean_ns - mean_ns / factor >= LEAST_DELAY_NS)
-                .then_some(factor)
-        };
-        let data = compared(Op::is_data).or(lasting).unwrap_or(1.0).max(always_slow(load, usual));
+    let compared = |load: &Load, is_wanted: fn(Op) -> bool| {
+        let mean_ns = load.of(is_wanted).mean_ns()?;
+        let others = references.iter();
+        let others = others.filter_map(|reference| against(load, reference, is_wanted, window_ns));
+        let factor = others.chain(when_alone(load, usual, is_wanted)).reduce(f64::max)?;
+        Some(Against { factor: beyond_seeks(load, mean_ns, factor), mean_ns })
+    };
+    let compared = Vec::from_iter(history.windows.iter().map(|(&window, load)| {
+        (window, load, [Op::is_data, Op::is_for_sync].map(|is_wanted| compared(load, is_wanted)))
+    }));
+    let spreads = [0, 1].map(|which| {
+        let calm = compared.iter().filter(|one| !bursts.iter().any(|burst| burst.touches(one.0)));
+        Spread::of(calm.filter_map(|one| Some(one.2[which]?.factor)).collect())
+    });
+    let judge = |load: &Load, against: [Option<Against>; 2], lasting: Option<f64>| {
+        let [of_data, (sync, sync_wander)] = [0, 1].map(|which| {
+            against[which].map_or((1.0, spreads[which].typical), |it| it.split(spreads[which]))
+        });
+        // What lasts was set against the disk's spread already.
+        let (data, data_wander) =
+            lasting.filter(|_| of_data.0 == 1.0).map_or(of_data, |it| (it, 1.0));
+        let data = data.max(always_slow(load, usual));
         // A window's requests began and ended at its edges only by chance.
         let busy = (LOAD_MARGIN * load.busy_ns / window_ns).min(1.0);
         Slowdown {
             data,
             is_lasting: lasting.is_some(),
             queue: 1.0 / (1.0 - busy * (1.0 - 1.0 / data)),
-            sync: compared(Op::is_for_sync).unwrap_or(1.0).max(slow_syncs(load, usual, seeks)),
+            sync: sync.max(slow_syncs(load, usual, seeks)),
+            wander: Wander { data: data_wander, sync: sync_wander },
         }
     };
-    let judged = history
-        .windows
-        .iter()
-        .map(|(&window, load)| (window, judge(load, lasting.get(&window).copied())));
-    judged.filter(|(_, slowdown)| *slowdown != Slowdown::default()).collect()
+    let wander = Wander { data: spreads[0].typical, sync: spreads[1].typical };
+    let judged = compared.into_iter().map(|(window, load, against)| {
+        (window, judge(load, against, lasting.get(&window).copied()))
+    });
+    let typical = Slowdown { wander, ..Slowdown::default() };
+    (wander, judged.filter(|(_, slowdown)| *slowdown != typical).collect())
 }
 
 /// The times taken, over the usual times for those requests.
@@ -191,8 +262,8 @@ fn against(
 }
 
 /// No load explains the time of requests that had the disk to themselves.
-fn when_alone(load: &Load, usual: &UsualTimes, is_wanted: fn(Op) -> bool) -> f64 {
-    if load.depth() < ALONE_DEPTH { relative_time(load, usual, is_wanted) } else { 1.0 }
+fn when_alone(load: &Load, usual: &UsualTimes, is_wanted: fn(Op) -> bool) -> Option<f64> {
+    (load.depth() < ALONE_DEPTH).then(|| relative_time(load, usual, is_wanted))
 }
 
 /// For a disk that was never seen at its best.

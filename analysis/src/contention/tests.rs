@@ -8,7 +8,7 @@ use iorec_schema::rows::Device;
 use super::baselines::Baselines;
 use super::ceiling::Ceiling;
 use super::disk::{Disk, Io, Request};
-use super::load::{History, Load};
+use super::load::History;
 use super::party::{Parties, Party, Role};
 use super::request_kind::{Op, RequestKind};
 use super::window_builder::each_window;
@@ -71,8 +71,7 @@ pub fn serial_disk(
 }
 
 pub fn baselines_of(disk: &Disk) -> Baselines {
-    let windows = Load::by_window(disk, WINDOW_NS);
-    let history = History { device: disk.device.clone(), windows };
+    let history = History::of(disk, WINDOW_NS);
     Baselines::of(&BTreeMap::from([(disk.name.clone(), history)]), WINDOW_NS)
 }
 

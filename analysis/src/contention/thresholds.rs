@@ -67,6 +67,44 @@ pub const ALONE_DEPTH: f64 = 1.1;
 /// Flushes are slow in their own right when they slowed this many times more than data did.
 pub const FLUSH_SLOWER_THAN_DATA_FACTOR: f64 = 2.0;
 
+// How far a healthy disk wanders.
+
+/// The best windows from which the ordinary ones are gathered. Fewer have no quartiles.
+pub const SPREAD_SEED_WINDOWS: usize = 4;
+/// Ordinary windows reach this many times their quartiles' ratio beyond the upper one: Tukey's fence.
+pub const FENCE_SPREADS: f64 = 1.5;
+/// And at least this factor beyond it, as the best windows alone lie close together.
+pub const FENCE_MARGIN: f64 = 1.5;
+/// A typical window that is less than this much slower than a good one is so by chance.
+pub const LEAST_WANDER: f64 = 1.25;
+/// No healthy disk is typically more than this many times slower than at a good time.
+pub const MOST_WANDER: f64 = 4.0;
+
+// When writes are a burst, and what it accounts for.
+
+/// It writes this many times more than the disk's median window before it.
+pub const WRITE_BURST_FACTOR: f64 = 4.0;
+/// That median is of up to this many windows, which is half a minute.
+pub const QUIET_WINDOWS: usize = 120;
+/// And of at least this many, or the recording may have begun in the middle of the writes.
+pub const LEAST_QUIET_WINDOWS: usize = 4;
+/// Any disk takes this rate of writes as they come.
+pub const LEAST_BURST_BYTES_PER_S: f64 = 4e6;
+/// And any disk's cache is soon rid of this much.
+pub const LEAST_BURST_BYTES: f64 = 16e6;
+/// A burst, or a slow time, goes on over a gap of this many windows. A flusher pauses as long.
+pub const BURST_GAP_WINDOWS: i64 = 4;
+/// Requests count in the window in which they end, so a burst's edges are this uncertain.
+pub const BURST_EDGE_WINDOWS: i64 = 2;
+/// A disk works off a burst at this rate or more, as even a small cloud volume does.
+pub const DRAIN_BYTES_PER_S: f64 = 10e6;
+/// Slowness that lasts longer than this after a burst could be anything.
+pub const LONGEST_LINGER_NS: i64 = 30_000_000_000;
+/// A disk has shown that it can carry a burst if it was well for this many windows of it in a row.
+pub const CARRIED_WINDOWS: usize = 6;
+/// One who wrote less than this share of what the heaviest did is a bystander.
+pub const MAIN_WRITER_SHARE: f64 = 0.25;
+
 // When a smaller slowdown counts, because it lasts.
 
 /// A disk that takes twice as long shows as this, as part of each request's time is the host's.

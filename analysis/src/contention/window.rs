@@ -41,6 +41,13 @@ pub struct IoWaits {
     pub is_slow_for_long: bool,
     /// To its flushes and durable writes alone being so.
     pub to_slow_flushes: Lost,
+    /// By [`Stage`], what is charged to a burst of writes with no regard to what was in the way.
+    pub to_burst_ns: [f64; 2],
+    /// The part of that in which the disk was slow, and the part after the burst was over.
+    pub slow_in_burst_ns: f64,
+    pub after_burst_ns: f64,
+    /// The numbers of the burst's writers, with their shares.
+    pub writers: Vec<(usize, f64)>,
     /// By [`Stage`].
     pub by_stage_ns: [i64; 2],
     /// The most that its shares can add up to.

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use iorec_schema::rows::{Device, Segment as Marker, words};
 use serde_json::Value;
 
+use super::cast::{Cast, Names};
 use super::harm::{Harm, heaviest, total};
 use super::incident::Incident;
-use super::profile::Blames;
+use super::parties::Parties;
 use super::scope::Scope;
 use super::stretches::{Stretch, stretches};
 use crate::model::owner::{Owner, Relation};
@@ -28,6 +29,7 @@ pub struct Case<'a> {
     /// The one that was blocked longest.
     pub victim: Owner,
     pub other_victims: usize,
+    pub cast: Cast,
     /// The total of that victim's part of the worst episode.
     pub suffered: Harm,
     /// The part of the worst episode that the evidence shows.
@@ -43,27 +45,16 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub fn of(incident: &'a Incident, recording: &'a Recording, stacks: &Stacks) -> Self {
+    pub fn of(
+        incident: &'a Incident,
+        recording: &'a Recording,
+        stacks: &Stacks,
+        parties: &Parties,
+    ) -> Self {
         let (suspect, worst) = (&incident.suspect, incident.worst_episode());
-        let process = heaviest(incident.own_harms(), |harm| harm.process.clone());
-        let (process, mut culprit) = (process.map(|(owner, _)| owner), suspect.culprit.clone());
-        // A victim in the culprit's cgroup, or in none, needs its process to be told apart.
-        let name = |harm: &Harm| {
-            let relation = process.as_ref().map(|process| harm.victim.relation_to(process));
-            let needs_process = matches!(relation, Some(Relation::Name | Relation::Process))
-                && incident.profile.blames != Blames::VictimsCgroup;
-            Some(if needs_process { harm.victim.clone() } else { harm.victim.group() })
-        };
-        let victim = heaviest(incident.harms(), name).map(|(owner, _)| owner).unwrap_or_default();
-        let mut victims: Vec<_> =
-            incident.harms().filter(|harm| harm.blocked_ns > 0.0).filter_map(name).collect();
-        victims.sort();
-        victims.dedup();
-        let names_a_process = victims.iter().any(|victim| victim.pid.is_some());
-        if culprit.as_ref().is_some_and(|owner| owner.comm.is_some() || names_a_process) {
-            culprit = process.clone().or(culprit);
-        }
-        let own = worst.iter().filter(|harm| name(harm).as_ref() == Some(&victim));
+        let (cast, names) = Cast::of(incident, parties);
+        let Names { culprit, process, victim, other_victims } = names;
+        let own = worst.iter().filter(|harm| cast.is_victim(&harm.victim));
         let stretches = stretches(worst);
         let shown = stretches[0].since_ns..=stretches[stretches.len() - 1].last_ns;
         let shown = own.clone().filter(|harm| shown.contains(&harm.since_ns));
@@ -75,7 +66,8 @@ impl<'a> Case<'a> {
             scope: &suspect.scope,
             device: device.cloned().unwrap_or_default(),
             file: heaviest(incident.harms(), |harm| harm.file.clone()).map(|(file, _)| file),
-            other_victims: victims.len().saturating_sub(1),
+            other_victims,
+            cast,
             suffered: if own.count > 0.0 { own } else { total(worst) },
             worst: total(worst),
             all: total(incident.own_harms()),
@@ -113,8 +105,11 @@ impl<'a> Case<'a> {
 
     pub fn phrases(&self) -> Phrases {
         let scope = self.scope;
-        let victim =
-            if self.victim.is_known() { self.victim.to_string() } else { "the kernel".into() };
+        let victim = match &self.victim {
+            victim if !victim.is_known() => "the kernel".into(),
+            _ if self.cast.victim_pids.len() > 1 => self.cast.victim.to_string(),
+            victim => victim.to_string(),
+        };
         Phrases {
             place: match &self.device.mapper_name {
                 Some(name) => format!("{scope} ({name})"),
@@ -126,10 +121,22 @@ impl<'a> Case<'a> {
                 _ => "an unknown writer".into(),
             },
             whole_culprit: match (&self.incident.suspect.culprit, &self.process) {
+                (Some(group), Some(process)) if group.comm.is_some() => {
+                    match &self.cast.culprit_pids[..] {
+                        [_, _, ..] => {
+                            let parent = self.cast.culprits_parent.as_ref();
+                            let parent = parent.map(|parent| format!(", started by {parent}"));
+                            format!(
+                                "several processes of {}{}",
+                                process.at(Relation::Name),
+                                parent.unwrap_or_default()
+                            )
+                        }
+                        _ => process.to_string(),
+                    }
+                }
                 (Some(group), Some(process)) if group.is_known() && group != process => {
-                    let comm = process.comm.clone().filter(|_| group.comm.is_none());
-                    let most = Owner { comm, ..process.clone() }.process();
-                    let most = most.map(|name| format!(", mostly {name}"));
+                    let most = process.process().map(|name| format!(", mostly {name}"));
                     format!("{group}{}", most.unwrap_or_default())
                 }
                 (Some(culprit), _) if culprit.is_known() => culprit.to_string(),

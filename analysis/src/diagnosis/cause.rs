@@ -9,6 +9,7 @@ use super::case::Case;
 use super::confidence::Confidence;
 use super::episode::Episode;
 use super::evidence::EvidenceQuery;
+use super::finding::RunnerUp;
 use super::harm::Harms;
 use super::inputs::{Call, DiskWaits, Hold, SegmentData, Stall};
 use super::profile::{Class, Profile};
@@ -97,6 +98,11 @@ pub trait Cause: Any + Send + Sync {
     /// Doubt about the load lowers it.
     fn confidence(&self, _: &Case) -> Confidence {
         Confidence::High
+    }
+
+    /// Another cause that would have looked the same.
+    fn runner_up(&self, _: &Case) -> Option<RunnerUp> {
+        None
     }
 
     /// The culprit, where that is a place that the scope's name does not say well, such as a mount.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::advice::pace_program;
 use super::case::Case;
 use super::cause::Cause;
 use super::confidence::Confidence;
@@ -9,6 +10,7 @@ use super::doubt;
 use super::evidence::placeholders;
 use super::finding::{Culprit, Evidence, Finding};
 use super::incident::Incident;
+use super::parties::Parties;
 use super::profile::Blames;
 use crate::engine::Engine;
 use crate::error::Error;
@@ -20,8 +22,9 @@ pub async fn describe(
     cause: &dyn Cause,
     engine: &Engine,
     stacks: &Stacks,
+    parties: &Parties,
 ) -> Result<Finding, Error> {
-    let mut case = Case::of(incident, &engine.recording, stacks);
+    let mut case = Case::of(incident, &engine.recording, stacks, parties);
     let values = placeholders(&case, stacks, engine.baselines.get()?.window_ns);
     let mut evidence = Vec::new();
     for query in cause.evidence(&case).into_iter().chain(doubt::evidence(&case, cause)) {
@@ -38,10 +41,13 @@ pub async fn describe(
     let symptoms =
         Vec::from_iter(incident.symptoms.values().copied().filter(|&name| seen.insert(name)));
     let (summary, mut advice) = (summary(cause, &case, &symptoms), cause.advice(&case));
+    advice
+        .splice(..0, pace_program(&case).filter(|_| incident.profile.blames == Blames::Aggressor));
     advice.splice(..0, doubt::advice(&case, cause));
     let shown_ns = cause.blocked_ns(&case).unwrap_or(case.blocked_in_stretches_ns);
     let is_in_doubt = doubt::sentence(&case, cause).is_some();
     let confidence = if is_in_doubt { Confidence::Low } else { cause.confidence(&case) };
+    let runner_up = cause.runner_up(&case);
     let place = cause.culprit_place(&case).map(Culprit::Place);
     let culprit = match incident.profile.blames {
         Blames::Scope => None,
@@ -51,9 +57,13 @@ pub async fn describe(
             case.culprit.map(Culprit::Owner)
         }
     };
-    Ok(Finding {
+    let mut finding = Finding {
         cause: incident.profile.name,
         confidence,
+        runner_up: None,
+        culprit_pids: case.cast.culprit_pids,
+        culprits_parent: case.cast.culprits_parent,
+        victim_pids: case.cast.victim_pids,
         scope: case.scope.clone(),
         culprit: culprit.or(place).unwrap_or(Culprit::Scope),
         process: case.process.filter(|owner| owner.process().is_some()),
@@ -68,7 +78,9 @@ pub async fn describe(
         summary,
         advice,
         evidence,
-    })
+    };
+    runner_up.into_iter().for_each(|other| finding.concede(other));
+    Ok(finding)
 }
 
 /// The cause's own words, and what is said alike of all causes.

@@ -73,15 +73,20 @@ impl Episode<'_> {
         self.harms.chunk_by(move |a, b| window(a) == window(b))
     }
 
-    /// One pause that many victims sat through is still one pause.
+    /// One pause that many victims sat through is still one pause. With a culprit to bear it out, a
+    /// program's processes count together, as they may take turns at the disk.
     fn lost_ns(&self) -> f64 {
-        self.windows().map(|harms| total(harms).lost_ns.min(most_lost_by_one_ns(harms))).sum()
+        let is_same = |one: &Owner, other: &Owner| match self.culprit {
+            Some(_) => (&one.cgroup, &one.comm) == (&other.cgroup, &other.comm),
+            None => one == other,
+        };
+        let in_window = |harms: &[Harm]| {
+            let of = |victim| harms.iter().filter(move |harm| is_same(&harm.victim, victim));
+            let sums = harms.iter().map(|harm| of(&harm.victim).map(|harm| harm.lost_ns).sum());
+            total(harms).lost_ns.min(sums.fold(0.0, f64::max))
+        };
+        self.windows().map(in_window).sum()
     }
-}
-
-fn most_lost_by_one_ns(harms: &[Harm]) -> f64 {
-    let of = |victim| harms.iter().filter(move |harm| &harm.victim == victim);
-    harms.iter().map(|harm| of(&harm.victim).map(|harm| harm.lost_ns).sum()).fold(0.0, f64::max)
 }
 
 /// The harms of each episode, in order of time.

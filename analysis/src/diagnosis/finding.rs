@@ -10,12 +10,20 @@ pub struct Finding {
     /// One of the names in docs/diagnosis.md.
     pub cause: &'static str,
     pub confidence: Confidence,
+    /// What else could be to blame, if it is a close call.
+    pub runner_up: Option<RunnerUp>,
     pub scope: Scope,
     pub culprit: Culprit,
     /// The culprit's heaviest process.
     pub process: Option<Owner>,
+    /// The culprit's processes, in order.
+    pub culprit_pids: Vec<i64>,
+    /// Who started them, if they are several and have one parent.
+    pub culprits_parent: Option<Owner>,
     /// Who was blocked longest, if that is known.
     pub victim: Option<Owner>,
+    /// The victim's processes that waited much, in order. Empty if only its cgroup is known.
+    pub victim_pids: Vec<i64>,
     pub other_victims: usize,
     pub episodes: usize,
     /// The worst episode, on the wall clock.
@@ -43,6 +51,12 @@ pub enum Culprit {
     Unknown,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunnerUp {
+    pub cause: &'static str,
+    pub culprit: String,
+}
+
 pub struct Evidence {
     pub caption: &'static str,
     pub sql: String,
@@ -51,6 +65,12 @@ pub struct Evidence {
 }
 
 impl Finding {
+    /// A close call is no sure thing.
+    pub(super) fn concede(&mut self, runner_up: RunnerUp) {
+        self.confidence = self.confidence.min(Confidence::Medium);
+        self.runner_up = Some(runner_up);
+    }
+
     pub fn culprit_name(&self) -> String {
         match &self.culprit {
             Culprit::Owner(owner) => owner.to_string(),

@@ -35,6 +35,8 @@ pub struct Harm {
     pub excess_ns: f64,
     /// Of the whole time of waits at a disk, what was in reads.
     pub reads_ns: f64,
+    /// Of the part due to the cause, what came after its burst of writes was over.
+    pub after_burst_ns: f64,
     /// The time is inferred, as the kernel showed only the ends of the waits.
     pub is_estimate: bool,
     /// A driver handed one of its I/Os back after as long as a timeout.
@@ -84,6 +86,7 @@ impl Harm {
         self.total_ns += other.total_ns;
         self.excess_ns += other.excess_ns;
         self.reads_ns += other.reads_ns;
+        self.after_burst_ns += other.after_burst_ns;
         self.was_given_up |= other.was_given_up;
         self.is_estimate |= other.is_estimate;
     }

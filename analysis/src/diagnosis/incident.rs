@@ -6,6 +6,7 @@ use super::harm::{Harm, Suspect, total};
 use super::profile::Profile;
 use super::thresholds::LEAST_LOST_NS;
 use crate::model::filter::Filter;
+use crate::model::owner::{Owner, Relation};
 use crate::model::recording::DiskName;
 use crate::model::selection::Selection;
 
@@ -32,6 +33,16 @@ impl Incident {
     /// Its own and its consequences.
     pub fn harms(&self) -> impl Iterator<Item = &Harm> + Clone {
         self.own_harms().chain(&self.consequences)
+    }
+
+    /// Who makes up the culprit, each as exact as it must be to tell it from the victim.
+    pub fn members(&self) -> BTreeSet<Owner> {
+        let Some(culprit) = &self.suspect.culprit else { return BTreeSet::new() };
+        let level = if culprit.pid.is_some() { Relation::Process } else { Relation::Name };
+        let is_job = self.profile.is_contention() && culprit.comm.is_some();
+        let processes = self.own_harms().filter(|_| is_job).filter_map(|it| it.process.as_ref());
+        let processes = BTreeSet::from_iter(processes).into_iter();
+        processes.map(|process| process.at(level)).chain([culprit.clone()]).collect()
     }
 
     pub fn blocked_ns(&self) -> f64 {

@@ -80,5 +80,6 @@ impl Windows {
 }
 
 fn slow_ns(at_disk: &DiskWaits) -> f64 {
-    at_disk.waits.to_slow_disk.total_ns + at_disk.waits.to_slow_flushes.total_ns
+    let waits = at_disk.waits;
+    waits.to_slow_disk.total_ns + waits.to_slow_flushes.total_ns + waits.slow_in_burst_ns
 }

@@ -1,6 +1,6 @@
 //! The pass over the segments that collects every harm.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,11 +12,13 @@ use super::harm::{Harm, Harms, Suspect};
 use super::inputs::{
     SegmentData, UncontendedLatency, each_call, each_disk_waits, each_hold, shares_matter, stalls,
 };
+use super::parties::Parties;
 use crate::contention::{Baselines, Traffic};
 use crate::error::Error;
 use crate::model::recording::stack::Stacks;
 use crate::model::recording::{DiskName, Recording, WorkUnit};
 use crate::model::selection::Selection;
+use crate::time::Period;
 
 /// By disk and cgroup, the waits of the chosen victims, as `blame` counts them.
 pub type Waited = BTreeMap<(DiskName, Option<String>), i64>;
@@ -26,6 +28,7 @@ pub struct Observed<H = BTreeMap<Suspect, Vec<Harm>>> {
     /// In the order of the list.
     pub causes: Vec<(Box<dyn Cause>, H)>,
     pub uncontended: UncontendedLatency,
+    pub parties: Parties,
     pub waited_ns: Waited,
     pub followed: Followed,
 }
@@ -36,6 +39,8 @@ pub struct Pass<'a> {
     pub baselines: &'a Baselines,
     pub stacks: &'a Stacks,
     pub selection: &'a Selection,
+    /// The part of the recording's period that was asked about.
+    pub asked: Period,
 }
 
 impl Pass<'_> {
@@ -45,13 +50,20 @@ impl Pass<'_> {
         let is_full = || held.load(Relaxed) > allowed;
         let fold = |next: Observed<Harms>| {
             let causes = self.causes.iter().zip(&mut all.causes).zip(next.causes);
+            let mut named = BTreeSet::new();
             for ((listed, (cause, all_harms)), (next_cause, harms)) in causes {
                 (listed.merge)(&mut **cause, next_cause);
                 for (suspect, harms) in harms.finish(|victim| self.selection.selects(victim)) {
                     held.fetch_add(harms.iter().map(Harm::bytes_held).sum(), Relaxed);
+                    for owner in harms.iter().flat_map(|it| it.process.iter().chain([&it.victim])) {
+                        if !named.contains(owner) {
+                            named.insert(owner.clone());
+                        }
+                    }
                     all_harms.entry(suspect).or_default().extend(harms);
                 }
             }
+            all.parties.merge(next.parties, &named);
             all.uncontended.merge(next.uncontended);
             for (key, ns) in next.waited_ns {
                 *all.waited_ns.entry(key).or_default() += ns;
@@ -70,6 +82,7 @@ impl Pass<'_> {
         Observed {
             causes: self.causes.iter().map(|listed| ((listed.new)(), no_harms())).collect(),
             uncontended: UncontendedLatency::default(),
+            parties: Parties::default(),
             waited_ns: Waited::new(),
             followed: Followed::default(),
         }
@@ -78,8 +91,9 @@ impl Pass<'_> {
     fn read(&self, unit: &WorkUnit) -> Result<Observed<Harms>, ReadError> {
         let (baselines, period) = (self.baselines, self.recording.period);
         let mut observed = self.nothing(|| Harms::new(baselines.window_ns));
-        let Observed { causes, uncontended, waited_ns, followed } = &mut observed;
-        let traffic = Traffic::read(unit, true)?;
+        let Observed { causes, uncontended, parties, waited_ns, followed } = &mut observed;
+        let traffic = Traffic::read(unit, baselines)?;
+        *parties = Parties::of(&traffic);
         let segment = SegmentData::read(unit, &traffic, baselines, self.stacks, period)?;
         causes.iter_mut().for_each(|(cause, _)| cause.prepare(&segment));
 
@@ -88,7 +102,10 @@ impl Pass<'_> {
             let mut by_party_ns = vec![0; disk.parties.all.len()];
             each_disk_waits(disk, baselines, period, shares_matter, uncontended, |at_disk| {
                 offer(causes, |cause, harms| cause.claim_disk_waits(at_disk, harms));
-                by_party_ns[at_disk.waits.victim] += at_disk.waits.by_stage_ns.iter().sum::<i64>();
+                let waits = at_disk.waits;
+                if self.asked.touches(waits.since_ns, waits.until_ns) {
+                    by_party_ns[waits.victim] += waits.by_stage_ns.iter().sum::<i64>();
+                }
             });
             for (party, ns) in disk.parties.all.iter().zip(by_party_ns) {
                 if self.selection.selects(&party.owner) {

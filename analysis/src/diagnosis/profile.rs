@@ -14,6 +14,13 @@ pub struct Profile {
     pub is_wait_for_io: bool,
 }
 
+impl Profile {
+    /// Whether it blames one owner's load for another's waits at a disk.
+    pub fn is_contention(self) -> bool {
+        self.class == Class::DiskDelay && self.blames == Blames::Aggressor
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Class {
     /// Something is broken. It is a finding however little time it cost, and comes first.

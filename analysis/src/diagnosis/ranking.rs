@@ -1,40 +1,34 @@
-//! Puts the most important incident first.
+//! Puts first the incident that was felt most, and finds those that are close calls.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::harm::Harm;
+use super::harm::{Harm, total};
 use super::incident::Incident;
+use super::parties::Parties;
 use super::profile::{Blames, Class};
+use super::thresholds::{BULK_WEIGHT, CLOSE_SHARE, COVERED_ONE_IN, FELT_OVER_NS};
+use crate::model::link::Periods;
+use crate::model::owner::Owner;
 
-/// The lowest comes first: faults, and then whatever blocked tasks longest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank {
-    is_no_fault: bool,
-    minus_blocked_ns: i64,
-    cause: usize,
+pub struct Ranked {
+    pub incident: Incident,
+    felt_ns: f64,
 }
 
-impl Rank {
-    /// For when the evidence shows that tasks were blocked so much longer than the harms say.
-    pub fn corrected(self, more_ns: i64) -> Self {
-        Self { minus_blocked_ns: self.minus_blocked_ns - more_ns, ..self }
-    }
-}
-
-pub fn rank(incidents: Vec<Incident>) -> Vec<(Rank, Incident)> {
+/// Faults come first.
+pub fn rank(incidents: Vec<Incident>, parties: &Parties) -> Vec<Ranked> {
     let contended = incidents.iter().filter(|one| one.profile.blames == Blames::Aggressor);
-    let aggressors: BTreeSet<_> =
-        contended.filter_map(|incident| Some(incident.suspect.culprit.as_ref()?.group())).collect();
+    let aggressors: BTreeSet<_> = contended.flat_map(Incident::members).collect();
     let held = incidents.iter().filter(|one| one.profile.class == Class::Held);
     let holders: BTreeSet<_> =
         held.flat_map(|one| one.own_harms()).filter_map(|harm| harm.process.clone()).collect();
     let rank_of = |incident: Incident| {
         // What an aggressor suffers from its own load is second to what it does to others.
         let is_self_inflicted = |harm: &Harm| {
-            let victim = harm.victim.group();
-            aggressors.contains(&victim)
+            aggressors.iter().any(|aggressor| harm.victim.is_part_of(aggressor))
                 && match incident.profile.blames {
-                    Blames::HeaviestUser => incident.suspect.culprit == Some(victim),
+                    Blames::HeaviestUser => incident.suspect.culprit == Some(harm.victim.group()),
                     blames => blames == Blames::Nobody,
                 }
         };
@@ -42,14 +36,69 @@ pub fn rank(incidents: Vec<Incident>) -> Vec<(Rank, Incident)> {
         let is_holders =
             |harm: &Harm| incident.profile.class != Class::Held && holders.contains(&harm.victim);
         let harms = incident.harms().filter(|harm| !is_self_inflicted(harm) && !is_holders(harm));
-        let rank = Rank {
-            is_no_fault: incident.profile.class != Class::Fault,
-            minus_blocked_ns: -harms.map(|harm| harm.blocked_ns).sum::<f64>() as i64,
-            cause: incident.cause,
-        };
-        (rank, incident)
+        let host = incident.suspect.scope.host();
+        let (bulk, others): (Vec<_>, Vec<_>) =
+            harms.partition(|harm| parties.is_bulk(host, &harm.victim));
+        let felt_ns = felt_ns(&others) + BULK_WEIGHT * felt_ns(&bulk);
+        Ranked { incident, felt_ns }
     };
     let mut ranked = Vec::from_iter(incidents.into_iter().map(rank_of));
-    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked.sort_by_key(|Ranked { incident, felt_ns }| {
+        (incident.profile.class != Class::Fault, Reverse(*felt_ns as i64), incident.cause)
+    });
     ranked
+}
+
+/// The time blocked, with each second's weighted by the share of that second that was lost. So a
+/// stall counts in full, and a tax of a tenth counts for a tenth of its time.
+fn felt_ns(harms: &[&Harm]) -> f64 {
+    let mut seconds = BTreeMap::<i64, (f64, i64)>::new();
+    for harm in harms {
+        let (blocked_ns, length_ns) =
+            seconds.entry(harm.since_ns.div_euclid(FELT_OVER_NS)).or_insert((0.0, FELT_OVER_NS));
+        *blocked_ns += harm.blocked_ns;
+        *length_ns = harm.length_ns().max(*length_ns);
+    }
+    seconds.values().map(|&(ns, length_ns)| ns * (ns / length_ns as f64).min(1.0)).sum()
+}
+
+/// The position of another incident that could as well be what this one's victim felt: it blames
+/// something else for nearly as much, at the same time.
+pub fn runner_up(ranked: &[Ranked], position: usize) -> Option<usize> {
+    let Ranked { incident, felt_ns } = &ranked[position];
+    let victims = BTreeSet::from_iter(incident.harms().map(|harm| harm.victim.group()));
+    let Harm { since_ns, until_ns, .. } = total(incident.worst_episode());
+    let blamed = |one: &Incident| match one.profile.blames {
+        Blames::Scope | Blames::Nobody | Blames::File => None,
+        _ => one.suspect.culprit.as_ref().map(Owner::clone),
+    };
+    let is_close = |other: &Ranked| {
+        let same = other.incident.harms().filter(|harm| victims.contains(&harm.victim.group()));
+        let same = Vec::from_iter(same);
+        let times = Periods::from_iter(same.iter().map(|harm| (harm.since_ns, harm.until_ns)));
+        let then =
+            total(same.into_iter().filter(|it| (since_ns..=until_ns).contains(&it.since_ns)));
+        other.felt_ns >= CLOSE_SHARE * felt_ns
+            && other.incident.suspect.scope.host() == incident.suspect.scope.host()
+            && (other.incident.cause != incident.cause
+                || blamed(&other.incident) != blamed(incident))
+            && times.within(since_ns, until_ns) > 0
+            && then.blocked_ns * COVERED_ONE_IN as f64 >= other.incident.blocked_ns()
+    };
+    (position + 1..ranked.len())
+        .find(|&other| incident.profile.class.is_judged_by_time() && is_close(&ranked[other]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sharp_stall_is_felt_more_than_a_thin_tax_that_costs_more() {
+        let lose = |seconds: i64, ns: i64| {
+            let harm = |second| Harm::of_wait(Owner::default(), second * FELT_OVER_NS, ns);
+            felt_ns(&Vec::from_iter(Vec::from_iter((0..seconds).map(harm)).iter()))
+        };
+        assert!(lose(2, 800_000_000) > 2.0 * lose(60, 100_000_000));
+    }
 }

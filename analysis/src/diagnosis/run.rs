@@ -2,15 +2,16 @@
 
 use super::blind_spots::blind_spots;
 use super::cause::Listed;
+use super::causes;
 use super::describe::describe;
-use super::finding::Finding;
+use super::finding::{Finding, RunnerUp};
+use super::focus::Focus;
+use super::judgement::{Judgement, judge};
 use super::note::Note;
-use super::pass::{Pass, Waited};
-use super::{causes, merge, ranking, rivals};
+use super::pass::Waited;
+use super::ranking::runner_up;
 use crate::engine::Engine;
 use crate::error::Error;
-use crate::model::filter::Level;
-use crate::model::recording::stack::Stacks;
 use crate::model::selection::Selection;
 use crate::warning::Warning;
 
@@ -37,44 +38,47 @@ impl Diagnosis {
 
 /// The selection's cgroups and processes choose the victims. The culprit can be anyone.
 pub async fn diagnose(engine: &Engine, selection: &Selection) -> Result<Diagnosis, Error> {
-    diagnose_among(causes::ALL, engine, selection).await
+    diagnose_among(causes::ALL, engine, selection, Focus::Within).await
+}
+
+/// The same for what was under way in the recording's period, from its start to its end.
+pub async fn diagnose_under_way(
+    engine: &Engine,
+    selection: &Selection,
+) -> Result<Diagnosis, Error> {
+    diagnose_among(causes::ALL, engine, selection, Focus::UnderWay).await
 }
 
 pub async fn diagnose_among(
     causes: &[Listed],
-    engine: &Engine,
+    asked: &Engine,
     selection: &Selection,
+    focus: Focus,
 ) -> Result<Diagnosis, Error> {
-    let filter = engine.filter(selection, Level::Above)?;
-    let (recording, baselines) = (&*engine.recording, engine.baselines.get()?);
-    let stacks = &Stacks::of(recording);
-    let mut observed = Pass { causes, recording, baselines, stacks, selection }.run()?;
-
-    // The filter comes last, so that it changes neither what explains what nor the order.
-    let incidents = merge::incidents(&mut observed, stacks, baselines.window_ns);
-    let mut incidents = rivals::join(incidents, stacks);
-    incidents.retain_mut(|incident| incident.narrow_to(selection));
-    let mut incidents = ranking::rank(incidents);
-    incidents.retain(|(_, incident)| incident.is_within(selection, &filter));
-
+    let Judgement { engine, stacks, observed, mut ranked } =
+        judge(causes, asked, selection, focus)?;
+    let recording = &*asked.recording;
     let needs = observed.causes.iter().flat_map(|(cause, _)| cause.profile().needs);
     let mut notes = blind_spots(recording, needs);
-    notes.extend(observed.followed.notes(stacks));
-    if baselines.has_measured_nothing() {
+    notes.extend(observed.followed.notes(&stacks));
+    if engine.baselines.get()?.has_measured_nothing() {
         notes.push(Note::NoDiskIo);
     }
-    if incidents.len() > MAX_FINDINGS {
-        notes.push(Note::FindingsLeftOut(incidents.len() - MAX_FINDINGS));
-        incidents.truncate(MAX_FINDINGS);
+    if ranked.len() > MAX_FINDINGS {
+        notes.push(Note::FindingsLeftOut(ranked.len() - MAX_FINDINGS));
+        ranked.truncate(MAX_FINDINGS);
     }
     let mut findings = Vec::new();
-    for (rank, incident) in &incidents {
+    for incident in ranked.iter().map(|one| &one.incident) {
         let (cause, _) = &observed.causes[incident.cause];
-        let finding = describe(incident, &**cause, engine, stacks).await?;
-        findings.push((rank.corrected(finding.blocked_ns - incident.blocked_ns() as i64), finding));
+        findings.push(describe(incident, &**cause, &engine, &stacks, &observed.parties).await?);
     }
-    findings.sort_by_key(|&(rank, _)| rank);
-    let findings = findings.into_iter().map(|(_, finding)| finding).collect();
+    for position in 0..findings.len() {
+        if let Some(other) = runner_up(&ranked, position).map(|other| &findings[other]) {
+            let other = RunnerUp { cause: other.cause, culprit: other.culprit_name() };
+            findings[position].concede(other);
+        }
+    }
     let warnings = recording.warnings(engine.zone());
     Ok(Diagnosis { findings, warnings, notes, waited_ns: observed.waited_ns })
 }

@@ -58,6 +58,11 @@ pub const LEAST_UNCONTENDED_IOS: i64 = 4;
 /// And if others and a slow disk caused less than one part in this many, which is noise.
 pub const UNCONTENDED_ONE_IN: f64 = 10.0;
 
+/// A finding rests on inference if this share of its time was lost after the burst that it blames.
+pub const INFERRED_SHARE: f64 = 0.5;
+/// A file that had this many slow syncs in one episode is a log that commits wait for.
+pub const LOG_SYNCS: f64 = 8.0;
+
 // Discards and rebuilds.
 
 /// They are to blame if this share of the time was lost behind their requests. Or if this share of
@@ -191,3 +196,17 @@ pub const STRETCHES_APART_NS: i64 = 2_000_000_000;
 /// A root explains a harm if it covers at least one part in this many of its time. Their edges
 /// never agree exactly.
 pub const COVERED_ONE_IN: i64 = 2;
+/// Part of an incident is given for a period in which it cost this share of the time.
+pub const LEAST_SHARE_OF_PERIOD: f64 = 0.1;
+
+// Ranking.
+
+/// People notice, and services time out, by the second.
+pub const FELT_OVER_NS: i64 = 1_000_000_000;
+/// A task that moves this much for each time that it waits is a bulk job. A commit or a lookup moves
+/// a few pages, and readahead starts at half of this.
+pub const BULK_BYTES_PER_WAIT: f64 = 256.0 * 1024.0;
+/// A bulk job's time counts for this much, as nobody waits for any one of its I/Os.
+pub const BULK_WEIGHT: f64 = 0.1;
+/// Another finding is a close call if it was felt this much of the first.
+pub const CLOSE_SHARE: f64 = 0.5;

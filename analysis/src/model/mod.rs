@@ -10,4 +10,5 @@ pub(crate) mod readings;
 pub mod recording;
 pub mod selection;
 pub mod stage;
+pub(crate) mod title;
 pub(crate) mod waits;

@@ -35,6 +35,9 @@ pub enum Command {
     Diagnose {
         #[command(flatten)]
         scope: Scope,
+        /// Only what was under way at this time, from its start to its end. 14:05 is that minute
+        #[arg(long, value_name = "TIME", allow_hyphen_values = true, conflicts_with_all = ["since", "until"])]
+        at: Option<String>,
     },
     /// Write the findings and charts as one HTML file that works offline
     Report(ReportOptions),

@@ -181,6 +181,10 @@ pub struct ExplainOptions {
     /// The sleep in the kernel with this wait_id
     #[arg(long = "wait", value_name = "ID", conflicts_with_all = ["io_id", "vfs_id"])]
     pub wait_id: Option<i64>,
+    /// The slowest that was under way at this time, whenever it began. 14:05 is that minute
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true,
+          conflicts_with_all = ["since", "until", "io_id", "vfs_id", "wait_id"])]
+    pub at: Option<String>,
 }
 
 #[derive(Args)]

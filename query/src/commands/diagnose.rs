@@ -1,7 +1,7 @@
 //! `ioquery diagnose`.
 
 use iorec_analysis::diagnosis::output::{document, evidence_table, flat, script};
-use iorec_analysis::diagnosis::{self, Advice, Finding, diagnose};
+use iorec_analysis::diagnosis::{self, Advice, Finding, diagnose, diagnose_under_way};
 use iorec_analysis::text::{duration, for_terminal, json_for_terminal};
 use iorec_analysis::time::Moment;
 
@@ -12,13 +12,19 @@ use crate::output::{self, wrap};
 use crate::program::Program;
 
 const INDENT: &str = "   ";
+/// JSON has more.
+const MAX_PIDS: usize = 8;
 
-pub async fn run(program: &Program, scope: &Scope) -> Result<(), Error> {
-    let mut run = Run::start(program, scope)?;
-    let diagnosis = diagnose(&run.engine, &run.selection).await?;
+pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(), Error> {
+    let mut run = Run::start_at(program, scope, at)?;
+    let diagnosis = match at {
+        Some(_) => diagnose_under_way(&run.engine, &run.selection).await?,
+        None => diagnose(&run.engine, &run.selection).await?,
+    };
     let findings = &diagnosis.findings;
     if scope.show_sql {
-        return run.print_sql(&script(findings));
+        // Evidence names its own times, and looks beyond the period.
+        return run.output.lines(script(findings).lines().map(for_terminal));
     }
     match run.output.format {
         Format::Json => {
@@ -85,15 +91,23 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
         1 => ", and one other".into(),
         others => format!(", and {others} others"),
     };
+    let several = |pids: &[i64]| {
+        let listed = Vec::from_iter(pids.iter().take(MAX_PIDS).map(i64::to_string)).join(", ");
+        (pids.len() > 1).then(|| listed + if pids.len() > MAX_PIDS { " and more" } else { "" })
+    };
+    let parent = finding.culprits_parent.as_ref().map(|parent| format!(", started by {parent}"));
     let facts = [
         (
             "Culprit",
             Some(process.map_or(culprit.clone(), |process| format!("{culprit}, mostly {process}"))),
         ),
+        ("  pids", several(&finding.culprit_pids).map(|pids| pids + &parent.unwrap_or_default())),
         ("Victim", finding.victim.as_ref().map(|victim| format!("{victim}{others}"))),
+        ("  pids", several(&finding.victim_pids)),
         ("From", Some(period)),
         ("Blocked", (finding.blocked_ns > 0).then(|| duration(finding.blocked_ns as f64))),
         ("Confidence", Some(finding.confidence.name().to_owned())),
+        ("Runner-up", finding.runner_up.as_ref().map(|it| format!("{}: {}", it.cause, it.culprit))),
     ];
     run.output.lines(facts.iter().filter_map(|(name, value)| {
         Some(format!("{INDENT}{name:<12}{}", for_terminal(value.as_ref()?)))

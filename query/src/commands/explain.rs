@@ -1,6 +1,8 @@
 //! `ioquery explain`.
 
-use iorec_analysis::analyses::explain::{Step, Target, explain};
+use iorec_analysis::analyses::explain::{Explanation, Step, Target, explain};
+use iorec_analysis::diagnosis::diagnose_under_way;
+use iorec_analysis::engine::Engine;
 use iorec_analysis::formats::table::TextTable;
 use iorec_analysis::text::{duration, for_terminal, size};
 use iorec_analysis::time::Moment;
@@ -12,21 +14,40 @@ use crate::output;
 use crate::program::Program;
 
 pub async fn run(program: &Program, options: &ExplainOptions) -> Result<(), Error> {
-    let mut run = Run::start(program, &options.scope)?;
+    let mut run = Run::start_at(program, &options.scope, options.at.as_deref())?;
     let target = match (options.io_id, options.vfs_id, options.wait_id) {
         (Some(id), ..) => Target::Io(id),
         (_, Some(id), _) => Target::Call(id),
         (.., Some(id)) => Target::Wait(id),
+        _ if options.at.is_some() => Target::UnderWay,
         _ => Target::Slowest,
     };
-    let explanation = explain(&run.engine, &run.selection, target).await?;
+    let mut explanation = explain(&run.engine, &run.selection, target).await?;
     if options.scope.show_sql {
-        run.print_sql(&explanation.sql)
-    } else if run.is_for_people() {
+        return run.print_sql(&explanation.sql);
+    }
+    // The steps stand without it, as when a segment is too large to judge.
+    if let Err(error) = add_finding(&mut explanation, &run.engine).await {
+        run.messages.note(format!("it could not be diagnosed: {error}"));
+    }
+    if run.is_for_people() {
         print(&explanation.steps, &mut run)
     } else {
         run.output.print_answer(explanation.to_answer(run.engine.zone())?).await
     }
+}
+
+async fn add_finding(explanation: &mut Explanation, engine: &Engine) -> Result<(), Error> {
+    let Some((life, task)) = explanation.subject(engine)? else { return Ok(()) };
+    if let Some(finding) = diagnose_under_way(&life, &task).await?.findings.first() {
+        let (cause, culprit) = (finding.cause, finding.culprit_name());
+        let sentence = format!(
+            "`ioquery diagnose` finds {cause} at that time, with {culprit} as the culprit and {} confidence.",
+            finding.confidence.name()
+        );
+        explanation.add_finding(cause, culprit, sentence);
+    }
+    Ok(())
 }
 
 fn print(steps: &[Step], run: &mut Run) -> Result<(), Error> {
@@ -68,10 +89,16 @@ fn print(steps: &[Step], run: &mut Run) -> Result<(), Error> {
     }
     run.output.table(table)?;
     print_ahead(&Vec::from_iter(steps.iter().filter(|step| step.is_of_others())), run)?;
-    print_chain(steps, run)
+    let (findings, steps): (Vec<_>, Vec<_>) = steps.iter().partition(|step| step.is_finding());
+    print_chain(&steps, run)?;
+    for sentence in findings.iter().filter_map(|step| step.sentence.as_deref()) {
+        run.output.line("")?;
+        run.output.lines(output::wrap(&for_terminal(sentence), output::width().clamp(30, 100)))?;
+    }
+    Ok(())
 }
 
-fn print_chain(steps: &[Step], run: &mut Run) -> Result<(), Error> {
+fn print_chain(steps: &[&Step], run: &mut Run) -> Result<(), Error> {
     let mut lines = Vec::new();
     for sentence in steps.iter().filter_map(|step| step.sentence.as_deref()) {
         let wrapped = output::wrap(&for_terminal(sentence), output::width().clamp(30, 100) - 3);
@@ -79,7 +106,7 @@ fn print_chain(steps: &[Step], run: &mut Run) -> Result<(), Error> {
         lines.extend(indents.zip(wrapped).map(|(indent, line)| format!("{indent}{line}")));
     }
     run.output.lines(lines.first().map(|_| "\nThe chain:".to_owned()).into_iter().chain(lines))?;
-    let at_root: Vec<_> = steps.iter().filter(|step| step.is_at_root()).collect();
+    let at_root: Vec<_> = steps.iter().copied().filter(|step| step.is_at_root()).collect();
     let Some(device) = at_root.first().and_then(|step| step.device.as_deref()) else {
         return Ok(());
     };

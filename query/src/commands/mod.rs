@@ -54,7 +54,7 @@ pub async fn run(program: &Program, command: Command) -> Result<(), Error> {
         Command::Writeback(options) => writeback::run(program, &options).await,
         Command::Throttle(options) => throttle::run(program, &options).await,
         Command::Waits(options) => waits::run(program, &options).await,
-        Command::Diagnose { scope } => diagnose::run(program, &scope).await,
+        Command::Diagnose { scope, at } => diagnose::run(program, &scope, at.as_deref()).await,
         Command::Explain(options) => explain::run(program, &options).await,
         Command::Neighbours(options) => neighbours::run(program, &options).await,
         Command::Overlap(options) => overlap::run(program, &options).await,

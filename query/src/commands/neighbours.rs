@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use iorec_analysis::analyses::neighbours::{self, PartyKind, Wait};
+use iorec_analysis::diagnosis::blamed;
 use iorec_analysis::formats::table::TextTable;
 use iorec_analysis::text::{duration, for_terminal};
 
@@ -18,7 +19,9 @@ const MATRIX_SIDE: usize = 6;
 
 pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), Error> {
     let mut run = Run::start(program, &options.scope)?;
-    let wanted = neighbours::Options { by: options.by.map(Into::into), limit: options.limit };
+    let blamed = blamed(&run.engine, &run.selection)?;
+    let wanted =
+        neighbours::Options { by: options.by.map(Into::into), limit: options.limit, blamed };
     let found = neighbours::find(&run.engine, &run.selection, &wanted).await?;
     if wanted.by.is_none() && found.by == PartyKind::Process {
         run.messages.note("cgroups do not tell the parties apart, so these are processes");

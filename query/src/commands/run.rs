@@ -28,7 +28,13 @@ pub struct Run {
 
 impl Run {
     pub fn start(program: &Program, scope: &Scope) -> Result<Self, Error> {
-        let engine = program.open(&scope.source.recorded)?;
+        Self::start_at(program, scope, None)
+    }
+
+    pub fn start_at(program: &Program, scope: &Scope, at: Option<&str>) -> Result<Self, Error> {
+        let recorded = &scope.source.recorded;
+        let engine =
+            at.map_or_else(|| program.open(recorded), |at| program.open_at(recorded, at))?;
         let selection = Selection::from(&scope.selection);
         Ok(Self {
             output: program.output(if scope.show_sql {

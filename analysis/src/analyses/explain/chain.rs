@@ -86,6 +86,7 @@ fn add(steps: &mut Steps, depth: usize, wait: &Wait, sentence: Option<String>) {
         }),
     ];
     let step = steps.add(depth, &format!("{} wait", wait.span.what), &wait.span);
+    step.pid = wait.who.pid;
     (step.owner, step.wait_id, step.vfs_id) = (wait.who.name(), Some(wait.wait_id), wait.vfs_id);
     (step.waker, step.holder, step.stack) = (wait.waker(), wait.holder(), wait.stack.clone());
     step.detail = Some(Vec::from_iter(details.into_iter().flatten()).join(", "));

@@ -21,12 +21,14 @@ use crate::error::Error;
 use crate::model::filter::{Filter, Layer, Level};
 use crate::model::selection::Selection;
 use crate::sql::timestamp;
-use crate::time::Zone;
+use crate::time::{Period, Zone};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     /// The slowest call, I/O or sleep outside a call that is selected.
     Slowest,
+    /// The same among those that were under way in the period, whenever they began.
+    UnderWay,
     /// By its `io_id`.
     Io(i64),
     /// By its `vfs_id`.
@@ -55,6 +57,19 @@ pub async fn explain(
     let mut tracer = Tracer { steps: Steps::new(engine) };
     match target {
         Target::Slowest => tracer.explain_slowest(&on_calls, &on_ios, &on_waits).await?,
+        Target::UnderWay => {
+            tracer.steps.leave_period()?;
+            let Period { start_ns, end_ns } = engine.recording.period;
+            let lasting = |length: &str, or_else: &str| {
+                let ended = format!("CAST(ts AS BIGINT) * 1000 + {length} >= {start_ns}");
+                format!("ts < {} AND ({ended}{or_else})", timestamp(end_ns))
+            };
+            let then = lasting("coalesce(dur_ns, open_ns)", "");
+            let on_ios = format!("{on_ios} AND {}", lasting("q2c_ns", " OR state = 'in_flight'"));
+            let [on_calls, on_waits] =
+                [on_calls, above.on_sleeps()].map(|on| format!("{on} AND {then}"));
+            tracer.explain_slowest(&on_calls, &on_ios, &on_waits).await?
+        }
         Target::Io(id) => tracer.explain_io(id).await?,
         Target::Call(id) => tracer.explain_call(id).await?,
         Target::Wait(id) => tracer.explain_wait(id).await?,
@@ -67,6 +82,32 @@ pub async fn explain(
 }
 
 impl Explanation {
+    /// The same recording over the life of what is explained, and the selection of its task.
+    pub fn subject(&self, engine: &Engine) -> Result<Option<(Engine, Selection)>, Error> {
+        let Some(Step { host, ts, dur_ns, pid, .. }) = self.steps.first() else { return Ok(None) };
+        let period = Period { start_ns: *ts, end_ns: ts + dur_ns.unwrap_or(0) + 1 };
+        let life =
+            engine.recording.widened(period)?.map(|life| engine.over_part(life)).transpose()?;
+        let pids = Vec::from_iter(pid.and_then(|pid| pid.try_into().ok()));
+        let selection = Selection { hosts: vec![host.clone()], pids, ..Selection::default() };
+        Ok(Some((life.unwrap_or_else(|| engine.clone()), selection)))
+    }
+
+    /// Ends it with what the diagnosis says of that.
+    pub fn add_finding(&mut self, cause: &str, culprit: String, sentence: String) {
+        let Some(Step { host, ts, .. }) = self.steps.first() else { return };
+        self.steps.push(Step {
+            host: host.clone(),
+            ts: *ts,
+            step: "finding".into(),
+            owner: Some(culprit),
+            detail: Some(cause.to_owned()),
+            sentence: Some(sentence),
+            is_fact: true,
+            ..Step::default()
+        });
+    }
+
     pub fn to_answer(&self, zone: &Zone) -> Result<Answer, Error> {
         let kind = |name| match name {
             "host" | "step" | "device" | "owner" | "detail" | "waker" | "holder" | "stack" => {

@@ -27,6 +27,9 @@ pub struct Step {
     /// For a link of the chain, or a fact about its root.
     #[serde(skip)]
     pub sentence: Option<String>,
+    /// Of the first step's task.
+    #[serde(skip)]
+    pub pid: Option<i64>,
     /// It is no part of the waterfall.
     #[serde(skip)]
     pub is_fact: bool,
@@ -35,6 +38,10 @@ pub struct Step {
 impl Step {
     pub fn is_of_others(&self) -> bool {
         matches!(&*self.step, "ahead" | "beside")
+    }
+
+    pub fn is_finding(&self) -> bool {
+        self.step == "finding"
     }
 
     /// I/O that was on the disk during the sleep at the chain's root.

@@ -3,8 +3,6 @@
 use super::step::Step;
 use crate::engine::Engine;
 use crate::error::Error;
-use crate::model::recording::Recording;
-use crate::model::recording::listing::Listing;
 use crate::time::Period;
 use crate::warning::Warning;
 
@@ -13,13 +11,8 @@ pub const LEAD_NS: i64 = 60_000_000_000;
 
 /// Over all that was under way in the period. `None` if there is nothing outside the period.
 pub fn engine_around(engine: &Engine) -> Result<Option<Engine>, Error> {
-    let Recording { period, units, location, environment, .. } = &*engine.recording;
-    let exported = location.exported_period()?;
-    if *period == exported {
-        return Ok(None);
-    }
     let (mut start_ns, mut end_ns) = (i64::MAX, i64::MIN);
-    for segment in units.iter().map(|unit| &unit.segment) {
+    for segment in engine.recording.units.iter().map(|unit| &unit.segment) {
         let marker = &segment.files.marker;
         let oldest_ns = marker.oldest_open_ts_ns.map_or(i64::MAX, |ns| ns + marker.wall_drift_ns);
         start_ns = start_ns.min(oldest_ns).min(segment.period().start_ns);
@@ -29,10 +22,7 @@ pub fn engine_around(engine: &Engine) -> Result<Option<Engine>, Error> {
         start_ns: start_ns.saturating_sub(LEAD_NS),
         end_ns: end_ns.saturating_add(LEAD_NS),
     };
-    let listing = Listing::read(location)?;
-    let wider =
-        Recording::read(location, &listing, around.within(exported), environment, |_| true)?;
-    engine.over_part(wider).map(Some)
+    engine.recording.widened(around)?.map(|wider| engine.over_part(wider)).transpose()
 }
 
 /// Says what is missing where the steps reach out of the period.

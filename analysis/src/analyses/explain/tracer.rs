@@ -129,6 +129,7 @@ impl Tracer<'_> {
             call.result.filter(|&result| result < 0).map(|result| format!("errno {}", -result));
         let details: Vec<_> = call.file.clone().into_iter().chain(failure).chain(parts).collect();
         let step = self.steps.add(0, &format!("{} call", span.what), span);
+        step.pid = call.who.pid;
         (step.owner, step.bytes, step.vfs_id) = (call.who.name(), call.bytes, Some(*vfs_id));
         step.detail = Some(details.join(", "));
 
@@ -228,6 +229,7 @@ impl Tracer<'_> {
             io.error.filter(|&errno| errno != 0).map(|errno| format!("errno {errno}")),
         ];
         let step = self.steps.add(depth, &format!("{} I/O", io.span.what), &io.span);
+        step.pid = io.who.pid;
         (step.owner, step.bytes, step.io_id) = (io.who.name(), Some(io.bytes), Some(io.io_id));
         step.detail = Some(details.into_iter().flatten().collect::<Vec<_>>().join(", "));
     }

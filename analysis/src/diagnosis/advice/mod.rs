@@ -4,9 +4,11 @@
 
 mod device;
 mod limits;
+mod programs;
 
 pub use self::device::{check_device, queue_state, set_queue_attribute};
 pub use self::limits::{Limit, lift_limits, limit_culprit};
+pub use self::programs::pace_program;
 use super::case::Case;
 use crate::text::for_terminal;
 

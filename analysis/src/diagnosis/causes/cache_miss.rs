@@ -134,8 +134,8 @@ impl Cause for CacheMiss {
         });
         let (count, mean) = figures.unwrap_or(("Some".into(), String::new()));
         format!(
-            "{count} reads by {victim} missed the page cache and waited {mean}for {place}, which \
-             was no slower than usual. Most were of {file}."
+            "{count} reads by {victim} missed the page cache and waited {mean}for {place}. \
+             Most were of {file}."
         )
     }
 

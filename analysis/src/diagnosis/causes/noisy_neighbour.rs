@@ -9,9 +9,11 @@ use crate::diagnosis::advice::{Advice, Limit, limit_culprit, text};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::confidence::Confidence;
+use crate::diagnosis::contended;
 use crate::diagnosis::episode::Episode;
-use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns, has_other_time};
+use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns};
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
+use crate::diagnosis::finding::RunnerUp;
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::DiskWaits;
 use crate::diagnosis::need::Need;
@@ -54,8 +56,9 @@ impl Cause for NoisyNeighbour {
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
             shared::victims_periods("The victim's latency with the neighbour and without"),
-            shared::shares(false),
+            shared::shares(),
             shared::load("The neighbour's load"),
+            contended::victims_calls(),
         ]
     }
 
@@ -63,13 +66,17 @@ impl Cause for NoisyNeighbour {
         blocked_by_culprit_ns(case)
     }
 
-    /// The shares are borne out if the victim was also seen without the neighbour.
     fn confidence(&self, case: &Case) -> Confidence {
-        Confidence::high_if(has_other_time(case))
+        contended::confidence(case)
+    }
+
+    fn runner_up(&self, case: &Case) -> Option<RunnerUp> {
+        contended::runner_up(case)
     }
 
     fn summary(&self, case: &Case) -> String {
         behind(case, &format!("the I/O of {}", case.phrases().whole_culprit))
+            + &contended::how_it_was_felt(case)
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {

@@ -10,7 +10,7 @@ use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::episode::Episode;
-use crate::diagnosis::evidence::figures::{has_other_time, its_latency};
+use crate::diagnosis::evidence::figures::{its_latency, was_faster_at_another_time};
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::inputs::DiskWaits;
@@ -67,7 +67,7 @@ impl Cause for SlowDevice {
 
     /// A disk that was never seen at its best may be as quick as it gets.
     fn confidence(&self, case: &Case) -> Confidence {
-        Confidence::high_if(has_other_time(case))
+        Confidence::high_if(was_faster_at_another_time(case))
     }
 
     fn summary(&self, case: &Case) -> String {

@@ -6,9 +6,11 @@ use crate::diagnosis::advice::{Advice, Limit, command, limit_culprit, text, whol
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::confidence::Confidence;
+use crate::diagnosis::contended;
 use crate::diagnosis::episode::Episode;
-use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns, has_other_time};
+use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns};
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
+use crate::diagnosis::finding::RunnerUp;
 use crate::diagnosis::harm::Harms;
 use crate::diagnosis::inputs::DiskWaits;
 use crate::diagnosis::need::Need;
@@ -53,9 +55,10 @@ impl Cause for WritebackBurst {
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
             shared::victims_periods("The victim's latency during the bursts and outside them"),
-            shared::shares(true),
+            shared::shares(),
             shared::dirtiers(),
             EvidenceQuery::new("The flushers' passes", PASSES),
+            contended::victims_calls(),
         ]
     }
 
@@ -63,14 +66,18 @@ impl Cause for WritebackBurst {
         blocked_by_culprit_ns(case)
     }
 
-    /// The shares are borne out if the victim was also seen outside the bursts.
     fn confidence(&self, case: &Case) -> Confidence {
-        Confidence::high_if(has_other_time(case))
+        contended::confidence(case)
+    }
+
+    fn runner_up(&self, case: &Case) -> Option<RunnerUp> {
+        contended::runner_up(case)
     }
 
     fn summary(&self, case: &Case) -> String {
         let culprit = case.phrases().whole_culprit;
-        behind(case, &format!("a flusher that was writing the data of {culprit}"))
+        behind(case, &format!("the writeback of data from {culprit}"))
+            + &contended::how_it_was_felt(case)
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::shared::{PERIODS, SHARES, THROTTLES};
 use crate::diagnosis::case::{Case, Phrases};
+use crate::diagnosis::thresholds::SLOWER_THAN_ALONE_FACTOR;
 use crate::model::owner::Owner;
 use crate::text::duration;
 
@@ -12,7 +13,7 @@ pub fn time(row: &Value, column: &str) -> Option<String> {
     row[column].as_f64().map(duration)
 }
 
-/// One operation's row of [`PERIODS`] for the incident, and that of a time to compare with.
+/// One operation's row of [`PERIODS`] for the incident, and that of a better time.
 struct Latency<'a> {
     op: &'a str,
     during: &'a Value,
@@ -36,7 +37,11 @@ impl<'a> Latency<'a> {
         let is_alike = |row: &Value| ["op", "is_durable"].iter().all(|key| row[key] == during[key]);
         let of =
             |period: &&str| measured.clone().find(|row| is_alike(row) && row["period"] == *period);
-        let other = ["before", "between", "after"].iter().find_map(of);
+        let is_faster = |row: &&Value| {
+            let [other_ns, ns] = [row, during].map(|row| row["mean_ns"].as_f64().unwrap_or(0.0));
+            other_ns * SLOWER_THAN_ALONE_FACTOR <= ns
+        };
+        let other = ["before", "between", "after"].iter().filter_map(of).find(is_faster);
         Some(Self { op: during["op"].as_str()?, during, other })
     }
 
@@ -112,7 +117,7 @@ pub fn setter(row: &Value) -> Option<Owner> {
     Some(Owner { cgroup, comm, pid: row["pid"].as_i64() }).filter(Owner::is_known)
 }
 
-/// Whether [`PERIODS`] has another time to compare the incident with.
-pub fn has_other_time(case: &Case) -> bool {
+/// Whether [`PERIODS`] has another time at which the same I/O was clearly faster.
+pub fn was_faster_at_another_time(case: &Case) -> bool {
     Latency::of(case).is_some_and(|latency| latency.other.is_some())
 }

@@ -1,5 +1,7 @@
 //! The placeholders that any evidence may use.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::diagnosis::case::Case;
 use crate::diagnosis::profile::Class;
 use crate::diagnosis::scope::Scope;
@@ -46,9 +48,14 @@ pub fn placeholders(case: &Case, stacks: &Stacks, window_ns: i64) -> Vec<(&'stat
         false => format!("{host} AND device IN ({})", beneath.join(", ")),
     };
     let [comm, pid] = [Field::Comm, Field::Pid].map(label);
-    let (victim, of_io) = (&case.victim, ["cgroup", &comm, &pid]);
-    let culprit = case.incident.suspect.culprit.as_ref().unwrap_or(victim);
-    let blamed = case.incident.suspect.culprit.as_ref().filter(|owner| owner.is_known());
+    let (cast, of_io) = (&case.cast, ["cgroup", &comm, &pid]);
+    let victim = |columns| {
+        let but = is_any(&cast.not_victims, columns).map(|any| format!(" AND ({any}) IS NOT TRUE"));
+        is_owner(&cast.victim, columns) + &but.unwrap_or_default()
+    };
+    let members = case.incident.members();
+    let culprit = |columns| is_any(&members, columns).unwrap_or_else(|| victim(columns));
+    let is_blamed = members.iter().any(Owner::is_known);
     vec![
         // The edges of the worst episode, and conditions on `ts`.
         ("since", format!("TIMESTAMPTZ {}", timestamp(since_ns))),
@@ -73,13 +80,13 @@ pub fn placeholders(case: &Case, stacks: &Stacks, window_ns: i64) -> Vec<(&'stat
         ("scope", scope),
         ("stack", stack),
         // Conditions on the owner in `io`, on the task in `vfs` and `throttle`, and in `blame`.
-        ("victim", is_owner(victim, of_io)),
-        ("victim_cgroup", is_owner(&victim.at(Relation::Cgroup), of_io)),
-        ("culprit", is_owner(culprit, of_io)),
-        ("task", is_owner(victim, OF_TASK)),
-        ("culprit_task", is_owner(culprit, OF_TASK)),
-        ("blame_culprit", blamed.map_or("false".into(), |owner| is_owner(owner, OF_AGGRESSOR))),
-        ("blame_victim", is_owner(victim, ["victim", "victim_comm", "victim_pid"])),
+        ("victim", victim(of_io)),
+        ("victim_cgroup", is_owner(&case.victim.at(Relation::Cgroup), of_io)),
+        ("culprit", culprit(of_io)),
+        ("task", victim(OF_TASK)),
+        ("culprit_task", culprit(OF_TASK)),
+        ("blame_culprit", if is_blamed { culprit(OF_AGGRESSOR) } else { "false".into() }),
+        ("blame_victim", victim(["victim", "victim_comm", "victim_pid"])),
         // The column of `io` that holds the longest stage measured.
         ("latency", case.recording.whole_stage().column().to_owned()),
     ]
@@ -105,6 +112,29 @@ fn devices_on(disk: &DiskName, stacks: &Stacks) -> String {
     names.sort();
     names.dedup();
     names.join(", ")
+}
+
+/// `None` if there are none. Processes of one name make one list, however many they are.
+fn is_any(owners: &BTreeSet<Owner>, columns: [&str; 3]) -> Option<String> {
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for owner in owners {
+        by_name.entry(owner.at(Relation::Name)).or_default().push(owner);
+    }
+    let conditions = Vec::from_iter(by_name.iter().map(|(name, owners)| {
+        let pids = owners.iter().map(|owner| owner.pid.map(|pid| pid.to_string()));
+        match (&owners[..], pids.collect::<Option<Vec<_>>>()) {
+            ([only], _) => is_owner(only, columns),
+            (_, Some(pids)) => {
+                format!("{} AND {} IN ({})", is_owner(name, columns), columns[2], pids.join(", "))
+            }
+            (_, None) => is_owner(name, columns),
+        }
+    }));
+    match &conditions[..] {
+        [] => None,
+        [only] => Some(only.clone()),
+        all => Some(format!("({})", all.join(" OR "))),
+    }
 }
 
 /// The columns are those of the cgroup, name and process id.

@@ -30,9 +30,8 @@ pub fn disks_periods(caption: &'static str) -> EvidenceQuery {
     victims_periods(caption).with("victim", "true")
 }
 
-/// `is_writeback` says which of the culprit's requests are to blame.
-pub fn shares(is_writeback: bool) -> EvidenceQuery {
-    EvidenceQuery::new("Whose requests it waited for", SHARES).with("is_writeback", is_writeback)
+pub fn shares() -> EvidenceQuery {
+    EvidenceQuery::new("Whose requests it waited for", SHARES)
 }
 
 /// The rates of the culprit's I/O or, without a culprit, of the victim's.
@@ -75,7 +74,7 @@ pub fn syncs() -> EvidenceQuery {
 pub fn queue() -> Vec<EvidenceQuery> {
     vec![
         victims_periods("The victim's time before the driver (q2d) and in it"),
-        shares(false),
+        shares(),
         EvidenceQuery::new("Requests in the driver", DEPTH),
         device("The queue's settings"),
     ]

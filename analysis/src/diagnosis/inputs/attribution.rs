@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::contention::{Disk, IoWaits, Role, Shares, Usage};
 use crate::diagnosis::thresholds::HEAVIER_FACTOR;
 use crate::model::owner::{Identity, Relation};
+use crate::model::title::pool_of;
 
 /// The ways of grouping parties.
 const LEVELS: [Relation; 3] = [Relation::Cgroup, Relation::Name, Relation::Process];
@@ -38,6 +39,8 @@ pub struct Attribution {
 
 struct Member {
     identity: Identity<u32>,
+    /// The same for threads whose names differ only in their numbers.
+    pool: Option<u32>,
     role: Role,
     /// At each of [`LEVELS`], the first party of its group.
     groups: [usize; 3],
@@ -57,10 +60,15 @@ pub struct Attributor {
 impl Attributor {
     pub fn new(disk: &Disk) -> Self {
         let (mut names, mut groups) = (FxHashMap::default(), FxHashMap::default());
+        let mut pools = FxHashMap::default();
         let members = disk.parties.all.iter().enumerate().map(|(number, party)| Member {
             identity: party.owner.identity(|name| {
                 let next = names.len() as u32;
                 *names.entry(name).or_insert(next)
+            }),
+            pool: party.owner.comm.as_deref().map(|comm| {
+                let next = pools.len() as u32;
+                *pools.entry(pool_of(comm)).or_insert(next)
             }),
             role: party.role,
             groups: LEVELS
@@ -83,6 +91,10 @@ impl Attributor {
     pub fn attribute(&mut self, waits: &IoWaits, [in_queue, in_device]: Shares) -> Attribution {
         let (victim, victims_usage) = (&self.members[waits.victim], &self.usage[waits.victim]);
         let mut found = Attribution { equals_ns: waits.idle_wait_ns, ..Attribution::default() };
+        let is_writer = |member: &Member| {
+            let mut writers = waits.writers.iter().map(|&(number, _)| &self.members[number]);
+            writers.any(|writer| writer.groups[2] == member.groups[2])
+        };
         for (number, party) in self.members.iter().enumerate() {
             let (queue_ns, ns) = (in_queue[number], in_queue[number] + in_device[number]);
             if ns < 1.0 {
@@ -92,20 +104,25 @@ impl Attributor {
             found.array_ns += if party.role == Role::Array { ns } else { 0.0 };
             let relation = party.identity.relation_to(&victim.identity);
             let is_same_program = matches!(relation, Relation::Itself | Relation::Process);
-            let level = LEVELS.iter().position(|&level| level == relation);
+            // Threads that a program names differently have different work, as a compaction's do.
+            let is_other_work = relation == Relation::Itself
+                && party.pool.zip(victim.pool).is_some_and(|(its, victims)| its != victims);
+            let told_by = if is_other_work { Relation::Name } else { relation };
+            let level = LEVELS.iter().position(|&level| level == told_by);
             let is_heavier = level.is_some_and(|level| {
                 let (its, victims) = (self.usage[number][level], victims_usage[level]);
-                its.cost_ns >= HEAVIER_FACTOR * victims.cost_ns
+                let asks_more = its.cost_ns >= HEAVIER_FACTOR * victims.cost_ns
                     && (its.requests >= HEAVIER_FACTOR * victims.requests
-                        || its.bytes >= HEAVIER_FACTOR * victims.bytes)
+                        || its.bytes >= HEAVIER_FACTOR * victims.bytes);
+                // A burst's writer asked for its part earlier.
+                asks_more || (is_writer(party) && !is_writer(victim))
             });
             // A task's reads suffer from its own writeback too, but its syncs are waiting for that.
             let is_writeback = party.role == Role::Writeback;
+            let is_others = is_heavier || !(is_same_program || relation == Relation::Unknown);
             let is_burst = is_writeback
                 && (victim.role == Role::Data
-                    || (victim.role == Role::SyncOrMetadata
-                        && !is_same_program
-                        && relation != Relation::Unknown));
+                    || (victim.role == Role::SyncOrMetadata && is_others));
             if is_burst || (is_heavier && !is_writeback) {
                 let (level, all) = (level.unwrap_or(party.own_level), &mut found.aggressors);
                 let slot = (party.groups[level] * LEVELS.len() + level) * 2;
@@ -130,7 +147,7 @@ impl Attributor {
             } else if !is_writeback {
                 found.equals_ns += queue_ns;
             }
-            let is_own = relation == Relation::Itself && !is_burst && party.role != Role::Discard;
+            let is_own = told_by == Relation::Itself && !is_burst && party.role != Role::Discard;
             found.others_ns += if is_own { 0.0 } else { ns };
         }
         found.aggressors.iter().for_each(|aggressor| self.slots[aggressor.slot] = None);

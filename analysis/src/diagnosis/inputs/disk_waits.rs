@@ -75,7 +75,12 @@ impl DiskWaits<'_> {
     /// Adds the aggressor's share as a harm, with it as the culprit.
     pub fn blame(&self, aggressor: &Aggressor, harms: &mut Harms) {
         let process = &self.disk.parties.all[aggressor.largest.1].owner;
-        let harm = Harm { process: Some(process.clone()), ..self.harm(aggressor.total_ns) };
+        let after_burst_ns = self.waits.after_burst_ns.min(aggressor.total_ns);
+        let harm = Harm {
+            process: Some(process.clone()),
+            after_burst_ns,
+            ..self.harm(aggressor.total_ns)
+        };
         harms.add(self.scope(), Some(process.at(aggressor.level)), harm);
     }
 }

@@ -9,6 +9,7 @@ use crate::diagnosis::cause::{Cause, Listed, listed};
 use crate::diagnosis::causes::ALL;
 use crate::diagnosis::evidence::EvidenceQuery;
 use crate::diagnosis::finding::{Culprit, Finding};
+use crate::diagnosis::focus::Focus;
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::inputs::SegmentData;
 use crate::diagnosis::need::Need;
@@ -92,7 +93,7 @@ fn open(incident: &str) -> Engine {
 }
 
 async fn diagnose_with_root(root: Listed, engine: &Engine, selection: &Selection) -> Diagnosis {
-    diagnose_among(&[&[root], ALL].concat(), engine, selection).await.unwrap()
+    diagnose_among(&[&[root], ALL].concat(), engine, selection, Focus::Within).await.unwrap()
 }
 
 fn causes(findings: &[Finding]) -> Vec<&str> {
@@ -155,7 +156,8 @@ async fn a_disk_explains_harm_without_a_disk_only_for_its_own_victims() {
     for (stall, is_explained) in
         [(listed::<Stall<DATABASE>>(), true), (listed::<Stall<STRANGER>>(), false)]
     {
-        let diagnosis = diagnose_among(&[ALL, &[stall]].concat(), &engine, &all).await.unwrap();
+        let diagnosis =
+            diagnose_among(&[ALL, &[stall]].concat(), &engine, &all, Focus::Within).await.unwrap();
         let mut findings = diagnosis.findings.iter();
         let root = findings.find(|finding| finding.cause == "noisy_neighbour").unwrap();
         assert_eq!(root.symptoms.contains(&"stall"), is_explained);

@@ -11,7 +11,7 @@ use super::{Location, Recording, Segment, WorkUnit};
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::import;
-use crate::time::Period;
+use crate::time::{Period, TimeError};
 use crate::warning::Warning;
 
 /// Bits of an id that hold the row's position in its run. Those above tell runs apart.
@@ -39,22 +39,45 @@ impl Source {
 impl Recording {
     /// It has a segment or a summary in the period.
     pub fn open(source: &Source, environment: &Environment) -> Result<Self, Error> {
-        let mut location = Location::new(&source.path, environment)?;
+        let (since, until) = (source.since.as_deref(), source.until.as_deref());
+        Self::open_period(&source.path, environment, |recorded| match (since, until) {
+            (None, None) => Ok(Period::ALWAYS),
+            _ => Period::parse(since, until, recorded, &environment.zone),
+        })
+    }
+
+    /// The same for the moment that `--at` gives.
+    pub fn open_at(path: &Path, at: &str, environment: &Environment) -> Result<Self, Error> {
+        Self::open_period(path, environment, |recorded| {
+            Period::parse_moment(at, recorded, &environment.zone)
+        })
+    }
+
+    /// The same recording over a wider period. `None` if there is nothing outside its own.
+    pub(crate) fn widened(&self, period: Period) -> Result<Option<Self>, Error> {
+        let period = period.within(self.location.exported_period()?);
+        if period == self.period {
+            return Ok(None);
+        }
+        let listing = Listing::read(&self.location)?;
+        Self::read(&self.location, &listing, period, &self.environment, |_| true).map(Some)
+    }
+
+    fn open_period(
+        path: &Path,
+        environment: &Environment,
+        choose: impl FnOnce(Period) -> Result<Period, TimeError>,
+    ) -> Result<Self, Error> {
+        let mut location = Location::new(path, environment)?;
         let listing = match Listing::read(&location) {
-            Err(Error::Empty { .. } | Error::Missing(_)) if import::is_capture(&source.path) => {
-                location = Location::of_capture(&source.path, environment)?;
+            Err(Error::Empty { .. } | Error::Missing(_)) if import::is_capture(path) => {
+                location = Location::of_capture(path, environment)?;
                 Listing::read(&location)?
             }
             listing => listing?,
         };
         let exported = location.exported_period()?;
-        let period = match (source.since.as_deref(), source.until.as_deref()) {
-            (None, None) => exported,
-            (since, until) => {
-                let recorded = listing.span(true).within(exported);
-                Period::parse(since, until, recorded, &environment.zone)?.within(exported)
-            }
-        };
+        let period = choose(listing.span(true).within(exported))?.within(exported);
         let mut recording = Self::read(&location, &listing, period, environment, |_| true)?;
         let Err(no_segments) = recording.require_segments() else { return Ok(recording) };
         match recording.damaged.len() {
@@ -64,7 +87,7 @@ impl Recording {
             _ => {
                 let causes = recording.damaged.iter().map(ReadError::to_string);
                 environment.warnings.add(causes.map(|cause| Warning::UnreadableSegment { cause }));
-                Err(Error::AllDamaged(source.path.clone()))
+                Err(Error::AllDamaged(path.to_owned()))
             }
         }
     }

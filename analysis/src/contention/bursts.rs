@@ -1,0 +1,208 @@
+//! Finds bursts of writes, and the slowness that they account for.
+//!
+//! A disk takes a burst into a cache or on credit, and pays afterwards: in the next flush, or by
+//! being slow for a while. By then the writer's requests are gone, so no share of a wait shows it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::disk::Disk;
+use super::load::{History, Load};
+use super::party::{Party, Role};
+use super::request_kind::Op;
+use super::slowdown::Slowdown;
+use super::thresholds::{
+    BURST_EDGE_WINDOWS, BURST_GAP_WINDOWS, CARRIED_WINDOWS, DRAIN_BYTES_PER_S, LEAST_BURST_BYTES,
+    LEAST_BURST_BYTES_PER_S, LEAST_QUIET_WINDOWS, LONGEST_LINGER_NS, MAIN_WRITER_SHARE,
+    QUIET_WINDOWS, SATURATED_SHARE, WRITE_BURST_FACTOR,
+};
+
+/// Kept for each window. The lighter ones are left out of a burst.
+const MAX_WRITERS: usize = 8;
+
+/// What was written in a window.
+#[derive(Clone, Debug, Default)]
+pub struct Written {
+    bytes: f64,
+    /// Empty if it is too little for a burst.
+    by_party: Vec<(Party, f64)>,
+}
+
+/// A window in a burst, or in the slowness that followed it.
+#[derive(Clone, Debug)]
+pub struct InBurst {
+    /// Each with its share. They add up to 1.
+    pub writers: Arc<[(Party, f64)]>,
+    pub is_over: bool,
+}
+
+pub struct Burst {
+    /// Those in which it wrote at its rate, in order.
+    windows: Vec<i64>,
+    /// The last in which the disk may still be paying for it.
+    lingers_until: i64,
+}
+
+impl Written {
+    pub fn by_window(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Self> {
+        let mut sums = BTreeMap::<i64, FxHashMap<u32, f64>>::new();
+        for request in disk.requests.iter().filter(|request| request.is_measured) {
+            // A commit or a rebuild has no writer, and causes of its own.
+            let role = disk.parties.all[request.party as usize].role;
+            if matches!(request.kind.op, Op::Write | Op::DurableWrite)
+                && !matches!(role, Role::Array | Role::Background)
+            {
+                let window = sums.entry(request.end_ns.div_euclid(window_ns)).or_default();
+                *window.entry(request.party).or_default() += f64::from(request.bytes);
+            }
+        }
+        let written = |sums: FxHashMap<u32, f64>| {
+            let (bytes, mut sums) = (sums.values().sum(), Vec::from_iter(sums));
+            sums.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+            // A segment may end in the middle of a window.
+            sums.truncate(if 2.0 * bytes >= least_bytes(window_ns) { MAX_WRITERS } else { 0 });
+            let named = |(party, bytes)| (disk.parties.all[party as usize].clone(), bytes);
+            Self { bytes, by_party: sums.into_iter().map(named).collect() }
+        };
+        sums.into_iter().map(|(window, sums)| (window, written(sums))).collect()
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.bytes += other.bytes;
+        self.by_party.extend(other.by_party);
+    }
+}
+
+impl Burst {
+    pub fn touches(&self, window: i64) -> bool {
+        (self.windows[0]..=self.last() + BURST_EDGE_WINDOWS).contains(&window)
+    }
+
+    fn last(&self) -> i64 {
+        self.windows[self.windows.len() - 1]
+    }
+
+    /// Those of its last second up to the window.
+    fn at(&self, history: &History, window: i64) -> InBurst {
+        let end = self.windows.partition_point(|&own| own <= window).max(1);
+        let recent = &self.windows[end.saturating_sub(BURST_GAP_WINDOWS as usize)..end];
+        let mut sums = Vec::<(Party, f64)>::new();
+        for (party, bytes) in recent.iter().flat_map(|own| &history.written[own].by_party) {
+            match sums.iter_mut().find(|known| known.0 == *party) {
+                Some(known) => known.1 += bytes,
+                None => sums.push((party.clone(), *bytes)),
+            }
+        }
+        let most = sums.iter().map(|one| one.1).fold(0.0, f64::max);
+        sums.retain(|one| one.1 >= MAIN_WRITER_SHARE * most);
+        let all: f64 = sums.iter().map(|one| one.1).sum();
+        InBurst {
+            writers: sums.into_iter().map(|(party, bytes)| (party, bytes / all)).collect(),
+            is_over: window > self.last() + BURST_EDGE_WINDOWS,
+        }
+    }
+}
+
+fn least_bytes(window_ns: i64) -> f64 {
+    LEAST_BURST_BYTES_PER_S * window_ns as f64 / 1e9
+}
+
+fn bytes_in(history: &History, window: i64) -> f64 {
+    history.written.get(&window).map_or(0.0, |written| written.bytes)
+}
+
+/// In order. A burst is seen to begin: the disk was in use before it, with far fewer writes.
+pub fn find(history: &History, window_ns: i64) -> Vec<Burst> {
+    let (mut quiet, mut runs) = (VecDeque::<f64>::new(), Vec::<Vec<i64>>::new());
+    // A disk that is working on a burst may complete nothing for long. Only windows in use are a gap.
+    let mut gap = i64::MAX;
+    for &window in history.windows.keys() {
+        let bytes = bytes_in(history, window);
+        let is_far_more = || {
+            let mut usual = Vec::from_iter(quiet.iter().copied());
+            let (_, median, _) = usual.select_nth_unstable_by(quiet.len() / 2, f64::total_cmp);
+            bytes >= WRITE_BURST_FACTOR * *median
+        };
+        if quiet.len() >= LEAST_QUIET_WINDOWS && bytes >= least_bytes(window_ns) && is_far_more() {
+            match runs.last_mut() {
+                Some(run) if gap <= BURST_GAP_WINDOWS => run.push(window),
+                _ => runs.push(vec![window]),
+            }
+            gap = 0;
+        } else {
+            quiet.push_back(bytes);
+            quiet.drain(..quiet.len().saturating_sub(QUIET_WINDOWS));
+            gap = gap.saturating_add(1);
+        }
+    }
+    let burst = |windows: Vec<i64>| {
+        let bytes: f64 = windows.iter().map(|&window| bytes_in(history, window)).sum();
+        let linger_ns = ((bytes / DRAIN_BYTES_PER_S * 1e9) as i64).min(LONGEST_LINGER_NS);
+        let lingers_until = windows.last()? + (linger_ns / window_ns).max(BURST_EDGE_WINDOWS);
+        (bytes >= LEAST_BURST_BYTES).then_some(Burst { windows, lingers_until })
+    };
+    runs.into_iter().filter_map(burst).collect()
+}
+
+/// The windows whose flushes and slowness are charged to a burst's writers.
+pub fn by_window(
+    bursts: &[Burst],
+    history: &History,
+    slowdowns: &FxHashMap<i64, Slowdown>,
+    window_ns: i64,
+) -> BTreeMap<i64, InBurst> {
+    let mut found = BTreeMap::new();
+    let latest = |window: i64| {
+        let begun = bursts.partition_point(|one| one.windows[0] <= window + BURST_EDGE_WINDOWS);
+        bursts[..begun].last()
+    };
+    let all = Vec::from_iter(history.windows.iter().map(|(&window, load)| (window, load)));
+    let slowdown = |position: usize| slowdowns.get(&all[position].0).copied().unwrap_or_default();
+    let (slow, well): (Vec<_>, Vec<_>) = (0..all.len()).partition(|&at| slowdown(at).is_slow());
+    for (window, _) in well.into_iter().map(|position| all[position]) {
+        let burst = latest(window - BURST_EDGE_WINDOWS).filter(|burst| burst.touches(window));
+        found.extend(burst.map(|burst| (window, burst.at(history, window))));
+    }
+    for run in slow.chunk_by(|a, b| b - a <= BURST_GAP_WINDOWS as usize) {
+        let (before, after) = (&all[..run[0]], &all[run[run.len() - 1] + 1..]);
+        let Some(first) = latest(all[run[0]].0) else { continue };
+        let since_its_end = before.iter().rev().take_while(|(window, _)| *window > first.last());
+        let is_of_data = run.iter().any(|&position| slowdown(position).data > 1.0);
+        if since_its_end.count() > BURST_GAP_WINDOWS as usize
+            || was_carried(first, history, [before, after], is_of_data, window_ns)
+        {
+            continue;
+        }
+        for (window, _) in run.iter().map(|&position| all[position]) {
+            let burst = latest(window).filter(|burst| window <= burst.lingers_until);
+            found.extend(burst.map(|burst| (window, burst.at(history, window))));
+        }
+    }
+    found
+}
+
+/// Whether the disk took the same writes well until it turned slow, and either had time to spare
+/// then, or took them well again afterwards. Then it is the disk that changed.
+fn was_carried(
+    burst: &Burst,
+    history: &History,
+    [before, after]: [&[(i64, &Load)]; 2],
+    is_of_data: bool,
+    window_ns: i64,
+) -> bool {
+    let Some(before) = before.last_chunk::<CARRIED_WINDOWS>() else { return false };
+    let bytes = |windows: &[(i64, &Load)]| {
+        windows.iter().map(|&(window, _)| bytes_in(history, window)).sum::<f64>()
+    };
+    let writing_ns: f64 =
+        before.iter().map(|(_, load)| load.of(|op| op == Op::Write).total_ns).sum();
+    let was_at_ease = writing_ns < SATURATED_SHARE * (CARRIED_WINDOWS as i64 * window_ns) as f64;
+    let goes_on = after.first_chunk::<CARRIED_WINDOWS>().is_some_and(|after| {
+        let least = bytes(before) / (2 * CARRIED_WINDOWS) as f64;
+        after.iter().all(|&(window, _)| bytes_in(history, window) >= least)
+    });
+    before.iter().all(|(window, _)| burst.windows.binary_search(window).is_ok())
+        && (goes_on || (was_at_ease && is_of_data))
+}

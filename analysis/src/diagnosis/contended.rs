@@ -1,0 +1,51 @@
+//! What is said alike of a neighbour's I/O and of a flusher's.
+
+use super::case::Case;
+use super::confidence::Confidence;
+use super::evidence::EvidenceQuery;
+use super::evidence::figures::{time, was_faster_at_another_time};
+use super::finding::RunnerUp;
+use super::thresholds::{INFERRED_SHARE, LOG_SYNCS};
+
+const CALLS: &str = "\
+SELECT op, file, count(*) AS calls, sum(coalesce(dur_ns, open_ns)) AS total_ns, max(coalesce(dur_ns, open_ns)) AS max_ns
+FROM vfs
+WHERE {stack} AND {task} AND {windows}
+GROUP BY 1, 2 ORDER BY total_ns DESC, 1, 2 LIMIT 3";
+
+pub fn victims_calls() -> EvidenceQuery {
+    EvidenceQuery::new("The victim's slow calls meanwhile", CALLS)
+}
+
+/// Sentences that begin with a space: in which calls the victim waited, and whether it was after the
+/// culprit had finished.
+pub fn how_it_was_felt(case: &Case) -> String {
+    let calls = case.rows(CALLS).first().and_then(|row| {
+        let (op, longest) = (row["op"].as_str()?, time(row, "max_ns")?);
+        let file = row["file"].as_str().map(|file| format!(" of {file}")).unwrap_or_default();
+        let log = match op.contains("sync") && row["calls"].as_f64()? >= LOG_SYNCS {
+            true => " It syncs that file over and over, as a database commits to its write-ahead log (WAL).",
+            false => "",
+        };
+        Some(format!(" It waited most in {op}{file}, for up to {longest}.{log}"))
+    });
+    let after = match is_inferred(case) {
+        true => " Much of that came after the writes had ended, while the disk stayed slow.",
+        false => "",
+    };
+    calls.unwrap_or_default() + after
+}
+
+/// The shares are borne out if the victim was also seen without the culprit, and was faster.
+pub fn confidence(case: &Case) -> Confidence {
+    Confidence::high_if(was_faster_at_another_time(case))
+}
+
+/// Slowness that follows a burst may only have happened to.
+pub fn runner_up(case: &Case) -> Option<RunnerUp> {
+    is_inferred(case).then(|| RunnerUp { cause: "slow_device", culprit: case.scope.to_string() })
+}
+
+fn is_inferred(case: &Case) -> bool {
+    case.worst.after_burst_ns >= INFERRED_SHARE * case.worst.excess_ns
+}

@@ -1,0 +1,75 @@
+//! The one judgement that `diagnose`, `report`, `neighbours` and `explain` all give.
+
+use std::collections::BTreeSet;
+
+use super::cause::Listed;
+use super::focus::{self, Focus};
+use super::pass::{Observed, Pass};
+use super::profile::Blames;
+use super::ranking::{self, Ranked};
+use super::{causes, jobs, merge, rivals};
+use crate::analyses::neighbours::Blamed;
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::model::filter::Level;
+use crate::model::owner::Relation;
+use crate::model::recording::stack::Stacks;
+use crate::model::selection::Selection;
+
+pub struct Judgement {
+    /// Over the period and the time around it.
+    pub engine: Engine,
+    pub stacks: Stacks,
+    /// Without its harms.
+    pub observed: Observed,
+    /// The most important first.
+    pub ranked: Vec<Ranked>,
+}
+
+pub fn judge(
+    causes: &[Listed],
+    asked: &Engine,
+    selection: &Selection,
+    focus: Focus,
+) -> Result<Judgement, Error> {
+    let (filter, period) = (asked.filter(selection, Level::Above)?, asked.recording.period);
+    let engine = focus::surroundings(asked)?.unwrap_or_else(|| asked.clone());
+    let (recording, baselines) = (&*engine.recording, engine.baselines.get()?);
+    let stacks = Stacks::of(recording);
+    let pass = Pass { causes, recording, baselines, stacks: &stacks, selection, asked: period };
+    let mut observed = pass.run()?;
+
+    // The filters come last, so that they change neither what explains what nor the order.
+    jobs::join(&mut observed);
+    let incidents = merge::incidents(&mut observed, &stacks, baselines.window_ns);
+    let mut incidents = rivals::join(incidents, &stacks);
+    incidents.retain_mut(|one| one.narrow_to(selection) && focus.narrow(one, period));
+    let mut ranked = ranking::rank(incidents, &observed.parties);
+    ranked.retain(|one| one.incident.is_within(selection, &filter));
+    Ok(Judgement { engine, stacks, observed, ranked })
+}
+
+/// Each victim with each process that a finding blames for its waits.
+pub fn blamed(engine: &Engine, selection: &Selection) -> Result<BTreeSet<Blamed>, Error> {
+    let Judgement { ranked, .. } = judge(causes::ALL, engine, selection, Focus::Within)?;
+    let mut all = BTreeSet::new();
+    for Ranked { incident, .. } in &ranked {
+        let culprit = incident.suspect.culprit.as_ref();
+        let Some(culprit) = culprit.filter(|_| incident.profile.blames == Blames::Aggressor) else {
+            continue;
+        };
+        // A harm names only the heaviest of the culprit's processes in its window.
+        let level = if culprit.pid.is_some() { Relation::Process } else { Relation::Name };
+        let pairs = incident.harms().filter_map(|it| Some((&it.victim, it.process.as_ref()?)));
+        for (victim, process) in BTreeSet::from_iter(pairs) {
+            let disks =
+                incident.suspect.scope.device().into_iter().chain(&incident.symptom_devices);
+            all.extend(disks.map(|disk| Blamed {
+                disk: disk.clone(),
+                victim: victim.clone(),
+                culprit: process.at(level),
+            }));
+        }
+    }
+    Ok(all)
+}
