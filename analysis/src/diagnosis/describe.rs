@@ -6,12 +6,12 @@ use super::advice::pace_program;
 use super::case::Case;
 use super::cause::Cause;
 use super::confidence::Confidence;
-use super::doubt;
 use super::evidence::placeholders;
 use super::finding::{Culprit, Evidence, Finding};
 use super::incident::Incident;
 use super::parties::Parties;
 use super::profile::Blames;
+use super::{doubt, turns};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::recording::stack::Stacks;
@@ -27,7 +27,8 @@ pub async fn describe(
     let mut case = Case::of(incident, &engine.recording, stacks, parties);
     let values = placeholders(&case, stacks, engine.baselines.get()?.window_ns);
     let mut evidence = Vec::new();
-    for query in cause.evidence(&case).into_iter().chain(doubt::evidence(&case, cause)) {
+    let common = turns::evidence(&case).into_iter().chain(doubt::evidence(&case, cause));
+    for query in cause.evidence(&case).into_iter().chain(common) {
         let sql = query.sql(&values);
         let answer = engine.answer(&sql).await?;
         let rows = answer.rows()?;
@@ -45,6 +46,8 @@ pub async fn describe(
         .splice(..0, pace_program(&case).filter(|_| incident.profile.blames == Blames::Aggressor));
     advice.splice(..0, doubt::advice(&case, cause));
     let shown_ns = cause.blocked_ns(&case).unwrap_or(case.blocked_in_stretches_ns);
+    let measured_ns = incident.blocked_ns() - case.blocked_in_stretches_ns + shown_ns;
+    let estimated_ns = turns::waited_ns(&case, shown_ns).round() as i64;
     let is_in_doubt = doubt::sentence(&case, cause).is_some();
     let confidence = if is_in_doubt { Confidence::Low } else { cause.confidence(&case) };
     let runner_up = cause.runner_up(&case);
@@ -72,8 +75,8 @@ pub async fn describe(
         episodes: incident.episodes.len(),
         since_ns: case.worst.since_ns,
         until_ns: case.worst.until_ns,
-        blocked_ns: (incident.blocked_ns() - case.blocked_in_stretches_ns + shown_ns).round()
-            as i64,
+        blocked_ns: measured_ns.round() as i64 + estimated_ns,
+        estimated_ns,
         symptoms,
         summary,
         advice,
@@ -87,6 +90,7 @@ pub async fn describe(
 fn summary(cause: &dyn Cause, case: &Case, symptoms: &[&str]) -> String {
     let mut sentences = Vec::from_iter(doubt::sentence(case, cause));
     sentences.push(cause.summary(case));
+    sentences.extend(turns::sentence(case));
     match symptoms {
         [] => {}
         [only] => sentences.push(format!("It also showed as {only}.")),

@@ -31,6 +31,8 @@ pub struct Finding {
     pub until_ns: i64,
     /// Summed over threads and episodes.
     pub blocked_ns: i64,
+    /// The part of that in which threads are taken to have waited for each other's syncs.
+    pub estimated_ns: i64,
     /// Causes that this one produced.
     pub symptoms: Vec<&'static str>,
     /// Control characters in names are spelled out.

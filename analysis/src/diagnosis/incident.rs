@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::harm::{Harm, Suspect, total};
+use super::parties::Parties;
 use super::profile::Profile;
 use super::thresholds::LEAST_LOST_NS;
 use crate::model::filter::Filter;
@@ -68,6 +69,19 @@ impl Incident {
         }
         !self.episodes.is_empty()
             && (!self.profile.class.is_judged_by_time() || self.blocked_ns() >= LEAST_LOST_NS)
+    }
+
+    /// A job that runs flat out makes the contention that it meets. It is a victim only if nobody
+    /// else is.
+    pub fn set_bulk_victims_aside(&mut self, parties: &Parties) {
+        let host = self.suspect.scope.host();
+        let is_felt = |harm: &Harm| !parties.is_bulk(host, &harm.victim);
+        let felt = total(self.own_harms().filter(|harm| is_felt(harm)));
+        if self.profile.is_contention() && felt.blocked_ns >= LEAST_LOST_NS {
+            self.consequences.retain(is_felt);
+            self.episodes.iter_mut().for_each(|harms| harms.retain(is_felt));
+            self.episodes.retain(|harms| !harms.is_empty());
+        }
     }
 
     /// Whether it is on the chosen hosts and devices. One without a device of its own is on those

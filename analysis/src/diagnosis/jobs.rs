@@ -9,7 +9,6 @@ use super::harm::{Harm, Suspect, total};
 use super::parties::Parties;
 use super::pass::Observed;
 use super::scope::Scope;
-use super::thresholds::LEAST_LOST_NS;
 use crate::model::owner::{Owner, Relation};
 use crate::model::title::pool_of;
 
@@ -36,8 +35,7 @@ pub fn join(observed: &mut Observed) {
         };
         let main = parts.iter().max_by_key(|part| (of_cause(part.0), weight(&part.2)));
         let Some((cause, suspect)) = main.map(|part| (part.0, part.1.clone())) else { continue };
-        let mut harms = Vec::from_iter(parts.into_iter().flat_map(|part| part.2));
-        set_bulk_victims_aside(&mut harms, suspect.scope.host(), &observed.parties);
+        let harms = Vec::from_iter(parts.into_iter().flat_map(|part| part.2));
         observed.causes[cause].1.insert(suspect, harms);
     }
 }
@@ -56,13 +54,4 @@ fn job_of(suspect: &Suspect, harms: &[Harm], parties: &Parties) -> Option<Owner>
         titled if titled != *culprit => titled.at(Relation::Name),
         _ => Owner { pid: parent.or(culprit.pid), ..culprit.clone() },
     })
-}
-
-/// A job that runs flat out makes the contention that it meets. It is a victim only if nobody
-/// else is.
-fn set_bulk_victims_aside(harms: &mut Vec<Harm>, host: &str, parties: &Parties) {
-    let is_felt = |harm: &Harm| !parties.is_bulk(host, &harm.victim);
-    if total(harms.iter().filter(|harm| is_felt(harm))).blocked_ns >= LEAST_LOST_NS {
-        harms.retain(is_felt);
-    }
 }

@@ -41,6 +41,7 @@ mod symptom;
 #[cfg(test)]
 mod tests;
 mod thresholds;
+mod turns;
 
 pub use self::advice::Advice;
 pub use self::confidence::Confidence;

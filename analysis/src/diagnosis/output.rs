@@ -53,6 +53,7 @@ fn object(finding: &Finding) -> Result<Value, Error> {
         "since": time::rfc_3339(finding.since_ns),
         "until": time::rfc_3339(finding.until_ns.saturating_add(999)),
         "blocked_ns": finding.blocked_ns,
+        "estimated_ns": finding.estimated_ns,
         "summary": finding.summary,
         "symptoms": finding.symptoms,
         "advice": advice_text(&finding.advice),

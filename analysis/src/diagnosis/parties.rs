@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::thresholds::BULK_BYTES_PER_WAIT;
-use crate::contention::Traffic;
+use super::thresholds::{BULK_BYTES_PER_WAIT, BULK_DEPTH};
+use crate::contention::{Role, Traffic};
 use crate::model::owner::Owner;
 use crate::model::title::role_in;
 
@@ -19,6 +19,9 @@ pub struct Known {
     bytes: f64,
     /// How often one of its threads began to wait for a disk.
     waits: f64,
+    blocked_ns: f64,
+    /// The sum of the latencies of its reads and direct writes.
+    data_ns: f64,
 }
 
 impl Parties {
@@ -41,6 +44,10 @@ impl Parties {
             for io in &disk.ios {
                 let known = &mut by_party[io.party as usize];
                 known.bytes += f64::from(io.bytes);
+                known.blocked_ns += io.blocked_ns as f64;
+                if disk.party_of(io).role == Role::Data {
+                    known.data_ns += io.latency_ns() as f64;
+                }
                 known.waits += f64::from(io.blocked_ns > 0 && io.blocked_ns == io.latency_ns());
             }
             for (party, known) in disk.parties.all.iter().zip(by_party) {
@@ -72,7 +79,10 @@ impl Parties {
 
     /// Whether it moves so much for each time that it waits that throughput is all that it feels.
     pub fn is_bulk(&self, host: &str, owner: &Owner) -> bool {
-        self.get(host, owner).is_some_and(|it| it.bytes >= BULK_BYTES_PER_WAIT * it.waits.max(1.0))
+        self.get(host, owner).is_some_and(|known| {
+            known.bytes >= BULK_BYTES_PER_WAIT * known.waits.max(1.0)
+                || known.data_ns > BULK_DEPTH * known.blocked_ns
+        })
     }
 
     /// With its role in place of its name, if it has one.
@@ -89,5 +99,7 @@ impl Known {
         self.parent = self.parent.take().or(later.parent);
         self.bytes += later.bytes;
         self.waits += later.waits;
+        self.blocked_ns += later.blocked_ns;
+        self.data_ns += later.data_ns;
     }
 }

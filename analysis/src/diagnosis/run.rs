@@ -68,6 +68,7 @@ pub async fn diagnose_among(
         notes.push(Note::FindingsLeftOut(ranked.len() - MAX_FINDINGS));
         ranked.truncate(MAX_FINDINGS);
     }
+    ranked.iter_mut().for_each(|one| one.incident.set_bulk_victims_aside(&observed.parties));
     let mut findings = Vec::new();
     for incident in ranked.iter().map(|one| &one.incident) {
         let (cause, _) = &observed.causes[incident.cause];

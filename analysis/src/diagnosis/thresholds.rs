@@ -62,6 +62,8 @@ pub const UNCONTENDED_ONE_IN: f64 = 10.0;
 pub const INFERRED_SHARE: f64 = 0.5;
 /// A file that had this many slow syncs in one episode is a log that commits wait for.
 pub const LOG_SYNCS: f64 = 8.0;
+/// Threads sync in turn if fewer than one in this many of their syncs begin during another.
+pub const IN_TURN_ONE_IN: f64 = 10.0;
 
 // Discards and rebuilds.
 
@@ -110,9 +112,11 @@ pub const LEAST_LONG_WAIT_NS: f64 = 50e6;
 pub const CACHE_MISS_NS: i64 = 1_000_000;
 /// Reads that a period must have for its share of misses to mean anything.
 pub const ENOUGH_READS: f64 = 16.0;
-/// The share of misses and the mean latency must both have been this many times lower at another
-/// time. A working set drifts by less.
+/// The share of misses and the mean latency must both have been this many times lower before. A
+/// working set drifts by less.
 pub const CACHE_CHANGE_FACTOR: f64 = 4.0;
+/// And in one of this many of the seconds before, as any workload has some lucky ones.
+pub const BETTER_ONE_IN: usize = 3;
 /// Or misses must take this share of the time. Reading from disk is no incident until a task does
 /// little else.
 pub const LEAST_SHARE_OF_MISSES: f64 = 0.25;
@@ -206,6 +210,8 @@ pub const FELT_OVER_NS: i64 = 1_000_000_000;
 /// A task that moves this much for each time that it waits is a bulk job. A commit or a lookup moves
 /// a few pages, and readahead starts at half of this.
 pub const BULK_BYTES_PER_WAIT: f64 = 256.0 * 1024.0;
+/// So is one with this many reads or direct writes under way whenever it waits, as in a scan.
+pub const BULK_DEPTH: f64 = 4.0;
 /// A bulk job's time counts for this much, as nobody waits for any one of its I/Os.
 pub const BULK_WEIGHT: f64 = 0.1;
 /// Another finding is a close call if it was felt this much of the first.

@@ -96,6 +96,10 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
         (pids.len() > 1).then(|| listed + if pids.len() > MAX_PIDS { " and more" } else { "" })
     };
     let parent = finding.culprits_parent.as_ref().map(|parent| format!(", started by {parent}"));
+    let estimated = match finding.estimated_ns {
+        0 => String::new(),
+        ns => format!(", of which {} estimated", duration(ns as f64)),
+    };
     let facts = [
         (
             "Culprit",
@@ -105,7 +109,10 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
         ("Victim", finding.victim.as_ref().map(|victim| format!("{victim}{others}"))),
         ("  pids", several(&finding.victim_pids)),
         ("From", Some(period)),
-        ("Blocked", (finding.blocked_ns > 0).then(|| duration(finding.blocked_ns as f64))),
+        (
+            "Blocked",
+            (finding.blocked_ns > 0).then(|| duration(finding.blocked_ns as f64) + &estimated),
+        ),
         ("Confidence", Some(finding.confidence.name().to_owned())),
         ("Runner-up", finding.runner_up.as_ref().map(|it| format!("{}: {}", it.cause, it.culprit))),
     ];

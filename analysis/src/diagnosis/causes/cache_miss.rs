@@ -14,13 +14,13 @@ use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::episode::Episode;
 use crate::diagnosis::evidence::figures::time;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
-use crate::diagnosis::harm::Harms;
+use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::inputs::{Call, ReadOrder, SegmentData};
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::thresholds::{
-    CACHE_CHANGE_FACTOR, CACHE_MISS_NS, ENOUGH_READS, LEAST_SHARE_OF_MISSES,
+    BETTER_ONE_IN, CACHE_CHANGE_FACTOR, CACHE_MISS_NS, ENOUGH_READS, LEAST_SHARE_OF_MISSES,
 };
 use crate::text::shell_word;
 
@@ -33,12 +33,17 @@ FROM vfs_histogram
 WHERE {scope} AND {victim_cgroup} AND op IN ('read', 'fault') AND {around}
 GROUP BY 1 ORDER BY min(ts_ns)";
 
+/// That is a second, or more where windows are longer, so that memory does not grow.
+const WINDOWS_IN_A_PERIOD: i64 = 4;
+
 /// The reads of one cgroup on one disk.
 type Reader = (Scope, Option<String>);
 
 #[derive(Default)]
 pub struct CacheMiss {
-    ranges: BTreeMap<Reader, CacheRange>,
+    /// By the number of each period.
+    reads: BTreeMap<Reader, BTreeMap<i64, Reads>>,
+    period_ns: i64,
     /// Those whose misses were not a file being read from end to end.
     scattered: BTreeSet<Reader>,
 }
@@ -61,17 +66,20 @@ impl Cause for CacheMiss {
 
     /// Learns how well the cache served each reader, from the counts of all calls.
     fn detect(&mut self, segment: &SegmentData, _: &mut Harms) -> Result<(), ReadError> {
-        let (names, mut periods) = (&segment.traffic.names, BTreeMap::<_, Reads>::new());
+        let names = &segment.traffic.names;
+        self.period_ns = WINDOWS_IN_A_PERIOD * segment.baselines.window_ns;
         for count in segment.unit.activity::<CallCount>(names)? {
             let context = names.context(count.context as u32);
             if is_read(&context.row.op) {
-                let key = (Scope::of(names, context), context.cgroup(), count.ts_ns);
-                periods.entry(key).or_default().add(&count);
-            }
-        }
-        for ((scope, cgroup, _), reads) in periods {
-            if reads.count >= ENOUGH_READS {
-                self.widen((scope, cgroup.map(str::to_owned)), CacheRange::of(reads));
+                let reader = (Scope::of(names, context), context.cgroup().map(str::to_owned));
+                let period = (count.ts_ns + count.dur_ns / 2 + names.wall_drift_ns)
+                    .div_euclid(self.period_ns);
+                self.reads
+                    .entry(reader)
+                    .or_default()
+                    .entry(period)
+                    .or_default()
+                    .add(Reads::of(&count));
             }
         }
         Ok(())
@@ -95,16 +103,22 @@ impl Cause for CacheMiss {
     }
 
     fn merge(&mut self, next: Self) {
-        next.ranges.into_iter().for_each(|(reader, range)| self.widen(reader, range));
+        for (reader, periods) in next.reads {
+            let all = self.reads.entry(reader).or_default();
+            periods
+                .into_iter()
+                .for_each(|(period, reads)| all.entry(period).or_default().add(reads));
+        }
+        self.period_ns = self.period_ns.max(next.period_ns);
         self.scattered.extend(next.scattered);
     }
 
-    /// Reading from disk is no incident unless the cache served the task at another time, or the
+    /// Reading from disk is no incident unless the cache served the task before, or the
     /// task does little else.
     fn is_significant(&self, episode: &Episode) -> bool {
         let (victim, sum) = episode.main_victim();
         let reader = (episode.scope.clone(), victim.cgroup);
-        let has_changed = self.ranges.get(&reader).is_some_and(|range| range.has_changed());
+        let has_changed = self.has_changed(&reader, episode.harms);
         let does_little_else = sum.blocked_ns >= LEAST_SHARE_OF_MISSES * sum.length_ns() as f64
             && !episode.has_other_cause
             && self.scattered.contains(&reader);
@@ -123,8 +137,8 @@ impl Cause for CacheMiss {
 
     /// A cache that never served the task better may just have been cold.
     fn confidence(&self, case: &Case) -> Confidence {
-        let range = self.ranges.get(&(case.scope.clone(), case.victim.cgroup.clone()));
-        Confidence::high_if(range.is_some_and(|range| range.has_changed()))
+        let reader = (case.scope.clone(), case.victim.cgroup.clone());
+        Confidence::high_if(self.has_changed(&reader, case.incident.worst_episode()))
     }
 
     fn summary(&self, case: &Case) -> String {
@@ -159,8 +173,30 @@ impl Cause for CacheMiss {
 }
 
 impl CacheMiss {
-    fn widen(&mut self, reader: Reader, range: CacheRange) {
-        self.ranges.entry(reader).and_modify(|known| known.add(range)).or_insert(range);
+    /// Whether the cache served the reader far better before than in the periods that hold the worse
+    /// half of the harm. A cache that only gets better is warming up.
+    fn has_changed(&self, reader: &Reader, harms: &[Harm]) -> bool {
+        let Some(reads) = self.reads.get(reader) else { return false };
+        let mut lost_ns = BTreeMap::<i64, f64>::new();
+        for harm in harms.iter().filter(|harm| harm.victim.cgroup == reader.1) {
+            *lost_ns.entry(harm.since_ns.div_euclid(self.period_ns)).or_default() +=
+                harm.blocked_ns;
+        }
+        let mut by_loss = Vec::from_iter(lost_ns);
+        by_loss.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut left_ns = by_loss.iter().map(|one| one.1).sum::<f64>() / 2.0;
+        let worst = by_loss.into_iter().take_while(|&(_, ns)| {
+            left_ns -= ns;
+            left_ns + ns > 0.0
+        });
+        let worst = BTreeSet::from_iter(worst.map(|(period, _)| period));
+        let Some(&first) = worst.first() else { return false };
+        let mut during = Reads::default();
+        worst.iter().filter_map(|period| reads.get(period)).for_each(|&reads| during.add(reads));
+        let before = reads.range(..first).map(|(_, reads)| reads);
+        let before = Vec::from_iter(before.filter(|reads| reads.count >= ENOUGH_READS));
+        let better = before.iter().filter(|reads| reads.is_far_better_than(during)).count();
+        better > 0 && better * BETTER_ONE_IN >= before.len()
     }
 }
 
@@ -168,7 +204,7 @@ fn is_read(op: &str) -> bool {
     matches!(op, "read" | "fault")
 }
 
-/// Those of one reader in about a second.
+/// Those of one reader in a period.
 #[derive(Clone, Copy, Default)]
 struct Reads {
     count: f64,
@@ -177,31 +213,22 @@ struct Reads {
 }
 
 impl Reads {
-    fn add(&mut self, bucket: &CallCount) {
-        let calls = bucket.count as f64;
-        self.count += calls;
-        self.misses += if bucket.gt_ns >= CACHE_MISS_NS { calls } else { 0.0 };
-        self.total_ns += calls * bucket.le_ns as f64;
-    }
-}
-
-/// The lowest and highest share of misses, and mean latency, in any such period.
-#[derive(Clone, Copy)]
-struct CacheRange([(f64, f64); 2]);
-
-impl CacheRange {
-    fn of(reads: Reads) -> Self {
-        Self([reads.misses, reads.total_ns].map(|sum| (sum / reads.count, sum / reads.count)))
+    fn of(bucket: &CallCount) -> Self {
+        let count = bucket.count as f64;
+        let misses = if bucket.gt_ns >= CACHE_MISS_NS { count } else { 0.0 };
+        Self { count, misses, total_ns: count * bucket.le_ns as f64 }
     }
 
     fn add(&mut self, other: Self) {
-        for ((low, high), other) in self.0.iter_mut().zip(other.0) {
-            (*low, *high) = (low.min(other.0), high.max(other.1));
-        }
+        self.count += other.count;
+        self.misses += other.misses;
+        self.total_ns += other.total_ns;
     }
 
-    /// Whether the cache served these reads far better at another time.
-    fn has_changed(self) -> bool {
-        self.0.iter().all(|&(low, high)| low * CACHE_CHANGE_FACTOR < high)
+    /// In both the share of misses and the mean latency.
+    fn is_far_better_than(&self, other: Self) -> bool {
+        [(self.misses, other.misses), (self.total_ns, other.total_ns)]
+            .iter()
+            .all(|(own, others)| CACHE_CHANGE_FACTOR * own / self.count < others / other.count)
     }
 }

@@ -1,0 +1,31 @@
+//! Estimates how long a victim's threads waited for each other's syncs.
+//!
+//! A database lets one thread at a time sync its log. The others wait for that one on a lock of the
+//! program's own, which the kernel does not show as a wait for storage.
+
+use super::case::Case;
+use super::evidence::EvidenceQuery;
+use super::profile::Class;
+use super::thresholds::{IN_TURN_ONE_IN, LOG_SYNCS};
+
+const TURNS: &str = include_str!("evidence/turns.sql");
+
+pub fn evidence(case: &Case) -> Option<EvidenceQuery> {
+    let is_of_writes = case.suffered.reads_ns < case.suffered.total_ns;
+    let query = EvidenceQuery::new("Its threads that sync one file in turn", TURNS);
+    (is_of_writes && matches!(case.incident.profile.class, Class::DiskDelay | Class::Held))
+        .then(|| query.with("least_syncs", LOG_SYNCS).with("one_in", IN_TURN_ONE_IN))
+}
+
+/// For the part of those syncs' time that is due to the cause, which blocked the victim so long.
+pub fn waited_ns(case: &Case, blocked_ns: f64) -> f64 {
+    let figures = case.figure(TURNS, "others_waited_ns").zip(case.figure(TURNS, "total_ns"));
+    let in_writes_ns = blocked_ns * (1.0 - case.suffered.reads_ns / case.suffered.total_ns);
+    figures.map_or(0.0, |(waited_ns, total_ns)| waited_ns * (in_writes_ns / total_ns).min(1.0))
+}
+
+pub fn sentence(case: &Case) -> Option<String> {
+    let sentence =
+        "Its threads sync in turn, so others waited behind each slow sync; that time is estimated.";
+    case.figure(TURNS, "others_waited_ns").map(|_| sentence.to_owned())
+}
