@@ -195,6 +195,10 @@ kernel_fields! {
         registers_first_32: "pt_regs", "bx", 8;
         registers_second_32: "pt_regs", "cx", 8;
     }
+    Parents {
+        task_parent: "task_struct", "real_parent", 8;
+        task_leader: "task_struct", "group_leader", 8;
+    }
     Faults {
         area_file: "vm_area_struct", "vm_file", 8;
     }

@@ -65,3 +65,14 @@ pub struct FrameName {
     pub frame: u64,
     pub name: [u8; 96],
 }
+
+/// A process is ending. The names are those of first threads.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ExitNote {
+    pub ts_ns: u64,
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub comm: [u64; 2],
+    pub parent_comm: [u64; 2],
+}

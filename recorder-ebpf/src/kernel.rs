@@ -109,6 +109,8 @@ kernel_object!(Task {
     flags: u32 = task_flags,
     tid: u32 = task_tid,
     pid: u32 = task_pid,
+    parent: Task = task_parent,
+    leader: Task = task_leader,
     pending_bios: Pointer = task_bio_list,
     cgroups: CgroupSet = task_css_set,
     state: u32 = task_state,

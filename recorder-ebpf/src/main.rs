@@ -27,6 +27,7 @@ mod actions;
 mod block;
 mod calls;
 mod contents;
+mod exits;
 mod files;
 mod filter;
 mod histogram;

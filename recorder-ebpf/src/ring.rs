@@ -169,6 +169,11 @@ pub fn wake_recorder_if_notes_pile_up() {
 }
 
 #[inline(always)]
+pub fn are_notes_half_full() -> bool {
+    NOTES.query(BPF_RB_AVAIL_DATA.into()) > u64::from(NOTE_BYTES / 2)
+}
+
+#[inline(always)]
 pub fn wake_recorder() {
     // If the note ring is full, the recorder has been woken already.
     let _ = NOTES.output::<u64>(0, BPF_RB_FORCE_WAKEUP.into());

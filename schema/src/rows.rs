@@ -57,8 +57,8 @@ row! {
         /// The segment's other files, as table:bytes:XXH64 separated by spaces.
         pub files: String,
         /// What was recorded, separated by spaces: block, tag, qos, io_max, writeback, dirty,
-        /// journal, owners, vfs, faults, libaio, io_uring, waits, pressure, device_state,
-        /// kernel_log. Anything else may have happened unseen.
+        /// journal, owners, vfs, faults, libaio, io_uring, waits, exits, pressure,
+        /// device_state, kernel_log. Anything else may have happened unseen.
         pub recorded: Option<String>,
         /// What --probes asked for and this kernel could not give, in the same words.
         pub not_recorded: Option<String>,

@@ -13,12 +13,13 @@ pub const FAULTS: &str = "faults";
 pub const LIBAIO: &str = "libaio";
 pub const IO_URING: &str = "io_uring";
 pub const WAITS: &str = "waits";
+pub const EXITS: &str = "exits";
 pub const PRESSURE: &str = "pressure";
 pub const DEVICE_STATE: &str = "device_state";
 pub const KERNEL_LOG: &str = "kernel_log";
 
 /// Each subject with what is missing from a recording that lacks it.
-pub const ALL: [(&str, &str); 16] = [
+pub const ALL: [(&str, &str); 17] = [
     (BLOCK, "block I/O"),
     (TAG, "waits for a free request"),
     (QOS, "waits for wbt, iolatency and iocost"),
@@ -32,6 +33,7 @@ pub const ALL: [(&str, &str); 16] = [
     (LIBAIO, "libaio calls"),
     (IO_URING, "io_uring calls"),
     (WAITS, "sleeps in the kernel"),
+    (EXITS, "the programs and parents of short-lived processes"),
     (PRESSURE, "the use of memory and CPUs"),
     (DEVICE_STATE, "the state of arrays, volumes and file systems"),
     (KERNEL_LOG, "the kernel's log"),

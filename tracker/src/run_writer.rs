@@ -15,7 +15,7 @@ use iorec_schema::rows::{Context, Device, Segment, Summary, loss_source, major_m
 use iorec_segment::{Description, GROUP_ROWS, Sealed, SegmentWriter, Unwritten, WriteError};
 
 use crate::carry::Carry;
-use crate::contexts::{Namer, Used};
+use crate::contexts::{Namer, SeenProcesses, Used};
 use crate::losses::Losses;
 use crate::state::alarms::{Alarm, AlarmLimits};
 use crate::state::readings::Readings;
@@ -193,6 +193,11 @@ impl<N: Namer> RunWriter<N> {
     pub fn take_use(&mut self) -> Used {
         self.tracker.submitters.clear();
         self.tracker.contexts.take_used()
+    }
+
+    /// Those that have dirtied a file or got a new context since the last call.
+    pub fn take_seen_processes(&mut self) -> SeenProcesses {
+        take(&mut self.tracker.contexts.seen)
     }
 
     /// Marks the point from which any number of records are missing, until `until_ns`.

@@ -1,6 +1,7 @@
 //! What a segment says about the host, and what the probes need to know of it.
 
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use iorec_schema::rows::Segment;
 use rustix::time::{ClockId, clock_getres};
@@ -82,4 +83,11 @@ pub fn ring_count() -> u32 {
 
 fn online_cpus() -> Vec<u32> {
     aya::util::online_cpus().unwrap_or_else(|_| vec![0])
+}
+
+/// Whether a number in this /proc is the same process as in a record.
+pub fn sees_host_pids(proc: &Path) -> bool {
+    /// What /proc/self/ns/pid leads to in the first PID namespace (`PROC_PID_INIT_INO`).
+    const HOST_PIDS: &str = "pid:[4026531836]";
+    std::fs::read_link(proc.join("self/ns/pid")).is_ok_and(|link| link == Path::new(HOST_PIDS))
 }

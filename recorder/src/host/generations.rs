@@ -28,6 +28,15 @@ impl<K: Hash + Eq, V, const LIMIT: usize> Generations<K, V, LIMIT> {
         self.current.get(key).or_else(|| self.previous.get(key))
     }
 
+    pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
+        self.current.get_mut(key).or_else(|| self.previous.get_mut(key))
+    }
+
+    pub fn remove(&mut self, key: &K) -> Option<V> {
+        let older = self.previous.remove(key);
+        self.current.remove(key).or(older)
+    }
+
     /// Whether a new generation has begun since the last call.
     pub fn take_has_aged(&mut self) -> bool {
         std::mem::take(&mut self.has_aged)

@@ -12,6 +12,7 @@ mod links;
 pub mod memory;
 pub mod mounts;
 pub mod pressure;
+pub mod processes;
 pub mod selection;
 pub mod stacks;
 pub mod sysfs;

@@ -100,7 +100,7 @@ fn vfs(families: &[Family]) -> bool {
     families.contains(&Family::Vfs)
 }
 
-pub static SUBJECTS: [Subject; 13] = {
+pub static SUBJECTS: [Subject; 14] = {
     use Attachment::{Entry, Exit, ModuleTracepoint, RawTracepoint, TaskList, Tracepoint};
     [
         Subject {
@@ -291,6 +291,12 @@ pub static SUBJECTS: [Subject; 13] = {
                 SWITCHES,
                 &[hook(TaskList, "list_sleepers", "bpf_iter_task", 0, &[])],
             ],
+        },
+        Subject {
+            name: subject::EXITS,
+            is_wanted: |_| true,
+            fields: &[Parents],
+            needs: &[&[tracepoint("sched_process_exit", 0, &[])]],
         },
     ]
 };

@@ -11,7 +11,7 @@ use aya::maps::{MapData, RingBuf};
 use iorec_abi::calls::short_buckets;
 use iorec_abi::config::Config;
 use iorec_abi::notes::{
-    CgroupName, FileName, FrameName, LONG_NAME, MountNote, SHORT_NAME, StackNote,
+    CgroupName, ExitNote, FileName, FrameName, LONG_NAME, MountNote, SHORT_NAME, StackNote,
 };
 use iorec_abi::spread;
 use iorec_abi::tables::{SEEN_ENTRIES, Tables, VECTOR_ENTRIES};
@@ -53,6 +53,7 @@ pub enum Note<'a> {
     Mount(MountNote),
     Frame(&'a FrameName),
     Stack(&'a StackNote),
+    Exit(ExitNote),
 }
 
 /// Dropping them detaches them.
@@ -200,6 +201,8 @@ impl Probes {
                     sink(Note::Frame(&note));
                 } else if let Some(note) = read(&bytes) {
                     sink(Note::Stack(&note));
+                } else if let Some(note) = read(&bytes) {
+                    sink(Note::Exit(note));
                 }
             }
         }

@@ -62,7 +62,9 @@ impl Programs {
             }
             result => result,
         })?;
-        let lacks: Option<Vec<_>> = self.subjects().map(|(_, lack)| lack).collect();
+        // Exits only describe what the others record.
+        let others = self.subjects().filter(|(name, _)| *name != subject::EXITS);
+        let lacks: Option<Vec<_>> = others.map(|(_, lack)| lack).collect();
         lacks.map_or(Ok(()), |lacks| Err(Error::NothingToRecord(lacks[0].to_owned())))
     }
 

@@ -143,6 +143,7 @@ impl Session {
         self.drain(self.output.clock.monotonic_ns());
         self.is_idle = self.output.events == events_before;
         self.output.update_vectors();
+        self.output.meet_processes(self.drained_ns, Duration::ZERO);
         self.output.sample();
         let now_ns = self.now_ns();
         let requests = self.triggers.fire(self.output.writer.take_alarms(now_ns), now_ns);

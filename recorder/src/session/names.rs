@@ -1,12 +1,13 @@
 //! Gives names to the numbers in the probes' records.
 
 use iorec_schema::rows::Device;
-use iorec_tracker::{NamedStack, Namer};
+use iorec_tracker::{NamedStack, Namer, Process, ProcessKey};
 
 use crate::host::cgroups::CgroupNames;
 use crate::host::devices::Devices;
 use crate::host::files::FileNames;
 use crate::host::mounts::Mounts;
+use crate::host::processes::Processes;
 use crate::host::stacks::StackNames;
 use crate::kernel::operations::Operations;
 
@@ -16,6 +17,7 @@ pub struct HostNames {
     pub devices: Devices,
     pub files: FileNames,
     pub mounts: Mounts,
+    pub processes: Processes,
     pub stacks: StackNames,
 }
 
@@ -34,6 +36,10 @@ impl Namer for HostNames {
 
     fn file(&self, key: u64) -> Option<String> {
         self.files.path(key).map(str::to_owned)
+    }
+
+    fn process(&self, key: ProcessKey) -> Option<Process> {
+        self.processes.get(key)
     }
 
     fn stack(&self, key: u64) -> Option<NamedStack<'_>> {

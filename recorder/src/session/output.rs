@@ -1,6 +1,7 @@
 //! Takes records into the open segment, and seals it.
 
 use std::io;
+use std::time::Duration;
 
 use iorec_abi::records::block::DiskName;
 use iorec_abi::records::vfs::SlowCall;
@@ -25,6 +26,9 @@ use crate::store::Store;
 
 /// How long a summary covers, at least.
 const SUMMARY_NS: i64 = 60_000_000_000;
+/// How long a seal waits for /proc to tell of the newest processes, and how long the last one does.
+const PROCESS_WAIT: Duration = Duration::from_millis(5);
+const LAST_PROCESS_WAIT: Duration = Duration::from_millis(200);
 
 /// Everything that a record can affect. No step of it fails, so the open segment can always be sealed.
 pub struct Output {
@@ -42,6 +46,8 @@ pub struct Output {
     pub loss_end_ns: i64,
     /// When the histogram was last emptied, on the monotonic clock, as is the next.
     pub counted_ns: u64,
+    /// The processes of the records up to then have been looked up.
+    pub processes_met_ns: u64,
     /// A call that began by then may have returned unseen.
     pub calls_doubtful_until_ns: u64,
     /// Names that the open segment needs will go when their table next ages.
@@ -177,13 +183,15 @@ impl Output {
     }
 
     pub fn read_notes(&mut self) {
-        let HostNames { cgroups, files, mounts, devices, stacks, .. } = self.writer.namer();
+        let HostNames { cgroups, files, mounts, devices, stacks, processes, .. } =
+            self.writer.namer();
         self.probes.drain_notes(|note| match note {
             Note::Cgroup(note) => cgroups.add(note),
             Note::File(component) => files.add_component(component),
             Note::Mount(note) => files.add_mount(note),
             Note::Frame(note) => stacks.add_frame(note),
             Note::Stack(note) => stacks.add_stack(note),
+            Note::Exit(note) => processes.add_exit(note),
         });
         let has_new_mounts = mounts.refresh();
         if has_new_mounts {
@@ -205,6 +213,15 @@ impl Output {
         if has_new_mounts {
             self.with_sampler(Sampler::note_new_mounts);
         }
+    }
+
+    /// Looks up the processes of the records up to `until_ns`. That can start a thread.
+    pub fn meet_processes(&mut self, until_ns: u64, wait: Duration) {
+        let since_ns = std::mem::replace(&mut self.processes_met_ns, until_ns);
+        let seen = self.writer.take_seen_processes();
+        let processes = &mut self.writer.namer().processes;
+        processes.meet(seen, since_ns);
+        processes.collect(until_ns, wait);
     }
 
     pub fn count_calls(&mut self) {
@@ -271,6 +288,10 @@ impl Output {
         marker.dirty_settings = facts::dirty_settings();
         marker.upload_dropped = self.store.upload_state().map(|state| state.dropped as i64);
         let is_last = marker.is_last;
+        let wait = if is_last { LAST_PROCESS_WAIT } else { PROCESS_WAIT };
+        self.meet_processes((end_ns - self.clock.offset_ns) as u64, wait);
+        // A process that /proc no longer had has left a note.
+        self.read_notes();
 
         self.check_folder();
         match self.writer.seal(end_ns) {

@@ -20,6 +20,7 @@ use crate::host::clock::Clock;
 use crate::host::devices::Devices;
 use crate::host::feedback::FeedbackGuard;
 use crate::host::mounts::Mounts;
+use crate::host::processes::Processes;
 use crate::host::sysfs::Sysfs;
 use crate::host::text::join_words;
 use crate::host::{cgroups, facts, memory};
@@ -111,6 +112,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         operations: fit.operations,
         cgroups: Default::default(),
         files: Default::default(),
+        processes: Processes::new(Path::new("/proc")),
         stacks: Default::default(),
         devices,
         mounts,
@@ -128,6 +130,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         unchecked_records: 0,
         loss_end_ns: 0,
         counted_ns: start_ns,
+        processes_met_ns: start_ns,
         calls_doubtful_until_ns: 0,
         has_aging_names: false,
         has_warned_of_loss: false,

@@ -2,6 +2,8 @@
 
 use iorec_schema::rows::Device;
 
+use super::process::{Process, ProcessKey};
+
 pub struct NamedStack<'a> {
     /// As [`iorec_schema::waits::Stack::functions`].
     pub functions: &'a str,
@@ -16,6 +18,10 @@ pub trait Namer {
     fn device(&mut self, number: u32) -> Device;
 
     fn file(&self, _key: u64) -> Option<String> {
+        None
+    }
+
+    fn process(&self, _key: ProcessKey) -> Option<Process> {
         None
     }
 

@@ -2,6 +2,7 @@
 
 use iorec_abi::calls::{op, via};
 use iorec_abi::records::block::Content;
+use iorec_abi::records::task::Task;
 use iorec_abi::sleepers::reason;
 use iorec_schema::activity::throttle_kind;
 use iorec_schema::operation::{self, flag};
@@ -11,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::key::{ContextKey, Label, Owner, OwnerSource};
 use super::namer::Namer;
+use super::process::{ProcessKey, SeenProcesses};
 use super::used::Used;
 
 /// A context with what the tracker needs to know about its operation.
@@ -28,6 +30,20 @@ pub struct Entry {
     is_used: bool,
 }
 
+impl Entry {
+    /// The owner's or, where none was found, the submitter's.
+    fn owning_process(&self) -> Option<ProcessKey> {
+        let Self { key, owner, .. } = self;
+        let (pid, comm) = match owner.source {
+            OwnerSource::Submitter | OwnerSource::Dirtier => (owner.pid, owner.comm),
+            OwnerSource::Recorder => return None,
+            OwnerSource::Undecided | OwnerSource::Unknown if key.by_kernel => return None,
+            OwnerSource::Undecided | OwnerSource::Unknown => (key.pid, key.comm),
+        };
+        (pid != 0).then_some(ProcessKey { pid, comm })
+    }
+}
+
 #[derive(Default)]
 pub struct Contexts {
     entries: Vec<Entry>,
@@ -36,6 +52,7 @@ pub struct Contexts {
     last: u32,
     disks: FxHashMap<u32, u32>,
     pub used: Used,
+    pub seen: SeenProcesses,
 }
 
 impl Contexts {
@@ -81,6 +98,9 @@ impl Contexts {
             is_used: true,
         };
         self.used.add(key);
+        if !key.by_kernel_thread && (!key.by_kernel || key.label == Label::Io) {
+            self.seen.add(&Task { tid: key.tid, pid: key.pid, comm: key.comm });
+        }
         self.add(entry)
     }
 
@@ -110,7 +130,10 @@ impl Contexts {
     pub fn rows(&self, namer: &dyn Namer) -> Vec<Context> {
         let comm = |comm: [u64; 2]| name_from_bytes(comm.map(u64::to_ne_bytes).as_flattened());
         let cgroup = |id| (id != 0).then(|| namer.cgroup(id)).flatten();
-        let row = |(number, Entry { key, owner, .. }): (usize, &Entry)| {
+        let row = |(number, entry): (usize, &Entry)| {
+            let Entry { key, owner, .. } = entry;
+            let process = entry.owning_process().and_then(|key| namer.process(key));
+            let process = process.as_ref();
             let (op, flags) = describe_operation(key, namer);
             let has_task = key.tid != 0 || key.comm != [0; 2];
             // A blktrace capture gives a thread, and not its process.
@@ -142,7 +165,10 @@ impl Contexts {
                 owner_pid: (owner.pid != 0).then_some(owner.pid.into()),
                 owner_comm: (owner.comm != [0; 2]).then(|| comm(owner.comm)),
                 owner_cgroup: cgroup(owner.cgroup),
-                ..Context::default()
+                program: process.map(|process| process.program.clone()),
+                title: process.and_then(|process| process.title.clone()),
+                parent_pid: process.and_then(|process| process.parent_pid).map(i64::from),
+                parent_comm: process.and_then(|process| process.parent_comm.clone()),
             }
         };
         self.entries.iter().enumerate().map(row).collect()

@@ -45,7 +45,11 @@ impl<N: Namer> Tracker<N> {
             Record::LimitPassed(record) => self.pass_limit(record),
             Record::DirtyPause(record) => self.pause(record, ts_ns),
 
-            Record::Dirtied(record) => self.dirtiers.add(record),
+            Record::Dirtied(record) => {
+                // It may be gone by the time that its pages are written.
+                self.contexts.seen.add(&record.task);
+                self.dirtiers.add(record);
+            }
             Record::Pages(record) => self.dirtiers.expect_write(record),
             Record::PassStart(record) => self.begin_pass(record, ts_ns),
             Record::PassEnd(record) => self.end_pass(record, ts_ns),

@@ -5,9 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::figures::Figures;
-
-/// What /proc/self/ns/pid leads to in the first PID namespace (`PROC_PID_INIT_INO`).
-const HOST_PIDS: &str = "pid:[4026531836]";
+use crate::host::facts::sees_host_pids;
 
 /// All but the first are of cgroup v1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,8 +61,7 @@ impl Hierarchies {
                 }
             }
         }
-        let sees_host_pids =
-            fs::read_link(proc.join("self/ns/pid")).is_ok_and(|link| link == Path::new(HOST_PIDS));
+        let sees_host_pids = sees_host_pids(&proc);
         Self { proc, mounts, has_v1, sees_host_pids }
     }
 

@@ -77,8 +77,8 @@ fn the_detail_chooses_the_block_layer_s_hooks() {
 #[test]
 fn a_family_brings_only_its_own_subjects() {
     use iorec_schema::subject::{
-        BLOCK, DIRTY, FAULTS, IO_MAX, IO_URING, JOURNAL, LIBAIO, OWNERS, QOS, TAG, VFS, WAITS,
-        WRITEBACK,
+        BLOCK, DIRTY, EXITS, FAULTS, IO_MAX, IO_URING, JOURNAL, LIBAIO, OWNERS, QOS, TAG, VFS,
+        WAITS, WRITEBACK,
     };
 
     let kernel = StoredKernel::load("6.12");
@@ -86,8 +86,8 @@ fn a_family_brings_only_its_own_subjects() {
         let fit = kernel.fit(&[family], Detail::Standard).unwrap();
         Vec::from_iter(fit.subjects.iter().map(|fitted| fitted.subject.name))
     };
-    assert_eq!(subjects(Family::Block), [BLOCK, TAG, QOS, IO_MAX]);
-    assert_eq!(subjects(Family::Writeback), [WRITEBACK, DIRTY, JOURNAL, OWNERS]);
-    assert_eq!(subjects(Family::Vfs), [DIRTY, JOURNAL, VFS, FAULTS, LIBAIO, IO_URING]);
-    assert_eq!(subjects(Family::Waits), [WAITS]);
+    assert_eq!(subjects(Family::Block), [BLOCK, TAG, QOS, IO_MAX, EXITS]);
+    assert_eq!(subjects(Family::Writeback), [WRITEBACK, DIRTY, JOURNAL, OWNERS, EXITS]);
+    assert_eq!(subjects(Family::Vfs), [DIRTY, JOURNAL, VFS, FAULTS, LIBAIO, IO_URING, EXITS]);
+    assert_eq!(subjects(Family::Waits), [WAITS, EXITS]);
 }
