@@ -27,9 +27,11 @@ pub enum Treatment {
     MountSource,
     /// A number or a word of the kernel's, or else a mount's type, part of which FUSE lets its user choose.
     StateValue,
+    /// A process's title. It can name a client, so it stays only if hosts and processes both do.
+    Title,
 }
 
-use Treatment::{Devices, LogText, Mixed, MountSource, Name, Rule, Safe, StateValue};
+use Treatment::{Devices, LogText, Mixed, MountSource, Name, Rule, Safe, StateValue, Title};
 
 const EVENT: &str = "ts_ns action cpu id context sector bytes peer source value";
 
@@ -59,7 +61,8 @@ const TABLES: &[Table] = &[
         (Safe, "page_bytes tick_ns upload_dropped cgroup_version wait_min_ns"),
     ]),
     table::<Context>(&[
-        (Name(Process), "comm owner_comm program title parent_comm"),
+        (Name(Process), "comm owner_comm program parent_comm"),
+        (Title, "title"),
         (Name(Cgroup), "cgroup owner_cgroup"),
         (Name(File), "file"),
         (

@@ -156,6 +156,13 @@ impl Pseudonyms {
         })
     }
 
+    fn title(&mut self, title: &str) -> String {
+        if self.keeps(&[NameKind::Process, NameKind::Host]) {
+            return title.to_owned();
+        }
+        self.noted(format!("title-{}", self.digest("title", title, DIGITS)), title)
+    }
+
     pub fn apply<R: Row>(&mut self, row: &R) -> R {
         let (original, mut safe) = (json!(row), Map::new());
         for column in R::COLUMNS {
@@ -187,6 +194,7 @@ impl Pseudonyms {
                     mounts::kind(kind, &mut |kind, name| self.name(kind, name)).into()
                 }
                 (Some(Treatment::StateValue), _) => value.clone(),
+                (Some(Treatment::Title), Some(title)) => self.title(title).into(),
                 (Some(Treatment::Rule), Some(rule)) => {
                     rule.split(|letter: char| !letter.is_ascii_lowercase()).next().into()
                 }

@@ -92,8 +92,8 @@ pub fn batch(
 }
 
 /// Implements [`super::scan::TableRow`]'s columns. In each expression, `$row` is the row, `$names`
-/// the segment's names and `$context` the row's context. `..start`, `..device` and `..workload`
-/// stand for the columns that several tables share.
+/// the segment's names and `$context` the row's context. `..start`, `..device`, `..workload` and
+/// `..process` stand for the columns that several tables share.
 macro_rules! columns {
     (|$row:ident, $names:ident, $context:ident| $($columns:tt)*) => {
         columns!(@expand $row $names $context [] $($columns)*);
@@ -126,6 +126,19 @@ macro_rules! columns {
             pod_uid: Text = $context().workload.pod_uid.as_deref(),
             /// The innermost systemd unit that it names.
             systemd_unit: Text = $context().workload.systemd_unit.as_deref(),
+        ] $($rest)*);
+    };
+    (@expand $row:ident $names:ident $context:ident [$($done:tt)*] ..process, $($rest:tt)*) => {
+        columns!(@expand $row $names $context [$($done)*
+            /// Name of the process: the I/O's owner where one was found, and otherwise pid. NULL for
+            /// a kernel thread.
+            program: Text = $context().row.program.as_deref(),
+            /// The title that it gave itself, such as postgres: checkpointer, as first seen.
+            title: Text = $context().row.title.as_deref(),
+            /// Its parent.
+            parent_pid: Integer = $context().row.parent_pid,
+            /// That parent's name.
+            parent_comm: Text = $context().row.parent_comm.as_deref(),
         ] $($rest)*);
     };
     (@expand $row:ident $names:ident $context:ident [$($done:tt)*]

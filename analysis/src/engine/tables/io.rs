@@ -127,5 +127,6 @@ impl TableRow for IoRow {
         ..workload,
         /// The row in vfs of the call that waited for it. Set on the highest layer only.
         vfs_id: Integer = io.vfs_id,
+        ..process,
     }
 }

@@ -81,5 +81,6 @@ impl TableRow for RequestRow {
         parent_request_id: Integer = request.parent_id,
         /// False for the clone of a request on a recorded device. Sum only the true rows.
         is_top_layer: Boolean = Some(!names.is_recorded(request.source)),
+        ..process,
     }
 }

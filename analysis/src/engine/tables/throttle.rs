@@ -51,5 +51,6 @@ impl TableRow for Stored<Throttle> {
         io_id: Integer = wait.0.io_row.map(|row| names.id_base + row),
         /// The file that the I/O is for.
         file: Text = context().row.file.as_deref(),
+        ..process,
     }
 }

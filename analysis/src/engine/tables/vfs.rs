@@ -84,5 +84,6 @@ impl TableRow for ExplainedCall {
         journal_id: Integer = row.journal_id,
         /// Identifies the call within this recording.
         vfs_id: Integer = Some(names.id_base + row.call.id),
+        ..process,
     }
 }

@@ -75,5 +75,6 @@ impl TableRow for Stored<CpuWait> {
         rival_comm: Text = rival(&row.0, names).and_then(|task| task.comm.as_deref()),
         /// Its cgroup.
         rival_cgroup: Text = rival(&row.0, names).and_then(|task| task.cgroup.as_deref()),
+        ..process,
     }
 }

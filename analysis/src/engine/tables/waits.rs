@@ -153,5 +153,6 @@ impl<const IS_SHORT: bool> TableRow for WaitRow<IS_SHORT> {
         device: Text = row.sleep().call.as_ref().and_then(|call| call.device.as_deref()),
         /// Identifies the sleep within this recording.
         wait_id: Integer = Some(names.id_base + row.sleep().row.id),
+        ..process,
     }
 }
