@@ -99,7 +99,9 @@ impl Contexts {
         };
         self.used.add(key);
         if !key.by_kernel_thread && (!key.by_kernel || key.label == Label::Io) {
-            self.seen.add(&Task { tid: key.tid, pid: key.pid, comm: key.comm });
+            // A rival for a CPU has its process's id in place of its thread's.
+            let tid = if key.label == Label::Task { 0 } else { key.tid };
+            self.seen.add(&Task { tid, pid: key.pid, comm: key.comm });
         }
         self.add(entry)
     }

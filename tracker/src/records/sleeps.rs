@@ -17,6 +17,10 @@ impl<N: Namer> Tracker<N> {
     #[inline(never)]
     pub fn end_sleep(&mut self, sleep: &Sleep, ts_ns: i64) {
         let start_ns = start_ns(sleep.start_ns, sleep.ts_ns, ts_ns);
+        // Its row may be made only as the segment is sealed, too late to look the process up.
+        if !sleep.has(Sleep::KERNEL_THREAD) {
+            self.contexts.seen.add(&sleep.task);
+        }
         let woken = Woken { sleep: *sleep, start_ns, wake: None };
         if let Some(earlier) = self.sleeps.woken.insert(sleep.task.tid, woken) {
             self.settle_sleep(earlier, None);
@@ -26,6 +30,9 @@ impl<N: Namer> Tracker<N> {
     pub fn wake(&mut self, record: &Wake) {
         if let Some(woken) = self.sleeps.woken.get_mut(&record.sleeper) {
             woken.wake = Some(*record);
+            if !record.has(Wake::KERNEL_THREAD) {
+                self.contexts.seen.add(&record.task);
+            }
         }
     }
 
