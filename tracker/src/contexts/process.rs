@@ -8,7 +8,7 @@ const MAX_SEEN: usize = 1 << 14;
 
 /// A process under the name of one of its threads. The name tells it from most others that had its
 /// id, and from what it was before an exec.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ProcessKey {
     pub pid: u32,
     pub comm: [u64; 2],

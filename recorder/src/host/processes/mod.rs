@@ -7,7 +7,7 @@ mod readers;
 mod tests;
 mod title;
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -15,7 +15,7 @@ use iorec_abi::notes::ExitNote;
 use iorec_schema::rows::name_from_bytes;
 use iorec_tracker::{Process, ProcessKey, SeenProcesses};
 
-use self::readers::{Answer, Question, Readers, SETTLED};
+use self::readers::{Answer, Question, Readers};
 use super::facts::sees_host_pids;
 use super::generations::Generations;
 
@@ -24,6 +24,10 @@ const RECHECK_NS: u64 = 60_000_000_000;
 /// For so long after its exit was noted, what has a process's id is taken to be that process: it
 /// still closes its files, and some records are put in rows late.
 const EXITING_NS: u64 = 1_000_000_000;
+/// A process that is younger may have a title of its start, such as `authentication`.
+const SETTLED: Duration = Duration::from_secs(1);
+/// A process that is younger and has no title may still be starting.
+const STARTED: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 struct Entry {
@@ -62,7 +66,7 @@ pub struct Processes {
     /// Those whose exits may yet be noted, as /proc did not have them.
     missing: Vec<Question>,
     /// Those to be read again, and when.
-    unsettled: VecDeque<(u64, Question)>,
+    unsettled: BTreeMap<(u64, ProcessKey), Question>,
 }
 
 impl Processes {
@@ -72,7 +76,7 @@ impl Processes {
             exits: Generations::default(),
             readers: sees_host_pids(proc).then(|| Readers::new(proc.to_owned())),
             missing: Vec::new(),
-            unsettled: VecDeque::new(),
+            unsettled: BTreeMap::new(),
         }
     }
 
@@ -128,8 +132,8 @@ impl Processes {
                 entry.process = ended;
             }
         }
-        while let Some((_, question)) = self.unsettled.pop_front_if(|(due_ns, _)| *due_ns <= now_ns)
-        {
+        while let Some(due) = self.unsettled.first_entry().filter(|first| first.key().0 <= now_ns) {
+            let question = due.remove();
             if self.exit_since(question.key.pid, question.since_ns).is_none() {
                 self.ask(question);
             }
@@ -159,14 +163,15 @@ impl Processes {
                     entry.ended_ns.take_if(|ns| *ns + EXITING_NS < question.since_ns);
                 }
             }
-            Answer::Title { title, started, is_settled } => {
+            Answer::Title { title, started, age } => {
                 let is_open = entry.started == Some(started) && !entry.has_final_title;
                 let Some(process) = entry.process.as_mut().filter(|_| is_open) else { return };
                 if let Some((_, title)) = title.filter(|(program, _)| *program == process.program) {
-                    (process.title, entry.has_final_title) = (Some(title), is_settled);
+                    (process.title, entry.has_final_title) = (Some(title), age >= SETTLED);
                 }
-                if !is_settled {
-                    self.unsettled.push_back((now_ns + SETTLED.as_nanos() as u64, question));
+                if !entry.has_final_title && age < STARTED {
+                    let due_ns = now_ns + SETTLED.max(age / 2).as_nanos() as u64;
+                    self.unsettled.insert((due_ns, question.key), question);
                 }
             }
         }

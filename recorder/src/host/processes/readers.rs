@@ -14,8 +14,6 @@ pub const MAX_THREADS: usize = 8;
 const MAX_QUESTIONS: usize = 1 << 14;
 /// After so long without an answer, the threads are taken to be stuck and another is started.
 const STUCK: Duration = Duration::from_millis(250);
-/// A process that is younger may still have its parent's title, or one of its start.
-pub const SETTLED: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub struct Question {
@@ -30,7 +28,7 @@ pub enum Answer {
     /// Its title is still to come.
     Names { process: Process, started: Duration },
     /// The title comes after the name of the program that had it.
-    Title { title: Option<(String, String)>, started: Duration, is_settled: bool },
+    Title { title: Option<(String, String)>, started: Duration, age: Duration },
 }
 
 struct Shared {
@@ -110,21 +108,21 @@ impl Shared {
         let Some(stat) = Stat::read(&self.proc, pid).filter(|stat| !stat.is_kernel_thread) else {
             return send(Answer::Nothing);
         };
-        let (started, is_settled) = (stat.started, stat.age() >= SETTLED);
+        let (started, age) = (stat.started, stat.age());
         let parent_pid = Some(stat.parent_pid).filter(|&parent| parent != 0);
         let parent_comm = parent_pid.and_then(|parent| read_name(&self.proc, parent));
         let process = Process { program: stat.comm.clone(), title: None, parent_pid, parent_comm };
         send(Answer::Names { process, started })?;
 
-        let is_inherited = |title: &String| {
-            !is_settled && self.title(stat.parent_pid, &stat.comm).as_ref() == Some(title)
-        };
+        // A child has its parent's title until it sets its own.
+        let is_inherited =
+            |title: &String| self.title(stat.parent_pid, &stat.comm).as_ref() == Some(title);
         // The id may have passed to another process, or an exec have come between the reads.
         let is_same = |now: Stat| now.started == started && now.comm == stat.comm;
         let title = (self.title(pid, &stat.comm)).filter(|title| {
             !is_inherited(title) && Stat::read(&self.proc, pid).is_some_and(is_same)
         });
-        send(Answer::Title { title: title.map(|title| (stat.comm, title)), started, is_settled })
+        send(Answer::Title { title: title.map(|title| (stat.comm, title)), started, age })
     }
 
     /// A stuck process holds up one thread at most, and the last thread is kept for names.
