@@ -21,7 +21,7 @@ const SAMPLE_PERIOD: Duration = Duration::from_millis(100);
 /// Fills the scenario's empty folder. A script that fails gives what it printed.
 pub(crate) fn stage(check: &Check, scenario: &Scenario) -> Result<Evidence, String> {
     let script = format!("{}.sh", check.script());
-    for file in ["lib.sh", "stage.sh", "witness.sh", "stalls.py", &script] {
+    for file in ["lib.sh", "stage.sh", "witness.sh", "stalls.py", "processes.py", &script] {
         let places = ["scenarios", "../samples/incidents"];
         let mut places = places.iter().map(|place| Path::new(TESTS).join(place).join(file));
         fs::copy(places.find(|path| path.exists()).expect(file), scenario.path(file)).unwrap();

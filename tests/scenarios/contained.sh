@@ -31,6 +31,7 @@ name=$'a name of more than forty bytes, with \xff and \e[2J in it'
   exec dd if=/dev/zero of="$scratch/merged/$name" bs=1M count=2 status=none) &
 wait $!
 fact pid $!
+fact parent $$
 sync --file-system "$folder"
 note_skipped_runs "$(pgrep --parent $recorder)"
 echo >"$scratch/stop"

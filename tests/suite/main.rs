@@ -6,6 +6,7 @@ mod calls;
 mod import;
 mod lifecycle;
 mod owners;
+mod processes;
 mod readings;
 mod recorder;
 mod report;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
         uploads::checks(),
         ring::checks(),
         owners::checks(),
+        processes::checks(),
         accuracy::checks(),
         lifecycle::checks(),
         readings::checks(),

@@ -103,6 +103,8 @@ fn a_recorder_in_a_container_names_what_it_cannot_see(scenario: &Scenario) {
         });
         assert_recorded!(recording.json("sql", &[&sql]), [expected], "{table}");
     }
+    let described = format!("SELECT DISTINCT program, parent_pid FROM io WHERE owner_pid = {pid}");
+    assert_recorded!(recording.rows(&described), [format!("dd,{}", scenario.fact("parent"))]);
     // In a guest, ext4's module came after the recorder had given up its privileges.
     assert!(recording.count("journal") > 0);
     assert!(!recording.run("vfs", &["--by", "file"]).stdout.contains(&0x1b));

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use iorec_compat::{Listing, Table, copy_folder, files_under, folders_in, xxh64};
 
-use crate::program::{Columns, all_columns, found, in_parallel, releases, rows, run, tests, text};
+use crate::program::{
+    Columns, all_columns, answers, found, in_parallel, releases, rows, run, tests, text,
+};
 
 /// What each release's folder keeps.
 const KEPT: [&str; 4] = ["recording", "import", "export", "bundle.tar.gz"];
@@ -39,6 +41,22 @@ fn every_table_has_the_rows_that_its_release_gave() {
         listing.extend(in_parallel(&recordings, |recording| contents(recording, &tables)));
         listing.write(&found(&format!("{}-contents.txt", release.file_name().unwrap().display())));
         listing.assert_keeps(&release.join("contents.txt"));
+    }
+}
+
+#[test]
+fn what_a_release_did_not_record_of_processes_is_null() {
+    let query = ["io", "vfs"].map(|table| {
+        format!(
+            "SELECT count(pid) > 0 AS has_pids,
+                    count(program) + count(title) + count(parent_pid) + count(parent_comm) AS described
+             FROM {table}"
+        )
+    });
+    for kept in ["recording", "export", "bundle.tar.gz"] {
+        for rows in answers(&tests().join("releases/bd00460").join(kept), &query) {
+            assert_eq!(rows, [serde_json::json!({"has_pids": true, "described": 0})], "{kept}");
+        }
     }
 }
 
