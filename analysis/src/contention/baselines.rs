@@ -11,10 +11,11 @@ use rustc_hash::FxHashMap;
 
 use super::bursts::{self, InBurst};
 use super::ceiling::{self, Ceiling};
+use super::disk::Request;
 use super::load::History;
 use super::progress::{Progress, ProgressLog};
 use super::slowdown::{self, Slowdown, Wander};
-use super::thresholds::SHORTEST_WINDOW_NS;
+use super::thresholds::{BURST_EDGE_WINDOWS, SHORTEST_WINDOW_NS, WORKING_BYTES_PER_S};
 use super::traffic::Traffic;
 use super::usual_times::UsualTimes;
 use crate::error::Error;
@@ -85,6 +86,18 @@ impl Baseline {
         self.ceilings.get(&window).copied()
     }
 
+    /// Whether a request that took seconds had that much to do: a flush with a burst to write out, or
+    /// a volume's I/O, which can be of any size.
+    fn is_at_work(&self, request: &Request, is_volume: bool, window_ns: i64) -> bool {
+        let Request { start_ns, end_ns, bytes, kind, is_measured, .. } = *request;
+        let [first, last] = [start_ns, end_ns].map(|ns| ns.div_euclid(window_ns));
+        let mut bursts = self.bursts_in(first - BURST_EDGE_WINDOWS..=first);
+        let is_large = f64::from(bytes) * 1e9 >= WORKING_BYTES_PER_S * (end_ns - start_ns) as f64;
+        is_measured
+            && ((is_volume && is_large && kind.op.is_data())
+                || (kind.op.is_for_sync() && bursts.any(|burst| last <= burst.lingers_until)))
+    }
+
     pub fn has_a_ceiling(&self) -> bool {
         !self.ceilings.is_empty()
     }
@@ -120,8 +133,11 @@ impl Baselines {
         let mut baselines = Self::of(&histories, window_ns);
         for (name, log) in logs {
             let on_host = units.iter().filter(|unit| unit.segment.host() == name.host);
-            let progress = log.finish(&Vec::from_iter(on_host.map(|unit| unit.segment.period())));
-            baselines.disks.entry(name).or_default().progress = progress;
+            let recorded = Vec::from_iter(on_host.map(|unit| unit.segment.period()));
+            let is_volume = histories[&name].device.nr_requests.is_none();
+            let baseline = baselines.disks.entry(name).or_default();
+            baseline.progress =
+                log.finish(&recorded, |request| baseline.is_at_work(request, is_volume, window_ns));
         }
         Ok(baselines)
     }

@@ -36,6 +36,8 @@ pub struct InBurst {
     /// Each with its share. They add up to 1.
     pub writers: Arc<[(Party, f64)]>,
     pub is_over: bool,
+    /// The last window in which the disk may still be paying for it.
+    pub lingers_until: i64,
 }
 
 pub struct Burst {
@@ -100,6 +102,7 @@ impl Burst {
         let all: f64 = sums.iter().map(|one| one.1).sum();
         InBurst {
             writers: sums.into_iter().map(|(party, bytes)| (party, bytes / all)).collect(),
+            lingers_until: self.lingers_until,
             is_over: window > self.last() + BURST_EDGE_WINDOWS,
         }
     }

@@ -28,6 +28,7 @@ mod window;
 mod window_builder;
 
 pub use self::baselines::{Baseline, Baselines, LazyBaselines};
+pub use self::bursts::InBurst;
 pub use self::ceiling::Ceiling;
 pub use self::disk::{Disk, Io};
 pub use self::interval_union::IntervalUnion;

@@ -77,8 +77,15 @@ impl ProgressLog {
     }
 
     /// `recorded` are the periods of the host's segments. Outside them, anything may have happened.
-    pub fn finish(mut self, recorded: &[Period]) -> Progress {
-        let unseen = gaps(recorded);
+    /// A request that `is_at_work` did not stall, nor did those that it kept waiting.
+    pub fn finish(
+        mut self,
+        recorded: &[Period],
+        is_at_work: impl Fn(&Request) -> bool,
+    ) -> Progress {
+        let mut unseen = gaps(recorded);
+        let at_work = self.stalls.iter().filter(|one| is_at_work(&one.request));
+        unseen.extend(at_work.map(|one| (one.since_ns, one.request.end_ns)));
         let unseen_periods: Periods = unseen.iter().copied().collect();
         self.stalls.retain(|&Oldest { since_ns, request }| {
             request.end_ns - since_ns - unseen_periods.within(since_ns, request.end_ns) >= STUCK_NS
@@ -149,7 +156,7 @@ mod tests {
             log.add(ProgressLog::of(&Vec::from_iter(ended.copied())));
             recorded.push(period);
         }
-        let progress = log.finish(&recorded);
+        let progress = log.finish(&recorded, |_| false);
         let is_stuck = |io: &Io| {
             progress.is_stuck_in_driver(io) || (in_driver == 1 && progress.sat_through_a_pause(io))
         };

@@ -9,8 +9,11 @@ use crate::model::recording::Segment;
 use crate::model::recording::names::Names;
 use crate::model::recording::stack::beneath;
 
-/// A start, and the end and context of whichever call begun by then ends last.
+/// An end, a start and a context.
 type SyncCall = (i64, i64, u32);
+
+/// A sync that outlasts this many later ones was waiting for something else.
+const MAX_OVERTAKING: usize = 256;
 
 /// By disk, the syncs of the file systems that rest on it.
 #[derive(Default)]
@@ -22,7 +25,7 @@ impl SyncWaiters {
         for call in segment.files.activity::<FileCall>(names.contexts.len())? {
             let context = names.context(call.context as u32);
             if is_durable(&call, context) && !context.waits_for_everyone() {
-                let sync = (call.ts_ns, end_ns(&call), call.context as u32);
+                let sync = (end_ns(&call), call.ts_ns, call.context as u32);
                 by_device.entry(&context.device).or_default().push(sync);
             }
         }
@@ -32,22 +35,15 @@ impl SyncWaiters {
                 waiters.0.entry(disk.to_owned()).or_default().extend(&syncs);
             }
         }
-        for syncs in waiters.0.values_mut() {
-            syncs.sort_unstable();
-            let mut last = (i64::MIN, 0);
-            for (_, end_ns, context) in syncs {
-                last = last.max((*end_ns, *context));
-                (*end_ns, *context) = last;
-            }
-        }
+        waiters.0.values_mut().for_each(|syncs| syncs.sort_unstable());
         Ok(waiters)
     }
 
-    /// The context of a sync that was under way at that time.
+    /// The context of the first to end of the syncs that were under way at that time. A longer one
+    /// had its own data to wait for.
     pub fn at(&self, disk: &str, ts_ns: i64) -> Option<u32> {
         let syncs = self.0.get(disk)?;
-        let &(_, end_ns, context) =
-            syncs[..syncs.partition_point(|sync| sync.0 <= ts_ns)].last()?;
-        (end_ns >= ts_ns).then_some(context)
+        let later = &syncs[syncs.partition_point(|sync| sync.0 < ts_ns)..];
+        later.iter().take(MAX_OVERTAKING).find(|sync| sync.1 <= ts_ns).map(|sync| sync.2)
     }
 }

@@ -14,6 +14,8 @@ pub const STUCK_NS: i64 = 2_000_000_000;
 /// An I/O that outlived a timeout, a reset or a lost path was stuck if it took this long. Timeouts
 /// are set in whole seconds, and a failover that works takes far less than one.
 pub const STUCK_WITH_REASON_NS: i64 = 900_000_000;
+/// A call or an I/O that moved this much each second was at work, however long it took.
+pub const WORKING_BYTES_PER_S: f64 = 1e6;
 
 // When a neighbour is to blame.
 

@@ -34,8 +34,8 @@ pub struct Case<'a> {
     pub suffered: Harm,
     /// The part of the worst episode that the evidence shows.
     pub stretches: Vec<Stretch>,
-    /// How long the harms in that part say that the victim was blocked.
-    pub blocked_in_stretches_ns: f64,
+    /// The total of the victim's harms in that part.
+    pub in_stretches: Harm,
     /// The total of the worst episode.
     pub worst: Harm,
     /// The total of all episodes.
@@ -58,7 +58,7 @@ impl<'a> Case<'a> {
         let stretches = stretches(worst);
         let shown = stretches[0].since_ns..=stretches[stretches.len() - 1].last_ns;
         let shown = own.clone().filter(|harm| shown.contains(&harm.since_ns));
-        let (blocked_in_stretches_ns, own) = (total(shown).blocked_ns, total(own));
+        let (in_stretches, own) = (total(shown), total(own));
         let device = suspect.scope.device().and_then(|name| stacks.device(name));
         Self {
             incident,
@@ -73,7 +73,7 @@ impl<'a> Case<'a> {
             all: total(incident.own_harms()),
             results: BTreeMap::new(),
             stretches,
-            blocked_in_stretches_ns,
+            in_stretches,
             culprit,
             process,
             victim,

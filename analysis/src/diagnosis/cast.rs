@@ -39,12 +39,12 @@ impl Cast {
         let process = process.map(|(owner, _)| owner);
         // A victim in the culprit's cgroup, or in none, needs its process to be told apart.
         let name = |harm: &Harm| {
-            let needs_process =
-                process.as_ref().is_some_and(|process| match harm.victim.relation_to(process) {
-                    Relation::Name | Relation::Process => profile.blames != Blames::VictimsCgroup,
-                    Relation::Itself => profile.is_contention() && harm.victim.comm != process.comm,
-                    Relation::Cgroup | Relation::Unknown => false,
-                });
+            let relation = process.as_ref().map(|process| match profile.is_contention() {
+                true => harm.victim.relation_by_work_to(process),
+                false => harm.victim.relation_to(process),
+            });
+            let needs_process = matches!(relation, Some(Relation::Name | Relation::Process))
+                && profile.blames != Blames::VictimsCgroup;
             Some(if needs_process { harm.victim.clone() } else { harm.victim.group() })
         };
         // At a disk, a program's processes are one victim.

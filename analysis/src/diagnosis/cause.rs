@@ -67,6 +67,11 @@ pub trait Cause: Any + Send + Sync {
         false
     }
 
+    /// Whether its harms are one culprit's shares of a wait, so that those of all such causes add up.
+    fn blames_shares(&self) -> bool {
+        false
+    }
+
     /// Whether it also acts on the devices beneath its scope, as an array does on its members.
     fn acts_beneath(&self) -> bool {
         false

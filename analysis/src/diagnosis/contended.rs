@@ -3,9 +3,9 @@
 use super::case::Case;
 use super::confidence::Confidence;
 use super::evidence::EvidenceQuery;
-use super::evidence::figures::{time, was_faster_at_another_time};
+use super::evidence::figures::{blocked_by_culprit_ns, time, was_faster_at_another_time};
 use super::finding::RunnerUp;
-use super::thresholds::{INFERRED_SHARE, LOG_SYNCS};
+use super::thresholds::{INFERRED_SHARE, LEAST_LOST_NS, LOG_SYNCS};
 
 const CALLS: &str = "\
 SELECT op, file, count(*) AS calls, sum(coalesce(dur_ns, open_ns)) AS total_ns, max(coalesce(dur_ns, open_ns)) AS max_ns
@@ -15,6 +15,11 @@ GROUP BY 1, 2 ORDER BY total_ns DESC, 1, 2 LIMIT 3";
 
 pub fn victims_calls() -> EvidenceQuery {
     EvidenceQuery::new("The victim's slow calls meanwhile", CALLS)
+}
+
+/// At the disk by the evidence, and in commits by the harms.
+pub fn blocked_ns(case: &Case) -> Option<f64> {
+    Some(blocked_by_culprit_ns(case)? + case.in_stretches.in_calls_ns)
 }
 
 /// Sentences that begin with a space: in which calls the victim waited, and whether it was after the
@@ -33,7 +38,11 @@ pub fn how_it_was_felt(case: &Case) -> String {
         true => " Much of that came after the writes had ended, while the disk stayed slow.",
         false => "",
     };
-    calls.unwrap_or_default() + after
+    let commits = match case.in_stretches.in_calls_ns >= LEAST_LOST_NS {
+        true => " It lost more in journal commits, which waited for the same writes.",
+        false => "",
+    };
+    calls.unwrap_or_default() + commits + after
 }
 
 /// The shares are borne out if the victim was also seen without the culprit, and was faster.

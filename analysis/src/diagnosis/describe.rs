@@ -45,8 +45,8 @@ pub async fn describe(
     advice
         .splice(..0, pace_program(&case).filter(|_| incident.profile.blames == Blames::Aggressor));
     advice.splice(..0, doubt::advice(&case, cause));
-    let shown_ns = cause.blocked_ns(&case).unwrap_or(case.blocked_in_stretches_ns);
-    let measured_ns = incident.blocked_ns() - case.blocked_in_stretches_ns + shown_ns;
+    let shown_ns = cause.blocked_ns(&case).unwrap_or(case.in_stretches.blocked_ns);
+    let measured_ns = incident.blocked_ns() - case.in_stretches.blocked_ns + shown_ns;
     let estimated_ns = turns::waited_ns(&case, shown_ns).round() as i64;
     let is_in_doubt = doubt::sentence(&case, cause).is_some();
     let confidence = if is_in_doubt { Confidence::Low } else { cause.confidence(&case) };

@@ -4,9 +4,9 @@ use super::harm::{Harm, heaviest, total};
 use super::inputs::UncontendedLatency;
 use super::scope::Scope;
 use super::thresholds::{
-    EPISODES_APART_NS, LEAST_LOST_NS, LEAST_SHARE_OF_EPISODE, LEAST_SHARE_STALLED,
-    LEAST_SPORADIC_NS, LEAST_STEADY_WINDOWS, LONG_PAUSE_NS, OUTLIER_GAP_NS, OUTLIER_ONE_IN,
-    SLOWER_THAN_ALONE_FACTOR, STEADY_SHARE,
+    EPISODES_APART_NS, HOSTS_DELAY_NS, LEAST_LOST_NS, LEAST_ON_END_NS, LEAST_SHARE_OF_EPISODE,
+    LEAST_SHARE_STALLED, LEAST_SPORADIC_NS, LEAST_STEADY_WINDOWS, LONG_PAUSE_NS, OUTLIER_GAP_NS,
+    OUTLIER_ONE_IN, SLOWER_THAN_ALONE_FACTOR, STEADY_SHARE,
 };
 use crate::model::owner::Owner;
 
@@ -46,6 +46,18 @@ impl Episode<'_> {
             && windows * self.window_ns * whole >= self.total().length_ns() * part;
         let has_long_pause = self.harms.iter().any(|harm| harm.lost_ns >= LONG_PAUSE_NS);
         !is_steady && !has_long_pause && self.lost_ns() < LEAST_SPORADIC_NS
+    }
+
+    /// Whether a disk only wandered: it added no more to each I/O than a busy host can, and never
+    /// for long on end.
+    pub fn is_wandering(&self) -> bool {
+        let Harm { excess_ns, count, .. } = self.total();
+        let starts = Vec::from_iter(
+            self.windows().map(|harms| harms[0].since_ns.div_euclid(self.window_ns)),
+        );
+        let runs = starts.chunk_by(|one, next| next - one <= 2);
+        let longest = runs.map(<[i64]>::len).max().unwrap_or(0) as i64;
+        excess_ns < HOSTS_DELAY_NS * count && longest * self.window_ns < LEAST_ON_END_NS
     }
 
     /// The share of its time, by the clock, that the main victim lost.

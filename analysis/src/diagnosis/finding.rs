@@ -31,7 +31,7 @@ pub struct Finding {
     pub until_ns: i64,
     /// Summed over threads and episodes.
     pub blocked_ns: i64,
-    /// The part of that in which threads are taken to have waited for each other's syncs.
+    /// The part of that in which processes are taken to have waited for each other's syncs.
     pub estimated_ns: i64,
     /// Causes that this one produced.
     pub symptoms: Vec<&'static str>,

@@ -37,6 +37,8 @@ pub struct Harm {
     pub reads_ns: f64,
     /// Of the part due to the cause, what came after its burst of writes was over.
     pub after_burst_ns: f64,
+    /// Of the time blocked, what a cause at a disk found in calls and not in their I/O.
+    pub in_calls_ns: f64,
     /// The time is inferred, as the kernel showed only the ends of the waits.
     pub is_estimate: bool,
     /// A driver handed one of its I/Os back after as long as a timeout.
@@ -87,6 +89,7 @@ impl Harm {
         self.excess_ns += other.excess_ns;
         self.reads_ns += other.reads_ns;
         self.after_burst_ns += other.after_burst_ns;
+        self.in_calls_ns += other.in_calls_ns;
         self.was_given_up |= other.was_given_up;
         self.is_estimate |= other.is_estimate;
     }

@@ -18,7 +18,7 @@ type Part = (usize, Suspect, Vec<Harm>);
 pub fn join(observed: &mut Observed) {
     let mut jobs = BTreeMap::<(Scope, Option<Owner>), Vec<Part>>::new();
     for (position, (cause, all)) in observed.causes.iter_mut().enumerate() {
-        if cause.profile().is_contention() {
+        if cause.blames_shares() {
             for (suspect, harms) in std::mem::take(all) {
                 let job = job_of(&suspect, &harms, &observed.parties);
                 jobs.entry((suspect.scope.clone(), job))

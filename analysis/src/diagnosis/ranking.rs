@@ -37,8 +37,9 @@ pub fn rank(incidents: Vec<Incident>, parties: &Parties) -> Vec<Ranked> {
             |harm: &Harm| incident.profile.class != Class::Held && holders.contains(&harm.victim);
         let harms = incident.harms().filter(|harm| !is_self_inflicted(harm) && !is_holders(harm));
         let host = incident.suspect.scope.host();
+        // Nor is it known that anybody felt what a kernel worker waited.
         let (bulk, others): (Vec<_>, Vec<_>) =
-            harms.partition(|harm| parties.is_bulk(host, &harm.victim));
+            harms.partition(|harm| !harm.victim.is_known() || parties.is_bulk(host, &harm.victim));
         let felt_ns = felt_ns(&others) + BULK_WEIGHT * felt_ns(&bulk);
         Ranked { incident, felt_ns }
     };

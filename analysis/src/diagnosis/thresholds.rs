@@ -6,6 +6,7 @@
 pub use crate::contention::thresholds::{
     AT_CEILING_FACTOR, HEAVIER_FACTOR, KEPT_UP_WINDOWS, LEAST_DELAY_NS, LEAST_LOST_NS,
     NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR, STUCK_NS, STUCK_WITH_REASON_NS,
+    WORKING_BYTES_PER_S,
 };
 
 // Faults.
@@ -62,7 +63,7 @@ pub const UNCONTENDED_ONE_IN: f64 = 10.0;
 pub const INFERRED_SHARE: f64 = 0.5;
 /// A file that had this many slow syncs in one episode is a log that commits wait for.
 pub const LOG_SYNCS: f64 = 8.0;
-/// Threads sync in turn if fewer than one in this many of their syncs begin during another.
+/// Processes sync in turn if fewer than one in this many of their syncs begin during another.
 pub const IN_TURN_ONE_IN: f64 = 10.0;
 
 // Discards and rebuilds.
@@ -167,8 +168,6 @@ pub const LEAST_SHARE_THROTTLED: f64 = 0.1;
 
 /// A wait for a disk that keeps moving may be for the task's own data, so it must be this long.
 pub const STALL_AT_WORKING_DISK_NS: i64 = 5_000_000_000;
-/// A call or an I/O that moved this much each second was at work, however long it took.
-pub const WORKING_BYTES_PER_S: f64 = 1e6;
 
 // What is known of the load.
 
@@ -195,6 +194,10 @@ pub const STEADY_SHARE: (i64, i64) = (2, 3);
 pub const LEAST_SPORADIC_NS: f64 = 1e9;
 /// Or this much at once, which is beyond such a pause.
 pub const LONG_PAUSE_NS: f64 = 500e6;
+/// A busy host can add this much to an I/O: a tick of the scheduler on the way down, or on the way up.
+pub const HOSTS_DELAY_NS: f64 = 4e6;
+/// A disk that is slow by less must be so for this long on end.
+pub const LEAST_ON_END_NS: i64 = 2_000_000_000;
 /// Evidence takes harms that are no further apart than this as one stretch, with the time between.
 pub const STRETCHES_APART_NS: i64 = 2_000_000_000;
 /// A root explains a harm if it covers at least one part in this many of its time. Their edges

@@ -1,7 +1,8 @@
-//! Estimates how long a victim's threads waited for each other's syncs.
+//! Estimates how long a victim's processes waited for each other's syncs.
 //!
-//! A database lets one thread at a time sync its log. The others wait for that one on a lock of the
-//! program's own, which the kernel does not show as a wait for storage.
+//! A database lets one process at a time sync its log. The others wait for that one on a lock of the
+//! program's own, which the kernel does not show as a wait for storage. Threads are left out,
+//! as a runtime may move one task from thread to thread.
 
 use super::case::Case;
 use super::evidence::EvidenceQuery;
@@ -11,9 +12,10 @@ use super::thresholds::{IN_TURN_ONE_IN, LOG_SYNCS};
 const TURNS: &str = include_str!("evidence/turns.sql");
 
 pub fn evidence(case: &Case) -> Option<EvidenceQuery> {
-    let is_of_writes = case.suffered.reads_ns < case.suffered.total_ns;
-    let query = EvidenceQuery::new("Its threads that sync one file in turn", TURNS);
-    (is_of_writes && matches!(case.incident.profile.class, Class::DiskDelay | Class::Held))
+    let may_take_turns =
+        case.suffered.reads_ns < case.suffered.total_ns && case.cast.victim_pids.len() > 1;
+    let query = EvidenceQuery::new("Its processes that sync one file in turn", TURNS);
+    (may_take_turns && matches!(case.incident.profile.class, Class::DiskDelay | Class::Held))
         .then(|| query.with("least_syncs", LOG_SYNCS).with("one_in", IN_TURN_ONE_IN))
 }
 
@@ -25,7 +27,6 @@ pub fn waited_ns(case: &Case, blocked_ns: f64) -> f64 {
 }
 
 pub fn sentence(case: &Case) -> Option<String> {
-    let sentence =
-        "Its threads sync in turn, so others waited behind each slow sync; that time is estimated.";
+    let sentence = "Its processes sync in turn, so others waited behind each slow sync; that time is estimated.";
     case.figure(TURNS, "others_waited_ns").map(|_| sentence.to_owned())
 }

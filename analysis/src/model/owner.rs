@@ -7,6 +7,7 @@
 use std::fmt;
 
 use super::recording::names::NamedContext;
+use super::title::pool_of;
 
 /// The owner in queries over `io`.
 pub mod sql {
@@ -130,6 +131,14 @@ impl Owner {
 
     pub fn relation_to(&self, victim: &Self) -> Relation {
         self.identity(|name| name).relation_to(&victim.identity(|name| name))
+    }
+
+    /// The same, but threads that a program names differently are told apart by that name.
+    pub fn relation_by_work_to(&self, victim: &Self) -> Relation {
+        match (self.relation_to(victim), self.comm.as_deref().zip(victim.comm.as_deref())) {
+            (Relation::Itself, Some((own, victims))) if pool_of(own) != pool_of(victims) => Relation::Name,
+            (relation, _) => relation,
+        }
     }
 
     /// Without the details that the relation does not need.

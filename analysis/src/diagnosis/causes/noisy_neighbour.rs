@@ -11,7 +11,7 @@ use crate::diagnosis::cause::Cause;
 use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::contended;
 use crate::diagnosis::episode::Episode;
-use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns};
+use crate::diagnosis::evidence::figures::behind;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::finding::RunnerUp;
 use crate::diagnosis::harm::Harms;
@@ -53,6 +53,10 @@ impl Cause for NoisyNeighbour {
             || (symptom.is::<DirtyThrottle>() && symptom.culprit != symptom.roots_culprit)
     }
 
+    fn blames_shares(&self) -> bool {
+        true
+    }
+
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
             shared::victims_periods("The victim's latency with the neighbour and without"),
@@ -63,7 +67,7 @@ impl Cause for NoisyNeighbour {
     }
 
     fn blocked_ns(&self, case: &Case) -> Option<f64> {
-        blocked_by_culprit_ns(case)
+        contended::blocked_ns(case)
     }
 
     fn confidence(&self, case: &Case) -> Confidence {

@@ -49,7 +49,7 @@ impl Cause for SlowDevice {
     }
 
     fn is_significant(&self, episode: &Episode) -> bool {
-        episode.is_costly() && !episode.is_sporadic()
+        episode.is_costly() && !episode.is_sporadic() && !episode.is_wandering()
     }
 
     fn explains(&self, symptom: &Symptom) -> bool {

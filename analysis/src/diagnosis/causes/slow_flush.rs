@@ -40,7 +40,7 @@ impl Cause for SlowFlush {
     }
 
     fn is_significant(&self, episode: &Episode) -> bool {
-        episode.is_costly() && !episode.is_sporadic()
+        episode.is_costly() && !episode.is_sporadic() && !episode.is_wandering()
     }
 
     fn explains(&self, symptom: &Symptom) -> bool {

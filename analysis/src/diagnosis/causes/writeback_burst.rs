@@ -1,21 +1,26 @@
-//! I/O that waited behind a flusher's writes.
+//! I/O that waited behind the writeback of cached data, and commits that a burst of it held up.
+
+use iorec_schema::subject;
 
 use super::device_limit::DeviceLimit;
 use super::queue_wait::QueueWait;
+use crate::contention::Party;
 use crate::diagnosis::advice::{Advice, Limit, command, limit_culprit, text, whole_pages};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
 use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::contended;
 use crate::diagnosis::episode::Episode;
-use crate::diagnosis::evidence::figures::{behind, blocked_by_culprit_ns};
+use crate::diagnosis::evidence::figures::behind;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::finding::RunnerUp;
-use crate::diagnosis::harm::Harms;
-use crate::diagnosis::inputs::DiskWaits;
+use crate::diagnosis::harm::{Harm, Harms};
+use crate::diagnosis::inputs::{Call, DiskWaits};
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
+use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
+use crate::model::owner::{Owner, Relation};
 use crate::text::size;
 
 const PASSES: &str = "\
@@ -44,12 +49,35 @@ impl Cause for WritebackBurst {
         flushers.count() > 0
     }
 
+    /// A commit waits for data that is no I/O of the caller's, so that time shows at no disk.
+    fn claim_call(&mut self, call: &mut Call, harms: &mut Harms) -> bool {
+        let journal_ns = call.explained.journal_ns.filter(|&ns| call.is_long(ns));
+        let Some((journal_ns, (disk, burst))) = journal_ns.and_then(|ns| Some((ns, call.burst()?))) else {
+            return false;
+        };
+        let victim = Owner::of(call.context);
+        let relation = |writer: &Party| writer.owner.relation_by_work_to(&victim);
+        let is_own = burst.writers.iter().any(|(writer, _)| relation(writer) == Relation::Itself);
+        let heaviest = burst.writers.iter().max_by(|one, other| one.1.total_cmp(&other.1));
+        let Some((writer, _)) = heaviest.filter(|_| !is_own) else { return false };
+        let harm = call.take(journal_ns.min(call.time_without_io_ns(disk)));
+        let after_burst_ns = if burst.is_over { harm.excess_ns } else { 0.0 };
+        let process = Some(writer.owner.clone());
+        let harm = Harm { process, after_burst_ns, in_calls_ns: harm.blocked_ns, ..harm };
+        harms.add(Scope::Disk(disk.name.clone()), Some(writer.owner.at(relation(writer))), harm);
+        true
+    }
+
     fn is_significant(&self, episode: &Episode) -> bool {
         episode.is_costly() && episode.is_slower_than_alone()
     }
 
     fn explains(&self, symptom: &Symptom) -> bool {
         symptom.follows_from_slow_io() || symptom.is::<DeviceLimit>() || symptom.is::<QueueWait>()
+    }
+
+    fn blames_shares(&self) -> bool {
+        true
     }
 
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
@@ -63,7 +91,7 @@ impl Cause for WritebackBurst {
     }
 
     fn blocked_ns(&self, case: &Case) -> Option<f64> {
-        blocked_by_culprit_ns(case)
+        contended::blocked_ns(case)
     }
 
     fn confidence(&self, case: &Case) -> Confidence {
@@ -87,7 +115,9 @@ impl Cause for WritebackBurst {
             )];
         };
         let (mut advice, start_bytes) = (Vec::new(), whole_pages(rate / 10.0));
-        if case.dirty_setting("dirty_background_bytes").is_none_or(|now| now > start_bytes as f64) {
+        // A program that starts its own writeback does not wait for the kernel's threshold.
+        let is_of_flusher = !case.rows(PASSES).is_empty() || !case.recording.has_any(subject::WRITEBACK);
+        if is_of_flusher && case.dirty_setting("dirty_background_bytes").is_none_or(|now| now > start_bytes as f64) {
             advice.push(text(format!(
                 "Start background writeback earlier. At the measured {}/s, a steady writer's \
                  bursts then last a tenth of a second:",

@@ -1,16 +1,16 @@
--- Each of the other threads is taken to wait for length / (length + its usual time between syncs) of a sync.
+-- Each of the other processes is taken to wait for length / (length + its usual time between syncs) of a sync.
 WITH syncs AS (
-  SELECT op, tid, dur_ns, ts_ns < max(ts_ns + dur_ns) OVER (PARTITION BY file ORDER BY ts_ns ROWS BETWEEN 16 PRECEDING AND 1 PRECEDING) AS is_beside,
-         min(tid) OVER (PARTITION BY file) <> max(tid) OVER (PARTITION BY file) AS is_shared
+  SELECT op, pid, dur_ns, ts_ns < max(ts_ns + dur_ns) OVER (PARTITION BY file ORDER BY ts_ns ROWS BETWEEN 16 PRECEDING AND 1 PRECEDING) AS is_beside,
+         min(pid) OVER (PARTITION BY file) <> max(pid) OVER (PARTITION BY file) AS is_shared
   FROM vfs WHERE {stack} AND {task} AND op IN ('fsync', 'fdatasync') AND file IS NOT NULL AND dur_ns IS NOT NULL AND {windows}
 ), turns AS (
-  SELECT op, count(DISTINCT tid) AS threads, count(*) AS calls, sum(dur_ns) AS total_ns FROM syncs WHERE is_shared GROUP BY op
+  SELECT op, count(DISTINCT pid) AS processes, count(*) AS calls, sum(dur_ns) AS total_ns FROM syncs WHERE is_shared GROUP BY op
   HAVING count(*) >= {least_syncs} AND count(*) FILTER (WHERE is_beside) * {one_in} < count(*)
 ), pace AS (
   SELECT op, (max(ts_ns + dur_ns) - min(ts_ns)) / sum(count) AS gap_ns FROM vfs_histogram
   WHERE {stack} AND {victim_cgroup} AND {around} AND NOT ({windows}) GROUP BY op
 )
-SELECT turns.op, threads, calls, total_ns, gap_ns * threads AS usual_gap_ns,
-       CAST(sum((threads - 1.0) * dur_ns * dur_ns / (dur_ns + gap_ns * threads)) AS BIGINT) AS others_waited_ns
+SELECT turns.op, processes, calls, total_ns, gap_ns * processes AS usual_gap_ns,
+       CAST(sum((processes - 1.0) * dur_ns * dur_ns / (dur_ns + gap_ns * processes)) AS BIGINT) AS others_waited_ns
 FROM syncs JOIN turns ON turns.op = syncs.op JOIN pace ON pace.op = syncs.op WHERE is_shared
 GROUP BY 1, 2, 3, 4, 5 ORDER BY total_ns DESC LIMIT 1

@@ -3,13 +3,13 @@
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
-use crate::contention::{Baselines, IntervalUnion, Op, Traffic};
+use crate::contention::{Baselines, Disk, InBurst, IntervalUnion, Op, Traffic};
 use crate::diagnosis::harm::Harm;
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::thresholds::{IOS_IN_A_LONG_WAIT, LEAST_LONG_WAIT_NS};
 use crate::model::link::{ExplainedCall, explain_calls};
 use crate::model::owner::Owner;
-use crate::model::recording::names::{NamedContext, Names};
+use crate::model::recording::names::NamedContext;
 use crate::model::recording::stack::Stacks;
 use crate::model::recording::{DiskName, WorkUnit};
 use crate::time::Period;
@@ -30,14 +30,37 @@ pub struct Call<'a> {
     pub read_order: Option<ReadOrder>,
     long_wait_ns: f64,
     since_ns: i64,
-    names: &'a Names,
+    traffic: &'a Traffic,
+    baselines: &'a Baselines,
+    stacks: &'a Stacks,
     /// By thread, the time that harms have taken so far.
     counted: &'a mut FxHashMap<Option<i64>, IntervalUnion>,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// A burst of writes that lasted for half of the call, on the lowest disk beneath that shows one.
+    pub fn burst(&self) -> Option<(&'a Disk, &'a InBurst)> {
+        let name = DiskName { host: self.traffic.names.host.clone(), device: self.context.device.clone() };
+        let (beneath, window_ns) = (self.stacks.beneath(&name), self.baselines.window_ns);
+        let [first, last] = [self.since_ns, self.since_ns + self.length_ns].map(|ns| ns.div_euclid(window_ns));
+        let disks = self.traffic.disks.iter().filter(|disk| beneath.contains(&disk.name));
+        let bursts = disks.filter_map(|disk| {
+            let burst = self.baselines.disk(&disk.name).bursts_in(first..=last).next()?;
+            (burst.lingers_until >= first.midpoint(last)).then_some((disk, burst))
+        });
+        bursts.min_by_key(|(disk, _)| disk.device.lower.is_some())
+    }
+
+    /// The part of the call in which the disk had no I/O that counts as its thread's.
+    pub fn time_without_io_ns(&self, disk: &Disk) -> i64 {
+        let [first, end] = [self.since_ns, self.since_ns + self.length_ns]
+            .map(|ns| disk.ios.partition_point(|io| io.queue_ns < ns));
+        let own = disk.ios[first..end].iter().filter(|io| Some(i64::from(io.thread)) == self.context.row.tid);
+        (self.length_ns - own.map(|io| io.blocked_ns).sum::<i64>()).max(0)
+    }
+
     pub fn scope(&self) -> Scope {
-        Scope::of(self.names, self.context)
+        Scope::of(&self.traffic.names, self.context)
     }
 
     /// Whether a wait is well beyond what a few I/Os take beneath this file system.
@@ -106,7 +129,9 @@ pub fn each_call(
             read_order,
             long_wait_ns,
             since_ns,
-            names,
+            traffic,
+            baselines,
+            stacks,
             counted,
         });
     }

@@ -175,7 +175,10 @@ fn aggressors_to_blame(waits: &IoWaits, attribution: Attribution) -> Vec<Aggress
     let shares_ns = aggressors.iter().map(|aggressor| aggressor.total_ns);
     let (all_ns, largest_ns) = (shares_ns.clone().sum::<f64>(), shares_ns.fold(0.0, f64::max));
     let is_in_queue = aggressors_in_queue_ns >= IN_QUEUE_SHARE * all_ns;
-    let factor = if is_in_queue { NEIGHBOUR_FACTOR } else { IN_DRIVER_FACTOR };
+    // A burst that begins with the wait bears out what is otherwise only a comparison.
+    let is_of_burst = |one: &Aggressor| waits.writers.iter().any(|it| it.0 == one.largest.1);
+    let is_borne_out = is_in_queue || aggressors.iter().any(is_of_burst);
+    let factor = if is_borne_out { NEIGHBOUR_FACTOR } else { IN_DRIVER_FACTOR };
     let are_to_blame = slows(waits, all_ns, factor)
         || (all_ns > equals_ns && slows(waits, all_ns + equals_ns, SHARED_QUEUE_FACTOR));
     aggressors.retain(|one| are_to_blame && one.total_ns * BYSTANDER_FACTOR >= largest_ns);
