@@ -17,6 +17,7 @@ use super::name_kind::NameKind;
 use super::{log_line, mounts};
 use crate::error::{Error, ShareError};
 use crate::model::recording::workload::Workload;
+use crate::model::title::role_in;
 use crate::scratch::folder_of;
 use crate::text::hex;
 
@@ -156,11 +157,15 @@ impl Pseudonyms {
         })
     }
 
+    /// Its first word stands for the role, so that processes group as before.
     fn title(&mut self, title: &str) -> String {
         if self.keeps(&[NameKind::Process, NameKind::Host]) {
             return title.to_owned();
         }
-        self.noted(format!("title-{}", self.digest("title", title, DIGITS)), title)
+        let words = [("role", role_in(title)), ("title", title)].map(|(purpose, name)| {
+            self.noted(format!("{purpose}-{}", self.digest(purpose, name, DIGITS)), name)
+        });
+        words.join(" ")
     }
 
     pub fn apply<R: Row>(&mut self, row: &R) -> R {
@@ -204,5 +209,31 @@ impl Pseudonyms {
         }
         serde_json::from_value(safe.into())
             .expect("every column has a treatment that fits its type")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use iorec_schema::rows::Context;
+
+    use super::*;
+
+    #[test]
+    fn titles_stay_distinct_and_keep_their_roles() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut pseudonyms = Pseudonyms::open(&folder.path().join("map"), &[]).unwrap();
+        let [one, other, checkpointer] = [
+            "postgres: alice shop 192.0.2.7(5012) COMMIT",
+            "postgres: alice shop 192.0.2.8(5013) idle",
+            "postgres: checkpointer",
+        ]
+        .map(|title| {
+            let row = Context { title: Some(title.into()), ..Context::default() };
+            pseudonyms.apply(&row).title.unwrap()
+        });
+        assert!(["postgres", "alice", "shop", "192.0"].iter().all(|word| !one.contains(word)));
+        assert_ne!(one, other);
+        assert_eq!(role_in(&one), role_in(&other));
+        assert_ne!(role_in(&one), role_in(&checkpointer));
     }
 }
