@@ -27,7 +27,7 @@ GROUP BY 1, 2, 3, 4;
 -- each I/O's and 300 ms of blocking, and left the victim clearly better off when it was absent, but asked no
 -- more of the disk.
 WITH blamed AS (
-  SELECT DISTINCT p.host, p.device, p.victim, p.aggressor, true AS is_blamed
+  SELECT DISTINCT p.host, p.device, p.victim, p.aggressor
   FROM pairs p JOIN (VALUES {blamed}) b (host, device, victim, culprit)
     ON b.host = p.host AND b.device = p.device AND b.victim = p.victim AND b.culprit IN (p.aggressor, {name})
 ), compared AS (
@@ -43,9 +43,10 @@ WITH blamed AS (
   LEFT JOIN activity a ON a.host = p.host AND a.device = p.device AND a.party = p.aggressor AND a.slot = v.slot
   GROUP BY 1, 2, 3, 4, 5, 6, 7
 ), judged AS (
-  SELECT *, with_total_ns / nullif(with_ios, 0) AS with_ns,
+  SELECT c.*, b.victim IS NOT NULL AS is_blamed, with_total_ns / nullif(with_ios, 0) AS with_ns,
          blocked_ns >= {least_lost} AND {latency_over_wait} * wait_ns >= with_total_ns AND wait_ns >= {least_delay} * with_ios AS is_costly
-  FROM compared LEFT JOIN blamed USING (host, device, victim, aggressor)
+  FROM compared c
+  LEFT JOIN blamed b ON b.host = c.host AND b.device = c.device AND b.victim = c.victim AND b.aggressor = c.aggressor
 )
 SELECT host, device, victim, aggressor, wait_ns, round(share_pct, 1) AS share_pct, blocked_ns,
        with_ns, without_ns,

@@ -19,7 +19,7 @@ use super::thresholds::{BURST_EDGE_WINDOWS, SHORTEST_WINDOW_NS, WORKING_BYTES_PE
 use super::traffic::Traffic;
 use super::usual_times::UsualTimes;
 use crate::error::Error;
-use crate::model::recording::{DiskName, Recording};
+use crate::model::recording::{DiskName, Recording, WorkUnit};
 
 /// Windows grow beyond this many, so that memory does not.
 const MAX_WINDOWS: i64 = 8192;
@@ -113,7 +113,7 @@ impl Baselines {
         recording.each_unit(
             &units,
             |unit| {
-                let disks = Traffic::of_requests(unit)?.disks.into_iter();
+                let disks = Traffic::read(unit, false)?.disks.into_iter();
                 let loads = disks.map(|disk| {
                     let log = ProgressLog::of(&disk.requests);
                     (History::of(&disk, window_ns), log, disk.name)
@@ -162,6 +162,22 @@ impl Baselines {
             (name.clone(), Baseline { usual, progress, typical, slowdowns, bursts, ceilings })
         };
         Self { window_ns, disks: histories.iter().map(learn).collect(), ..Self::default() }
+    }
+
+    /// A segment's I/O. Its parties include a burst's writers, who may have been done before it began.
+    pub fn traffic_of(&self, unit: &WorkUnit) -> Result<Traffic, ReadError> {
+        let mut traffic = Traffic::read(unit, true)?;
+        for disk in &mut traffic.disks {
+            let Some((first, last)) = disk.ios.first().zip(disk.ios.last()) else { continue };
+            let [first, last] = [first, last].map(|io| io.queue_ns.div_euclid(self.window_ns));
+            let bursts = self.disk(&disk.name).bursts_in(first..=last);
+            for (party, _) in bursts.flat_map(|burst| burst.writers.iter()) {
+                if disk.parties.find(party).is_none() {
+                    disk.parties.number(party.clone());
+                }
+            }
+        }
+        Ok(traffic)
     }
 
     pub fn has_measured_nothing(&self) -> bool {

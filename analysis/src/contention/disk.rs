@@ -3,7 +3,6 @@
 use iorec_schema::rows::Device;
 use rustc_hash::FxHashMap;
 
-use super::baselines::Baselines;
 use super::interval_union::IntervalUnion;
 use super::party::{Parties, Party};
 use super::request_kind::{self, RequestKind};
@@ -84,18 +83,6 @@ impl Disk {
     /// The party that waits for the I/O.
     pub fn party_of(&self, io: &Io) -> &Party {
         &self.parties.all[io.party as usize]
-    }
-
-    /// A burst's writers may have been done before the segment began.
-    pub(super) fn add_writers(&mut self, baselines: &Baselines) {
-        let (Some(first), Some(last)) = (self.ios.first(), self.ios.last()) else { return };
-        let [first, last] = [first, last].map(|io| io.queue_ns.div_euclid(baselines.window_ns));
-        let bursts = baselines.disk(&self.name).bursts_in(first..=last);
-        for (party, _) in bursts.flat_map(|burst| burst.writers.iter()) {
-            if self.parties.find(party).is_none() {
-                self.parties.number(party.clone());
-            }
-        }
     }
 
     /// Marks the requests that are misaligned or sequential.

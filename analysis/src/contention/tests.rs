@@ -1,6 +1,7 @@
 //! The method on synthetic disks, whose truth is known.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use fastrand::Rng;
 use iorec_schema::rows::Device;
@@ -220,4 +221,56 @@ fn a_ceiling_needs_more_demand_and_a_wait_inside_the_device() {
     let mut narrow = paced(40_000_000, |_| 10_000_000);
     narrow.extend((0..400).map(|number| (0, 5 * SECOND_NS + number, 4096, 10_000_000)));
     assert_eq!(ceiling_of(narrow, 1), None);
+}
+
+/// The seconds that are charged to a burst. Party 0 reads throughout, party 1 writes 100 MB a second
+/// in `writing`, and reads take 20 times as long in `slow`.
+fn charged_to_a_burst(writing: Range<i64>, slow: Range<i64>) -> Vec<i64> {
+    let is_in = |seconds: &Range<i64>, ns: i64| seconds.contains(&(ns / SECOND_NS));
+    let mut requests = paced(20_000_000, |ns| if is_in(&slow, ns) { 10_000_000 } else { 500_000 });
+    let writes = (5_000_000..10 * SECOND_NS).step_by(20_000_000).filter(|&ns| is_in(&writing, ns));
+    requests.extend(writes.map(|ns| (1, ns, 2_000_000, 1_000_000)));
+    let mut disk = serial_disk(2, requests, 32);
+    let writes = disk.requests.iter_mut().filter(|request| request.party == 1);
+    writes.for_each(|request| request.kind.op = Op::Write);
+    let baselines = baselines_of(&disk);
+    let (baseline, writer) = (baselines.disk(&disk.name), &disk.parties.all[1]);
+    let is_charged = |second: &i64| {
+        let window = second * SECOND_NS / WINDOW_NS + 3;
+        let writers = baseline.burst(window).map(|burst| burst.writers.to_vec());
+        baseline.slowdown(window).is_slow() && writers == Some(vec![(writer.clone(), 1.0)])
+    };
+    (0..10).filter(is_charged).collect()
+}
+
+#[test]
+fn slowness_that_follows_a_burst_is_its_writers() {
+    assert_eq!(charged_to_a_burst(3..4, 4..7), [4, 5, 6]);
+}
+
+#[test]
+fn slowness_that_began_before_a_burst_or_long_after_it_is_the_disks() {
+    assert_eq!(charged_to_a_burst(5..6, 3..8), [0; 0]);
+    assert_eq!(charged_to_a_burst(2..3, 6..8), [0; 0]);
+}
+
+#[test]
+fn so_is_slowness_under_writes_that_the_disk_had_carried() {
+    assert_eq!(charged_to_a_burst(2..10, 5..7), [0; 0]);
+}
+
+#[test]
+fn a_disk_is_slow_only_beyond_its_own_spread() {
+    let slow_seconds = |spike: f64| {
+        let work_ns = |ns: i64| {
+            let wander = 5f64.powf(Rng::with_seed((ns / SECOND_NS * 7 + ns / WINDOW_NS) as u64).f64());
+            (1e6 * if ns / SECOND_NS == 6 { spike } else { wander }) as i64
+        };
+        let disk = serial_disk(1, paced(40_000_000, work_ns), 32);
+        let baselines = baselines_of(&disk);
+        let slow = (0..40).filter(|&window| baselines.disk(&disk.name).slowdown(window).is_slow());
+        BTreeSet::from_iter(slow.map(|window| window * WINDOW_NS / SECOND_NS))
+    };
+    assert_eq!(slow_seconds(4.0), BTreeSet::new());
+    assert_eq!(slow_seconds(30.0), BTreeSet::from([6]));
 }

@@ -6,7 +6,6 @@ use iorec_schema::operation::flag;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
-use super::baselines::Baselines;
 use super::disk::{Disk, Io, Request, in_order};
 use super::party::{Parties, Party, Role, is_synchronous};
 use super::request_kind::{Op, RequestKind};
@@ -43,18 +42,8 @@ impl Sink for Rows {
 }
 
 impl Traffic {
-    pub fn read(unit: &WorkUnit, baselines: &Baselines) -> Result<Self, ReadError> {
-        let mut traffic = Self::pair(unit, true)?;
-        traffic.disks.iter_mut().for_each(|disk| disk.add_writers(baselines));
-        Ok(traffic)
-    }
-
-    /// Without the I/Os.
-    pub(super) fn of_requests(unit: &WorkUnit) -> Result<Self, ReadError> {
-        Self::pair(unit, false)
-    }
-
-    fn pair(unit: &WorkUnit, has_ios: bool) -> Result<Self, ReadError> {
+    /// Without `has_ios` it holds only the requests.
+    pub(super) fn read(unit: &WorkUnit, has_ios: bool) -> Result<Self, ReadError> {
         let names = Names::read(&unit.segment)?;
         let waiters = has_ios.then(|| SyncWaiters::read(&unit.segment, &names)).transpose()?;
         let mut builder = TrafficBuilder::new(unit, &names, waiters);

@@ -13,7 +13,7 @@ use super::inputs::{
     SegmentData, UncontendedLatency, each_call, each_disk_waits, each_hold, shares_matter, stalls,
 };
 use super::parties::Parties;
-use crate::contention::{Baselines, Traffic};
+use crate::contention::Baselines;
 use crate::error::Error;
 use crate::model::recording::stack::Stacks;
 use crate::model::recording::{DiskName, Recording, WorkUnit};
@@ -92,7 +92,7 @@ impl Pass<'_> {
         let (baselines, period) = (self.baselines, self.recording.period);
         let mut observed = self.nothing(|| Harms::new(baselines.window_ns));
         let Observed { causes, uncontended, parties, waited_ns, followed } = &mut observed;
-        let traffic = Traffic::read(unit, baselines)?;
+        let traffic = baselines.traffic_of(unit)?;
         *parties = Parties::of(&traffic);
         let segment = SegmentData::read(unit, &traffic, baselines, self.stacks, period)?;
         causes.iter_mut().for_each(|(cause, _)| cause.prepare(&segment));

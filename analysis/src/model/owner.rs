@@ -136,7 +136,9 @@ impl Owner {
     /// The same, but threads that a program names differently are told apart by that name.
     pub fn relation_by_work_to(&self, victim: &Self) -> Relation {
         match (self.relation_to(victim), self.comm.as_deref().zip(victim.comm.as_deref())) {
-            (Relation::Itself, Some((own, victims))) if pool_of(own) != pool_of(victims) => Relation::Name,
+            (Relation::Itself, Some((own, victims))) if pool_of(own) != pool_of(victims) => {
+                Relation::Name
+            }
             (relation, _) => relation,
         }
     }

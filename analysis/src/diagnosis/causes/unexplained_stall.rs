@@ -108,7 +108,11 @@ impl Cause for UnexplainedStall {
             && has_disk(call.context)
             && (explained.waited_for != Some("neither") || row.op.contains("sync"));
         let least_ns = if is_for_disk { STALL_AT_WORKING_DISK_NS } else { STUCK_NS };
-        let bytes = explained.call.result.filter(|_| row.op != "open").unwrap_or(0);
+        let bytes = match row.op.as_str() {
+            "open" => 0,
+            op if op.contains("sync") => call.bytes_sent(),
+            _ => explained.call.result.unwrap_or(0),
+        };
         if asleep_ns >= least_ns && !is_at_work(bytes, call.length_ns) {
             let harm = call.harm(asleep_ns);
             let new_ns = self.calls.entry(row.tid).or_default().add(harm.since_ns, harm.until_ns);

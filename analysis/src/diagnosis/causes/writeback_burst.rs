@@ -52,7 +52,8 @@ impl Cause for WritebackBurst {
     /// A commit waits for data that is no I/O of the caller's, so that time shows at no disk.
     fn claim_call(&mut self, call: &mut Call, harms: &mut Harms) -> bool {
         let journal_ns = call.explained.journal_ns.filter(|&ns| call.is_long(ns));
-        let Some((journal_ns, (disk, burst))) = journal_ns.and_then(|ns| Some((ns, call.burst()?))) else {
+        let Some((journal_ns, (disk, burst))) = journal_ns.and_then(|ns| Some((ns, call.burst()?)))
+        else {
             return false;
         };
         let victim = Owner::of(call.context);
@@ -116,8 +117,13 @@ impl Cause for WritebackBurst {
         };
         let (mut advice, start_bytes) = (Vec::new(), whole_pages(rate / 10.0));
         // A program that starts its own writeback does not wait for the kernel's threshold.
-        let is_of_flusher = !case.rows(PASSES).is_empty() || !case.recording.has_any(subject::WRITEBACK);
-        if is_of_flusher && case.dirty_setting("dirty_background_bytes").is_none_or(|now| now > start_bytes as f64) {
+        let is_of_flusher =
+            !case.rows(PASSES).is_empty() || !case.recording.has_any(subject::WRITEBACK);
+        if is_of_flusher
+            && case
+                .dirty_setting("dirty_background_bytes")
+                .is_none_or(|now| now > start_bytes as f64)
+        {
             advice.push(text(format!(
                 "Start background writeback earlier. At the measured {}/s, a steady writer's \
                  bursts then last a tenth of a second:",

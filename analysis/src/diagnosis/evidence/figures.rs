@@ -29,16 +29,22 @@ impl<'a> Latency<'a> {
 
     fn preferring(case: &'a Case, is_preferred: impl Fn(&Value) -> bool) -> Option<Self> {
         let measured = case.rows(PERIODS).iter().filter(|row| row["mean_ns"].is_number());
-        let are_alike = |row: &Value, other: &Value| ["op", "is_durable"].iter().all(|key| row[key] == other[key]);
+        let are_alike = |row: &Value, other: &Value| {
+            ["op", "is_durable"].iter().all(|key| row[key] == other[key])
+        };
         let mean_ns = |row: &Value| row["mean_ns"].as_f64().unwrap_or(0.0);
         let lost_ns = |row: &Value| {
-            let others = measured.clone().filter(|other| are_alike(row, other) && other["period"] != "during");
+            let others = measured
+                .clone()
+                .filter(|other| are_alike(row, other) && other["period"] != "during");
             let best_ns = others.map(mean_ns).reduce(f64::min).unwrap_or(0.0);
             (row["ios"].as_f64().unwrap_or(0.0) * (mean_ns(row) - best_ns)) as i64
         };
         let during = measured.clone().filter(|row| row["period"] == "during");
         let during = during.max_by_key(|row| (is_preferred(row), lost_ns(row)))?;
-        let of = |period: &&str| measured.clone().find(|row| are_alike(row, during) && row["period"] == *period);
+        let of = |period: &&str| {
+            measured.clone().find(|row| are_alike(row, during) && row["period"] == *period)
+        };
         let is_faster = |row: &&Value| mean_ns(row) * SLOWER_THAN_ALONE_FACTOR <= mean_ns(during);
         let other = ["before", "between", "after"].iter().filter_map(of).find(is_faster);
         Some(Self { op: during["op"].as_str()?, during, other })

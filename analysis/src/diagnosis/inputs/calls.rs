@@ -3,7 +3,7 @@
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
-use crate::contention::{Baselines, Disk, InBurst, IntervalUnion, Op, Traffic};
+use crate::contention::{Baselines, Disk, InBurst, IntervalUnion, Io, Op, Traffic};
 use crate::diagnosis::harm::Harm;
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::thresholds::{IOS_IN_A_LONG_WAIT, LEAST_LONG_WAIT_NS};
@@ -40,9 +40,11 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// A burst of writes that lasted for half of the call, on the lowest disk beneath that shows one.
     pub fn burst(&self) -> Option<(&'a Disk, &'a InBurst)> {
-        let name = DiskName { host: self.traffic.names.host.clone(), device: self.context.device.clone() };
+        let name =
+            DiskName { host: self.traffic.names.host.clone(), device: self.context.device.clone() };
         let (beneath, window_ns) = (self.stacks.beneath(&name), self.baselines.window_ns);
-        let [first, last] = [self.since_ns, self.since_ns + self.length_ns].map(|ns| ns.div_euclid(window_ns));
+        let [first, last] =
+            [self.since_ns, self.since_ns + self.length_ns].map(|ns| ns.div_euclid(window_ns));
         let disks = self.traffic.disks.iter().filter(|disk| beneath.contains(&disk.name));
         let bursts = disks.filter_map(|disk| {
             let burst = self.baselines.disk(&disk.name).bursts_in(first..=last).next()?;
@@ -53,10 +55,20 @@ impl<'a> Call<'a> {
 
     /// The part of the call in which the disk had no I/O that counts as its thread's.
     pub fn time_without_io_ns(&self, disk: &Disk) -> i64 {
+        (self.length_ns - self.own_ios(disk).map(|io| io.blocked_ns).sum::<i64>()).max(0)
+    }
+
+    /// The most that its thread sent to any one disk meanwhile, as far as the segment shows.
+    pub fn bytes_sent(&self) -> i64 {
+        let sent = |disk| self.own_ios(disk).map(|io| i64::from(io.bytes)).sum();
+        self.traffic.disks.iter().map(sent).max().unwrap_or(0)
+    }
+
+    fn own_ios<'d>(&self, disk: &'d Disk) -> impl Iterator<Item = &'d Io> {
         let [first, end] = [self.since_ns, self.since_ns + self.length_ns]
             .map(|ns| disk.ios.partition_point(|io| io.queue_ns < ns));
-        let own = disk.ios[first..end].iter().filter(|io| Some(i64::from(io.thread)) == self.context.row.tid);
-        (self.length_ns - own.map(|io| io.blocked_ns).sum::<i64>()).max(0)
+        let tid = self.context.row.tid;
+        disk.ios[first..end].iter().filter(move |io| Some(i64::from(io.thread)) == tid)
     }
 
     pub fn scope(&self) -> Scope {

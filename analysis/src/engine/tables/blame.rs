@@ -112,7 +112,7 @@ impl TableRow for BlameRow {
         deliver: Deliver<'_, Self>,
     ) -> Result<ControlFlow<()>, Error> {
         // The baselines take a pass of their own, which needs the memory.
-        let Traffic { names, disks } = Traffic::read(unit, reading.baselines.get()?)?;
+        let Traffic { names, disks } = reading.baselines.get()?.traffic_of(unit)?;
         for disk in disks {
             if Self::read_disk(disk, &names, reading, deliver)?.is_break() {
                 return Ok(ControlFlow::Break(()));

@@ -1,0 +1,139 @@
+//! The judgement of real programs on a real disk, against their clients' logs, and that every
+//! command gives the same one. cases/README.md describes the recordings.
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+struct Planted {
+    recording: &'static str,
+    /// The names that their processes begin with.
+    culprit: &'static str,
+    victim: &'static str,
+    lost_s: f64,
+    /// One of the client's bad seconds, and the next.
+    second: [&'static str; 2],
+}
+
+const ETCD: Planted = Planted {
+    recording: "etcd_copies",
+    culprit: "dd (pid",
+    victim: "etcd (pid",
+    lost_s: 8.20,
+    second: ["11:08:08", "11:08:09"],
+};
+const POSTGRES: Planted = Planted {
+    recording: "postgres_backup",
+    culprit: "pg_basebackup (pid",
+    victim: "postgres (pid",
+    lost_s: 9.05,
+    second: ["11:09:21", "11:09:22"],
+};
+const ROCKSDB: Planted = Planted {
+    recording: "rocksdb_compaction",
+    culprit: "rocksdb:low (pid",
+    victim: "db_bench (pid",
+    lost_s: 7.93,
+    second: ["11:09:48", "11:09:49"],
+};
+const ALL: [Planted; 3] = [ETCD, POSTGRES, ROCKSDB];
+
+impl Planted {
+    fn run(&self, command: &str, options: &[&str]) -> Output {
+        let recording = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(self.recording);
+        let mut ioquery = Command::new(env!("CARGO_BIN_EXE_ioquery"));
+        ioquery.env("TZ", "UTC").arg(command).arg(recording).args(options).args(["--format", "json"]);
+        ioquery.output().unwrap()
+    }
+
+    fn json(&self, command: &str, options: &[&str]) -> Value {
+        let output = self.run(command, options);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn first_finding(&self, options: &[&str]) -> Value {
+        let first = self.json("diagnose", options)["findings"][0].take();
+        assert!(begins(&first["culprit"], self.culprit), "{first:#}");
+        assert!(begins(&first["victim"], self.victim), "{first:#}");
+        first
+    }
+}
+
+fn begins(name: &Value, start: &str) -> bool {
+    name.as_str().is_some_and(|name| name.starts_with(start))
+}
+
+#[test]
+fn the_planted_load_comes_first_with_about_the_time_that_the_client_lost() {
+    for planted in ALL {
+        let first = planted.first_finding(&[]);
+        let ratio = first["blocked_ns"].as_f64().unwrap() / 1e9 / planted.lost_s;
+        assert!((0.5..2.0).contains(&ratio), "{first:#}");
+        assert!(first["summary"].as_str().unwrap().contains("fdatasync"), "{first:#}");
+    }
+}
+
+#[test]
+fn successive_copies_are_one_culprit_and_backends_one_victim() {
+    let findings = ETCD.json("diagnose", &[])["findings"].take();
+    assert_eq!(findings.as_array().unwrap().len(), 1, "{findings:#}");
+    assert_eq!(findings[0]["culprit_pids"].as_array().unwrap().len(), 3, "{findings:#}");
+
+    let first = POSTGRES.first_finding(&[]);
+    let pids = first["victim_pids"].as_array().unwrap();
+    assert!((26260..=26263).all(|backend| pids.contains(&backend.into())), "{first:#}");
+}
+
+#[test]
+fn one_bad_second_has_the_finding_of_the_whole() {
+    for planted in ALL {
+        let [since, until] = planted.second;
+        let within = planted.first_finding(&["--since", since, "--until", until]);
+        let under_way = planted.first_finding(&["--at", since]);
+        assert!(under_way["since"].as_str() <= within["since"].as_str());
+        assert!(under_way["blocked_ns"].as_i64() > within["blocked_ns"].as_i64(), "{under_way:#}");
+    }
+}
+
+#[test]
+fn a_good_second_has_none_though_the_incident_is_near() {
+    for options in [&["--at", "11:09:10"][..], &["--until", "11:09:12"]] {
+        assert_eq!(POSTGRES.json("diagnose", options)["findings"], serde_json::json!([]));
+    }
+}
+
+#[test]
+fn neighbours_and_explain_name_the_same_culprit() {
+    for planted in ALL {
+        let pairs = planted.json("neighbours", &[]);
+        let culprits = pairs.as_array().unwrap().iter().filter(|pair| pair["verdict"] == "culprit");
+        assert!(culprits.clone().any(|pair| begins(&pair["victim"], planted.victim)), "{pairs:#}");
+        assert!(culprits.clone().all(|pair| begins(&pair["aggressor"], planted.culprit)), "{pairs:#}");
+
+        let victim = planted.victim.split(' ').next().unwrap();
+        let steps = planted.json("explain", &["--at", planted.second[0], "--comm", victim]);
+        let last = steps.as_array().unwrap().last().unwrap();
+        assert!(last["step"] == "finding" && begins(&last["owner"], planted.culprit), "{steps:#}");
+    }
+}
+
+#[test]
+fn explain_finds_a_call_that_began_before_the_moment() {
+    let slowest = ETCD.json("explain", &["--comm", "etcd"])[0].take();
+    let began: jiff::Timestamp = slowest["ts"].as_str().unwrap().parse().unwrap();
+    let half = jiff::SignedDuration::from_nanos(slowest["dur_ns"].as_i64().unwrap() / 2);
+    let then = ETCD.json("explain", &["--comm", "etcd", "--at", &(began + half).to_string()]);
+    assert_eq!(then[0]["vfs_id"], slowest["vfs_id"]);
+}
+
+#[test]
+fn a_bad_moment_is_refused_by_name() {
+    for (at, cause) in [("teatime", "--at"), ("12:00", "the recording runs from")] {
+        let output = ETCD.run("diagnose", &["--at", at]);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && message.contains(cause), "{message}");
+    }
+}
