@@ -41,9 +41,15 @@ const ALL: [Planted; 3] = [ETCD, POSTGRES, ROCKSDB];
 
 impl Planted {
     fn run(&self, command: &str, options: &[&str]) -> Output {
-        let recording = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(self.recording);
+        let recording =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(self.recording);
         let mut ioquery = Command::new(env!("CARGO_BIN_EXE_ioquery"));
-        ioquery.env("TZ", "UTC").arg(command).arg(recording).args(options).args(["--format", "json"]);
+        ioquery
+            .env("TZ", "UTC")
+            .arg(command)
+            .arg(recording)
+            .args(options)
+            .args(["--format", "json"]);
         ioquery.output().unwrap()
     }
 
@@ -111,7 +117,10 @@ fn neighbours_and_explain_name_the_same_culprit() {
         let pairs = planted.json("neighbours", &[]);
         let culprits = pairs.as_array().unwrap().iter().filter(|pair| pair["verdict"] == "culprit");
         assert!(culprits.clone().any(|pair| begins(&pair["victim"], planted.victim)), "{pairs:#}");
-        assert!(culprits.clone().all(|pair| begins(&pair["aggressor"], planted.culprit)), "{pairs:#}");
+        assert!(
+            culprits.clone().all(|pair| begins(&pair["aggressor"], planted.culprit)),
+            "{pairs:#}"
+        );
 
         let victim = planted.victim.split(' ').next().unwrap();
         let steps = planted.json("explain", &["--at", planted.second[0], "--comm", victim]);

@@ -263,7 +263,8 @@ fn so_is_slowness_under_writes_that_the_disk_had_carried() {
 fn a_disk_is_slow_only_beyond_its_own_spread() {
     let slow_seconds = |spike: f64| {
         let work_ns = |ns: i64| {
-            let wander = 5f64.powf(Rng::with_seed((ns / SECOND_NS * 7 + ns / WINDOW_NS) as u64).f64());
+            let wander =
+                5f64.powf(Rng::with_seed((ns / SECOND_NS * 7 + ns / WINDOW_NS) as u64).f64());
             (1e6 * if ns / SECOND_NS == 6 { spike } else { wander }) as i64
         };
         let disk = serial_disk(1, paced(40_000_000, work_ns), 32);
