@@ -63,7 +63,13 @@ async fn mistakes_can_be_told_apart() {
     assert!(matches!(open(at("2001-01-01")), Err(Error::OutsideRecording { .. })));
 
     let selection = Selection { devices: vec!["sdz".into()], ..Selection::default() };
-    let options = top::Options { by: vec![Group::Op], sort: Ranking::Iops, limit: None };
+    let options = top::Options {
+        by: vec![Group::Op],
+        only: Default::default(),
+        interval_ns: None,
+        sort: Ranking::Iops,
+        limit: None,
+    };
     let query = top::query(&open(stored("format-2")).unwrap(), &selection, &options);
     assert!(matches!(query, Err(Error::Unknown { what: "device", .. })));
 }

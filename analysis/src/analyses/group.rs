@@ -11,11 +11,20 @@ pub enum Group {
     /// The process that caused the I/O
     Owner,
     File,
+    /// The folder that holds the file
+    Dir,
     Cgroup,
     Container,
     Pod,
     /// The systemd unit
     Unit,
+}
+
+impl Group {
+    /// Whether only the calls that have a row can be grouped so.
+    pub(super) fn is_unknown_to_histogram(self) -> bool {
+        matches!(self, Self::Process | Self::Owner | Self::File | Self::Dir)
+    }
 }
 
 /// The columns to group by. The host comes first, so that two hosts' devices never merge.
@@ -28,6 +37,7 @@ pub(super) fn columns(groups: &[Group]) -> Vec<&'static str> {
             Group::Process => &["pid", "comm"],
             Group::Owner => &["owner_pid", "owner_comm"],
             Group::File => &["file"],
+            Group::Dir => &["dir"],
             Group::Cgroup => &["cgroup"],
             Group::Container => &["container_id"],
             Group::Pod => &["pod_uid"],
@@ -38,6 +48,15 @@ pub(super) fn columns(groups: &[Group]) -> Vec<&'static str> {
         }
     }
     columns
+}
+
+/// The table, with those of the columns that it does not have itself.
+pub(super) fn table(name: &str, groups: &[Group]) -> String {
+    const DIR: &str = r"regexp_replace(file, '^(/)[^/]*$|/[^/]*$', '\1')";
+    match groups.contains(&Group::Dir) {
+        true => format!("(SELECT *, {DIR} AS dir FROM {name})"),
+        false => name.to_owned(),
+    }
 }
 
 /// Results that keep devices apart show every layer. In others each I/O counts once, on `layer`.

@@ -1,6 +1,7 @@
 //! Latency percentiles and histograms.
 
 use super::group::{self, Group};
+use super::only::Only;
 use crate::engine::{Engine, Query};
 use crate::error::Error;
 use crate::model::filter::{Layer, Level};
@@ -10,6 +11,7 @@ use crate::sql::fill;
 
 pub struct Options {
     pub by: Vec<Group>,
+    pub only: Only,
     /// Also groups by periods of this length.
     pub interval_ns: Option<i64>,
     /// By default, the longest that the whole recording measures.
@@ -32,6 +34,7 @@ pub fn queries(
         Stage::Q2d | Stage::D2c => Layer::Requests,
     };
     let filter = group::condition(&options.by, &engine.filter(selection, Level::Block)?, layer);
+    let filter = options.only.narrow(&filter);
     let query = |template| Query::new(engine, sql(template, options, stage, &filter));
     Ok(Latency {
         percentiles: query(include_str!("latency.sql")),
@@ -51,6 +54,7 @@ fn sql(template: &str, options: &Options, stage: Stage, filter: &str) -> String 
     fill(
         template,
         &[
+            ("io", &group::table("io", &options.by)),
             ("keys", &keys),
             ("names", &names),
             ("positions", &positions),

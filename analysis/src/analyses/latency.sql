@@ -4,7 +4,7 @@ WITH groups AS (
          count(*) FILTER (WHERE {stage} IS NULL AND state = 'in_flight') AS in_flight,
          count(*) FILTER (WHERE {stage} IS NULL AND state = 'partial') AS partial,
          percentile({stage}, [0.5, 0.9, 0.99, 0.999, 0.9999]) AS p
-  FROM io
+  FROM {io}
   WHERE ({stage} IS NOT NULL OR state <> 'complete') AND {filter}
   GROUP BY {positions}
 )

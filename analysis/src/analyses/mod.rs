@@ -10,6 +10,7 @@ pub mod heatmap;
 pub mod info;
 pub mod latency;
 pub mod neighbours;
+pub mod only;
 pub mod overlap;
 pub mod throttle;
 pub mod top;

@@ -1,15 +1,22 @@
 //! Ranks processes, owners, files, cgroups or devices by their I/O.
 
 use super::group::{self, Group};
+use super::only::Only;
 use crate::engine::{Engine, Query};
 use crate::error::Error;
 use crate::model::filter::{Layer, Level};
+use crate::model::recording::Recording;
 use crate::model::selection::Selection;
-use crate::sql::{fill, quote};
+use crate::sql::{fill, literal, quote};
+use crate::time::Period;
 
 pub struct Options {
     pub by: Vec<Group>,
+    pub only: Only,
+    /// Ranks each period of this length by itself.
+    pub interval_ns: Option<i64>,
     pub sort: Ranking,
+    /// Rows in all, or for each period.
     pub limit: Option<u32>,
 }
 
@@ -23,25 +30,60 @@ pub enum Ranking {
 
 pub fn query(engine: &Engine, selection: &Selection, options: &Options) -> Result<Query, Error> {
     let filter = engine.filter(selection, Level::Block)?;
-    let recorded = engine.recording.coverage().into_iter().map(|(host, coverage)| {
-        format!("({}, {:.9}, {})", quote(host), coverage.recorded_ns as f64 / 1e9, coverage.end_ns)
-    });
-    let recorded: Vec<_> = recorded.collect();
+    let filter = options.only.narrow(&group::condition(&options.by, &filter, Layer::Top));
     let ranking = match options.sort {
         Ranking::Iops => "iops",
         Ranking::Bytes => "bytes_per_s",
         Ranking::Latency => "mean_ns",
         Ranking::Depth => "depth",
     };
-    let sql = fill(
-        include_str!("top.sql"),
-        &[
-            ("recorded", &recorded.join(", ")),
-            ("keys", &group::columns(&options.by).join(", ")),
-            ("filter", &group::condition(&options.by, &filter, Layer::Top)),
-            ("ranking", ranking),
-            ("limit", &options.limit.map(|limit| format!("\nLIMIT {limit}")).unwrap_or_default()),
-        ],
-    );
+    let (io, keys) = (group::table("io", &options.by), group::columns(&options.by));
+    let (all_keys, own_keys) = (keys.join(", "), keys[1..].join(", "));
+    let terms = [("io", &*io), ("keys", &all_keys), ("filter", &filter), ("ranking", ranking)];
+    let sql = match options.interval_ns {
+        None => {
+            let limit = options.limit.map(|limit| format!("\nLIMIT {limit}")).unwrap_or_default();
+            let own = [("recorded", &*totals(&engine.recording)), ("limit", &limit)];
+            fill(include_str!("top.sql"), &[&terms[..], &own].concat())
+        }
+        Some(ns) => {
+            let limit = options.limit.map(|n| format!("\nWHERE place <= {n}")).unwrap_or_default();
+            let own = [
+                ("spans", &*spans(&engine.recording)),
+                ("step_us", &(ns / 1000).to_string()),
+                ("own_keys", &own_keys),
+                ("limit", &limit),
+            ];
+            fill(include_str!("top_intervals.sql"), &[&terms[..], &own].concat())
+        }
+    };
     Ok(Query::new(engine, sql))
+}
+
+/// Rows of a host, the seconds that it recorded, and their end.
+fn totals(recording: &Recording) -> String {
+    let rows = recording.coverage().into_iter().map(|(host, coverage)| {
+        format!("({}, {:.9}, {})", quote(host), coverage.recorded_ns as f64 / 1e9, coverage.end_ns)
+    });
+    Vec::from_iter(rows).join(", ")
+}
+
+/// Rows of a host, and the start and end in microseconds of a time that it recorded without a break.
+fn spans(recording: &Recording) -> String {
+    let periods = recording.segments().map(|segment| {
+        let Period { start_ns, end_ns } = segment.period().within(recording.period);
+        (segment.host(), start_ns / 1000, end_ns / 1000)
+    });
+    let mut spans = Vec::from_iter(periods);
+    spans.sort_unstable();
+    spans.dedup_by(|(host, start, end), (earlier_host, _, earlier_end)| {
+        let is_joined = host == earlier_host && start <= earlier_end;
+        if is_joined {
+            *earlier_end = *end.max(earlier_end);
+        }
+        is_joined
+    });
+    let rows =
+        spans.iter().map(|(host, start, end)| format!("({}, {start}, {end})", literal(host)));
+    Vec::from_iter(rows).join(", ")
 }

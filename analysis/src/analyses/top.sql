@@ -3,7 +3,7 @@
 WITH recorded(name, seconds, end_ns) AS (VALUES {recorded}),
 timed AS (
   SELECT *, end_ns - CAST(ts AS BIGINT) * 1000 AS left_ns
-  FROM io JOIN recorded ON host = name
+  FROM {io} JOIN recorded ON host = name
   WHERE {filter}
 ), groups AS (
   SELECT {keys}, nullif(max(seconds), 0) AS seconds, count(*) AS ios,

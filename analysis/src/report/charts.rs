@@ -27,12 +27,26 @@ pub fn of_disk<'a, T>(
 #[derive(Deserialize)]
 pub struct Heat {
     bin: i64,
-    bucket: i64,
+    bucket: Option<i64>,
     ios: i64,
+    read_bytes: Option<i64>,
+    write_bytes: Option<i64>,
 }
 
 pub fn heat<'a>(cells: impl Iterator<Item = &'a Heat>) -> Vec<i64> {
-    cells.flat_map(|cell| [cell.bin, cell.bucket, cell.ios]).collect()
+    cells.filter_map(|cell| Some([cell.bin, cell.bucket?, cell.ios])).flatten().collect()
+}
+
+pub fn throughput<'a>(cells: impl Iterator<Item = &'a Heat>) -> Value {
+    let mut bins = BTreeMap::<i64, (i64, i64)>::new();
+    for cell in cells {
+        let (read, written) = bins.entry(cell.bin).or_default();
+        *read += cell.read_bytes.unwrap_or(0);
+        *written += cell.write_bytes.unwrap_or(0);
+    }
+    bins.retain(|_, bytes| *bytes != (0, 0));
+    let (bins, (read, written)): (Vec<_>, (Vec<_>, Vec<_>)) = bins.into_iter().unzip();
+    json!({ "bin": bins, "read_bytes": read, "write_bytes": written })
 }
 
 #[derive(Deserialize)]

@@ -3,10 +3,12 @@
 mod charts;
 mod hosts;
 mod page;
+mod syncs;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use iorec_schema::subject;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -52,6 +54,8 @@ impl Device {
 struct Report<'a> {
     engine: &'a Engine,
     filter: Filter,
+    /// The condition on calls, unless they are chosen by process, which short ones cannot be.
+    on_calls: Option<String>,
     devices: Vec<Device>,
     /// Titles and SQL.
     queries: Vec<(&'static str, String)>,
@@ -74,7 +78,8 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
         |disk: DiskName| findings.iter().any(|finding| finding.scope.device() == Some(&disk));
     devices.sort_by_key(|device| !has_finding(device.name()));
     let more_devices = devices.split_off(devices.len().min(MAX_DEVICES)).len();
-    let mut report = Report { engine, filter, devices, queries: Vec::new() };
+    let on_calls = (!selection.is_by_process()).then(|| above.every_layer());
+    let mut report = Report { engine, filter, on_calls, devices, queries: Vec::new() };
 
     let period = engine.recording.recorded_period_on(&selection.hosts);
     let start = time::zoned(period.start_ns, engine.zone());
@@ -100,7 +105,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
     loop {
         let bins = Bins::over(period, most_bins);
         report.queries.truncate(other_queries);
-        data["devices"] = report.charts(bins).await?.into();
+        data["devices"] = report.charts(bins, period).await?.into();
         data["host_charts"] = host_charts.charts(bins, &mut report.queries).await?.into();
         data["start_ms"] = (bins.start_ns / 1_000_000).into();
         data["bin_ms"] = (bins.bin_ns / 1_000_000).into();
@@ -193,7 +198,7 @@ impl Report<'_> {
         cells(&table)
     }
 
-    async fn charts(&mut self, bins: Bins) -> Result<Vec<Value>, Error> {
+    async fn charts(&mut self, bins: Bins, period: time::Period) -> Result<Vec<Value>, Error> {
         let Bins { start_ns, bin_ns, count } = bins;
         let terms = [
             (
@@ -212,7 +217,7 @@ impl Report<'_> {
         ];
         let terms: Vec<_> = terms.iter().map(|(name, value)| (*name, value.as_str())).collect();
         let queries = [
-            ("Heat maps", fill(include_str!("heat.sql"), &terms)),
+            ("Heat maps and throughput", fill(include_str!("heat.sql"), &terms)),
             ("Percentiles and stages", fill(include_str!("series.sql"), &terms)),
             ("Writeback and throttling", fill(include_str!("lanes.sql"), &terms)),
         ];
@@ -220,6 +225,15 @@ impl Report<'_> {
         let (heat, series): (Vec<OfDisk<_>>, Vec<OfDisk<_>>) = (heat.parse()?, series.parse()?);
         let waits: Vec<OfDisk<_>> = self.engine.answer(&queries[2].1).await?.parse()?;
         self.queries.extend(queries);
+        let mut synced: Vec<OfDisk<_>> = Vec::new();
+        if let Some(on_calls) =
+            self.on_calls.as_ref().filter(|_| self.engine.recording.has_any(subject::VFS))
+        {
+            let query =
+                syncs::query(self.engine, &format!("{} AND {on_calls}", self.shown()), bins)?;
+            synced = query.answer().await?.parse()?;
+            self.queries.push(("Syncs", query.sql().to_owned()));
+        }
         let stacks = Stacks::of(&self.engine.recording);
         let chart = |device: &Device| {
             let name = device.name();
@@ -231,6 +245,8 @@ impl Report<'_> {
                 "ios": device.ios,
                 "heat": charts::heat(of_disk(&heat, &name)),
                 "series": charts::series(of_disk(&series, &name)),
+                "throughput": charts::throughput(of_disk(&heat, &name)),
+                "syncs": syncs::series(of_disk(&synced, &name), bins, period),
                 "lanes": charts::lanes(of_disk(&waits, &name), bins),
             })
         };

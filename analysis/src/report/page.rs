@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-const SCRIPTS: [&str; 6] = [
+const SCRIPTS: [&str; 7] = [
     include_str!("script/format.js"),
     include_str!("script/axis.js"),
     include_str!("script/charts.js"),
+    include_str!("script/rates.js"),
     include_str!("script/tables.js"),
     include_str!("script/hosts.js"),
     include_str!("script/main.js"),

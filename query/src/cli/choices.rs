@@ -32,6 +32,8 @@ choices! {
         /// The process that caused the I/O
         Owner,
         File,
+        /// The folder that holds the file
+        Dir,
         Cgroup,
         Container,
         Pod,

@@ -76,11 +76,13 @@ pub enum Command {
         #[command(flatten)]
         scope: Scope,
     },
-    /// Rank processes, owners, files, cgroups or devices by their I/O
-    #[command(after_help = "Example:\n  ioquery top REC --by cgroup --sort bytes")]
+    /// Rank processes, owners, files, folders, cgroups or devices by their I/O
+    #[command(after_help = "Examples:\n  ioquery top REC --by cgroup --sort bytes\n  \
+        ioquery top REC --by dir --sort bytes --interval 1s")]
     Top(TopOptions),
     /// Show the latency of file operations, and what the slow ones waited for
     #[command(after_help = "Examples:\n  ioquery vfs REC\n  \
+        ioquery vfs REC --op sync --interval 1s\n  \
         ioquery vfs REC --by file,op --comm postgres\n  ioquery vfs REC --slowest 20")]
     Vfs(VfsOptions),
     /// List the flushers' passes, with totals

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use iorec_analysis::analyses::only::{CALL_OPS, IO_OPS, Only};
 use iorec_analysis::analyses::waits;
 use iorec_analysis::time::parse_duration_ns;
 use iorec_blktrace::{ActionMask, LineFormat};
@@ -42,7 +44,7 @@ pub struct ImportOptions {
     #[arg(short, long, value_name = "REC")]
     pub out: PathBuf,
     /// What to call the host [default: imported]
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub host: Option<String>,
     /// What to call a device, such as 8,0=sda. May be repeated
     #[arg(long = "name", value_name = "MAJOR,MINOR=NAME", value_parser = device_name)]
@@ -50,9 +52,28 @@ pub struct ImportOptions {
 }
 
 #[derive(Args)]
+pub struct IoChoice {
+    /// Only these kinds of block I/O, separated by commas. For fsync and other calls, use `vfs --op`
+    #[arg(long = "op", value_name = "OP", value_delimiter = ',', ignore_case = true,
+        value_parser = operation(IO_OPS))]
+    ops: Vec<String>,
+    /// Only I/O for files whose path contains this text. May be repeated
+    #[arg(long = "file", value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
+    files: Vec<String>,
+}
+
+impl From<&IoChoice> for Only {
+    fn from(flags: &IoChoice) -> Self {
+        Self { ops: flags.ops.clone(), files: flags.files.clone() }
+    }
+}
+
+#[derive(Args)]
 pub struct LatencyOptions {
     #[command(flatten)]
     pub scope: Scope,
+    #[command(flatten)]
+    pub only: IoChoice,
     /// What to group by, separated by commas
     #[arg(long, value_delimiter = ',', default_value = "device,op")]
     pub by: Vec<Group>,
@@ -71,12 +92,17 @@ pub struct LatencyOptions {
 pub struct TopOptions {
     #[command(flatten)]
     pub scope: Scope,
+    #[command(flatten)]
+    pub only: IoChoice,
     /// What to group by, separated by commas
     #[arg(long, value_delimiter = ',', default_value = "process")]
     pub by: Vec<Group>,
+    /// Rank each period of this length by itself, such as 1s
+    #[arg(long = "interval", value_name = "T", value_parser = interval)]
+    pub interval_ns: Option<i64>,
     #[arg(long, default_value = "iops")]
     pub sort: Ranking,
-    /// Rows to show [default: 20 in a table, otherwise all]
+    /// Rows to show, or with --interval for each period [default: 20 or 5 in a table, otherwise all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub limit: Option<u32>,
 }
@@ -85,9 +111,20 @@ pub struct TopOptions {
 pub struct VfsOptions {
     #[command(flatten)]
     pub scope: Scope,
-    /// What to group by, separated by commas. By file or process, only the kept calls count
+    /// What to group by, separated by commas. Short calls have no file, dir or process
     #[arg(long, value_delimiter = ',', default_value = "device,op")]
     pub by: Vec<Group>,
+    /// Also group by periods of this length, such as 1s
+    #[arg(long = "interval", value_name = "T", value_parser = interval,
+        conflicts_with_all = ["histogram", "slowest"])]
+    pub interval_ns: Option<i64>,
+    /// Only these operations, separated by commas. `sync` stands for every kind of sync
+    #[arg(long = "op", value_name = "OP", value_delimiter = ',', ignore_case = true,
+        value_parser = operation(CALL_OPS.split(' ')))]
+    pub ops: Vec<String>,
+    /// Only calls on files whose path contains this text. May be repeated
+    #[arg(long = "file", value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
+    pub files: Vec<String>,
     /// Give only the histogram's buckets, in any format
     #[arg(long)]
     pub histogram: bool,
@@ -128,7 +165,7 @@ pub struct WaitsOptions {
     pub by: Vec<WaitKey>,
     /// Only these kinds of wait, separated by commas
     #[arg(long = "kind", value_name = "KIND", value_delimiter = ',',
-        value_parser = clap::builder::PossibleValuesParser::new(waits::KINDS))]
+        value_parser = PossibleValuesParser::new(waits::KINDS))]
     pub kinds: Vec<String>,
     /// Rows to show [default: 20 of tasks and 5 of kernel threads in a table, otherwise all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -272,6 +309,12 @@ fn device_name(text: &str) -> Result<(u32, String), String> {
         .ok_or_else(|| {
             "expected a device's number and a name without spaces, such as 8,0=sda".into()
         })
+}
+
+fn operation(
+    known: impl IntoIterator<Item = &'static str>,
+) -> impl TypedValueParser<Value = String> {
+    PossibleValuesParser::new(known).map(|op| op.to_lowercase())
 }
 
 fn interval(text: &str) -> Result<i64, String> {

@@ -23,7 +23,9 @@ pub async fn run(program: &Program, options: &CompareOptions) -> Result<(), Erro
             [format!("Before: {before}"), format!("After: {after}")].iter().zip(&sides)
         {
             output.line(&format!("-- {title}"))?;
-            output.lines(format!("{};", side.query.sql().trim_end()).lines().map(for_terminal))?;
+            for query in [&side.query, &side.syncs] {
+                output.lines(format!("{};", query.sql().trim_end()).lines().map(for_terminal))?;
+            }
         }
         return Ok(());
     }

@@ -12,6 +12,7 @@ pub async fn run(program: &Program, options: &LatencyOptions) -> Result<(), Erro
     let mut run = Run::start(program, &options.scope)?;
     let wanted = latency::Options {
         by: each(&options.by),
+        only: (&options.only).into(),
         interval_ns: options.interval_ns,
         stage: options.stage.map(Into::into),
     };

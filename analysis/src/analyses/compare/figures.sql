@@ -12,7 +12,7 @@ by_op AS (
   FROM io WHERE {filter} GROUP BY 1, 2, 3
 ), by_call AS (
   SELECT host, device, op, sum(count) AS n, sum(count * ((gt_ns + le_ns) / 2.0)) / sum(count) AS mean
-  FROM vfs_histogram WHERE {counted} GROUP BY 1, 2, 3
+  FROM vfs_histogram WHERE {counted} AND NOT {is_sync} GROUP BY 1, 2, 3
 ), by_wait AS (
   SELECT host, device, kind, count(*) AS n, sum(coalesce(dur_ns, open_ns)) AS total
   FROM throttle WHERE {above} GROUP BY 1, 2, 3

@@ -18,6 +18,8 @@ const FACTOR: f64 = 1.5;
 const ENOUGH: i64 = 16;
 /// A p99 needs a few observations beyond it.
 const ENOUGH_FOR_A_TAIL: i64 = 300;
+/// A maximum is one observation, and often doubles by chance.
+const FACTOR_FOR_A_MAXIMUM: f64 = 4.0;
 
 /// A figure or a setting, whether or not it changed.
 #[derive(Default, Serialize)]
@@ -55,7 +57,8 @@ pub async fn compare(sides: &[Side; 2]) -> Result<Comparison, Error> {
     let (mut figures, mut settings) =
         (BTreeMap::<Key, [Option<Figure>; 2]>::new(), BTreeMap::<Key, [Option<String>; 2]>::new());
     for (number, side) in sides.iter().enumerate() {
-        for figure in side.query.answer().await?.parse::<Figure>()? {
+        let (others, syncs) = (side.query.answer().await?, side.syncs.answer().await?);
+        for figure in others.parse::<Figure>()?.into_iter().chain(syncs.parse()?) {
             let key = [
                 host(&figure.host),
                 figure.device.clone(),
@@ -100,11 +103,13 @@ pub async fn compare(sides: &[Side; 2]) -> Result<Comparison, Error> {
         let is_enough = match &*key[3] {
             "errors" => true,
             "p99_ns" => samples.min() >= Some(ENOUGH_FOR_A_TAIL),
+            "p99_9_ns" => samples.min() >= Some(10 * ENOUGH_FOR_A_TAIL),
             _ if is_rate => samples.max() >= Some(ENOUGH),
             _ => samples.min() >= Some(ENOUGH),
         };
         let both = before.zip(after);
-        let has_moved = both.is_some_and(|(a, b)| a != b && a.max(b) >= FACTOR * a.min(b));
+        let factor = if key[3] == "max_ns" { FACTOR_FOR_A_MAXIMUM } else { FACTOR };
+        let has_moved = both.is_some_and(|(a, b)| a != b && a.max(b) >= factor * a.min(b));
         let ratio = both.filter(|&(before, _)| before > 0.0).map(|(before, after)| after / before);
         Change { before, after, ratio, has_changed: is_enough && has_moved, ..named(key) }
     });

@@ -4,13 +4,16 @@ use iorec_schema::errno;
 use iorec_schema::rows::words;
 use serde::Deserialize;
 
+use crate::analyses::group::Group;
+use crate::analyses::only::{Only, SYNCS};
+use crate::analyses::vfs::calls::Calls;
 use crate::engine::{Engine, Query};
 use crate::error::Error;
 use crate::model::filter::{Filter, Level};
 use crate::model::owner::sql::{self as owner, Field};
 use crate::model::recording::{DiskName, Segment};
 use crate::model::selection::Selection;
-use crate::sql::{fill, literal};
+use crate::sql::{fill, literal, op_is_among};
 use crate::time::Period;
 
 #[derive(Deserialize)]
@@ -32,6 +35,8 @@ pub struct Side {
     engine: Engine,
     /// Its figures, one to a row.
     pub query: Query,
+    /// Those of its syncs.
+    pub syncs: Query,
     filter: Filter,
 }
 
@@ -47,18 +52,28 @@ impl Side {
         let hosts = engine.recording.coverage().into_iter().map(|(host, coverage)| {
             format!("({}, {:e})", literal(host), coverage.recorded_ns.max(1) as f64 / 1e9)
         });
+        let recorded = ("recorded", &*hosts.collect::<Vec<_>>().join(", "));
+        let counted = if selection.is_by_process() { "false" } else { &above };
+        let only = Only { ops: vec!["sync".into()], files: Vec::new() };
+        let by = &[Group::Device, Group::Op];
+        let syncs = Calls { engine, places: counted, only: &only, by, intervals: None }
+            .figures_in(include_str!("syncs.sql"), &[recorded])?;
         let sql = fill(
             include_str!("figures.sql"),
             &[
-                ("recorded", &hosts.collect::<Vec<_>>().join(", ")),
+                recorded,
                 ("filter", &filter.every_layer()),
-                ("counted", if selection.is_by_process() { "false" } else { &above }),
+                ("counted", counted),
+                ("is_sync", &op_is_among(&SYNCS.join(" "))),
                 ("above", &above),
                 ("is_failure", &errno::is_failure_sql()),
                 ("comm", &owner::label_candidates(Field::Comm)),
             ],
         );
-        Ok((Self { engine: engine.clone(), query: Query::new(engine, sql), filter }, unknown))
+        Ok((
+            Self { engine: engine.clone(), query: Query::new(engine, sql), syncs, filter },
+            unknown,
+        ))
     }
 
     pub fn period(&self) -> Period {

@@ -10,7 +10,7 @@
  * @typedef {{field: Field, label: string, colour: string}} Trace
  */
 
-/** @type {Trace[]} */
+/** @type {(Trace & {field: Percentile})[]} */
 const PERCENTILES = [
   { field: "max_ns", label: "max", colour: "max" },
   { field: "p99_ns", label: "p99", colour: "p99" },
@@ -182,16 +182,15 @@ function heatChart({ heat }, marks) {
   };
 }
 
-/** @param {Device} device @param {Mark[]} marks @returns {Chart} */
-function percentileChart({ series }, marks) {
+/** @param {Percentiles} series @param {(bin: number) => Reading[]} readMore @param {Mark[]} marks @returns {Chart} */
+function percentileChart(series, readMore, marks) {
   const at = lookUp(series.bin);
   return {
     height: 124,
     weight: (bin) => at(series.max_ns, bin) ?? -1,
     read: (bin) => at(series.bin, bin) === null ? [] : [
       ...PERCENTILES.map(({ field, label, colour }) => /** @type {Reading} */ ([label, duration(at(series[field], bin)), colour])),
-      ["I/Os", count(at(series.ios, bin))],
-      ["data", size(at(series.bytes, bin))],
+      ...readMore(bin),
     ],
     draw(pen) {
       const shown = PERCENTILES.flatMap(({ field }) => series[field].filter((_, n) => axis.shows(series.bin[n]))).filter((ns) => ns !== null);
@@ -287,6 +286,9 @@ function swatch(colour) {
   return node;
 }
 
+/** @param {{label: string, colour: string}[]} traces */
+const legend = (traces) => traces.map(({ label, colour }) => element("span", "", swatch(colour), label));
+
 /** @param {string} kind @param {string} title @param {HTMLElement[]} legend @param {Chart[]} rows */
 function figure(kind, title, legend, rows) {
   const canvases = rows.map((chart) => {
@@ -315,7 +317,9 @@ function deviceCharts(device) {
     meaning: LANE_MEANINGS.get(lane.name) ?? lane.name,
     colour: lane.name === "writeback" ? "writeback" : "throttle",
   }));
-  const legend = (/** @type {Trace[]} */ traces) => traces.map(({ label, colour }) => element("span", "", swatch(colour), label));
+  const { series } = device;
+  const at = lookUp(series.bin);
+  const percentiles = percentileChart(series, (bin) => [["I/Os", count(at(series.ios, bin))], ["data", size(at(series.bytes, bin))]], marks);
   const heat = heatChart(device, marks);
   const ramp = element("span", "", "1", element("i", "swatch ramp"), `${count(Math.max(2, heat.busiest))} I/Os in a cell (log)`);
   const about = [device.label, counted(device.ios, "I/O")].filter(Boolean).join(" · ");
@@ -323,8 +327,10 @@ function deviceCharts(device) {
     element("h3", "", element("bdi", "", placeName(device)), " ", element("span", "muted", about)),
     figure("finding", "", [], marks.map(markChart)),
     figure("heat", `Latency (${report.stage})`, heat.busiest ? [ramp] : [], [heat]),
-    figure("percentiles", "Percentiles", legend(PERCENTILES), [percentileChart(device, marks)]),
+    figure("percentiles", "Percentiles", legend(PERCENTILES), [percentiles]),
     figure("stages", "Mean time in each stage", legend(STAGES), [stageChart(device, marks)]),
+    throughputFigure(device, marks),
+    ...syncFigures(device, marks),
     figure("lane", "Writeback and throttling", [element("span", "", "full height: busy for the whole bin")], lanes),
     figure("time", "", [], [timeChart]));
 }

@@ -11,8 +11,12 @@
  * @typedef {"ios" | "bytes" | "p50_ns" | "p99_ns" | "max_ns" | "request_ns" | "queue_ns" | "device_ns"
  *   | "other_ns"} Field
  * @typedef {{name: string, bin: number[], busy_ns: Measure[]}} Lane
+ * @typedef {"p50_ns" | "p99_ns" | "max_ns"} Percentile
+ * @typedef {Record<Percentile, Measure[]> & {bin: number[]}} Percentiles
  * @typedef {{host: string, device: string, label: string | null, ios: number, heat: number[],
- *   series: Record<Field, Measure[]> & {bin: number[]}, lanes: Lane[]}} Device
+ *   series: Record<Field, Measure[]> & {bin: number[]}, lanes: Lane[],
+ *   throughput: {bin: number[], read_bytes: number[], write_bytes: number[]},
+ *   syncs: Percentiles & {step_ms: number, per_s: number[]}}} Device
  * @typedef {{host: string, device: string, victim: string | null, aggressor: string | null, kind: string,
  *   wait_ns: Measure}} Blame
  * @typedef {{since_ms: number, until_ms: Measure, place: string | null, text: string}} Notice A state or a line of the log.

@@ -7,7 +7,7 @@ WITH groups AS (
          count(*) FILTER (WHERE waited_for = 'neither') AS neither,
          count(dur_ns) - count(waited_for) AS unknown,
          count(open_ns) AS in_flight
-  FROM vfs
+  FROM {rows}
   WHERE {filter}
   GROUP BY {keys}
 )
