@@ -69,6 +69,11 @@ fn above_the_block_layer() {
 }
 
 #[test]
+fn databases() {
+    check("databases.txt");
+}
+
+#[test]
 fn waits() {
     check("waits.txt");
 }

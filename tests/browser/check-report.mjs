@@ -68,16 +68,36 @@ const isPainted = (locator) => locator.evaluateAll((/** @type {HTMLCanvasElement
 async function checkCanvases(page, data) {
   const sections = await page.locator(".device").all();
   expect(sections.length === data.devices.length, `${sections.length} sets of charts for ${data.devices.length} devices`);
-  for (const [index, { heat, series, lanes }] of data.devices.entries()) {
+  for (const [index, { heat, series, lanes, throughput, syncs }] of data.devices.entries()) {
     const hasData = {
       heat: heat.length > 0,
       percentiles: series.max_ns.some(Boolean),
       stages: [series.request_ns, series.queue_ns, series.device_ns, series.other_ns].flat().some(Boolean),
+      throughput: throughput.bin.length > 0,
+      syncs: syncs.bin.length > 0,
+      "sync-rate": syncs.bin.length > 0,
       lane: lanes.some(({ busy_ns }) => busy_ns.some(Boolean)),
     };
     for (const [kind] of Object.entries(hasData).filter(([, has]) => has))
       expect(await isPainted(sections[index].locator(`canvas.${kind}`)), `the ${kind} chart of device ${index + 1} is blank`);
   }
+}
+
+/** The tooltips of the throughput and the syncs give rates. @param {Page} page @param {Recording} data */
+async function checkRates(page, data) {
+  for (const [index, { throughput, syncs }] of data.devices.entries())
+    for (const [kind, [bin]] of Object.entries({ throughput: throughput.bin, syncs: syncs.bin, "sync-rate": syncs.bin })) {
+      const canvas = page.locator(".device").nth(index).locator(`canvas.${kind}`);
+      expect((await canvas.count()) === Number(bin !== undefined), `device ${index + 1} should have a ${kind} chart only with data`);
+      if (bin === undefined) continue;
+      await canvas.evaluate((node) => node.scrollIntoView({ block: "center" }));
+      await settle(page);
+      const [box, plot] = [await canvas.boundingBox(), await page.locator("#plot-area").boundingBox()];
+      expect(box && plot, "the charts are not shown");
+      await page.mouse.move(plot.x + Math.min(((bin + 0.5) / data.bins) * plot.width, plot.width - 1), box.y + box.height / 2);
+      const values = await page.locator("#tooltip dd:visible").allTextContents();
+      expect(values.some((value) => /[1-9].*\/s$/.test(value)), `the ${kind} chart of device ${index + 1} has no tooltip with a rate`);
+    }
 }
 
 /** Each chart of a host is painted, and its tooltip has what the data has. @param {Page} page @param {Recording} data */
@@ -194,6 +214,7 @@ async function check(path, screenshot) {
     const data = JSON.parse(json);
     await checkText(page, data);
     await checkCanvases(page, data);
+    await checkRates(page, data);
     await checkHosts(page, data);
     if (data.devices.length) await checkPointer(page, data);
     await checkNarrow(page);

@@ -11,6 +11,7 @@ fn the_samples_draw_and_answer_the_pointer() {
         "throttled",
         "mixed",
         "../query/tests/cases/frozen_filesystem",
+        "../query/tests/databases/commits",
     ] {
         check_in_browser(&Recording(
             Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples").join(sample),

@@ -25,8 +25,7 @@ pub const CALL_OPS: &str = "read write copy fsync fdatasync sync_file_range sync
     freeze thaw trim discard suspend resume check";
 
 /// What the word `sync` stands for.
-pub(crate) const SYNCS: [&str; 6] =
-    ["fsync", "fdatasync", "sync_file_range", "msync", "syncfs", "sync"];
+const SYNCS: [&str; 6] = ["fsync", "fdatasync", "sync_file_range", "msync", "syncfs", "sync"];
 
 /// An empty list selects everything.
 #[derive(Clone, Debug, Default)]

@@ -106,9 +106,9 @@ fn caveat(basis: Basis) -> Option<String> {
             duration(ns as f64)
         )),
         Basis::Ranges { min_ns: ns @ 1.. } => Some(format!(
-            "calls under {} are not counted by file or process, so a range runs between all and none \
-             of those of the same cgroups being these; choose by --op, --device and --cgroup alone, \
-             or record with --vfs-min 0, for single figures",
+            "calls under {} have no file or process, so each range is from counting in all such calls \
+             of the same cgroups to counting in none; for single figures, choose only by --op, \
+             --device and --cgroup, or record with --vfs-min 0",
             duration(ns as f64)
         )),
         Basis::Spread => Some(

@@ -102,6 +102,7 @@ pub async fn compare(sides: &[Side; 2]) -> Result<Comparison, Error> {
         let samples = pair.iter().map(|figure| figure.as_ref().map_or(0, |figure| figure.samples));
         let is_enough = match &*key[3] {
             "errors" => true,
+            "p90_ns" => samples.min() >= Some(ENOUGH_FOR_A_TAIL / 10),
             "p99_ns" => samples.min() >= Some(ENOUGH_FOR_A_TAIL),
             "p99_9_ns" => samples.min() >= Some(10 * ENOUGH_FOR_A_TAIL),
             _ if is_rate => samples.max() >= Some(ENOUGH),

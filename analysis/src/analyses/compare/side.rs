@@ -5,7 +5,7 @@ use iorec_schema::rows::words;
 use serde::Deserialize;
 
 use crate::analyses::group::Group;
-use crate::analyses::only::{Only, SYNCS};
+use crate::analyses::only::Only;
 use crate::analyses::vfs::calls::Calls;
 use crate::engine::{Engine, Query};
 use crate::error::Error;
@@ -15,6 +15,9 @@ use crate::model::recording::{DiskName, Segment};
 use crate::model::selection::Selection;
 use crate::sql::{fill, literal, op_is_among};
 use crate::time::Period;
+
+/// The syncs that the kernel counts.
+const SYNCS: &str = "fsync fdatasync sync_file_range syncfs";
 
 #[derive(Deserialize)]
 pub(super) struct Figure {
@@ -54,7 +57,7 @@ impl Side {
         });
         let recorded = ("recorded", &*hosts.collect::<Vec<_>>().join(", "));
         let counted = if selection.is_by_process() { "false" } else { &above };
-        let only = Only { ops: vec!["sync".into()], files: Vec::new() };
+        let only = Only { ops: SYNCS.split(' ').map(str::to_owned).collect(), files: Vec::new() };
         let by = &[Group::Device, Group::Op];
         let syncs = Calls { engine, places: counted, only: &only, by, intervals: None }
             .figures_in(include_str!("syncs.sql"), &[recorded])?;
@@ -64,7 +67,7 @@ impl Side {
                 recorded,
                 ("filter", &filter.every_layer()),
                 ("counted", counted),
-                ("is_sync", &op_is_among(&SYNCS.join(" "))),
+                ("is_sync", &op_is_among(SYNCS)),
                 ("above", &above),
                 ("is_failure", &errno::is_failure_sql()),
                 ("comm", &owner::label_candidates(Field::Comm)),

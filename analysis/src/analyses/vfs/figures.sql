@@ -2,7 +2,7 @@
   SELECT {keys}, slot, ns, n, n AS n_short, le_ns AS most_ns, NULL AS outcome FROM short_calls
   UNION ALL
   SELECT {keys}, slot, dur_ns, CASE WHEN is_counted THEN CAST(coalesce(dur_ns > {cut_ns}, false) AS BIGINT) END,
-         CASE WHEN is_counted THEN 0 END, dur_ns,
+         CASE WHEN is_counted THEN 0 END, dur_ns AS most_ns,
          CASE WHEN dur_ns IS NULL THEN 'in_flight' ELSE coalesce(waited_for, 'unknown') END
   FROM kept
 ), ranked AS (

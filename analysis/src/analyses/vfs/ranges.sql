@@ -7,8 +7,8 @@
   FROM places JOIN (SELECT {place} AS short_place, slot, ns, le_ns, sum(n) AS n FROM short_calls GROUP BY 1, 2, 3, 4)
     ON place = short_place
   UNION ALL
-  SELECT {keys}, slot, dur_ns, CAST(coalesce(dur_ns > {cut_ns}, false) AS BIGINT), CAST(dur_ns IS NOT NULL AS BIGINT),
-         dur_ns, is_counted, CASE WHEN dur_ns IS NULL THEN 'in_flight' ELSE coalesce(waited_for, 'unknown') END
+  SELECT {keys}, slot, dur_ns, CAST(coalesce(dur_ns > {cut_ns}, false) AS BIGINT), CAST(dur_ns IS NOT NULL AS BIGINT) AS n_without,
+         dur_ns AS most_ns, is_counted, CASE WHEN dur_ns IS NULL THEN 'in_flight' ELSE coalesce(waited_for, 'unknown') END
   FROM kept
 ), ranked AS (
   SELECT *, 1e0 * sum(n_with) OVER so_far / nullif(sum(n_with) OVER whole, 0) AS share_with,
