@@ -10,6 +10,10 @@ pub enum Group {
     Process,
     /// The process that caused the I/O
     Owner,
+    /// The name of the owner's or caller's process
+    Program,
+    /// The title that it gave itself
+    Title,
     File,
     /// The folder that holds the file
     Dir,
@@ -23,7 +27,10 @@ pub enum Group {
 impl Group {
     /// Whether only the calls that have a row can be grouped so.
     pub(super) fn is_unknown_to_histogram(self) -> bool {
-        matches!(self, Self::Process | Self::Owner | Self::File | Self::Dir)
+        matches!(
+            self,
+            Self::Process | Self::Owner | Self::Program | Self::Title | Self::File | Self::Dir
+        )
     }
 }
 
@@ -36,6 +43,8 @@ pub(super) fn columns(groups: &[Group]) -> Vec<&'static str> {
             Group::Op => &["op"],
             Group::Process => &["pid", "comm"],
             Group::Owner => &["owner_pid", "owner_comm"],
+            Group::Program => &["program"],
+            Group::Title => &["program", "title"],
             Group::File => &["file"],
             Group::Dir => &["dir"],
             Group::Cgroup => &["cgroup"],
@@ -43,8 +52,10 @@ pub(super) fn columns(groups: &[Group]) -> Vec<&'static str> {
             Group::Pod => &["pod_uid"],
             Group::Unit => &["systemd_unit"],
         };
-        if !columns.contains(&added[0]) {
-            columns.extend(added);
+        for column in added {
+            if !columns.contains(column) {
+                columns.push(column);
+            }
         }
     }
     columns

@@ -1,5 +1,7 @@
 //! Narrows an analysis to some operations and files.
 
+use iorec_schema::activity::FileCall;
+
 use crate::sql::literal;
 
 /// The values of `io.op`.
@@ -39,6 +41,13 @@ pub struct Only {
 impl Only {
     pub fn is_everything(&self) -> bool {
         self.ops.is_empty() && self.files.is_empty()
+    }
+
+    /// Whether it names a call of which the short ones leave no trace.
+    pub fn has_uncounted_op(&self) -> bool {
+        self.ops
+            .iter()
+            .any(|op| op != "sync" && !FileCall::COUNTED.split(' ').any(|known| known == op))
     }
 
     pub(crate) fn has_op(&self, op: &str) -> bool {

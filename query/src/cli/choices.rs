@@ -31,6 +31,10 @@ choices! {
         Process,
         /// The process that caused the I/O
         Owner,
+        /// The name of the owner's or caller's process
+        Program,
+        /// That, with the title that it gave itself, such as postgres: checkpointer
+        Title,
         File,
         /// The folder that holds the file
         Dir,

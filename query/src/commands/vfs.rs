@@ -58,6 +58,9 @@ pub async fn run(program: &Program, options: &VfsOptions) -> Result<(), Error> {
         Some(Basis::Ranges { min_ns: ns @ 1.. }) => {
             format!("file operation of {} or more", duration(ns as f64))
         }
+        Some(Basis::Merged { min_ns: ns @ 1.. }) if wanted.only.has_uncounted_op() => {
+            format!("counted file operation, or other one of {} or more,", duration(ns as f64))
+        }
         _ => "file operation".to_owned(),
     };
     let Some(mut table) = run.table_unless_empty(first, &what).await? else { return Ok(()) };

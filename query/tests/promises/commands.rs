@@ -22,7 +22,7 @@ pub const TABULAR: &[&str] = &[
     "breakdown REC",
     "top REC",
     "top REC --by device,op,owner,file,cgroup,container,pod,unit",
-    "top REC --by dir --interval 1s",
+    "top REC --by dir,title --interval 1s",
     "vfs REC",
     "vfs REC --op sync --interval 1s",
     "vfs REC --op write --file /srv --interval 1s",
