@@ -6,7 +6,7 @@
 use super::load::Load;
 use super::request_kind::Op;
 use super::thresholds::{
-    ENOUGH_OTHER_WINDOWS, GROWN_QUEUE_FACTOR, LASTING_FACTOR, LASTING_GAP_WINDOWS, LASTING_NS,
+    ENOUGH_OTHER_WINDOWS, GROWN_QUEUE_FACTOR, HOSTS_DELAY_NS, MARKED_FACTOR, MARKED_NS, LASTING_FACTOR, LASTING_GAP_WINDOWS, LASTING_NS,
     LASTING_REQUESTS, LASTING_SHARE, LOAD_MARGIN, MOST_HASTENED, SAME_WRITE_SHARE,
 };
 
@@ -17,7 +17,9 @@ pub struct Compared {
     pub requests: f64,
     /// How many times longer they took than then.
     pub factor: f64,
-    /// Whether that added enough to each to be more than a busy CPU.
+    /// What that added to each.
+    pub delay_ns: f64,
+    /// Whether that is more than a busy CPU.
     pub is_felt: bool,
 }
 
@@ -38,12 +40,19 @@ pub fn among(all: &[Compared], window_ns: i64) -> Vec<Compared> {
     let is_slow = |one: &Compared| one.factor >= LASTING_FACTOR && one.is_felt;
     let slow = Vec::from_iter(all.iter().copied().filter(is_slow));
     let runs = slow.chunk_by(|a, b| b.window - a.window <= LASTING_GAP_WINDOWS + 1);
-    let runs = Vec::from_iter(runs.filter(|run| {
-        let windows = run[run.len() - 1].window - run[0].window + 1;
+    let windows_of = |run: &[Compared]| run[run.len() - 1].window - run[0].window + 1;
+    let is_long = |run: &[Compared]| {
         // The further it is from chance, the sooner it counts.
         let excess = (quartiles(&sorted_factors(run.iter()))[1] - 1.0) / (LASTING_FACTOR - 1.0);
-        (windows * window_ns) as f64 * excess.min(MOST_HASTENED) >= LASTING_NS as f64
-            && run.len() as f64 >= LASTING_SHARE * windows as f64
+        (windows_of(run) * window_ns) as f64 * excess.min(MOST_HASTENED) >= LASTING_NS as f64
+    };
+    let may_be_marked = |run: &[Compared]| {
+        let marked = run.iter().filter(|one| one.factor >= MARKED_FACTOR && one.delay_ns >= HOSTS_DELAY_NS);
+        marked.count() as i64 * window_ns >= MARKED_NS
+    };
+    let runs = Vec::from_iter(runs.filter(|run| {
+        (is_long(run) || may_be_marked(run))
+            && run.len() as f64 >= LASTING_SHARE * windows_of(run) as f64
             && run.iter().map(|one| one.requests).sum::<f64>() >= LASTING_REQUESTS
     }));
     let is_outside = |one: &&Compared| {
@@ -56,7 +65,8 @@ pub fn among(all: &[Compared], window_ns: i64) -> Vec<Compared> {
     let stands_out = |run: &&[Compared]| {
         let own = sorted_factors(run.iter());
         let [[low, median, _], [_, usual, high]] = [&own, &others].map(|all| quartiles(all));
-        median >= LASTING_FACTOR * usual && low - high >= high - usual
+        let least = if is_long(run) { LASTING_FACTOR } else { MARKED_FACTOR };
+        median >= least * usual && low - high >= high - usual
     };
     runs.into_iter().filter(stands_out).flatten().copied().collect()
 }

@@ -9,6 +9,7 @@ use super::disk::Disk;
 use super::interval_union::IntervalUnion;
 use super::pacing::{self, Pacing};
 use super::request_kind::{Op, RequestKind};
+use super::thresholds::{HOSTS_DELAY_NS, LEAST_DELAY_NS, MOST_QUICK_SHARE};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
@@ -41,6 +42,8 @@ pub struct OfKind {
     pub all: Tally,
     /// Those that found the driver empty.
     pub unloaded: Tally,
+    /// How many took less than any delay that counts.
+    pub quick: f64,
 }
 
 /// The requests that ended in a window, or in several.
@@ -65,7 +68,8 @@ impl Load {
                 let all = Tally { count: 1.0, total_ns: length_ns as f64 };
                 let is_unloaded = busy_ns == length_ns && request.depth <= 1;
                 let unloaded = if is_unloaded { all } else { Tally::default() };
-                load.add_kind(OfKind { kind: request.kind, all, unloaded });
+                let quick = f64::from(all.total_ns < LEAST_DELAY_NS);
+                load.add_kind(OfKind { kind: request.kind, all, unloaded, quick });
                 if request.kind.op != Op::Other {
                     load.bytes += f64::from(request.bytes);
                 }
@@ -83,6 +87,7 @@ impl Load {
             Some(known) => {
                 known.all.add(added.all);
                 known.unloaded.add(added.unloaded);
+                known.quick += added.quick;
             }
             None => self.kinds.push(added),
         }
@@ -97,6 +102,13 @@ impl Load {
 
     pub fn of(&self, is_wanted: impl Fn(Op) -> bool) -> Tally {
         self.kinds.iter().filter(|of| is_wanted(of.kind.op)).map(|of| of.all).collect()
+    }
+
+    /// Whether so much added to each of those requests is more than a busy host would add.
+    pub fn is_disks_delay(&self, is_wanted: impl Fn(Op) -> bool, delay_ns: f64) -> bool {
+        let kinds = self.kinds.iter().filter(|of| is_wanted(of.kind.op));
+        let is_even = kinds.map(|of| of.quick - MOST_QUICK_SHARE * of.all.count).sum::<f64>() <= 0.0;
+        delay_ns >= if is_even { LEAST_DELAY_NS } else { HOSTS_DELAY_NS }
     }
 
     pub fn total(&self) -> Tally {

@@ -20,6 +20,9 @@ use super::thresholds::{
 };
 use super::usual_times::UsualTimes;
 
+/// The operations that are judged apart.
+const CLASSES: [fn(Op) -> bool; 2] = [Op::is_data, Op::is_for_sync];
+
 /// Factors of at least 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slowdown {
@@ -85,13 +88,12 @@ struct Against {
 
 impl Against {
     /// The slowdown, and the wander that it comes on top of.
-    fn split(self, Spread { typical, fence }: Spread) -> (f64, f64) {
-        let is_felt = |factor: f64| {
-            factor >= LEAST_SLOWDOWN_FACTOR
-                && self.mean_ns - self.mean_ns / factor >= LEAST_DELAY_NS
-        };
+    fn split(self, Spread { typical, fence }: Spread, is_disks: impl Fn(f64) -> bool) -> (f64, f64) {
+        let delay_ns = |factor: f64| self.mean_ns - self.mean_ns / factor;
+        let is_felt = |factor: f64| factor >= LEAST_SLOWDOWN_FACTOR && delay_ns(factor) >= LEAST_DELAY_NS;
+        let beyond = self.factor / typical;
         match self.factor {
-            factor if factor > fence && is_felt(factor / typical) => (factor / typical, typical),
+            factor if factor > fence && is_felt(beyond) && is_disks(delay_ns(beyond)) => (beyond, typical),
             factor if is_felt(factor) => (1.0, factor.max(typical)),
             _ => (1.0, typical),
         }
@@ -130,8 +132,9 @@ pub fn by_window(
         let own = |(slower, busier)| if busier >= BUSIER_FACTOR { slower } else { busier };
         let mean_ns = total_ns / requests;
         let factor = beyond_seeks(load, mean_ns, times.map(own).reduce(f64::max)?);
-        let is_felt = mean_ns - mean_ns / factor >= LEAST_DELAY_NS;
-        Some(Compared { window, requests, factor, is_felt })
+        let delay_ns = mean_ns - mean_ns / factor;
+        let is_felt = load.is_disks_delay(Op::is_data, delay_ns);
+        Some(Compared { window, requests, factor, delay_ns, is_felt })
     };
     let same = Vec::from_iter(history.windows.iter().filter_map(under_same_load));
     let lasting = lasting::among(&same, window_ns).into_iter();
@@ -145,7 +148,7 @@ pub fn by_window(
         Some(Against { factor: beyond_seeks(load, mean_ns, factor), mean_ns })
     };
     let compared = Vec::from_iter(history.windows.iter().map(|(&window, load)| {
-        (window, load, [Op::is_data, Op::is_for_sync].map(|is_wanted| compared(load, is_wanted)))
+        (window, load, CLASSES.map(|is_wanted| compared(load, is_wanted)))
     }));
     let spreads = [0, 1].map(|which| {
         let calm = compared.iter().filter(|one| !bursts.iter().any(|burst| burst.touches(one.0)));
@@ -153,7 +156,7 @@ pub fn by_window(
     });
     let judge = |load: &Load, against: [Option<Against>; 2], lasting: Option<f64>| {
         let [of_data, (sync, sync_wander)] = [0, 1].map(|which| {
-            against[which].map_or((1.0, spreads[which].typical), |it| it.split(spreads[which]))
+            against[which].map_or((1.0, spreads[which].typical), |it| it.split(spreads[which], |ns| load.is_disks_delay(CLASSES[which], ns)))
         });
         // What lasts was set against the disk's spread already.
         let (data, data_wander) =

@@ -198,6 +198,7 @@ fn slower_by(factor: f64, seconds: i64, spread: f64) -> f64 {
 fn a_small_slowdown_counts_only_if_it_lasts_and_stands_out() {
     assert_eq!(slower_by(1.8, 7, 0.05), 7.0);
     assert_eq!(slower_by(1.8, 3, 0.05), 0.0);
+    assert_eq!(slower_by(3.0, 3, 0.05), 3.0);
     assert_eq!(slower_by(1.2, 7, 0.05), 0.0);
     assert_eq!(slower_by(1.0, 7, 0.8), 0.0);
 }
@@ -274,4 +275,14 @@ fn a_disk_is_slow_only_beyond_its_own_spread() {
     };
     assert_eq!(slow_seconds(4.0), BTreeSet::new());
     assert_eq!(slow_seconds(30.0), BTreeSet::from([6]));
+}
+
+#[test]
+fn a_small_delay_is_the_disks_only_if_nearly_every_request_has_it() {
+    let worst = |work_ns: fn(i64) -> i64| {
+        let work_ns = |ns| if ns < 5 * SECOND_NS { 100_000 } else { work_ns(ns / 10_000_000) };
+        worst_slowdown(&serial_disk(1, paced(10_000_000, work_ns), 32))
+    };
+    assert!(worst(|_| 2_000_000) > 19.0);
+    assert_eq!(worst(|number| if number % 2 == 0 { 3_900_000 } else { 100_000 }), 1.0);
 }

@@ -7,6 +7,10 @@
 
 /// A delay must add this much to each I/O. A busy CPU can delay a completion by less.
 pub const LEAST_DELAY_NS: f64 = 1e6;
+/// A busy host can add this much to an I/O: a tick of the scheduler on the way down, or on the way up.
+pub const HOSTS_DELAY_NS: f64 = 4e6;
+/// It does so only to some. A disk that is slow by less leaves at most this share of its requests quick.
+pub const MOST_QUICK_SHARE: f64 = 0.1;
 /// Tasks must lose this much in all. Less is a hiccup.
 pub const LEAST_LOST_NS: f64 = 300e6;
 /// An I/O is stuck once it has been the oldest for this long. No working disk pauses so long.
@@ -115,7 +119,11 @@ pub const LASTING_FACTOR: f64 = 1.5;
 pub const LASTING_NS: i64 = 6_000_000_000;
 /// A disk that is slower still need last only so many times less, as a busy host can double any time.
 pub const MOST_HASTENED: f64 = 1.5;
-/// And rest on this many requests, whose mean is then good to about a tenth.
+/// One that is this many times slower than its other windows, by more than a busy host adds, need last
+/// only [`MARKED_NS`].
+pub const MARKED_FACTOR: f64 = 2.5;
+pub const MARKED_NS: i64 = 2_000_000_000;
+/// It must rest on this many requests, whose mean is then good to about a tenth.
 pub const LASTING_REQUESTS: f64 = 100.0;
 /// This share of its windows must be slow, or it is ragged.
 pub const LASTING_SHARE: f64 = 0.75;

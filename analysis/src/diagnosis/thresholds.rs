@@ -4,7 +4,7 @@
 //! are defined in `contention/thresholds.rs`.
 
 pub use crate::contention::thresholds::{
-    AT_CEILING_FACTOR, HEAVIER_FACTOR, KEPT_UP_WINDOWS, LEAST_DELAY_NS, LEAST_LOST_NS,
+    AT_CEILING_FACTOR, HEAVIER_FACTOR, HOSTS_DELAY_NS, KEPT_UP_WINDOWS, LEAST_DELAY_NS, LEAST_LOST_NS,
     NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR, STUCK_NS, STUCK_WITH_REASON_NS,
     WORKING_BYTES_PER_S,
 };
@@ -47,7 +47,7 @@ pub const REQUEST_WAIT_SHARE: f64 = 0.5;
 pub const IN_QUEUE_SHARE: f64 = 0.5;
 /// Beside the largest aggressor's, a share this many times smaller is a bystander's.
 pub const BYSTANDER_FACTOR: f64 = 4.0;
-/// At a ceiling, a neighbour is to blame only with this share of the aggressors' part. Otherwise the
+/// At a ceiling, a neighbour is to blame only with this share of the wait for others. Otherwise the
 /// demand is everyone's.
 pub const ONE_NEIGHBOUR_SHARE: f64 = 0.5;
 /// Threads with up to this many I/Os out on average send them one at a time, so they wait for
@@ -194,9 +194,7 @@ pub const STEADY_SHARE: (i64, i64) = (2, 3);
 pub const LEAST_SPORADIC_NS: f64 = 1e9;
 /// Or this much at once, which is beyond such a pause.
 pub const LONG_PAUSE_NS: f64 = 500e6;
-/// A busy host can add this much to an I/O: a tick of the scheduler on the way down, or on the way up.
-pub const HOSTS_DELAY_NS: f64 = 4e6;
-/// A disk that is slow by less must be so for this long on end.
+/// A disk that is slow by less than [`HOSTS_DELAY_NS`] must be so for this long on end.
 pub const LEAST_ON_END_NS: i64 = 2_000_000_000;
 /// Evidence takes harms that are no further apart than this as one stretch, with the time between.
 pub const STRETCHES_APART_NS: i64 = 2_000_000_000;

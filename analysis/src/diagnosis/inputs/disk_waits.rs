@@ -141,7 +141,7 @@ pub fn each_disk_waits(
             let Attribution { equals_ns, siblings_ns, others_ns, discards_ns, array_ns, .. } =
                 attribution;
             let mut aggressors = aggressors_to_blame(waits, attribution);
-            if ceiling.is_some() && is_shared_demand(parties, waits, &aggressors) {
+            if ceiling.is_some() && is_shared_demand(parties, waits, &aggressors, others_ns) {
                 aggressors.retain(|aggressor| aggressor.is_writeback);
             }
             visit(&DiskWaits {
@@ -186,15 +186,14 @@ fn aggressors_to_blame(waits: &IoWaits, attribution: Attribution) -> Vec<Aggress
 }
 
 /// Whether no one neighbour took the disk to its ceiling: it was many, or the victim's own service.
-fn is_shared_demand(parties: &[Party], waits: &IoWaits, aggressors: &[Aggressor]) -> bool {
+fn is_shared_demand(parties: &[Party], waits: &IoWaits, aggressors: &[Aggressor], others_ns: f64) -> bool {
     let victim = &parties[waits.victim].owner;
     let is_neighbour = |one: &&Aggressor| {
         one.level == Relation::Cgroup
             || !victim.has_own_cgroup()
             || parties[one.largest.1].owner.cgroup != victim.cgroup
     };
-    let all_ns: f64 = aggressors.iter().map(|one| one.total_ns).sum();
-    aggressors.iter().filter(is_neighbour).all(|one| one.total_ns < ONE_NEIGHBOUR_SHARE * all_ns)
+    aggressors.iter().filter(is_neighbour).all(|one| one.total_ns < ONE_NEIGHBOUR_SHARE * others_ns)
 }
 
 fn slows(waits: &IoWaits, ns: f64, factor: f64) -> bool {
