@@ -32,11 +32,13 @@ pub mod environment;
 
 pub mod error;
 pub mod loss;
+pub mod miss;
 pub mod scratch;
 pub mod shutdown;
 mod sql;
 pub mod text;
 pub mod time;
+pub mod unit;
 pub mod warning;
 
 #[cfg(test)]

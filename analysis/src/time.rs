@@ -12,6 +12,8 @@ use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
 
 const FORMS: &str =
     "expected a time such as 10m, 14:05, \"2026-12-25 14:05\" or 2026-12-25T14:05:00Z";
+const FORMS_IN_QUERY: &str =
+    "expected a time such as '14:05', '2026-12-25 14:05' or '2026-12-25T14:05:00Z'";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{flag} {given:?}: {problem}")]
@@ -172,8 +174,22 @@ pub fn parse_duration_ns(text: &str) -> Option<i64> {
     span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.as_nanos().try_into().ok()
 }
 
+/// As `--since` reads it, but for a time before the end: beside a timestamp, `'10ms'` is a mistake.
+pub(crate) fn parse_in_query(text: &str, within: Period, zone: &TimeZone) -> Result<i64, String> {
+    let text = text.trim();
+    let parsed = match !is_time_of_day(text) && parse_duration_ns(text).is_some() {
+        true => Err(FORMS.into()),
+        false => parse_point(text, within.end_ns, within, zone),
+    };
+    parsed.map_err(|problem| if problem == FORMS { FORMS_IN_QUERY.into() } else { problem })
+}
+
+fn is_time_of_day(text: &str) -> bool {
+    text.find(':').is_some_and(|colon| colon <= 2)
+}
+
 fn parse_point(text: &str, end_ns: i64, within: Period, zone: &TimeZone) -> Result<i64, String> {
-    let is_time_of_day = text.find(':').is_some_and(|colon| colon <= 2);
+    let is_time_of_day = is_time_of_day(text);
     if !is_time_of_day && let Some(ns) = parse_duration_ns(text) {
         return Ok(end_ns.saturating_sub(ns.saturating_abs()));
     }

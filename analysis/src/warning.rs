@@ -5,8 +5,11 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use iorec_schema::subject;
+use jiff::SignedDuration;
 
 use crate::loss::{self, Effect};
+use crate::miss::Miss;
+use crate::text::duration;
 use crate::time::Moment;
 
 /// Names in it are as recorded, so it must be escaped for wherever it is shown.
@@ -75,10 +78,32 @@ pub enum Warning {
         table: &'static str,
         subjects: Vec<&'static str>,
     },
+    /// A user's query takes these over rows of `vfs`, as if every call had one.
+    ShortCalls {
+        functions: BTreeSet<String>,
+        min_ns: i64,
+    },
+    Unmatched(Miss),
     /// About a capture that was imported.
     Import(String),
     /// Stands for so many more of the kind before it.
     More(usize),
+}
+
+impl Warning {
+    /// Whether it is about how the recording was made, and so comes with command after command.
+    pub fn is_standing(&self) -> bool {
+        matches!(
+            self,
+            Self::MissingSegments { .. }
+                | Self::LostEvents { .. }
+                | Self::MissingCpu { .. }
+                | Self::ConcurrentRecorders { .. }
+                | Self::ReusedName { .. }
+                | Self::Lite { .. }
+                | Self::NotRecorded { .. }
+        )
+    }
 }
 
 impl fmt::Display for Warning {
@@ -134,6 +159,17 @@ impl fmt::Display for Warning {
                 let lacking = meanings.join("; ");
                 write!(out, "not recorded on {host}, and so missing from {table}: {lacking}")
             }
+            Self::ShortCalls { functions, min_ns } => write!(
+                out,
+                "vfs has no row for a call under {} (--vfs-min), so this {} is of the slower calls only. \
+                 For all calls use vfs_histogram, with sum(count), histogram_avg(gt_ns, le_ns, count) or \
+                 histogram_percentile(gt_ns, le_ns, count, 0.99). If you mean the slow ones, add \
+                 dur_ns >= '{:#}'",
+                duration(*min_ns as f64),
+                Vec::from_iter(functions.iter().map(String::as_str)).join(" or "),
+                SignedDuration::from_nanos(*min_ns),
+            ),
+            Self::Unmatched(miss) => miss.fmt(out),
             Self::Import(sentence) => out.write_str(sentence),
             Self::More(count) => write!(out, "and {count} more like these"),
         }

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use iorec_analysis::engine::Engine;
 use iorec_analysis::environment::{AwsEnvironment, Environment};
+use iorec_analysis::error::Error as AnalysisError;
 use iorec_analysis::model::recording::Recording;
+use iorec_analysis::model::selection::Selection;
+use iorec_analysis::model::unmatched::Unmatched;
 use jiff::tz::TimeZone;
 
 use crate::cli::{Format, Recorded};
@@ -34,20 +37,43 @@ impl Program {
         Environment { memory_bytes: recorded.memory.as_u64(), ..self.environment.clone() }
     }
 
-    /// Prints the recording's warnings at once, as the first result may be long in coming.
     pub fn open(&self, recorded: &Recorded) -> Result<Engine, Error> {
-        let engine = Engine::open(&recorded.source(), &self.environment_for(recorded));
-        self.messages.print_warnings();
-        Ok(engine?)
+        self.opened(Engine::open(&recorded.source(), &self.environment_for(recorded)))
     }
 
     /// The same for the moment that `--at` gives.
     pub fn open_at(&self, recorded: &Recorded, at: &str) -> Result<Engine, Error> {
         let recording =
             Recording::open_at(&recorded.recording, at, &self.environment_for(recorded));
-        let engine = recording.and_then(Engine::over);
-        self.messages.print_warnings();
-        Ok(engine?)
+        self.opened(recording.and_then(Engine::over))
+    }
+
+    /// Prints the recording's urgent warnings at once, as the first result may be long in coming.
+    fn opened(&self, engine: Result<Engine, AnalysisError>) -> Result<Engine, Error> {
+        self.messages.print_urgent_warnings();
+        let engine = engine?;
+        self.messages.opened(Selection::default().hosts_in(&engine.recording));
+        Ok(engine)
+    }
+
+    /// Warns of each filter that matches nothing.
+    pub fn check(&self, engine: &Engine, selection: &Selection) -> Unmatched {
+        let unmatched = Unmatched::find(&engine.recording, selection);
+        unmatched.misses.iter().for_each(|miss| self.messages.warn(miss));
+        unmatched
+    }
+
+    /// The same for a comparison. It names the side, unless both miss alike.
+    pub fn check_both(&self, before: &Engine, after: &Engine, selection: &Selection) {
+        let [before, after] =
+            [before, after].map(|side| Unmatched::find(&side.recording, selection).misses);
+        for miss in &before {
+            self.messages
+                .warn(format!("{}{miss}", if after.contains(miss) { "" } else { "before: " }));
+        }
+        for miss in after.iter().filter(|miss| !before.contains(miss)) {
+            self.messages.warn(format!("after: {miss}"));
+        }
     }
 
     pub fn output(&self, format: Format) -> Result<Output, Error> {

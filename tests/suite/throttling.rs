@@ -71,7 +71,7 @@ fn throttled_time_is_what_the_workload_measured(scenario: &Scenario) {
     let [lacks] =
         recording.numbers("SELECT count(*) FROM segments WHERE not_recorded LIKE '%io_max%'");
     let warning = text(&recording.run("throttle", &[]).stderr);
-    assert_eq!(warning.contains("the length of waits under io.max"), lacks > 0, "{warning}");
+    assert_eq!(warning.contains("io_max"), lacks > 0, "{warning}");
     let [held, timed] =
         recording.numbers("SELECT count(*), count(dur_ns) FROM throttle WHERE kind = 'io_max'");
     assert!(held > 80);

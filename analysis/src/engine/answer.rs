@@ -12,9 +12,17 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::Error;
+use crate::unit::Unit;
 
 /// A result of any size, as a stream.
 pub type Batches = SendableRecordBatchStream;
+
+/// The result of a user's statement.
+pub struct Reply {
+    pub batches: Batches,
+    /// Of each column, where the query shows it.
+    pub units: Vec<Option<Unit>>,
+}
 
 /// A small result, held whole.
 #[derive(Clone, Debug)]

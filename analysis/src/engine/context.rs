@@ -29,6 +29,7 @@ impl Context {
             .set_str("datafusion.execution.time_zone", environment.zone.arrow_name());
         let session = SessionContext::new_with_config_rt(config, runtime);
         session.register_udaf(percentile::function());
+        percentile::of_buckets::functions().into_iter().for_each(|one| session.register_udaf(one));
         session.register_udtf(overlaps::NAME, Arc::new(overlaps::Function));
         growing_functions::limit(&session, environment.memory_bytes)?;
         Ok(Self { session, defined_levels: AtomicUsize::new(0), view_sizes: Mutex::default() })

@@ -9,9 +9,10 @@ mod query;
 mod session;
 pub mod statements;
 pub mod tables;
+mod user_sql;
 
 pub(crate) use self::answer::parse_rows;
-pub use self::answer::{Answer, Batches};
+pub use self::answer::{Answer, Batches, Reply};
 pub use self::guard::threads::is_in_query;
 pub use self::query::Query;
 pub use self::session::Engine;

@@ -1,18 +1,20 @@
 //! A DataFusion session over one recording.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::logical_expr::{LogicalPlan, TableScan};
 use datafusion::physical_plan::collect;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::future::try_join;
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 
-use super::answer::{Answer, Batches};
+use super::answer::{Answer, Batches, Reply};
 use super::context::Context;
 use super::statements::{self, Statement};
 use super::tables::{self, BuiltIn, SharedScan};
+use super::user_sql::{literals, short_calls, units};
 use crate::contention::LazyBaselines;
 use crate::environment::Environment;
 use crate::error::Error;
@@ -21,6 +23,7 @@ use crate::model::recording::{Recording, Source};
 use crate::model::selection::Selection;
 use crate::scratch::ScratchFolder;
 use crate::time::Zone;
+use crate::warning::Warning;
 
 /// Clones share everything, including the tables that queries have made.
 #[derive(Clone)]
@@ -40,7 +43,7 @@ impl Engine {
     /// Adds the recording's warnings to its environment's, so that no answer comes without them.
     pub fn over(recording: Recording) -> Result<Self, Error> {
         let Environment { warnings, zone, .. } = &recording.environment;
-        warnings.add(recording.warnings(zone));
+        warnings.add(recording.warnings_to_sum_up(zone));
         Self::over_copy(recording)
     }
 
@@ -84,11 +87,50 @@ impl Engine {
         Filter::new(selection, &self.recording, level)
     }
 
-    pub async fn run(&self, statement: Statement) -> Result<Batches, Error> {
+    /// Runs a user's statement, which may have durations and times of day, and is warned about.
+    pub async fn ask(&self, statement: Statement) -> Result<Reply, Error> {
+        let (engine, units) = (self.clone(), Arc::new(OnceLock::new()));
+        let found = Arc::clone(&units);
+        let prepare = move |plan| {
+            let plan = literals::resolve(plan, engine.recording.span_for_times(), engine.zone())?;
+            engine.warn_of_short_calls(&plan);
+            found.get_or_init(|| units::of_result(&plan));
+            Ok(plan)
+        };
+        let batches = self.run(statement, prepare).await?;
+        Ok(Reply { batches, units: units.get().cloned().unwrap_or_default() })
+    }
+
+    /// Runs each of a user's statements, and gives the last one's result. The others must have none.
+    pub async fn ask_script(&self, sql: &str) -> Result<Reply, Error> {
+        let mut statements = statements::split(sql)?;
+        let last = statements.pop().ok_or(Error::EmptyQuery)?;
+        for statement in statements {
+            finish_without_result(self.ask(statement).await?.batches).await?;
+        }
+        self.ask(last).await
+    }
+
+    /// The same for an analysis's SQL.
+    pub async fn run_script(&self, sql: &str) -> Result<Batches, Error> {
+        let mut statements = statements::split(sql)?;
+        let last = statements.pop().ok_or(Error::EmptyQuery)?;
+        for statement in statements {
+            finish_without_result(self.run(statement, Ok).await?).await?;
+        }
+        self.run(last, Ok).await
+    }
+
+    /// `prepare` runs on the statement's threads, whose stacks fit its plan.
+    async fn run(
+        &self,
+        statement: Statement,
+        prepare: impl FnOnce(LogicalPlan) -> Result<LogicalPlan, Error> + Send + 'static,
+    ) -> Result<Batches, Error> {
         let (context, built_in) = (Arc::clone(&self.context), Arc::clone(&self.built_in));
         let threads = context.threads_for(&[&statement])?;
         let begin = async move {
-            let plan = context.plan(statement).await?;
+            let plan = prepare(context.plan(statement).await?)?;
             Ok(built_in.execute(&context.session, plan).await?.execute_stream().await?)
         };
         let batches = threads.stream(begin).await?;
@@ -100,18 +142,16 @@ impl Engine {
         Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches)))
     }
 
-    /// Runs each statement, and gives the last one's result. The others must have none.
-    pub async fn run_script(&self, sql: &str) -> Result<Batches, Error> {
-        let mut statements = statements::split(sql)?;
-        let last = statements.pop().ok_or(Error::EmptyQuery)?;
-        for statement in statements {
-            let result = self.run(statement).await?;
-            if !result.schema().fields().is_empty() {
-                return Err(Error::SeveralQueries);
-            }
-            result.try_collect::<Vec<_>>().await?;
+    fn warn_of_short_calls(&self, plan: &LogicalPlan) {
+        let limits =
+            self.recording.segments().filter_map(|segment| segment.files.marker.vfs_min_ns);
+        let Some(min_ns) = limits.max().filter(|&ns| ns > 0) else { return };
+        let is_vfs = |scan: &TableScan| self.built_in.is_scan_of("vfs", scan);
+        let state = self.context.session.state();
+        let functions = short_calls::biased_functions(plan, &state, &is_vfs, min_ns);
+        if !functions.is_empty() {
+            self.recording.environment.warnings.add([Warning::ShortCalls { functions, min_ns }]);
         }
-        self.run(last).await
     }
 
     /// For a result that is known to be small.
@@ -145,6 +185,14 @@ impl Engine {
         };
         threads.run(both).await
     }
+}
+
+async fn finish_without_result(result: Batches) -> Result<(), Error> {
+    if !result.schema().fields().is_empty() {
+        return Err(Error::SeveralQueries);
+    }
+    result.try_collect::<Vec<_>>().await?;
+    Ok(())
 }
 
 #[cfg(test)]

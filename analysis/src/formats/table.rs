@@ -14,6 +14,7 @@ use super::cells::{NULL, cells};
 use crate::engine::{Answer, Batches};
 use crate::error::Error;
 use crate::text;
+use crate::unit::Unit;
 
 /// Rows that set a streamed table's column widths before any is written.
 const ROWS_TO_MEASURE: usize = 2000;
@@ -24,12 +25,14 @@ const WIDEST_COLUMN: usize = 256;
 struct Heading {
     name: String,
     is_number: bool,
+    unit: Option<Unit>,
     width: usize,
 }
 
 impl Heading {
     fn new(name: &str, is_number: bool) -> Self {
-        Self { name: text::for_terminal(name).into_owned(), is_number, width: 0 }
+        let unit = Unit::of_name(name);
+        Self { name: text::for_terminal(name).into_owned(), is_number, unit, width: 0 }
     }
 }
 
@@ -88,7 +91,7 @@ impl TextTable {
         let first = self.rows.len();
         self.rows.resize(first + batch.num_rows(), Vec::new());
         for (heading, column) in self.headings.iter().zip(batch.columns()) {
-            let cells = cells(&heading.name, column, zone)?;
+            let cells = cells(heading.unit, column, zone)?;
             self.rows[first..].iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
         }
         Ok(())
@@ -161,9 +164,10 @@ impl TextTable {
     }
 }
 
-/// Streams any query's result.
+/// Streams any query's result. A column beyond `units` has the unit that its name gives.
 pub async fn write_table(
     mut batches: Batches,
+    units: &[Option<Unit>],
     zone: &TimeZone,
     mut out: impl Write,
 ) -> Result<(), Error> {
@@ -177,6 +181,7 @@ pub async fn write_table(
         return Ok(());
     }
     let (mut table, mut is_first) = (TextTable::new(&batches.schema()), true);
+    table.headings.iter_mut().zip(units).for_each(|(heading, &unit)| heading.unit = unit);
     while let Some(batch) = batches.try_next().await? {
         table.add(&batch, zone)?;
         if table.rows.len() >= ROWS_TO_MEASURE {

@@ -11,4 +11,5 @@ pub mod recording;
 pub mod selection;
 pub mod stage;
 pub(crate) mod title;
+pub mod unmatched;
 pub(crate) mod waits;

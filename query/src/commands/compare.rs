@@ -14,7 +14,9 @@ use crate::program::Program;
 pub async fn run(program: &Program, options: &CompareOptions) -> Result<(), Error> {
     let scope = &options.scope;
     let [before, after] = periods(options)?.map(|recorded| open(program, &recorded));
-    let sides = compare::sides(&before?, &after?, &(&scope.selection).into())?;
+    let (before, after, selection) = (before?, after?, (&scope.selection).into());
+    let sides = compare::sides(&before, &after, &selection)?;
+    program.check_both(&before, &after, &selection);
     let mut output =
         program.output(if scope.show_sql { Format::Table } else { scope.source.format })?;
     let [before, after] = sides.each_ref().map(|side| describe(program, side));

@@ -17,10 +17,11 @@ const MAX_PIDS: usize = 8;
 
 pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(), Error> {
     let mut run = Run::start_at(program, scope, at)?;
-    let diagnosis = match at {
+    let mut diagnosis = match at {
         Some(_) => diagnose_under_way(&run.engine, &run.selection).await?,
         None => diagnose(&run.engine, &run.selection).await?,
     };
+    diagnosis.warnings.splice(..0, run.unmatched.warnings());
     let findings = &diagnosis.findings;
     if scope.show_sql {
         // Evidence names its own times, and looks beyond the period.
@@ -34,6 +35,9 @@ pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(
         Format::Csv | Format::Parquet => {
             diagnosis.notes.iter().for_each(|note| run.messages.note(note));
             run.output.print_answer(flat(findings, run.engine.zone())?).await
+        }
+        Format::Table if findings.is_empty() && run.unmatched.selects_nothing => {
+            run.output.lines(run.unmatched.misses.iter().map(|miss| format!("{miss}.")))
         }
         Format::Table => {
             if findings.is_empty() {

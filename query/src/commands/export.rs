@@ -64,5 +64,7 @@ fn open_for_one_file(program: &Program, options: &ExportOptions) -> Result<Engin
     if options.incremental || !options.tables.is_empty() {
         return Err(Error::usage("--table and --incremental are for parquet, csv and arrow"));
     }
-    program.open(&options.recorded)
+    let engine = program.open(&options.recorded)?;
+    program.check(&engine, &(&options.selection).into());
+    Ok(engine)
 }

@@ -8,6 +8,7 @@ use iorec_analysis::engine::Engine;
 use iorec_analysis::formats::Header;
 use iorec_analysis::model::recording::Follower;
 use iorec_analysis::model::selection::Selection;
+use iorec_analysis::model::unmatched::Unmatched;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::timeline::{Timeline, require_one_host};
@@ -25,10 +26,14 @@ pub async fn run(program: &Program, options: &EventsOptions) -> Result<(), Error
     let mut follower = Follower::new(&recorded.source(), &program.environment_for(recorded))?;
     let (mut output, mut timeline) = (program.output(*format)?, Timeline::new(program, options)?);
     let selection = Selection::from(&options.scope.selection);
-    let (mut hosts, mut has_explained) = (BTreeSet::new(), false);
+    let (mut hosts, mut has_explained, mut has_checked) = (BTreeSet::new(), false, false);
     loop {
         if let Some(recording) = follower.poll()? {
             hosts.extend(selection.hosts_in(&recording).into_iter().map(str::to_owned));
+            if !std::mem::replace(&mut has_checked, true) {
+                let misses = Unmatched::find(&recording, &selection).misses;
+                misses.iter().for_each(|miss| program.messages.note(format!("so far, {miss}")));
+            }
             let (query, unknown) = events::query_so_far(&Engine::over(recording)?, &selection);
             if let Some(unknown) = unknown.filter(|_| !has_explained) {
                 program.messages.note(format!("so far, {unknown}"));

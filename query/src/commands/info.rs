@@ -2,12 +2,18 @@
 
 use iorec_analysis::analyses::info;
 use iorec_analysis::formats::table::TextTable;
+use iorec_analysis::text::for_terminal;
 
-use crate::cli::Source;
+use crate::cli::{Format, Source};
 use crate::error::Error;
+use crate::output::{width, wrap};
 use crate::program::Program;
 
 pub async fn run(program: &Program, source: &Source) -> Result<(), Error> {
+    // Formats for programs have only the runs, and so no other place for these.
+    if source.format != Format::Table {
+        program.messages.give_details();
+    }
     let engine = program.open(&source.recorded)?;
     let (queries, mut output) = (info::queries(&engine)?, program.output(source.format)?);
     if !output.is_for_people() {
@@ -19,19 +25,26 @@ pub async fn run(program: &Program, source: &Source) -> Result<(), Error> {
         output.lines(facts.map(|(name, value)| format!("{:16}{value}", name.replace('_', " "))))?;
         output.line("")?;
     }
-    for (title, query) in [
-        ("Devices:", queries.devices),
-        ("\nGaps:", queries.gaps),
-        ("\nSnapshots:", queries.snapshots),
-        ("\nLost events:", queries.losses),
+    for (title, answer) in [
+        ("Devices:", queries.devices.answer().await?),
+        ("\nGaps:", queries.gaps.answer().await?),
+        ("\nSnapshots:", queries.snapshots.answer().await?),
+        ("\nLost events:", queries.losses.answer().await?),
+        ("\nNot recorded:", queries.not_recorded),
     ] {
-        let table = TextTable::of(&query.answer().await?, engine.zone())?;
+        let table = TextTable::of(&answer, engine.zone())?;
         if table.rows.is_empty() {
             output.line(&format!("{title} none"))?;
         } else {
             output.line(title)?;
             output.indented_table("  ", table)?;
         }
+    }
+    output.line(if queries.warnings.is_empty() { "\nWarnings: none" } else { "\nWarnings:" })?;
+    for warning in &queries.warnings {
+        let lines = wrap(&for_terminal(&warning.to_string()), width().clamp(30, 100) - 4);
+        let indents = std::iter::once("  - ").chain(std::iter::repeat("    "));
+        output.lines(indents.zip(lines).map(|(indent, line)| format!("{indent}{line}")))?;
     }
     Ok(())
 }

@@ -24,7 +24,9 @@ pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), E
         neighbours::Options { by: options.by.map(Into::into), limit: options.limit, blamed };
     let found = neighbours::find(&run.engine, &run.selection, &wanted).await?;
     if wanted.by.is_none() && found.by == PartyKind::Process {
-        run.messages.note("cgroups do not tell the parties apart, so these are processes");
+        run.note_if_anything_is_selected(
+            "cgroups do not tell the parties apart, so these are processes",
+        );
     }
     if options.scope.show_sql {
         return run.print_sql(&found.sql);
@@ -44,7 +46,7 @@ pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), E
     }
     let table = run.table_of(&found.pairs)?;
     if table.rows.is_empty() {
-        run.messages.note("nobody waited for a neighbour");
+        run.note_if_anything_is_selected("nobody waited for a neighbour");
         return Ok(());
     }
     run.output.table(table)

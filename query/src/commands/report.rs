@@ -13,7 +13,9 @@ pub async fn run(program: &Program, options: &ReportOptions) -> Result<(), Error
     let engine = program.open(&options.recorded)?;
     engine.recording.require_segments()?;
     let mut file = OutputFile::create(&options.out, &program.environment.scratch)?;
-    let page = report::page(&engine, &(&options.selection).into()).await?;
+    let selection = (&options.selection).into();
+    program.check(&engine, &selection);
+    let page = report::page(&engine, &selection).await?;
     program.messages.print_warnings();
     let written = file.write_all(page.as_bytes());
     file.finish(written.map_err(Into::into))

@@ -1,8 +1,11 @@
 //! What the commands of the analyses have in common.
 
+use std::fmt::Display;
+
 use iorec_analysis::engine::{Answer, Engine, Query};
 use iorec_analysis::formats::table::TextTable;
 use iorec_analysis::model::selection::Selection;
+use iorec_analysis::model::unmatched::Unmatched;
 use iorec_analysis::text::for_terminal;
 use iorec_analysis::time::Period;
 
@@ -20,6 +23,7 @@ pub const MEASURED_IO: &str = "I/O with that measurement";
 pub struct Run {
     pub engine: Engine,
     pub selection: Selection,
+    pub unmatched: Unmatched,
     pub output: Output,
     pub messages: Messages,
     pub has_several_hosts: bool,
@@ -45,6 +49,7 @@ impl Run {
             messages: program.messages.clone(),
             has_several_hosts: selection.hosts_in(&engine.recording).len() > 1,
             show_sql: scope.show_sql,
+            unmatched: program.check(&engine, &selection),
             engine,
             selection,
         })
@@ -97,7 +102,14 @@ impl Run {
     }
 
     pub fn note_none(&self, what: &str) {
-        self.messages.note(format!("no {what} matches"));
+        self.note_if_anything_is_selected(format!("no {what} matches"));
+    }
+
+    /// Otherwise the warning about the filter has said all that there is to say.
+    pub fn note_if_anything_is_selected(&self, message: impl Display) {
+        if !self.unmatched.selects_nothing {
+            self.messages.note(message);
+        }
     }
 
     /// A device as titles name it.

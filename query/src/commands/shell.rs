@@ -107,7 +107,7 @@ impl Shell<'_> {
     async fn execute(&mut self, entry: &str) -> Result<(), Error> {
         if !is_command(entry) {
             for statement in statements::split(entry)? {
-                self.output.print(self.engine.run(statement).await?).await?;
+                self.output.print_reply(self.engine.ask(statement).await?).await?;
             }
             return Ok(());
         }

@@ -3,35 +3,73 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use iorec_analysis::environment::Environment;
 use iorec_analysis::scratch::Scratch;
 use iorec_analysis::text::for_terminal;
-use iorec_analysis::warning::Warnings;
+use iorec_analysis::warning::{Warning, Warnings};
+
+use super::standing::Standing;
 
 /// The library's warnings come before whatever is printed after they arose.
 #[derive(Clone)]
 pub struct Messages {
     warnings: Warnings,
     scratch: Scratch,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
     /// A command may open a table, or part of a recording, many times.
-    warned: Arc<Mutex<BTreeSet<String>>>,
+    warned: BTreeSet<String>,
+    standing: Standing,
+    is_detailed: bool,
 }
 
 impl Messages {
     pub fn new(environment: &Environment) -> Self {
         let Environment { warnings, scratch, .. } = environment.clone();
-        Self { warnings, scratch, warned: Arc::default() }
+        Self { warnings, scratch, state: Arc::default() }
+    }
+
+    /// Warnings name hosts only where there are several.
+    pub fn opened<'a>(&self, hosts: impl IntoIterator<Item = &'a str>) {
+        self.state().standing.opened(hosts);
+    }
+
+    /// From now on, each standing warning has its own full line.
+    pub fn give_details(&self) {
+        self.state().is_detailed = true;
     }
 
     pub fn print_warnings(&self) {
-        let mut warned = self.warned.lock().unwrap_or_else(PoisonError::into_inner);
+        self.print_urgent_warnings();
+        if let Some(line) = self.state().standing.take_line() {
+            self.print("warning", line);
+        }
+    }
+
+    /// Holds back the standing ones, as the tables that are yet to be read may add to their line.
+    pub fn print_urgent_warnings(&self) {
+        let mut state = self.state();
         for warning in self.warnings.take() {
-            if warned.insert(warning.to_string()) {
-                self.print("warning", warning);
+            // In the shell, each query that earns it must have it.
+            let is_of_query = matches!(warning, Warning::ShortCalls { .. });
+            if !state.warned.insert(warning.to_string()) && !is_of_query {
+                continue;
+            }
+            match warning.is_standing() && !state.is_detailed {
+                true => state.standing.add(warning),
+                false => self.print("warning", warning),
             }
         }
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        self.print_urgent_warnings();
+        self.print("warning", message);
     }
 
     pub fn note(&self, message: impl Display) {
@@ -42,6 +80,10 @@ impl Messages {
     pub fn error(&self, message: impl Display) {
         self.print_warnings();
         self.print("error", message);
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn print(&self, level: &str, message: impl Display) {

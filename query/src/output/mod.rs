@@ -5,6 +5,7 @@ mod file;
 mod messages;
 pub mod progress;
 mod results;
+mod standing;
 mod terminal;
 
 pub use self::file::OutputFile;

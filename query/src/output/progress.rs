@@ -10,7 +10,7 @@ use super::messages::Messages;
 pub fn start(job: Job, messages: &Messages) -> Progress {
     let (mut meter, messages) = (Meter::new(job), messages.clone());
     Box::new(move |done, total| {
-        messages.print_warnings();
+        messages.print_urgent_warnings();
         meter.show(done, total);
     })
 }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use futures::TryStreamExt;
-use iorec_analysis::engine::{Answer, Batches};
+use iorec_analysis::engine::{Answer, Batches, Reply};
 use iorec_analysis::formats::table::{TextTable, write_table};
 use iorec_analysis::formats::{self, Header};
 use iorec_analysis::time::Zone;
@@ -78,12 +78,16 @@ impl Output {
 
     /// Streams the result. A statement without one, such as CREATE VIEW, prints nothing.
     pub async fn print(&mut self, batches: Batches) -> Result<(), Error> {
+        self.print_reply(Reply { batches, units: Vec::new() }).await
+    }
+
+    pub async fn print_reply(&mut self, Reply { batches, units }: Reply) -> Result<(), Error> {
         let (batches, out) = (formats::with_distinct_names(batches), &mut self.writer);
         let written = match self.format {
             _ if batches.schema().fields().is_empty() => {
                 batches.try_collect::<Vec<_>>().await.map(drop).map_err(Into::into)
             }
-            Format::Table => write_table(batches, &self.zone, out).await,
+            Format::Table => write_table(batches, &units, &self.zone, out).await,
             Format::Csv => formats::write_csv(batches, self.csv_header, out).await,
             Format::Json => formats::write_json(batches, out).await,
             Format::Parquet => formats::write_parquet(batches, out).await,

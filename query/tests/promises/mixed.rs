@@ -194,5 +194,8 @@ fn a_newer_releases_words_are_shown_as_they_are() {
     let diagnosis = run_with_input(&["diagnose", text(folder.path())], "");
     assert!(!String::from_utf8(diagnosis.stdout).unwrap().contains("dirty_throttle"));
     let warning = String::from_utf8(diagnosis.stderr).unwrap();
-    assert!(warning.contains("(cpu_budget: a newer ioquery can say why)"), "{warning}");
+    assert!(warning.contains("(cpu_budget)"), "{warning}");
+    let info = run_with_input(&["info", text(folder.path()), "--format", "csv"], "");
+    let detail = String::from_utf8(info.stderr).unwrap();
+    assert!(detail.contains("(cpu_budget: a newer ioquery can say why)"), "{detail}");
 }

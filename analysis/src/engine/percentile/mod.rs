@@ -1,17 +1,20 @@
 //! The SQL aggregate `percentile(value, fraction)`. Given a list of fractions, it returns a list.
 
+mod fractions;
 mod histogram;
+pub mod of_buckets;
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray, ListArray, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Schema, UInt64Type};
+use datafusion::arrow::array::{ArrayRef, AsArray, ListArray};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Float64Type, UInt64Type};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::{
-    Accumulator, AggregateUDF, AggregateUDFImpl, ColumnarValue, Signature, Volatility,
+    Accumulator, AggregateUDF, AggregateUDFImpl, Signature, Volatility,
 };
 
+use self::fractions::{Fractions, is_number};
 use self::histogram::Histogram;
 
 const USAGE: &str =
@@ -36,14 +39,11 @@ impl AggregateUDFImpl for Percentile {
     }
 
     fn coerce_types(&self, types: &[DataType]) -> Result<Vec<DataType>> {
-        let is_number = |found: &DataType| found.is_numeric() || found.is_null();
         match types {
-            [value, DataType::List(_)] if is_number(value) => {
-                Ok(vec![DataType::Float64, DataType::new_list(DataType::Float64, true)])
-            }
-            [value, fraction] if is_number(value) && is_number(fraction) => {
-                Ok(vec![DataType::Float64; 2])
-            }
+            [value, fractions] if is_number(value) => match Fractions::coerce(fractions) {
+                Some(fractions) => Ok(vec![DataType::Float64, fractions]),
+                None => plan_err!("{USAGE}"),
+            },
             _ => plan_err!("{USAGE}"),
         }
     }
@@ -56,23 +56,11 @@ impl AggregateUDFImpl for Percentile {
         if arguments.is_distinct {
             return plan_err!("percentile does not take DISTINCT");
         }
-        let no_rows = RecordBatch::new_empty(Arc::new(Schema::empty()));
-        let (fractions, is_list) =
-            match arguments.exprs.get(1).map(|fractions| fractions.evaluate(&no_rows)) {
-                Some(Ok(ColumnarValue::Scalar(ScalarValue::Float64(fraction)))) => {
-                    (vec![fraction], false)
-                }
-                Some(Ok(ColumnarValue::Scalar(ScalarValue::List(list)))) => {
-                    (list.value(0).as_primitive::<Float64Type>().iter().collect(), true)
-                }
-                _ => return plan_err!("{USAGE}"),
-            };
-        let in_range =
-            |fraction: Option<f64>| fraction.filter(|fraction| (0.0..=1.0).contains(fraction));
-        let Some(fractions) = fractions.into_iter().map(in_range).collect() else {
+        let Some(fractions) = arguments.exprs.get(1).and_then(|given| Fractions::of(&**given))
+        else {
             return plan_err!("{USAGE}");
         };
-        Ok(Box::new(PercentileAccumulator { histogram: Histogram::default(), fractions, is_list }))
+        Ok(Box::new(PercentileAccumulator { histogram: Histogram::default(), fractions }))
     }
 
     fn create_sliding_accumulator(
@@ -91,8 +79,7 @@ impl AggregateUDFImpl for Percentile {
 #[derive(Debug)]
 struct PercentileAccumulator {
     histogram: Histogram,
-    fractions: Vec<f64>,
-    is_list: bool,
+    fractions: Fractions,
 }
 
 impl Accumulator for PercentileAccumulator {
@@ -106,16 +93,7 @@ impl Accumulator for PercentileAccumulator {
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        let mut results =
-            self.fractions.iter().map(|&fraction| self.histogram.percentile(fraction));
-        Ok(match self.is_list {
-            true => {
-                ScalarValue::List(Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>([
-                    Some(results),
-                ])))
-            }
-            false => ScalarValue::Float64(results.next().flatten()),
-        })
+        Ok(self.fractions.answer(|fraction| self.histogram.percentile(fraction)))
     }
 
     fn size(&self) -> usize {

@@ -4,13 +4,20 @@ use std::sync::Arc;
 
 use datafusion::catalog::TableProvider;
 use datafusion::common::{Result, TableReference};
-use datafusion::logical_expr::{DdlStatement, LogicalPlan};
+use datafusion::datasource::source_as_provider;
+use datafusion::logical_expr::{DdlStatement, LogicalPlan, TableScan};
 use datafusion::prelude::{DataFrame, SessionContext};
 
 /// The tables that a session began with.
 pub struct BuiltIn(pub(super) Vec<Arc<dyn TableProvider>>);
 
 impl BuiltIn {
+    /// Whether the scan is of that table, and not of a user's with the same name.
+    pub fn is_scan_of(&self, name: &str, scan: &TableScan) -> bool {
+        let is_built_in = |read| self.0.iter().any(|table| Arc::ptr_eq(table, &read));
+        scan.table_name.table() == name && source_as_provider(&scan.source).is_ok_and(is_built_in)
+    }
+
     pub async fn execute(&self, session: &SessionContext, plan: LogicalPlan) -> Result<DataFrame> {
         let mut displaced = None;
         if let Some(name) = created_by(&plan)

@@ -30,7 +30,12 @@ type Open = fn(&Arc<Recording>, &Arc<LazyBaselines>) -> Arc<dyn TableProvider>;
 
 fn scanned() -> Vec<(TableDoc, Open)> {
     fn table<R: TableRow>() -> (TableDoc, Open) {
-        let doc = TableDoc { name: R::TABLE, meaning: R::MEANING, columns: R::COLUMNS.to_vec() };
+        let doc = TableDoc {
+            name: R::TABLE,
+            meaning: R::MEANING,
+            columns: R::COLUMNS.to_vec(),
+            subjects: R::SUBJECTS,
+        };
         (doc, |recording, baselines| Arc::new(Scan::<R>::new(recording, baselines)))
     }
     vec![
@@ -82,6 +87,15 @@ pub fn doc(name: &str) -> Result<TableDoc, Error> {
         let known = docs().iter().map(|table| table.name).collect();
         Error::UnknownTable { given: name.to_owned(), known }
     })
+}
+
+/// The tables that lack something without that subject.
+pub fn needing(subject: &str) -> Vec<&'static str> {
+    docs()
+        .iter()
+        .filter(|table| table.subjects.contains(&subject))
+        .map(|table| table.name)
+        .collect()
 }
 
 pub fn docs() -> Vec<TableDoc> {

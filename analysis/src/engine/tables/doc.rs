@@ -17,6 +17,8 @@ pub struct TableDoc {
     pub name: &'static str,
     pub meaning: &'static str,
     pub(super) columns: Vec<ColumnDoc>,
+    /// What must have been recorded for it to be whole.
+    pub(super) subjects: &'static [&'static str],
 }
 
 impl TableDoc {

@@ -26,6 +26,7 @@ mod wait_sums;
 mod waits;
 
 pub(super) use self::built_in::BuiltIn;
+pub(crate) use self::catalog::needing;
 pub(super) use self::catalog::register;
 pub use self::catalog::{doc, docs};
 pub use self::doc::{FUNCTIONS, TableDoc, columns_of};

@@ -82,7 +82,7 @@ impl SmallTable {
             .chain(stored_columns::<R>())
             .chain(after.iter().copied())
             .collect();
-        Self { doc: TableDoc { name, meaning, columns }, rows }
+        Self { doc: TableDoc { name, meaning, columns, subjects: &[] }, rows }
     }
 
     pub fn batch(&self, recording: &Recording) -> Result<RecordBatch> {

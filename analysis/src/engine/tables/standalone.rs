@@ -26,7 +26,7 @@ use crate::warning::Warning;
 
 fn doc<R: Row>(name: &'static str, meaning: &'static str) -> TableDoc {
     let stored = small::stored_columns::<R>().filter(|column| column.name != "wall_drift_ns");
-    TableDoc { name, meaning, columns: INTERVAL.into_iter().chain(stored).collect() }
+    TableDoc { name, meaning, columns: INTERVAL.into_iter().chain(stored).collect(), subjects: &[] }
 }
 
 pub fn summaries() -> TableDoc {

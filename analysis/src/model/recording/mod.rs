@@ -83,6 +83,15 @@ impl Recording {
         })
     }
 
+    /// Where a time of day in a query is looked for: what is recorded of the period, with summaries.
+    pub(crate) fn span_for_times(&self) -> Period {
+        let widen = |span: Period, Listed { name, .. }: &Listed| Period {
+            start_ns: span.start_ns.min(name.start_ns),
+            end_ns: span.end_ns.max(name.end_ns),
+        };
+        self.summaries.iter().fold(self.span, widen).within(self.period)
+    }
+
     /// The segments that the period touches.
     pub fn segments(&self) -> impl Iterator<Item = &Segment> {
         self.units.iter().map(|unit| &*unit.segment).filter(|segment| {

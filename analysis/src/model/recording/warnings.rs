@@ -18,9 +18,22 @@ const LONG_IO_NS: i64 = 1_000_000_000;
 impl Recording {
     /// Those that concern every result, with their times in `zone`.
     pub fn warnings(&self, zone: &TimeZone) -> Vec<Warning> {
+        self.warnings_by_kind(zone).into_iter().flat_map(shorten).collect()
+    }
+
+    /// The same with every standing one, however many.
+    pub fn warnings_to_sum_up(&self, zone: &TimeZone) -> Vec<Warning> {
+        let shorten_others = |kind: Vec<Warning>| match kind.iter().all(Warning::is_standing) {
+            true => kind,
+            false => shorten(kind),
+        };
+        self.warnings_by_kind(zone).into_iter().flat_map(shorten_others).collect()
+    }
+
+    fn warnings_by_kind(&self, zone: &TimeZone) -> Vec<Vec<Warning>> {
         let scratch = &self.environment.scratch;
         let damaged = self.damaged.iter().map(|error| scratch.with_given_names(error.to_string()));
-        let by_kind = [
+        vec![
             damaged.map(|cause| Warning::DamagedSegment { cause }).collect(),
             self.units.iter().filter_map(|unit| missing_after(unit, self, zone)).collect(),
             lite(self),
@@ -30,8 +43,7 @@ impl Recording {
             reused_names(self),
             earlier_io(self, zone),
             Vec::from_iter(self.units.is_empty().then_some(Warning::OnlySummaries)),
-        ];
-        by_kind.into_iter().flat_map(shorten).collect()
+        ]
     }
 
     /// So that an empty table is not read as an uneventful one.
@@ -47,7 +59,7 @@ impl Recording {
             table,
             subjects: lacking.into_iter().map(|index| needs[index]).collect(),
         };
-        shorten(hosts.into_iter().map(warning).collect())
+        hosts.into_iter().map(warning).collect()
     }
 }
 

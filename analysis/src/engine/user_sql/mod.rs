@@ -1,0 +1,5 @@
+//! What is done for the SQL that people write, and not for that of the analyses.
+
+pub mod literals;
+pub mod short_calls;
+pub mod units;
