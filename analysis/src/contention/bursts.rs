@@ -14,9 +14,9 @@ use super::party::{Party, Role};
 use super::request_kind::Op;
 use super::slowdown::Slowdown;
 use super::thresholds::{
-    BURST_EDGE_WINDOWS, BURST_GAP_WINDOWS, CARRIED_WINDOWS, DRAIN_BYTES_PER_S, KEPT_UP_WINDOWS, LEAST_BURST_BYTES,
-    LEAST_BURST_BYTES_PER_S, LEAST_QUIET_WINDOWS, LONGEST_LINGER_NS, MAIN_WRITER_SHARE,
-    QUIET_WINDOWS, SATURATED_SHARE, WRITE_BURST_FACTOR,
+    BURST_EDGE_WINDOWS, BURST_GAP_WINDOWS, CARRIED_WINDOWS, DRAIN_BYTES_PER_S, KEPT_UP_WINDOWS,
+    LEAST_BURST_BYTES, LEAST_BURST_BYTES_PER_S, LEAST_QUIET_WINDOWS, LONGEST_LINGER_NS,
+    MAIN_WRITER_SHARE, QUIET_WINDOWS, SATURATED_SHARE, WRITE_BURST_FACTOR,
 };
 
 /// Kept for each window. The lighter ones are left out of a burst.
@@ -174,9 +174,11 @@ pub fn by_window(
         let since_its_end = before.iter().rev().take_while(|(window, _)| *window > first.last());
         let is_of_data = run.iter().any(|&position| slowdown(position).data > 1.0);
         // Under the burst itself, there may be nothing to compare the disk with.
-        let begun = all.partition_point(|(window, _)| window + BURST_EDGE_WINDOWS < first.windows[0]);
+        let begun =
+            all.partition_point(|(window, _)| window + BURST_EDGE_WINDOWS < first.windows[0]);
         let was_slow_already = begun >= KEPT_UP_WINDOWS
-            && (begun - KEPT_UP_WINDOWS..begun).all(|at| slowdown(at).is_slow() && !found.contains_key(&all[at].0));
+            && (begun - KEPT_UP_WINDOWS..begun)
+                .all(|at| slowdown(at).is_slow() && !found.contains_key(&all[at].0));
         if was_slow_already
             || since_its_end.count() > BURST_GAP_WINDOWS as usize
             || was_carried(first, history, [before, after], is_of_data, window_ns)

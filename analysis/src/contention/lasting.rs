@@ -6,8 +6,9 @@
 use super::load::Load;
 use super::request_kind::Op;
 use super::thresholds::{
-    ENOUGH_OTHER_WINDOWS, GROWN_QUEUE_FACTOR, HOSTS_DELAY_NS, MARKED_FACTOR, MARKED_NS, LASTING_FACTOR, LASTING_GAP_WINDOWS, LASTING_NS,
-    LASTING_REQUESTS, LASTING_SHARE, LOAD_MARGIN, MOST_HASTENED, SAME_WRITE_SHARE,
+    ENOUGH_OTHER_WINDOWS, GROWN_QUEUE_FACTOR, HOSTS_DELAY_NS, LASTING_FACTOR, LASTING_GAP_WINDOWS,
+    LASTING_NS, LASTING_REQUESTS, LASTING_SHARE, LOAD_MARGIN, MARKED_FACTOR, MARKED_NS,
+    MOST_HASTENED, SAME_WRITE_SHARE,
 };
 
 /// A window whose load the disk also had at a good time.
@@ -47,7 +48,8 @@ pub fn among(all: &[Compared], window_ns: i64) -> Vec<Compared> {
         (windows_of(run) * window_ns) as f64 * excess.min(MOST_HASTENED) >= LASTING_NS as f64
     };
     let may_be_marked = |run: &[Compared]| {
-        let marked = run.iter().filter(|one| one.factor >= MARKED_FACTOR && one.delay_ns >= HOSTS_DELAY_NS);
+        let marked =
+            run.iter().filter(|one| one.factor >= MARKED_FACTOR && one.delay_ns >= HOSTS_DELAY_NS);
         marked.count() as i64 * window_ns >= MARKED_NS
     };
     let runs = Vec::from_iter(runs.filter(|run| {

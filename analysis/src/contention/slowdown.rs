@@ -88,12 +88,19 @@ struct Against {
 
 impl Against {
     /// The slowdown, and the wander that it comes on top of.
-    fn split(self, Spread { typical, fence }: Spread, is_disks: impl Fn(f64) -> bool) -> (f64, f64) {
+    fn split(
+        self,
+        Spread { typical, fence }: Spread,
+        is_disks: impl Fn(f64) -> bool,
+    ) -> (f64, f64) {
         let delay_ns = |factor: f64| self.mean_ns - self.mean_ns / factor;
-        let is_felt = |factor: f64| factor >= LEAST_SLOWDOWN_FACTOR && delay_ns(factor) >= LEAST_DELAY_NS;
+        let is_felt =
+            |factor: f64| factor >= LEAST_SLOWDOWN_FACTOR && delay_ns(factor) >= LEAST_DELAY_NS;
         let beyond = self.factor / typical;
         match self.factor {
-            factor if factor > fence && is_felt(beyond) && is_disks(delay_ns(beyond)) => (beyond, typical),
+            factor if factor > fence && is_felt(beyond) && is_disks(delay_ns(beyond)) => {
+                (beyond, typical)
+            }
             factor if is_felt(factor) => (1.0, factor.max(typical)),
             _ => (1.0, typical),
         }
@@ -147,16 +154,19 @@ pub fn by_window(
         let factor = others.chain(when_alone(load, usual, is_wanted)).reduce(f64::max)?;
         Some(Against { factor: beyond_seeks(load, mean_ns, factor), mean_ns })
     };
-    let compared = Vec::from_iter(history.windows.iter().map(|(&window, load)| {
-        (window, load, CLASSES.map(|is_wanted| compared(load, is_wanted)))
-    }));
+    let compared =
+        Vec::from_iter(history.windows.iter().map(|(&window, load)| {
+            (window, load, CLASSES.map(|is_wanted| compared(load, is_wanted)))
+        }));
     let spreads = [0, 1].map(|which| {
         let calm = compared.iter().filter(|one| !bursts.iter().any(|burst| burst.touches(one.0)));
         Spread::of(calm.filter_map(|one| Some(one.2[which]?.factor)).collect())
     });
     let judge = |load: &Load, against: [Option<Against>; 2], lasting: Option<f64>| {
         let [of_data, (sync, sync_wander)] = [0, 1].map(|which| {
-            against[which].map_or((1.0, spreads[which].typical), |it| it.split(spreads[which], |ns| load.is_disks_delay(CLASSES[which], ns)))
+            against[which].map_or((1.0, spreads[which].typical), |it| {
+                it.split(spreads[which], |ns| load.is_disks_delay(CLASSES[which], ns))
+            })
         });
         // What lasts was set against the disk's spread already.
         let (data, data_wander) =

@@ -4,8 +4,8 @@
 //! are defined in `contention/thresholds.rs`.
 
 pub use crate::contention::thresholds::{
-    AT_CEILING_FACTOR, HEAVIER_FACTOR, HOSTS_DELAY_NS, KEPT_UP_WINDOWS, LEAST_DELAY_NS, LEAST_LOST_NS,
-    NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR, STUCK_NS, STUCK_WITH_REASON_NS,
+    AT_CEILING_FACTOR, HEAVIER_FACTOR, HOSTS_DELAY_NS, KEPT_UP_WINDOWS, LEAST_DELAY_NS,
+    LEAST_LOST_NS, NEIGHBOUR_FACTOR, SLOWER_THAN_ALONE_FACTOR, STUCK_NS, STUCK_WITH_REASON_NS,
     WORKING_BYTES_PER_S,
 };
 
@@ -33,6 +33,8 @@ pub const LASTING_DISK_FACTOR: f64 = 1.3;
 /// For an aggressor whom the victim waited for inside the device. That time rests on what is usual
 /// and varies by itself, while time in the queue ([`NEIGHBOUR_FACTOR`]) is measured outright.
 pub const IN_DRIVER_FACTOR: f64 = 3.0;
+/// For the writer of a burst. That the wait began with the burst bears out a smaller one.
+pub const BURST_WRITER_FACTOR: f64 = SLOWER_THAN_ALONE_FACTOR;
 /// For a queue that many share. Two equals make each other twice as slow, which is only fair.
 pub const SHARED_QUEUE_FACTOR: f64 = 3.0;
 /// Below the least of the factors that rest on shares, it cannot matter whose the shares are.
@@ -47,7 +49,7 @@ pub const REQUEST_WAIT_SHARE: f64 = 0.5;
 pub const IN_QUEUE_SHARE: f64 = 0.5;
 /// Beside the largest aggressor's, a share this many times smaller is a bystander's.
 pub const BYSTANDER_FACTOR: f64 = 4.0;
-/// At a ceiling, a neighbour is to blame only with this share of the wait for others. Otherwise the
+/// At a ceiling, a neighbour is to blame only with this share of the disk's load. Otherwise the
 /// demand is everyone's.
 pub const ONE_NEIGHBOUR_SHARE: f64 = 0.5;
 /// Threads with up to this many I/Os out on average send them one at a time, so they wait for

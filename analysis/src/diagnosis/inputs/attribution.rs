@@ -15,6 +15,8 @@ pub struct Aggressor {
     pub is_writeback: bool,
     pub level: Relation,
     pub total_ns: f64,
+    /// Its share of all that the disk was asked to do in the window.
+    pub load_share: f64,
     /// The largest part of that, and its party.
     pub largest: (i64, usize),
     /// Its position in [`Attributor::slots`].
@@ -53,6 +55,7 @@ pub struct Attributor {
     members: Vec<Member>,
     /// By party and level, that of its group in the current window.
     usage: Vec<[Usage; 3]>,
+    all_cost_ns: f64,
     /// By group, level and whether it is writeback, a position among the current aggressors.
     slots: Vec<Option<u32>>,
 }
@@ -76,10 +79,16 @@ impl Attributor {
             own_level: usize::from(!party.owner.has_own_cgroup()),
         });
         let members: Vec<_> = members.collect();
-        Self { usage: Vec::new(), slots: vec![None; members.len() * LEVELS.len() * 2], members }
+        Self {
+            usage: Vec::new(),
+            all_cost_ns: 0.0,
+            slots: vec![None; members.len() * LEVELS.len() * 2],
+            members,
+        }
     }
 
     pub fn begin_window(&mut self, by_party: &[Usage]) {
+        self.all_cost_ns = by_party.iter().map(|usage| usage.cost_ns).sum();
         let mut sums = vec![[Usage::default(); 3]; self.members.len()];
         for (member, &usage) in self.members.iter().zip(by_party) {
             (0..LEVELS.len()).for_each(|level| sums[member.groups[level]][level].add(usage));
@@ -128,11 +137,13 @@ impl Attributor {
                 let slot = (party.groups[level] * LEVELS.len() + level) * 2;
                 let slot = slot + usize::from(is_writeback);
                 let position = *self.slots[slot].get_or_insert_with(|| {
+                    let load_share = self.usage[number][level].cost_ns / self.all_cost_ns.max(1.0);
                     let level = LEVELS[level];
                     all.push(Aggressor {
                         is_writeback,
                         level,
                         total_ns: 0.0,
+                        load_share,
                         largest: (0, 0),
                         slot,
                     });

@@ -7,9 +7,9 @@ use crate::contention::{Baseline, Baselines, Ceiling, Disk, IoWaits, Party, each
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::thresholds::{
-    BYSTANDER_FACTOR, IN_DRIVER_FACTOR, IN_QUEUE_SHARE, LEAST_DELAY_NS, LEAST_SHARED_FACTOR,
-    LEAST_UNCONTENDED_IOS, NEIGHBOUR_FACTOR, ONE_NEIGHBOUR_SHARE, SHARED_QUEUE_FACTOR,
-    UNCONTENDED_ONE_IN,
+    BURST_WRITER_FACTOR, BYSTANDER_FACTOR, IN_DRIVER_FACTOR, IN_QUEUE_SHARE, LEAST_DELAY_NS,
+    LEAST_SHARED_FACTOR, LEAST_UNCONTENDED_IOS, NEIGHBOUR_FACTOR, ONE_NEIGHBOUR_SHARE,
+    SHARED_QUEUE_FACTOR, UNCONTENDED_ONE_IN,
 };
 use crate::model::owner::{Owner, Relation};
 use crate::model::recording::DiskName;
@@ -18,7 +18,7 @@ use crate::time::Period;
 /// The I/Os that one party queued to one disk in one window.
 ///
 /// Whom they waited for is worked out only if that could have made them [`LEAST_SHARED_FACTOR`]
-/// times slower, as it is most of the work.
+/// times slower, or less in a burst, as it is most of the work.
 pub struct DiskWaits<'a> {
     pub disk: &'a Disk,
     pub baseline: &'a Baseline,
@@ -141,7 +141,7 @@ pub fn each_disk_waits(
             let Attribution { equals_ns, siblings_ns, others_ns, discards_ns, array_ns, .. } =
                 attribution;
             let mut aggressors = aggressors_to_blame(waits, attribution);
-            if ceiling.is_some() && is_shared_demand(parties, waits, &aggressors, others_ns) {
+            if ceiling.is_some() && is_shared_demand(parties, waits, &aggressors) {
                 aggressors.retain(|aggressor| aggressor.is_writeback);
             }
             visit(&DiskWaits {
@@ -175,10 +175,12 @@ fn aggressors_to_blame(waits: &IoWaits, attribution: Attribution) -> Vec<Aggress
     let shares_ns = aggressors.iter().map(|aggressor| aggressor.total_ns);
     let (all_ns, largest_ns) = (shares_ns.clone().sum::<f64>(), shares_ns.fold(0.0, f64::max));
     let is_in_queue = aggressors_in_queue_ns >= IN_QUEUE_SHARE * all_ns;
-    // A burst that begins with the wait bears out what is otherwise only a comparison.
     let is_of_burst = |one: &Aggressor| waits.writers.iter().any(|it| it.0 == one.largest.1);
-    let is_borne_out = is_in_queue || aggressors.iter().any(is_of_burst);
-    let factor = if is_borne_out { NEIGHBOUR_FACTOR } else { IN_DRIVER_FACTOR };
+    let factor = match aggressors.iter().any(is_of_burst) {
+        true => BURST_WRITER_FACTOR,
+        false if is_in_queue => NEIGHBOUR_FACTOR,
+        false => IN_DRIVER_FACTOR,
+    };
     let are_to_blame = slows(waits, all_ns, factor)
         || (all_ns > equals_ns && slows(waits, all_ns + equals_ns, SHARED_QUEUE_FACTOR));
     aggressors.retain(|one| are_to_blame && one.total_ns * BYSTANDER_FACTOR >= largest_ns);
@@ -186,14 +188,14 @@ fn aggressors_to_blame(waits: &IoWaits, attribution: Attribution) -> Vec<Aggress
 }
 
 /// Whether no one neighbour took the disk to its ceiling: it was many, or the victim's own service.
-fn is_shared_demand(parties: &[Party], waits: &IoWaits, aggressors: &[Aggressor], others_ns: f64) -> bool {
+fn is_shared_demand(parties: &[Party], waits: &IoWaits, aggressors: &[Aggressor]) -> bool {
     let victim = &parties[waits.victim].owner;
     let is_neighbour = |one: &&Aggressor| {
         one.level == Relation::Cgroup
             || !victim.has_own_cgroup()
             || parties[one.largest.1].owner.cgroup != victim.cgroup
     };
-    aggressors.iter().filter(is_neighbour).all(|one| one.total_ns < ONE_NEIGHBOUR_SHARE * others_ns)
+    aggressors.iter().filter(is_neighbour).all(|one| one.load_share < ONE_NEIGHBOUR_SHARE)
 }
 
 fn slows(waits: &IoWaits, ns: f64, factor: f64) -> bool {
@@ -221,6 +223,7 @@ fn most_shared_ns(waits: &IoWaits) -> f64 {
 pub fn shares_matter(waits: &IoWaits, best_ns: Option<f64>) -> bool {
     let shared_ns = most_shared_ns(waits);
     let may_be_uncontended = is_uncontended(waits, 0.0) && !is_uncontended(waits, shared_ns);
-    slows(waits, shared_ns + waits.idle_wait_ns, LEAST_SHARED_FACTOR)
+    let least = if waits.writers.is_empty() { LEAST_SHARED_FACTOR } else { BURST_WRITER_FACTOR };
+    slows(waits, shared_ns + waits.idle_wait_ns, least)
         || (may_be_uncontended && best_ns.is_none_or(|best_ns| mean_ns(waits) < best_ns))
 }
