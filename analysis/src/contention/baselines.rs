@@ -152,8 +152,9 @@ impl Baselines {
             let usual = UsualTimes::of(history, window_ns);
             let peers: Vec<_> = peers.map(|(_, peer)| peer).collect();
             let bursts = bursts::find(history, window_ns);
+            let is_in_burst = |window| bursts.iter().any(|burst| burst.touches(window));
             let (typical, mut slowdowns) =
-                slowdown::by_window(history, &peers, &usual, &bursts, window_ns);
+                slowdown::by_window(history, &peers, &usual, is_in_burst, window_ns);
             let ceilings = ceiling::by_window(history, &usual, window_ns);
             // At a ceiling, it is the load that makes requests wait.
             slowdowns.retain(|window, _| !ceilings.contains_key(window));

@@ -8,27 +8,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::disk::Disk;
 use super::load::{History, Load};
-use super::party::{Party, Role};
+use super::party::Party;
 use super::request_kind::Op;
 use super::slowdown::Slowdown;
 use super::thresholds::{
     BURST_EDGE_WINDOWS, BURST_GAP_WINDOWS, CARRIED_WINDOWS, DRAIN_BYTES_PER_S, KEPT_UP_WINDOWS,
-    LEAST_BURST_BYTES, LEAST_BURST_BYTES_PER_S, LEAST_QUIET_WINDOWS, LONGEST_LINGER_NS,
-    MAIN_WRITER_SHARE, QUIET_WINDOWS, SATURATED_SHARE, WRITE_BURST_FACTOR,
+    LEAST_BURST_BYTES, LEAST_QUIET_WINDOWS, LONGEST_LINGER_NS, MAIN_WRITER_SHARE, QUIET_WINDOWS,
+    SATURATED_SHARE, WRITE_BURST_FACTOR,
 };
-
-/// Kept for each window. The lighter ones are left out of a burst.
-const MAX_WRITERS: usize = 8;
-
-/// What was written in a window.
-#[derive(Clone, Debug, Default)]
-pub struct Written {
-    bytes: f64,
-    /// Empty if it is too little for a burst.
-    by_party: Vec<(Party, f64)>,
-}
+use super::written::least_bytes;
 
 /// A window in a burst, or in the slowness that followed it.
 #[derive(Clone, Debug)]
@@ -45,36 +34,6 @@ pub struct Burst {
     windows: Vec<i64>,
     /// The last in which the disk may still be paying for it.
     lingers_until: i64,
-}
-
-impl Written {
-    pub fn by_window(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Self> {
-        let mut sums = BTreeMap::<i64, FxHashMap<u32, f64>>::new();
-        for request in disk.requests.iter().filter(|request| request.is_measured) {
-            // A commit or a rebuild has no writer, and causes of its own.
-            let role = disk.parties.all[request.party as usize].role;
-            if matches!(request.kind.op, Op::Write | Op::DurableWrite)
-                && !matches!(role, Role::Array | Role::Background)
-            {
-                let window = sums.entry(request.end_ns.div_euclid(window_ns)).or_default();
-                *window.entry(request.party).or_default() += f64::from(request.bytes);
-            }
-        }
-        let written = |sums: FxHashMap<u32, f64>| {
-            let (bytes, mut sums) = (sums.values().sum(), Vec::from_iter(sums));
-            sums.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-            // A segment may end in the middle of a window.
-            sums.truncate(if 2.0 * bytes >= least_bytes(window_ns) { MAX_WRITERS } else { 0 });
-            let named = |(party, bytes)| (disk.parties.all[party as usize].clone(), bytes);
-            Self { bytes, by_party: sums.into_iter().map(named).collect() }
-        };
-        sums.into_iter().map(|(window, sums)| (window, written(sums))).collect()
-    }
-
-    pub fn add(&mut self, other: Self) {
-        self.bytes += other.bytes;
-        self.by_party.extend(other.by_party);
-    }
 }
 
 impl Burst {
@@ -106,10 +65,6 @@ impl Burst {
             is_over: window > self.last() + BURST_EDGE_WINDOWS,
         }
     }
-}
-
-fn least_bytes(window_ns: i64) -> f64 {
-    LEAST_BURST_BYTES_PER_S * window_ns as f64 / 1e9
 }
 
 fn bytes_in(history: &History, window: i64) -> f64 {

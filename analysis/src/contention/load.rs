@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use iorec_schema::rows::Device;
 
-use super::bursts::Written;
 use super::disk::Disk;
 use super::interval_union::IntervalUnion;
 use super::pacing::{self, Pacing};
 use super::request_kind::{Op, RequestKind};
 use super::thresholds::{HOSTS_DELAY_NS, LEAST_DELAY_NS, MOST_QUICK_SHARE};
+use super::written::Written;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {

@@ -26,6 +26,7 @@ mod traffic;
 mod usual_times;
 mod window;
 mod window_builder;
+mod written;
 
 pub use self::baselines::{Baseline, Baselines, LazyBaselines};
 pub use self::bursts::InBurst;

@@ -5,6 +5,7 @@
 //! I/Os times the number of parties. It is done only for the victims that need it.
 
 use super::disk::Disk;
+use super::request_kind::Op;
 use super::running_costs::{Entry, RunningCosts, Term};
 use super::usual_times::UsualTimes;
 use super::window::{IoWaits, SharedWait, Stage, Window};
@@ -143,19 +144,31 @@ impl<'a> Sharer<'a> {
     fn add_terms(&mut self, wait: &SharedWait, victim: usize, row: usize, batch: &mut Batch) {
         // A request is not in its own way.
         let own = match wait.stage {
-            Stage::Queue => None,
-            Stage::Device => self.own_request(victim, wait.since_ns),
+            Stage::Queue => [None; 2],
+            Stage::Device if wait.is_for_flushes => self.own_flushes(wait),
+            Stage::Device => [self.own_request(victim, wait.since_ns), None],
         };
         let ([begun, ended], cost_ns) = self.overlap(wait.since_ns, wait.until_ns, wait.stage);
-        let own_ns = own.map_or(0, |own| own.cost_ns);
+        let own_ns: i64 = own.iter().flatten().map(|own| own.cost_ns).sum();
         if cost_ns > own_ns {
             let factor = wait.wait_ns / (cost_ns - own_ns) as f64;
             batch.begun.push(Term { position: begun, row: row as u32, factor });
             batch.ended.push(Term { position: ended, row: row as u32, factor: -factor });
             let first = row * self.disk.parties.all.len();
-            let own_cost = |own: Entry| (first + own.party as usize, -factor * own_ns as f64);
-            batch.outright.extend(own.map(own_cost));
+            let own_cost = |own: Entry| (first + own.party as usize, -factor * own.cost_ns as f64);
+            batch.outright.extend(own.into_iter().flatten().map(own_cost));
         }
+    }
+
+    /// The first two flushes that ended during the wait, as data may have one on either side.
+    fn own_flushes(&mut self, wait: &SharedWait) -> [Option<Entry>; 2] {
+        let first = self.ended.count_before(wait.since_ns + 1, &mut self.near[1]);
+        let entries = self.ended.entries[first..].iter().zip(&self.ended.times_ns[first..]);
+        let then =
+            entries.take_while(|&(_, &ts_ns)| ts_ns <= wait.until_ns).map(|(&entry, _)| entry);
+        let mut flushes =
+            then.filter(|entry| self.disk.requests[entry.request as usize].kind.op == Op::Flush);
+        [flushes.next(), flushes.next()]
     }
 
     fn own_request(&mut self, victim: usize, dispatch_ns: i64) -> Option<Entry> {

@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::bursts::Burst;
 use super::lasting::{self, Compared};
 use super::load::{History, Load, Tally};
 use super::request_kind::{Op, seeks};
@@ -120,7 +119,7 @@ pub fn by_window(
     history: &History,
     peers: &[&History],
     usual: &UsualTimes,
-    bursts: &[Burst],
+    is_in_burst: impl Fn(i64) -> bool,
     window_ns: i64,
 ) -> (Wander, FxHashMap<i64, Slowdown>) {
     let all = peers.iter().copied().chain([history]);
@@ -159,7 +158,7 @@ pub fn by_window(
             (window, load, CLASSES.map(|is_wanted| compared(load, is_wanted)))
         }));
     let spreads = [0, 1].map(|which| {
-        let calm = compared.iter().filter(|one| !bursts.iter().any(|burst| burst.touches(one.0)));
+        let calm = compared.iter().filter(|one| !is_in_burst(one.0));
         Spread::of(calm.filter_map(|one| Some(one.2[which]?.factor)).collect())
     });
     let judge = |load: &Load, against: [Option<Against>; 2], lasting: Option<f64>| {

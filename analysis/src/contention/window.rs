@@ -60,6 +60,8 @@ pub(super) struct SharedWait {
     pub position: usize,
     pub stage: Stage,
     pub wait_ns: f64,
+    /// It was for the flushes of the period, so those were not in its way.
+    pub is_for_flushes: bool,
     pub since_ns: i64,
     pub until_ns: i64,
 }

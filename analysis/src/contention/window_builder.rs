@@ -146,21 +146,28 @@ impl WindowBuilder<'_> {
             waits.is_slow_for_long |= slowdown.is_lasting;
         }
 
-        let mut share = |stage, wait_ns: f64, since_ns, until_ns| {
+        let mut share = |stage, is_for_flushes, wait_ns: f64, since_ns, until_ns| {
             if wait_ns > 0.0 && since_ns < until_ns {
                 waits.shareable_ns += wait_ns;
-                shared_waits.push(SharedWait { position, stage, wait_ns, since_ns, until_ns });
+                shared_waits.push(SharedWait {
+                    position,
+                    stage,
+                    wait_ns,
+                    is_for_flushes,
+                    since_ns,
+                    until_ns,
+                });
             }
         };
         // A scheduler that idles, or a disk that has used up its rate, is paying for what came
         // just before.
         let mut starts_ns = [io.queue_ns, io.queue_ns - before_ns].into_iter();
         match starts_ns.find(|&since_ns| self.sharer.is_busy(since_ns, io.dispatch_ns)) {
-            Some(since_ns) => share(Stage::Queue, in_queue_ns, since_ns, io.dispatch_ns),
+            Some(since_ns) => share(Stage::Queue, false, in_queue_ns, since_ns, io.dispatch_ns),
             None => waits.idle_wait_ns += in_queue_ns,
         }
-        share(Stage::Device, in_data_ns, io.dispatch_ns, data_end_ns);
+        share(Stage::Device, false, in_data_ns, io.dispatch_ns, data_end_ns);
         let flush_ns = if io.kind.is_some() { io.queue_ns } else { io.dispatch_ns };
-        share(Stage::Device, in_flush_ns, flush_ns, io.end_ns);
+        share(Stage::Device, true, in_flush_ns, flush_ns, io.end_ns);
     }
 }

@@ -25,6 +25,7 @@ use crate::model::owner::sql::{self as owner, Field};
 use crate::model::recording::DiskName;
 use crate::model::recording::stack::Stacks;
 use crate::model::selection::Selection;
+use crate::model::unmatched::Unmatched;
 use crate::sql::fill;
 use crate::time::{self, Bins, Zone};
 
@@ -63,7 +64,9 @@ struct Report<'a> {
 
 pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Error> {
     let above = engine.filter(selection, Level::Above)?;
-    let diagnosis = diagnose(engine, selection).await?;
+    let mut diagnosis = diagnose(engine, selection).await?;
+    let unmatched = Unmatched::find(&engine.recording, selection);
+    diagnosis.warnings.splice(..0, unmatched.warnings());
     let Diagnosis { findings, waited_ns, .. } = &diagnosis;
     let (filter, _) = Filter::lenient(selection, &engine.recording, Level::Block);
     let latency = ("latency", engine.recording.whole_stage().column());
@@ -90,6 +93,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
         "zone": start.strftime("%Z").to_string(),
         "offset_minutes": start.offset().seconds() / 60,
         "notes": diagnosis.caveats().into_iter().take(MAX_LISTED).collect::<Vec<_>>(),
+        "selects_nothing": unmatched.selects_nothing,
         "stage": engine.recording.whole_stage().name().to_uppercase(),
         "more_devices": more_devices,
         "more_hosts": host_charts.left_out,

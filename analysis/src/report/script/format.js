@@ -25,7 +25,7 @@
  *   log: Notices}} Host
  * @typedef {{hosts: string[], zone: string, offset_minutes: number, start_ms: number, bin_ms: number,
  *   bins: number, notes: string[], findings: Finding[], devices: Device[], more_devices: number, stage: string,
- *   host_charts: Host[], more_hosts: number, blame: Blame[], slowest: Table, sql: {title: string, sql: string}[]}} Recording
+ *   selects_nothing: boolean, host_charts: Host[], more_hosts: number, blame: Blame[], slowest: Table, sql: {title: string, sql: string}[]}} Recording
  */
 
 /** @param {string} id */

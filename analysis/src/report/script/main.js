@@ -166,7 +166,10 @@ function buildPage() {
 
   fill("charts", [...[...hostSections.values()].filter((section) => section !== null), ...report.devices.map(deviceCharts)]);
   const cards = report.findings.map((finding, index) => findingCard(finding, index, zoomButton(finding)));
-  fill("cards", cards.length ? cards : [element("p", "card clear", "No finding: nothing in what was recorded matches a known cause of slow I/O.")]);
+  const instead = report.selects_nothing
+    ? element("p", "card", `${report.notes[0]}.`)
+    : element("p", "card clear", "No finding: nothing in what was recorded matches a known cause of slow I/O.");
+  fill("cards", cards.length ? cards : [instead]);
   fill("notes", report.notes.map((note) => element("p", "", note)));
   byId("toolbar").hidden = byId("help").hidden = !charts.size;
   const leftOut = [
