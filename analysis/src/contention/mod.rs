@@ -11,6 +11,7 @@ mod interval_union;
 mod lasting;
 mod load;
 mod pacing;
+mod parts;
 mod party;
 mod progress;
 mod request_kind;

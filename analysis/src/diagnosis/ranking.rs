@@ -9,7 +9,6 @@ use super::parties::Parties;
 use super::profile::{Blames, Class};
 use super::thresholds::{BULK_WEIGHT, CLOSE_SHARE, COVERED_ONE_IN, FELT_OVER_NS};
 use crate::model::link::Periods;
-use crate::model::owner::Owner;
 
 pub struct Ranked {
     pub incident: Incident,
@@ -71,7 +70,7 @@ pub fn runner_up(ranked: &[Ranked], position: usize) -> Option<usize> {
     let Harm { since_ns, until_ns, .. } = total(incident.worst_episode());
     let blamed = |one: &Incident| match one.profile.blames {
         Blames::Scope | Blames::Nobody | Blames::File => None,
-        _ => one.suspect.culprit.as_ref().map(Owner::clone),
+        _ => one.suspect.culprit.clone(),
     };
     let is_close = |other: &Ranked| {
         let same = other.incident.harms().filter(|harm| victims.contains(&harm.victim.group()));
@@ -93,6 +92,7 @@ pub fn runner_up(ranked: &[Ranked], position: usize) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::owner::Owner;
 
     #[test]
     fn a_sharp_stall_is_felt_more_than_a_thin_tax_that_costs_more() {

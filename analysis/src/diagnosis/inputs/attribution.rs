@@ -159,7 +159,11 @@ impl Attributor {
                 found.equals_ns += queue_ns;
             }
             let is_own = told_by == Relation::Itself && !is_burst && party.role != Role::Discard;
-            found.others_ns += if is_own { 0.0 } else { ns };
+            // What the kernel writes and flushes meanwhile is the commit that a sync asked for.
+            let is_own_commit = victim.role == Role::SyncOrMetadata
+                && party.role == Role::Background
+                && relation == Relation::Unknown;
+            found.others_ns += if is_own || is_own_commit { 0.0 } else { ns };
         }
         found.aggressors.iter().for_each(|aggressor| self.slots[aggressor.slot] = None);
         found

@@ -1,0 +1,90 @@
+//! Splits one I/O's time into what is usual, what a slow disk added, and what it waited for others.
+
+use super::baselines::Baseline;
+use super::bursts::InBurst;
+use super::disk::Io;
+use super::request_kind::{Op, RequestKind};
+use super::thresholds::FLUSH_SLOWER_THAN_DATA_FACTOR;
+
+pub struct Parts<'a> {
+    pub queue: Part,
+    pub data: Part,
+    pub flush: Part,
+    /// It accounts for the slowness.
+    pub burst: Option<&'a InBurst>,
+    /// Flushes and durable writes were slow, and not the disk as a whole.
+    pub is_slow_for_syncs: bool,
+    pub is_slow_for_long: bool,
+}
+
+#[derive(Default)]
+pub struct Part {
+    /// Beyond what it takes at a good time.
+    pub wait_ns: f64,
+    /// Beyond what it takes as the disk wanders.
+    pub unusual_ns: f64,
+    /// To be shared among the requests in its way.
+    pub shared_ns: f64,
+    slow_ns: f64,
+}
+
+impl Part {
+    fn new(ns: i64, slowdown: f64, good_ns: f64, wander: f64) -> Self {
+        let ns = ns as f64;
+        Self {
+            wait_ns: (ns - good_ns).max(0.0),
+            unusual_ns: (ns - good_ns * wander).max(0.0),
+            shared_ns: (ns / slowdown - good_ns * wander).floor().max(0.0),
+            slow_ns: ns * (1.0 - 1.0 / slowdown),
+        }
+    }
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(io: &Io, baseline: &'a Baseline, window_ns: i64) -> Self {
+        let (queue_ns, ended_ns) = match io.flush_ns {
+            0 => (io.dispatch_ns - io.queue_ns, io.dispatch_ns + io.data_ns),
+            flush_ns => ((io.latency_ns() - flush_ns - io.data_ns).max(0), io.end_ns),
+        };
+        let last = ended_ns.div_euclid(window_ns);
+        let (slowdown, op) = (baseline.slowdown(last), io.kind.map_or(Op::Other, |kind| kind.op));
+        let in_driver = |ns, kind: Option<RequestKind>, requests: f64| {
+            let op = kind.map_or(Op::Other, |kind| kind.op);
+            let good_ns = kind.and_then(|kind| baseline.usual.time_ns(kind)).unwrap_or(f64::MAX);
+            Part::new(ns, slowdown.of(op), requests * good_ns, slowdown.wander.of(op))
+        };
+        // A queue moves as slowly as its disk, and what waits for a flush as slowly as flushes.
+        let of_queue = if io.flush_ns > 0 { slowdown.of(Op::Flush) } else { slowdown.queue };
+        let mut parts = Self {
+            queue: Part::new(queue_ns, of_queue, 0.0, 1.0),
+            data: in_driver(io.data_ns, io.kind, 1.0),
+            flush: match io.flush_ns {
+                0 => Part::default(),
+                // Data may have a flush on either side.
+                ns => in_driver(
+                    ns,
+                    Some(RequestKind::FLUSH),
+                    if io.kind.is_some() { 2.0 } else { 1.0 },
+                ),
+            },
+            burst: baseline.burst(last),
+            is_slow_for_syncs: slowdown.data == 1.0
+                || of_queue > FLUSH_SLOWER_THAN_DATA_FACTOR * slowdown.data,
+            is_slow_for_long: slowdown.is_lasting,
+        };
+        if io.flush_ns > 0 || op == Op::Flush {
+            // A flush that began in a burst may end long after it.
+            parts.burst = baseline.burst(io.queue_ns.div_euclid(window_ns)).or(parts.burst);
+            // It writes out what the disk has taken, whatever is in its way just then.
+            if parts.burst.is_some() {
+                (parts.queue.shared_ns, parts.flush.shared_ns) = (0.0, 0.0);
+                parts.data.shared_ns = if op == Op::Flush { 0.0 } else { parts.data.shared_ns };
+            }
+        }
+        parts
+    }
+
+    pub fn slow_ns(&self) -> f64 {
+        self.queue.slow_ns + self.data.slow_ns + self.flush.slow_ns
+    }
+}
