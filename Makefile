@@ -6,9 +6,10 @@ PREFIX ?= $(HOME)/.local
 GUEST_KERNELS := 6.1 6.12
 GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
 TEST_PACKAGES := $(GUEST_PACKAGES) bcache-tools bindfs blktrace bpftrace bsdutils btrfs-progs cryptsetup-bin curl dmsetup \
-	e2fsprogs fio iproute2 linux-perf mdadm mount openssl procps python3 sg3-utils socat util-linux xfsprogs
+	e2fsprogs etcd-client etcd-server fio iproute2 linux-perf mdadm mount openssl postgresql procps python3 \
+	rocksdb-tools sg3-utils socat util-linux xfsprogs
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest* tests/scenarios/*.sh tests/bench/*.sh) \
-	tests/notebooks/environment.sh $(wildcard packaging/deb/p*)
+	tests/notebooks/environment.sh $(wildcard tests/accuracy/*.sh packaging/deb/p*)
 
 # Cargo builds dependencies again for each selection of packages that changes their features. So
 # there are just two: the packages that link DataFusion, as `build` made it, and all the others.
@@ -16,9 +17,9 @@ ENGINE_PACKAGES := ioquery iorec-analysis
 TEST_ENGINE := cargo test --locked --no-fail-fast $(addprefix --package ,$(ENGINE_PACKAGES))
 TEST_OTHERS := cargo test --locked --no-fail-fast --workspace $(addprefix --exclude ,$(ENGINE_PACKAGES))
 
-.PHONY: demo quick test test-unit test-tools test-kernels test-notebooks incidents test-spark test-packages \
+.PHONY: demo quick test test-unit test-tools test-kernels test-notebooks incidents accuracy test-spark test-packages \
 	lint lint-layout ebpf bench soak install deb deb-recorder recorder debug-ioquery build release \
-	test-programs lint-programs toolchain
+	guest-programs test-programs lint-programs toolchain
 
 demo: build
 	scripts/demo $(TARGET)/release/iorec $(TARGET)/debug/ioquery
@@ -47,6 +48,14 @@ test-kernels: build test-programs
 incidents: build test-programs
 	$(TEST_OTHERS) --test incidents -- $(ONLY)
 
+# Runs that KEEP already has are judged again, and not recorded again.
+SEEDS ?= 1-104
+ACCURACY = python3 -B tests/accuracy/accuracy.py $(1) --seeds $(SEEDS) $(if $(JOBS),--jobs $(JOBS)) "$$runs"
+accuracy: build guest-programs
+	runs="$(KEEP)"; [ -n "$$runs" ] || { runs=$$(mktemp -d); trap 'rm -rf "$$runs"' EXIT; }; \
+		$(call ACCURACY,record) --iorec $(TARGET)/release/iorec && \
+		$(call ACCURACY,judge) --ioquery $(TARGET)/debug/ioquery
+
 test-notebooks: debug-ioquery
 	scripts/test-notebooks $(TARGET)/debug/ioquery
 
@@ -63,7 +72,7 @@ lint: lint-layout lint-programs
 	scripts/ebpf check
 	npm --prefix tests/browser run --silent types
 	scripts/lint-python
-	shellcheck --external-sources --source-path=tests/scenarios $(SHELL_SCRIPTS)
+	shellcheck --external-sources --source-path=tests/scenarios:tests/accuracy $(SHELL_SCRIPTS)
 
 lint-layout: toolchain
 	cargo fmt --all --check
@@ -101,9 +110,12 @@ build: recorder debug-ioquery
 release: recorder
 	cargo build --locked --release --package ioquery
 
-test-programs:
+guest-programs:
 	scripts/install-packages $(TEST_PACKAGES)
 	for version in $(GUEST_KERNELS); do scripts/install-kernel $$version >/dev/null || exit; done
+
+test-programs: guest-programs
+	scripts/install-cluster >/dev/null
 	scripts/install-s3-server
 	scripts/install-python notebooks
 	scripts/install-browser

@@ -24,4 +24,6 @@ pub use programs::{ioquery, output_of, text};
 pub use recording::Recording;
 pub use runner::run;
 pub use scenario::{Counter, Scenario};
-pub use tolerance::{assert_on_time, assert_time_within, assert_within, note};
+pub use tolerance::{
+    assert_on_time, assert_time_within, assert_time_within_factor, assert_within, note,
+};

@@ -17,16 +17,31 @@ use crate::scenario::Scenario;
 
 const TESTS: &str = env!("CARGO_MANIFEST_DIR");
 const SAMPLE_PERIOD: Duration = Duration::from_millis(100);
+/// What scripts read or run.
+const SHARED_FILES: &[&str] = &[
+    "lib.sh",
+    "stage.sh",
+    "witness.sh",
+    "stalls.py",
+    "servers.sh",
+    "postgres.sh",
+    "etcd.sh",
+    "etcd_client.py",
+    "rocksdb.sh",
+    "db_bench.sh",
+];
 
 /// Fills the scenario's empty folder. A script that fails gives what it printed.
 pub(crate) fn stage(check: &Check, scenario: &Scenario) -> Result<Evidence, String> {
     let script = format!("{}.sh", check.script());
-    for file in ["lib.sh", "stage.sh", "witness.sh", "stalls.py", &script] {
+    for file in SHARED_FILES.iter().copied().chain([script.as_str()]) {
         let places = ["scenarios", "../samples/incidents"];
         let mut places = places.iter().map(|place| Path::new(TESTS).join(place).join(file));
         fs::copy(places.find(|path| path.exists()).expect(file), scenario.path(file)).unwrap();
     }
     fs::copy(program("release", "iorec"), scenario.path("iorec")).unwrap();
+    // A guest sees this machine's files too.
+    symlink(cache().join("cluster.tar"), scenario.path("cluster.tar")).unwrap();
     let mut command = match scenario.kernel {
         Kernel::Guest(version) => in_guest(version, scenario, &script, check.qemu_options),
         Kernel::Host => on_host(scenario, &script),
@@ -62,10 +77,15 @@ fn in_guest(version: &str, scenario: &Scenario, script: &str, qemu_options: &[&s
     command
 }
 
+/// Where the Makefile's `test-programs` puts things.
+fn cache() -> PathBuf {
+    std::env::var_os("XDG_CACHE_HOME")
+        .map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from)
+        .join("iorec")
+}
+
 fn on_host(scenario: &Scenario, script: &str) -> Command {
-    let cache = std::env::var_os("XDG_CACHE_HOME")
-        .map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
-    symlink(cache.join("iorec/seaweedfs/bin/weed"), scenario.path("weed")).unwrap();
+    symlink(cache().join("seaweedfs/bin/weed"), scenario.path("weed")).unwrap();
     symlink(program("debug", "ioquery"), scenario.path("ioquery")).unwrap();
     let owner = format!("{}:{}", getuid().as_raw(), getgid().as_raw());
     let steps = format!("WITNESS=1 bash {script}; status=$?; chown -R {owner} .; exit $status");

@@ -26,6 +26,15 @@ pub fn assert_time_within(percent: i64, found_ns: i64, truth_ns: i64, what: &str
     assert_on_time(excess_ns, &message);
 }
 
+/// For an estimate of a time, which may be that many times too long or too short.
+pub fn assert_time_within_factor(factor: i64, found_ns: i64, truth_ns: i64, what: &str) {
+    assert!(truth_ns > 0, "{what}: there is nothing to compare {found_ns} with");
+    let ratio = found_ns as f64 / truth_ns as f64;
+    let message = format!("{what}: {found_ns} is {ratio:.2} times {truth_ns}");
+    note(&message);
+    assert_on_time((found_ns - truth_ns * factor).max(truth_ns - found_ns * factor), &message);
+}
+
 /// Fails if `excess_ns` is positive. It is how long the scenario would have had to be kept off the
 /// CPU for a correct recording to look like this one.
 pub fn assert_on_time(excess_ns: i64, message: &str) {
@@ -47,7 +56,7 @@ fn compare(percent: i64, found: i64, truth: i64, what: &str) -> (i64, String) {
 mod tests {
     use std::panic::catch_unwind;
 
-    use super::{Mistimed, assert_time_within, assert_within};
+    use super::{Mistimed, assert_time_within, assert_time_within_factor, assert_within};
 
     #[test]
     fn a_time_fails_by_what_is_beyond_its_margin() {
@@ -57,6 +66,12 @@ mod tests {
             panic.map(|panic| panic.downcast::<Mistimed>().unwrap().excess_ns)
         };
         assert_eq!([850, 900, 1100, 1101].map(excess_ns), [Some(50), None, None, Some(1)]);
+    }
+
+    #[test]
+    fn a_factor_holds_both_ways() {
+        let holds = |found| catch_unwind(|| assert_time_within_factor(2, found, 1000, "a")).is_ok();
+        assert_eq!([499, 500, 2000, 2001].map(holds), [false, true, true, false]);
     }
 
     #[test]

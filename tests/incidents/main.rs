@@ -3,6 +3,7 @@
 
 mod advice;
 mod disks;
+mod servers;
 mod waits;
 
 use std::path::Path;
@@ -51,7 +52,8 @@ fn main() -> ExitCode {
         control("other_disk"),
         control("own_queue"),
     ];
-    let checks = Vec::from_iter(checks.into_iter().chain(waits::checks()).chain(disks::checks()));
+    let others = [waits::checks(), disks::checks(), servers::checks()];
+    let checks = Vec::from_iter(checks.into_iter().chain(others.into_iter().flatten()));
     assert_every_script_is_staged(&checks);
     iorec_tests::run(checks, MOST_IN_A_TURN)
 }

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# pg_basebackup copies a cluster onto its own disk, past its commits.
+source ./postgres.sh
+
+new_data_disk
+start_postgres
+load_table "$(sized 1 900)"
+sql CHECKPOINT
+record_data_disk postgres_backup
+start_pgbench
+sleep 5
+trouble pg_basebackup pg_basebackup --pgdata "$folder/backup" --checkpoint fast --no-manifest \
+  --format "$(sized tar plain)"
+sleep 3
+finish_pgbench

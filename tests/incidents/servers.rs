@@ -1,0 +1,46 @@
+//! PostgreSQL, etcd and RocksDB, in a guest and on this machine's own disk. The truth is what the
+//! script planted, and what the client's own log says that it lost.
+
+use iorec_tests::{Check, HOST, Kernel, LINUX_6_1, Scenario, assert_time_within_factor};
+
+use super::{control, findings};
+
+const KERNELS: &[Kernel] = &[HOST, LINUX_6_1];
+/// A bulk writer gets in a commit's way at the disk, through the flusher and in the journal.
+const CONTENTION: [&str; 3] = ["noisy_neighbour", "writeback_burst", "journal_wait"];
+
+pub fn checks() -> Vec<Check> {
+    let checks = [
+        contention("postgres_checkpoint"),
+        contention("postgres_backup"),
+        contention("etcd_copies"),
+        contention("rocksdb_compaction"),
+        control("postgres_healthy"),
+        control("etcd_healthy"),
+        control("rocksdb_healthy"),
+    ];
+    checks.map(|check| check.in_turn_on(KERNELS)).into()
+}
+
+fn contention(script: &'static str) -> Check {
+    let verify = move |scenario: &Scenario| {
+        let findings = findings(&scenario.recording(script));
+        let context = format!("{findings:#?}\nThe client's facts:\n{}", scenario.read("facts"));
+        let first = findings.first().unwrap_or_else(|| panic!("no finding: {context}"));
+        let text = |key: &str| first[key].as_str().unwrap_or_default();
+        let names = |key: &str, fact: &str| text(key).contains(&scenario.fact(fact));
+
+        assert!(CONTENTION.contains(&text("cause")), "{context}");
+        assert!(names("culprit", "culprit") || names("process", "culprit"), "{context}");
+        assert!(names("victim", "victim"), "{context}");
+        let lost_ns = scenario.fact("lost_ns").parse().unwrap();
+        let blocked_ns = first["blocked_ns"].as_i64().unwrap();
+        assert_time_within_factor(
+            2,
+            blocked_ns,
+            lost_ns,
+            "the time lost, against the client's log",
+        );
+    };
+    Check::new(script, script, verify)
+}
