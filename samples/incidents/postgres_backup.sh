@@ -10,6 +10,6 @@ record_data_disk postgres_backup
 start_pgbench
 sleep 5
 trouble pg_basebackup pg_basebackup --pgdata "$folder/backup" --checkpoint fast --no-manifest \
-  --format "$(sized tar plain)"
+  --format "$(sized tar plain)" --wal-method "$(sized none stream)"
 sleep 3
 finish_pgbench

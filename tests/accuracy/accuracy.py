@@ -47,7 +47,9 @@ def parse_arguments() -> argparse.Namespace:
     judging.add_argument("--seeds", type=seeds_in, metavar="FIRST-LAST", help="default: all that it has")
     judging.add_argument("--count-held-off", action="store_true", help="count the runs of a busy host too")
     for step in (recording, judging):
-        step.add_argument("--jobs", type=count, default=len(os.sched_getaffinity(0)), help="default: the cores")
+        step.add_argument(
+            "--jobs", type=count, default=len(os.sched_getaffinity(0)), help="default: the cores"
+        )
         step.add_argument("folder", type=Path)
     return parser.parse_args()
 

@@ -33,7 +33,9 @@ class Verdict:
 
 def judge(folder: Path, ioquery: Path, counts_held_off: bool) -> Verdict:
     if not (folder / "truth.json").exists():
-        return Verdict("", "failed", f"{folder.name} failed: it was not staged to the end. See {folder / 'log'}")
+        return Verdict(
+            "", "failed", f"{folder.name} failed: it was not staged to the end. See {folder / 'log'}"
+        )
     truth = Truth.read(folder)
     command = [str(ioquery), "diagnose", str(folder / "recording"), "--format", "json"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -99,7 +101,9 @@ def report(verdicts: list[Verdict]) -> bool:
                 incidents.total(),
                 most=MOST_CONFIDENTLY_WRONG,
             ),
-            meets("healthy runs with an alarm", healthy["false alarm"], healthy.total(), most=MOST_FALSE_ALARMS),
+            meets(
+                "healthy runs with an alarm", healthy["false alarm"], healthy.total(), most=MOST_FALSE_ALARMS
+            ),
             meets("runs counted apart", len(verdicts) - len(counted), len(verdicts), most=MOST_APART),
             meets("stagings that failed", everything["failed"], len(verdicts), most=0),
         ]

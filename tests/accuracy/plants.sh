@@ -72,6 +72,7 @@ synced_import() { import_data conv=fsync; }
 prepare_flushed_import() {
   provide import dd
   echo 50 | tee /proc/sys/vm/dirty_{expire,writeback}_centisecs >/dev/null
+  set_queues queue/wbt_lat_usec 0
 }
 flushed_import() { import_data && until_written; }
 
@@ -98,23 +99,23 @@ slow_flush() {
 }
 
 bad_sectors() {
-  echo 0 >$scsi/medium_error_start
-  echo $((144 << 11)) >$scsi/medium_error_count
-  echo 2 >$scsi/opts
+  echo 0 >"$scsi/medium_error_start"
+  echo $((144 << 11)) >"$scsi/medium_error_count"
+  echo 2 >"$scsi/opts"
   by_severity 0.2 0.5 1.5
   pause "$amount"
-  echo 0 >$scsi/opts
+  echo 0 >"$scsi/opts"
 }
 
 # The driver aborts them when their time is up, and sends them again.
 dropped_commands() {
   by_severity 2 3 4
   set_queues device/timeout "$amount"
-  echo 4 >$scsi/opts
-  echo 1 >$scsi/every_nth
+  echo 4 >"$scsi/opts"
+  echo 1 >"$scsi/every_nth"
   pause 0.3
-  echo 0 >$scsi/every_nth
-  echo 0 >$scsi/opts
+  echo 0 >"$scsi/every_nth"
+  echo 0 >"$scsi/opts"
   pause "$amount"
 }
 
@@ -144,6 +145,7 @@ prepare_trim() {
   # About 120 MiB are free, and trimming them takes a few seconds.
   local commands=$(((severity + 1) * 1000000 / (latency_us + 1000)))
   set_queues queue/discard_max_bytes $(((120 << 20) / commands / 4096 * 4096))
+  set_queues queue/wbt_lat_usec 0
 }
 trim() { run fstrim fstrim /srv; }
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # Starts programs under names of their own, and waits without the cost of starting one.
 
 programs=/dev/shm/programs

@@ -49,7 +49,7 @@ class Truth:
 
 
 def record(draws: list[Draw], runs: Path, iorec: Path) -> None:
-    """They are all for one kernel. Each gets a line on how it went. One that fails leaves a log and no truth."""
+    """They are all for one kernel. Each gets a line on how it went. One that fails has no truth."""
     while draws:
         with tempfile.TemporaryDirectory(prefix=".guest-", dir=runs) as name:
             batch = Path(name).resolve()

@@ -1,7 +1,7 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # The drawn disks, the stack of devices on them, and its file system on /srv.
 
-scsi=/sys/module/scsi_debug/parameters
+readonly scsi=/sys/module/scsi_debug/parameters
 
 # new_storage: sets $disks, $device (the top of the stack), and where small reads and bulk I/O go: $table and $bulk.
 new_storage() {
@@ -45,7 +45,7 @@ stack_linear() {
 }
 # The emulator is spared a real cipher.
 stack_crypt() {
-  load -a dm-crypt ecb
+  load -a dm-crypt ecb crypto_null
   new_mapped_device data "0 $(<"/sys/block/$device/size") crypt cipher_null-ecb - 0 /dev/$device 0"
   on_exit await dmsetup remove --noudevsync data
 }

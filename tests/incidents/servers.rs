@@ -1,13 +1,17 @@
 //! PostgreSQL, etcd and RocksDB, in a guest and on this machine's own disk. The truth is what the
 //! script planted, and what the client's own log says that it lost.
 
-use iorec_tests::{Check, HOST, Kernel, LINUX_6_1, Scenario, assert_time_within_factor};
+use iorec_tests::{
+    Check, HOST, Kernel, LINUX_6_1, Scenario, assert_on_time, assert_time_within_factor,
+};
 
 use super::{control, findings};
 
 const KERNELS: &[Kernel] = &[HOST, LINUX_6_1];
 /// A bulk writer gets in a commit's way at the disk, through the flusher and in the journal.
 const CONTENTION: [&str; 3] = ["noisy_neighbour", "writeback_burst", "journal_wait"];
+/// Less is no incident. A busy host can hide a loss, by slowing the quiet time too.
+const LEAST_LOST_NS: i64 = 500_000_000;
 
 pub fn checks() -> Vec<Check> {
     let checks = [
@@ -24,6 +28,9 @@ pub fn checks() -> Vec<Check> {
 
 fn contention(script: &'static str) -> Check {
     let verify = move |scenario: &Scenario| {
+        let lost_ns: i64 = scenario.fact("lost_ns").parse().unwrap();
+        assert_on_time(LEAST_LOST_NS - lost_ns, &format!("the client lost only {lost_ns} ns"));
+
         let findings = findings(&scenario.recording(script));
         let context = format!("{findings:#?}\nThe client's facts:\n{}", scenario.read("facts"));
         let first = findings.first().unwrap_or_else(|| panic!("no finding: {context}"));
@@ -33,7 +40,6 @@ fn contention(script: &'static str) -> Check {
         assert!(CONTENTION.contains(&text("cause")), "{context}");
         assert!(names("culprit", "culprit") || names("process", "culprit"), "{context}");
         assert!(names("victim", "victim"), "{context}");
-        let lost_ns = scenario.fact("lost_ns").parse().unwrap();
         let blocked_ns = first["blocked_ns"].as_i64().unwrap();
         assert_time_within_factor(
             2,
