@@ -8,7 +8,7 @@ from statistics import fmean
 
 # The least that is an incident to whoever runs the victim.
 LEAST_LOST_S = 0.5
-LEAST_SLOWDOWN = 2.0
+LEAST_SLOWDOWN = 1.5
 
 
 @dataclass
