@@ -130,6 +130,18 @@ fn neighbours_and_explain_name_the_same_culprit() {
 }
 
 #[test]
+fn a_filter_changes_no_verdict() {
+    // It lost far less than an incident must cost.
+    let options = ["--pid", "26261", "--since", "11:09:21", "--until", "11:09:21.3"];
+    POSTGRES.first_finding(&options);
+    let pairs = POSTGRES.json("neighbours", &options);
+    assert!(
+        begins(&pairs[0]["aggressor"], POSTGRES.culprit) && pairs[0]["verdict"] == "culprit",
+        "{pairs:#}"
+    );
+}
+
+#[test]
 fn explain_finds_a_call_that_began_before_the_moment() {
     let slowest = ETCD.json("explain", &["--comm", "etcd"])[0].take();
     let began: jiff::Timestamp = slowest["ts"].as_str().unwrap().parse().unwrap();

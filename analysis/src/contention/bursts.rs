@@ -25,15 +25,15 @@ pub struct InBurst {
     /// Each with its share. They add up to 1.
     pub writers: Arc<[(Party, f64)]>,
     pub is_over: bool,
-    /// The last window in which the disk may still be paying for it.
+    /// The last window in which the disk may still be paying for what it has had so far.
     pub lingers_until: i64,
 }
 
 pub struct Burst {
     /// Those in which it wrote at its rate, in order.
     windows: Vec<i64>,
-    /// The last in which the disk may still be paying for it.
-    lingers_until: i64,
+    /// For each of those, the last in which the disk may still be paying for what it had by then.
+    lingers_until: Vec<i64>,
 }
 
 impl Burst {
@@ -61,10 +61,14 @@ impl Burst {
         let all: f64 = sums.iter().map(|one| one.1).sum();
         InBurst {
             writers: sums.into_iter().map(|(party, bytes)| (party, bytes / all)).collect(),
-            lingers_until: self.lingers_until,
+            lingers_until: self.lingers_until[end - 1],
             is_over: window > self.last() + BURST_EDGE_WINDOWS,
         }
     }
+}
+
+fn writing_ns(load: &Load) -> f64 {
+    load.of(|op| op == Op::Write).total_ns
 }
 
 fn bytes_in(history: &History, window: i64) -> f64 {
@@ -76,7 +80,7 @@ pub fn find(history: &History, window_ns: i64) -> Vec<Burst> {
     let (mut quiet, mut runs) = (VecDeque::<f64>::new(), Vec::<Vec<i64>>::new());
     // A disk that is working on a burst may complete nothing for long. Only windows in use are a gap.
     let mut gap = i64::MAX;
-    for &window in history.windows.keys() {
+    for (&window, load) in &history.windows {
         let bytes = bytes_in(history, window);
         let is_far_more = || {
             let mut usual = Vec::from_iter(quiet.iter().copied());
@@ -90,15 +94,22 @@ pub fn find(history: &History, window_ns: i64) -> Vec<Burst> {
             }
             gap = 0;
         } else {
+            gap = gap.saturating_add(1);
+        }
+        // Writes that go on, and that the disk takes with ease, become what is usual.
+        let is_old = runs.last().is_some_and(|run| run.len() > QUIET_WINDOWS);
+        if gap > 0 || (is_old && writing_ns(load) < SATURATED_SHARE * window_ns as f64) {
             quiet.push_back(bytes);
             quiet.drain(..quiet.len().saturating_sub(QUIET_WINDOWS));
-            gap = gap.saturating_add(1);
         }
     }
     let burst = |windows: Vec<i64>| {
-        let bytes: f64 = windows.iter().map(|&window| bytes_in(history, window)).sum();
-        let linger_ns = ((bytes / DRAIN_BYTES_PER_S * 1e9) as i64).min(LONGEST_LINGER_NS);
-        let lingers_until = windows.last()? + (linger_ns / window_ns).max(BURST_EDGE_WINDOWS);
+        let mut bytes = 0.0;
+        let lingers_until = Vec::from_iter(windows.iter().map(|&window| {
+            bytes += bytes_in(history, window);
+            let linger_ns = ((bytes / DRAIN_BYTES_PER_S * 1e9) as i64).min(LONGEST_LINGER_NS);
+            window + (linger_ns / window_ns).max(BURST_EDGE_WINDOWS)
+        }));
         (bytes >= LEAST_BURST_BYTES).then_some(Burst { windows, lingers_until })
     };
     runs.into_iter().filter_map(burst).collect()
@@ -141,8 +152,10 @@ pub fn by_window(
             continue;
         }
         for (window, _) in run.iter().map(|&position| all[position]) {
-            let burst = latest(window).filter(|burst| window <= burst.lingers_until);
-            found.extend(burst.map(|burst| (window, burst.at(history, window))));
+            let burst = latest(window).map(|burst| burst.at(history, window));
+            found.extend(
+                burst.filter(|burst| window <= burst.lingers_until).map(|burst| (window, burst)),
+            );
         }
     }
     found
@@ -161,9 +174,8 @@ fn was_carried(
     let bytes = |windows: &[(i64, &Load)]| {
         windows.iter().map(|&(window, _)| bytes_in(history, window)).sum::<f64>()
     };
-    let writing_ns: f64 =
-        before.iter().map(|(_, load)| load.of(|op| op == Op::Write).total_ns).sum();
-    let was_at_ease = writing_ns < SATURATED_SHARE * (CARRIED_WINDOWS as i64 * window_ns) as f64;
+    let busy_ns: f64 = before.iter().map(|(_, load)| writing_ns(load)).sum();
+    let was_at_ease = busy_ns < SATURATED_SHARE * (CARRIED_WINDOWS as i64 * window_ns) as f64;
     let goes_on = after.first_chunk::<CARRIED_WINDOWS>().is_some_and(|after| {
         let least = bytes(before) / (2 * CARRIED_WINDOWS) as f64;
         after.iter().all(|&(window, _)| bytes_in(history, window) >= least)

@@ -286,3 +286,19 @@ fn a_small_delay_is_the_disks_only_if_nearly_every_request_has_it() {
     assert!(worst(|_| 2_000_000) > 19.0);
     assert_eq!(worst(|number| if number % 2 == 0 { 3_900_000 } else { 100_000 }), 1.0);
 }
+
+#[test]
+fn writes_that_go_on_with_ease_stop_being_a_burst() {
+    let ticks = (0..120 * SECOND_NS).step_by(50_000_000);
+    let reads = ticks.clone().map(|ns| (0, ns, 4096, 500_000));
+    let writes = ticks.skip(100).map(|ns| (1, ns + 5_000_000, 1_000_000, 1_000_000));
+    let mut disk = serial_disk(2, reads.chain(writes).collect(), 32);
+    let writes = disk.requests.iter_mut().filter(|request| request.party == 1);
+    writes.for_each(|request| request.kind.op = Op::Write);
+    let baselines = baselines_of(&disk);
+    let burst_at = |second: i64| baselines.disk(&disk.name).burst(second * SECOND_NS / WINDOW_NS);
+    assert!(burst_at(100).is_none());
+    // A flush that began a second into it has only 20 MB to write out.
+    let excused_until_s = burst_at(6).unwrap().lingers_until * WINDOW_NS / SECOND_NS;
+    assert_eq!(excused_until_s, 8);
+}

@@ -46,6 +46,8 @@ pub struct IoWaits {
     /// The part of that in which the disk was slow, and the part after the burst was over.
     pub slow_in_burst_ns: f64,
     pub after_burst_ns: f64,
+    /// In a burst, the time beyond the usual of the I/Os that were delayed enough to count.
+    pub long_in_burst_ns: f64,
     /// The numbers of the burst's writers, with their shares.
     pub writers: Vec<(usize, f64)>,
     /// By [`Stage`].

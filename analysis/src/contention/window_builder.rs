@@ -6,6 +6,7 @@ use super::disk::{Disk, Io};
 use super::parts::Parts;
 use super::request_kind::Op;
 use super::shares::Sharer;
+use super::thresholds::LEAST_DELAY_NS;
 use super::window::{IoWaits, SharedWait, Stage, Window};
 use crate::time::Period;
 
@@ -140,6 +141,8 @@ fn charge_to_burst(waits: &mut IoWaits, parts: &Parts, burst: &InBurst, disk: &D
     let all_ns = queue_ns + data_ns + flush_ns;
     waits.shareable_ns += all_ns;
     waits.slow_in_burst_ns += parts.slow_ns().min(all_ns);
+    let delay_ns = parts.queue.unusual_ns + parts.data.unusual_ns + parts.flush.unusual_ns;
+    waits.long_in_burst_ns += if delay_ns >= LEAST_DELAY_NS { delay_ns } else { 0.0 };
     waits.after_burst_ns += if burst.is_over { all_ns } else { 0.0 };
     if waits.writers.is_empty() {
         let number = |(party, share): &_| Some((disk.parties.find(party)?, *share));

@@ -2,9 +2,8 @@
 //!
 //! They are judged with the time around it, so asking about less changes no verdict.
 
-use super::harm::{Harm, total};
+use super::harm::Harm;
 use super::incident::Incident;
-use super::stretches::EVIDENCE_NS;
 use super::thresholds::{LEAST_LOST_NS, LEAST_SHARE_OF_PERIOD, STRETCHES_APART_NS};
 use crate::engine::Engine;
 use crate::error::Error;
@@ -20,11 +19,11 @@ pub enum Focus {
 }
 
 /// An engine over the period and the time around it. `None` if the period is all that there is.
-pub fn surroundings(engine: &Engine) -> Result<Option<Engine>, Error> {
+pub fn surroundings(engine: &Engine, reach_ns: i64) -> Result<Option<Engine>, Error> {
     let Period { start_ns, end_ns } = engine.recording.period;
     let around = Period {
-        start_ns: start_ns.saturating_sub(EVIDENCE_NS),
-        end_ns: end_ns.saturating_add(EVIDENCE_NS),
+        start_ns: start_ns.saturating_sub(reach_ns),
+        end_ns: end_ns.saturating_add(reach_ns),
     };
     engine.recording.widened(around)?.map(Engine::over_copy).transpose()
 }
@@ -40,16 +39,16 @@ impl Focus {
             period = Period { end_ns: whole.end_ns + 1, ..whole };
         }
         let is_then = |harm: &Harm| period.touches(harm.since_ns, harm.until_ns);
-        let is_whole = incident.harms().all(is_then);
+        let whole_ns = incident.blocked_ns();
         incident.consequences.retain(is_then);
         incident.episodes.iter_mut().for_each(|harms| harms.retain(is_then));
         incident.episodes.retain(|harms| !harms.is_empty());
         let length_ns = period.end_ns.saturating_sub(period.start_ns) as f64;
         // The thin end of an incident that lies elsewhere is no finding here.
-        let is_notable = is_whole
+        let least_ns = LEAST_LOST_NS.min(LEAST_SHARE_OF_PERIOD * length_ns.min(whole_ns));
+        let is_notable = self == Self::UnderWay
             || !incident.profile.class.is_judged_by_time()
-            || total(incident.harms()).blocked_ns
-                >= LEAST_LOST_NS.min(LEAST_SHARE_OF_PERIOD * length_ns);
+            || incident.blocked_ns() >= least_ns;
         !incident.episodes.is_empty() && is_notable
     }
 }

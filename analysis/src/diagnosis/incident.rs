@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::harm::{Harm, Suspect, total};
 use super::parties::Parties;
 use super::profile::Profile;
-use super::thresholds::LEAST_LOST_NS;
+use super::thresholds::{LEAST_CHOSEN_NS, LEAST_LOST_NS};
 use crate::model::filter::Filter;
 use crate::model::owner::{Owner, Relation};
 use crate::model::recording::DiskName;
@@ -62,13 +62,14 @@ impl Incident {
     /// suffered its consequences, its own harms stay whoever's they are.
     pub fn narrow_to(&mut self, selection: &Selection) -> bool {
         let is_chosen = |harm: &Harm| selection.selects(&harm.victim);
+        let least_ns = if self.harms().all(is_chosen) { LEAST_LOST_NS } else { LEAST_CHOSEN_NS };
         self.consequences.retain(is_chosen);
         if self.consequences.is_empty() {
             self.episodes.iter_mut().for_each(|harms| harms.retain(is_chosen));
             self.episodes.retain(|harms| !harms.is_empty());
         }
         !self.episodes.is_empty()
-            && (!self.profile.class.is_judged_by_time() || self.blocked_ns() >= LEAST_LOST_NS)
+            && (!self.profile.class.is_judged_by_time() || self.blocked_ns() >= least_ns)
     }
 
     /// A job that runs flat out makes the contention that it meets. It is a victim only if nobody

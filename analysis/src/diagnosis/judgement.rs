@@ -7,6 +7,7 @@ use super::focus::{self, Focus};
 use super::pass::{Observed, Pass};
 use super::profile::Blames;
 use super::ranking::{self, Ranked};
+use super::thresholds::REACHES_NS;
 use super::{causes, jobs, merge, rivals};
 use crate::analyses::neighbours::Blamed;
 use crate::engine::Engine;
@@ -26,14 +27,37 @@ pub struct Judgement {
     pub ranked: Vec<Ranked>,
 }
 
+/// `reaches_ns` are how far around the period to look, each only if the one before found nothing.
 pub fn judge(
+    causes: &[Listed],
+    asked: &Engine,
+    selection: &Selection,
+    focus: Focus,
+    reaches_ns: &[i64],
+) -> Result<Judgement, Error> {
+    let around = |reach_ns| {
+        Ok::<_, Error>(focus::surroundings(asked, reach_ns)?.unwrap_or_else(|| asked.clone()))
+    };
+    let mut judgement = judge_over(around(reaches_ns[0])?, causes, asked, selection, focus)?;
+    for &reach_ns in &reaches_ns[1..] {
+        if judgement.ranked.is_empty() {
+            let wider = around(reach_ns)?;
+            if wider.recording.units.len() > judgement.engine.recording.units.len() {
+                judgement = judge_over(wider, causes, asked, selection, focus)?;
+            }
+        }
+    }
+    Ok(judgement)
+}
+
+fn judge_over(
+    engine: Engine,
     causes: &[Listed],
     asked: &Engine,
     selection: &Selection,
     focus: Focus,
 ) -> Result<Judgement, Error> {
     let (filter, period) = (asked.filter(selection, Level::Above)?, asked.recording.period);
-    let engine = focus::surroundings(asked)?.unwrap_or_else(|| asked.clone());
     let (recording, baselines) = (&*engine.recording, engine.baselines.get()?);
     let stacks = Stacks::of(recording);
     let pass = Pass { causes, recording, baselines, stacks: &stacks, selection, asked: period };
@@ -46,12 +70,14 @@ pub fn judge(
     incidents.retain_mut(|one| one.narrow_to(selection) && focus.narrow(one, period));
     let mut ranked = ranking::rank(incidents, &observed.parties);
     ranked.retain(|one| one.incident.is_within(selection, &filter));
+    ranked.iter_mut().for_each(|one| one.incident.set_bulk_victims_aside(&observed.parties));
     Ok(Judgement { engine, stacks, observed, ranked })
 }
 
 /// Each victim with each process that a finding blames for its waits.
 pub fn blamed(engine: &Engine, selection: &Selection) -> Result<BTreeSet<Blamed>, Error> {
-    let Judgement { ranked, .. } = judge(causes::ALL, engine, selection, Focus::Within)?;
+    let Judgement { ranked, .. } =
+        judge(causes::ALL, engine, selection, Focus::Within, &REACHES_NS)?;
     let mut all = BTreeSet::new();
     for Ranked { incident, .. } in &ranked {
         let culprit = incident.suspect.culprit.as_ref();

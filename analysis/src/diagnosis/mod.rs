@@ -49,5 +49,5 @@ pub use self::finding::{Culprit, Evidence, Finding, RunnerUp};
 pub use self::judgement::blamed;
 pub use self::note::Note;
 pub use self::pass::Waited;
-pub use self::run::{Diagnosis, diagnose, diagnose_under_way};
+pub use self::run::{Diagnosis, diagnose, diagnose_briefly, diagnose_under_way};
 pub use self::scope::Scope;

@@ -85,7 +85,8 @@ pub fn runner_up(ranked: &[Ranked], position: usize) -> Option<usize> {
             && times.within(since_ns, until_ns) > 0
             && then.blocked_ns * COVERED_ONE_IN as f64 >= other.incident.blocked_ns()
     };
-    (position + 1..ranked.len())
+    (0..ranked.len())
+        .filter(|&other| other != position)
         .find(|&other| incident.profile.class.is_judged_by_time() && is_close(&ranked[other]))
 }
 

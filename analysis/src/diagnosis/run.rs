@@ -10,6 +10,7 @@ use super::judgement::{Judgement, judge};
 use super::note::Note;
 use super::pass::Waited;
 use super::ranking::runner_up;
+use super::thresholds::REACHES_NS;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::selection::Selection;
@@ -38,7 +39,7 @@ impl Diagnosis {
 
 /// The selection's cgroups and processes choose the victims. The culprit can be anyone.
 pub async fn diagnose(engine: &Engine, selection: &Selection) -> Result<Diagnosis, Error> {
-    diagnose_among(causes::ALL, engine, selection, Focus::Within).await
+    diagnose_among(causes::ALL, engine, selection, Focus::Within, &REACHES_NS).await
 }
 
 /// The same for what was under way in the recording's period, from its start to its end.
@@ -46,7 +47,12 @@ pub async fn diagnose_under_way(
     engine: &Engine,
     selection: &Selection,
 ) -> Result<Diagnosis, Error> {
-    diagnose_among(causes::ALL, engine, selection, Focus::UnderWay).await
+    diagnose_among(causes::ALL, engine, selection, Focus::UnderWay, &REACHES_NS).await
+}
+
+/// The same from the nearest minute alone, for a command whose answer is mostly something else.
+pub async fn diagnose_briefly(engine: &Engine, selection: &Selection) -> Result<Diagnosis, Error> {
+    diagnose_among(causes::ALL, engine, selection, Focus::UnderWay, &REACHES_NS[..1]).await
 }
 
 pub async fn diagnose_among(
@@ -54,9 +60,10 @@ pub async fn diagnose_among(
     asked: &Engine,
     selection: &Selection,
     focus: Focus,
+    reaches_ns: &[i64],
 ) -> Result<Diagnosis, Error> {
     let Judgement { engine, stacks, observed, mut ranked } =
-        judge(causes, asked, selection, focus)?;
+        judge(causes, asked, selection, focus, reaches_ns)?;
     let recording = &*asked.recording;
     let needs = observed.causes.iter().flat_map(|(cause, _)| cause.profile().needs);
     let mut notes = blind_spots(recording, needs);
@@ -68,7 +75,6 @@ pub async fn diagnose_among(
         notes.push(Note::FindingsLeftOut(ranked.len() - MAX_FINDINGS));
         ranked.truncate(MAX_FINDINGS);
     }
-    ranked.iter_mut().for_each(|one| one.incident.set_bulk_victims_aside(&observed.parties));
     let mut findings = Vec::new();
     for incident in ranked.iter().map(|one| &one.incident) {
         let (cause, _) = &observed.causes[incident.cause];

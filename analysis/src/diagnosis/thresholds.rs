@@ -203,8 +203,13 @@ pub const STRETCHES_APART_NS: i64 = 2_000_000_000;
 /// A root explains a harm if it covers at least one part in this many of its time. Their edges
 /// never agree exactly.
 pub const COVERED_ONE_IN: i64 = 2;
-/// Part of an incident is given for a period in which it cost this share of the time.
+/// Part of an incident is given for a period in which it cost this share of the time, or of its whole.
 pub const LEAST_SHARE_OF_PERIOD: f64 = 0.1;
+/// And for chosen victims who lost this much. A service's loss is spread over its processes.
+pub const LEAST_CHOSEN_NS: f64 = LEAST_LOST_NS / 10.0;
+/// A period is judged with this much on either side. If that finds nothing, it may all have been bad, so
+/// the next is tried.
+pub const REACHES_NS: [i64; 2] = [60_000_000_000, 1_800_000_000_000];
 
 // Ranking.
 

@@ -1,7 +1,7 @@
 //! `ioquery explain`.
 
 use iorec_analysis::analyses::explain::{Explanation, Step, Target, explain};
-use iorec_analysis::diagnosis::diagnose_under_way;
+use iorec_analysis::diagnosis::{Finding, diagnose_briefly};
 use iorec_analysis::engine::Engine;
 use iorec_analysis::formats::table::TextTable;
 use iorec_analysis::text::{duration, for_terminal, size};
@@ -39,7 +39,11 @@ pub async fn run(program: &Program, options: &ExplainOptions) -> Result<(), Erro
 
 async fn add_finding(explanation: &mut Explanation, engine: &Engine) -> Result<(), Error> {
     let Some((life, task)) = explanation.subject(engine)? else { return Ok(()) };
-    if let Some(finding) = diagnose_under_way(&life, &task).await?.findings.first() {
+    let is_beneath = |finding: &&Finding| {
+        finding.scope.device().is_none_or(|disk| explanation.may_rest_on(disk, &life))
+    };
+    let findings = diagnose_briefly(&life, &task).await?.findings;
+    if let Some(finding) = findings.iter().find(is_beneath) {
         let (cause, culprit) = (finding.cause, finding.culprit_name());
         let sentence = format!(
             "`ioquery diagnose` finds {cause} at that time, with {culprit} as the culprit and {} confidence.",

@@ -19,6 +19,8 @@ use self::tracer::Tracer;
 use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::filter::{Filter, Layer, Level};
+use crate::model::recording::DiskName;
+use crate::model::recording::stack::Stacks;
 use crate::model::selection::Selection;
 use crate::sql::timestamp;
 use crate::time::{Period, Zone};
@@ -93,12 +95,20 @@ impl Explanation {
         Ok(Some((life.unwrap_or_else(|| engine.clone()), selection)))
     }
 
+    /// Whether what is explained is on that disk or above it, or may be.
+    pub fn may_rest_on(&self, disk: &DiskName, engine: &Engine) -> bool {
+        let device = self.steps.first().and_then(|step| step.device.clone());
+        let own = device.map(|device| DiskName { host: disk.host.clone(), device });
+        own.is_none_or(|own| Stacks::of(&engine.recording).beneath(&own).contains(disk))
+    }
+
     /// Ends it with what the diagnosis says of that.
     pub fn add_finding(&mut self, cause: &str, culprit: String, sentence: String) {
         let Some(Step { host, ts, .. }) = self.steps.first() else { return };
         self.steps.push(Step {
             host: host.clone(),
             ts: *ts,
+            depth: 1,
             step: "finding".into(),
             owner: Some(culprit),
             detail: Some(cause.to_owned()),

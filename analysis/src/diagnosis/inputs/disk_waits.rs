@@ -176,12 +176,9 @@ fn aggressors_to_blame(waits: &IoWaits, attribution: Attribution) -> Vec<Aggress
     let (all_ns, largest_ns) = (shares_ns.clone().sum::<f64>(), shares_ns.fold(0.0, f64::max));
     let is_in_queue = aggressors_in_queue_ns >= IN_QUEUE_SHARE * all_ns;
     let is_of_burst = |one: &Aggressor| waits.writers.iter().any(|it| it.0 == one.largest.1);
-    let factor = match aggressors.iter().any(is_of_burst) {
-        true => BURST_WRITER_FACTOR,
-        false if is_in_queue => NEIGHBOUR_FACTOR,
-        false => IN_DRIVER_FACTOR,
-    };
+    let factor = if is_in_queue { NEIGHBOUR_FACTOR } else { IN_DRIVER_FACTOR };
     let are_to_blame = slows(waits, all_ns, factor)
+        || (aggressors.iter().any(is_of_burst) && burst_slows(waits, all_ns))
         || (all_ns > equals_ns && slows(waits, all_ns + equals_ns, SHARED_QUEUE_FACTOR));
     aggressors.retain(|one| are_to_blame && one.total_ns * BYSTANDER_FACTOR >= largest_ns);
     aggressors
@@ -200,6 +197,12 @@ fn is_shared_demand(parties: &[Party], waits: &IoWaits, aggressors: &[Aggressor]
 
 fn slows(waits: &IoWaits, ns: f64, factor: f64) -> bool {
     ns >= waits.latency_ns as f64 * (1.0 - 1.0 / factor) && ns >= LEAST_DELAY_NS * waits.ios as f64
+}
+
+/// A fast disk stalls only some I/Os behind a burst, so their delay is not spread over the others.
+fn burst_slows(waits: &IoWaits, ns: f64) -> bool {
+    let ns = ns.min(waits.long_in_burst_ns);
+    ns > 0.0 && ns >= waits.latency_ns as f64 * (1.0 - 1.0 / BURST_WRITER_FACTOR)
 }
 
 fn mean_ns(waits: &IoWaits) -> f64 {
@@ -223,7 +226,7 @@ fn most_shared_ns(waits: &IoWaits) -> f64 {
 pub fn shares_matter(waits: &IoWaits, best_ns: Option<f64>) -> bool {
     let shared_ns = most_shared_ns(waits);
     let may_be_uncontended = is_uncontended(waits, 0.0) && !is_uncontended(waits, shared_ns);
-    let least = if waits.writers.is_empty() { LEAST_SHARED_FACTOR } else { BURST_WRITER_FACTOR };
-    slows(waits, shared_ns + waits.idle_wait_ns, least)
+    slows(waits, shared_ns + waits.idle_wait_ns, LEAST_SHARED_FACTOR)
+        || burst_slows(waits, shared_ns)
         || (may_be_uncontended && best_ns.is_none_or(|best_ns| mean_ns(waits) < best_ns))
 }

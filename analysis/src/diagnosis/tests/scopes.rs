@@ -93,7 +93,7 @@ fn open(incident: &str) -> Engine {
 }
 
 async fn diagnose_with_root(root: Listed, engine: &Engine, selection: &Selection) -> Diagnosis {
-    diagnose_among(&[&[root], ALL].concat(), engine, selection, Focus::Within).await.unwrap()
+    diagnose_among(&[&[root], ALL].concat(), engine, selection, Focus::Within, &[0]).await.unwrap()
 }
 
 fn causes(findings: &[Finding]) -> Vec<&str> {
@@ -157,7 +157,9 @@ async fn a_disk_explains_harm_without_a_disk_only_for_its_own_victims() {
         [(listed::<Stall<DATABASE>>(), true), (listed::<Stall<STRANGER>>(), false)]
     {
         let diagnosis =
-            diagnose_among(&[ALL, &[stall]].concat(), &engine, &all, Focus::Within).await.unwrap();
+            diagnose_among(&[ALL, &[stall]].concat(), &engine, &all, Focus::Within, &[0])
+                .await
+                .unwrap();
         let mut findings = diagnosis.findings.iter();
         let root = findings.find(|finding| finding.cause == "noisy_neighbour").unwrap();
         assert_eq!(root.symptoms.contains(&"stall"), is_explained);
