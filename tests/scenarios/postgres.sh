@@ -4,15 +4,23 @@ source ./servers.sh
 PATH=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort --version-sort | tail -n 1):$PATH
 export PGHOST=$scratch/sockets PGUSER=postgres
 
-# start_postgres: in $folder, on a socket of its own.
+as_postgres=(env --chdir / setpriv --reuid postgres --regid postgres --clear-groups)
+
+# start_postgres OPTION...: in $folder, on a socket of its own.
+# shellcheck disable=SC2120
 start_postgres() {
   install --directory --owner postgres --mode 700 "$folder/data" "$PGHOST"
   tar --extract --file cluster.tar --directory "$folder/data"
   chown -R postgres "$folder/data"
-  env --chdir / setpriv --reuid postgres --regid postgres --clear-groups postgres -D "$folder/data" -k "$PGHOST" \
-    -c listen_addresses= -c shared_buffers="$(sized 128MB 1GB)" 2>postgres.log &
+  # A backup pads and syncs a whole segment of the log, which would take a guest's disk seconds.
+  ! in_guest || "${as_postgres[@]}" pg_resetwal --wal-segsize 1 "$folder/data" >/dev/null
+  "${as_postgres[@]}" postgres -D "$folder/data" -k "$PGHOST" \
+    -c listen_addresses= -c shared_buffers="$(sized 128MB 2GB)" "$@" 2>postgres.log &
   stop_at_exit QUIT $!
   await grep -qs 'ready to accept' postgres.log
+  # A server that has run for a while has spare segments.
+  ! in_guest || sql "DO 'BEGIN FOR n IN 1..6 LOOP
+    PERFORM pg_logical_emit_message(false, n::text, n::text), pg_switch_wal(); END LOOP; END'; CHECKPOINT"
 }
 
 sql() { psql --no-psqlrc --quiet --set ON_ERROR_STOP=1 --command "$1"; }
