@@ -4,7 +4,7 @@ source ./postgres.sh
 
 new_data_disk
 start_postgres
-load_table "$(sized 1 1800)"
+load_table "$(sized 12 900)"
 sql CHECKPOINT
 record_data_disk postgres_backup
 start_pgbench

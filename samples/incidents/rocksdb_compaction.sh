@@ -4,6 +4,8 @@ source ./rocksdb.sh
 
 new_data_disk
 fill_rocksdb
+# Writeback throttling would spare the commits most of it.
+! in_guest || echo 0 >"/sys/block/$device/queue/wbt_lat_usec"
 record_data_disk rocksdb_compaction
 start_writes 7
 sleep 6

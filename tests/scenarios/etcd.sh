@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# One member of etcd on loopback, and a client that puts keys at a steady rate.
+# One member of etcd on loopback, and clients that put keys at a steady rate.
 source ./servers.sh
 
 # start_etcd: in $folder. In a guest it is a unit of its own.
@@ -19,17 +19,23 @@ start_etcd() {
   ETCDCTL_API=3 etcdctl --endpoints "127.0.0.1:$port" --dial-timeout 1m --command-timeout 1m put ready yes >/dev/null
 }
 
-# start_puts: it returns once they have begun.
+# start_puts: it returns once they have begun. On a slow disk etcd's own commits, which no client waits
+# for, lose as much time as one client does. So a guest has two.
 start_puts() {
-  python3 -S etcd_client.py put "$port" "$(sized 5 100)" >"$scratch/client.log" &
-  client=$!
-  await test -s "$scratch/client.log"
+  local number
+  clients=()
+  for number in $(sized "1 2" 1); do
+    python3 -S etcd_client.py put "$port" "$(sized 5 100)" >"$scratch/client.$number" &
+    clients+=($!)
+    await test -s "$scratch/client.$number"
+  done
 }
 
 finish_puts() {
-  kill "$client"
-  wait "$client"
+  kill "${clients[@]}"
+  wait "${clients[@]}"
   stop_recorder
-  cp "$scratch"/{client,etcd}.log .
+  cat "$scratch"/client.* >client.log
+  cp "$scratch/etcd.log" .
   note_loss etcd
 }

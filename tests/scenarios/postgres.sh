@@ -15,7 +15,7 @@ start_postgres() {
   # A backup pads and syncs a whole segment of the log, which would take a guest's disk seconds.
   ! in_guest || "${as_postgres[@]}" pg_resetwal --wal-segsize 1 "$folder/data" >/dev/null
   "${as_postgres[@]}" postgres -D "$folder/data" -k "$PGHOST" \
-    -c listen_addresses= -c shared_buffers="$(sized 128MB 2GB)" "$@" 2>postgres.log &
+    -c listen_addresses= -c shared_buffers="$(sized 128MB 1GB)" "$@" 2>postgres.log &
   stop_at_exit QUIT $!
   await grep -qs 'ready to accept' postgres.log
   # A server that has run for a while has spare segments.

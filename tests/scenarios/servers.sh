@@ -7,7 +7,7 @@ chmod go+x "$scratch"
 sized() { if in_guest; then echo "$1"; else echo "$2"; fi; }
 
 # new_data_disk: ext4 on a slow, narrow disk or, outside a guest, on the machine's own disk through a
-# loop device. Sets $device and $folder.
+# loop device, which caches writes until it is flushed. Sets $device and $folder.
 new_data_disk() {
   if in_guest; then
     new_disk 12000 hw_queue_depth=2 size=1024
@@ -19,7 +19,6 @@ new_data_disk() {
     image=$(mktemp /var/tmp/iorec-test.XXXXXX)
     on_exit rm "$image"
     new_loop 6G "$image"
-    losetup --direct-io=on "/dev/$device"
   fi
   new_file_system ext4 "$device"
 }

@@ -1,4 +1,4 @@
--- Each of the other processes is taken to wait for length / (length + its usual time between syncs) of a sync.
+-- Each of the other processes is taken to wait for a share of a sync: that sync's length over its own usual gap between syncs.
 WITH syncs AS (
   SELECT op, pid, dur_ns, ts_ns < max(ts_ns + dur_ns) OVER (PARTITION BY file ORDER BY ts_ns ROWS BETWEEN 16 PRECEDING AND 1 PRECEDING) AS is_beside,
          min(pid) OVER (PARTITION BY file) <> max(pid) OVER (PARTITION BY file) AS is_shared
@@ -11,6 +11,6 @@ WITH syncs AS (
   WHERE {stack} AND {victim_cgroup} AND {around} AND NOT ({windows}) GROUP BY op
 )
 SELECT turns.op, processes, calls, total_ns, gap_ns * processes AS usual_gap_ns,
-       CAST(sum((processes - 1.0) * dur_ns * dur_ns / (dur_ns + gap_ns * processes)) AS BIGINT) AS others_waited_ns
+       CAST(sum((processes - 1.0) * dur_ns * least(1.0, dur_ns / greatest(1.0, gap_ns * processes))) AS BIGINT) AS others_waited_ns
 FROM syncs JOIN turns ON turns.op = syncs.op JOIN pace ON pace.op = syncs.op WHERE is_shared
 GROUP BY 1, 2, 3, 4, 5 ORDER BY total_ns DESC LIMIT 1
