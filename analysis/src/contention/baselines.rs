@@ -15,7 +15,7 @@ use super::disk::Request;
 use super::load::History;
 use super::progress::{Progress, ProgressLog};
 use super::slowdown::{self, Slowdown, Wander};
-use super::thresholds::{BURST_EDGE_WINDOWS, SHORTEST_WINDOW_NS, WORKING_BYTES_PER_S};
+use super::thresholds::{BURST_EDGE_WINDOWS, SHORTEST_WINDOW_NS};
 use super::traffic::Traffic;
 use super::usual_times::UsualTimes;
 use crate::error::Error;
@@ -89,12 +89,11 @@ impl Baseline {
     /// Whether a request that took seconds had that much to do: a flush with a burst to write out, or
     /// a volume's I/O, which can be of any size.
     fn is_at_work(&self, request: &Request, is_volume: bool, window_ns: i64) -> bool {
-        let Request { start_ns, end_ns, bytes, kind, is_measured, .. } = *request;
+        let Request { start_ns, end_ns, kind, is_measured, .. } = *request;
         let [first, last] = [start_ns, end_ns].map(|ns| ns.div_euclid(window_ns));
         let mut bursts = self.bursts_in(first - BURST_EDGE_WINDOWS..=first);
-        let is_large = f64::from(bytes) * 1e9 >= WORKING_BYTES_PER_S * (end_ns - start_ns) as f64;
         is_measured
-            && ((is_volume && is_large && kind.op.is_data())
+            && ((is_volume && request.moved_much() && kind.op.is_data())
                 || (kind.op.is_for_sync() && bursts.any(|burst| last <= burst.lingers_until)))
     }
 

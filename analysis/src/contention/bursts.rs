@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::load::{History, Load};
+use super::load::History;
 use super::party::Party;
-use super::request_kind::Op;
 use super::slowdown::Slowdown;
 use super::thresholds::{
     BURST_EDGE_WINDOWS, BURST_GAP_WINDOWS, CARRIED_WINDOWS, DRAIN_BYTES_PER_S, KEPT_UP_WINDOWS,
@@ -67,8 +66,8 @@ impl Burst {
     }
 }
 
-fn writing_ns(load: &Load) -> f64 {
-    load.of(|op| op == Op::Write).total_ns
+fn writing_ns(history: &History, window: i64) -> f64 {
+    history.written.get(&window).map_or(0.0, |written| written.in_driver_ns)
 }
 
 fn bytes_in(history: &History, window: i64) -> f64 {
@@ -80,7 +79,7 @@ pub fn find(history: &History, window_ns: i64) -> Vec<Burst> {
     let (mut quiet, mut runs) = (VecDeque::<f64>::new(), Vec::<Vec<i64>>::new());
     // A disk that is working on a burst may complete nothing for long. Only windows in use are a gap.
     let mut gap = i64::MAX;
-    for (&window, load) in &history.windows {
+    for &window in history.windows.keys() {
         let bytes = bytes_in(history, window);
         let is_far_more = || {
             let mut usual = Vec::from_iter(quiet.iter().copied());
@@ -98,7 +97,7 @@ pub fn find(history: &History, window_ns: i64) -> Vec<Burst> {
         }
         // Writes that go on, and that the disk takes with ease, become what is usual.
         let is_old = runs.last().is_some_and(|run| run.len() > QUIET_WINDOWS);
-        if gap > 0 || (is_old && writing_ns(load) < SATURATED_SHARE * window_ns as f64) {
+        if gap > 0 || (is_old && writing_ns(history, window) < SATURATED_SHARE * window_ns as f64) {
             quiet.push_back(bytes);
             quiet.drain(..quiet.len().saturating_sub(QUIET_WINDOWS));
         }
@@ -127,31 +126,30 @@ pub fn by_window(
         let begun = bursts.partition_point(|one| one.windows[0] <= window + BURST_EDGE_WINDOWS);
         bursts[..begun].last()
     };
-    let all = Vec::from_iter(history.windows.iter().map(|(&window, load)| (window, load)));
-    let slowdown = |position: usize| slowdowns.get(&all[position].0).copied().unwrap_or_default();
+    let all = Vec::from_iter(history.windows.keys().copied());
+    let slowdown = |position: usize| slowdowns.get(&all[position]).copied().unwrap_or_default();
     let (slow, well): (Vec<_>, Vec<_>) = (0..all.len()).partition(|&at| slowdown(at).is_slow());
-    for (window, _) in well.into_iter().map(|position| all[position]) {
+    for window in well.into_iter().map(|position| all[position]) {
         let burst = latest(window - BURST_EDGE_WINDOWS).filter(|burst| burst.touches(window));
         found.extend(burst.map(|burst| (window, burst.at(history, window))));
     }
     for run in slow.chunk_by(|a, b| b - a <= BURST_GAP_WINDOWS as usize) {
         let (before, after) = (&all[..run[0]], &all[run[run.len() - 1] + 1..]);
-        let Some(first) = latest(all[run[0]].0) else { continue };
-        let since_its_end = before.iter().rev().take_while(|(window, _)| *window > first.last());
+        let Some(first) = latest(all[run[0]]) else { continue };
+        let since_its_end = before.iter().rev().take_while(|&&window| window > first.last());
         let is_of_data = run.iter().any(|&position| slowdown(position).data > 1.0);
         // Under the burst itself, there may be nothing to compare the disk with.
-        let begun =
-            all.partition_point(|(window, _)| window + BURST_EDGE_WINDOWS < first.windows[0]);
+        let begun = all.partition_point(|window| window + BURST_EDGE_WINDOWS < first.windows[0]);
         let was_slow_already = begun >= KEPT_UP_WINDOWS
             && (begun - KEPT_UP_WINDOWS..begun)
-                .all(|at| slowdown(at).is_slow() && !found.contains_key(&all[at].0));
+                .all(|at| slowdown(at).is_slow() && !found.contains_key(&all[at]));
         if was_slow_already
             || since_its_end.count() > BURST_GAP_WINDOWS as usize
             || was_carried(first, history, [before, after], is_of_data, window_ns)
         {
             continue;
         }
-        for (window, _) in run.iter().map(|&position| all[position]) {
+        for window in run.iter().map(|&position| all[position]) {
             let burst = latest(window).map(|burst| burst.at(history, window));
             found.extend(
                 burst.filter(|burst| window <= burst.lingers_until).map(|burst| (window, burst)),
@@ -166,20 +164,19 @@ pub fn by_window(
 fn was_carried(
     burst: &Burst,
     history: &History,
-    [before, after]: [&[(i64, &Load)]; 2],
+    [before, after]: [&[i64]; 2],
     is_of_data: bool,
     window_ns: i64,
 ) -> bool {
     let Some(before) = before.last_chunk::<CARRIED_WINDOWS>() else { return false };
-    let bytes = |windows: &[(i64, &Load)]| {
-        windows.iter().map(|&(window, _)| bytes_in(history, window)).sum::<f64>()
-    };
-    let busy_ns: f64 = before.iter().map(|(_, load)| writing_ns(load)).sum();
+    let bytes =
+        |windows: &[i64]| windows.iter().map(|&window| bytes_in(history, window)).sum::<f64>();
+    let busy_ns: f64 = before.iter().map(|&window| writing_ns(history, window)).sum();
     let was_at_ease = busy_ns < SATURATED_SHARE * (CARRIED_WINDOWS as i64 * window_ns) as f64;
     let goes_on = after.first_chunk::<CARRIED_WINDOWS>().is_some_and(|after| {
         let least = bytes(before) / (2 * CARRIED_WINDOWS) as f64;
-        after.iter().all(|&(window, _)| bytes_in(history, window) >= least)
+        after.iter().all(|&window| bytes_in(history, window) >= least)
     });
-    before.iter().all(|(window, _)| burst.windows.binary_search(window).is_ok())
+    before.iter().all(|window| burst.windows.binary_search(window).is_ok())
         && (goes_on || (was_at_ease && is_of_data))
 }

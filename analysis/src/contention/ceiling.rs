@@ -53,8 +53,8 @@ pub fn by_window(history: &History, usual: &UsualTimes, window_ns: i64) -> FxHas
         !is_held(load) && !is_withheld(load, window_ns) && !has_waited(load, usual, None)
     };
     let tops = MEASURES.map(|measure| {
-        [kept_up(&all, |_| true, measure), kept_up(&all, is_at_ease, measure)]
-            .map(|rate| rate.unwrap_or(0.0))
+        let [top, at_ease] = [kept_up(&all, |_| true, measure), kept_up(&all, is_at_ease, measure)];
+        [top.unwrap_or(0.0), at_ease.unwrap_or(0.0).max(usual_rate(&all, is_at_ease, measure))]
     });
     for run in all.chunk_by(|a, b| a.0 + 1 == b.0 && is_held(a.1) && is_held(b.1)) {
         let mut in_run = FxHashMap::default();
@@ -113,6 +113,16 @@ fn kept_up(all: &[Window], is_wanted: impl Fn(&Load) -> bool, measure: Measure) 
     let spans = spans.filter(|span| span.iter().all(|(_, load)| is_wanted(load)));
     let least = |span: &[Window]| span.iter().map(|(_, load)| measure(load)).reduce(f64::min);
     spans.filter_map(least).reduce(f64::max)
+}
+
+/// The median over spans of wanted windows. A load that comes in lumps keeps up little in any one.
+fn usual_rate(all: &[Window], is_wanted: impl Fn(&Load) -> bool, measure: Measure) -> f64 {
+    let spans =
+        all.windows(RATE_WINDOWS).filter(|span| span.iter().all(|(_, load)| is_wanted(load)));
+    let mut sums =
+        Vec::from_iter(spans.map(|span| span.iter().map(|(_, load)| measure(load)).sum::<f64>()));
+    sums.sort_by(f64::total_cmp);
+    sums.get(sums.len() / 2).map_or(0.0, |sum| sum / RATE_WINDOWS as f64)
 }
 
 fn latency_ns(load: &Load) -> f64 {

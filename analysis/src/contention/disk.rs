@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::interval_union::IntervalUnion;
 use super::party::{Parties, Party};
 use super::request_kind::{self, RequestKind};
+use super::thresholds::WORKING_BYTES_PER_S;
 use crate::model::recording::DiskName;
 
 /// A request in the driver or, on a volume, the part of an I/O's time that it spent in no clone.
@@ -21,6 +22,13 @@ pub struct Request {
     pub kind: RequestKind,
     /// False if it failed, or began before the recording. It still stood in others' way.
     pub is_measured: bool,
+}
+
+impl Request {
+    /// Whether it was at work all the while, however long it took.
+    pub fn moved_much(&self) -> bool {
+        f64::from(self.bytes) * 1e9 >= WORKING_BYTES_PER_S * (self.end_ns - self.start_ns) as f64
+    }
 }
 
 /// An I/O from its Q or, if that was not seen, from its dispatch.

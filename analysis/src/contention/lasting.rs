@@ -6,9 +6,9 @@
 use super::load::Load;
 use super::request_kind::Op;
 use super::thresholds::{
-    ENOUGH_OTHER_WINDOWS, GROWN_QUEUE_FACTOR, HOSTS_DELAY_NS, LASTING_FACTOR, LASTING_GAP_WINDOWS,
-    LASTING_NS, LASTING_REQUESTS, LASTING_SHARE, LOAD_MARGIN, MARKED_FACTOR, MARKED_NS,
-    MOST_HASTENED, SAME_WRITE_SHARE,
+    COMPARABLE_ONE_IN, ENOUGH_OTHER_WINDOWS, GROWN_QUEUE_FACTOR, HOSTS_DELAY_NS, LASTING_FACTOR,
+    LASTING_GAP_WINDOWS, LASTING_NS, LASTING_REQUESTS, LASTING_SHARE, LOAD_MARGIN, MARKED_FACTOR,
+    MARKED_NS, MOST_HASTENED, SAME_WRITE_SHARE,
 };
 
 /// A window whose load the disk also had at a good time.
@@ -42,6 +42,12 @@ pub fn among(all: &[Compared], window_ns: i64) -> Vec<Compared> {
     let slow = Vec::from_iter(all.iter().copied().filter(is_slow));
     let runs = slow.chunk_by(|a, b| b.window - a.window <= LASTING_GAP_WINDOWS + 1);
     let windows_of = |run: &[Compared]| run[run.len() - 1].window - run[0].window + 1;
+    // A window with another mix of work says nothing either way.
+    let compared_in = |run: &[Compared]| {
+        let [first, end] = [run[0].window, run[run.len() - 1].window + 1]
+            .map(|window| all.partition_point(|one| one.window < window));
+        &all[first..end]
+    };
     let is_long = |run: &[Compared]| {
         // The further it is from chance, the sooner it counts.
         let excess = (quartiles(&sorted_factors(run.iter()))[1] - 1.0) / (LASTING_FACTOR - 1.0);
@@ -54,7 +60,8 @@ pub fn among(all: &[Compared], window_ns: i64) -> Vec<Compared> {
     };
     let runs = Vec::from_iter(runs.filter(|run| {
         (is_long(run) || may_be_marked(run))
-            && run.len() as f64 >= LASTING_SHARE * windows_of(run) as f64
+            && run.len() as f64 >= LASTING_SHARE * compared_in(run).len() as f64
+            && run.len() as f64 * COMPARABLE_ONE_IN >= windows_of(run) as f64
             && run.iter().map(|one| one.requests).sum::<f64>() >= LASTING_REQUESTS
     }));
     let is_outside = |one: &&Compared| {

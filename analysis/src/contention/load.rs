@@ -8,7 +8,7 @@ use super::disk::Disk;
 use super::interval_union::IntervalUnion;
 use super::pacing::{self, Pacing};
 use super::request_kind::{Op, RequestKind};
-use super::thresholds::{HOSTS_DELAY_NS, LEAST_DELAY_NS, MOST_QUICK_SHARE};
+use super::thresholds::{HOSTS_DELAY_NS, LARGEST_PIECE_BYTES, LEAST_DELAY_NS, MOST_QUICK_SHARE};
 use super::written::Written;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,7 +69,16 @@ impl Load {
                 let is_unloaded = busy_ns == length_ns && request.depth <= 1;
                 let unloaded = if is_unloaded { all } else { Tally::default() };
                 let quick = f64::from(all.total_ns < LEAST_DELAY_NS);
-                load.add_kind(OfKind { kind: request.kind, all, unloaded, quick });
+                let is_in_pieces = disk.device.nr_requests.is_none()
+                    && request.bytes > LARGEST_PIECE_BYTES
+                    && request.moved_much();
+                let op = if is_in_pieces { Op::Other } else { request.kind.op };
+                load.add_kind(OfKind {
+                    kind: RequestKind { op, ..request.kind },
+                    all,
+                    unloaded,
+                    quick,
+                });
                 if request.kind.op != Op::Other {
                     load.bytes += f64::from(request.bytes);
                 }

@@ -43,6 +43,8 @@ pub const ENOUGH_UNLOADED_REQUESTS: f64 = 3.0;
 pub const GOOD_TIME_ONE_IN: usize = 20;
 /// Up to this size, the transfer is a small part of any disk's time.
 pub const SMALL_REQUEST_BYTES: u32 = 64 << 10;
+/// A volume passes a larger I/O on piece by piece, so its time there is that of the disk beneath.
+pub const LARGEST_PIECE_BYTES: u32 = 1 << 20;
 
 // When a disk is slower than its load explains.
 
@@ -125,7 +127,7 @@ pub const MARKED_FACTOR: f64 = 2.5;
 pub const MARKED_NS: i64 = 2_000_000_000;
 /// It must rest on this many requests, whose mean is then good to about a tenth.
 pub const LASTING_REQUESTS: f64 = 100.0;
-/// This share of its windows must be slow, or it is ragged.
+/// This share of its windows that can be compared must be slow, or it is ragged.
 pub const LASTING_SHARE: f64 = 0.75;
 /// This many windows in a row may look well by chance without ending it.
 pub const LASTING_GAP_WINDOWS: i64 = 3;

@@ -11,41 +11,54 @@ use super::thresholds::LEAST_BURST_BYTES_PER_S;
 
 /// Kept for each window. The lighter ones are left out of a burst.
 const MAX_WRITERS: usize = 8;
+/// A write counts in at most this many windows before its last.
+const MAX_SPREAD: i64 = 120;
 
 /// What was written in a window.
 #[derive(Clone, Debug, Default)]
 pub struct Written {
     pub bytes: f64,
+    /// Summed over the writes.
+    pub in_driver_ns: f64,
     /// Empty if it is too little for a burst.
     pub by_party: Vec<(Party, f64)>,
 }
 
 impl Written {
     pub fn by_window(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Self> {
-        let mut sums = BTreeMap::<i64, FxHashMap<u32, f64>>::new();
+        let mut sums = BTreeMap::<i64, (f64, FxHashMap<u32, f64>)>::new();
         for request in disk.requests.iter().filter(|request| request.is_measured) {
             // A commit or a rebuild has no writer, and causes of its own.
             let role = disk.parties.all[request.party as usize].role;
             if matches!(request.kind.op, Op::Write | Op::DurableWrite)
                 && !matches!(role, Role::Array | Role::Background)
             {
-                let window = sums.entry(request.end_ns.div_euclid(window_ns)).or_default();
-                *window.entry(request.party).or_default() += f64::from(request.bytes);
+                // A volume's write can be many megabytes, and take seconds.
+                let last = request.end_ns.div_euclid(window_ns);
+                let windows =
+                    ((request.end_ns - request.start_ns) / window_ns).clamp(0, MAX_SPREAD) + 1;
+                for window in last + 1 - windows..=last {
+                    let (in_driver_ns, by_party) = sums.entry(window).or_default();
+                    *in_driver_ns += ((request.end_ns - request.start_ns) / windows) as f64;
+                    *by_party.entry(request.party).or_default() +=
+                        f64::from(request.bytes) / windows as f64;
+                }
             }
         }
-        let written = |sums: FxHashMap<u32, f64>| {
+        let written = |(in_driver_ns, sums): (f64, FxHashMap<u32, f64>)| {
             let (bytes, mut sums) = (sums.values().sum(), Vec::from_iter(sums));
             sums.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
             // A segment may end in the middle of a window.
             sums.truncate(if 2.0 * bytes >= least_bytes(window_ns) { MAX_WRITERS } else { 0 });
             let named = |(party, bytes)| (disk.parties.all[party as usize].clone(), bytes);
-            Self { bytes, by_party: sums.into_iter().map(named).collect() }
+            Self { bytes, in_driver_ns, by_party: sums.into_iter().map(named).collect() }
         };
         sums.into_iter().map(|(window, sums)| (window, written(sums))).collect()
     }
 
     pub fn add(&mut self, other: Self) {
         self.bytes += other.bytes;
+        self.in_driver_ns += other.in_driver_ns;
         self.by_party.extend(other.by_party);
     }
 }

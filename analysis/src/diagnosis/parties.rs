@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::thresholds::{BULK_BYTES_PER_WAIT, BULK_DEPTH};
+use super::thresholds::{BULK_BYTES_PER_WAIT, BULK_DEPTH, FELT_OVER_NS, WORKING_BYTES_PER_S};
 use crate::contention::{Role, Traffic};
 use crate::model::owner::Owner;
 use crate::model::title::role_in;
@@ -19,6 +19,8 @@ pub struct Known {
     bytes: f64,
     /// How often one of its threads began to wait for a disk.
     waits: f64,
+    /// Over its busiest segment, from its first I/O there to its last.
+    bytes_per_s: f64,
     blocked_ns: f64,
     /// The sum of the latencies of its reads and direct writes.
     data_ns: f64,
@@ -41,9 +43,13 @@ impl Parties {
         }
         for disk in &traffic.disks {
             let mut by_party = vec![Known::default(); disk.parties.all.len()];
+            let mut first_ns = vec![None; by_party.len()];
             for io in &disk.ios {
                 let known = &mut by_party[io.party as usize];
                 known.bytes += f64::from(io.bytes);
+                let since_ns = *first_ns[io.party as usize].get_or_insert(io.queue_ns);
+                known.bytes_per_s =
+                    known.bytes * 1e9 / (io.end_ns - since_ns).max(FELT_OVER_NS) as f64;
                 known.blocked_ns += io.blocked_ns as f64;
                 if disk.party_of(io).role == Role::Data {
                     known.data_ns += io.latency_ns() as f64;
@@ -80,7 +86,8 @@ impl Parties {
     /// Whether it moves so much for each time that it waits that throughput is all that it feels.
     pub fn is_bulk(&self, host: &str, owner: &Owner) -> bool {
         self.get(host, owner).is_some_and(|known| {
-            known.bytes >= BULK_BYTES_PER_WAIT * known.waits.max(1.0)
+            (known.bytes >= BULK_BYTES_PER_WAIT * known.waits
+                && known.bytes_per_s >= WORKING_BYTES_PER_S)
                 || known.data_ns > BULK_DEPTH * known.blocked_ns
         })
     }
@@ -99,6 +106,7 @@ impl Known {
         self.parent = self.parent.take().or(later.parent);
         self.bytes += later.bytes;
         self.waits += later.waits;
+        self.bytes_per_s = self.bytes_per_s.max(later.bytes_per_s);
         self.blocked_ns += later.blocked_ns;
         self.data_ns += later.data_ns;
     }

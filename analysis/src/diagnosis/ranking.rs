@@ -63,7 +63,7 @@ fn felt_ns(harms: &[&Harm]) -> f64 {
 }
 
 /// The position of another incident that could as well be what this one's victim felt: it blames
-/// something else for nearly as much, at the same time.
+/// something else for nearly as much, at the same time. Or it has the same culprit do harm in another way.
 pub fn runner_up(ranked: &[Ranked], position: usize) -> Option<usize> {
     let Ranked { incident, felt_ns } = &ranked[position];
     let victims = BTreeSet::from_iter(incident.harms().map(|harm| harm.victim.group()));
@@ -73,7 +73,12 @@ pub fn runner_up(ranked: &[Ranked], position: usize) -> Option<usize> {
         _ => one.suspect.culprit.clone(),
     };
     let is_close = |other: &Ranked| {
-        let same = other.incident.harms().filter(|harm| victims.contains(&harm.victim.group()));
+        let has_same_culprit =
+            blamed(incident).is_some() && blamed(&other.incident) == blamed(incident);
+        let same = other
+            .incident
+            .harms()
+            .filter(|harm| has_same_culprit || victims.contains(&harm.victim.group()));
         let same = Vec::from_iter(same);
         let times = Periods::from_iter(same.iter().map(|harm| (harm.since_ns, harm.until_ns)));
         let then =

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::device_limit::DeviceLimit;
 use super::dirty_throttle::DirtyThrottle;
 use super::queue_wait::QueueWait;
+use super::stuck_io::StuckIo;
 use crate::diagnosis::advice::{Advice, Limit, limit_culprit, text};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
@@ -47,7 +48,9 @@ impl Cause for NoisyNeighbour {
     }
 
     fn explains(&self, symptom: &Symptom) -> bool {
-        symptom.follows_from_slow_io()
+        // A volume may wait for I/O of its own beneath, as an array does for its superblock.
+        (symptom.is::<StuckIo>() && symptom.is_above)
+            || symptom.follows_from_slow_io()
             || symptom.is::<DeviceLimit>()
             || symptom.is::<QueueWait>()
             || (symptom.is::<DirtyThrottle>() && symptom.culprit != symptom.roots_culprit)

@@ -35,7 +35,8 @@ impl Cause for QosThrottle {
         // A hold of other I/O may be wbt's, which is the writer's own queueing. wbt holds no reads
         // and no direct writes (`wbt_should_throttle`):
         // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-wbt.c#L597-L613
-        let is_held = hold.kind == throttle_kind::QOS && hold.role == Role::Data;
+        let is_held =
+            hold.kind == throttle_kind::QOS && hold.role == Role::Data && !hold.is_of_plain_write();
         if is_held {
             harms.add(hold.scope(), None, hold.take());
         }

@@ -4,6 +4,7 @@ use iorec_schema::subject;
 
 use super::device_limit::DeviceLimit;
 use super::queue_wait::QueueWait;
+use super::stuck_io::StuckIo;
 use crate::contention::Party;
 use crate::diagnosis::advice::{Advice, Limit, command, limit_culprit, text, whole_pages};
 use crate::diagnosis::case::Case;
@@ -74,7 +75,11 @@ impl Cause for WritebackBurst {
     }
 
     fn explains(&self, symptom: &Symptom) -> bool {
-        symptom.follows_from_slow_io() || symptom.is::<DeviceLimit>() || symptom.is::<QueueWait>()
+        // A volume may wait for I/O of its own beneath, as an array does for its superblock.
+        (symptom.is::<StuckIo>() && symptom.is_above)
+            || symptom.follows_from_slow_io()
+            || symptom.is::<DeviceLimit>()
+            || symptom.is::<QueueWait>()
     }
 
     fn blames_shares(&self) -> bool {

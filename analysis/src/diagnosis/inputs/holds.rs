@@ -1,6 +1,7 @@
 //! Each I/O that a throttle of the block layer held.
 
 use iorec_schema::activity::{Throttle, throttle_kind};
+use iorec_schema::operation::{self, flag};
 use rustc_hash::FxHashMap;
 
 use super::segment::SegmentData;
@@ -33,6 +34,13 @@ struct Counted<'names> {
 impl Hold<'_, '_> {
     pub fn scope(&self) -> Scope {
         Scope::of(self.names, self.context)
+    }
+
+    /// Whether its I/O is a write without the flags that mark a direct one. A mirror drops them.
+    pub fn is_of_plain_write(&self) -> bool {
+        const DIRECT: i64 = flag::SYNC | flag::IDLE;
+        let row = self.io.map(|io| &self.names.context(io.context).row);
+        row.is_some_and(|row| row.op == operation::WRITE && row.flags & DIRECT != DIRECT)
     }
 
     /// The hold as a harm. Its thread's time is then counted, so a hold is taken only once.
