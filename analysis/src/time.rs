@@ -34,13 +34,17 @@ pub struct Zone {
 
 impl Zone {
     pub fn new(rules: TimeZone) -> Self {
-        let arrow_name = match rules.iana_name().filter(|name| name.parse::<Tz>().is_ok()) {
+        let arrow_name: Arc<str> = match rules.iana_name().filter(|name| name.parse::<Tz>().is_ok()) {
             Some(name) => name.into(),
             None => {
                 Timestamp::now().to_zoned_datetime(rules.clone()).strftime("%:z").to_string().into()
             }
         };
-        Self { rules, arrow_name }
+        match arrow_name.parse::<Tz>() {
+            Ok(_) => Self { rules, arrow_name },
+            // Arrow has no name for an offset with seconds.
+            Err(_) => Self::new(TimeZone::UTC),
+        }
     }
 
     pub(crate) fn arrow_name(&self) -> &str {

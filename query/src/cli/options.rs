@@ -1,9 +1,13 @@
 //! Each command's own flags.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use clap::Args;
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{
+    NonEmptyStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser,
+};
+use clap::error::{ContextKind, ContextValue};
+use clap::{Arg, Args, Command};
 use iorec_analysis::analyses::only::{CALL_OPS, IO_OPS, Only};
 use iorec_analysis::analyses::waits;
 use iorec_analysis::time::parse_duration_ns;
@@ -55,7 +59,7 @@ pub struct ImportOptions {
 pub struct IoChoice {
     /// Only these kinds of block I/O, separated by commas. For fsync and other calls, use `vfs --op`
     #[arg(long = "op", value_name = "OP", value_delimiter = ',', ignore_case = true,
-        value_parser = operation(IO_OPS))]
+        value_parser = BlockOperation)]
     ops: Vec<String>,
     /// Only I/O for files whose path contains this text. May be repeated
     #[arg(long = "file", value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
@@ -315,6 +319,34 @@ fn operation(
     known: impl IntoIterator<Item = &'static str>,
 ) -> impl TypedValueParser<Value = String> {
     PossibleValuesParser::new(known).map(|op| op.to_lowercase())
+}
+
+/// Sends whoever asks the block layer for `fsync` to the command that has it.
+#[derive(Clone)]
+struct BlockOperation;
+
+impl TypedValueParser for BlockOperation {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        flag: Option<&Arg>,
+        given: &OsStr,
+    ) -> Result<String, clap::Error> {
+        operation(IO_OPS).parse_ref(command, flag, given).map_err(|mut error| {
+            if let Some(call) = CALL_OPS.split(' ').find(|call| given.eq_ignore_ascii_case(call)) {
+                let tip = format!("{call} is a call, not block I/O: see `ioquery vfs --op {call}`");
+                error.remove(ContextKind::SuggestedValue);
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
+            error
+        })
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(IO_OPS.into_iter().map(PossibleValue::new)))
+    }
 }
 
 fn interval(text: &str) -> Result<i64, String> {
