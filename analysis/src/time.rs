@@ -34,7 +34,8 @@ pub struct Zone {
 
 impl Zone {
     pub fn new(rules: TimeZone) -> Self {
-        let arrow_name: Arc<str> = match rules.iana_name().filter(|name| name.parse::<Tz>().is_ok()) {
+        let arrow_name: Arc<str> = match rules.iana_name().filter(|name| name.parse::<Tz>().is_ok())
+        {
             Some(name) => name.into(),
             None => {
                 Timestamp::now().to_zoned_datetime(rules.clone()).strftime("%:z").to_string().into()

@@ -173,3 +173,16 @@ fn a_segment_beyond_the_memory_is_refused_with_what_it_needs() {
         );
     }
 }
+
+#[test]
+fn a_holder_that_is_kept_from_the_cpu_is_not_blamed_for_its_lock() {
+    let all = findings(&case("holder_under_quota"), &[]);
+    assert_eq!(all.len(), 1, "{all:#?}");
+    assert_eq!(all[0]["cause"], "cpu_starved");
+    assert_eq!(all[0]["symptoms"][0], "lock_wait");
+
+    // Most of this holder's waits followed no sleep, so only its cgroup's pressure shows them.
+    let first = &findings(&case("holder_behind_rival"), &[])[0];
+    assert_eq!(first["confidence"], "medium");
+    assert_eq!(first["runner_up"]["cause"], "cpu_starved");
+}

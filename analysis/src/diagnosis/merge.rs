@@ -25,6 +25,7 @@ struct Candidate<'a> {
     suspect: Suspect,
     /// Its device and all beneath that.
     stack: BTreeSet<DiskName>,
+    victims: BTreeSet<Owner>,
 }
 
 /// An incident that may explain later candidates.
@@ -43,7 +44,9 @@ pub fn incidents(observed: &mut Observed, stacks: &Stacks, window_ns: i64) -> Ve
     for (position, (cause, harms)) in observed.causes.iter_mut().enumerate() {
         for (suspect, harms) in std::mem::take(harms) {
             let stack = suspect.scope.device().map(|disk| stacks.beneath(disk)).unwrap_or_default();
-            candidates.push((Candidate { position, cause: &**cause, suspect, stack }, harms));
+            let victims = harms.iter().map(|harm| harm.victim.group()).collect();
+            candidates
+                .push((Candidate { position, cause: &**cause, suspect, stack, victims }, harms));
         }
     }
     let (uncontended, mut roots) = (&observed.uncontended, Vec::<Root>::new());
@@ -120,6 +123,11 @@ impl Candidate<'_> {
                 disk != others_disk && other.stack.contains(disk)
             }),
             is_on_roots_device: devices.is_some(),
+            is_by_roots_victim: other
+                .suspect
+                .culprit
+                .as_ref()
+                .is_some_and(|one| self.victims.contains(one)),
             culprit: other.suspect.culprit.as_ref(),
             roots_culprit: self.suspect.culprit.as_ref(),
         }

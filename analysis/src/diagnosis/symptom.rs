@@ -14,6 +14,8 @@ pub struct Symptom<'a> {
     pub is_above: bool,
     /// Both have a device, so it is the root's or one above that.
     pub is_on_roots_device: bool,
+    /// Its culprit is among the root's victims.
+    pub is_by_roots_victim: bool,
     pub culprit: Option<&'a Owner>,
     pub roots_culprit: Option<&'a Owner>,
 }

@@ -156,13 +156,15 @@ pub const MOST_OF_GROWTH: f64 = 2.0 / 3.0;
 pub const SLOW_SERVER_NS: f64 = 40e6;
 /// Below that, it must be this many times slower than at its best, which may have been luck.
 pub const SLOW_SERVER_FACTOR: f64 = 8.0;
-/// A thread's waits for a CPU are set against its sleeps over this long on either side, which holds
-/// several samples of each.
+/// A thread's waits for a CPU are set against its sleeps over this long on either side, or twice as
+/// long on one, which holds several samples of each.
 pub const CPU_AROUND_NS: i64 = 1_000_000_000;
 /// Under a quota, which the kernel's count bears out, they must be as long as the sleeps.
 pub const QUOTA_FACTOR: f64 = 1.0;
 /// Behind another task they must be this many times longer, as any busy host has some.
 pub const RIVAL_FACTOR: f64 = 3.0;
+/// A cgroup that used less may only have been the last to run before the victim.
+pub const LEAST_SHARE_OF_A_CPU: f64 = 0.25;
 /// A limit on CPU or memory binds if it holds a cgroup for this share of the time.
 pub const LEAST_SHARE_THROTTLED: f64 = 0.1;
 

@@ -8,6 +8,7 @@ use iorec_schema::waits::CpuWait;
 use iorec_segment::ReadError;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lock_wait::LockHeld;
 use crate::diagnosis::advice::{Advice, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
@@ -20,12 +21,13 @@ use crate::diagnosis::inputs::{SHORT_SAMPLE_NS, SegmentData};
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
+use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::thresholds::{
-    BYSTANDER_FACTOR, CPU_AROUND_NS, LEAST_DELAY_NS, LEAST_SHARE_THROTTLED, LEAST_SPORADIC_NS,
-    QUOTA_FACTOR, RIVAL_FACTOR,
+    BYSTANDER_FACTOR, CPU_AROUND_NS, LEAST_DELAY_NS, LEAST_SHARE_OF_A_CPU, LEAST_SHARE_THROTTLED,
+    LEAST_SPORADIC_NS, QUOTA_FACTOR, RIVAL_FACTOR,
 };
 use crate::model::link::Periods;
-use crate::model::owner::Owner;
+use crate::model::owner::{Owner, Relation};
 use crate::model::waits::Task;
 use crate::sql::literal;
 
@@ -67,40 +69,25 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
     }
 
     fn detect(&mut self, segment: &SegmentData, harms: &mut Harms) -> Result<(), ReadError> {
-        let (names, host) = (&segment.traffic.names, || segment.traffic.names.host.clone());
-        let task = |context: i64| names.contexts.get(context as usize).map(Task::of);
+        let host = || segment.traffic.names.host.clone();
         let starved = starved(segment, if BY_QUOTA { QUOTA_FACTOR } else { RIVAL_FACTOR })?;
         let mut suffered = BTreeMap::<Owner, f64>::new();
         for (_, harm) in &starved {
             *suffered.entry(harm.victim.group()).or_default() += harm.blocked_ns;
         }
-        for (wait, harm) in starved {
+        let rivals = rivals(&starved, segment);
+        for ((_, harm), rival) in starved.into_iter().zip(rivals) {
             let quota = binding_quota(&harm, segment);
             if let (Some(path), true) = (&quota, BY_QUOTA) {
                 let culprit = Owner { cgroup: Some(path.clone()), ..Owner::default() };
                 harms.add(Scope::Cgroup { host: host(), path: path.clone() }, Some(culprit), harm);
-            } else if let Some(rival) =
-                wait.rival.and_then(task).filter(|_| !BY_QUOTA && quota.is_none())
-            {
+            } else if let Some(rival) = rival.filter(|_| !BY_QUOTA && quota.is_none()) {
                 // Those that starve each other alike are just a busy host.
-                let [its_ns, own_ns] = [&rival.owner, &harm.victim]
+                let [its_ns, own_ns] = [&rival, &harm.victim]
                     .map(|owner| suffered.get(&owner.group()).copied().unwrap_or(0.0));
-                let is_kernel = rival.owner.comm.as_ref().is_some_and(|comm| {
-                    comm.starts_with("kworker") || comm.starts_with("ksoftirqd")
-                });
-                let is_sibling = rival.owner.cgroup == harm.victim.cgroup
-                    && rival.owner.comm == harm.victim.comm;
-                let is_own_group = rival.owner.group() == harm.victim.group();
-                if !is_kernel
-                    && !is_sibling
-                    && (is_own_group || its_ns * BYSTANDER_FACTOR <= own_ns)
-                {
-                    let culprit = rival.owner.group();
-                    harms.add(
-                        Scope::Host(host()),
-                        Some(culprit),
-                        Harm { process: Some(rival.owner), ..harm },
-                    );
+                if rival.group() == harm.victim.group() || its_ns * BYSTANDER_FACTOR <= own_ns {
+                    let culprit = Some(rival.group());
+                    harms.add(Scope::Host(host()), culprit, Harm { process: Some(rival), ..harm });
                 }
             }
         }
@@ -113,6 +100,15 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
     }
 
     fn counts_sleeps(&self) -> bool {
+        true
+    }
+
+    /// A task that is kept from a CPU keeps its locks meanwhile.
+    fn explains(&self, symptom: &Symptom) -> bool {
+        symptom.is::<LockHeld>() && symptom.is_by_roots_victim
+    }
+
+    fn reaches_others(&self, _: &Symptom) -> bool {
         true
     }
 
@@ -131,7 +127,11 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
     fn confidence(&self, case: &Case) -> Confidence {
         let [first_ns, all_ns] =
             [RIVALS, WAITS].map(|query| case.figure(query, "blocked_ns").unwrap_or(0.0));
-        Confidence::high_if(BY_QUOTA || first_ns * 2.0 > all_ns)
+        let is_light = culprits_cpus(case).is_some_and(|row| {
+            let both = row["used_ns"].as_f64().zip(row["dur_ns"].as_f64());
+            both.is_some_and(|(used_ns, ns)| used_ns < LEAST_SHARE_OF_A_CPU * ns)
+        });
+        Confidence::high_if(BY_QUOTA || (first_ns * 2.0 > all_ns && !is_light))
     }
 
     fn blocked_ns(&self, case: &Case) -> Option<f64> {
@@ -160,7 +160,7 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
     }
 
     fn advice(&self, case: &Case) -> Vec<Advice> {
-        let own = case.rows(CPUS).iter().find(|row| row["cgroup"].is_string());
+        let own = culprits_cpus(case);
         let figure = |column| own.and_then(|row| Some((time(row, column)?, time(row, "dur_ns")?)));
         vec![text(match (BY_QUOTA, figure(if BY_QUOTA { "throttled_ns" } else { "used_ns" })) {
             (true, held) => format!(
@@ -179,6 +179,36 @@ impl<const BY_QUOTA: bool> Cause for CpuStarved<BY_QUOTA> {
             ),
         })]
     }
+}
+
+fn culprits_cpus<'a>(case: &'a Case) -> Option<&'a serde_json::Value> {
+    case.rows(CPUS).iter().find(|row| row["cgroup"].is_string())
+}
+
+/// The other program that each wait was behind. Only the last to have the CPU is recorded. Where that
+/// was the kernel or a sibling, it is the program that ended half of the thread's waiting, if any did.
+fn rivals(starved: &[(CpuWait, Harm)], segment: &SegmentData) -> Vec<Option<Owner>> {
+    let task = |context: i64| segment.traffic.names.contexts.get(context as usize).map(Task::of);
+    let last = |(wait, harm): &(CpuWait, Harm)| {
+        let Task { owner, is_kernel_thread, .. } = task(wait.rival?)?;
+        let is_worker =
+            |comm: &String| comm.starts_with("kworker") || comm.starts_with("ksoftirqd");
+        let is_kernel = is_kernel_thread || owner.comm.as_ref().is_some_and(is_worker);
+        let is_sibling = owner.at(Relation::Name) == harm.victim.at(Relation::Name);
+        (!is_kernel && !is_sibling).then_some(owner)
+    };
+    let tid = |wait: &CpuWait| task(wait.context).map(|task| task.tid);
+    let mut behind = FxHashMap::<_, BTreeMap<Option<Owner>, (f64, Option<Owner>)>>::default();
+    for one @ (wait, harm) in starved {
+        let (of_thread, rival) = (behind.entry(tid(wait)).or_default(), last(one));
+        let program = rival.as_ref().map(|rival| rival.at(Relation::Name));
+        of_thread.entry(program).or_insert((0.0, rival)).0 += harm.blocked_ns;
+    }
+    let usual = FxHashMap::from_iter(behind.into_iter().filter_map(|(tid, programs)| {
+        let all_ns: f64 = programs.values().map(|(ns, _)| ns).sum();
+        Some((tid, programs.into_values().find(|(ns, _)| 2.0 * ns > all_ns)?.1?))
+    }));
+    starved.iter().map(|one| last(one).or_else(|| usual.get(&tid(&one.0)).cloned())).collect()
 }
 
 /// The waits of threads that do I/O and that, around then, waited `factor` times as long for a CPU as
@@ -210,11 +240,14 @@ fn starved(segment: &SegmentData, factor: f64) -> Result<Vec<(CpuWait, Harm)>, R
     );
     let harm = |wait: CpuWait| {
         let ((since_ns, until_ns), ns) = (span(&wait), wait.blocked_ns() as f64);
-        let [starved_ns, asleep_ns] = threads[&tid(&wait)]
-            .each_ref()
-            .map(|all| all.within(since_ns - CPU_AROUND_NS, until_ns + CPU_AROUND_NS) as f64);
-        // Up to a sample's worth of its sleeps has no row yet.
-        let is_starved = starved_ns >= factor * (asleep_ns + SHORT_SAMPLE_NS as f64);
+        // The time on one side of an episode's first or last waits is good time.
+        let is_starved = [(1, 1), (0, 2), (2, 0)].into_iter().any(|(before, after)| {
+            let around = (since_ns - before * CPU_AROUND_NS, until_ns + after * CPU_AROUND_NS);
+            let [starved_ns, asleep_ns] =
+                threads[&tid(&wait)].each_ref().map(|all| all.within(around.0, around.1) as f64);
+            // Up to a sample's worth of its sleeps has no row yet.
+            starved_ns >= factor * (asleep_ns + SHORT_SAMPLE_NS as f64)
+        });
         let victim = Task::of(names.context(wait.context as u32)).owner;
         let harm = Harm {
             blocked_ns: ns,

@@ -11,14 +11,18 @@ use crate::diagnosis::confidence::Confidence;
 use crate::diagnosis::episode::Episode;
 use crate::diagnosis::evidence::figures::time;
 use crate::diagnosis::evidence::{EvidenceQuery, sleeps};
+use crate::diagnosis::finding::RunnerUp;
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::inputs::{SegmentData, Stall, stalls};
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::symptom::Symptom;
-use crate::diagnosis::thresholds::{BYSTANDER_FACTOR, LEAST_DELAY_NS, LEAST_LONG_WAIT_NS};
+use crate::diagnosis::thresholds::{
+    BYSTANDER_FACTOR, LEAST_DELAY_NS, LEAST_LONG_WAIT_NS, LEAST_SHARE_STALLED,
+};
 use crate::model::owner::{Owner, Relation};
 use crate::model::waits::{Kind, Task};
+use crate::sql::literal;
 
 const HOLDERS_CALLS: &str = "\
 SELECT op, file, comm, count(*) AS calls, max(bytes) AS most_bytes, max(coalesce(dur_ns, open_ns)) AS longest_ns,
@@ -29,6 +33,12 @@ WHERE {host} AND {holder} AND ts BETWEEN {since} - INTERVAL '10 seconds' AND {un
 GROUP BY 1, 2, 3
 ORDER BY sum(least(CAST(ts AS BIGINT) * 1000 + coalesce(dur_ns, open_ns), {until_ns})
              - greatest(CAST(ts AS BIGINT) * 1000, {since_ns})) DESC, 1, 2, 3 LIMIT 3";
+
+const HOLDERS_CPU: &str = "\
+SELECT cgroup, sum(dur_ns) AS dur_ns, sum(cpu_some_ns) AS waiting_ns, sum(cpu_throttled_ns) AS throttled_ns
+FROM pressure
+WHERE {host} AND coalesce(cgroup, '/') = {holders_cgroup} AND ts BETWEEN {since} - INTERVAL '1 second' AND {until}
+GROUP BY 1 HAVING sum(cpu_some_ns) >= {stalled} * sum(dur_ns) ORDER BY 1 LIMIT 1";
 
 /// The calls that look a name up, or change it, under its folder's lock.
 const FOLDER_OPS: &str = "open stat unlink rename mkdir create";
@@ -52,6 +62,13 @@ fn parties(victim: &Task, holder: &Task) -> (Party, Party) {
     let is_alike = victim.owner.at(Relation::Name) == holder.owner.at(Relation::Name);
     let level = if is_alike { Relation::Process } else { Relation::Name };
     (victim.owner.at(level), holder.owner.at(level))
+}
+
+/// Such as "1.9 s of 3.3 s", if that could be why the lock was held: no sleep of the holder's accounts for it.
+fn holders_cpu_wait(case: &Case) -> Option<String> {
+    let was_awake = case.rows(sleeps::SLEEPS).first()?["root_site"].is_null();
+    let row = case.rows(HOLDERS_CPU).first().filter(|_| was_awake)?;
+    Some(format!("{} of {}", time(row, "waiting_ns")?, time(row, "dur_ns")?))
 }
 
 impl<const BY_OTHER: bool> LockWait<BY_OTHER> {
@@ -140,6 +157,12 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
             let calls = calls.with("since_ns", first.since_ns).with("until_ns", last.until_ns);
             all.push(calls.with("holder", format!("pid = {pid}")));
         }
+        if let Some(cgroup) = case.process.as_ref().and_then(|process| process.cgroup.as_deref()) {
+            let cpu = EvidenceQuery::new("The waits for a CPU in the holder's cgroup", HOLDERS_CPU);
+            all.push(
+                cpu.with("holders_cgroup", literal(cgroup)).with("stalled", LEAST_SHARE_STALLED),
+            );
+        }
         all
     }
 
@@ -151,6 +174,10 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
             Some(_) => Confidence::high_if(BY_OTHER && has_ended),
             None => Confidence::Low,
         }
+    }
+
+    fn runner_up(&self, case: &Case) -> Option<RunnerUp> {
+        holders_cpu_wait(case).map(|_| RunnerUp { cause: "cpu_starved", culprit: "unknown".into() })
     }
 
     fn culprit_place(&self, case: &Case) -> Option<String> {
@@ -193,11 +220,17 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
                 row["root_kind"].as_str()?
             ))
         });
+        let cpu = holders_cpu_wait(case).map(|waited| {
+            format!(
+                " The holder may have been kept from a CPU: its cgroup waited for one for {waited}."
+            )
+        });
         format!(
-            "For {lock}, {holder}, {victim} {}.{}{}{}",
+            "For {lock}, {holder}, {victim} {}.{}{}{}{}",
             sleeps::waited(case),
             call.unwrap_or_default(),
             root.unwrap_or_default(),
+            cpu.unwrap_or_default(),
             sleeps::still_waiting(case)
         )
     }

@@ -17,6 +17,7 @@ fn on_one_disk_a_cause_explains_only_later_ones() {
         for earlier in &causes[..=position] {
             for culprit in [None, Some(&someone)] {
                 let symptom = Symptom {
+                    is_by_roots_victim: true,
                     cause: (&**earlier as &dyn Any).type_id(),
                     class: earlier.profile().class,
                     is_above: false,
