@@ -131,8 +131,8 @@ fn neighbours_and_explain_name_the_same_culprit() {
 
 #[test]
 fn a_filter_changes_no_verdict() {
-    // It lost far less than an incident must cost.
-    let options = ["--pid", "26261", "--since", "11:09:21", "--until", "11:09:21.3"];
+    // It began one sync then, and lost less than an incident must cost.
+    let options = ["--pid", "26261", "--since", "11:09:20.75", "--until", "11:09:21"];
     POSTGRES.first_finding(&options);
     let pairs = POSTGRES.json("neighbours", &options);
     assert!(
