@@ -186,3 +186,15 @@ fn a_holder_that_is_kept_from_the_cpu_is_not_blamed_for_its_lock() {
     assert_eq!(first["confidence"], "medium");
     assert_eq!(first["runner_up"]["cause"], "cpu_starved");
 }
+
+#[test]
+fn the_recorder_is_no_victim_even_in_a_bundle() {
+    let folder = tempfile::tempdir().unwrap();
+    let (recording, bundle) = (case("mapping_lock"), folder.path().join("case.tar.gz"));
+    assert!(run("share", &recording, &["--out", bundle.to_str().unwrap()]).status.success());
+    for source in [recording, bundle] {
+        let first = &findings(&source, &[])[0];
+        assert_eq!(first["victim_pids"], serde_json::json!([216]), "{first:#}");
+        assert_eq!(first["other_victims"], 0, "{first:#}");
+    }
+}

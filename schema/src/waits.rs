@@ -2,6 +2,9 @@
 
 use crate::table::row;
 
+/// The name of the recorder's threads that read titles, and so wait for other processes' memory.
+pub const TITLE_READER: &str = "iorec-processes";
+
 row! {
     /// A long sleep, or a sample of the short ones.
     pub struct Wait in "waits" {

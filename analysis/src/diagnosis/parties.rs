@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::thresholds::{BULK_BYTES_PER_WAIT, BULK_DEPTH, FELT_OVER_NS, WORKING_BYTES_PER_S};
+use super::thresholds::{
+    BULK_BYTES_PER_WAIT, BULK_DEPTH, FELT_OVER_NS, LEAST_BULK_BYTES, WORKING_BYTES_PER_S,
+};
 use crate::contention::{Role, Traffic};
 use crate::model::owner::Owner;
 use crate::model::title::role_in;
@@ -86,7 +88,7 @@ impl Parties {
     /// Whether it moves so much for each time that it waits that throughput is all that it feels.
     pub fn is_bulk(&self, host: &str, owner: &Owner) -> bool {
         self.get(host, owner).is_some_and(|known| {
-            (known.bytes >= BULK_BYTES_PER_WAIT * known.waits
+            (known.bytes >= LEAST_BULK_BYTES.max(BULK_BYTES_PER_WAIT * known.waits)
                 && known.bytes_per_s >= WORKING_BYTES_PER_S)
                 || known.data_ns > BULK_DEPTH * known.blocked_ns
         })

@@ -220,7 +220,9 @@ pub const FELT_OVER_NS: i64 = 1_000_000_000;
 /// A task that moves this much for each time that it waits is a bulk job. A commit or a lookup moves
 /// a few pages, and readahead starts at half of this.
 pub const BULK_BYTES_PER_WAIT: f64 = 256.0 * 1024.0;
-/// So is one with this many reads or direct writes under way whenever it waits, as in a scan.
+/// It must move this much in all. Any program reads ahead in a few files as it starts.
+pub const LEAST_BULK_BYTES: f64 = 4.0 * 1024.0 * 1024.0;
+/// A task is a bulk job too with this many reads or direct writes under way whenever it waits, as in a scan.
 pub const BULK_DEPTH: f64 = 4.0;
 /// A bulk job's time counts for this much, as nobody waits for any one of its I/Os.
 pub const BULK_WEIGHT: f64 = 0.1;

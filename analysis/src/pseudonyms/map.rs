@@ -7,6 +7,7 @@ use std::path::Path;
 
 use iorec_schema::readings::state;
 use iorec_schema::table::Row;
+use iorec_schema::waits::TITLE_READER;
 use ring::hmac;
 use ring::rand::{SecureRandom, SystemRandom};
 use serde::{Deserialize, Serialize};
@@ -95,7 +96,8 @@ impl Pseudonyms {
                     name.split('/').map(|level| self.cgroup_level(level)).collect();
                 return self.noted(levels.join("/"), name);
             }
-            // Analyses tell flushers by this.
+            // Analyses tell the recorder and flushers by these.
+            NameKind::Process if name == TITLE_READER => return name.to_owned(),
             NameKind::Process if name.starts_with("kworker") => "kworker/",
             NameKind::Process => "process-",
             NameKind::Host => "host-",

@@ -1,5 +1,7 @@
 //! Each sleep of a process that has a row, with the chain of sleeps behind it.
 
+use iorec_schema::waits::TITLE_READER;
+
 use super::calls::usual_io_ns;
 use super::segment::SegmentData;
 use crate::diagnosis::harm::Harm;
@@ -79,11 +81,12 @@ impl<'a> Stall<'a> {
 pub const SHORT_SAMPLE_NS: i64 = 100_000_000;
 
 /// Those that touch the period. A kernel thread is nobody's victim, and nor is a task that asked to
-/// wait for everyone.
+/// wait for everyone, or the recorder as it reads a title.
 pub fn stalls<'a>(segment: &'a SegmentData<'a>) -> impl Iterator<Item = Stall<'a>> + Clone {
     let all = segment.sleeps.own().iter().enumerate();
     let counted = all.filter(|(_, sleep)| {
         !sleep.task.is_kernel_thread
+            && sleep.task.owner.comm.as_deref() != Some(TITLE_READER)
             && !matches!(sleep.kind(), Kind::Sync | Kind::Other)
             && sleep.call.as_ref().is_none_or(|call| !call.waits_for_everyone)
             && segment.period.touches(sleep.since_ns, sleep.until_ns)

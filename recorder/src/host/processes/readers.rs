@@ -6,6 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use iorec_schema::waits::TITLE_READER;
 use iorec_tracker::{Process, ProcessKey};
 
 use super::procfs::{Stat, read_name, read_title};
@@ -92,7 +93,7 @@ impl Readers {
 
     fn add_thread(&mut self) {
         let shared = Arc::clone(&self.shared);
-        let thread = std::thread::Builder::new().name("iorec-processes".into());
+        let thread = std::thread::Builder::new().name(TITLE_READER.into());
         self.threads +=
             usize::from(thread.spawn(move || while shared.serve().is_some() {}).is_ok());
         self.last_progress = Instant::now();
