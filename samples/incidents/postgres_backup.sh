@@ -11,5 +11,7 @@ start_pgbench
 sleep 5
 trouble pg_basebackup pg_basebackup --pgdata "$folder/backup" --checkpoint fast --no-manifest \
   --format "$(sized tar plain)" --wal-method "$(sized none stream)"
+# It first waits for a checkpoint, whose cost is the checkpointer's.
+loss_since=$(date +%s.%N --date "$(grep 'checkpoint complete' postgres.log | tail -n 1 | cut -d ' ' -f 1-3)")
 sleep 3
 finish_pgbench

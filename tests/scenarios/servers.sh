@@ -50,12 +50,13 @@ period=(0 0)
 
 # note_loss VICTIM: what client.log shows, which has the start and the length of each operation, in
 # seconds. Those that meet the trouble lost what they took beyond the mean of those before it.
+# $loss_since leaves out a first part of the trouble.
 note_loss() {
   fact victim "$1"
-  awk -v since="${period[0]}" -v until="${period[1]}" '
+  awk -v since="${period[0]}" -v until="${period[1]}" -v loss_since="${loss_since:-0}" '
     $2 > worst { worst = $2 }
     !until || $1 + $2 < since { quiet++; quiet_s += $2; next }
-    $1 < until { bad++; bad_s += $2 }
+    $1 < until && $1 + $2 >= loss_since { bad++; bad_s += $2 }
     END {
       printf "operations=%d\nquiet_mean_ns=%.0f\nworst_ns=%.0f\n", NR, 1e9 * quiet_s / quiet, 1e9 * worst
       if (until) printf "lost_ns=%.0f\n", 1e9 * (bad_s - bad * quiet_s / quiet)
