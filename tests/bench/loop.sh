@@ -34,7 +34,7 @@ await eval "ls -l /proc/$job/fd | grep -q bpf-stats"
 reads=$(awk '{print $1}' "/sys/block/$device/stat")
 iops >/dev/null
 reads=$(($(awk '{print $1}' "/sys/block/$device/stat") - reads))
-cat /proc/"$recorder"/fdinfo/* | awk -v reads=$reads '$1 == "run_time_ns:" {ns += $2} END {printf "probes: %.0f ns for each read\n", ns / reads}'
+recorder_descriptors | awk -v reads=$reads '$1 == "run_time_ns:" {ns += $2} END {printf "probes: %.0f ns for each read\n", ns / reads}'
 kill "$job"
 kill -INT "$recorder"
 wait "$recorder"

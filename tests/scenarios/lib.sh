@@ -216,9 +216,12 @@ start_load() {
     --norandommap --iodepth=4 --time_based --runtime=1h --thread --output=/dev/null "$@"
 }
 
+# One that the recorder holds only for a moment may be closed before it is read.
+recorder_descriptors() { cat "/proc/$recorder"/fdinfo/* 2>/dev/null || [[ -d /proc/$recorder ]]; }
+
 # recorder_memory: its peak, with the kernel's maps and programs. The rings are both, and count once.
 recorder_memory() {
-  cat "/proc/$recorder"/{status,smaps} "/proc/$recorder"/fdinfo/* | awk '
+  { cat "/proc/$recorder"/{status,smaps} && recorder_descriptors; } | awk '
     $1 == "VmHWM:" { peak = $2 } $1 == "memlock:" { kernel += $2 / 1024 }
     /^[0-9a-f]+-/ { is_map = /bpf-map/ } $1 == "Rss:" && is_map { mapped += $2 }
     END { printf "%.0f MiB, of which %.0f are the kernel'\''s\n", (peak - mapped + kernel) / 1024, kernel / 1024 }'
