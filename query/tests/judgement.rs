@@ -131,14 +131,21 @@ fn neighbours_and_explain_name_the_same_culprit() {
 
 #[test]
 fn a_filter_changes_no_verdict() {
-    // It began one sync then, and lost less than an incident must cost.
-    let options = ["--pid", "26261", "--since", "11:09:20.75", "--until", "11:09:21"];
-    POSTGRES.first_finding(&options);
-    let pairs = POSTGRES.json("neighbours", &options);
-    assert!(
-        begins(&pairs[0]["aggressor"], POSTGRES.culprit) && pairs[0]["verdict"] == "culprit",
-        "{pairs:#}"
-    );
+    // It made one sync, and lost less than an incident must cost. That began in the first period.
+    for (since, until, began_before) in
+        [("11:09:20.75", "11:09:21", false), ("11:09:21", "11:09:21.3", true)]
+    {
+        let options = ["--pid", "26261", "--since", since, "--until", until];
+        POSTGRES.first_finding(&options);
+        let output = POSTGRES.run("neighbours", &options);
+        let pairs: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert!(
+            begins(&pairs[0]["aggressor"], POSTGRES.culprit) && pairs[0]["verdict"] == "culprit",
+            "{pairs:#}"
+        );
+        let notes = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(notes.contains("counts from 2027-01-01 11:09:20.799"), began_before, "{notes}");
+    }
 }
 
 #[test]

@@ -117,7 +117,7 @@ impl Neighbours {
         Ok(Self { by, sql, pairs, waits })
     }
 
-    fn has_culprit(&self) -> Result<bool, Error> {
+    pub(crate) fn has_culprit(&self) -> Result<bool, Error> {
         Ok(self.pairs.rows()?.iter().any(|row| row["verdict"] == "culprit"))
     }
 }

@@ -1,19 +1,13 @@
 //! The one judgement that `diagnose`, `report`, `neighbours` and `explain` all give.
 
-use std::collections::BTreeSet;
-
 use super::cause::Listed;
 use super::focus::{self, Focus};
 use super::pass::{Observed, Pass};
-use super::profile::Blames;
 use super::ranking::{self, Ranked};
-use super::thresholds::REACHES_NS;
-use super::{causes, jobs, merge, rivals};
-use crate::analyses::neighbours::Blamed;
+use super::{jobs, merge, rivals};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::filter::Level;
-use crate::model::owner::Relation;
 use crate::model::recording::stack::Stacks;
 use crate::model::selection::Selection;
 
@@ -72,30 +66,4 @@ fn judge_over(
     ranked.retain(|one| one.incident.is_within(selection, &filter));
     ranked.iter_mut().for_each(|one| one.incident.set_bulk_victims_aside(&observed.parties));
     Ok(Judgement { engine, stacks, observed, ranked })
-}
-
-/// Each victim with each process that a finding blames for its waits.
-pub fn blamed(engine: &Engine, selection: &Selection) -> Result<BTreeSet<Blamed>, Error> {
-    let Judgement { ranked, .. } =
-        judge(causes::ALL, engine, selection, Focus::Within, &REACHES_NS)?;
-    let mut all = BTreeSet::new();
-    for Ranked { incident, .. } in &ranked {
-        let culprit = incident.suspect.culprit.as_ref();
-        let Some(culprit) = culprit.filter(|_| incident.profile.blames == Blames::Aggressor) else {
-            continue;
-        };
-        // A harm names only the heaviest of the culprit's processes in its window.
-        let level = if culprit.pid.is_some() { Relation::Process } else { Relation::Name };
-        let pairs = incident.harms().filter_map(|it| Some((&it.victim, it.process.as_ref()?)));
-        for (victim, process) in BTreeSet::from_iter(pairs) {
-            let disks =
-                incident.suspect.scope.device().into_iter().chain(&incident.symptom_devices);
-            all.extend(disks.map(|disk| Blamed {
-                disk: disk.clone(),
-                victim: victim.clone(),
-                culprit: process.at(level),
-            }));
-        }
-    }
-    Ok(all)
 }

@@ -42,12 +42,13 @@ mod symptom;
 mod tests;
 mod thresholds;
 mod turns;
+mod verdicts;
 
 pub use self::advice::Advice;
 pub use self::confidence::Confidence;
 pub use self::finding::{Culprit, Evidence, Finding, RunnerUp};
-pub use self::judgement::blamed;
 pub use self::note::Note;
 pub use self::pass::Waited;
 pub use self::run::{Diagnosis, diagnose, diagnose_briefly, diagnose_under_way};
 pub use self::scope::Scope;
+pub use self::verdicts::{Verdicts, judge_neighbours};

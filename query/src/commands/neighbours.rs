@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use iorec_analysis::analyses::neighbours::{self, PartyKind, Wait};
-use iorec_analysis::diagnosis::blamed;
+use iorec_analysis::analyses::neighbours::{PartyKind, Wait};
+use iorec_analysis::diagnosis::{Verdicts, judge_neighbours};
 use iorec_analysis::formats::table::TextTable;
 use iorec_analysis::text::{duration, for_terminal};
+use iorec_analysis::time::Moment;
 
 use super::run::Run;
 use crate::cli::NeighboursOptions;
@@ -19,11 +20,15 @@ const MATRIX_SIDE: usize = 6;
 
 pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), Error> {
     let mut run = Run::start(program, &options.scope)?;
-    let blamed = blamed(&run.engine, &run.selection)?;
-    let wanted =
-        neighbours::Options { by: options.by.map(Into::into), limit: options.limit, blamed };
-    let found = neighbours::find(&run.engine, &run.selection, &wanted).await?;
-    if wanted.by.is_none() && found.by == PartyKind::Process {
+    let by = options.by.map(Into::into);
+    let Verdicts { found, earlier_start_ns } =
+        judge_neighbours(&run.engine, &run.selection, by, options.limit).await?;
+    if let Some(start_ns) = earlier_start_ns {
+        let start = Moment::new(start_ns, run.engine.zone());
+        run.messages
+            .note(format!("the waits began before the period, so this counts from {start}"));
+    }
+    if by.is_none() && found.by == PartyKind::Process {
         run.note_if_anything_is_selected(
             "cgroups do not tell the parties apart, so these are processes",
         );
