@@ -11,6 +11,7 @@ use crate::waits::{CpuWait, Wait, WaitTotal};
 pub trait Activity: Row + Send + Sync + 'static {
     fn ts_ns(&self) -> i64;
     fn context(&self) -> i64;
+    fn context_mut(&mut self) -> &mut i64;
     fn is_open(&self) -> bool {
         false
     }
@@ -29,6 +30,12 @@ macro_rules! activity {
 
         $(const _: () = assert!(are_integers($name::COLUMNS), "text and flags go in the context");)*
 
+        each_activity!($($name $(until $open)?),*);
+    };
+}
+
+macro_rules! each_activity {
+    ($($name:ident $(until $open:ident)?),*) => {
         $(impl Activity for $name {
             fn ts_ns(&self) -> i64 {
                 self.ts_ns
@@ -38,12 +45,17 @@ macro_rules! activity {
                 self.context
             }
 
+            fn context_mut(&mut self) -> &mut i64 {
+                &mut self.context
+            }
+
             $(fn is_open(&self) -> bool {
                 self.$open.is_some()
             })?
         })*
     };
 }
+pub(crate) use each_activity;
 
 activity!(
     FileCall until open_ns, CallCount, Throttle until open_ns, Pass until open_ns, Commit,

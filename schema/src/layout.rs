@@ -6,10 +6,12 @@ use jiff::{Timestamp, civil::DateTime, tz::Offset};
 
 use crate::rows::{Summary, Trigger};
 use crate::table::Row;
+use crate::thinned::PIECE;
 
 /// Folders for the files that stand alone, and for snapshots, each of which is a recording.
 pub const SUMMARIES: &str = "summaries";
 pub const TRIGGERS: &str = "triggers";
+pub const THINNED: &str = "thinned";
 pub const SNAPSHOTS: &str = "snapshots";
 
 const MILLISECOND: i64 = 1_000_000;
@@ -47,6 +49,7 @@ impl SegmentName {
         let folder = match table {
             Summary::TABLE => SUMMARIES.into(),
             Trigger::TABLE => TRIGGERS.into(),
+            PIECE => THINNED.into(),
             _ => self.folder(),
         };
         folder.join(self.file_name(table))

@@ -15,6 +15,7 @@ pub mod rows;
 pub mod subject;
 pub mod table;
 pub mod terminal;
+pub mod thinned;
 pub mod waits;
 
 /// The disk format that this build writes, and the newest that it reads.

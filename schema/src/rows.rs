@@ -148,6 +148,20 @@ row! {
 impl Context {
     /// The `owner_source` of the recorder's own I/O, which queries leave out.
     pub const OF_RECORDER: &str = "recorder";
+
+    pub fn is_of_recorder(&self) -> bool {
+        self.owner_source.as_deref() == Some(Self::OF_RECORDER)
+    }
+
+    /// The owner's or, where that is unknown, the one that the kernel charged.
+    pub fn owners_cgroup(&self) -> Option<&str> {
+        self.owner_cgroup.as_deref().or(self.cgroup.as_deref())
+    }
+
+    /// For a call: no task sleeps in it.
+    pub fn is_async(&self) -> bool {
+        matches!(self.via.as_deref(), Some("libaio" | "io_uring"))
+    }
 }
 
 row! {
@@ -280,6 +294,12 @@ row! {
         pub rule: String,
         /// What was seen, or the note that was given.
         pub detail: Option<String>,
+        /// How bad it was, as a length of stall that is as bad. The mildest snapshots go first.
+        pub severity_ns: Option<i64>,
+        /// The same number each time that this rule fires for the same disk or cgroup.
+        pub signature: Option<i64>,
+        /// How often that had happened before.
+        pub repeats: Option<i64>,
     }
 }
 

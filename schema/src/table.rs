@@ -60,7 +60,9 @@ pub trait Cell: Sized {
 
     fn value(&self) -> Value<'_>;
 
-    /// `None` if the type cannot hold the cell.
+    /// `None` if the type cannot hold the cell, here and in the next.
+    fn from_value(cell: Value<'_>) -> Option<Self>;
+
     fn from_integer(_cell: Option<i64>) -> Option<Self> {
         None
     }
@@ -75,6 +77,11 @@ impl Cell for i64 {
     }
 
     #[inline]
+    fn from_value(cell: Value<'_>) -> Option<Self> {
+        cell.integer()
+    }
+
+    #[inline]
     fn from_integer(cell: Option<i64>) -> Option<Self> {
         cell
     }
@@ -86,6 +93,10 @@ impl Cell for bool {
     fn value(&self) -> Value<'_> {
         Value::Boolean(*self)
     }
+
+    fn from_value(cell: Value<'_>) -> Option<Self> {
+        cell.boolean()
+    }
 }
 
 impl Cell for String {
@@ -93,6 +104,10 @@ impl Cell for String {
 
     fn value(&self) -> Value<'_> {
         Value::Text(self)
+    }
+
+    fn from_value(cell: Value<'_>) -> Option<Self> {
+        cell.text().map(str::to_owned)
     }
 }
 
@@ -103,6 +118,11 @@ impl<T: Cell> Cell for Option<T> {
     #[inline]
     fn value(&self) -> Value<'_> {
         self.as_ref().map_or(Value::Null, T::value)
+    }
+
+    #[inline]
+    fn from_value(cell: Value<'_>) -> Option<Self> {
+        if matches!(cell, Value::Null) { Some(None) } else { T::from_value(cell).map(Some) }
     }
 
     #[inline]
@@ -120,7 +140,10 @@ pub trait Row: serde::Serialize + serde::de::DeserializeOwned {
     /// Passes on each cell, in the order of the columns.
     fn each_cell<'a>(&'a self, visit: impl FnMut(Value<'a>));
 
-    /// Makes a row from its cells, if its table holds only integers.
+    /// Makes a row from its cells, unless one is of the wrong type.
+    fn from_cells<'a>(next: impl FnMut() -> Value<'a>) -> Option<Self>;
+
+    /// The same, if its table holds only integers.
     fn from_integers(next: impl FnMut() -> Option<i64>) -> Option<Self>;
 }
 
@@ -135,7 +158,7 @@ macro_rules! row {
         }
     ) => {
         $(#[$meta])*
-        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         pub struct $name {
             $($(#[doc = $doc])+ pub $field: $type,)*
         }
@@ -154,6 +177,11 @@ macro_rules! row {
             #[inline]
             fn each_cell<'a>(&'a self, mut visit: impl FnMut($crate::table::Value<'a>)) {
                 $(visit($crate::table::Cell::value(&self.$field));)*
+            }
+
+            #[inline]
+            fn from_cells<'a>(mut next: impl FnMut() -> $crate::table::Value<'a>) -> Option<Self> {
+                Some(Self { $($field: $crate::table::Cell::from_value(next())?,)* })
             }
 
             #[inline]

@@ -15,7 +15,7 @@ use iorec_schema::table::{Column, ColumnType};
 use parquet::basic::{Compression, LogicalType, Repetition, Type as PhysicalType, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
@@ -66,7 +66,7 @@ impl Write for HashedFile {
 
 pub type FileWriter = SerializedFileWriter<HashedFile>;
 
-fn properties() -> WriterProperties {
+pub fn properties() -> WriterPropertiesBuilder {
     WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_statistics_enabled(EnabledStatistics::None)
@@ -76,18 +76,24 @@ fn properties() -> WriterProperties {
             VERSION_KEY.to_owned(),
             FORMAT_VERSION.to_string(),
         )]))
-        .build()
 }
 
 pub fn create(path: &Path, table: &str, columns: &[Column]) -> io::Result<FileWriter> {
     let fields = columns.iter().map(field).collect::<Result<_, _>>()?;
-    let schema = Type::group_type_builder(table).with_fields(fields).build()?;
-    let file = OpenOptions::new().write(true).create_new(true).mode(FILE_MODE).open(path)?;
-    let file = HashedFile { file, hasher: XxHash64::with_seed(0) };
-    Ok(FileWriter::new(file, Arc::new(schema), Arc::new(properties()))?)
+    create_with(path, Type::group_type_builder(table).with_fields(fields).build()?, properties())
 }
 
-fn field(column: &Column) -> Result<Arc<Type>, ParquetError> {
+pub fn create_with(
+    path: &Path,
+    schema: Type,
+    properties: WriterPropertiesBuilder,
+) -> io::Result<FileWriter> {
+    let file = OpenOptions::new().write(true).create_new(true).mode(FILE_MODE).open(path)?;
+    let file = HashedFile { file, hasher: XxHash64::with_seed(0) };
+    Ok(FileWriter::new(file, Arc::new(schema), Arc::new(properties.build()))?)
+}
+
+pub fn field(column: &Column) -> Result<Arc<Type>, ParquetError> {
     let (physical, logical) = match column.column_type {
         ColumnType::Int32 => (PhysicalType::INT32, None),
         ColumnType::Int64 => (PhysicalType::INT64, None),
@@ -108,9 +114,9 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
-    pub fn parse(path: PathBuf, content: Vec<u8>) -> Result<Self, ReadError> {
+    pub fn parse(path: PathBuf, content: impl Into<Bytes>) -> Result<Self, ReadError> {
         let reader = decode(&path, || {
-            SerializedFileReader::new(Bytes::from(content)).map_err(|error| {
+            SerializedFileReader::new(content.into()).map_err(|error| {
                 ParquetError::General(format!("truncated, or not Parquet ({error})"))
             })
         })?;

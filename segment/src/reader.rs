@@ -11,9 +11,11 @@ use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE, OpenEvent};
 use iorec_schema::layout::SegmentName;
 use iorec_schema::rows::Segment;
 use iorec_schema::table::Row;
+use iorec_schema::thinned::{PIECE, Sample, samples_of};
 
 use crate::event_reader::{EventReader, read_activity, read_open};
 use crate::parquet_file::{Fingerprint, OpenFile};
+use crate::piece_reader::PieceFile;
 use crate::{ReadError, small_table};
 
 /// Enough for fleet, host, snapshot and hour folders, and a guard against symlink loops.
@@ -60,7 +62,7 @@ pub fn list_files(root: &Path, mut found: impl FnMut(&Path, &str)) -> Result<(),
     Ok(())
 }
 
-/// A segment whose marker has been read.
+/// A segment whose marker has been read, or a piece of the thinned past.
 #[derive(Debug)]
 pub struct SegmentFiles {
     pub name: SegmentName,
@@ -71,6 +73,8 @@ pub struct SegmentFiles {
     bytes: u64,
     /// Those that this release knows.
     tables: Vec<(String, Fingerprint)>,
+    /// It holds all the tables, if this is a piece of the thinned past.
+    piece: Option<PieceFile>,
 }
 
 impl SegmentFiles {
@@ -85,8 +89,7 @@ impl SegmentFiles {
         let file = OpenFile::parse(path, content)?;
         let damaged =
             |reason: &str| ReadError::Damaged { path: file.path.clone(), reason: reason.into() };
-        let [marker] = <[Segment; 1]>::try_from(small_table::read(&file)?)
-            .map_err(|_| damaged("a marker must have one row"))?;
+        let marker = only_row(small_table::read(&file)?, &file.path)?;
         let (mut bytes, mut tables) = (marker_bytes, Vec::new());
         for (table, file) in marker.files.split_ascii_whitespace().map(parse_file_entry) {
             bytes = bytes.saturating_add(file.map_or(0, |file| file.bytes));
@@ -95,7 +98,32 @@ impl SegmentFiles {
                 tables.push((table.to_owned(), file));
             }
         }
-        Ok(Self { name: name.clone(), marker, source, folder: folder.to_owned(), bytes, tables })
+        let (name, folder) = (name.clone(), folder.to_owned());
+        Ok(Self { name, marker, source, folder, bytes, tables, piece: None })
+    }
+
+    /// It is held in memory from then on, as a recorder replaces its pieces while they age.
+    pub fn open_piece(
+        source: Arc<dyn Source>,
+        folder: &Path,
+        name: &SegmentName,
+    ) -> Result<Self, ReadError> {
+        let path = folder.join(name.file_name(PIECE));
+        let content = read_file(&*source, &path)?;
+        let (bytes, piece) = (content.len() as u64, PieceFile::parse(path.clone(), content)?);
+        let marker = only_row(piece.rows(Segment::TABLE, |_| true)?, &path)?;
+        let (name, folder) = (name.clone(), folder.to_owned());
+        Ok(Self { name, marker, source, folder, bytes, tables: Vec::new(), piece: Some(piece) })
+    }
+
+    pub fn is_thinned(&self) -> bool {
+        self.piece.is_some()
+    }
+
+    /// One for each of a piece's rows of `R`. A segment has none.
+    pub fn samples<R: Activity>(&self) -> Result<Vec<Sample>, ReadError> {
+        let is_sound = |row: &Sample| row.count > 0 && row.total_ns >= 0 && row.span_ns >= 0;
+        self.piece.as_ref().map_or(Ok(Vec::new()), |piece| piece.rows(&samples_of::<R>(), is_sound))
     }
 
     /// Says why `path`, which is not part of any segment, cannot be read as a recording.
@@ -117,6 +145,9 @@ impl SegmentFiles {
     }
 
     pub fn rows<R: Row>(&self) -> Result<Vec<R>, ReadError> {
+        if let Some(piece) = &self.piece {
+            return piece.rows(R::TABLE, |_| true);
+        }
         self.file(R::TABLE)?.map_or(Ok(Vec::new()), |file| small_table::read(&file))
     }
 
@@ -130,6 +161,9 @@ impl SegmentFiles {
     }
 
     pub fn activity<R: Activity>(&self, contexts: usize) -> Result<Vec<R>, ReadError> {
+        if let Some(piece) = &self.piece {
+            return piece.rows(R::TABLE, |row: &R| (row.context() as usize) < contexts);
+        }
         self.file(R::TABLE)?.map_or(Ok(Vec::new()), |file| read_activity(&file, contexts))
     }
 
@@ -155,6 +189,12 @@ impl SegmentFiles {
         };
         Err(ReadError::Damaged { path, reason })
     }
+}
+
+fn only_row(rows: Vec<Segment>, path: &Path) -> Result<Segment, ReadError> {
+    let reason = "a marker must have one row".into();
+    let [marker] = rows.try_into().map_err(|_| ReadError::Damaged { path: path.into(), reason })?;
+    Ok(marker)
 }
 
 pub(crate) fn read_file(source: &dyn Source, path: &Path) -> Result<Vec<u8>, ReadError> {

@@ -1,7 +1,7 @@
 //! Files that belong to no segment: summaries and triggers.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use iorec_schema::layout::SegmentName;
 use iorec_schema::table::Row;
@@ -17,9 +17,19 @@ pub fn write_standalone<R: Row>(
     name: &SegmentName,
     rows: &[R],
 ) -> Result<(), WriteError> {
-    let temporary = temporary_path(root, &name.run, R::TABLE);
-    let written = small_table::write(&temporary, rows).map_err(failed(&temporary));
-    let published = written.and_then(|_| publish(&temporary, &root.join(name.path(R::TABLE))));
+    write_whole(root, name, R::TABLE, |path| small_table::write(path, rows).map(drop))
+}
+
+/// Has `write` make the file under a temporary name, and then gives it its own.
+pub(crate) fn write_whole(
+    root: &Path,
+    name: &SegmentName,
+    table: &str,
+    write: impl FnOnce(&Path) -> io::Result<()>,
+) -> Result<(), WriteError> {
+    let temporary = temporary_path(root, &name.run, table);
+    let written = write(&temporary).map_err(failed(&temporary));
+    let published = written.and_then(|()| publish(&temporary, &root.join(name.path(table))));
     // It may never have been made.
     published.inspect_err(|_| drop(fs::remove_file(&temporary)))
 }

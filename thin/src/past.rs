@@ -1,0 +1,260 @@
+//! A recording's thinned past on disk, which takes in each segment's piece and keeps to its budget.
+
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use iorec_schema::layout::SegmentName;
+use iorec_schema::thinned::PIECE;
+use iorec_segment::WriteError;
+
+use crate::piece::Piece;
+use crate::reduce::Grain;
+use crate::tiers::{DAY_NS, TIERS};
+
+/// A piece's grade is its tier times this, and one more for each time that it has been halved.
+const GRADES_IN_A_TIER: i64 = 100;
+/// Most of a smaller file is its footer.
+const LEAST_HALVED_BYTES: u64 = 64 << 10;
+
+/// A piece's file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stored {
+    pub name: SegmentName,
+    /// Allocated.
+    pub bytes: u64,
+}
+
+impl Stored {
+    fn tier(&self) -> usize {
+        ((self.name.sequence / GRADES_IN_A_TIER) as usize).min(TIERS.len() - 1)
+    }
+
+    fn holds(&self, other: &Self) -> bool {
+        let (own, other) = (&self.name, &other.name);
+        own.run == other.run && own.start_ns <= other.start_ns && own.end_ns >= other.end_ns
+    }
+}
+
+#[derive(Debug)]
+pub enum Change {
+    /// It will take no more segments.
+    Closed(Stored),
+    /// It has replaced finer ones.
+    Coarsened(Stored),
+    Failed(Problem),
+}
+
+#[derive(Debug)]
+pub enum Problem {
+    Write(WriteError),
+    Delete { file: PathBuf, cause: io::Error },
+}
+
+pub struct Past {
+    root: PathBuf,
+    budget_bytes: u64,
+    keep_for_ns: i64,
+    /// Oldest first, without the open one.
+    stored: Vec<Stored>,
+    /// The piece that takes the next segment, and its file as last written.
+    open: Option<Piece>,
+    open_file: Option<Stored>,
+    changes: Vec<Change>,
+}
+
+impl Past {
+    /// `adopted` are what earlier runs left.
+    pub fn new(root: &Path, budget_bytes: u64, keep_for_ns: i64, mut adopted: Vec<Stored>) -> Self {
+        adopted.sort_by(|one, other| one.name.cmp(&other.name));
+        let mut past = Self {
+            root: root.to_owned(),
+            budget_bytes,
+            keep_for_ns,
+            stored: Vec::new(),
+            open: None,
+            open_file: None,
+            changes: Vec::new(),
+        };
+        // A run that was killed may have written a piece, and not deleted those that it replaces.
+        for piece in &adopted {
+            let replaces = |other: &Stored| {
+                other.holds(piece)
+                    && (!piece.holds(other) || other.name.sequence > piece.name.sequence)
+            };
+            match adopted.iter().any(replaces) {
+                true => past.delete(piece),
+                false => past.stored.push(piece.clone()),
+            }
+        }
+        past
+    }
+
+    /// Oldest first.
+    pub fn files(&self) -> impl Iterator<Item = &Stored> {
+        self.stored.iter().chain(&self.open_file)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files().map(|piece| piece.bytes).sum()
+    }
+
+    /// What has happened since the last call.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        std::mem::take(&mut self.changes)
+    }
+
+    /// Takes the next segment's piece. It is on disk after [`Self::save`].
+    pub fn add(&mut self, next: Piece) {
+        if self.open.as_ref().is_some_and(|open| !open.can_be_followed_by(&next)) {
+            self.close();
+        }
+        let open = match &mut self.open {
+            Some(open) => {
+                open.append(next);
+                open
+            }
+            none => none.insert(next),
+        };
+        open.reduce(TIERS[0].grain(self.budget_bytes));
+        let marker = &open.marker;
+        if marker.is_last || marker.end_ts_ns - marker.start_ts_ns >= TIERS[0].span_ns {
+            self.close();
+        }
+    }
+
+    /// Writes the open piece as far as it has come, so that no segment leaves the ring before that.
+    pub fn save(&mut self) {
+        let Some(open) = self.open.take() else { return };
+        if self.open_file.as_ref().is_none_or(|file| file.name != open.name(0))
+            && let Some(file) = self.write(&open, 0)
+            && let Some(earlier) = self.open_file.replace(file)
+        {
+            self.delete(&earlier);
+        }
+        self.open = Some(open);
+    }
+
+    fn close(&mut self) {
+        self.save();
+        self.open = None;
+        if let Some(file) = self.open_file.take() {
+            self.changes.push(Change::Closed(file.clone()));
+            self.stored.push(file);
+        }
+    }
+
+    /// Coarsens what has come of age by then, on the wall clock, and keeps to the limits.
+    pub fn age(&mut self, now_ns: i64) {
+        for tier in 1..TIERS.len() {
+            let (span_ns, age_ns) = (TIERS[tier].span_ns, TIERS[tier].age_ns);
+            let group = |piece: &Stored| piece.name.start_ns.div_euclid(span_ns);
+            let is_due = |piece: &Stored| {
+                piece.tier() == tier - 1 && (group(piece) + 1) * span_ns + age_ns <= now_ns
+            };
+            let due = Vec::from_iter(self.stored.iter().filter(|piece| is_due(piece)).cloned());
+            for pieces in due.chunk_by(|one, next| group(one) == group(next)) {
+                let grain = TIERS[tier].grain(self.budget_bytes);
+                self.join(pieces, grain, tier as i64 * GRADES_IN_A_TIER);
+            }
+        }
+        while self.stored.first().is_some_and(|it| now_ns - it.name.end_ns > self.keep_for_ns) {
+            self.delete_oldest();
+        }
+        self.fit(now_ns);
+    }
+
+    /// Within a day, detail goes before time does.
+    fn fit(&mut self, now_ns: i64) {
+        while self.bytes() > self.budget_bytes
+            && let Some(oldest) = self.stored.first()
+        {
+            let may_halve = |piece: &&Stored| {
+                piece.bytes >= LEAST_HALVED_BYTES
+                    && (piece.name.sequence + 1) % GRADES_IN_A_TIER > 0
+            };
+            let largest = self.stored.iter().filter(may_halve).max_by_key(|piece| piece.bytes);
+            let is_of_today = now_ns - oldest.name.end_ns < DAY_NS;
+            let (largest, before) = (largest.filter(|_| is_of_today).cloned(), self.bytes());
+            if let Some(piece) = largest {
+                let grain = TIERS[piece.tier()].grain(self.budget_bytes);
+                let grain = Grain { bytes: piece.bytes / 2, ..grain };
+                self.join(std::slice::from_ref(&piece), grain, piece.name.sequence + 1);
+            }
+            if self.bytes() >= before {
+                self.delete_oldest();
+            }
+        }
+    }
+
+    /// Replaces the pieces with as few as they can be joined into. One that cannot be read is left as
+    /// it is, as it may be a newer release's.
+    fn join(&mut self, pieces: &[Stored], grain: Grain, grade: i64) {
+        let mut joined = None::<(Piece, Vec<Stored>)>;
+        for stored in pieces {
+            let next = match Piece::read(&self.root, &stored.name) {
+                Ok(next) => next,
+                Err(error) if error.is_not_found() => {
+                    self.stored.retain(|piece| piece != stored);
+                    continue;
+                }
+                Err(_) => continue,
+            };
+            if let Some((piece, parts)) = joined.take_if(|(one, _)| !one.can_be_followed_by(&next))
+            {
+                self.replace(&parts, &piece, grade);
+            }
+            let (piece, parts) = match &mut joined {
+                Some(joined) => {
+                    joined.0.append(next);
+                    joined
+                }
+                none => none.insert((next, Vec::new())),
+            };
+            piece.reduce(grain);
+            parts.push(stored.clone());
+        }
+        if let Some((piece, parts)) = joined {
+            self.replace(&parts, &piece, grade);
+        }
+    }
+
+    fn replace(&mut self, parts: &[Stored], piece: &Piece, grade: i64) {
+        let Some(file) = self.write(piece, grade) else { return };
+        parts.iter().for_each(|part| self.delete(part));
+        let position = self.stored.iter().position(|piece| parts.contains(piece)).unwrap_or(0);
+        self.stored.retain(|piece| !parts.contains(piece));
+        self.stored.insert(position, file.clone());
+        self.changes.push(Change::Coarsened(file));
+    }
+
+    fn write(&mut self, piece: &Piece, grade: i64) -> Option<Stored> {
+        let name = piece.name(grade);
+        let path = self.root.join(name.path(PIECE));
+        let written = piece.write(&self.root, &name).and_then(|()| {
+            fs::metadata(&path).map_err(|cause| WriteError { path: path.clone(), cause })
+        });
+        let file =
+            written.map_err(|error| self.changes.push(Change::Failed(Problem::Write(error))));
+        file.ok().map(|file| Stored { name, bytes: (file.blocks() * 512).max(file.len()) })
+    }
+
+    fn delete_oldest(&mut self) {
+        let oldest = self.stored.remove(0);
+        self.delete(&oldest);
+    }
+
+    fn delete(&mut self, piece: &Stored) {
+        let file = self.root.join(piece.name.path(PIECE));
+        match fs::remove_file(&file) {
+            Err(cause) if cause.kind() != ErrorKind::NotFound => {
+                self.changes.push(Change::Failed(Problem::Delete { file, cause }));
+            }
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
