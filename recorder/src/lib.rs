@@ -14,12 +14,15 @@
 //! error  notice
 //! ```
 
+mod alert;
+mod background;
 mod collect;
 mod commands;
 mod control;
 mod error;
 mod folder;
 mod host;
+mod http;
 mod kernel;
 mod notice;
 mod protocol;

@@ -40,6 +40,15 @@ impl SegmentName {
         }
     }
 
+    /// For pieces of the thinned past: whether it was made from the other, and so holds its time.
+    pub fn replaces(&self, other: &Self) -> bool {
+        self.run == other.run
+            && self.start_ns <= other.start_ns
+            && self.end_ns >= other.end_ns
+            && (self.sequence, self.end_ns - self.start_ns)
+                > (other.sequence, other.end_ns - other.start_ns)
+    }
+
     pub fn folder(&self) -> PathBuf {
         format_time(self.start_ns, "%Y-%m-%dT%H").into()
     }

@@ -35,3 +35,9 @@ pub mod flag {
         (1 << 11, "ATOMIC"),
     ];
 }
+
+/// Whether the task that sent such I/O waits for it.
+pub fn is_awaited(op: &str, flags: i64, by_kernel: bool) -> bool {
+    let is_synchronous = flags & (flag::SYNC | flag::PREFLUSH | flag::FUA) != 0;
+    !by_kernel && (op == READ || (op == WRITE && is_synchronous))
+}

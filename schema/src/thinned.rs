@@ -7,6 +7,14 @@ use crate::table::{Row, row};
 /// A piece's part of its file name.
 pub const PIECE: &str = "thinned";
 
+/// A request counts as slow from this long.
+pub const SLOW_REQUEST_NS: i64 = 1_000_000;
+/// A gap between completions is even within this share of the mean gap. By chance, 30% are.
+pub const EVEN_GAP_SPREAD: f64 = 0.4;
+/// A driver that hands a request back after this long has given up on it. Timeouts are set in whole
+/// seconds, and a failover that works takes far less than one.
+pub const GIVEN_UP_NS: i64 = 900_000_000;
+
 /// The name within a piece of the table that has a [`Sample`] for each row of `R`.
 pub fn samples_of<R: Row>() -> String {
     format!("{}_samples", R::TABLE)
@@ -79,7 +87,7 @@ row! {
         pub alone_ns: i64,
         /// Those that took a millisecond or more.
         pub slow: i64,
-        /// Those of them that ended about as long after the last as that had after the one before.
+        /// Those of them that ended about the mean gap after the one before.
         pub even: i64,
         /// The most that the driver held as one of them ended.
         pub depth: i64,

@@ -44,6 +44,7 @@ pub struct Sealed {
 }
 
 /// The tables that are known only at a segment's end.
+#[derive(Clone)]
 pub struct Description {
     pub contexts: Vec<Context>,
     pub devices: Vec<Device>,
@@ -172,8 +173,8 @@ impl SegmentWriter {
 
     /// Publishes the open segment, or leaves nothing of it, and begins the next. `describe` is
     /// called only once all its other rows are written.
-    pub fn seal(&mut self, describe: impl FnOnce() -> Description) -> Result<Sealed, WriteError> {
-        let sealed = self.finish_rows().and_then(|()| self.publish(describe()));
+    pub fn seal(&mut self, description: Description) -> Result<Sealed, WriteError> {
+        let sealed = self.finish_rows().and_then(|()| self.publish(description));
         if sealed.is_err() {
             self.block.discard();
             self.activity = ActivityFiles::default();

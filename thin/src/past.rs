@@ -17,6 +17,8 @@ use crate::tiers::{DAY_NS, TIERS};
 const GRADES_IN_A_TIER: i64 = 100;
 /// Most of a smaller file is its footer.
 const LEAST_HALVED_BYTES: u64 = 64 << 10;
+/// Short segments are saved together, up to this time or so many rows.
+const MOST_UNSAVED: (i64, usize) = (8_000_000_000, 64 << 10);
 
 /// A piece's file.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,9 +33,9 @@ impl Stored {
         ((self.name.sequence / GRADES_IN_A_TIER) as usize).min(TIERS.len() - 1)
     }
 
-    fn holds(&self, other: &Self) -> bool {
-        let (own, other) = (&self.name, &other.name);
-        own.run == other.run && own.start_ns <= other.start_ns && own.end_ns >= other.end_ns
+    /// Whether a target should have it beside the finest, to outlast them there and be quick to read.
+    pub fn is_for_long(&self) -> bool {
+        self.tier() >= 2 && self.name.sequence % GRADES_IN_A_TIER == 0
     }
 }
 
@@ -61,6 +63,8 @@ pub struct Past {
     /// The piece that takes the next segment, and its file as last written.
     open: Option<Piece>,
     open_file: Option<Stored>,
+    /// The time and the rows that it has gained since.
+    unsaved: (i64, usize),
     changes: Vec<Change>,
 }
 
@@ -75,15 +79,12 @@ impl Past {
             stored: Vec::new(),
             open: None,
             open_file: None,
+            unsaved: (0, 0),
             changes: Vec::new(),
         };
         // A run that was killed may have written a piece, and not deleted those that it replaces.
         for piece in &adopted {
-            let replaces = |other: &Stored| {
-                other.holds(piece)
-                    && (!piece.holds(other) || other.name.sequence > piece.name.sequence)
-            };
-            match adopted.iter().any(replaces) {
+            match adopted.iter().any(|other| other.name.replaces(&piece.name)) {
                 true => past.delete(piece),
                 false => past.stored.push(piece.clone()),
             }
@@ -105,11 +106,13 @@ impl Past {
         std::mem::take(&mut self.changes)
     }
 
-    /// Takes the next segment's piece. It is on disk after [`Self::save`].
+    /// Takes the next segment's piece.
     pub fn add(&mut self, next: Piece) {
         if self.open.as_ref().is_some_and(|open| !open.can_be_followed_by(&next)) {
             self.close();
         }
+        self.unsaved.0 += next.marker.end_ts_ns - next.marker.start_ts_ns;
+        self.unsaved.1 += next.contexts.len() + next.io_totals.len() + next.kept_rows();
         let open = match &mut self.open {
             Some(open) => {
                 open.append(next);
@@ -117,19 +120,24 @@ impl Past {
             }
             none => none.insert(next),
         };
-        open.reduce(TIERS[0].grain(self.budget_bytes));
         let marker = &open.marker;
         if marker.is_last || marker.end_ts_ns - marker.start_ts_ns >= TIERS[0].span_ns {
             self.close();
+        } else if self.unsaved.0 >= MOST_UNSAVED.0 || self.unsaved.1 >= MOST_UNSAVED.1 {
+            self.save();
         }
     }
 
-    /// Writes the open piece as far as it has come, so that no segment leaves the ring before that.
-    pub fn save(&mut self) {
-        let Some(open) = self.open.take() else { return };
-        if self.open_file.as_ref().is_none_or(|file| file.name != open.name(0))
-            && let Some(file) = self.write(&open, 0)
-            && let Some(earlier) = self.open_file.replace(file)
+    /// Writes the open piece as far as it has come, long before its segments leave the ring.
+    fn save(&mut self) {
+        let Some(mut open) = self.open.take_if(|_| std::mem::take(&mut self.unsaved) != (0, 0))
+        else {
+            return;
+        };
+        open.reduce(TIERS[0].grain(self.budget_bytes));
+        if let Some(file) = self.write(&open, 0)
+            && let Some(earlier) = self.open_file.replace(file.clone())
+            && earlier.name != file.name
         {
             self.delete(&earlier);
         }

@@ -59,7 +59,9 @@ impl Tier {
         Grain {
             alike_factor: self.alike_factor,
             longest_window_ns: self.longest_window_ns,
-            bytes: (budget_bytes / self.one_in).clamp(PIECE_BYTES.0, PIECE_BYTES.1),
+            bytes: (budget_bytes / self.one_in)
+                .clamp(PIECE_BYTES.0, PIECE_BYTES.1)
+                .min(budget_bytes / 4),
         }
     }
 }

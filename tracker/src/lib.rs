@@ -14,6 +14,7 @@
 
 mod carry;
 mod contexts;
+mod gatherer;
 pub mod import;
 mod losses;
 mod records;

@@ -13,9 +13,11 @@ use iorec_schema::FORMAT_VERSION;
 use iorec_schema::event::OpenEvent;
 use iorec_schema::rows::{Context, Device, Segment, Summary, loss_source, major_minor};
 use iorec_segment::{Description, GROUP_ROWS, Sealed, SegmentWriter, Unwritten, WriteError};
+use iorec_thin::Piece;
 
 use crate::carry::Carry;
 use crate::contexts::{Namer, SeenProcesses, Used};
+use crate::gatherer::Gatherer;
 use crate::losses::Losses;
 use crate::state::alarms::{Alarm, AlarmLimits};
 use crate::state::readings::Readings;
@@ -39,6 +41,10 @@ pub struct RunWriter<N> {
     /// Rows that the open segment has been given.
     rows: i64,
     summaries: Summaries,
+    /// An import has no thinned past.
+    gatherer: Option<Gatherer>,
+    /// That of the segment that was sealed last.
+    piece: Option<Piece>,
     /// In the whole run.
     pub lost_events: i64,
     losses: Losses,
@@ -61,6 +67,8 @@ impl<N: Namer> RunWriter<N> {
             carry: Carry::default(),
             summaries: Summaries::new(first.start_ts_ns),
             marker: Segment { format_version: FORMAT_VERSION, ..first },
+            gatherer: None,
+            piece: None,
             rows: 0,
             lost_events: 0,
             losses: Losses::default(),
@@ -139,6 +147,28 @@ impl<N: Namer> RunWriter<N> {
     /// The first alarm of each kind since the last call. Events are known up to `now_ns`.
     pub fn take_alarms(&mut self, now_ns: i64) -> Vec<Alarm> {
         self.tracker.take_alarms(now_ns, self.marker.start_ts_ns)
+    }
+
+    /// Has each segment leave a piece. Call it before the first record.
+    pub fn gather_pieces(&mut self) {
+        self.gatherer = Some(Gatherer::new(self.marker.start_ts_ns));
+    }
+
+    /// Ends a window of the open segment's piece. Events are known up to `now_ns`.
+    pub fn end_window(&mut self, now_ns: i64) {
+        self.tracker.advance(now_ns);
+        let cells = self.tracker.totals.take();
+        self.summaries.count(&cells);
+        // An import's sums go with a piece that nobody takes.
+        self.gatherer
+            .as_mut()
+            .unwrap_or(&mut Gatherer::default())
+            .end_window(&mut self.tracker, &cells);
+    }
+
+    /// That of the segment that was sealed last, whether or not it could be written.
+    pub fn take_piece(&mut self) -> Option<Piece> {
+        self.piece.take()
     }
 
     /// When the period that [`Self::take_summary`] will cover began.
@@ -276,6 +306,7 @@ impl<N: Namer> RunWriter<N> {
         }
         could_pass(self)
             || self.segment.has_most_groups()
+            || self.gatherer.as_ref().is_some_and(Gatherer::is_full)
             || self.tracker.sleeps.stacks.len() >= MAX_CONTEXTS
             || self.tracker.readings.pressure.len() >= MAX_CONTEXTS
             || self.tracker.contexts.len() >= MAX_CONTEXTS + self.segment.opening().len()
@@ -287,6 +318,9 @@ impl<N: Namer> RunWriter<N> {
         let rows = take(&mut self.tracker.activities.rows);
         self.rows += rows.count as i64;
         rows.write_to(&mut self.segment);
+        if let Some(gatherer) = &mut self.gatherer {
+            gatherer.add(rows, &self.tracker.contexts, self.tracker.now_ns);
+        }
         self.flush_events();
         while self.carry.is_over_limit() {
             self.tracker.evict_oldest();
@@ -317,6 +351,7 @@ impl<N: Namer> RunWriter<N> {
                 self.count_loss(loss_source::MAP_FAILURE, kind, during, evicted);
             }
         }
+        self.end_window(end_ns);
         self.summaries.add(&mut self.tracker);
 
         let sealed = self.write_segment(end_ns);
@@ -325,6 +360,10 @@ impl<N: Namer> RunWriter<N> {
             self.losses.clear();
             self.marker.lost_events = 0;
         } else {
+            // The next segment tells of them, and so does its piece.
+            if let Some(piece) = &mut self.piece {
+                (piece.losses, piece.marker.lost_events) = (Vec::new(), 0);
+            }
             self.count_loss(loss_source::WRITE_FAILURE, "row", during, rows);
         }
         self.begin_segment(end_ns, oldest_activity_ns);
@@ -333,30 +372,25 @@ impl<N: Namer> RunWriter<N> {
 
     fn write_segment(&mut self, end_ns: i64) -> Result<Sealed, WriteError> {
         let tracker = &mut self.tracker;
-        // These are the segment's whether or not it can be written.
-        let (stacks, states) =
-            (take(&mut tracker.sleeps.stacks), tracker.readings.take_states(end_ns));
-        let (pressure, log) =
-            (take(&mut tracker.readings.pressure), take(&mut tracker.readings.log));
-        self.segment.seal(|| {
-            let contexts = tracker.contexts.rows(&tracker.namer);
-            let mut mentioned = take(&mut self.devices);
-            mentioned.extend(tracker.sources.drain());
-            Description {
-                devices: describe_devices(mentioned, &contexts, &mut tracker.namer),
-                contexts,
-                stacks: stacks.into_rows(),
-                pressure,
-                states,
-                log,
-                losses: self.losses.rows().cloned().collect(),
-                marker: Segment {
-                    end_ts_ns: end_ns,
-                    block_rows: tracker.rows.end() - self.marker.first_row,
-                    ..self.marker.clone()
-                },
-            }
-        })
+        let contexts = tracker.contexts.rows(&tracker.namer);
+        let mut mentioned = take(&mut self.devices);
+        mentioned.extend(tracker.sources.drain());
+        let description = Description {
+            devices: describe_devices(mentioned, &contexts, &mut tracker.namer),
+            contexts,
+            stacks: take(&mut tracker.sleeps.stacks).into_rows(),
+            pressure: take(&mut tracker.readings.pressure),
+            states: tracker.readings.take_states(end_ns),
+            log: take(&mut tracker.readings.log),
+            losses: self.losses.rows().cloned().collect(),
+            marker: Segment {
+                end_ts_ns: end_ns,
+                block_rows: tracker.rows.end() - self.marker.first_row,
+                ..self.marker.clone()
+            },
+        };
+        self.piece = self.gatherer.as_mut().map(|gatherer| gatherer.finish(tracker, &description));
+        self.segment.seal(description)
     }
 
     /// Some kernels withhold events and count nothing. Then the only sign is an address in new use.

@@ -6,9 +6,11 @@ use iorec_abi::calls::bucket_end_ns;
 use iorec_abi::records::block::OP_MASK;
 use iorec_schema::operation;
 use iorec_schema::rows::{Segment, Summary};
+use iorec_schema::thinned::IoTotal;
+use rustc_hash::FxHashMap;
 
 use crate::contexts::{Namer, OwnerSource};
-use crate::state::totals::Totals;
+use crate::state::totals::{Totals, TotalsKey, UNQUEUED};
 use crate::tracker::Tracker;
 
 /// Cgroups that a period tells apart. This keeps a summary small while cgroups come and go.
@@ -23,33 +25,43 @@ struct Group {
     is_top_layer: bool,
 }
 
+#[derive(Default)]
 pub struct Summaries {
     pub start_ns: i64,
     pub lost_events: i64,
     groups: BTreeMap<Group, BTreeMap<u8, Totals>>,
     cgroups: BTreeSet<u32>,
+    /// Those of the open segment.
+    cells: FxHashMap<TotalsKey, Totals>,
 }
 
 impl Summaries {
     pub fn new(start_ns: i64) -> Self {
-        Self { start_ns, lost_events: 0, groups: BTreeMap::new(), cgroups: BTreeSet::new() }
+        Self { start_ns, ..Self::default() }
     }
 
-    /// Takes the tracker's totals, while their contexts and names are at hand.
+    pub fn count(&mut self, cells: &FxHashMap<TotalsKey, Totals>) {
+        for (&key, &totals) in cells.iter().filter(|(key, _)| key.flags() & UNQUEUED == 0) {
+            *self.cells.entry(key).or_default() += totals;
+        }
+    }
+
+    /// Adds up what was counted in the segment, while its contexts and names are at hand.
     pub fn add<N: Namer>(&mut self, tracker: &mut Tracker<N>) {
         let mut numbered = BTreeMap::<_, BTreeMap<u8, Totals>>::new();
         let mut counts = BTreeMap::<u32, u64>::new();
-        for (key, totals) in tracker.totals.take() {
+        for (key, totals) in self.cells.drain() {
             let entry = tracker.contexts.get(key.context());
             if entry.owner.source == OwnerSource::Recorder {
                 continue;
             }
             let cgroup =
                 if entry.owner.cgroup == 0 { entry.key.cgroup } else { entry.owner.cgroup };
-            let is_flush = key.is_empty() && entry.wants_preflush;
+            let is_flush = key.flags() & IoTotal::EMPTY_FLUSH != 0;
             let op = (!is_flush).then_some(entry.key.op_flags & OP_MASK);
-            let buckets =
-                numbered.entry((entry.key.disk, cgroup, op, !key.has_parent())).or_default();
+            let buckets = numbered
+                .entry((entry.key.disk, cgroup, op, key.flags() & IoTotal::HAS_PARENT == 0))
+                .or_default();
             *buckets.entry(key.bucket()).or_default() += totals;
             *counts.entry(cgroup).or_default() += totals.count;
         }
@@ -78,8 +90,9 @@ impl Summaries {
 
     /// Ends the period where the segment of this marker begins.
     pub fn take(&mut self, marker: &Segment) -> Vec<Summary> {
-        let Self { start_ns, lost_events, groups, .. } =
+        let Self { start_ns, lost_events, groups, cells, .. } =
             std::mem::replace(self, Self::new(marker.start_ts_ns));
+        self.cells = cells;
         let mut rows = Vec::new();
         for (group, buckets) in groups {
             rows.extend(buckets.into_iter().map(|(bucket, totals)| Summary {

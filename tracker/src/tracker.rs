@@ -15,14 +15,16 @@ use crate::state::activities::Activities;
 use crate::state::addresses::Addresses;
 use crate::state::alarms::Alarms;
 use crate::state::dirtiers::Dirtiers;
+use crate::state::driver::Driver;
 use crate::state::readings::Readings;
 use crate::state::silent_volumes::SilentVolumes;
 use crate::state::skips::Skips;
 use crate::state::sleeps::Sleeps;
 use crate::state::slots::{BioStage, LastExtent, Slot, Slots};
+use crate::state::slowest::Slowest;
 use crate::state::stacking::Parents;
 use crate::state::submitters::RecentSubmitters;
-use crate::state::totals::TotalsTable;
+use crate::state::totals::{Sums, TotalsTable};
 use crate::state::waits::Waits;
 use crate::target::Target;
 
@@ -33,7 +35,9 @@ pub const MAX_OPEN: usize = MAX_IDS as usize - MAX_PENDING_LINKS - 8;
 
 #[derive(Clone, Copy, Default)]
 pub struct DiskState {
-    pub depth: u32,
+    pub driver: Driver,
+    /// An I/O that takes no longer is neither among the window's slowest nor raises an alarm.
+    pub notable_ns: i64,
     pub last_queue_ns: i64,
     /// Whether that Q is in the current segment's block file.
     pub last_queue_is_here: bool,
@@ -58,8 +62,10 @@ pub struct Tracker<N> {
     pub readings: Readings,
     pub dirtiers: Dirtiers,
     pub alarms: Alarms,
-    /// Of the I/Os that have ended in this segment.
+    /// These three are of the I/Os that have ended in the open window.
     pub totals: TotalsTable,
+    pub sums: Sums,
+    pub slowest: Slowest,
     pub submitters: RecentSubmitters,
     pub waits: Waits,
     pub slots: Slots,
@@ -93,6 +99,8 @@ impl<N: Namer> Tracker<N> {
             dirtiers: Dirtiers::default(),
             alarms: Alarms::default(),
             totals: TotalsTable::new(),
+            sums: Sums::default(),
+            slowest: Slowest::default(),
             submitters: RecentSubmitters::new(),
             waits: Waits::default(),
             slots: Slots::new(),
@@ -115,7 +123,7 @@ impl<N: Namer> Tracker<N> {
         self.gap_until_ns = until_ns.max(self.gap_until_ns);
         self.gaps += 1;
         self.alarms.doubt(until_ns);
-        self.disks.iter_mut().for_each(|disk| disk.depth = 0);
+        self.disks.iter_mut().for_each(|disk| disk.driver.depth = 0);
         self.links.clear();
         // Any of these may have ended, or changed hands, unseen.
         self.waits = Waits::default();

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use iorec_schema::layout::{SUMMARIES, TRIGGERS};
+use iorec_schema::layout::{SUMMARIES, THINNED, TRIGGERS};
 
 use crate::folder::FileSet;
 use crate::host::text::list_folder;
@@ -22,8 +22,23 @@ pub fn bytes_in(host: &Path) -> u64 {
     Some(sizes.sum()).filter(|&bytes| bytes > 0).map_or(0, |bytes: u64| bytes + BLOCK_BYTES)
 }
 
-/// Returns the space freed.
-pub fn delete_oldest(host: &Path, wanted: u64, spared: Option<&Path>) -> io::Result<u64> {
+/// First those whose time a coarser one holds too, and then the oldest.
+fn in_order_of_deletion(pieces: Vec<FileSet>) -> Vec<FileSet> {
+    let coarse =
+        Vec::from_iter(pieces.iter().map(|set| set.name.clone()).filter(|name| name.sequence > 0));
+    let (mut replaced, only): (Vec<_>, _) =
+        pieces.into_iter().partition(|set| coarse.iter().any(|name| name.replaces(&set.name)));
+    replaced.extend(only);
+    replaced
+}
+
+/// Returns the space freed. The thinned past goes only while it takes more than half.
+pub fn delete_oldest(
+    host: &Path,
+    held_bytes: u64,
+    wanted: u64,
+    spared: Option<&Path>,
+) -> io::Result<u64> {
     let is_spared = |set: &FileSet| {
         !set.is_segment() && set.files().any(|file| Some(&*host.join(file)) == spared)
     };
@@ -34,7 +49,7 @@ pub fn delete_oldest(host: &Path, wanted: u64, spared: Option<&Path>) -> io::Res
     };
     let hours = list_folder(host)
         .into_iter()
-        .filter(|folder| ![SUMMARIES, TRIGGERS].contains(&folder.as_str()));
+        .filter(|folder| ![SUMMARIES, THINNED, TRIGGERS].contains(&folder.as_str()));
     let mut candidates =
         hours.map(|hour| content(&hour)).find(|found| !found.is_empty()).unwrap_or_default();
     let horizon_ns = candidates
@@ -42,6 +57,10 @@ pub fn delete_oldest(host: &Path, wanted: u64, spared: Option<&Path>) -> io::Res
         .map_or(i64::MAX, |oldest| oldest.name.start_ns.saturating_sub(STANDALONE_NS));
     let standalone = [SUMMARIES, TRIGGERS].into_iter().flat_map(content);
     candidates.splice(0..0, standalone.filter(|set| set.name.end_ns < horizon_ns));
+    let pieces = content(THINNED);
+    if candidates.is_empty() || pieces.iter().map(|set| set.bytes).sum::<u64>() > held_bytes / 2 {
+        candidates.splice(0..0, in_order_of_deletion(pieces));
+    }
     let mut freed = 0;
     for set in candidates {
         if freed >= wanted {

@@ -147,7 +147,7 @@ impl Storage {
                 break;
             };
             let (root, host) = (self.root.join(host), host.clone());
-            let freed = delete_oldest(&root, (room / STEPS_IN_LIMIT).max(1), spared)?;
+            let freed = delete_oldest(&root, *bytes, (room / STEPS_IN_LIMIT).max(1), spared)?;
             *bytes = bytes.saturating_sub(freed);
             if fs::remove_dir(&root).is_ok() {
                 usage.hosts.remove(&host);

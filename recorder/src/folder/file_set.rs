@@ -1,4 +1,5 @@
-//! The unit in which files are kept, linked, sent and deleted: a segment, a summary or a trigger.
+//! The unit in which files are kept, linked, sent and deleted: a segment, a summary, a trigger or a
+//! piece of the thinned past.
 //!
 //! Which files belong to one is told from their names alone, so a segment from another release is
 //! handled whole, whatever tables it has.
@@ -11,6 +12,7 @@ use std::{fs, io};
 use iorec_schema::layout::SegmentName;
 use iorec_schema::rows::{Segment, Summary, Trigger};
 use iorec_schema::table::Row;
+use iorec_schema::thinned::PIECE;
 
 #[derive(Clone, Debug)]
 pub struct FileSet {
@@ -80,6 +82,10 @@ impl FileSet {
 
     pub fn is_summary(&self) -> bool {
         *self.tables == *Summary::TABLE
+    }
+
+    pub fn is_piece(&self) -> bool {
+        *self.tables == *PIECE
     }
 
     pub fn is_trigger(&self) -> bool {

@@ -16,7 +16,7 @@ use std::convert::Infallible;
 use std::fs::File;
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use iorec_schema::rows::Trigger;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -27,6 +27,8 @@ pub use self::options::Options;
 use self::output::Output;
 use self::start::Started;
 use self::triggers::Triggers;
+use crate::alert::{self, Alert, Alerts};
+use crate::error::SystemError;
 use crate::host::clock::nanoseconds;
 use crate::host::mounts::Mounts;
 use crate::kernel::rings::Rings;
@@ -46,11 +48,16 @@ const RETRY_NS: i64 = 1_000_000_000;
 const FINISH_TRIES: u32 = 1000;
 /// Not zero, so that a probe that was preempted in the middle of a record can finish it.
 const BACKLOG_PAUSE: Duration = Duration::from_micros(100);
+/// How often the thread that watches the pieces is asked, while it has one.
+const SIGNS_PAUSE: Duration = Duration::from_millis(50);
+/// How long the recorder's exit waits for alerts, while it waits for uploads too.
+const ALERTS_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Session {
     rings: Rings,
     output: Output,
     triggers: Triggers,
+    alerts: Option<Alerts>,
     mount_list: Option<File>,
     is_idle: bool,
     /// Whether there have been events since skips were last counted.
@@ -71,6 +78,7 @@ impl Session {
             rings,
             output,
             triggers,
+            alerts: None,
             mount_list: Mounts::open_list(),
             is_idle: false,
             may_have_skips: false,
@@ -103,6 +111,20 @@ impl Session {
         self.output.with_sampler(Sampler::begin_round);
     }
 
+    /// So does this. `priority` is their nice value.
+    pub fn start_helpers(
+        &mut self,
+        alerts: &alert::Options,
+        priority: i32,
+    ) -> Result<(), SystemError> {
+        let thinning = self.output.store.start_thinning(self.triggers.watch_limits(), priority);
+        thinning.map_err(SystemError::trying_to("start thinning the past"))?;
+        let started =
+            Alerts::start(alerts, priority, self.output.notifier.wrapping(Notice::Untold));
+        self.alerts = Some(started.map_err(SystemError::trying_to("get ready to send alerts"))?);
+        Ok(())
+    }
+
     /// If the last step found no event, how long it is until the segment is due.
     pub fn idle_time(&mut self) -> Option<Duration> {
         let age_ns = self.now_ns() - self.output.writer.marker().start_ts_ns;
@@ -114,6 +136,7 @@ impl Session {
     pub fn wait(&self, limit: Duration, socket: Option<BorrowedFd<'_>>) -> bool {
         // A full ring passes no mark, and so does not wake the recorder.
         let limit = if self.rings.has_backlog() { limit.min(BACKLOG_PAUSE) } else { limit };
+        let limit = if self.output.store.awaits_signs() { limit.min(SIGNS_PAUSE) } else { limit };
         let wakeups = self.output.probes.wakeups();
         let log = self.output.sampler.as_ref().and_then(Sampler::log_file);
         let readable = socket
@@ -146,7 +169,8 @@ impl Session {
         self.output.meet_processes(self.drained_ns, Duration::ZERO);
         self.output.sample();
         let now_ns = self.now_ns();
-        let requests = self.triggers.fire(self.output.writer.take_alarms(now_ns), now_ns);
+        let signs = self.output.store.take_signs(false);
+        let requests = self.triggers.fire(self.output.writer.take_alarms(now_ns), signs, now_ns);
         let is_failing = self.output.writer.has_failed() || self.output.failure.is_some();
         let age_ns = now_ns - self.output.writer.marker().start_ts_ns;
         let is_due = age_ns >= self.rotate_ns
@@ -165,12 +189,14 @@ impl Session {
             self.take_snapshots(requests);
         } else if self.drained_ns.saturating_sub(self.output.counted_ns) >= COUNTING_NS {
             self.output.count_calls();
+            self.output.writer.end_window(now_ns);
             self.output.probes.programs.attach_late();
             self.output.check_folder();
             if self.output.writer.namer().devices.selection.is_any_absent() {
                 self.output.select_devices();
             }
         }
+        self.send_alerts(false);
         self.output.fault.take().map_or(Ok(()), Err)
     }
 
@@ -207,6 +233,16 @@ impl Session {
         }
     }
 
+    fn send_alerts(&mut self, is_last: bool) {
+        for snapshot in self.output.store.take_completed_snapshots(is_last) {
+            if let Some((alerts, alert)) =
+                self.alerts.as_ref().zip(Alert::new(&snapshot.folder, &snapshot.triggers()))
+            {
+                alerts.send(&alert);
+            }
+        }
+    }
+
     /// All but the rates and the recorder's own use of the host.
     pub fn status(&mut self) -> Status {
         let (now_ns, recording) = (self.now_ns(), self.description());
@@ -222,7 +258,7 @@ impl Session {
         }
     }
 
-    /// Seals the last segment, and gives uploads a while to catch up. Also returns why the run could
+    /// Seals the last segment, and gives uploads and alerts a while to catch up. Also returns why the run could
     /// not have gone on, if it could not.
     pub fn finish(mut self) -> Result<(Status, Option<Error>), Error> {
         self.drain(self.output.clock.monotonic_ns());
@@ -237,11 +273,15 @@ impl Session {
         }
         self.count_skipped();
         let now_ns = self.now_ns();
-        let requests = self.triggers.fire(self.output.writer.take_alarms(now_ns), now_ns);
+        let alarms = self.output.writer.take_alarms(now_ns);
         self.output.writer.marker().is_last = true;
         self.output.seal(now_ns);
+        let requests = self.triggers.fire(alarms, self.output.store.take_signs(true), now_ns);
         self.take_snapshots(requests);
+        self.send_alerts(true);
+        let deadline = Instant::now() + ALERTS_TIMEOUT;
         self.output.store.finish_uploads();
+        self.alerts.take().into_iter().for_each(|alerts| alerts.finish(deadline));
         let status = self.status();
         let Output { failure, fault, .. } = self.output;
         failure.map_or(Ok((status, fault)), |error| Err(Error::LastSegmentLost(error)))

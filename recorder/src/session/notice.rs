@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use iorec_segment::WriteError;
 
+use crate::alert::Untold;
 use crate::store::{self, SnapshotError};
 
 #[derive(Debug)]
@@ -34,5 +35,6 @@ pub enum Notice {
         detail: String,
         snapshot: Result<PathBuf, SnapshotError>,
     },
+    Untold(Untold),
     Store(store::Notice),
 }

@@ -309,6 +309,9 @@ impl Output {
                 self.failure = Some(error);
             }
         }
+        if let Some(piece) = self.writer.take_piece() {
+            self.store.add_piece(piece);
+        }
         for number in self.filter.settle((end_ns - self.clock.offset_ns) as u64) {
             self.writer.namer().devices.forget(number);
         }

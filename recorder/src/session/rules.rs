@@ -10,11 +10,23 @@ pub enum Kind {
     Vfs,
     Throttle,
     Pressure,
+    Stall,
+    Departure,
+    Full,
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] =
-        [Self::Error, Self::Stuck, Self::Latency, Self::Vfs, Self::Throttle, Self::Pressure];
+    pub const ALL: [Self; 9] = [
+        Self::Error,
+        Self::Stuck,
+        Self::Latency,
+        Self::Vfs,
+        Self::Throttle,
+        Self::Pressure,
+        Self::Stall,
+        Self::Departure,
+        Self::Full,
+    ];
 
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
@@ -37,11 +49,14 @@ pub enum Rule {
 
 impl Rule {
     /// Those that are in force unless another removes or replaces them.
-    pub fn defaults() -> [Self; 3] {
+    pub fn defaults() -> [Self; 6] {
         [
             (Kind::Error, 0, "error"),
             (Kind::Latency, 1_000_000_000, "latency=1s"),
             (Kind::Stuck, 5_000_000_000, "stuck=5s"),
+            (Kind::Stall, 1_000_000_000, "stall=1s"),
+            (Kind::Departure, 0, "departure"),
+            (Kind::Full, 0, "full"),
         ]
         .map(|(kind, limit, text)| Self::On { kind, limit, text: text.into() })
     }

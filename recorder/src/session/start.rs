@@ -118,6 +118,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         mounts,
     };
     let mut writer = RunWriter::new(&store.descriptor_path(), marker, names);
+    writer.gather_pieces();
     writer.set_alarms(triggers.limits());
     let mut output = Output {
         probes,

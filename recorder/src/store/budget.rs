@@ -55,6 +55,11 @@ impl Budget {
         self.ring.saturating_add(self.snapshots)
     }
 
+    /// The part of the ring's that the thinned past may take.
+    pub fn thinned_bytes(self, asked: Option<u64>) -> u64 {
+        asked.unwrap_or(self.ring / 4).min(self.ring / 4 * 3)
+    }
+
     pub fn segment_bytes(self, asked: u64) -> u64 {
         (asked.min(self.ring / SEGMENTS_IN_KEEP))
             .min(self.snapshots / SEGMENTS_IN_SNAPSHOTS)

@@ -23,6 +23,8 @@ pub enum SnapshotError {
     FolderGone(PathBuf),
     #[error("no segment of that time has been written, or none fits --keep-snapshots")]
     NoSegments,
+    #[error("snapshots of worse or rarer incidents fill --keep-snapshots")]
+    WorseAreKept,
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]

@@ -1,4 +1,4 @@
-//! What becomes of sealed files: the ring, snapshots and uploads.
+//! What becomes of sealed files: the ring, the thinned past, snapshots and uploads.
 
 mod budget;
 mod draft;
@@ -6,8 +6,10 @@ mod error;
 mod notice;
 mod options;
 mod ring;
+pub mod severity;
 pub mod snapshots;
 mod snapshotter;
+mod thinner;
 mod uploads;
 
 use std::io;
@@ -17,18 +19,22 @@ use std::time::Duration;
 use iorec_schema::layout::SegmentName;
 use iorec_schema::rows::{Segment, Summary, Trigger};
 use iorec_schema::table::Row;
+use iorec_schema::thinned::PIECE;
 use iorec_segment::{Sealed, WriteError, write_standalone};
+use iorec_thin::{Change, Piece, Problem, Sign, WatchLimits};
 
 use self::budget::Budget;
 pub use self::error::{Error, SnapshotError};
 pub use self::notice::Notice;
-pub use self::options::Options;
 #[cfg(test)]
 pub(crate) use self::options::tests::options as test_options;
+pub use self::options::{Options, UploadScope};
 pub use self::ring::Host;
 use self::ring::{Entry, Limits, Ring};
+use self::snapshots::Snapshot;
 pub use self::snapshotter::SnapshotRequest;
 use self::snapshotter::Snapshotter;
+use self::thinner::{Home, Thinner};
 use self::uploads::Uploads;
 use crate::folder::{FileSet, LockedFolder};
 use crate::host::clock::nanoseconds;
@@ -36,6 +42,9 @@ use crate::host::feedback::FeedbackGuard;
 use crate::notice::Notifier;
 use crate::status::Status;
 use crate::upload::{self, Target, UploadState, Uploader};
+
+/// The most that the thinned past grows by between two seals.
+const REPLACING_BYTES: u64 = 4 << 20;
 
 pub struct Store {
     folder: LockedFolder,
@@ -47,6 +56,10 @@ pub struct Store {
     ring: Ring,
     limits: Limits,
     pub segment_bytes: u64,
+    thinner: Thinner,
+    /// Its part of the ring's limit.
+    thinned_bytes: u64,
+    is_losing_pieces: bool,
     snapshotter: Snapshotter,
     uploads: Uploads,
     /// Segments and their bytes, in this run.
@@ -72,8 +85,22 @@ impl Store {
         let budget = Budget::new(options, folder.space().map(|(size, _)| size), &notifier);
         let for_upload = notifier.wrapping(Notice::Upload);
         let uploader = |target| Uploader::new(target, root, &host.name, group, for_upload);
+        let uploads =
+            Uploads { uploader: target.map(uploader).transpose()?, scope: options.upload_scope };
+        let mut ring = Ring::adopt(root, &host, now_ns);
+        uploads.send_adopted(root, &ring);
+        let thinned_bytes = budget.thinned_bytes(options.thinned_bytes);
         let mut store = Self {
-            ring: Ring::adopt(root, &host, now_ns),
+            thinner: Thinner::new(Home {
+                root: folder.descriptor_path(),
+                // A piece is written before those that it replaces are deleted.
+                budget_bytes: thinned_bytes - (thinned_bytes / 4).min(REPLACING_BYTES),
+                keep_for_ns: nanoseconds(options.keep_thinned_for),
+                adopted: ring.take_pieces(),
+            }),
+            thinned_bytes,
+            is_losing_pieces: false,
+            ring,
             limits: Limits {
                 bytes: budget.ring,
                 segments_ns: nanoseconds(options.keep_for.unwrap_or(Duration::MAX)),
@@ -81,10 +108,7 @@ impl Store {
             },
             segment_bytes: budget.segment_bytes(options.segment_bytes),
             snapshotter: Snapshotter::new(root, budget.snapshots, notifier.clone()),
-            uploads: Uploads {
-                uploader: target.map(uploader).transpose()?,
-                only_snapshots: options.uploads_only_snapshots,
-            },
+            uploads,
             folder,
             group,
             guard,
@@ -98,7 +122,6 @@ impl Store {
         if let bytes @ 1.. = store.ring.foreign_bytes {
             store.notifier.notify(Notice::OtherHosts { folder: root.clone(), bytes });
         }
-        store.uploads.send_adopted(root, &store.ring);
         store.enforce_limits(now_ns, false);
         Ok(store)
     }
@@ -155,6 +178,7 @@ impl Store {
                 let now_ns =
                     self.ring.segments.entries.back().map_or(i64::MAX, |newest| newest.end_ns);
                 (self.folder, self.ring) = (folder, Ring::adopt(&path, &self.host, now_ns));
+                self.thinner.move_to(&self.folder.descriptor_path(), self.ring.take_pieces());
                 self.is_suspended = false;
             }
             Err(error) => {
@@ -201,6 +225,47 @@ impl Store {
         self.ring.summaries.add(Entry { set, start_ns, end_ns });
     }
 
+    pub fn add_piece(&mut self, piece: Piece) {
+        // Its path leads through a descriptor, to a folder that has gone.
+        if !self.is_suspended && !self.thinner.add(piece) {
+            self.note_lost_piece(None);
+        }
+    }
+
+    fn note_lost_piece(&mut self, error: Option<WriteError>) {
+        if !std::mem::replace(&mut self.is_losing_pieces, true) {
+            self.notifier.notify(Notice::PieceLost(error.map(|error| self.with_own_path(error))));
+        }
+    }
+
+    /// What the pieces have shown since the last call. With `waits`, that is all of them.
+    pub fn take_signs(&mut self, waits: bool) -> Vec<Sign> {
+        for change in self.thinner.collect(waits) {
+            match change {
+                Change::Coarsened(piece) if !piece.is_for_long() => {}
+                Change::Closed(piece) | Change::Coarsened(piece) => {
+                    self.is_losing_pieces = false;
+                    self.uploads.added_to_past(&FileSet::new(self.path(), piece.name, &[PIECE]));
+                }
+                Change::Failed(Problem::Write(error)) => self.note_lost_piece(Some(error)),
+                Change::Failed(Problem::Delete { file, cause }) => {
+                    let WriteError { path: file, cause } =
+                        self.with_own_path(WriteError { path: file, cause });
+                    self.notifier.notify(Notice::CannotDelete { file, cause });
+                }
+            }
+        }
+        std::mem::take(&mut self.thinner.signs)
+    }
+
+    pub fn awaits_signs(&self) -> bool {
+        self.thinner.is_at_work()
+    }
+
+    pub fn take_completed_snapshots(&mut self, is_last: bool) -> Vec<Snapshot> {
+        self.snapshotter.take_completed(is_last)
+    }
+
     /// Call it right after a seal. Returns the snapshot's folder.
     pub fn take_snapshot(
         &mut self,
@@ -220,7 +285,7 @@ impl Store {
             self.next_number(),
         );
         let request = SnapshotRequest { trigger, ..request };
-        self.snapshotter.take(&request, file, &self.ring, &self.uploads)
+        self.snapshotter.take(request, file, &self.ring, &self.uploads)
     }
 
     fn next_number(&mut self) -> i64 {
@@ -235,7 +300,9 @@ impl Store {
         }
         // A summary may come with it.
         let reserve = if is_last { 0 } else { self.segment_bytes + self.segment_bytes / 4 };
-        let mut bytes = self.limits.bytes;
+        let growth = (self.thinned_bytes / 2).min(REPLACING_BYTES);
+        let thinned = (self.thinner.held.bytes + growth).min(self.thinned_bytes);
+        let mut bytes = self.limits.bytes - thinned;
         // The ring gives way to whatever else fills its file system, but not all the way: that
         // may be the incident.
         if let Some((size, free)) = self.folder.space() {
@@ -258,6 +325,10 @@ impl Store {
         self.uploads.uploader.as_mut().map_or(Ok(()), |uploader| uploader.start(priority))
     }
 
+    pub fn start_thinning(&mut self, limits: WatchLimits, priority: i32) -> io::Result<()> {
+        self.thinner.start(limits, priority)
+    }
+
     pub fn finish_uploads(&self) {
         self.uploads.uploader.iter().for_each(Uploader::finish);
     }
@@ -274,6 +345,11 @@ impl Store {
             ring_limit_bytes: self.limits.bytes,
             ring_reach_seconds: self.ring.segments.reach_ns(now_ns) as f64 / 1e9,
             summaries_reach_seconds: self.ring.summaries.reach_ns(now_ns) as f64 / 1e9,
+            thinned_bytes: self.thinner.held.bytes,
+            thinned_limit_bytes: self.thinned_bytes,
+            thinned_reach_seconds: self.thinner.held.since_ns.map_or(0, |ns| (now_ns - ns).max(0))
+                as f64
+                / 1e9,
             snapshot_limit_bytes: self.snapshotter.limit_bytes,
             upload: self.upload_state(),
             ..Status::default()

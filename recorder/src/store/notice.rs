@@ -38,6 +38,8 @@ pub enum Notice {
         cause: io::Error,
     },
     SummaryLost(WriteError),
+    /// The thinned past has begun to lack some time. With no error, its thread is too far behind.
+    PieceLost(Option<WriteError>),
     /// It went to make room for another.
     SnapshotDeleted {
         name: String,

@@ -14,9 +14,20 @@ pub struct Options {
     /// By default segments go only for want of room.
     pub keep_for: Option<Duration>,
     pub keep_summaries_for: Duration,
+    /// Out of `keep_bytes`, and by default a quarter of it.
+    pub thinned_bytes: Option<u64>,
+    pub keep_thinned_for: Duration,
     /// On top of `keep_bytes`, and by default half of it.
     pub snapshot_bytes: Option<u64>,
-    pub uploads_only_snapshots: bool,
+    pub upload_scope: UploadScope,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum UploadScope {
+    All,
+    /// And snapshots.
+    Thinned,
+    Snapshots,
 }
 
 #[cfg(test)]
@@ -32,7 +43,9 @@ pub(crate) mod tests {
             keep_for: None,
             keep_summaries_for: Duration::MAX,
             snapshot_bytes: None,
-            uploads_only_snapshots: false,
+            thinned_bytes: None,
+            keep_thinned_for: Duration::MAX,
+            upload_scope: UploadScope::All,
         }
     }
 }

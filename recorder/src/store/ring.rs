@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use iorec_schema::rows::Summary;
 use iorec_segment::{Local, SegmentFiles, read_standalone};
+use iorec_thin::Stored;
 
 use super::notice::Notice;
 use crate::folder::FileSet;
@@ -77,6 +78,8 @@ pub struct Ring {
     root: PathBuf,
     pub segments: Series,
     pub summaries: Series,
+    /// Those of the thinned past that earlier runs left, which is not the ring's to delete.
+    pub pieces: Vec<FileSet>,
     /// What other hosts had left in the folder.
     pub foreign_bytes: u64,
 }
@@ -89,6 +92,7 @@ impl Ring {
             root: root.to_owned(),
             segments: Series::default(),
             summaries: Series::default(),
+            pieces: Vec::new(),
             foreign_bytes: 0,
         };
         let all = FileSet::all_in(root);
@@ -107,12 +111,18 @@ impl Ring {
                 ring.segments.add(entry);
             } else if entry.set.is_summary() {
                 ring.summaries.add(entry);
+            } else if entry.set.is_piece() {
+                ring.pieces.push(entry.set);
             } else if !entry.set.is_trigger() {
                 // Files without their marker are no use to anyone, and are tried again next time.
                 let _ = entry.set.remove(root);
             }
         }
         ring
+    }
+
+    pub fn take_pieces(&mut self) -> Vec<Stored> {
+        self.pieces.drain(..).map(|set| Stored { name: set.name, bytes: set.bytes }).collect()
     }
 
     pub fn bytes(&self) -> u64 {
@@ -139,8 +149,8 @@ impl Ring {
 /// A name that was in use since the host last started is one of its own: it has been renamed.
 fn foreign_runs(root: &Path, all: &[FileSet], own: &Host) -> BTreeSet<String> {
     let mut hosts = BTreeMap::new();
-    // Only a segment tells its boot.
-    for set in all.iter().filter(|set| set.is_segment()).chain(all) {
+    // A summary does not tell its boot.
+    for set in all.iter().filter(|set| !set.is_summary()).chain(all) {
         if !hosts.contains_key(&set.name.run)
             && let Some(host) = host_of(root, set)
         {
@@ -159,8 +169,9 @@ fn host_of(root: &Path, set: &FileSet) -> Option<Host> {
         let row = read_standalone::<Summary>(&Local, &root.join(set.last_file())).ok()?.pop()?;
         return Some(Host { name: row.host, boot_id: None });
     }
-    let folder = root.join(set.name.folder());
-    let marker = SegmentFiles::open(Arc::new(Local), &folder, &set.name).ok()?.marker;
+    let open = if set.is_piece() { SegmentFiles::open_piece } else { SegmentFiles::open };
+    let marker =
+        open(Arc::new(Local), root.join(set.last_file()).parent()?, &set.name).ok()?.marker;
     Some(Host { name: marker.host, boot_id: marker.boot_id })
 }
 

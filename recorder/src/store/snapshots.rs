@@ -11,6 +11,7 @@ use iorec_segment::{Local, read_standalone};
 use jiff::Timestamp;
 
 use super::notice::Notice;
+use super::severity::{self, CLEARLY_WORSE};
 use crate::folder::FileSet;
 use crate::folder::create::create_all;
 use crate::notice::Notifier;
@@ -63,24 +64,50 @@ pub fn bytes(snapshots: &[Snapshot]) -> u64 {
         .sum()
 }
 
+/// Each snapshot's worth, and last that of one more with the trigger `new`.
+fn worths(all: &[Snapshot], new: Option<&Trigger>) -> Vec<f64> {
+    let mut triggers = Vec::from_iter(all.iter().map(Snapshot::triggers));
+    triggers.push(new.into_iter().cloned().collect());
+    let together = Vec::from_iter(triggers.iter().flatten());
+    triggers.iter().map(|own| severity::worth(own, &together)).collect()
+}
+
+/// The room that a rule's new snapshot must leave to those that are clearly worth more, and so to
+/// those that someone asked for, which go later still.
+pub fn bytes_beyond(root: &Path, new: &Trigger) -> u64 {
+    let all = list(root);
+    let worths = worths(&all, Some(new));
+    let least = worths[all.len()] * CLEARLY_WORSE as f64;
+    let staying =
+        all.into_iter().zip(worths).filter(|(it, worth)| it.is_manual() || *worth > least);
+    let staying = Vec::from_iter(staying.map(|(snapshot, _)| snapshot));
+    if staying.iter().all(Snapshot::is_manual) { 0 } else { bytes(&staying) }
+}
+
 /// Deletes snapshots, but not the one called `spared`, until the rest fit the budget: any that was
-/// never finished, then the oldest that a rule took, and only then the oldest that someone asked for.
+/// never finished, then those that rules took from the least worth up, and only then the oldest that
+/// someone asked for.
 pub fn trim(root: &Path, budget: u64, spared: &str, notifier: &Notifier<Notice>) {
-    let mut all = list(root);
-    all.sort_by_key(|snapshot| {
+    let all = list(root);
+    if all.len() <= MAX_SNAPSHOTS && bytes(&all) <= budget {
+        return;
+    }
+    let mut ranked = Vec::from_iter(worths(&all, None).into_iter().zip(all));
+    ranked.sort_by_key(|(worth, snapshot)| {
         std::cmp::Reverse((
             snapshot.name == spared,
             snapshot.content.iter().any(FileSet::is_trigger),
-            snapshot.name.ends_with(MANUAL),
+            if snapshot.is_manual() { u64::MAX } else { *worth as u64 },
             snapshot.number,
         ))
     });
+    let mut all = Vec::from_iter(ranked.into_iter().map(|(_, snapshot)| snapshot));
     while (all.len() > MAX_SNAPSHOTS || bytes(&all) > budget)
-        && let Some(oldest) = all.pop_if(|snapshot| snapshot.name != spared)
+        && let Some(least) = all.pop_if(|snapshot| snapshot.name != spared)
     {
-        notifier.notify(match oldest.remove() {
-            Ok(()) => Notice::SnapshotDeleted { name: oldest.name },
-            Err(cause) => Notice::CannotDelete { file: oldest.folder, cause },
+        notifier.notify(match least.remove() {
+            Ok(()) => Notice::SnapshotDeleted { name: least.name },
+            Err(cause) => Notice::CannotDelete { file: least.folder, cause },
         });
     }
 }
@@ -114,6 +141,10 @@ fn link_each(root: &Path, set: &FileSet, snapshot: &Path) -> io::Result<()> {
 }
 
 impl Snapshot {
+    fn is_manual(&self) -> bool {
+        self.name.ends_with(MANUAL)
+    }
+
     pub fn triggers(&self) -> Vec<Trigger> {
         let files = self.content.iter().filter(|set| set.is_trigger());
         files

@@ -11,7 +11,8 @@ use super::draft::Draft;
 use super::error::SnapshotError;
 use super::notice::Notice;
 use super::ring::Ring;
-use super::snapshots::{self, MANUAL};
+use super::severity::Memory;
+use super::snapshots::{self, MANUAL, Snapshot};
 use super::uploads::Uploads;
 use crate::error::FileError;
 use crate::folder::FileSet;
@@ -57,13 +58,24 @@ pub struct Snapshotter {
     /// For all snapshots together.
     pub limit_bytes: u64,
     open: Option<OpenSnapshot>,
+    /// The names of those that have become complete.
+    completed: Vec<String>,
+    memory: Memory,
     notifier: Notifier<Notice>,
 }
 
 impl Snapshotter {
     pub fn new(root: &Path, limit_bytes: u64, notifier: Notifier<Notice>) -> Self {
         Draft::clear_away(root);
-        Self { root: root.to_owned(), limit_bytes, open: None, notifier }
+        let memory = Memory::new(snapshots::list(root).iter().flat_map(Snapshot::triggers));
+        Self {
+            root: root.to_owned(),
+            limit_bytes,
+            open: None,
+            completed: Vec::new(),
+            memory,
+            notifier,
+        }
     }
 
     pub fn folder(&self, name: &str) -> PathBuf {
@@ -78,7 +90,7 @@ impl Snapshotter {
     /// names the file that says what fired. If it fails, nothing has changed.
     pub fn take(
         &mut self,
-        request: &SnapshotRequest,
+        mut request: SnapshotRequest,
         file: SegmentName,
         ring: &Ring,
         uploads: &Uploads,
@@ -86,14 +98,17 @@ impl Snapshotter {
         let snapshots = self.root.join(SNAPSHOTS);
         let open = (self.open.as_mut())
             .filter(|open| !request.is_manual() && snapshots.join(&open.name).exists());
+        let prolonged = open.as_ref().map(|open| open.name.as_str());
+        request.trigger.repeats = Some(self.memory.repeats_of(&request.trigger, prolonged));
         let name = match open {
             Some(open) => {
                 request.write_trigger(&snapshots.join(&open.name), &file, &open.name)?;
                 open.until_ns = request.until_ns.max(open.until_ns);
                 open.name.clone()
             }
-            None => self.create(request, &file, ring, uploads)?,
+            None => self.create(&request, &file, ring, uploads)?,
         };
+        self.memory.add(&request.trigger, &name);
         let folder = self.folder(&name);
         uploads.added_to_snapshot(&FileSet::new(&folder, file, &[Trigger::TABLE]));
         Ok(folder)
@@ -118,8 +133,12 @@ impl Snapshotter {
         request.write_trigger(&draft.folder, file, &name)?;
         draft.publish(&name).map_err(FileError::at(&parent))?;
         self.account_for(&name, &chosen, uploads);
-        if !request.is_manual() {
-            self.open = Some(OpenSnapshot { name: name.clone(), until_ns: request.until_ns, room });
+        match request.is_manual() {
+            true => self.completed.push(name.clone()),
+            false => {
+                self.open =
+                    Some(OpenSnapshot { name: name.clone(), until_ns: request.until_ns, room })
+            }
         }
         Ok(name)
     }
@@ -127,14 +146,17 @@ impl Snapshotter {
     /// What a new snapshot holds, and the room that it then has left.
     ///
     /// What does not fit is cut from the start. A snapshot gets half of the budget, so that it leaves
-    /// the one before it. A rule's keeps half of that for the time after its trigger, if it can.
+    /// the one before it, and none that those clearly worse have. A rule's keeps half of that for the time after its trigger, if it can.
     fn choose(
         &self,
         request: &SnapshotRequest,
         ring: &Ring,
     ) -> Result<(Vec<FileSet>, u64), SnapshotError> {
         let (budget, is_manual) = (self.budget(), request.is_manual());
-        let whole = budget / 2;
+        let taken =
+            if is_manual { 0 } else { snapshots::bytes_beyond(&self.root, &request.trigger) };
+        let (whole, budget) =
+            ((budget / 2).min(budget.saturating_sub(taken)), budget.saturating_sub(taken));
         let before = if is_manual { whole } else { whole / 2 };
         let (mut chosen, mut bytes) = (Vec::new(), 0);
         for (series, since_ns) in
@@ -155,7 +177,11 @@ impl Snapshotter {
                 }
             }
             if chosen.is_empty() {
-                return Err(SnapshotError::NoSegments);
+                return Err(if taken > 0 {
+                    SnapshotError::WorseAreKept
+                } else {
+                    SnapshotError::NoSegments
+                });
             }
         }
         chosen.reverse();
@@ -170,22 +196,45 @@ impl Snapshotter {
 
     /// Adds a new segment to the open snapshot, if there is one.
     pub fn extend(&mut self, segment: &FileSet, end_ns: i64, uploads: &Uploads) {
-        let Some(mut open) = self.open.take() else { return };
-        // Someone has deleted it, or something else has pushed it out.
-        if !self.folder(&open.name).exists() {
+        // Someone may have deleted it, or something else pushed it out.
+        let Some(mut open) = self.open.take().filter(|open| self.folder(&open.name).exists())
+        else {
             return;
-        }
-        let Some(room) = open.room.checked_sub(segment.bytes) else {
-            return self.notifier.notify(Notice::SnapshotFull { name: open.name });
         };
-        open.room = room;
-        let folder = self.folder(&open.name);
-        if let Err(error) = snapshots::link(&self.root, segment, &folder) {
-            let cause = FileError::at(&folder)(error).into();
-            return self.notifier.notify(Notice::SnapshotCutShort { name: open.name, cause });
+        match self.add_to(&mut open, segment, uploads) {
+            Ok(()) if end_ns < open.until_ns => return self.open = Some(open),
+            Ok(()) => {}
+            Err(notice) => self.notifier.notify(notice),
         }
-        self.account_for(&open.name, std::slice::from_ref(segment), uploads);
-        self.open = Some(open).filter(|open| end_ns < open.until_ns);
+        self.completed.push(open.name);
+    }
+
+    fn add_to(
+        &self,
+        open: &mut OpenSnapshot,
+        segment: &FileSet,
+        uploads: &Uploads,
+    ) -> Result<(), Notice> {
+        let (name, folder) = (&open.name, self.folder(&open.name));
+        let room = open.room.checked_sub(segment.bytes);
+        open.room = room.ok_or_else(|| Notice::SnapshotFull { name: name.clone() })?;
+        snapshots::link(&self.root, segment, &folder).map_err(|error| {
+            Notice::SnapshotCutShort {
+                name: name.clone(),
+                cause: FileError::at(&folder)(error).into(),
+            }
+        })?;
+        self.account_for(name, std::slice::from_ref(segment), uploads);
+        Ok(())
+    }
+
+    /// Those that have become complete since the last call. The end of the run completes them all.
+    pub fn take_completed(&mut self, is_last: bool) -> Vec<Snapshot> {
+        self.completed.extend(self.open.take_if(|_| is_last).map(|open| open.name));
+        let names = std::mem::take(&mut self.completed);
+        let mut all = if names.is_empty() { Vec::new() } else { snapshots::list(&self.root) };
+        all.retain(|snapshot| names.contains(&snapshot.name));
+        all
     }
 
     /// Whether a snapshot lacks only the segment that is open.

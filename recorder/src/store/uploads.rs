@@ -1,7 +1,8 @@
-//! Which files are uploaded: all, only those in snapshots, or none.
+//! Which files are uploaded.
 
 use std::path::Path;
 
+use super::options::UploadScope;
 use super::ring::Ring;
 use super::snapshots;
 use crate::folder::FileSet;
@@ -9,7 +10,7 @@ use crate::upload::Uploader;
 
 pub struct Uploads {
     pub uploader: Option<Uploader>,
-    pub only_snapshots: bool,
+    pub scope: UploadScope,
 }
 
 impl Uploads {
@@ -18,19 +19,26 @@ impl Uploads {
         let Some(uploader) = &self.uploader else { return };
         let in_snapshots = snapshots::list(root).into_iter().flat_map(|snapshot| snapshot.content);
         let in_ring = ring.segments.entries.iter().chain(&ring.summaries.entries);
-        let in_ring = in_ring.filter(|_| !self.only_snapshots).map(|entry| entry.set.clone());
-        in_snapshots.chain(in_ring).for_each(|set| uploader.send(set, true));
+        let in_ring = in_ring.map(|entry| &entry.set).filter(|_| self.scope == UploadScope::All);
+        let pieces = ring.pieces.iter().filter(|_| self.scope != UploadScope::Snapshots);
+        in_snapshots.chain(in_ring.chain(pieces).cloned()).for_each(|set| uploader.send(set, true));
     }
 
     pub fn added_to_ring(&self, set: &FileSet) {
-        if !self.only_snapshots {
+        if self.scope == UploadScope::All {
+            self.send(set, false);
+        }
+    }
+
+    pub fn added_to_past(&self, set: &FileSet) {
+        if self.scope != UploadScope::Snapshots {
             self.send(set, false);
         }
     }
 
     pub fn added_to_snapshot(&self, set: &FileSet) {
         // All but a trigger come from the ring.
-        if self.only_snapshots || set.is_trigger() {
+        if self.scope != UploadScope::All || set.is_trigger() {
             self.send(set, true);
         }
     }

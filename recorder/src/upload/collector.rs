@@ -1,7 +1,6 @@
 //! `http://` and `https://`: an `iorec collect`.
 
 use std::cell::Cell;
-use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,6 +11,7 @@ use super::error::{Failure, Refusal, TargetProblem};
 use super::notice::Notice;
 use super::options::Options;
 use crate::error::FileError;
+use crate::http;
 use crate::notice::Notifier;
 use crate::protocol::{MAX_FILE_HEADER, ROUTE};
 
@@ -31,14 +31,10 @@ impl Collector {
         options: &Options,
         notifier: &Notifier<Notice>,
     ) -> Result<Self, TargetProblem> {
-        iorec_remote::use_ring_for_tls();
         let url = Url::parse(url).map_err(|error| TargetProblem::Client(error.to_string()))?;
         if url.query().is_some() || url.fragment().is_some() {
             return Err(TargetProblem::QueryOrFragment);
         }
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_loopback =
-            host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
         let mut headers = HeaderMap::new();
         if let Some(token) = &options.token {
             let mut value = HeaderValue::from_str(&token.authorization()?)
@@ -46,16 +42,10 @@ impl Collector {
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
-        if url.scheme() == "http" && !is_loopback {
-            notifier.notify(Notice::Unencrypted { host: host.to_owned() });
+        if url.scheme() == "http" && !http::is_loopback(&url) {
+            notifier.notify(Notice::Unencrypted { host: http::host_of(&url).to_owned() });
         }
-        let mut client = Client::builder()
-            .default_headers(headers)
-            .redirect(reqwest::redirect::Policy::none())
-            .pool_idle_timeout(IDLE);
-        if is_loopback {
-            client = client.no_proxy();
-        }
+        let mut client = http::client_for(&url).default_headers(headers).pool_idle_timeout(IDLE);
         if let Some(path) = &options.tls_ca {
             let bundle = std::fs::read(path).map_err(FileError::at(path))?;
             let certificates =
@@ -63,9 +53,6 @@ impl Collector {
             client = client.tls_certs_only(
                 certificates.ok_or_else(|| TargetProblem::NoCertificate(path.clone()))?,
             );
-        } else if url.scheme() == "http" {
-            // A host may have no certificates at all.
-            client = client.tls_certs_only([]);
         }
         let client =
             client.build().map_err(|error| TargetProblem::Client(iorec_remote::explain(&error)))?;

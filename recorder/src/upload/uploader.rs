@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use super::error::Error;
@@ -10,6 +9,7 @@ use super::notice::Notice;
 use super::queue::{Pending, SharedQueue, UploadState};
 use super::sender::Sender;
 use super::target::Target;
+use crate::background;
 use crate::error::{FileError, SystemError};
 use crate::folder::FileSet;
 use crate::folder::create::create_root;
@@ -54,12 +54,7 @@ impl Uploader {
         let Some(sender) = self.unstarted.take() else { return Ok(()) };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let started = runtime.and_then(|runtime| {
-            thread::Builder::new().name("iorec-upload".into()).spawn(move || {
-                // It is no worse for keeping the drain's.
-                let _ =
-                    rustix::process::setpriority_process(Some(rustix::thread::gettid()), priority);
-                sender.run(&runtime);
-            })
+            background::spawn("iorec-upload", priority, move || sender.run(&runtime))
         });
         started.map_err(SystemError::trying_to("start uploading"))?;
         Ok(())

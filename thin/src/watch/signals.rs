@@ -2,7 +2,7 @@
 //! same is no departure.
 
 use iorec_schema::activity::FileCall;
-use iorec_schema::operation::{self, flag};
+use iorec_schema::operation;
 use iorec_schema::rows::{Context, Device};
 use iorec_schema::thinned::IoTotal;
 use rustc_hash::FxHashMap;
@@ -214,9 +214,7 @@ impl Signal {
 
 /// Whether the task that sent such I/O waits for it.
 pub fn is_awaited(context: &Context) -> bool {
-    let is_synchronous = context.flags & (flag::SYNC | flag::PREFLUSH | flag::FUA) != 0;
-    !context.by_kernel
-        && (context.op == operation::READ || (context.op == operation::WRITE && is_synchronous))
+    operation::is_awaited(&context.op, context.flags, context.by_kernel)
 }
 
 fn device(piece: &Piece, number: i64) -> Option<&Device> {

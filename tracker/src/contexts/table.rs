@@ -26,6 +26,7 @@ pub struct Entry {
     pub is_flush: bool,
     pub wants_preflush: bool,
     pub wants_fua: bool,
+    pub is_awaited: bool,
     /// Whether it is in [`Contexts::used`].
     is_used: bool,
 }
@@ -95,6 +96,7 @@ impl Contexts {
             is_flush: op == operation::FLUSH,
             wants_preflush: flags & flag::PREFLUSH != 0,
             wants_fua: flags & flag::FUA != 0,
+            is_awaited: operation::is_awaited(&op, flags, key.by_kernel),
             is_used: true,
         };
         self.used.add(key);

@@ -54,7 +54,7 @@ impl<N: Namer> Tracker<N> {
             self.namer.file(key.file).map(|file| format!(", for {file}")).unwrap_or_default();
         let detail =
             format!("{op} {how} {length:.1?} on {device}, by {comm} (pid {}){file}", key.pid);
-        self.alarms.raised.push(Alarm { kind, start_ns, detail });
+        self.alarms.raised.push(Alarm { kind, start_ns, device, detail });
     }
 
     /// For a completion whose status is not success.
@@ -71,6 +71,7 @@ impl<N: Namer> Tracker<N> {
             self.alarms.raised.push(Alarm {
                 kind: AlarmKind::Error,
                 start_ns: self.now_ns,
+                device,
                 detail,
             });
         }

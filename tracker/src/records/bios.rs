@@ -4,7 +4,6 @@ use iorec_abi::records::block::{Bio, BioComplete, OP_MASK, Queue, Remap, Split};
 use iorec_schema::event::{Action, Event, Extent};
 
 use crate::contexts::Namer;
-use crate::state::alarms::AlarmKind;
 use crate::state::silent_volumes::Found;
 use crate::state::slots::{BioStage, LastExtent};
 use crate::state::stacking::Candidate;
@@ -207,6 +206,7 @@ impl<N: Namer> Tracker<N> {
             value: errno(record.status),
             ..self.event(Action::BioComplete, id)
         });
+        self.slots[id].error = errno(record.status).unwrap_or(0) as u16;
         self.end_bio(id);
     }
 
@@ -291,23 +291,16 @@ impl<N: Namer> Tracker<N> {
         if slot.awaits_pieces {
             return;
         }
-        slot.bio_stage = BioStage::Absent;
-        if slot.was_queued && slot.queued_ns > self.gap_until_ns && !slot.is_forgotten {
+        if !slot.is_forgotten {
             self.count_ended(id);
         }
-        let slot = &self.slots[id];
+        let slot = &mut self.slots[id];
+        (slot.bio_stage, slot.ended_ns) = (BioStage::Absent, self.now_ns);
         let has_relations = slot.is_indexed || slot.is_listed || slot.is_piece || slot.is_commit;
         if has_relations || slot.first_child != 0 {
             self.end_relations(id);
         }
         self.slots.release(id);
-    }
-
-    fn count_ended(&mut self, id: u32) {
-        let slot = &self.slots[id];
-        if self.totals.count(slot, slot.parent != 0, self.now_ns) > self.alarms.limits.latency_ns {
-            self.raise_for_bio(AlarmKind::Latency, id, self.now_ns);
-        }
     }
 
     #[inline(never)]
@@ -332,7 +325,9 @@ impl<N: Namer> Tracker<N> {
             child = self.slots[child].next_sibling;
         }
         if slot.is_piece && slot.parent != 0 && self.slots[slot.parent].open_pieces > 0 {
+            let error = self.slots[slot.request].error.max(slot.error);
             let parent = &mut self.slots[slot.parent];
+            parent.error = parent.error.max(error);
             parent.is_forgotten |= slot.is_forgotten;
             parent.open_pieces -= 1;
             if parent.open_pieces == 0 && parent.awaits_pieces {

@@ -7,13 +7,14 @@ use iorec_abi::{Flags, Header, Kind, Record, RecordType, RingSlot, kind};
 use iorec_schema::event::{Action, Event};
 use iorec_segment::Group;
 
+use super::ended::{Ended, add_io};
 use super::owners::{submission, tells_all};
 use super::requests::request_only_submission;
 use crate::contexts::{ContextKey, Namer};
 use crate::state::addresses::Addresses;
-use crate::state::alarms::AlarmKind;
 use crate::state::slots::{BioStage, FastStage, LastExtent, RequestStage, Slot};
 use crate::state::submitters::{Known, Submitter};
+use crate::state::totals::UNQUEUED;
 use crate::target::Target;
 use crate::tracker::{DiskState, MAX_OPEN, Tracker};
 
@@ -100,8 +101,8 @@ impl Io<'_> {
         let slot = &mut *self.slot;
         (slot.fast_stage, slot.request_stage) = (FastStage::Dispatched, RequestStage::Dispatched);
         (slot.counted_in, slot.since_ns) = (gaps, row.ts_ns);
-        disk.depth += 1;
-        self.rows.push(Event { value: Some(disk.depth.into()), ..row });
+        disk.driver.take(row.ts_ns);
+        self.rows.push(Event { value: Some(disk.driver.depth.into()), ..row });
     }
 }
 
@@ -319,9 +320,9 @@ impl<N: Namer> Tracker<N> {
             ..Slot::default()
         };
         self.requests.fill_vacancy(request.address, id);
-        disk.depth += 1;
+        disk.driver.take(row.ts_ns);
         rows.push(Event { action: Action::Link, extent: Some(last.extent), peer: id, ..row });
-        rows.push(Event { value: Some(disk.depth.into()), ..row });
+        rows.push(Event { value: Some(disk.driver.depth.into()), ..row });
         Some(())
     }
 
@@ -344,17 +345,22 @@ impl<N: Namer> Tracker<N> {
 
         let row = cursor.take(record.ts_ns, record.header, Action::Complete, id);
         rows.push(row);
-        disk.depth = disk.depth.saturating_sub(1);
+        let (context, now_ns) = (slot.bio.extent.context, row.ts_ns);
+        let sums = self.sums.of(context, 0);
+        disk.driver.finish(slot.since_ns, now_ns, sums);
         self.requests.vacate(request.address);
         self.bios.vacate(request.first_bio);
         (slot.holds, slot.bio_stage, slot.request_stage) =
             (0, BioStage::Absent, RequestStage::Ended);
         (slot.fast_stage, slot.bio_address, slot.first_bio) = (FastStage::Off, 0, 0);
-        if slot.was_queued && slot.queued_ns > self.gap_until_ns {
-            let q2c_ns = self.totals.count(slot, false, row.ts_ns);
-            if q2c_ns > self.alarms.limits.latency_ns {
-                let (context, queued_ns) = (slot.bio.extent.context, slot.queued_ns);
-                self.raise(AlarmKind::Latency, context, queued_ns, row.ts_ns);
+        if slot.queued_ns > self.gap_until_ns {
+            let (latency_ns, queue_ns) = (now_ns - slot.queued_ns, slot.since_ns - slot.queued_ns);
+            let flags = if slot.was_queued { 0 } else { UNQUEUED };
+            self.totals.count(context, flags, slot.queued_bytes, latency_ns);
+            add_io(sums, slot, latency_ns, queue_ns);
+            if latency_ns > disk.notable_ns {
+                let ended = Ended { flags, queue_ns, served_ns: now_ns - slot.since_ns, error: 0 };
+                self.note_notable(id, ended, now_ns);
             }
         }
         self.slots.free(id);

@@ -7,6 +7,7 @@ mod alarms;
 mod bios;
 mod calls;
 mod dirty_pauses;
+mod ended;
 mod fast_path;
 mod journal;
 mod links;

@@ -2,6 +2,7 @@
 
 use iorec_abi::records::block::{Complete, Dispatch, Request, RequestRemap};
 use iorec_schema::event::{Action, Event};
+use iorec_schema::thinned::{GIVEN_UP_NS, IoTotal};
 
 use crate::contexts::{ContextKey, Namer};
 use crate::state::slots::{BioStage, RequestStage};
@@ -37,9 +38,12 @@ impl<N: Namer> Tracker<N> {
         self.note_preflush(id);
         // During a gap, another CPU's ring may drop the completion that would take it off again.
         let is_counted = self.now_ns > self.gap_until_ns;
-        let disk = self.request_disk_mut(id, request);
-        disk.depth += u32::from(is_counted);
-        let depth = is_counted.then_some(disk.depth.into());
+        let now_ns = self.now_ns;
+        let driver = &mut self.request_disk_mut(id, request).driver;
+        let depth = is_counted.then(|| {
+            driver.take(now_ns);
+            driver.depth.into()
+        });
         let slot = &mut self.slots[id];
         (slot.request_stage, slot.counted_in, slot.since_ns) =
             (RequestStage::Dispatched, if is_counted { self.gaps } else { 0 }, self.now_ns);
@@ -116,6 +120,9 @@ impl<N: Namer> Tracker<N> {
             self.link_other_bios(id, request.address);
         }
         let error = errno(record.status);
+        if let Some(error) = error {
+            self.slots[id].error = error as u16;
+        }
         if record.has(Complete::PARTIAL) {
             self.slots[id].is_partly_complete = true;
             return self.emit_request(id, request, Action::PartialComplete, error);
@@ -196,6 +203,7 @@ impl<N: Namer> Tracker<N> {
             let value = flush
                 .filter(|&(dispatched_ns, _)| dispatched_ns >= since_ns)
                 .map(|(_, took_ns)| took_ns);
+            self.slots[id].served_ns += value.unwrap_or(0);
             self.emit(Event { value, ..self.event(Action::FlushWait, id) });
         }
     }
@@ -243,6 +251,7 @@ impl<N: Namer> Tracker<N> {
             let slot = self.slots[child];
             if slot.bio_stage == BioStage::Cloned && slot.request_stage == RequestStage::Waiting {
                 self.emit(self.event(Action::Cancel, child));
+                self.slots[child].is_forgotten = true;
                 self.end_request(child);
             }
             child = slot.next_sibling;
@@ -276,10 +285,24 @@ impl<N: Namer> Tracker<N> {
         let slot = &mut self.slots[id];
         let was_dispatched =
             std::mem::replace(&mut slot.request_stage, next) == RequestStage::Dispatched;
-        if was_dispatched && slot.counted_in == self.gaps {
-            let context = slot.last_request.extent.context;
-            let disk = self.disk_mut(context);
-            disk.depth = disk.depth.saturating_sub(1);
+        if !was_dispatched {
+            return;
+        }
+        let (since_ns, now_ns) = (slot.since_ns, self.now_ns);
+        match next {
+            RequestStage::Waiting => slot.was_given_up |= now_ns - since_ns >= GIVEN_UP_NS,
+            _ => slot.served_ns += now_ns - since_ns,
+        }
+        if slot.counted_in == self.gaps {
+            let is_measured = next != RequestStage::Waiting && slot.error == 0;
+            let (context, has_parent) =
+                (slot.last_request.extent.context, slot.parent != 0 && !slot.is_piece);
+            let mut driver = self.disk_mut(context).driver;
+            let unmeasured = &mut IoTotal::default();
+            let flags = if has_parent { IoTotal::HAS_PARENT } else { 0 };
+            let sums = if is_measured { self.sums.of(context, flags) } else { unmeasured };
+            driver.finish(since_ns, now_ns, sums);
+            self.disk_mut(context).driver = driver;
         }
     }
 
@@ -287,6 +310,7 @@ impl<N: Namer> Tracker<N> {
     pub fn forget_request(&mut self, id: u32) {
         self.note_missed_end(id);
         self.emit(self.event(Action::ForgetRequest, id));
+        self.leave_driver(id, RequestStage::Waiting);
         let mut bio = self.slots[id].first_bio;
         while bio != 0 {
             self.slots[bio].is_forgotten = true;

@@ -33,7 +33,7 @@ impl ActivityRows {
         self.count += 1;
     }
 
-    pub fn write_to(self, segment: &mut SegmentWriter) {
+    pub fn write_to(&self, segment: &mut SegmentWriter) {
         segment.write_activity(&self.calls);
         segment.write_activity(&self.counts);
         segment.write_activity(&self.throttles);

@@ -17,12 +17,24 @@ pub struct AlarmLimits {
     pub throttle_ns: i64,
     pub stuck_ns: i64,
     pub on_error: bool,
+    /// `latency_ns` spares time in a queue, if no task waits for the I/O.
+    pub spares_latency: bool,
+    /// `stuck_ns` spares time in the queue of a disk that keeps moving.
+    pub spares_stuck: bool,
 }
 
 impl Default for AlarmLimits {
     fn default() -> Self {
         let none = i64::MAX;
-        Self { latency_ns: none, call_ns: none, throttle_ns: none, stuck_ns: none, on_error: false }
+        Self {
+            latency_ns: none,
+            call_ns: none,
+            throttle_ns: none,
+            stuck_ns: none,
+            on_error: false,
+            spares_latency: false,
+            spares_stuck: false,
+        }
     }
 }
 
@@ -31,6 +43,7 @@ pub struct Alarm {
     pub kind: AlarmKind,
     /// When what raised it began.
     pub start_ns: i64,
+    pub device: String,
     pub detail: String,
 }
 

@@ -105,6 +105,14 @@ pub struct Slot {
     pub counted_in: u32,
     /// When it was dispatched or, in a flush sequence, when it began to wait.
     pub since_ns: i64,
+    /// What its data and its flushes took the driver.
+    pub served_ns: i64,
+    /// The driver handed it back after a timeout.
+    pub was_given_up: bool,
+    /// The errno of the request, or of a bio that has none.
+    pub error: u16,
+    /// When the bio ended, unless that was on the fast path.
+    pub ended_ns: i64,
 
     pub fast_stage: FastStage,
     /// Set if it is on the fast path.

@@ -1,11 +1,13 @@
-//! Counts each I/O as it ends, for the summaries.
+//! Counts each I/O and request as it ends, for the summaries and the thinned past.
 
 use std::ops::AddAssign;
 
 use iorec_abi::calls::bucket;
+use iorec_schema::thinned::IoTotal;
 use rustc_hash::FxHashMap;
 
-use super::slots::Slot;
+/// A flag beside those of [`IoTotal`]: its Q was not seen, so it is in no summary.
+pub const UNQUEUED: i64 = 1 << 7;
 
 /// One word, as it is hashed for every I/O.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -21,12 +23,8 @@ impl TotalsKey {
         self.0 as u8
     }
 
-    pub fn is_empty(self) -> bool {
-        self.0 & 1 << 8 != 0
-    }
-
-    pub fn has_parent(self) -> bool {
-        self.0 & 1 << 9 != 0
+    pub fn flags(self) -> i64 {
+        ((self.0 >> 8) as u8).into()
     }
 }
 
@@ -48,6 +46,7 @@ impl AddAssign for Totals {
 
 const RECENT_ENTRIES: usize = 1 << 8;
 
+/// Those of the open window, by latency.
 pub struct TotalsTable {
     /// Those that were last added to, which spares most I/Os the map.
     recent: Box<[(TotalsKey, Totals); RECENT_ENTRIES]>,
@@ -59,22 +58,16 @@ impl TotalsTable {
         Self { recent: Box::new([Default::default(); RECENT_ENTRIES]), earlier: Default::default() }
     }
 
-    /// Returns the I/O's Q2C.
     #[inline(always)]
-    pub fn count(&mut self, slot: &Slot, has_parent: bool, now_ns: i64) -> i64 {
-        let (bytes, q2c_ns) = (slot.queued_bytes, now_ns - slot.queued_ns);
-        let (context, bucket) = (slot.bio.extent.context, bucket(q2c_ns as u64) | 1);
-        let key = u64::from(context) << 32
-            | u64::from(has_parent) << 9
-            | u64::from(bytes == 0) << 8
-            | u64::from(bucket);
+    pub fn count(&mut self, context: u32, flags: i64, bytes: u32, latency_ns: i64) {
+        let bucket = bucket(latency_ns as u64) | 1;
+        let key = u64::from(context) << 32 | (flags as u64) << 8 | u64::from(bucket);
         let position = (usize::from(bucket) + 17 * context as usize) % RECENT_ENTRIES;
         if self.recent[position].0.0 != key {
             self.replace(position, TotalsKey(key));
         }
         self.recent[position].1 +=
-            Totals { count: 1, bytes: bytes.into(), total_ns: q2c_ns as u64 };
-        q2c_ns
+            Totals { count: 1, bytes: bytes.into(), total_ns: latency_ns as u64 };
     }
 
     #[inline(never)]
@@ -88,5 +81,40 @@ impl TotalsTable {
     pub fn take(&mut self) -> FxHashMap<TotalsKey, Totals> {
         (0..RECENT_ENTRIES).for_each(|position| self.replace(position, TotalsKey::default()));
         std::mem::take(&mut self.earlier)
+    }
+}
+
+/// What is summed in the open window with no regard to latency.
+#[derive(Default)]
+pub struct Sums {
+    /// By context, those with no flags.
+    plain: Vec<IoTotal>,
+    flagged: FxHashMap<(u32, i64), IoTotal>,
+}
+
+impl Sums {
+    #[inline(always)]
+    pub fn of(&mut self, context: u32, flags: i64) -> &mut IoTotal {
+        let flags = flags & !UNQUEUED;
+        if flags != 0 || context as usize >= self.plain.len() {
+            return self.of_unusual(context, flags);
+        }
+        &mut self.plain[context as usize]
+    }
+
+    #[inline(never)]
+    fn of_unusual(&mut self, context: u32, flags: i64) -> &mut IoTotal {
+        if flags != 0 {
+            return self.flagged.entry((context, flags)).or_default();
+        }
+        self.plain.resize(context as usize + 1, IoTotal::default());
+        &mut self.plain[context as usize]
+    }
+
+    /// Each with its context and flags filled in.
+    pub fn take(&mut self) -> impl Iterator<Item = IoTotal> {
+        let plain = (0..).zip(self.plain.drain(..)).map(|(context, sums)| ((context, 0), sums));
+        let all = plain.chain(self.flagged.drain()).filter(|(_, it)| it.count + it.requests > 0);
+        all.map(|((context, flags), sums)| IoTotal { context: context.into(), flags, ..sums })
     }
 }

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 
 use super::choice::choice;
 use super::rule::rule;
-use super::values::{buffer_size, duration, rotation, size, threshold, url};
+use super::values::{buffer_size, duration, rotation, size, threshold, url, webhook};
 use crate::kernel::families::{Detail, Family};
 use crate::session::rules::Rule;
 
@@ -75,11 +75,18 @@ pub struct RecordFlags {
     /// Keep the summaries of each minute for this long, within an eighth of --keep
     #[arg(long, value_name = "T", default_value = "1d", value_parser = duration)]
     pub keep_summaries_for: Duration,
+    /// Room for the thinned past, out of --keep and up to three quarters of it [default: a quarter]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub keep_thinned: Option<u64>,
+    /// Keep the thinned past for this long, if it has the room [default: --keep-for, or else 30d]
+    #[arg(long, value_name = "T", value_parser = duration)]
+    pub keep_thinned_for: Option<Duration>,
     /// Room for snapshots, on top of --keep [default: half of --keep]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Snapshots")]
     pub keep_snapshots: Option<u64>,
-    /// Take a snapshot on: latency=T, vfs=T, throttle=T, stuck=T, pressure=N%, error. KIND=off
-    /// removes a rule, and none all of them. May be repeated [default: error, latency=1s, stuck=5s]
+    /// Take a snapshot on: stall=T, latency=T, vfs=T, throttle=T, stuck=T, pressure=N%, departure,
+    /// error, full. KIND=off removes a rule, and none all of them. May be repeated
+    /// [default: stall=1s, departure, error, full, latency=1s, stuck=5s]
     #[arg(long, value_name = "RULE", value_parser = rule, value_delimiter = ',', help_heading = "Snapshots")]
     pub snapshot_on: Vec<Rule>,
     /// How far such a snapshot reaches back from the start of what fired
@@ -91,12 +98,22 @@ pub struct RecordFlags {
     /// How long a rule rests after it has fired
     #[arg(long, value_name = "T", default_value = "10m", value_parser = duration, help_heading = "Snapshots")]
     pub snapshot_cooldown: Duration,
+    /// Run this shell command when a snapshot is complete. It gets IOREC_SNAPSHOT, IOREC_HOST,
+    /// IOREC_RULE and IOREC_REASON in its environment, and the same as JSON on its input
+    #[arg(long, value_name = "COMMAND", value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = "Snapshots")]
+    pub on_snapshot: Option<String>,
+    /// Post that JSON to this http(s) URL
+    #[arg(long, value_name = "URL", value_parser = webhook, help_heading = "Snapshots")]
+    pub snapshot_webhook: Option<reqwest::Url>,
     /// Also send segments to file:///DIR, s3://BUCKET/PREFIX or a collector's http(s)://HOST:PORT
     #[arg(long, value_name = "URL", value_parser = url, help_heading = "Uploads")]
     pub upload: Option<String>,
     /// Send only snapshots
     #[arg(long, requires = "upload", help_heading = "Uploads")]
     pub upload_only_snapshots: bool,
+    /// Send only the thinned past and snapshots
+    #[arg(long, requires = "upload", help_heading = "Uploads")]
+    pub upload_only_thinned: bool,
     /// File with the collector's token [default: the variable IOREC_TOKEN]
     #[arg(long, value_name = "FILE", requires = "upload", help_heading = "Uploads")]
     pub token_file: Option<PathBuf>,

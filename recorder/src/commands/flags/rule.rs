@@ -4,7 +4,7 @@ use super::values::threshold;
 use crate::host::clock::nanoseconds;
 use crate::session::rules::{Kind, Rule};
 
-const FORMS: &str = "expected latency=T, vfs=T, throttle=T, stuck=T, pressure=N%, error, KIND=off or none, such as latency=200ms";
+const FORMS: &str = "expected stall=T, latency=T, vfs=T, throttle=T, stuck=T, pressure=N%, departure, error, full, KIND=off or none, such as latency=200ms";
 
 pub fn rule(text: &str) -> Result<Rule, String> {
     let text = text.trim().to_lowercase();
@@ -15,7 +15,9 @@ pub fn rule(text: &str) -> Result<Rule, String> {
     let (kind, limit) = match (kind, value) {
         (None, "") if name == "none" => return Ok(Rule::None),
         (Some(kind), "off") => return Ok(Rule::Off(kind)),
-        (Some(Kind::Error), "") => return Ok(Rule::On { kind: Kind::Error, limit: 0, text }),
+        (Some(kind @ (Kind::Error | Kind::Departure | Kind::Full)), "") => {
+            return Ok(Rule::On { kind, limit: 0, text });
+        }
         (Some(Kind::Pressure), _) => (
             Kind::Pressure,
             value
@@ -24,7 +26,7 @@ pub fn rule(text: &str) -> Result<Rule, String> {
                 .ok()
                 .filter(|percent| (1..100).contains(percent)),
         ),
-        (Some(Kind::Error) | None, _) => return Err(FORMS.into()),
+        (Some(Kind::Error | Kind::Departure | Kind::Full) | None, _) => return Err(FORMS.into()),
         (Some(kind), _) => {
             (kind, threshold(value).ok().filter(|limit| !limit.is_zero()).map(nanoseconds))
         }
@@ -38,7 +40,8 @@ mod tests {
 
     #[test]
     fn each_default_is_what_its_text_says() {
-        let typed = ["error", "latency=1s", "stuck=5s"].map(|text| rule(text).unwrap());
+        let typed = ["error", "latency=1s", "stuck=5s", "stall=1s", "departure", "full"]
+            .map(|text| rule(text).unwrap());
         assert_eq!(typed, Rule::defaults());
     }
 

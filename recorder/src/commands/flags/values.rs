@@ -74,6 +74,12 @@ pub fn url(text: &str) -> Result<String, String> {
     })
 }
 
+pub fn webhook(text: &str) -> Result<reqwest::Url, String> {
+    let url = reqwest::Url::parse(text.trim()).ok();
+    url.filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| "expected a URL that begins with https:// or http://".into())
+}
+
 pub fn address(text: &str) -> Result<SocketAddr, String> {
     let found = text.trim().to_socket_addrs().ok().and_then(|mut all| all.next());
     found

@@ -3,6 +3,7 @@
 use bytesize::ByteSize;
 use iorec_schema::terminal::{Spelling, escape};
 
+use crate::alert::Untold;
 use crate::error::first_line;
 use crate::status::Status;
 use crate::upload::UploadState;
@@ -41,6 +42,12 @@ pub fn describe(notice: session::Notice) -> String {
                 Err(error) => format!("warning: {fired}; no snapshot: {error}"),
             }
         }
+        Notice::Untold(Untold { flag, snapshot, problem }) => {
+            format!(
+                "warning: {flag} failed for snapshot {snapshot}: {}",
+                escape(&problem, Spelling::Rust)
+            )
+        }
         Notice::Store(notice) => describe_store(notice),
     }
 }
@@ -78,6 +85,8 @@ fn describe_store(notice: store::Notice) -> String {
             format!("cannot delete {}: {cause}", file.display())
         }
         Notice::SummaryLost(error) => format!("warning: a summary is lost: {error}"),
+        Notice::PieceLost(Some(error)) => format!("warning: the thinned past may lack this time: {error}"),
+        Notice::PieceLost(None) => "warning: thinning has fallen behind, so this time is neither watched nor kept in the thinned past".into(),
         Notice::SnapshotDeleted { name } => format!("deleted snapshot {name} to make room"),
         Notice::SnapshotFull { name } => {
             format!("snapshot {name} ends early, as it has its share of --keep-snapshots")

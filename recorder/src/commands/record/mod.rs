@@ -42,6 +42,7 @@ pub fn run(flags: &RecordFlags) -> Result<ExitCode, Error> {
     privileges::drop_privileges(&session.store().folders(), !flags.command.is_empty())
         .map_err(SystemError::trying_to("give up privileges"))?;
     session.start_sampling();
+    session.start_helpers(&options::alert_options(flags), priority)?;
     session.store().start_uploads(priority)?;
     let mut systemd = Systemd::ready();
     let record_loop = RecordLoop::new(&mut session, &mut control);

@@ -1,9 +1,14 @@
 //! Turns the flags and the environment into a session's options.
 
+use std::time::Duration;
+
 use crate::commands::environment::{aws_environment, sudo_group, token_source};
 use crate::commands::flags::RecordFlags;
 use crate::session::rules::TriggerOptions;
-use crate::{session, store, upload};
+use crate::store::UploadScope;
+use crate::{alert, session, store, upload};
+
+const KEEP_THINNED_FOR: Duration = Duration::from_secs(30 * 86_400);
 
 pub fn session_options(flags: &RecordFlags) -> session::Options {
     session::Options {
@@ -31,7 +36,14 @@ pub fn session_options(flags: &RecordFlags) -> session::Options {
             keep_for: flags.keep_for,
             keep_summaries_for: flags.keep_summaries_for,
             snapshot_bytes: flags.keep_snapshots,
-            uploads_only_snapshots: flags.upload_only_snapshots,
+            thinned_bytes: flags.keep_thinned,
+            // It names files and processes, which a limit on age may be there to forget.
+            keep_thinned_for: flags.keep_thinned_for.or(flags.keep_for).unwrap_or(KEEP_THINNED_FOR),
+            upload_scope: match (flags.upload_only_snapshots, flags.upload_only_thinned) {
+                (_, true) => UploadScope::Thinned,
+                (true, _) => UploadScope::Snapshots,
+                _ => UploadScope::All,
+            },
         },
         upload: flags.upload.clone().map(|url| upload::Options {
             url,
@@ -40,4 +52,8 @@ pub fn session_options(flags: &RecordFlags) -> session::Options {
             aws: aws_environment(),
         }),
     }
+}
+
+pub fn alert_options(flags: &RecordFlags) -> alert::Options {
+    alert::Options { command: flags.on_snapshot.clone(), webhook: flags.snapshot_webhook.clone() }
 }

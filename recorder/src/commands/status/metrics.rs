@@ -44,6 +44,9 @@ fn figures(status: &Status) -> Vec<Metric> {
         ("ring_limit_bytes", "The --keep setting", status.ring_limit_bytes as f64),
         ("ring_reach_seconds", "Age of the oldest segment", status.ring_reach_seconds),
         ("summaries_reach_seconds", "Age of the oldest summary", status.summaries_reach_seconds),
+        ("thinned_bytes", "Space that the thinned past takes", status.thinned_bytes as f64),
+        ("thinned_limit_bytes", "The --keep-thinned setting", status.thinned_limit_bytes as f64),
+        ("thinned_reach_seconds", "Age of its oldest piece", status.thinned_reach_seconds),
         ("snapshots", "Snapshots kept", status.snapshots as f64),
         ("snapshot_bytes", "Space that they take", status.snapshot_bytes as f64),
         (

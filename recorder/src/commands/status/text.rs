@@ -47,6 +47,14 @@ pub fn table(status: &Status) -> String {
         ),
         ("summaries", format!("reaching back {}", time(status.summaries_reach_seconds))),
         (
+            "thinned past",
+            format!(
+                "{}, reaching back {}",
+                of(status.thinned_bytes, status.thinned_limit_bytes),
+                time(status.thinned_reach_seconds)
+            ),
+        ),
+        (
             "snapshots",
             format!(
                 "{}, {}",

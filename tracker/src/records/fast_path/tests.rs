@@ -163,6 +163,9 @@ fn outcome(tracker: &mut Tracker<Names>) -> Vec<String> {
         [count + more.count, bytes + more.bytes, ns + more.total_ns]
     });
     lines.push(format!("{sums:?} {:?}", tracker.missed_ends));
+    let mut all = iorec_schema::thinned::IoTotal::default();
+    tracker.sums.take().for_each(|sums| all.add(&sums));
+    lines.push(format!("{all:?}"));
     lines
 }
 
