@@ -10,6 +10,7 @@ for setting in strict_guarantees=1 low_latency=0 timeout_sync=10; do
 done
 take_advice
 start_recorder idling_scheduler --device nullb0
+good_time database /dev/nullb0
 for service in database search mail archive; do start_job $service /dev/nullb0 4; done
 await_jobs
 stop_recorder

@@ -6,6 +6,7 @@ new_narrow_disk 10000 64
 echo 4 >/sys/block/nullb0/queue/nr_requests
 take_advice
 start_recorder queue_wait --device nullb0
+good_time database /dev/nullb0
 start_job database /dev/nullb0 4 --numjobs=16 --thread
 await_jobs
 stop_recorder

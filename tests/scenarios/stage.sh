@@ -29,6 +29,9 @@ await_jobs() {
   jobs_started=()
 }
 
+# good_time NAME TARGET OPTION...: that service's job for three seconds before the fault, with no logs.
+good_time() { as "$1" fio "${reads[@]}" --filename="$2" --runtime=3 "${@:3}"; }
+
 # take_advice: if the incident is being staged again, runs what was advised the first time.
 take_advice() {
   [[ -f advice.sh ]] || return 0
