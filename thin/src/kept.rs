@@ -14,6 +14,11 @@ pub trait Timed: Activity + Clone {
         self.length_ns()
     }
 
+    /// What it counts as when rows are chosen, if its length is not known.
+    fn assumed_ns(&self) -> Option<i64> {
+        None
+    }
+
     /// What else must agree for one row to stand for another.
     fn traits(&self) -> [i64; 2] {
         [0; 2]
@@ -89,6 +94,11 @@ impl Timed for FileCall {
 impl Timed for Throttle {
     fn length_ns(&self) -> i64 {
         self.dur_ns.or(self.open_ns).or(self.planned_ns).unwrap_or(0)
+    }
+
+    /// Some kernels show only the release from io.max.
+    fn assumed_ns(&self) -> Option<i64> {
+        self.dur_ns.or(self.open_ns).or(self.planned_ns).is_none().then_some(1_000_000)
     }
 }
 

@@ -12,6 +12,7 @@
 #![doc(hidden)]
 
 mod file;
+mod folder;
 mod kept;
 mod past;
 mod piece;
@@ -20,6 +21,7 @@ pub mod synthetic;
 mod tiers;
 mod watch;
 
+pub use folder::{age_folder, stored_in};
 pub use kept::{Kept, Timed};
 pub use past::{Change, Past, Problem, Stored};
 pub use piece::Piece;

@@ -29,6 +29,10 @@ pub struct Stored {
 }
 
 impl Stored {
+    pub(crate) fn new(name: SegmentName, file: &fs::Metadata) -> Self {
+        Self { name, bytes: (file.blocks() * 512).max(file.len()) }
+    }
+
     fn tier(&self) -> usize {
         ((self.name.sequence / GRADES_IN_A_TIER) as usize).min(TIERS.len() - 1)
     }
@@ -107,7 +111,8 @@ impl Past {
     }
 
     /// Takes the next segment's piece.
-    pub fn add(&mut self, next: Piece) {
+    pub fn add(&mut self, mut next: Piece) {
+        next.place_pressure();
         if self.open.as_ref().is_some_and(|open| !open.can_be_followed_by(&next)) {
             self.close();
         }
@@ -175,12 +180,14 @@ impl Past {
 
     /// Within a day, detail goes before time does.
     fn fit(&mut self, now_ns: i64) {
+        let mut unreadable = Vec::new();
         while self.bytes() > self.budget_bytes
             && let Some(oldest) = self.stored.first()
         {
             let may_halve = |piece: &&Stored| {
                 piece.bytes >= LEAST_HALVED_BYTES
                     && (piece.name.sequence + 1) % GRADES_IN_A_TIER > 0
+                    && !unreadable.contains(*piece)
             };
             let largest = self.stored.iter().filter(may_halve).max_by_key(|piece| piece.bytes);
             let is_of_today = now_ns - oldest.name.end_ns < DAY_NS;
@@ -188,7 +195,10 @@ impl Past {
             if let Some(piece) = largest {
                 let grain = TIERS[piece.tier()].grain(self.budget_bytes);
                 let grain = Grain { bytes: piece.bytes / 2, ..grain };
-                self.join(std::slice::from_ref(&piece), grain, piece.name.sequence + 1);
+                if !self.join(std::slice::from_ref(&piece), grain, piece.name.sequence + 1) {
+                    unreadable.push(piece);
+                    continue;
+                }
             }
             if self.bytes() >= before {
                 self.delete_oldest();
@@ -197,9 +207,9 @@ impl Past {
     }
 
     /// Replaces the pieces with as few as they can be joined into. One that cannot be read is left as
-    /// it is, as it may be a newer release's.
-    fn join(&mut self, pieces: &[Stored], grain: Grain, grade: i64) {
-        let mut joined = None::<(Piece, Vec<Stored>)>;
+    /// it is, as it may be a newer release's. Returns false if there was one.
+    fn join(&mut self, pieces: &[Stored], grain: Grain, grade: i64) -> bool {
+        let (mut joined, mut are_readable) = (None::<(Piece, Vec<Stored>)>, true);
         for stored in pieces {
             let next = match Piece::read(&self.root, &stored.name) {
                 Ok(next) => next,
@@ -207,7 +217,10 @@ impl Past {
                     self.stored.retain(|piece| piece != stored);
                     continue;
                 }
-                Err(_) => continue,
+                Err(_) => {
+                    are_readable = false;
+                    continue;
+                }
             };
             if let Some((piece, parts)) = joined.take_if(|(one, _)| !one.can_be_followed_by(&next))
             {
@@ -226,6 +239,7 @@ impl Past {
         if let Some((piece, parts)) = joined {
             self.replace(&parts, &piece, grade);
         }
+        are_readable
     }
 
     fn replace(&mut self, parts: &[Stored], piece: &Piece, grade: i64) {
@@ -245,7 +259,7 @@ impl Past {
         });
         let file =
             written.map_err(|error| self.changes.push(Change::Failed(Problem::Write(error))));
-        file.ok().map(|file| Stored { name, bytes: (file.blocks() * 512).max(file.len()) })
+        file.ok().map(|file| Stored::new(name, &file))
     }
 
     fn delete_oldest(&mut self) {

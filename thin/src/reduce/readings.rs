@@ -11,10 +11,23 @@ use crate::piece::{Piece, window_at};
 /// What a line of the log or a device's state takes in the file.
 const TEXT_BYTES: u64 = 24;
 
+impl Piece {
+    /// Moves the start of each reading into the window that holds its middle, which is its window from
+    /// then on. The middle itself would not stay, as a reading can be longer than its window.
+    pub(crate) fn place_pressure(&mut self) {
+        for row in &mut self.pressure {
+            let middle = window_at(&self.windows, row.ts_ns + row.dur_ns / 2);
+            if let Some(window) = self.windows.get(middle) {
+                row.ts_ns = row.ts_ns.min(window.end_ns() - 1).max(window.ts_ns);
+            }
+        }
+    }
+}
+
 /// A row for each cgroup in each window, for those that were pressed most or hold most.
 pub fn regroup_pressure(piece: &mut Piece, most_cgroups: usize) {
     let Piece { windows, pressure, .. } = piece;
-    let window = |row: &Pressure| window_at(windows, row.ts_ns + row.dur_ns / 2);
+    let window = |row: &Pressure| window_at(windows, row.ts_ns);
     pressure.sort_by_key(|row| row.ts_ns);
     let keyed =
         pressure.drain(..).map(|row| ((window(&row), row.cgroup.clone()), (window(&row), row)));

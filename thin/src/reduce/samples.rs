@@ -108,7 +108,8 @@ impl Strata {
                 all.len() - 1
             });
             let stratum = &mut all[number];
-            stratum.total_ns += sample.total_ns as f64;
+            stratum.total_ns +=
+                row.assumed_ns().map_or(sample.total_ns, |ns| ns * sample.count) as f64;
             if row.length_ns() > rows[stratum.longest].row.length_ns() {
                 stratum.longest = position;
             }
@@ -124,7 +125,8 @@ impl Strata {
         for one in &mut all {
             let (row, window_ns) = (&rows[one.longest].row, windows[one.window].dur_ns as f64);
             let ordinary_ns = ORDINARY_FACTOR * by_sort_ns[one.sort] * window_ns / whole_ns;
-            let seconds = ((one.total_ns - ordinary_ns).max(0.0) + row.length_ns() as f64) / 1e9;
+            let length_ns = row.assumed_ns().unwrap_or(row.length_ns());
+            let seconds = ((one.total_ns - ordinary_ns).max(0.0) + length_ns as f64) / 1e9;
             one.merit = seconds
                 + one.total_ns / window_ns.max(1e9)
                 + if row.has_failed() { MERIT_OF_FAILURE } else { 0.0 }

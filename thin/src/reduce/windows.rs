@@ -134,7 +134,7 @@ fn candidates(piece: &Piece) -> Vec<Candidate> {
         add(figures, (Measure::Blocked, cgroups[row.context as usize]), ns as f64, 0.0);
     }
     for row in &piece.pressure {
-        let figures = &mut all[piece.window_at(row.ts_ns + row.dur_ns / 2)];
+        let figures = &mut all[piece.window_at(row.ts_ns)];
         let what = number_of(row.cgroup.as_deref());
         let ns = row.memory_some_ns.unwrap_or(0) + row.cpu_throttled_ns.unwrap_or(0);
         add(figures, (Measure::Stalled, what), ns as f64, 0.0);
