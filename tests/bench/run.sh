@@ -23,6 +23,7 @@ echo "bytes for each read: blktrace $(($(cat nullb0.blktrace.* | wc -c) / 100000
   "iorec $(cat rec/*/* | wc -c | awk '{printf "%.1f", $1 / 1e6}')"
 
 "$tests/bench/queries.sh" "$programs/ioquery"
+"$tests/bench/day.sh" "$programs/ioquery"
 
 echo '== Encoding alone on one core, on synthetic records'
 core=$(awk '$1 == "Cpus_allowed_list:" {print $2 + 0}' /proc/self/status)

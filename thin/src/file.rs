@@ -85,3 +85,53 @@ impl Piece {
         Ok(piece)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use iorec_schema::activity::{Commit, Pass, Throttle};
+    use iorec_schema::readings::{DeviceState, LogLine};
+    use iorec_schema::rows::Loss;
+    use iorec_schema::waits::CpuWait;
+
+    use super::*;
+    use crate::synthetic::Plan;
+
+    fn with_every_table() -> Piece {
+        let plan = Plan { seconds: 0..2, slow_disk: 1..2, cgroups: 8, ..Plan::default() };
+        Piece {
+            losses: vec![Loss { source: "ring_overflow".into(), events: 3, ..Loss::default() }],
+            states: vec![DeviceState { open_ns: Some(0), ..DeviceState::default() }],
+            log: vec![LogLine { message: "I/O error, naïve".into(), ..LogLine::default() }],
+            throttles: vec![Kept::new(Throttle { planned_ns: Some(7), ..Throttle::default() })],
+            passes: vec![Kept::new(Pass { open_ns: Some(8), ..Pass::default() })],
+            commits: vec![Kept::new(Commit { dur_ns: 9, id: i64::MIN, ..Commit::default() })],
+            cpu_waits: vec![Kept::new(CpuWait { rival: Some(1), ..CpuWait::default() })],
+            ..plan.pieces().next().unwrap()
+        }
+    }
+
+    fn written_and_read(piece: &Piece) -> Result<Piece, ReadError> {
+        let folder = tempfile::tempdir().unwrap();
+        piece.write(folder.path(), &piece.name(0)).unwrap();
+        Piece::read(folder.path(), &piece.name(0))
+    }
+
+    #[test]
+    fn a_piece_is_read_as_it_was_written() {
+        let full = with_every_table();
+        let (marker, windows) = (full.marker.clone(), full.windows.clone());
+        for piece in [full, Piece { marker, windows, ..Piece::default() }] {
+            assert!(written_and_read(&piece).unwrap() == piece);
+        }
+    }
+
+    #[test]
+    fn a_row_that_refers_to_a_missing_stack_or_context_is_damage() {
+        for piece in [
+            Piece { stacks: Vec::new(), ..with_every_table() },
+            Piece { contexts: Vec::new(), ..with_every_table() },
+        ] {
+            assert!(written_and_read(&piece).is_err());
+        }
+    }
+}
