@@ -72,3 +72,59 @@ pub fn delete_oldest(
     }
     Ok(freed)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::ops::Range;
+    use std::path::PathBuf;
+
+    use iorec_schema::layout::SegmentName;
+    use iorec_schema::thinned::PIECE;
+
+    use super::*;
+
+    const MINUTE_NS: i64 = 60_000_000_000;
+    const SEGMENT: &str = "segment";
+
+    fn write(host: &Path, table: &str, minutes: Range<i64>, grade: i64, kib: usize) -> PathBuf {
+        let name =
+            SegmentName::new(minutes.start * MINUTE_NS, minutes.end * MINUTE_NS, "run", grade);
+        let path = host.join(name.path(table));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, vec![1; kib << 10]).unwrap();
+        path
+    }
+
+    /// The positions of the files, as they go one at a time.
+    fn order_of_deletion(host: &Path, files: &[PathBuf]) -> Vec<usize> {
+        let mut order = Vec::new();
+        while delete_oldest(host, bytes_in(host), 1, None).unwrap() > 0 {
+            let gone = (0..files.len()).find(|at| !files[*at].exists() && !order.contains(at));
+            order.push(gone.unwrap());
+        }
+        order
+    }
+
+    #[test]
+    fn old_pieces_outlast_newer_segments_until_they_take_more_than_half() {
+        let folder = tempfile::tempdir().unwrap();
+        let host = folder.path();
+        let files = [
+            write(host, PIECE, 0..1, 0, 64),
+            write(host, PIECE, 1..2, 0, 64),
+            write(host, SEGMENT, 9000..9001, 0, 80),
+            write(host, SEGMENT, 9001..9002, 1, 80),
+        ];
+        assert_eq!(order_of_deletion(host, &files), [2, 0, 3, 1]);
+    }
+
+    #[test]
+    fn pieces_whose_time_a_coarser_one_holds_go_before_any_time_is_lost() {
+        let folder = tempfile::tempdir().unwrap();
+        let host = folder.path();
+        let pieces = [(0..1, 0), (60..120, 200), (60..61, 0), (119..120, 0), (120..121, 0)];
+        let files = pieces.map(|(minutes, grade)| write(host, PIECE, minutes, grade, 64));
+        assert_eq!(order_of_deletion(host, &files), [2, 3, 0, 1, 4]);
+    }
+}

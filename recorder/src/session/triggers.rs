@@ -199,3 +199,6 @@ impl Triggers {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -244,3 +244,6 @@ impl Snapshotter {
         due.map(|open| open.until_ns = 0).is_some()
     }
 }
+
+#[cfg(test)]
+mod tests;
