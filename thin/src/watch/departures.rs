@@ -6,7 +6,7 @@ use iorec_schema::thinned::Window;
 use rustc_hash::FxHashMap;
 
 use super::normal::Normal;
-use super::signals::{Reading, Readings, Signal};
+use super::signals::{Reading, Readings, Signal, device_name};
 use super::{Sign, SignKind};
 use crate::piece::Piece;
 
@@ -85,9 +85,26 @@ impl Departures {
             kind: SignKind::Departure,
             start_ns: run.start_ns,
             lost_ns: run.lost_ns as i64,
-            subject: signal.subject(piece),
+            subject: (self.departed_disk(&signal, run.start_ns, piece))
+                .map_or_else(|| signal.subject(piece), |disk| device_name(piece, disk)),
             detail: signal.describe(piece, &now, &normal),
         })
+    }
+
+    /// A disk of the signal's that has had a departure of its own since then. Which of its users fares
+    /// worst is chance, and would make each repeat look like something new.
+    fn departed_disk(&self, signal: &Signal, since_ns: i64, piece: &Piece) -> Option<i64> {
+        let disks = signal.disks(piece);
+        let departed = self.series.iter().filter_map(|(other, series)| match other {
+            Signal::Disk { disk, .. } if disks.contains(disk) => {
+                let mut runs =
+                    series.run.iter().map(|run| (run.lost_ns, run.end_ns)).chain([series.recent]);
+                runs.any(|(lost_ns, end_ns)| lost_ns >= LEAST_LOST_NS && end_ns > since_ns)
+                    .then_some(*disk)
+            }
+            _ => None,
+        });
+        departed.min()
     }
 
     fn forget(&mut self, now_ns: i64) {

@@ -170,6 +170,18 @@ impl Signal {
         }
     }
 
+    /// Those whose slowness would show in it.
+    pub fn disks(&self, piece: &Piece) -> Vec<i64> {
+        match self {
+            Self::Owner { disk, .. } | Self::Syncs { disk, .. } => vec![*disk],
+            Self::Blocked { cgroup } => {
+                let own = piece.contexts.iter().filter(|it| it.owners_cgroup() == Some(cgroup));
+                own.map(|context| context.disk).collect()
+            }
+            Self::Disk { .. } | Self::Memory { .. } | Self::PartialWrites { .. } => Vec::new(),
+        }
+    }
+
     /// The disk or cgroup that it is about.
     pub fn subject(&self, piece: &Piece) -> String {
         match self {

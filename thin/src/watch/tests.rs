@@ -6,7 +6,7 @@ use iorec_schema::thinned::{IoTotal, Window};
 
 use super::*;
 use crate::kept::Kept;
-use crate::synthetic::{DISKS, Plan, SLOW_DISK, ts_ns};
+use crate::synthetic::{DISKS, FLOODED_DISK, Plan, SLOW_DISK, ts_ns};
 
 const SECOND_NS: i64 = 1_000_000_000;
 const MS: i64 = 1_000_000;
@@ -169,4 +169,20 @@ fn the_synthetic_host_fires_for_its_incidents_and_at_no_other_time() {
     let counts = [&plan.slow_disk, &plan.flood].map(during);
     assert!(!counts.contains(&0) && counts[0] + counts[1] == signs.len(), "{signs:#?}");
     assert!(signs.iter().any(|sign| sign.detail.contains(DISKS[SLOW_DISK])), "{signs:#?}");
+}
+
+#[test]
+fn all_who_suffer_from_one_disk_have_it_as_their_subject() {
+    let plan = Plan { seconds: 0..240, flood: 107..227, cgroups: 48, ..Plan::default() };
+    let signs = signs(plan.pieces());
+    assert!(signs.iter().any(|sign| sign.detail.starts_with("/system.slice/")), "{signs:#?}");
+    assert!(signs.iter().all(|sign| sign.subject == DISKS[FLOODED_DISK]), "{signs:#?}");
+}
+
+#[test]
+fn a_cgroup_that_is_held_back_from_a_healthy_disk_is_its_own_subject() {
+    let mut pieces = reader(120, |at| (100, if at < 100 { MS } else { 9 * MS }));
+    let totals = pieces.iter_mut().flat_map(|piece| &mut piece.io_totals);
+    totals.for_each(|total| total.driver_ns = total.requests * MS);
+    assert_eq!(signs(pieces)[0].subject, "/db");
 }
