@@ -160,15 +160,15 @@ impl Past {
 
     /// Coarsens what has come of age by then, on the wall clock, and keeps to the limits.
     pub fn age(&mut self, now_ns: i64) {
-        for tier in 1..TIERS.len() {
-            let (span_ns, age_ns) = (TIERS[tier].span_ns, TIERS[tier].age_ns);
+        for (tier, rules) in TIERS.iter().enumerate().skip(1) {
+            let (span_ns, age_ns) = (rules.span_ns, rules.age_ns);
             let group = |piece: &Stored| piece.name.start_ns.div_euclid(span_ns);
             let is_due = |piece: &Stored| {
                 piece.tier() == tier - 1 && (group(piece) + 1) * span_ns + age_ns <= now_ns
             };
             let due = Vec::from_iter(self.stored.iter().filter(|piece| is_due(piece)).cloned());
             for pieces in due.chunk_by(|one, next| group(one) == group(next)) {
-                let grain = TIERS[tier].grain(self.budget_bytes);
+                let grain = rules.grain(self.budget_bytes);
                 self.join(pieces, grain, tier as i64 * GRADES_IN_A_TIER);
             }
         }

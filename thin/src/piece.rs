@@ -47,7 +47,10 @@ macro_rules! each_kept {
         [$($crate::piece::each_kept!(@@ $table $pieces $action)),*]
     };
     (@@ $table:ident ($($piece:expr => $rows:pat),+) $action:expr) => {{
-        $(let $rows = $piece.$table;)+
+        $(
+            #[allow(clippy::toplevel_ref_arg, reason = "the caller's pattern says how to borrow")]
+            let $rows = $piece.$table;
+        )+
         $action
     }};
 }
