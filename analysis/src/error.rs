@@ -49,6 +49,13 @@ pub enum Error {
          Events are kept from {start} to {end}."
     )]
     OnlySummaries { start: Moment, end: Moment },
+    #[error(
+        "this needs events, and that period has only its thinned past, which diagnose, incidents, \
+         report, latency, top, heatmap, compare and the thinned.* tables read"
+    )]
+    OnlyThinned,
+    #[error("the thinned past knows no {0}, and the events of that period are gone")]
+    NotInThinned(&'static str),
     #[error("cannot use {url}: {problem}")]
     Bucket { url: String, problem: String },
     #[error("the recording has no {what} {given:?}; it has: {known}")]

@@ -98,6 +98,15 @@ impl Period {
         self.start_ns <= ns && ns < self.end_ns
     }
 
+    pub fn length_ns(self) -> i64 {
+        self.end_ns.saturating_sub(self.start_ns).max(0)
+    }
+
+    /// With that much more on either side.
+    pub fn widened(self, ns: i64) -> Self {
+        Self { start_ns: self.start_ns.saturating_sub(ns), end_ns: self.end_ns.saturating_add(ns) }
+    }
+
     pub fn within(self, other: Self) -> Self {
         Self { start_ns: self.start_ns.max(other.start_ns), end_ns: self.end_ns.min(other.end_ns) }
     }

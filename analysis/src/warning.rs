@@ -26,7 +26,7 @@ pub enum Warning {
     DeletedSegment {
         cause: String,
     },
-    /// A summary's or a trigger's.
+    /// A summary's, a trigger's or a piece's.
     DamagedFile {
         cause: String,
     },
@@ -73,6 +73,20 @@ pub enum Warning {
         began: Moment,
     },
     OnlySummaries,
+    OnlyThinned,
+    /// Part of a timeline comes from the thinned past.
+    Thinned {
+        hosts: Vec<String>,
+        since: Moment,
+        until: Moment,
+        /// Some time between those has events, or nothing at all.
+        has_breaks: bool,
+        longest_window_ns: i64,
+        /// The period begins or ends within a window.
+        is_cut: bool,
+    },
+    /// The thinned past has nothing on this, and so is left out of the answer.
+    NotInThinned(&'static str),
     NotRecorded {
         host: String,
         table: &'static str,
@@ -154,6 +168,28 @@ impl fmt::Display for Warning {
                 "an I/O or a call on {host} that began at {began} had not been seen to end; an earlier --since shows it"
             ),
             Self::OnlySummaries => out.write_str("only the summaries table covers that period"),
+            Self::OnlyThinned => out.write_str(
+                "the events of that period are gone; only summaries and the thinned.* tables cover it",
+            ),
+            Self::Thinned { hosts, since, until, has_breaks, longest_window_ns, is_cut } => {
+                let hosts = match &hosts[..] {
+                    [only] => only.clone(),
+                    all => format!("{} hosts", all.len()),
+                };
+                write!(
+                    out,
+                    "{} {since} to {until} is read from the thinned past of {hosts}, in windows of up to {}. \
+                     Counts, bytes and means are exact{}. Percentiles are estimates, within 50%. Files \
+                     and threads are gone, and light owners may be merged",
+                    if *has_breaks { "part of the time from" } else { "the time from" },
+                    duration(*longest_window_ns as f64),
+                    if *is_cut { ", but a window that the period cuts is shared out by time" } else { "" },
+                )
+            }
+            Self::NotInThinned(what) => write!(
+                out,
+                "the thinned past knows no {what}, so this is only of the time that still has its events"
+            ),
             Self::NotRecorded { host, table, subjects } => {
                 let meanings: Vec<_> = subjects.iter().map(|name| subject::meaning(name)).collect();
                 let lacking = meanings.join("; ");

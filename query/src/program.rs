@@ -38,14 +38,29 @@ impl Program {
     }
 
     pub fn open(&self, recorded: &Recorded) -> Result<Engine, Error> {
-        self.opened(Engine::open(&recorded.source(), &self.environment_for(recorded)))
+        self.open_at(recorded, None)
     }
 
-    /// The same for the moment that `--at` gives.
-    pub fn open_at(&self, recorded: &Recorded, at: &str) -> Result<Engine, Error> {
-        let recording =
-            Recording::open_at(&recorded.recording, at, &self.environment_for(recorded));
-        self.opened(recording.and_then(Engine::over))
+    /// With the thinned past where events are gone. `at` is what `--at` gives.
+    pub fn open_timeline(&self, recorded: &Recorded, at: Option<&str>) -> Result<Engine, Error> {
+        let recording = self.recording_at(recorded, at);
+        self.opened(recording.and_then(Recording::with_past).and_then(Engine::over))
+    }
+
+    pub fn open_at(&self, recorded: &Recorded, at: Option<&str>) -> Result<Engine, Error> {
+        self.opened(self.recording_at(recorded, at).and_then(Engine::over))
+    }
+
+    fn recording_at(
+        &self,
+        recorded: &Recorded,
+        at: Option<&str>,
+    ) -> Result<Recording, AnalysisError> {
+        let environment = &self.environment_for(recorded);
+        match at {
+            Some(at) => Recording::open_at(&recorded.recording, at, environment),
+            None => Recording::open(&recorded.source(), environment),
+        }
     }
 
     /// Prints the recording's urgent warnings at once, as the first result may be long in coming.

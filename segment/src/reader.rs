@@ -73,7 +73,8 @@ pub struct SegmentFiles {
     bytes: u64,
     /// Those that this release knows.
     tables: Vec<(String, Fingerprint)>,
-    /// It holds all the tables, if this is a piece of the thinned past.
+    is_thinned: bool,
+    /// A piece's one file, while it is held in memory.
     piece: Option<PieceFile>,
 }
 
@@ -99,7 +100,7 @@ impl SegmentFiles {
             }
         }
         let (name, folder) = (name.clone(), folder.to_owned());
-        Ok(Self { name, marker, source, folder, bytes, tables, piece: None })
+        Ok(Self { name, marker, source, folder, bytes, tables, is_thinned: false, piece: None })
     }
 
     /// It is held in memory from then on, as a recorder replaces its pieces while they age.
@@ -113,17 +114,35 @@ impl SegmentFiles {
         let (bytes, piece) = (content.len() as u64, PieceFile::parse(path.clone(), content)?);
         let marker = only_row(piece.rows(Segment::TABLE, |_| true)?, &path)?;
         let (name, folder) = (name.clone(), folder.to_owned());
-        Ok(Self { name, marker, source, folder, bytes, tables: Vec::new(), piece: Some(piece) })
+        let (tables, piece) = (Vec::new(), Some(piece));
+        Ok(Self { name, marker, source, folder, bytes, tables, is_thinned: true, piece })
+    }
+
+    /// Frees a piece's memory. Each of its tables then costs a read of the file.
+    pub fn release(&mut self) {
+        self.piece = None;
     }
 
     pub fn is_thinned(&self) -> bool {
-        self.piece.is_some()
+        self.is_thinned
+    }
+
+    fn piece_rows<R: Row>(
+        &self,
+        table: &str,
+        is_sound: impl Fn(&R) -> bool,
+    ) -> Result<Vec<R>, ReadError> {
+        if let Some(piece) = &self.piece {
+            return piece.rows(table, is_sound);
+        }
+        let path = self.folder.join(self.name.file_name(PIECE));
+        PieceFile::parse(path.clone(), read_file(&*self.source, &path)?)?.rows(table, is_sound)
     }
 
     /// One for each of a piece's rows of `R`. A segment has none.
     pub fn samples<R: Activity>(&self) -> Result<Vec<Sample>, ReadError> {
         let is_sound = |row: &Sample| row.count > 0 && row.total_ns >= 0 && row.span_ns >= 0;
-        self.piece.as_ref().map_or(Ok(Vec::new()), |piece| piece.rows(&samples_of::<R>(), is_sound))
+        if self.is_thinned { self.piece_rows(&samples_of::<R>(), is_sound) } else { Ok(Vec::new()) }
     }
 
     /// Says why `path`, which is not part of any segment, cannot be read as a recording.
@@ -145,8 +164,8 @@ impl SegmentFiles {
     }
 
     pub fn rows<R: Row>(&self) -> Result<Vec<R>, ReadError> {
-        if let Some(piece) = &self.piece {
-            return piece.rows(R::TABLE, |_| true);
+        if self.is_thinned {
+            return self.piece_rows(R::TABLE, |_| true);
         }
         self.file(R::TABLE)?.map_or(Ok(Vec::new()), |file| small_table::read(&file))
     }
@@ -161,8 +180,8 @@ impl SegmentFiles {
     }
 
     pub fn activity<R: Activity>(&self, contexts: usize) -> Result<Vec<R>, ReadError> {
-        if let Some(piece) = &self.piece {
-            return piece.rows(R::TABLE, |row: &R| (row.context() as usize) < contexts);
+        if self.is_thinned {
+            return self.piece_rows(R::TABLE, |row: &R| (row.context() as usize) < contexts);
         }
         self.file(R::TABLE)?.map_or(Ok(Vec::new()), |file| read_activity(&file, contexts))
     }

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::only::Only;
+use super::timeline::{self, Steps, Timeline};
 use crate::engine::{Engine, Query};
 use crate::error::Error;
 use crate::model::filter::Level;
@@ -35,9 +37,19 @@ pub struct Cell {
 }
 
 pub fn query(engine: &Engine, selection: &Selection, options: &Options) -> Result<Heatmap, Error> {
+    let engine =
+        &timeline::able(engine, timeline::lacking(engine, options.stage, &[], &Only::default()))?;
     let filter = engine.filter(selection, Level::Block)?;
     let stage = options.stage.unwrap_or(engine.recording.whole_stage());
     let bins = Bins::over(engine.recording.recorded_period_on(&selection.hosts), options.most_bins);
+    if let Some(timeline) = Timeline::of(&engine.recording) {
+        let ios = timeline.ios(&["host", "device"], &filter.every_layer(), Some(Steps::of(bins)));
+        let sql = fill(
+            include_str!("timeline/heatmap.sql"),
+            &[("ios", &ios), ("ts", &Steps::of(bins).start())],
+        );
+        return Ok(Heatmap { query: Query::new(engine, sql), stage, bins });
+    }
     let sql = fill(
         include_str!("heatmap.sql"),
         &[

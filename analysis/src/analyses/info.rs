@@ -13,6 +13,8 @@ use crate::warning::Warning;
 const DEVICES: &str = "SELECT host, device, major || ':' || minor AS number, size_bytes, coalesce(mapper_name, model) AS name, \
     scheduler, coalesce(parent, lower) AS \"on\" FROM devices WHERE recorded ORDER BY host, device";
 const SNAPSHOTS: &str = "SELECT host, snapshot, ts, rule, detail FROM triggers ORDER BY host, ts";
+const THINNED: &str = "SELECT host, min(ts) AS since, sum(dur_ns) AS recorded_ns, count(*) AS pieces, sum(bytes) AS bytes \
+    FROM thinned.segments GROUP BY host ORDER BY host";
 const LOSSES: &str = "SELECT host, source, kind, sum(events) AS events, min(ts) AS since FROM loss \
     GROUP BY host, source, kind ORDER BY host, source, kind";
 
@@ -22,6 +24,8 @@ pub struct Info {
     pub gaps: Query,
     pub snapshots: Query,
     pub losses: Query,
+    /// `None` if the period has none.
+    pub thinned_past: Option<Query>,
     /// A row for each subject that some segment of a host lacks.
     pub not_recorded: Answer,
     /// The standing ones, which other commands only sum up.
@@ -29,7 +33,9 @@ pub struct Info {
 }
 
 pub fn queries(engine: &Engine) -> Result<Info, Error> {
-    engine.recording.require_segments()?;
+    if !engine.recording.has_pieces() {
+        engine.recording.require_segments()?;
+    }
     let mut warnings = engine.recording.warnings_to_sum_up(engine.zone());
     warnings.retain(Warning::is_standing);
     Ok(Info {
@@ -38,6 +44,7 @@ pub fn queries(engine: &Engine) -> Result<Info, Error> {
         gaps: Query::new(engine, include_str!("gaps.sql")),
         snapshots: Query::new(engine, SNAPSHOTS),
         losses: Query::new(engine, LOSSES),
+        thinned_past: engine.recording.has_pieces().then(|| Query::new(engine, THINNED)),
         not_recorded: not_recorded(engine)?,
         warnings,
     })

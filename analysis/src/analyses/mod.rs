@@ -13,6 +13,7 @@ pub mod neighbours;
 pub mod only;
 pub mod overlap;
 pub mod throttle;
+pub(crate) mod timeline;
 pub mod top;
 pub mod vfs;
 pub mod waits;

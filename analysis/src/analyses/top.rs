@@ -2,6 +2,7 @@
 
 use super::group::{self, Group};
 use super::only::Only;
+use super::timeline::{self, Steps, Timeline};
 use crate::engine::{Engine, Query};
 use crate::error::Error;
 use crate::model::filter::{Layer, Level};
@@ -29,6 +30,8 @@ pub enum Ranking {
 }
 
 pub fn query(engine: &Engine, selection: &Selection, options: &Options) -> Result<Query, Error> {
+    let engine =
+        &timeline::able(engine, timeline::lacking(engine, None, &options.by, &options.only))?;
     let filter = engine.filter(selection, Level::Block)?;
     let filter = options.only.narrow(&group::condition(&options.by, &filter, Layer::Top));
     let ranking = match options.sort {
@@ -39,12 +42,25 @@ pub fn query(engine: &Engine, selection: &Selection, options: &Options) -> Resul
     };
     let (io, keys) = (group::table("io", &options.by), group::columns(&options.by));
     let (all_keys, own_keys) = (keys.join(", "), keys[1..].join(", "));
-    let terms = [("io", &*io), ("keys", &all_keys), ("filter", &filter), ("ranking", ranking)];
+    let steps = options.interval_ns.map(Steps::every);
+    let ios = Timeline::of(&engine.recording).map(|timeline| timeline.ios(&keys, &filter, steps));
+    let [whole, by_interval] = match ios {
+        Some(_) => [include_str!("timeline/top.sql"), include_str!("timeline/top_intervals.sql")],
+        None => [include_str!("top.sql"), include_str!("top_intervals.sql")],
+    };
+    let terms = [
+        ("io", &*io),
+        ("ios", &ios.unwrap_or_default()),
+        ("p99", &timeline::percentile(0.99)),
+        ("keys", &all_keys),
+        ("filter", &filter),
+        ("ranking", ranking),
+    ];
     let sql = match options.interval_ns {
         None => {
             let limit = options.limit.map(|limit| format!("\nLIMIT {limit}")).unwrap_or_default();
             let own = [("recorded", &*totals(&engine.recording)), ("limit", &limit)];
-            fill(include_str!("top.sql"), &[&terms[..], &own].concat())
+            fill(whole, &[&terms[..], &own].concat())
         }
         Some(ns) => {
             let limit = options.limit.map(|n| format!("\nWHERE place <= {n}")).unwrap_or_default();
@@ -54,7 +70,7 @@ pub fn query(engine: &Engine, selection: &Selection, options: &Options) -> Resul
                 ("own_keys", &own_keys),
                 ("limit", &limit),
             ];
-            fill(include_str!("top_intervals.sql"), &[&terms[..], &own].concat())
+            fill(by_interval, &[&terms[..], &own].concat())
         }
     };
     Ok(Query::new(engine, sql))

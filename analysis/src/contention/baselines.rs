@@ -11,10 +11,11 @@ use rustc_hash::FxHashMap;
 
 use super::bursts::{self, InBurst};
 use super::ceiling::{self, Ceiling};
-use super::disk::Request;
+use super::disk::{Disk, Request};
 use super::load::History;
 use super::progress::{Progress, ProgressLog};
 use super::slowdown::{self, Slowdown, Wander};
+use super::thinned::{Axis, Loads};
 use super::thresholds::{BURST_EDGE_WINDOWS, SHORTEST_WINDOW_NS};
 use super::traffic::Traffic;
 use super::usual_times::UsualTimes;
@@ -27,6 +28,7 @@ const MAX_WINDOWS: i64 = 8192;
 #[derive(Default)]
 pub struct Baselines {
     pub window_ns: i64,
+    pub is_thinned: bool,
     disks: FxHashMap<DiskName, Baseline>,
     unknown: Baseline,
 }
@@ -61,9 +63,16 @@ pub struct Baseline {
     slowdowns: FxHashMap<i64, Slowdown>,
     bursts: BTreeMap<i64, InBurst>,
     ceilings: FxHashMap<i64, Ceiling>,
+    /// In the thinned past, where windows differ in length.
+    axis: Option<Axis>,
 }
 
 impl Baseline {
+    /// The number of the window that holds the moment.
+    pub fn window_at(&self, ns: i64, window_ns: i64) -> i64 {
+        self.axis.as_ref().map_or(ns.div_euclid(window_ns), |axis| axis.step_at(ns))
+    }
+
     /// How many times longer the requests that ended in the window took than their load explains.
     pub fn slowdown(&self, window: i64) -> Slowdown {
         let typical = Slowdown { wander: self.typical, ..Slowdown::default() };
@@ -90,7 +99,7 @@ impl Baseline {
     /// a volume's I/O, which can be of any size.
     fn is_at_work(&self, request: &Request, is_volume: bool, window_ns: i64) -> bool {
         let Request { start_ns, end_ns, kind, is_measured, .. } = *request;
-        let [first, last] = [start_ns, end_ns].map(|ns| ns.div_euclid(window_ns));
+        let [first, last] = [start_ns, end_ns].map(|ns| self.window_at(ns, window_ns));
         let mut bursts = self.bursts_in(first - BURST_EDGE_WINDOWS..=first);
         is_measured
             && ((is_volume && request.moved_much() && kind.op.is_data())
@@ -103,7 +112,10 @@ impl Baseline {
 }
 
 impl Baselines {
-    fn learn(recording: &Recording) -> Result<Self, ReadError> {
+    pub fn learn(recording: &Recording) -> Result<Self, ReadError> {
+        if recording.is_thinned {
+            return Self::learn_from_pieces(recording);
+        }
         let recorded_ns = recording.coverage().values().map(|host| host.recorded_ns).max();
         let multiple = (recorded_ns.unwrap_or(0) / (SHORTEST_WINDOW_NS * MAX_WINDOWS) + 1) as u64;
         let window_ns = SHORTEST_WINDOW_NS * multiple.next_power_of_two() as i64;
@@ -129,16 +141,48 @@ impl Baselines {
                 }
             },
         )?;
-        let mut baselines = Self::of(&histories, window_ns);
+        Ok(Self::of(&histories, window_ns).with_progress(logs, &histories, &units))
+    }
+
+    fn learn_from_pieces(past: &Recording) -> Result<Self, ReadError> {
+        let (mut histories, mut axes) = (BTreeMap::new(), BTreeMap::<_, Axis>::new());
+        let mut logs = BTreeMap::<DiskName, ProgressLog>::new();
+        let read = |unit: &WorkUnit| {
+            let disks = Traffic::read(unit, false)?.disks.into_iter();
+            let each =
+                |it: Disk| (Loads::of(&it), ProgressLog::of(&it.requests), it.name, it.device);
+            Ok(Vec::from_iter(disks.map(each)))
+        };
+        past.each_unit(&past.units, read, |disks| {
+            for (loads, log, name, device) in disks {
+                logs.entry(name.clone()).or_default().add(log);
+                let history = histories.entry(name.clone()).or_insert(History::evened(device));
+                loads.add_to(history, axes.entry(name).or_default());
+            }
+        })?;
+        let mut baselines = Self { is_thinned: true, ..Self::of(&histories, SHORTEST_WINDOW_NS) };
+        for (name, axis) in axes {
+            baselines.disks.entry(name).or_default().axis = Some(axis);
+        }
+        Ok(baselines.with_progress(logs, &histories, &past.units))
+    }
+
+    fn with_progress(
+        mut self,
+        logs: BTreeMap<DiskName, ProgressLog>,
+        histories: &BTreeMap<DiskName, History>,
+        units: &[WorkUnit],
+    ) -> Self {
+        let window_ns = self.window_ns;
         for (name, log) in logs {
             let on_host = units.iter().filter(|unit| unit.segment.host() == name.host);
             let recorded = Vec::from_iter(on_host.map(|unit| unit.segment.period()));
             let is_volume = histories[&name].device.nr_requests.is_none();
-            let baseline = baselines.disks.entry(name).or_default();
+            let baseline = self.disks.entry(name).or_default();
             baseline.progress =
                 log.finish(&recorded, |request| baseline.is_at_work(request, is_volume, window_ns));
         }
-        Ok(baselines)
+        self
     }
 
     pub(super) fn of(histories: &BTreeMap<DiskName, History>, window_ns: i64) -> Self {
@@ -158,8 +202,10 @@ impl Baselines {
             // At a ceiling, it is the load that makes requests wait.
             slowdowns.retain(|window, _| !ceilings.contains_key(window));
             let bursts = bursts::by_window(&bursts, history, &slowdowns, window_ns);
-            let progress = Progress::default();
-            (name.clone(), Baseline { usual, progress, typical, slowdowns, bursts, ceilings })
+            (
+                name.clone(),
+                Baseline { usual, typical, slowdowns, bursts, ceilings, ..Baseline::default() },
+            )
         };
         Self { window_ns, disks: histories.iter().map(learn).collect(), ..Self::default() }
     }
@@ -168,9 +214,15 @@ impl Baselines {
     pub fn traffic_of(&self, unit: &WorkUnit) -> Result<Traffic, ReadError> {
         let mut traffic = Traffic::read(unit, true)?;
         for disk in &mut traffic.disks {
-            let Some((first, last)) = disk.ios.first().zip(disk.ios.last()) else { continue };
-            let [first, last] = [first, last].map(|io| io.queue_ns.div_euclid(self.window_ns));
-            let bursts = self.disk(&disk.name).bursts_in(first..=last);
+            let of_ios =
+                disk.ios.first().zip(disk.ios.last()).map(|(a, b)| [a.queue_ns, b.queue_ns]);
+            let of_sums = disk.sums.first().zip(disk.sums.last());
+            let of_sums = of_sums.map(|(first, last)| [first.window.start_ns, last.window.end_ns]);
+            let (Some(edges), baseline) = (of_sums.or(of_ios), self.disk(&disk.name)) else {
+                continue;
+            };
+            let [first, last] = edges.map(|ns| baseline.window_at(ns, self.window_ns));
+            let bursts = baseline.bursts_in(first..=last.max(first));
             for (party, _) in bursts.flat_map(|burst| burst.writers.iter()) {
                 if disk.parties.find(party).is_none() {
                     disk.parties.number(party.clone());

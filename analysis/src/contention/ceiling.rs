@@ -59,7 +59,8 @@ pub fn by_window(history: &History, usual: &UsualTimes, window_ns: i64) -> FxHas
     for run in all.chunk_by(|a, b| a.0 + 1 == b.0 && is_held(a.1) && is_held(b.1)) {
         let mut in_run = FxHashMap::default();
         for span in run.windows(FLAT_WINDOWS) {
-            if let Some(ceiling) = judge(span, tops, window_ns, best_ns) {
+            let ceiling = judge(span, tops, window_ns, best_ns);
+            if let Some(ceiling) = ceiling.filter(|it| it.is_enforced || !history.is_evened) {
                 in_run.extend(span.iter().map(|&(window, _)| (window, ceiling)));
             }
         }

@@ -1,6 +1,7 @@
 //! One disk's I/Os and requests in a segment, compact enough to sort. Times are on the wall clock.
 
 use iorec_schema::rows::Device;
+use iorec_schema::thinned::IoTotal;
 use rustc_hash::FxHashMap;
 
 use super::interval_union::IntervalUnion;
@@ -8,6 +9,7 @@ use super::party::{Parties, Party};
 use super::request_kind::{self, RequestKind};
 use super::thresholds::WORKING_BYTES_PER_S;
 use crate::model::recording::DiskName;
+use crate::time::Period;
 
 /// A request in the driver or, on a volume, the part of an I/O's time that it spent in no clone.
 #[derive(Clone, Copy)]
@@ -65,6 +67,29 @@ impl Io {
     }
 }
 
+/// In the thinned past, the I/Os and requests of one context that ended in one window.
+#[derive(Clone)]
+pub struct Sum {
+    pub window: Period,
+    /// Its `blocked_ns` is 0 if nobody waits for them.
+    pub total: IoTotal,
+    /// Whoever sent them, and whoever waits for them.
+    pub party: u32,
+    pub waiter: u32,
+    /// That of a request of their mean size.
+    pub kind: RequestKind,
+}
+
+/// What one I/O, or all those of a [`Sum`], moved.
+#[derive(Clone, Copy)]
+pub struct Amount {
+    pub since_ns: i64,
+    pub until_ns: i64,
+    pub context: u32,
+    pub party: u32,
+    pub bytes: i64,
+}
+
 pub struct Disk {
     pub name: DiskName,
     pub device: Device,
@@ -74,6 +99,8 @@ pub struct Disk {
     pub ios: Vec<Io>,
     /// For each I/O that had a request long before its dispatch, those two times.
     pub ready: Vec<(i64, i64)>,
+    /// In order of time. Where there are any, `ios` has only the slowest and those that failed.
+    pub sums: Vec<Sum>,
 }
 
 /// The items at those positions, by their times.
@@ -83,6 +110,29 @@ pub(super) fn in_order<T: Copy>(items: &[T], mut order: Vec<(i64, usize)>) -> Ve
 }
 
 impl Disk {
+    pub fn is_idle(&self) -> bool {
+        self.ios.is_empty() && self.sums.is_empty()
+    }
+
+    /// All of its I/O, as exactly as that is known, in order of time.
+    pub fn amounts(&self) -> impl Iterator<Item = Amount> {
+        let ios = if self.sums.is_empty() { &self.ios[..] } else { &[] };
+        let ios = ios.iter().map(|io| Amount {
+            since_ns: io.queue_ns,
+            until_ns: io.end_ns,
+            context: io.context,
+            party: io.party,
+            bytes: io.bytes.into(),
+        });
+        ios.chain(self.sums.iter().filter(|sum| sum.total.count > 0).map(|sum| Amount {
+            since_ns: sum.window.start_ns,
+            until_ns: sum.window.end_ns,
+            context: sum.total.context as u32,
+            party: sum.waiter,
+            bytes: sum.total.bytes,
+        }))
+    }
+
     /// That of one of its I/Os, which names the disk in `blame`.
     pub fn any_context(&self) -> Option<u32> {
         self.ios.first().map(|io| io.context)
@@ -122,7 +172,8 @@ impl Disk {
                 io.blocked_ns = thread.add(io.queue_ns, io.end_ns);
             }
         }
-        if self.parties.are_too_many() {
+        // The thinned past has merged its own.
+        if self.parties.are_too_many() && self.sums.is_empty() {
             let mut counts = vec![0; self.parties.all.len()];
             self.requests.iter().for_each(|request| counts[request.party as usize] += 1);
             let numbers = self.parties.reduce(&counts);

@@ -91,7 +91,7 @@ impl Load {
         windows
     }
 
-    fn add_kind(&mut self, added: OfKind) {
+    pub fn add_kind(&mut self, added: OfKind) {
         match self.kinds.iter_mut().find(|known| known.kind == added.kind) {
             Some(known) => {
                 known.all.add(added.all);
@@ -140,6 +140,8 @@ pub struct History {
     pub device: Device,
     pub windows: BTreeMap<i64, Load>,
     pub written: BTreeMap<i64, Written>,
+    /// From the thinned past, so that many windows in a row are alike whatever the disk did.
+    pub is_evened: bool,
 }
 
 impl History {
@@ -148,7 +150,12 @@ impl History {
             device: disk.device.clone(),
             windows: Load::by_window(disk, window_ns),
             written: Written::by_window(disk, window_ns),
+            is_evened: false,
         }
+    }
+
+    pub fn evened(device: Device) -> Self {
+        Self { device, windows: BTreeMap::new(), written: BTreeMap::new(), is_evened: true }
     }
 
     pub fn add(&mut self, next: Self) {

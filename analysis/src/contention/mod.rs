@@ -6,6 +6,7 @@
 mod baselines;
 mod bursts;
 mod ceiling;
+mod context_facts;
 mod disk;
 mod interval_union;
 mod lasting;
@@ -22,6 +23,7 @@ mod spread;
 mod sync_waiters;
 #[cfg(test)]
 pub mod tests;
+mod thinned;
 pub mod thresholds;
 mod traffic;
 mod usual_times;
@@ -32,7 +34,7 @@ mod written;
 pub use self::baselines::{Baseline, Baselines, LazyBaselines};
 pub use self::bursts::InBurst;
 pub use self::ceiling::Ceiling;
-pub use self::disk::{Disk, Io};
+pub use self::disk::{Amount, Disk, Io, Sum};
 pub use self::interval_union::IntervalUnion;
 pub use self::party::{Party, Role, array_thread};
 pub use self::request_kind::{Op, RequestKind, is_misaligned_sql};

@@ -7,6 +7,8 @@ use super::request_kind::{Op, RequestKind};
 use super::thresholds::FLUSH_SLOWER_THAN_DATA_FACTOR;
 
 pub struct Parts<'a> {
+    /// How many I/Os they are the sums of.
+    pub ios: i64,
     pub queue: Part,
     pub data: Part,
     pub flush: Part,
@@ -42,11 +44,17 @@ impl Part {
 
 impl<'a> Parts<'a> {
     pub fn of(io: &Io, baseline: &'a Baseline, window_ns: i64) -> Self {
-        let (queue_ns, ended_ns) = match io.flush_ns {
-            0 => (io.dispatch_ns - io.queue_ns, io.dispatch_ns + io.data_ns),
-            flush_ns => ((io.latency_ns() - flush_ns - io.data_ns).max(0), io.end_ns),
+        let ended_ns = if io.flush_ns == 0 { io.dispatch_ns + io.data_ns } else { io.end_ns };
+        Self::within(io, baseline, [io.queue_ns, ended_ns].map(|ns| ns.div_euclid(window_ns)))
+    }
+
+    /// Given the windows in which it began and ended.
+    #[inline]
+    pub fn within(io: &Io, baseline: &'a Baseline, [first, last]: [i64; 2]) -> Self {
+        let queue_ns = match io.flush_ns {
+            0 => io.dispatch_ns - io.queue_ns,
+            flush_ns => (io.latency_ns() - flush_ns - io.data_ns).max(0),
         };
-        let last = ended_ns.div_euclid(window_ns);
         let (slowdown, op) = (baseline.slowdown(last), io.kind.map_or(Op::Other, |kind| kind.op));
         let in_driver = |ns, kind: Option<RequestKind>, requests: f64| {
             let op = kind.map_or(Op::Other, |kind| kind.op);
@@ -56,6 +64,7 @@ impl<'a> Parts<'a> {
         // A queue moves as slowly as its disk, and what waits for a flush as slowly as flushes.
         let of_queue = if io.flush_ns > 0 { slowdown.of(Op::Flush) } else { slowdown.queue };
         let mut parts = Self {
+            ios: 1,
             queue: Part::new(queue_ns, of_queue, 0.0, 1.0),
             data: in_driver(io.data_ns, io.kind, 1.0),
             flush: match io.flush_ns {
@@ -74,7 +83,7 @@ impl<'a> Parts<'a> {
         };
         if io.flush_ns > 0 || op == Op::Flush {
             // A flush that began in a burst may end long after it.
-            parts.burst = baseline.burst(io.queue_ns.div_euclid(window_ns)).or(parts.burst);
+            parts.burst = baseline.burst(first).or(parts.burst);
             // It writes out what the disk has taken, whatever is in its way just then.
             if parts.burst.is_some() {
                 (parts.queue.shared_ns, parts.flush.shared_ns) = (0.0, 0.0);
@@ -82,6 +91,16 @@ impl<'a> Parts<'a> {
             }
         }
         parts
+    }
+
+    /// For so many I/Os that are alike.
+    pub fn times(mut self, ios: i64) -> Self {
+        for Part { wait_ns, unusual_ns, shared_ns, slow_ns } in
+            [&mut self.queue, &mut self.data, &mut self.flush]
+        {
+            [wait_ns, unusual_ns, shared_ns, slow_ns].into_iter().for_each(|ns| *ns *= ios as f64);
+        }
+        Self { ios, ..self }
     }
 
     pub fn slow_ns(&self) -> f64 {

@@ -32,6 +32,20 @@ impl Usage {
     }
 }
 
+/// Says whose requests were in the way in a window.
+pub trait Sharing {
+    /// What each party had the disk do while the window's I/Os lasted, and the most in the driver.
+    fn usage(&mut self, window: &Window) -> (Vec<Usage>, u32);
+
+    /// Visits each party's waits in order, with their shares if those are wanted.
+    fn share_out(
+        &mut self,
+        window: &Window,
+        are_wanted: &[bool],
+        visit: &mut dyn FnMut(&IoWaits, Option<Shares>),
+    );
+}
+
 /// What makes the shares of the victims that are taken together.
 #[derive(Default)]
 struct Batch {
@@ -64,64 +78,6 @@ impl<'a> Sharer<'a> {
         let [begun, ended] =
             [begun, ended].map(|all| RunningCosts::new(all, disk.parties.all.len()));
         Self { disk, begun, ended, near: [0; 2], near_completion: 0, rows_ns: Vec::new() }
-    }
-
-    /// What each party had the disk do while the window's I/Os lasted, and the most in the driver.
-    pub fn usage(&mut self, window: &Window) -> (Vec<Usage>, u32) {
-        let (mut usage, mut most_in_driver) =
-            (vec![Usage::default(); self.disk.parties.all.len()], 0);
-        let until_ns = window.waits.iter().map(|waits| waits.until_ns).max();
-        let period = [window.start_ns, until_ns.unwrap_or(window.start_ns) + 1];
-        for (costs, near) in [&self.begun, &self.ended].into_iter().zip(&mut self.near) {
-            let [first, last] = period.map(|ns| costs.count_before(ns, near));
-            for entry in &costs.entries[first..last] {
-                let request = &self.disk.requests[entry.request as usize];
-                let (bytes, cost_ns) = (request.bytes.into(), entry.cost_ns as f64);
-                usage[entry.party as usize].add(Usage { requests: 1.0, bytes, cost_ns });
-                most_in_driver = most_in_driver.max(request.depth);
-            }
-        }
-        (usage, most_in_driver)
-    }
-
-    /// Visits each party's waits in order, with their shares if those are wanted.
-    pub fn share_out(
-        &mut self,
-        window: &Window,
-        are_wanted: &[bool],
-        mut visit: impl FnMut(&IoWaits, Option<Shares>),
-    ) {
-        let (parties, mut batches) = (self.disk.parties.all.len(), Vec::<Batch>::new());
-        // A batch, and the first of a victim's two rows in it.
-        let mut next_place = || {
-            if batches.last().is_none_or(|batch| batch.rows * parties >= SHARES_AT_ONCE) {
-                batches.push(Batch::default());
-            }
-            let last = batches.len() - 1;
-            batches[last].rows += 2;
-            (last, batches[last].rows - 2)
-        };
-        let places: Vec<_> = are_wanted.iter().map(|wanted| wanted.then(&mut next_place)).collect();
-        for wait in &window.shared_waits {
-            if let Some((batch, row)) = places[wait.position] {
-                let victim = window.waits[wait.position].victim;
-                self.add_terms(wait, victim, row + wait.stage as usize, &mut batches[batch]);
-            }
-        }
-        for (waits, &place) in window.waits.iter().zip(&places) {
-            let Some((batch, row)) = place else { continue };
-            for (stage, ns) in waits.to_burst_ns.into_iter().enumerate() {
-                let of_writer = |&(party, share)| ((row + stage) * parties + party, share * ns);
-                batches[batch].outright.extend(waits.writers.iter().map(of_writer));
-            }
-        }
-        for (waits, place) in window.waits.iter().zip(places) {
-            if let Some((batch, 0)) = place {
-                self.apply(std::mem::take(&mut batches[batch]));
-            }
-            let row_ns = |row: usize| &self.rows_ns[row * parties..][..parties];
-            visit(waits, place.map(|(_, row)| [row, row + 1].map(row_ns)));
-        }
     }
 
     /// Whether any request overlaps a period that ends at a dispatch.
@@ -185,5 +141,63 @@ impl<'a> Sharer<'a> {
         batch.outright.iter().for_each(|&(position, ns)| self.rows_ns[position] += ns);
         self.begun.apply(batch.begun, &mut self.rows_ns);
         self.ended.apply(batch.ended, &mut self.rows_ns);
+    }
+}
+
+impl Sharing for Sharer<'_> {
+    fn usage(&mut self, window: &Window) -> (Vec<Usage>, u32) {
+        let (mut usage, mut most_in_driver) =
+            (vec![Usage::default(); self.disk.parties.all.len()], 0);
+        let until_ns = window.waits.iter().map(|waits| waits.until_ns).max();
+        let period = [window.start_ns, until_ns.unwrap_or(window.start_ns) + 1];
+        for (costs, near) in [&self.begun, &self.ended].into_iter().zip(&mut self.near) {
+            let [first, last] = period.map(|ns| costs.count_before(ns, near));
+            for entry in &costs.entries[first..last] {
+                let request = &self.disk.requests[entry.request as usize];
+                let (bytes, cost_ns) = (request.bytes.into(), entry.cost_ns as f64);
+                usage[entry.party as usize].add(Usage { requests: 1.0, bytes, cost_ns });
+                most_in_driver = most_in_driver.max(request.depth);
+            }
+        }
+        (usage, most_in_driver)
+    }
+
+    fn share_out(
+        &mut self,
+        window: &Window,
+        are_wanted: &[bool],
+        visit: &mut dyn FnMut(&IoWaits, Option<Shares>),
+    ) {
+        let (parties, mut batches) = (self.disk.parties.all.len(), Vec::<Batch>::new());
+        // A batch, and the first of a victim's two rows in it.
+        let mut next_place = || {
+            if batches.last().is_none_or(|batch| batch.rows * parties >= SHARES_AT_ONCE) {
+                batches.push(Batch::default());
+            }
+            let last = batches.len() - 1;
+            batches[last].rows += 2;
+            (last, batches[last].rows - 2)
+        };
+        let places: Vec<_> = are_wanted.iter().map(|wanted| wanted.then(&mut next_place)).collect();
+        for wait in &window.shared_waits {
+            if let Some((batch, row)) = places[wait.position] {
+                let victim = window.waits[wait.position].victim;
+                self.add_terms(wait, victim, row + wait.stage as usize, &mut batches[batch]);
+            }
+        }
+        for (waits, &place) in window.waits.iter().zip(&places) {
+            let Some((batch, row)) = place else { continue };
+            for (stage, ns) in waits.to_burst_ns.into_iter().enumerate() {
+                let of_writer = |&(party, share)| ((row + stage) * parties + party, share * ns);
+                batches[batch].outright.extend(waits.writers.iter().map(of_writer));
+            }
+        }
+        for (waits, place) in window.waits.iter().zip(places) {
+            if let Some((batch, 0)) = place {
+                self.apply(std::mem::take(&mut batches[batch]));
+            }
+            let row_ns = |row: usize| &self.rows_ns[row * parties..][..parties];
+            visit(waits, place.map(|(_, row)| [row, row + 1].map(row_ns)));
+        }
     }
 }

@@ -4,9 +4,11 @@ use iorec_schema::activity::FileCall;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
+use super::party::is_synchronous;
+use super::request_kind::Op;
 use crate::model::link::{end_ns, is_durable};
 use crate::model::recording::Segment;
-use crate::model::recording::names::Names;
+use crate::model::recording::names::{NamedContext, Names};
 use crate::model::recording::stack::beneath;
 
 /// An end, a start and a context.
@@ -46,4 +48,12 @@ impl SyncWaiters {
         let later = &syncs[syncs.partition_point(|sync| sync.0 < ts_ns)..];
         later.iter().take(MAX_OVERTAKING).find(|sync| sync.1 <= ts_ns).map(|sync| sync.2)
     }
+}
+
+/// Whether a sync may be waiting for that I/O of the kernel's.
+pub fn is_for_another(context: &NamedContext) -> bool {
+    context.row.by_kernel
+        && Op::of(&context.row) != Op::Read
+        && is_synchronous(context)
+        && context.row.content.as_deref() != Some("direct")
 }

@@ -32,6 +32,7 @@ pub fn serial_disk(
         parties: Parties::default(),
         requests: Vec::new(),
         ios: Vec::new(),
+        sums: Vec::new(),
         ready: Vec::new(),
     };
     for pid in 0..parties {
@@ -127,7 +128,7 @@ fn shares_are_those_of_comparing_every_pair() {
         each_window(&disk, &baselines, Period::ALWAYS, |window, sharer| {
             let first: Vec<_> = window.waits.iter().map(|_| random.u32(..4) > 0).collect();
             for are_wanted in [first.iter().map(|is_wanted| !is_wanted).collect(), first] {
-                sharer.share_out(window, &are_wanted, |waits, shares| {
+                sharer.share_out(window, &are_wanted, &mut |waits, shares| {
                     let all_ns: f64 = shares.into_iter().flatten().flatten().sum();
                     assert!(all_ns <= waits.shareable_ns + 1.0);
                     for (stage, shares_ns) in shares.into_iter().flatten().enumerate() {

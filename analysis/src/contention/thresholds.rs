@@ -17,7 +17,7 @@ pub const LEAST_LOST_NS: f64 = 300e6;
 pub const STUCK_NS: i64 = 2_000_000_000;
 /// An I/O that outlived a timeout, a reset or a lost path was stuck if it took this long. Timeouts
 /// are set in whole seconds, and a failover that works takes far less than one.
-pub const STUCK_WITH_REASON_NS: i64 = 900_000_000;
+pub const STUCK_WITH_REASON_NS: i64 = iorec_schema::thinned::GIVEN_UP_NS;
 /// A call or an I/O that moved this much each second was at work, however long it took.
 pub const WORKING_BYTES_PER_S: f64 = 1e6;
 
@@ -160,7 +160,7 @@ pub const BURST_FACTOR: f64 = 2.0;
 /// A driver refuses requests if it is empty for this share of the time while some are ready.
 pub const WITHHELD_SHARE: f64 = 0.3;
 /// A gap between completions is even within this share of the mean gap. By chance, 30% are.
-pub const EVEN_GAP_SPREAD: f64 = 0.4;
+pub const EVEN_GAP_SPREAD: f64 = iorec_schema::thinned::EVEN_GAP_SPREAD;
 /// A disk paces its completions if this share of the gaps are even.
 pub const PACED_SHARE: f64 = 0.7;
 /// And it holds about four requests or more. Fewer may take turns evenly by chance.

@@ -6,16 +6,18 @@ use iorec_schema::operation::flag;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
+use super::context_facts::ContextFacts;
 use super::disk::{Disk, Io, Request, in_order};
-use super::party::{Parties, Party, Role, is_synchronous};
+use super::party::{Party, Role};
 use super::request_kind::{Op, RequestKind};
-use super::sync_waiters::SyncWaiters;
+use super::sync_waiters::{SyncWaiters, is_for_another};
+use super::thinned;
 use super::thresholds::{LEAST_DELAY_NS, STUCK_WITH_REASON_NS};
 use crate::model::owner::Owner;
 use crate::model::pair::pair_segment;
 use crate::model::pair::rows::{IoRow, Outcome, RequestRow, Sink};
+use crate::model::recording::WorkUnit;
 use crate::model::recording::names::Names;
-use crate::model::recording::{DiskName, WorkUnit};
 
 pub struct Traffic {
     pub names: Names,
@@ -45,6 +47,9 @@ impl Traffic {
     /// Without `has_ios` it holds only the requests.
     pub(super) fn read(unit: &WorkUnit, has_ios: bool) -> Result<Self, ReadError> {
         let names = Names::read(&unit.segment)?;
+        if unit.segment.is_thinned() {
+            return Ok(Self { disks: thinned::read_disks(unit, &names, has_ios)?, names });
+        }
         let waiters = has_ios.then(|| SyncWaiters::read(&unit.segment, &names)).transpose()?;
         let mut builder = TrafficBuilder::new(unit, &names, waiters);
         let _whole = pair_segment(unit, |rows: &mut Rows, _| {
@@ -58,14 +63,6 @@ impl Traffic {
         let disks = builder.finish();
         Ok(Self { names, disks })
     }
-}
-
-/// What follows from a context, worked out once.
-#[derive(Clone, Copy)]
-struct ContextFacts {
-    disk: usize,
-    party: u32,
-    op: Op,
 }
 
 /// A disk, and a position among its requests.
@@ -112,26 +109,8 @@ impl<'a> TrafficBuilder<'a> {
     }
 
     fn facts_of(&mut self, number: u32) -> ContextFacts {
-        if let Some(facts) = self.facts[number as usize] {
-            return facts;
-        }
-        let context = self.names.context(number);
-        let known = self.disks.iter().position(|disk| disk.name.device == context.device);
-        let disk = known.unwrap_or_else(|| {
-            self.disks.push(Disk {
-                name: DiskName { host: self.names.host.clone(), device: context.device.clone() },
-                device: self.names.device(context.row.disk as u32).cloned().unwrap_or_default(),
-                parties: Parties::default(),
-                requests: Vec::new(),
-                ios: Vec::new(),
-                ready: Vec::new(),
-            });
-            self.disks.len() - 1
-        });
-        let owner = Owner::of(context);
-        let party = Party { role: Role::of(context, &owner), owner };
-        let party = self.disks[disk].parties.number(party);
-        *self.facts[number as usize].insert(ContextFacts { disk, party, op: Op::of(&context.row) })
+        let find = || ContextFacts::find(number, self.names, &mut self.disks);
+        *self.facts[number as usize].get_or_insert_with(find)
     }
 
     fn add_request(&mut self, request: &RequestRow) {
@@ -204,11 +183,7 @@ impl<'a> TrafficBuilder<'a> {
         let Some(waiters) = self.waiters.as_ref().filter(|_| !context.is_of_recorder()) else {
             return;
         };
-        let is_for_another = context.row.by_kernel
-            && op != Op::Read
-            && is_synchronous(context)
-            && context.row.content.as_deref() != Some("direct");
-        let waiter = is_for_another.then(|| waiters.at(&context.device, end_ns)).flatten();
+        let waiter = is_for_another(context).then(|| waiters.at(&context.device, end_ns)).flatten();
         let waiter = waiter.map(|number| self.names.context(number));
         let party = waiter.map_or(party, |waiter| {
             self.disks[disk]

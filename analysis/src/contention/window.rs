@@ -54,6 +54,8 @@ pub struct IoWaits {
     pub by_stage_ns: [i64; 2],
     /// The most that its shares can add up to.
     pub shareable_ns: f64,
+    /// They are those of a window of the thinned past, and lie anywhere in it.
+    pub is_spread: bool,
 }
 
 /// One I/O's wait, to be shared among the requests of a period.
@@ -70,6 +72,8 @@ pub(super) struct SharedWait {
 
 pub struct Window {
     pub start_ns: i64,
+    /// By which the disk's baseline knows it.
+    pub number: i64,
     /// One for each party that queued I/O.
     pub waits: Vec<IoWaits>,
     pub(super) shared_waits: Vec<SharedWait>,

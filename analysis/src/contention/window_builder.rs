@@ -5,7 +5,8 @@ use super::bursts::InBurst;
 use super::disk::{Disk, Io};
 use super::parts::Parts;
 use super::request_kind::Op;
-use super::shares::Sharer;
+use super::shares::{Sharer, Sharing};
+use super::thinned;
 use super::thresholds::LEAST_DELAY_NS;
 use super::window::{IoWaits, SharedWait, Stage, Window};
 use crate::time::Period;
@@ -25,15 +26,18 @@ pub fn each_window(
     disk: &Disk,
     baselines: &Baselines,
     period: Period,
-    mut visit: impl FnMut(&Window, &mut Sharer),
+    mut visit: impl FnMut(&Window, &mut dyn Sharing),
 ) {
     let (window_ns, baseline) = (baselines.window_ns, baselines.disk(&disk.name));
+    if baselines.is_thinned {
+        return thinned::each_window(disk, baseline, period, visit);
+    }
     let mut builder = WindowBuilder {
         disk,
         baseline,
         window_ns,
         sharer: Sharer::new(disk, &baseline.usual),
-        window: Window { start_ns: 0, waits: Vec::new(), shared_waits: Vec::new() },
+        window: Window { start_ns: 0, number: 0, waits: Vec::new(), shared_waits: Vec::new() },
         positions: vec![None; disk.parties.all.len()],
     };
     let from = &disk.ios[disk.ios.partition_point(|io| io.queue_ns < period.start_ns)..];
@@ -51,7 +55,8 @@ pub fn each_window(
 
 impl WindowBuilder<'_> {
     fn begin(&mut self, start_ns: i64) {
-        self.window.start_ns = start_ns;
+        (self.window.start_ns, self.window.number) =
+            (start_ns, start_ns.div_euclid(self.window_ns));
         self.window.waits.drain(..).for_each(|waits| self.positions[waits.victim] = None);
         self.window.shared_waits.clear();
     }
@@ -70,11 +75,7 @@ impl WindowBuilder<'_> {
         });
         let waits = &mut all[position];
         let parts = Parts::of(io, self.baseline, self.window_ns);
-        count(waits, io, &parts);
-        match parts.burst {
-            Some(burst) => charge_to_burst(waits, &parts, burst, self.disk),
-            None => charge_to_disk(waits, io, &parts),
-        }
+        charge(waits, io, &parts, self.disk);
 
         let mut share = |stage, is_for_flushes, wait_ns: f64, since_ns, until_ns| {
             if wait_ns > 0.0 && since_ns < until_ns {
@@ -110,16 +111,26 @@ impl WindowBuilder<'_> {
     }
 }
 
+/// Adds all that is not shared among the requests in the way.
+#[inline]
+pub fn charge(waits: &mut IoWaits, io: &Io, parts: &Parts, disk: &Disk) {
+    count(waits, io, parts);
+    match parts.burst {
+        Some(burst) => charge_to_burst(waits, parts, burst, disk),
+        None => charge_to_disk(waits, io, parts),
+    }
+}
+
 fn count(waits: &mut IoWaits, io: &Io, parts: &Parts) {
     waits.until_ns = waits.until_ns.max(io.end_ns);
-    waits.ios += 1;
+    waits.ios += parts.ios;
     waits.has_other_threads |= io.thread != waits.first_thread;
-    waits.latency_ns += io.latency_ns();
+    waits.latency_ns += parts.ios * io.latency_ns();
     if io.kind.is_some_and(|kind| kind.op == Op::Read) {
-        waits.reads_ns += io.latency_ns();
+        waits.reads_ns += parts.ios * io.latency_ns();
     }
-    waits.blocked_ns += io.blocked_ns;
-    waits.request_wait_ns += io.request_wait_ns;
+    waits.blocked_ns += parts.ios * io.blocked_ns;
+    waits.request_wait_ns += parts.ios * io.request_wait_ns;
     waits.by_stage_ns[Stage::Queue as usize] += parts.queue.wait_ns as i64;
     waits.by_stage_ns[Stage::Device as usize] += (parts.data.wait_ns + parts.flush.wait_ns) as i64;
 }
@@ -142,7 +153,8 @@ fn charge_to_burst(waits: &mut IoWaits, parts: &Parts, burst: &InBurst, disk: &D
     waits.shareable_ns += all_ns;
     waits.slow_in_burst_ns += parts.slow_ns().min(all_ns);
     let delay_ns = parts.queue.unusual_ns + parts.data.unusual_ns + parts.flush.unusual_ns;
-    waits.long_in_burst_ns += if delay_ns >= LEAST_DELAY_NS { delay_ns } else { 0.0 };
+    waits.long_in_burst_ns +=
+        if delay_ns >= LEAST_DELAY_NS * parts.ios as f64 { delay_ns } else { 0.0 };
     waits.after_burst_ns += if burst.is_over { all_ns } else { 0.0 };
     if waits.writers.is_empty() {
         let number = |(party, share): &_| Some((disk.parties.find(party)?, *share));

@@ -45,15 +45,22 @@ impl Written {
                 }
             }
         }
-        let written = |(in_driver_ns, sums): (f64, FxHashMap<u32, f64>)| {
-            let (bytes, mut sums) = (sums.values().sum(), Vec::from_iter(sums));
-            sums.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-            // A segment may end in the middle of a window.
-            sums.truncate(if 2.0 * bytes >= least_bytes(window_ns) { MAX_WRITERS } else { 0 });
-            let named = |(party, bytes)| (disk.parties.all[party as usize].clone(), bytes);
-            Self { bytes, in_driver_ns, by_party: sums.into_iter().map(named).collect() }
-        };
+        let written = |(ns, by_party)| Self::new(disk, ns, by_party, window_ns);
         sums.into_iter().map(|(window, sums)| (window, written(sums))).collect()
+    }
+
+    pub fn new(
+        disk: &Disk,
+        in_driver_ns: f64,
+        by_party: FxHashMap<u32, f64>,
+        window_ns: i64,
+    ) -> Self {
+        let (bytes, mut sums) = (by_party.values().sum(), Vec::from_iter(by_party));
+        sums.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        // A segment may end in the middle of a window.
+        sums.truncate(if 2.0 * bytes >= least_bytes(window_ns) { MAX_WRITERS } else { 0 });
+        let named = |(party, bytes)| (disk.parties.all[party as usize].clone(), bytes);
+        Self { bytes, in_driver_ns, by_party: sums.into_iter().map(named).collect() }
     }
 
     pub fn add(&mut self, other: Self) {

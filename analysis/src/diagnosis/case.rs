@@ -10,7 +10,7 @@ use super::harm::{Harm, heaviest, total};
 use super::incident::Incident;
 use super::parties::Parties;
 use super::scope::Scope;
-use super::stretches::{Stretch, stretches};
+use super::stretches::{Stretch, in_windows, stretches};
 use crate::model::owner::{Owner, Relation};
 use crate::model::recording::Recording;
 use crate::model::recording::stack::Stacks;
@@ -55,7 +55,10 @@ impl<'a> Case<'a> {
         let (cast, names) = Cast::of(incident, parties);
         let Names { culprit, process, victim, other_victims } = names;
         let own = worst.iter().filter(|harm| cast.is_victim(&harm.victim));
-        let stretches = stretches(worst);
+        let stretches = match recording.is_thinned {
+            true => in_windows(worst, recording, suspect.scope.host()),
+            false => stretches(worst),
+        };
         let shown = stretches[0].since_ns..=stretches[stretches.len() - 1].last_ns;
         let shown = own.clone().filter(|harm| shown.contains(&harm.since_ns));
         let (in_stretches, own) = (total(shown), total(own));

@@ -8,8 +8,8 @@ use super::finding::RunnerUp;
 use super::thresholds::{INFERRED_SHARE, LEAST_LOST_NS, LOG_SYNCS};
 
 const CALLS: &str = "\
-SELECT op, file, count(*) AS calls, sum(coalesce(dur_ns, open_ns)) AS total_ns, max(coalesce(dur_ns, open_ns)) AS max_ns
-FROM vfs
+SELECT op, file, {count} AS calls, {total_ns} AS total_ns, max(coalesce(dur_ns, open_ns)) AS max_ns
+FROM {thinned}vfs
 WHERE {stack} AND {task} AND {windows}
 GROUP BY 1, 2 ORDER BY total_ns DESC, 1, 2 LIMIT 3";
 

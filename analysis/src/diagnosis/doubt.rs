@@ -16,11 +16,19 @@ FROM io
 WHERE {scope} AND {windows}
 HAVING count(missing) * {one_in} >= count(*) AND count(*) > 0";
 
+const THINNED_INCOMPLETE: &str = "\
+SELECT sum(count) AS ios, {lost} AS lost_events, round(100.0 * {lost} / (sum(count) + {lost}), 1) AS incomplete_pct
+FROM thinned.io_totals
+WHERE {host} AND {windows}
+HAVING {lost} * {one_in} >= sum(count)";
+
 /// Only where events were lost, which spares most findings the query.
 pub fn evidence(case: &Case, cause: &dyn Cause) -> Option<EvidenceQuery> {
-    let query = EvidenceQuery::new("The I/Os that miss events", INCOMPLETE);
+    let query =
+        EvidenceQuery::new("The I/Os that miss events", INCOMPLETE).or_thinned(THINNED_INCOMPLETE);
+    let lost: i64 = losses(case).map(|loss| loss.events).sum();
     (cause.rests_on_load() && losses(case).next().is_some())
-        .then(|| query.with("one_in", INCOMPLETE_ONE_IN))
+        .then(|| query.with("one_in", INCOMPLETE_ONE_IN).with("lost", lost))
 }
 
 pub fn sentence(case: &Case, cause: &dyn Cause) -> Option<String> {
@@ -38,7 +46,8 @@ fn reason(case: &Case, cause: &dyn Cause) -> Option<String> {
         return None;
     }
     if let Some(percent) = case.figure(INCOMPLETE, "incomplete_pct") {
-        return Some(format!("{percent:.1}% of its I/Os miss events"));
+        let most = if case.recording.is_thinned { "up to " } else { "" };
+        return Some(format!("{most}{percent:.1}% of its I/Os miss events"));
     }
     if losses(case).any(|loss| loss.kind == Loss::OF_WHOLE_CPU) {
         return Some("the capture lacks the events of a CPU".into());

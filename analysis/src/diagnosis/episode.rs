@@ -41,10 +41,11 @@ impl Episode<'_> {
     /// Whether it is a few scattered pauses. With no culprit to point at, those could be the
     /// host's own.
     pub fn is_sporadic(&self) -> bool {
-        let (windows, (part, whole)) = (self.windows().count() as i64, STEADY_SHARE);
+        let (windows, (part, whole)) = (self.window_numbers().len() as i64, STEADY_SHARE);
         let is_steady = windows >= LEAST_STEADY_WINDOWS
             && windows * self.window_ns * whole >= self.total().length_ns() * part;
-        let has_long_pause = self.harms.iter().any(|harm| harm.lost_ns >= LONG_PAUSE_NS);
+        let has_long_pause = (self.harms.iter())
+            .any(|harm| harm.lost_ns >= LONG_PAUSE_NS * harm.windows(self.window_ns) as f64);
         !is_steady && !has_long_pause && self.lost_ns() < LEAST_SPORADIC_NS
     }
 
@@ -52,9 +53,7 @@ impl Episode<'_> {
     /// for long on end.
     pub fn is_wandering(&self) -> bool {
         let Harm { excess_ns, count, .. } = self.total();
-        let starts = Vec::from_iter(
-            self.windows().map(|harms| harms[0].since_ns.div_euclid(self.window_ns)),
-        );
+        let starts = self.window_numbers();
         let runs = starts.chunk_by(|one, next| next - one <= 2);
         let longest = runs.map(<[i64]>::len).max().unwrap_or(0) as i64;
         excess_ns < HOSTS_DELAY_NS * count && longest * self.window_ns < LEAST_ON_END_NS
@@ -78,6 +77,18 @@ impl Episode<'_> {
         let alone_ns =
             self.scope.device().and_then(|disk| self.uncontended.mean_ns(disk, &victim, except));
         alone_ns.is_none_or(|ns| sum.total_ns / sum.count >= SLOWER_THAN_ALONE_FACTOR * ns)
+    }
+
+    /// Of those that have any harm, in order.
+    fn window_numbers(&self) -> Vec<i64> {
+        let mut numbers = Vec::new();
+        for harm in self.harms {
+            let (first, count) =
+                (harm.since_ns.div_euclid(self.window_ns), harm.windows(self.window_ns));
+            let next = numbers.last().map_or(first, |last| first.max(last + 1));
+            numbers.extend(next..first + count);
+        }
+        numbers
     }
 
     fn windows(&self) -> impl Iterator<Item = &[Harm]> {

@@ -26,12 +26,15 @@ pub struct Finding {
     pub victim_pids: Vec<i64>,
     pub other_victims: usize,
     pub episodes: usize,
+    /// It rests on the thinned past, and not on events.
+    pub is_thinned: bool,
     /// The worst episode, on the wall clock.
     pub since_ns: i64,
     pub until_ns: i64,
     /// Summed over threads and episodes.
     pub blocked_ns: i64,
-    /// The part of that in which processes are taken to have waited for each other's syncs.
+    /// The part of that in which processes are taken to have waited for each other's syncs, or that
+    /// lies beyond the events.
     pub estimated_ns: i64,
     /// Causes that this one produced.
     pub symptoms: Vec<&'static str>,
@@ -51,6 +54,17 @@ pub enum Culprit {
     /// The finding's disk, file system, cgroup or host itself.
     Scope,
     Unknown,
+}
+
+impl Culprit {
+    pub(super) fn name(&self, scope: &Scope) -> String {
+        match self {
+            Self::Owner(owner) => owner.to_string(),
+            Self::File(name) | Self::Place(name) => name.clone(),
+            Self::Scope => scope.to_string(),
+            Self::Unknown => "unknown".into(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,12 +88,7 @@ impl Finding {
     }
 
     pub fn culprit_name(&self) -> String {
-        match &self.culprit {
-            Culprit::Owner(owner) => owner.to_string(),
-            Culprit::File(name) | Culprit::Place(name) => name.clone(),
-            Culprit::Scope => self.scope.to_string(),
-            Culprit::Unknown => "unknown".into(),
-        }
+        self.culprit.name(&self.scope)
     }
 
     /// Whether cgroups do not tell the culprit from the victim.

@@ -20,11 +20,7 @@ pub enum Focus {
 
 /// An engine over the period and the time around it. `None` if the period is all that there is.
 pub fn surroundings(engine: &Engine, reach_ns: i64) -> Result<Option<Engine>, Error> {
-    let Period { start_ns, end_ns } = engine.recording.period;
-    let around = Period {
-        start_ns: start_ns.saturating_sub(reach_ns),
-        end_ns: end_ns.saturating_add(reach_ns),
-    };
+    let around = engine.recording.period.widened(reach_ns);
     engine.recording.widened(around)?.map(Engine::over_copy).transpose()
 }
 

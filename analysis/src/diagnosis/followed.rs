@@ -16,7 +16,8 @@ pub struct Followed(BTreeMap<DiskName, (usize, usize)>);
 
 impl Followed {
     pub fn count(&mut self, disk: &Disk) {
-        if disk.device.lower.is_some() && disk.device.nr_requests.is_none() {
+        if disk.device.lower.is_some() && disk.device.nr_requests.is_none() && disk.sums.is_empty()
+        {
             let is_data = |io: &&Io| io.error == 0 && io.kind.is_some_and(|kind| kind.op.is_data());
             let all = disk.ios.iter().filter(is_data);
             let alone = all.clone().filter(|io| io.data_ns == io.latency_ns());

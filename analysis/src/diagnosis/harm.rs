@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use iorec_schema::thinned::Sample;
+
 use super::scope::Scope;
-use crate::contention::{Disk, Io};
+use crate::contention::{Disk, Io, Sum};
 use crate::model::owner::Owner;
+use crate::model::sampled::span;
+use crate::time::Period;
 
 /// Victims named in each window. The rest are added up.
 const MAX_VICTIMS: usize = 8;
@@ -43,6 +47,8 @@ pub struct Harm {
     pub is_estimate: bool,
     /// A driver handed one of its I/Os back after as long as a timeout.
     pub was_given_up: bool,
+    /// It is from the thinned past, and its waits lie anywhere in its time.
+    pub is_spread: bool,
 }
 
 impl Harm {
@@ -66,6 +72,57 @@ impl Harm {
     pub fn of_io(disk: &Disk, io: &Io) -> Self {
         let whole = Self::of_wait(disk.party_of(io).owner.clone(), io.queue_ns, io.latency_ns());
         Self { blocked_ns: io.blocked_ns as f64, was_given_up: io.was_given_up, ..whole }
+    }
+
+    /// The whole lives of the I/Os that ended in a window.
+    pub fn of_sum(disk: &Disk, Sum { window, total, waiter, .. }: &Sum) -> Self {
+        let victim = disk.parties.all[*waiter as usize].owner.clone();
+        Self {
+            blocked_ns: total.blocked_ns as f64,
+            lost_ns: total.total_ns.min(window.length_ns()) as f64,
+            count: total.count as f64,
+            total_ns: total.total_ns as f64,
+            excess_ns: total.total_ns as f64,
+            is_spread: true,
+            ..Self::of_wait(victim, window.start_ns, window.length_ns())
+        }
+    }
+
+    /// For all that a row of the thinned past stands for, where this is the harm of the row itself.
+    pub fn standing_for(self, sample: Option<&Sample>) -> Self {
+        let Some(sample) = sample else { return self };
+        let Period { start_ns, end_ns } = span(sample, self.since_ns);
+        let times = sample.total_ns as f64 / self.length_ns().max(1) as f64;
+        Self {
+            since_ns: start_ns,
+            until_ns: end_ns,
+            blocked_ns: times * self.blocked_ns,
+            lost_ns: (times * self.lost_ns).min(sample.span_ns as f64),
+            count: (times * self.count).max(sample.count as f64),
+            total_ns: times * self.total_ns,
+            excess_ns: times * self.excess_ns,
+            is_spread: true,
+            ..self
+        }
+    }
+
+    /// How many windows of that length have some of it.
+    pub fn windows(&self, window_ns: i64) -> i64 {
+        if self.is_spread {
+            (self.length_ns() / window_ns).min(self.count as i64).max(1)
+        } else {
+            1
+        }
+    }
+
+    pub fn period(&self) -> Period {
+        Period { start_ns: self.since_ns, end_ns: self.until_ns }
+    }
+
+    /// Taking its time blocked to be spread evenly.
+    pub fn blocked_in(&self, period: Period) -> f64 {
+        self.blocked_ns * self.period().within(period).length_ns() as f64
+            / self.length_ns().max(1) as f64
     }
 
     pub fn length_ns(&self) -> i64 {
@@ -92,6 +149,7 @@ impl Harm {
         self.in_calls_ns += other.in_calls_ns;
         self.was_given_up |= other.was_given_up;
         self.is_estimate |= other.is_estimate;
+        self.is_spread |= other.is_spread;
     }
 }
 

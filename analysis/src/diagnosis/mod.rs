@@ -25,6 +25,7 @@ mod inputs;
 mod interference;
 mod jobs;
 mod judgement;
+pub mod listing;
 mod merge;
 mod need;
 mod note;
@@ -41,6 +42,7 @@ mod symptom;
 #[cfg(test)]
 mod tests;
 mod thresholds;
+mod timeline;
 mod turns;
 mod verdicts;
 

@@ -30,6 +30,7 @@ pub enum Note {
         all: usize,
     },
     NoDiskIo,
+    Thinned,
     /// That many findings ranked too low to be given.
     FindingsLeftOut(usize),
 }
@@ -57,6 +58,11 @@ impl fmt::Display for Note {
             ),
             Self::NoDiskIo => formatter.write_str(
                 "no I/O was seen to go through a disk, so nothing can be said of its speed",
+            ),
+            Self::Thinned => formatter.write_str(
+                "the thinned past lacks single I/Os and all but the longest calls and sleeps, so \
+                 trouble that was brief or mild, a limit that left no pacing, and who held a lock or \
+                 filled a journal may be missed there; no finding does not rule those out",
             ),
             Self::FindingsLeftOut(count) => write!(
                 formatter,

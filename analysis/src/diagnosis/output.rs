@@ -54,6 +54,7 @@ fn object(finding: &Finding) -> Result<Value, Error> {
         "until": time::rfc_3339(finding.until_ns.saturating_add(999)),
         "blocked_ns": finding.blocked_ns,
         "estimated_ns": finding.estimated_ns,
+        "is_thinned": finding.is_thinned,
         "summary": finding.summary,
         "symptoms": finding.symptoms,
         "advice": advice_text(&finding.advice),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::thresholds::{
     BULK_BYTES_PER_WAIT, BULK_DEPTH, FELT_OVER_NS, LEAST_BULK_BYTES, WORKING_BYTES_PER_S,
 };
-use crate::contention::{Role, Traffic};
+use crate::contention::{Role, Sum, Traffic};
 use crate::model::owner::Owner;
 use crate::model::title::role_in;
 
@@ -46,7 +46,21 @@ impl Parties {
         for disk in &traffic.disks {
             let mut by_party = vec![Known::default(); disk.parties.all.len()];
             let mut first_ns = vec![None; by_party.len()];
-            for io in &disk.ios {
+            for Sum { total, window, waiter, .. } in &disk.sums {
+                let (known, role) =
+                    (&mut by_party[*waiter as usize], disk.parties.all[*waiter as usize].role);
+                let [bytes, blocked_ns, all_ns] =
+                    [total.bytes, total.blocked_ns, total.total_ns].map(|sum| sum as f64);
+                known.add(Known {
+                    bytes,
+                    waits: total.count as f64 * blocked_ns / all_ns.max(1.0),
+                    bytes_per_s: bytes * 1e9 / window.length_ns().max(FELT_OVER_NS) as f64,
+                    blocked_ns,
+                    data_ns: if role == Role::Data { all_ns } else { 0.0 },
+                    ..Known::default()
+                });
+            }
+            for io in disk.ios.iter().filter(|_| disk.sums.is_empty()) {
                 let known = &mut by_party[io.party as usize];
                 known.bytes += f64::from(io.bytes);
                 let since_ns = *first_ns[io.party as usize].get_or_insert(io.queue_ns);

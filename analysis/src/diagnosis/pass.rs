@@ -97,7 +97,7 @@ impl Pass<'_> {
         let segment = SegmentData::read(unit, &traffic, baselines, self.stacks, period)?;
         causes.iter_mut().for_each(|(cause, _)| cause.prepare(&segment));
 
-        for disk in traffic.disks.iter().filter(|disk| !disk.ios.is_empty()) {
+        for disk in traffic.disks.iter().filter(|disk| !disk.is_idle()) {
             followed.count(disk);
             let mut by_party_ns = vec![0; disk.parties.all.len()];
             each_disk_waits(disk, baselines, period, shares_matter, uncontended, |at_disk| {

@@ -12,7 +12,17 @@ use crate::model::link::Periods;
 
 pub struct Ranked {
     pub incident: Incident,
-    felt_ns: f64,
+    pub felt_ns: f64,
+    /// The episodes of the thinned past that go on from its own, without what those have counted.
+    pub beyond: Vec<Harm>,
+}
+
+impl Ranked {
+    /// The least comes first.
+    pub fn order(&self) -> impl Ord + use<> {
+        let Self { incident, felt_ns, .. } = self;
+        (incident.profile.class != Class::Fault, Reverse(*felt_ns as i64), incident.cause)
+    }
 }
 
 /// Faults come first.
@@ -40,12 +50,10 @@ pub fn rank(incidents: Vec<Incident>, parties: &Parties) -> Vec<Ranked> {
         let (bulk, others): (Vec<_>, Vec<_>) =
             harms.partition(|harm| !harm.victim.is_known() || parties.is_bulk(host, &harm.victim));
         let felt_ns = felt_ns(&others) + BULK_WEIGHT * felt_ns(&bulk);
-        Ranked { incident, felt_ns }
+        Ranked { incident, felt_ns, beyond: Vec::new() }
     };
     let mut ranked = Vec::from_iter(incidents.into_iter().map(rank_of));
-    ranked.sort_by_key(|Ranked { incident, felt_ns }| {
-        (incident.profile.class != Class::Fault, Reverse(*felt_ns as i64), incident.cause)
-    });
+    ranked.sort_by_key(Ranked::order);
     ranked
 }
 
@@ -65,7 +73,7 @@ fn felt_ns(harms: &[&Harm]) -> f64 {
 /// The position of another incident that could as well be what this one's victim felt: it blames
 /// something else for nearly as much, at the same time. Or it has the same culprit do harm in another way.
 pub fn runner_up(ranked: &[Ranked], position: usize) -> Option<usize> {
-    let Ranked { incident, felt_ns } = &ranked[position];
+    let Ranked { incident, felt_ns, .. } = &ranked[position];
     let victims = BTreeSet::from_iter(incident.harms().map(|harm| harm.victim.group()));
     let Harm { since_ns, until_ns, .. } = total(incident.worst_episode());
     let blamed = |one: &Incident| match one.profile.blames {

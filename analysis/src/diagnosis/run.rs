@@ -6,11 +6,12 @@ use super::causes;
 use super::describe::describe;
 use super::finding::{Finding, RunnerUp};
 use super::focus::Focus;
-use super::judgement::{Judgement, judge};
+use super::judgement::Question;
 use super::note::Note;
 use super::pass::Waited;
 use super::ranking::runner_up;
 use super::thresholds::REACHES_NS;
+use super::timeline;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::selection::Selection;
@@ -62,30 +63,37 @@ pub async fn diagnose_among(
     focus: Focus,
     reaches_ns: &[i64],
 ) -> Result<Diagnosis, Error> {
-    let Judgement { engine, stacks, observed, mut ranked } =
-        judge(causes, asked, selection, focus, reaches_ns)?;
-    let recording = &*asked.recording;
-    let needs = observed.causes.iter().flat_map(|(cause, _)| cause.profile().needs);
+    let judgements =
+        timeline::judge(&Question::new(causes, asked, selection, focus)?, asked, reaches_ns)?;
+    let (recording, mut order) = (&*asked.recording, timeline::in_order(&judgements));
+    let needs = causes.iter().flat_map(|listed| (listed.new)().profile().needs);
     let mut notes = blind_spots(recording, needs);
-    notes.extend(observed.followed.notes(&stacks));
-    if engine.baselines.get()?.has_measured_nothing() {
+    notes.extend(judgements.iter().flat_map(|one| one.observed.followed.notes(&one.stacks)));
+    if !judgements.iter().any(|one| one.has_measured_io) {
         notes.push(Note::NoDiskIo);
     }
-    if ranked.len() > MAX_FINDINGS {
-        notes.push(Note::FindingsLeftOut(ranked.len() - MAX_FINDINGS));
-        ranked.truncate(MAX_FINDINGS);
+    if judgements.iter().any(|one| one.engine.recording.is_thinned) {
+        notes.push(Note::Thinned);
+    }
+    if order.len() > MAX_FINDINGS {
+        notes.push(Note::FindingsLeftOut(order.len() - MAX_FINDINGS));
+        order.truncate(MAX_FINDINGS);
     }
     let mut findings = Vec::new();
-    for incident in ranked.iter().map(|one| &one.incident) {
-        let (cause, _) = &observed.causes[incident.cause];
-        findings.push(describe(incident, &**cause, &engine, &stacks, &observed.parties).await?);
+    for &(at, own) in &order {
+        findings.push(describe(&judgements[at].ranked[own], &judgements[at]).await?);
     }
-    for position in 0..findings.len() {
-        if let Some(other) = runner_up(&ranked, position).map(|other| &findings[other]) {
+    for (position, &(at, own)) in order.iter().enumerate() {
+        let given = order.iter().filter(|other| other.0 == at).count();
+        let other = runner_up(&judgements[at].ranked[..given], own);
+        if let Some(other) = other.and_then(|other| order.iter().position(|&it| it == (at, other)))
+        {
+            let other = &findings[other];
             let other = RunnerUp { cause: other.cause, culprit: other.culprit_name() };
             findings[position].concede(other);
         }
     }
-    let warnings = recording.warnings(engine.zone());
-    Ok(Diagnosis { findings, warnings, notes, waited_ns: observed.waited_ns })
+    let warnings = recording.warnings(asked.zone());
+    let waited_ns = judgements.into_iter().next().map(|one| one.observed.waited_ns);
+    Ok(Diagnosis { findings, warnings, notes, waited_ns: waited_ns.unwrap_or_default() })
 }

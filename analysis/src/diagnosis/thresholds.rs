@@ -228,3 +228,10 @@ pub const BULK_DEPTH: f64 = 4.0;
 pub const BULK_WEIGHT: f64 = 0.1;
 /// Another finding is a close call if it was felt this much of the first.
 pub const CLOSE_SHARE: f64 = 0.5;
+
+// The thinned past.
+
+/// A period is judged with this much on either side, which costs little there.
+pub const THINNED_REACH_NS: i64 = 3_600_000_000_000;
+/// An episode is left to the events unless this share of it lies outside them. Windows blur its edges.
+pub const LEAST_SHARE_BEYOND_EVENTS: f64 = 0.25;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::causes;
 use super::focus::Focus;
-use super::judgement::{Judgement, judge};
+use super::judgement::{Judgement, Question};
 use super::profile::Blames;
 use super::ranking::Ranked;
 use super::thresholds::REACHES_NS;
@@ -28,7 +28,7 @@ pub async fn judge_neighbours(
     limit: u32,
 ) -> Result<Verdicts, Error> {
     let Judgement { ranked, .. } =
-        judge(causes::ALL, engine, selection, Focus::Within, &REACHES_NS)?;
+        Question::new(causes::ALL, engine, selection, Focus::Within)?.judge(engine, &REACHES_NS)?;
     let (blamed, since_ns) = blamed(&ranked);
     let options = Options { by, limit, blamed };
     let found = neighbours::find(engine, selection, &options).await?;

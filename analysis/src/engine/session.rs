@@ -55,7 +55,12 @@ impl Engine {
         let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(memory));
         let runtime = runtime.with_temp_file_path(spill_folder.to_path_buf()).build_arc()?;
         let recording = Arc::new(recording);
-        let baselines = Arc::new(LazyBaselines::new(Arc::clone(&recording)));
+        let events = if recording.filled.is_empty() {
+            Arc::clone(&recording)
+        } else {
+            Arc::new(recording.events_only())
+        };
+        let baselines = Arc::new(LazyBaselines::new(events));
         Self::new(recording, baselines, runtime, spill_folder)
     }
 
@@ -63,6 +68,15 @@ impl Engine {
     pub(crate) fn over_part(&self, part: Recording) -> Result<Self, Error> {
         let Self { baselines, context, spill_folder, .. } = self.clone();
         Self::new(Arc::new(part), baselines, context.session.runtime_env(), spill_folder)
+    }
+
+    /// Without what the thinned past fills in.
+    pub(crate) fn events_only(&self) -> Result<Self, Error> {
+        if self.recording.filled.is_empty() {
+            Ok(self.clone())
+        } else {
+            self.over_part(self.recording.events_only())
+        }
     }
 
     fn new(

@@ -8,6 +8,7 @@ pub(crate) mod owner;
 pub(crate) mod pair;
 pub(crate) mod readings;
 pub mod recording;
+pub(crate) mod sampled;
 pub mod selection;
 pub mod stage;
 pub(crate) mod title;

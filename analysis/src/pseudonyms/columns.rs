@@ -97,8 +97,8 @@ const TABLES: &[Table] = &[
     table::<Trigger>(&[
         (Name(Host), "host"),
         (Rule, "rule"),
-        (Mixed(NameKind::ALL), "snapshot detail"),
-        (Safe, "start_ts_ns end_ts_ns wall_drift_ns"),
+        (Mixed(NameKind::ALL), "snapshot detail signature"),
+        (Safe, "start_ts_ns end_ts_ns wall_drift_ns severity_ns repeats"),
     ]),
     (BLOCK_TABLE, &[(Safe, EVENT)]),
     (OPEN_TABLE, &[(Safe, EVENT), (Safe, "row")]),

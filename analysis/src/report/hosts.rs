@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::timeline;
+use crate::analyses::timeline::Timeline;
 use crate::analyses::waits::IS_UNUSUAL_STATE;
 use crate::diagnosis::Finding;
 use crate::engine::Engine;
@@ -89,7 +91,12 @@ impl<'a> Hosts<'a> {
         let filter = self.engine.filter(self.selection, Level::Above)?;
         let by_cgroup = Selection { cgroups: self.selection.cgroups.clone(), ..Default::default() };
         let hosts = Vec::from_iter(self.shown.iter().map(|host| literal(host))).join(", ");
+        let all = Timeline::of(&self.engine.recording);
+        let table = |name: &str| all.as_ref().map_or(name.to_owned(), |all| all.table(name));
         let terms = [
+            ("pressure", &*table("pressure")),
+            ("device_state", &table("device_state")),
+            ("kernel_log", &table("kernel_log")),
             ("hosts", &*format!("host IN ({hosts})")),
             ("filter", &filter.on_sleeps()),
             ("stacks", &filter.on_stacks()),
@@ -105,7 +112,11 @@ impl<'a> Hosts<'a> {
             let terms = [&terms[..], &[("spans", spans.trim_end())]].concat();
             fill(include_str!("spread.sql"), &terms)
         };
-        let sql = spread(fill(include_str!("blocked.sql"), &terms));
+        let of_events = include_str!("blocked.sql");
+        let sql = spread(all.as_ref().map_or_else(
+            || fill(of_events, &terms),
+            |all| timeline::blocked(all, of_events, &terms),
+        ));
         let blocked: Vec<Spread> = self.rows(subject::WAITS, "Blocked time", sql, queries).await?;
         let sql = fill(include_str!("pressed.sql"), &terms);
         let all = self.rows(subject::PRESSURE, "Cgroups under pressure", sql, queries).await?;

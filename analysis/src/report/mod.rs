@@ -4,6 +4,7 @@ mod charts;
 mod hosts;
 mod page;
 mod syncs;
+mod timeline;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -16,8 +17,9 @@ use self::charts::{OfDisk, of_disk};
 use self::hosts::Hosts;
 use self::page::{assemble, shorten};
 use crate::analyses::neighbours::{PartyKind, find_waits, waits_sql};
+use crate::analyses::timeline::Timeline;
 use crate::diagnosis::{Diagnosis, Finding, Waited, diagnose, output};
-use crate::engine::Engine;
+use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::formats::table::TextTable;
 use crate::model::filter::{Filter, Layer, Level};
@@ -37,6 +39,9 @@ const MAX_LISTED: usize = 100;
 const MAX_VICTIMS: usize = 10;
 /// Longer texts, which only hostile names make, are cut.
 const MAX_TEXT_BYTES: usize = 4096;
+
+const ONLY_EVENTS: &str = "who waited for whom, the syncs and the lanes of writeback and throttling \
+    are drawn only where there are events, and are empty over the thinned past";
 
 #[derive(Deserialize)]
 struct Device {
@@ -70,12 +75,17 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
     let Diagnosis { findings, waited_ns, .. } = &diagnosis;
     let (filter, _) = Filter::lenient(selection, &engine.recording, Level::Block);
     let latency = ("latency", engine.recording.whole_stage().column());
-    let devices_sql =
-        fill(include_str!("devices.sql"), &[("filter", &filter.every_layer()), latency]);
     let (top_layer, comm) = (filter.one_layer(Layer::Top), owner::label(Field::Comm));
-    let slowest_sql =
-        fill(include_str!("slowest.sql"), &[("top_layer", &top_layer), ("comm", &comm), latency]);
-    let (devices, slowest) = engine.answer_both(&devices_sql, &slowest_sql).await?;
+    let (every_layer, terms) =
+        (filter.every_layer(), [("top_layer", &*top_layer), ("comm", &comm), latency]);
+    let (devices_sql, slowest_sql) = match Timeline::of(&engine.recording) {
+        Some(all) => (timeline::devices(&all, &every_layer), timeline::slowest(&all, &terms)),
+        None => (
+            fill(include_str!("devices.sql"), &[("filter", &every_layer), latency]),
+            fill(include_str!("slowest.sql"), &terms),
+        ),
+    };
+    let (devices, slowest) = answer_both(engine, &devices_sql, &slowest_sql).await?;
     let mut devices: Vec<Device> = devices.parse()?;
     let has_finding =
         |disk: DiskName| findings.iter().any(|finding| finding.scope.device() == Some(&disk));
@@ -88,11 +98,12 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
     let start = time::zoned(period.start_ns, engine.zone());
     let hosts = selection.hosts_in(&engine.recording);
     let host_charts = Hosts::new(engine, selection, findings);
+    let only_events = (!engine.recording.filled.is_empty()).then(|| ONLY_EVENTS.to_owned());
     let mut data = json!({
         "hosts": hosts.into_iter().take(MAX_LISTED).collect::<Vec<_>>(),
         "zone": start.strftime("%Z").to_string(),
         "offset_minutes": start.offset().seconds() / 60,
-        "notes": diagnosis.caveats().into_iter().take(MAX_LISTED).collect::<Vec<_>>(),
+        "notes": diagnosis.caveats().into_iter().take(MAX_LISTED).chain(only_events).collect::<Vec<_>>(),
         "selects_nothing": unmatched.selects_nothing,
         "stage": engine.recording.whole_stage().name().to_uppercase(),
         "more_devices": more_devices,
@@ -125,6 +136,18 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
             return Ok(page);
         }
         (most_bins, most_text) = (most_bins / 2, most_text / 2);
+    }
+}
+
+/// In one pass over `io`, if that is all that they read.
+async fn answer_both(
+    engine: &Engine,
+    first: &str,
+    second: &str,
+) -> Result<(Answer, Answer), Error> {
+    match engine.recording.filled.is_empty() {
+        true => engine.answer_both(first, second).await,
+        false => Ok((engine.answer(first).await?, engine.answer(second).await?)),
     }
 }
 
@@ -220,21 +243,28 @@ impl Report<'_> {
             ("who", self.filter.on_who()),
         ];
         let terms: Vec<_> = terms.iter().map(|(name, value)| (*name, value.as_str())).collect();
+        let shown = format!("{} AND {}", self.shown(), self.filter.every_layer());
+        let [heat, series] = match Timeline::of(&self.engine.recording) {
+            Some(all) => timeline::heat_and_series(&all, &shown, bins),
+            None => {
+                [include_str!("heat.sql"), include_str!("series.sql")].map(|sql| fill(sql, &terms))
+            }
+        };
         let queries = [
-            ("Heat maps and throughput", fill(include_str!("heat.sql"), &terms)),
-            ("Percentiles and stages", fill(include_str!("series.sql"), &terms)),
+            ("Heat maps and throughput", heat),
+            ("Percentiles and stages", series),
             ("Writeback and throttling", fill(include_str!("lanes.sql"), &terms)),
         ];
-        let (heat, series) = self.engine.answer_both(&queries[0].1, &queries[1].1).await?;
+        let (heat, series) = answer_both(self.engine, &queries[0].1, &queries[1].1).await?;
         let (heat, series): (Vec<OfDisk<_>>, Vec<OfDisk<_>>) = (heat.parse()?, series.parse()?);
         let waits: Vec<OfDisk<_>> = self.engine.answer(&queries[2].1).await?.parse()?;
         self.queries.extend(queries);
         let mut synced: Vec<OfDisk<_>> = Vec::new();
+        let events = self.engine.events_only()?;
         if let Some(on_calls) =
-            self.on_calls.as_ref().filter(|_| self.engine.recording.has_any(subject::VFS))
+            self.on_calls.as_ref().filter(|_| events.recording.has_any(subject::VFS))
         {
-            let query =
-                syncs::query(self.engine, &format!("{} AND {on_calls}", self.shown()), bins)?;
+            let query = syncs::query(&events, &format!("{} AND {on_calls}", self.shown()), bins)?;
             synced = query.answer().await?.parse()?;
             self.queries.push(("Syncs", query.sql().to_owned()));
         }

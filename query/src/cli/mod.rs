@@ -9,8 +9,8 @@ use clap::{Parser, Subcommand};
 pub use self::choices::{ExportFormat, Format, each};
 pub use self::options::{
     CompareOptions, EventsOptions, ExplainOptions, ExportOptions, HeatmapOptions, ImportOptions,
-    LatencyOptions, NeighboursOptions, OverlapOptions, ReportOptions, ShareOptions,
-    ThrottleOptions, TopOptions, VfsOptions, WaitsOptions, WritebackOptions,
+    IncidentsOptions, LatencyOptions, NeighboursOptions, OverlapOptions, ReportOptions,
+    ShareOptions, ThrottleOptions, TopOptions, VfsOptions, WaitsOptions, WritebackOptions,
 };
 pub use self::scope::{Recorded, Scope, Source};
 
@@ -39,6 +39,11 @@ pub enum Command {
         #[arg(long, value_name = "TIME", allow_hyphen_values = true, conflicts_with_all = ["since", "until"])]
         at: Option<String>,
     },
+    /// List what happened, a line each, for one host or a fleet
+    #[command(
+        after_help = "Examples:\n  ioquery incidents REC\n  ioquery incidents FLEET --since 12h"
+    )]
+    Incidents(IncidentsOptions),
     /// Write the findings and charts as one HTML file that works offline
     Report(ReportOptions),
     /// Follow one slow call, I/O or sleep to what it waited for, with what was ahead of it

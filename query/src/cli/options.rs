@@ -16,7 +16,7 @@ use iorec_schema::activity::throttle_kind;
 use iorec_schema::rows::parse_device_number;
 
 use super::choices::{ExportFormat, Group, NameKind, PartyKind, Ranking, Stage, WaitKey};
-use super::scope::{Places, Recorded, Scope, Selection};
+use super::scope::{Places, Recorded, Scope, Selection, Source};
 
 #[derive(Args)]
 pub struct EventsOptions {
@@ -361,4 +361,12 @@ fn threshold(text: &str) -> Result<i64, String> {
         .or_else(|| parse_duration_ns(text))
         .filter(|&ns| ns >= 0)
         .ok_or_else(|| "expected 0, or a length of time with its unit, such as 500us or 5ms".into())
+}
+
+#[derive(Args)]
+pub struct IncidentsOptions {
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub selection: Selection,
 }

@@ -25,7 +25,7 @@ pub async fn run(program: &Program, options: &CompareOptions) -> Result<(), Erro
             [format!("Before: {before}"), format!("After: {after}")].iter().zip(&sides)
         {
             output.line(&format!("-- {title}"))?;
-            for query in [&side.query, &side.syncs] {
+            for query in [&side.query].into_iter().chain(&side.syncs) {
                 output.lines(format!("{};", query.sql().trim_end()).lines().map(for_terminal))?;
             }
         }
@@ -67,7 +67,7 @@ fn periods(options: &CompareOptions) -> Result<[Recorded; 2], Error> {
 }
 
 fn open(program: &Program, recorded: &Recorded) -> Result<Engine, Error> {
-    let engine = program.open(recorded)?;
+    let engine = program.open_timeline(recorded, None)?;
     engine.recording.require_segments()?;
     Ok(engine)
 }

@@ -4,6 +4,7 @@ use iorec_analysis::diagnosis::output::{document, evidence_table, flat, script};
 use iorec_analysis::diagnosis::{self, Advice, Finding, diagnose, diagnose_under_way};
 use iorec_analysis::text::{duration, for_terminal, json_for_terminal};
 use iorec_analysis::time::Moment;
+use iorec_analysis::warning::Warning;
 
 use super::run::Run;
 use crate::cli::{Format, Scope};
@@ -16,7 +17,7 @@ const INDENT: &str = "   ";
 const MAX_PIDS: usize = 8;
 
 pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(), Error> {
-    let mut run = Run::start_at(program, scope, at)?;
+    let mut run = Run::on_timeline(program, scope, at)?;
     let mut diagnosis = match at {
         Some(_) => diagnose_under_way(&run.engine, &run.selection).await?,
         None => diagnose(&run.engine, &run.selection).await?,
@@ -33,6 +34,9 @@ pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(
             run.output.lines(format!("{whole:#}").lines().map(json_for_terminal))
         }
         Format::Csv | Format::Parquet => {
+            let thinned =
+                diagnosis.warnings.iter().filter(|it| matches!(it, Warning::Thinned { .. }));
+            thinned.for_each(|warning| run.messages.warn(warning));
             diagnosis.notes.iter().for_each(|note| run.messages.note(note));
             run.output.print_answer(flat(findings, run.engine.zone())?).await
         }

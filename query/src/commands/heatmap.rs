@@ -18,7 +18,7 @@ const MARGIN: usize = 9;
 const FEWEST_COLUMNS: usize = 8;
 
 pub async fn run(program: &Program, options: &HeatmapOptions) -> Result<(), Error> {
-    let mut run = Run::start(program, &options.scope)?;
+    let mut run = Run::on_timeline(program, &options.scope, None)?;
     let width = output::width().clamp(MARGIN + FEWEST_COLUMNS, 500);
     let wanted =
         heatmap::Options { stage: options.stage.map(Into::into), most_bins: width - MARGIN };

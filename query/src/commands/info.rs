@@ -40,6 +40,10 @@ pub async fn run(program: &Program, source: &Source) -> Result<(), Error> {
             output.indented_table("  ", table)?;
         }
     }
+    if let Some(past) = &queries.thinned_past {
+        output.line("\nThinned past:")?;
+        output.indented_table("  ", TextTable::of(&past.answer().await?, engine.zone())?)?;
+    }
     output.line(if queries.warnings.is_empty() { "\nWarnings: none" } else { "\nWarnings:" })?;
     for warning in &queries.warnings {
         let lines = wrap(&for_terminal(&warning.to_string()), width().clamp(30, 100) - 4);

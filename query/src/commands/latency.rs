@@ -9,7 +9,7 @@ use crate::output::bars::{self, MAX_HISTOGRAMS};
 use crate::program::Program;
 
 pub async fn run(program: &Program, options: &LatencyOptions) -> Result<(), Error> {
-    let mut run = Run::start(program, &options.scope)?;
+    let mut run = Run::on_timeline(program, &options.scope, None)?;
     let wanted = latency::Options {
         by: each(&options.by),
         only: (&options.only).into(),

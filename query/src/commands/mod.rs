@@ -10,6 +10,7 @@ mod export;
 mod follow;
 mod heatmap;
 mod import;
+mod incidents;
 mod info;
 mod latency;
 mod neighbours;
@@ -55,6 +56,7 @@ pub async fn run(program: &Program, command: Command) -> Result<(), Error> {
         Command::Throttle(options) => throttle::run(program, &options).await,
         Command::Waits(options) => waits::run(program, &options).await,
         Command::Diagnose { scope, at } => diagnose::run(program, &scope, at.as_deref()).await,
+        Command::Incidents(options) => incidents::run(program, &options).await,
         Command::Explain(options) => explain::run(program, &options).await,
         Command::Neighbours(options) => neighbours::run(program, &options).await,
         Command::Overlap(options) => overlap::run(program, &options).await,

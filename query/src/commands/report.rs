@@ -10,7 +10,7 @@ use crate::output::OutputFile;
 use crate::program::Program;
 
 pub async fn run(program: &Program, options: &ReportOptions) -> Result<(), Error> {
-    let engine = program.open(&options.recorded)?;
+    let engine = program.open_timeline(&options.recorded, None)?;
     engine.recording.require_segments()?;
     let mut file = OutputFile::create(&options.out, &program.environment.scratch)?;
     let selection = (&options.selection).into();

@@ -36,9 +36,15 @@ impl Run {
     }
 
     pub fn start_at(program: &Program, scope: &Scope, at: Option<&str>) -> Result<Self, Error> {
-        let recorded = &scope.source.recorded;
-        let engine =
-            at.map_or_else(|| program.open(recorded), |at| program.open_at(recorded, at))?;
+        Self::over(program.open_at(&scope.source.recorded, at)?, program, scope)
+    }
+
+    /// For a command that reads the thinned past too.
+    pub fn on_timeline(program: &Program, scope: &Scope, at: Option<&str>) -> Result<Self, Error> {
+        Self::over(program.open_timeline(&scope.source.recorded, at)?, program, scope)
+    }
+
+    fn over(engine: Engine, program: &Program, scope: &Scope) -> Result<Self, Error> {
         let selection = Selection::from(&scope.selection);
         Ok(Self {
             output: program.output(if scope.show_sql {

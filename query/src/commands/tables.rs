@@ -1,14 +1,14 @@
 //! `ioquery tables`.
 
-use iorec_analysis::engine::tables::{FUNCTIONS, columns_of, doc, docs};
+use iorec_analysis::engine::tables::{FUNCTIONS, all_docs, columns_of, doc_among};
 
 use crate::error::Error;
 use crate::output::Output;
 
 pub async fn print(only: Option<&str>, output: &mut Output) -> Result<(), Error> {
     let tables = match only {
-        Some(name) => vec![doc(name)?],
-        None => docs(),
+        Some(name) => vec![doc_among(all_docs(), name)?],
+        None => all_docs(),
     };
     if !output.is_for_people() {
         return output.print_answer(columns_of(&tables)?).await;

@@ -12,7 +12,7 @@ const ROWS_IN_A_TABLE: usize = 20;
 const ROWS_FOR_AN_INTERVAL: usize = 5;
 
 pub async fn run(program: &Program, options: &TopOptions) -> Result<(), Error> {
-    let mut run = Run::start(program, &options.scope)?;
+    let mut run = Run::on_timeline(program, &options.scope, None)?;
     let wanted = top::Options {
         by: each(&options.by),
         only: (&options.only).into(),

@@ -20,6 +20,8 @@ const ENOUGH: i64 = 16;
 const ENOUGH_FOR_A_TAIL: i64 = 300;
 /// A maximum is one observation, and often doubles by chance.
 const FACTOR_FOR_A_MAXIMUM: f64 = 4.0;
+/// A percentile of the thinned past can be off by a half.
+const FACTOR_FOR_AN_ESTIMATE: f64 = 1.5 * FACTOR;
 
 /// A figure or a setting, whether or not it changed.
 #[derive(Default, Serialize)]
@@ -57,8 +59,11 @@ pub async fn compare(sides: &[Side; 2]) -> Result<Comparison, Error> {
     let (mut figures, mut settings) =
         (BTreeMap::<Key, [Option<Figure>; 2]>::new(), BTreeMap::<Key, [Option<String>; 2]>::new());
     for (number, side) in sides.iter().enumerate() {
-        let (others, syncs) = (side.query.answer().await?, side.syncs.answer().await?);
-        for figure in others.parse::<Figure>()?.into_iter().chain(syncs.parse()?) {
+        let mut own = Vec::<Figure>::new();
+        for query in [&side.query].into_iter().chain(&side.syncs) {
+            own.extend(query.answer().await?.parse()?);
+        }
+        for figure in own {
             let key = [
                 host(&figure.host),
                 figure.device.clone(),
@@ -109,7 +114,11 @@ pub async fn compare(sides: &[Side; 2]) -> Result<Comparison, Error> {
             _ => samples.min() >= Some(ENOUGH),
         };
         let both = before.zip(after);
-        let factor = if key[3] == "max_ns" { FACTOR_FOR_A_MAXIMUM } else { FACTOR };
+        let factor = match &*key[3] {
+            "max_ns" => FACTOR_FOR_A_MAXIMUM,
+            "p50_ns" | "p99_ns" if sides.iter().any(Side::is_thinned) => FACTOR_FOR_AN_ESTIMATE,
+            _ => FACTOR,
+        };
         let has_moved = both.is_some_and(|(a, b)| a != b && a.max(b) >= factor * a.min(b));
         let ratio = both.filter(|&(before, _)| before > 0.0).map(|(before, after)| after / before);
         Change { before, after, ratio, has_changed: is_enough && has_moved, ..named(key) }

@@ -1,11 +1,12 @@
 //! One of the two periods that are compared.
 
-use iorec_schema::errno;
 use iorec_schema::rows::words;
+use iorec_schema::{errno, subject};
 use serde::Deserialize;
 
 use crate::analyses::group::Group;
 use crate::analyses::only::Only;
+use crate::analyses::timeline::{self, Timeline};
 use crate::analyses::vfs::calls::Calls;
 use crate::engine::{Engine, Query};
 use crate::error::Error;
@@ -38,8 +39,8 @@ pub struct Side {
     engine: Engine,
     /// Its figures, one to a row.
     pub query: Query,
-    /// Those of its syncs.
-    pub syncs: Query,
+    /// Those of its syncs, which over the thinned past are among the others.
+    pub syncs: Option<Query>,
     filter: Filter,
 }
 
@@ -57,6 +58,24 @@ impl Side {
         });
         let recorded = ("recorded", &*hosts.collect::<Vec<_>>().join(", "));
         let counted = if selection.is_by_process() { "false" } else { &above };
+        let comm = owner::label_candidates(Field::Comm);
+        if let Some(timeline) = Timeline::of(&engine.recording) {
+            let owner = format!(
+                "CASE WHEN cgroup <> '/' THEN cgroup ELSE regexp_replace(coalesce({comm}, 'unknown'), '^kworker/.*', 'kworker') END AS owner"
+            );
+            let ios = |key| timeline.ios(&["host", "device", key], &filter.every_layer(), None);
+            let terms = [
+                recorded,
+                ("of_ops", &ios("op")),
+                ("of_owners", &ios(&owner)),
+                ("p50", &timeline::percentile(0.5)),
+                ("p99", &timeline::percentile(0.99)),
+                ("calls", &timeline.table("vfs_histogram")),
+                ("counted", counted),
+            ];
+            let query = Query::new(engine, fill(include_str!("../timeline/figures.sql"), &terms));
+            return Ok((Self { engine: engine.clone(), query, syncs: None, filter }, unknown));
+        }
         let only = Only { ops: SYNCS.split(' ').map(str::to_owned).collect(), files: Vec::new() };
         let by = &[Group::Device, Group::Op];
         let syncs = Calls { engine, places: counted, only: &only, by, intervals: None }
@@ -70,17 +89,26 @@ impl Side {
                 ("is_sync", &op_is_among(SYNCS)),
                 ("above", &above),
                 ("is_failure", &errno::is_failure_sql()),
-                ("comm", &owner::label_candidates(Field::Comm)),
+                ("comm", &comm),
             ],
         );
         Ok((
-            Self { engine: engine.clone(), query: Query::new(engine, sql), syncs, filter },
+            Self {
+                engine: engine.clone(),
+                query: Query::new(engine, sql),
+                syncs: Some(syncs),
+                filter,
+            },
             unknown,
         ))
     }
 
     pub fn period(&self) -> Period {
         self.engine.recording.recorded_period()
+    }
+
+    pub(super) fn is_thinned(&self) -> bool {
+        !self.engine.recording.filled.is_empty()
     }
 
     pub fn hosts(&self) -> Vec<&str> {
@@ -98,7 +126,11 @@ impl Side {
             .devices()
             .iter()
             .any(|(segment, device)| is_on_host(segment) && device.device == figure.device);
-        segments.peek().is_some()
+        // The thinned past keeps too few throttles to count them.
+        let is_counted =
+            !self.is_thinned() || [subject::BLOCK, subject::VFS].contains(&&*figure.needs);
+        is_counted
+            && segments.peek().is_some()
             && segments.all(|Segment { files, .. }| {
                 files.marker.has_recorded(&figure.needs)
                     && (has_device || files.marker.device_filter.is_none())

@@ -29,7 +29,7 @@ SELECT CASE WHEN ts < {since} - INTERVAL '1 second' THEN 'before'
             WHEN ts <= {until} THEN 'during' ELSE 'after' END AS period,
        sum(count) AS reads,
        round(100.0 * sum(CASE WHEN gt_ns >= {miss} THEN count ELSE 0 END) / sum(count), 1) AS over_1ms_pct
-FROM vfs_histogram
+FROM {thinned}vfs_histogram
 WHERE {scope} AND {victim_cgroup} AND op IN ('read', 'fault') AND {around}
 GROUP BY 1 ORDER BY min(ts_ns)";
 
@@ -44,6 +44,8 @@ pub struct CacheMiss {
     /// By the number of each period.
     reads: BTreeMap<Reader, BTreeMap<i64, Reads>>,
     period_ns: i64,
+    /// Then reads are under the period in which their window began.
+    is_thinned: bool,
     /// Those whose misses were not a file being read from end to end.
     scattered: BTreeSet<Reader>,
 }
@@ -68,12 +70,14 @@ impl Cause for CacheMiss {
     fn detect(&mut self, segment: &SegmentData, _: &mut Harms) -> Result<(), ReadError> {
         let names = &segment.traffic.names;
         self.period_ns = WINDOWS_IN_A_PERIOD * segment.baselines.window_ns;
+        self.is_thinned = segment.is_thinned();
         for count in segment.unit.activity::<CallCount>(names)? {
             let context = names.context(count.context as u32);
             if is_read(&context.row.op) {
                 let reader = (Scope::of(names, context), context.cgroup().map(str::to_owned));
-                let period = (count.ts_ns + count.dur_ns / 2 + names.wall_drift_ns)
-                    .div_euclid(self.period_ns);
+                let into_ns = if self.is_thinned { 0 } else { count.dur_ns / 2 };
+                let period =
+                    (count.ts_ns + into_ns + names.wall_drift_ns).div_euclid(self.period_ns);
                 self.reads
                     .entry(reader)
                     .or_default()
@@ -110,6 +114,7 @@ impl Cause for CacheMiss {
                 .for_each(|(period, reads)| all.entry(period).or_default().add(reads));
         }
         self.period_ns = self.period_ns.max(next.period_ns);
+        self.is_thinned |= next.is_thinned;
         self.scattered.extend(next.scattered);
     }
 
@@ -179,8 +184,12 @@ impl CacheMiss {
         let Some(reads) = self.reads.get(reader) else { return false };
         let mut lost_ns = BTreeMap::<i64, f64>::new();
         for harm in harms.iter().filter(|harm| harm.victim.cgroup == reader.1) {
-            *lost_ns.entry(harm.since_ns.div_euclid(self.period_ns)).or_default() +=
-                harm.blocked_ns;
+            let middle = harm.since_ns.midpoint(harm.until_ns).div_euclid(self.period_ns);
+            let of_window = reads.range(..=middle).next_back().filter(|_| self.is_thinned);
+            let period = of_window.map(|(&period, _)| period);
+            *lost_ns
+                .entry(period.unwrap_or(harm.since_ns.div_euclid(self.period_ns)))
+                .or_default() += harm.blocked_ns;
         }
         let mut by_loss = Vec::from_iter(lost_ns);
         by_loss.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -28,25 +28,27 @@ use crate::diagnosis::thresholds::{
 };
 use crate::model::link::Periods;
 use crate::model::owner::{Owner, Relation};
-use crate::model::waits::Task;
+use crate::model::recording::names::NamedContext;
+use crate::model::sampled::Sampled;
+use crate::model::waits::{Sleep, Task};
 use crate::sql::literal;
 
 const WAITS: &str = "\
 SELECT sum(blocked_ns) AS blocked_ns, max(dur_ns) AS longest_ns, CAST(median(sleep_ns) AS BIGINT) AS median_sleep_ns
-FROM cpu_waits
+FROM {thinned}cpu_waits
 WHERE {host} AND {task} AND {during}
 HAVING count(*) > 0";
 
 const RIVALS: &str = "\
 SELECT rival_cgroup, rival_comm, sum(blocked_ns) AS blocked_ns
-FROM cpu_waits
+FROM {thinned}cpu_waits
 WHERE {host} AND {task} AND {during}
 GROUP BY 1, 2 ORDER BY blocked_ns DESC, 1, 2 LIMIT 5";
 
 const CPUS: &str = "\
 SELECT cgroup, sum(dur_ns) AS dur_ns, sum(cpu_used_ns) AS used_ns, min(cpu_quota_ns) AS quota_per_s_ns,
        sum(cpu_throttled_ns) AS throttled_ns, sum(cpu_some_ns) AS waiting_ns
-FROM pressure
+FROM {thinned}pressure
 WHERE {host} AND (cgroup IS NULL OR cgroup = {blamed}) AND ts BETWEEN {since} - INTERVAL '1 second' AND {until}
 GROUP BY 1 ORDER BY 1 NULLS LAST";
 
@@ -214,12 +216,11 @@ fn rivals(starved: &[(CpuWait, Harm)], segment: &SegmentData) -> Vec<Option<Owne
 /// The waits of threads that do I/O and that, around then, waited `factor` times as long for a CPU as
 /// they slept.
 fn starved(segment: &SegmentData, factor: f64) -> Result<Vec<(CpuWait, Harm)>, ReadError> {
+    if segment.is_thinned() {
+        return starved_by_samples(segment, factor);
+    }
     let names = &segment.traffic.names;
-    let moves_data = |op: &str| matches!(op, "read" | "write" | "copy") || op.contains("sync");
-    let with_io = names
-        .contexts
-        .iter()
-        .filter(|context| context.row.disk != 0 && moves_data(&context.row.op));
+    let with_io = names.contexts.iter().filter(|context| moves_data(context));
     let with_io = FxHashSet::from_iter(with_io.filter_map(|context| context.row.tid));
     let mut waits: Vec<CpuWait> = segment.unit.activity(names)?;
     let tid = |wait: &CpuWait| names.context(wait.context as u32).row.tid.unwrap_or_default();
@@ -258,6 +259,47 @@ fn starved(segment: &SegmentData, factor: f64) -> Result<Vec<(CpuWait, Harm)>, R
         (is_starved && segment.period.touches(since_ns, until_ns)).then_some((wait, harm))
     };
     Ok(waits.into_iter().filter_map(harm).collect())
+}
+
+fn moves_data(NamedContext { row, .. }: &NamedContext) -> bool {
+    row.disk != 0 && (matches!(&*row.op, "read" | "write" | "copy") || row.op.contains("sync"))
+}
+
+/// The same in the thinned past, where a row stands for a program's waits over some time.
+fn starved_by_samples(
+    segment: &SegmentData,
+    factor: f64,
+) -> Result<Vec<(CpuWait, Harm)>, ReadError> {
+    let names = &segment.traffic.names;
+    let with_io = names.contexts.iter().filter(|context| moves_data(context));
+    let with_io =
+        FxHashSet::from_iter(with_io.map(|context| Task::of(context).owner.at(Relation::Name)));
+    let mut waits = Vec::new();
+    for Sampled { row, sample } in segment.unit.sampled::<CpuWait>(names)? {
+        let victim = Task::of(names.context(row.context as u32)).owner;
+        if row.dur_ns as f64 >= LEAST_DELAY_NS && with_io.contains(&victim.at(Relation::Name)) {
+            let own = Harm::of_wait(victim, row.ts_ns + names.wall_drift_ns, row.dur_ns);
+            waits.push((row, own.standing_for(sample.as_deref())));
+        }
+    }
+    let mut programs = FxHashMap::<Owner, [Vec<Harm>; 2]>::default();
+    for (_, harm) in &waits {
+        programs.entry(harm.victim.at(Relation::Name)).or_default()[0].push(harm.clone());
+    }
+    for Sleep { task, since_ns, row, sample, .. } in segment.sleeps.own() {
+        if let Some([_, asleep]) = programs.get_mut(&task.owner.at(Relation::Name)) {
+            let own = Harm::of_wait(Owner::default(), *since_ns, row.length_ns());
+            asleep.push(own.standing_for(sample.as_deref()));
+        }
+    }
+    waits.retain(|(_, harm)| {
+        let around = harm.period().widened(CPU_AROUND_NS);
+        let inside_ns = |all: &Vec<Harm>| all.iter().map(|one| one.blocked_in(around)).sum::<f64>();
+        let [starved_ns, asleep_ns] =
+            programs[&harm.victim.at(Relation::Name)].each_ref().map(inside_ns);
+        starved_ns >= factor * (asleep_ns + SHORT_SAMPLE_NS as f64)
+    });
+    Ok(waits)
 }
 
 /// The cgroup over the victim whose quota held it longest then, if any did.

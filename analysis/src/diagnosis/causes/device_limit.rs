@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::queue_wait::QueueWait;
 use super::too_few_requests::TooFewRequests;
 use crate::contention::Ceiling;
+use crate::contention::thresholds::SHORTEST_WINDOW_NS;
 use crate::diagnosis::advice::{Advice, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
@@ -31,6 +32,13 @@ SELECT cgroup, coalesce(owner_comm, comm) AS comm, count(*) AS ios, sum(bytes) A
        round(100.0 * count(*) / sum(count(*)) OVER (), 1) AS ios_pct
 FROM io
 WHERE {scope} AND op IN ('read', 'write') AND {during}
+GROUP BY 1, 2 ORDER BY ios DESC, 1, 2 LIMIT 5";
+
+const THINNED_DEMAND: &str = "\
+SELECT cgroup, coalesce(owner_comm, comm) AS comm, sum(count) AS ios, sum(bytes) AS bytes,
+       round(100.0 * sum(count) / sum(sum(count)) OVER (), 1) AS ios_pct
+FROM thinned.io_totals
+WHERE {scope} AND op IN ('read', 'write') AND count > 0 AND {during}
 GROUP BY 1, 2 ORDER BY ios DESC, 1, 2 LIMIT 5";
 
 /// Only disks that met a ceiling are in it.
@@ -79,7 +87,11 @@ impl Cause for DeviceLimit {
         }
         let (latency_ns, ios) = (waits.latency_ns as f64, waits.ios as f64);
         let best = self.best_windows.entry((at_disk.scope(), at_disk.victim().owner.group()));
-        best.or_default().add((latency_ns / ios, at_disk.window_start_ns));
+        // A window of the thinned past lasts as long as several.
+        let (best, repeats) =
+            (best.or_default(), if waits.is_spread { KEPT_UP_WINDOWS } else { 1 });
+        (0..repeats as i64)
+            .for_each(|turn| best.add((latency_ns / ios, at_disk.window_start_ns + turn)));
         if let Some(ceiling) = at_disk.ceiling {
             let excess_ns = latency_ns - ios * ceiling.best_ns;
             if at_disk.slows(excess_ns, AT_CEILING_FACTOR) {
@@ -120,15 +132,17 @@ impl Cause for DeviceLimit {
     fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
         let longest = case.stretches.iter().max_by_key(|one| one.until_ns - one.since_ns);
         let longest = longest.unwrap_or(&case.stretches[0]);
+        let caption = match case.recording.is_thinned {
+            true => "What the device completed in a second, on average",
+            false => "What the device completed in a second, as a median and at most",
+        };
         vec![
-            EvidenceQuery::new(
-                "What the device completed in a second, as a median and at most",
-                RATES,
-            )
-            .with("since_ns", longest.since_ns)
-            .with("length_ns", longest.until_ns - longest.since_ns),
+            EvidenceQuery::new(caption, RATES)
+                .or_thinned(include_str!("../evidence/thinned/rates.sql"))
+                .with("since_ns", longest.since_ns)
+                .with("length_ns", longest.until_ns - longest.since_ns),
             shared::disks_periods("Its latency at the ceiling and off it"),
-            EvidenceQuery::new("Who used it", DEMAND),
+            EvidenceQuery::new("Who used it", DEMAND).or_thinned(THINNED_DEMAND),
             shared::device("The device"),
         ]
     }
@@ -171,8 +185,12 @@ impl Cause for DeviceLimit {
 impl DeviceLimit {
     /// Whether it holds for most of the worst episode's windows.
     fn mostly(&self, case: &Case, holds: impl Fn(&Ceiling) -> bool) -> bool {
-        let [since, until] =
-            [case.worst.since_ns, case.worst.until_ns].map(|ns| (case.scope.clone(), ns));
+        let since_ns = if case.recording.is_thinned {
+            case.worst.since_ns - SHORTEST_WINDOW_NS
+        } else {
+            case.worst.since_ns
+        };
+        let [since, until] = [since_ns, case.worst.until_ns].map(|ns| (case.scope.clone(), ns));
         let all = self.ceilings.range(since..=until);
         all.clone().filter(|(_, ceiling)| holds(ceiling)).count() * 2 > all.count()
     }

@@ -13,6 +13,7 @@ use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
 use super::cache_miss::CacheMiss;
+use crate::contention::Disk;
 use crate::diagnosis::advice::{Advice, command, text, whole_pages};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
@@ -26,6 +27,7 @@ use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::thresholds::{MOST_DIRTY_RATIO, OWN_DIRTY_PAGES_ONE_IN};
 use crate::model::owner::Owner;
+use crate::model::sampled::Sampled;
 use crate::text::size;
 
 #[derive(Default)]
@@ -46,7 +48,8 @@ impl Cause for DirtyThrottle {
     fn detect(&mut self, segment: &SegmentData, harms: &mut Harms) -> Result<(), ReadError> {
         let names = &segment.traffic.names;
         let context = |stall: &Throttle| names.context(stall.context as u32);
-        let is_stall = |throttle: &&Throttle| context(throttle).row.op == throttle_kind::DIRTY;
+        let is_stall =
+            |throttle: &&Sampled<Throttle>| context(throttle).row.op == throttle_kind::DIRTY;
         let stalls: Vec<_> = segment.throttles.iter().filter(is_stall).collect();
         let Some(fullest) = stalls.iter().max_by_key(|stall| stall.device_dirty_pages) else {
             return Ok(());
@@ -64,7 +67,8 @@ impl Cause for DirtyThrottle {
             });
             let since_ns = stall.ts_ns + names.wall_drift_ns;
             let harm = Harm::of_wait(Owner::of(context(stall)), since_ns, length_ns(stall));
-            let harm = Harm { process: process.clone(), ..harm };
+            let harm =
+                Harm { process: process.clone(), ..harm }.standing_for(stall.sample.as_deref());
             harms.add(Scope::of(names, filled), process.as_ref().map(Owner::group), harm);
         }
         Ok(())
@@ -144,12 +148,12 @@ struct Weight {
 /// By disk and owner.
 fn dirtiers<'a>(
     segment: &SegmentData<'a>,
-    stalls: &[&Throttle],
+    stalls: &[&Sampled<Throttle>],
 ) -> BTreeMap<&'a str, BTreeMap<Owner, Weight>> {
     let names = &segment.traffic.names;
     let mut bytes = vec![0u64; names.contexts.len()];
-    let ios = segment.traffic.disks.iter().flat_map(|disk| &disk.ios);
-    ios.for_each(|io| bytes[io.context as usize] += u64::from(io.bytes));
+    let amounts = segment.traffic.disks.iter().flat_map(Disk::amounts);
+    amounts.for_each(|amount| bytes[amount.context as usize] += amount.bytes as u64);
 
     let mut dirtiers = BTreeMap::<&str, BTreeMap<Owner, Weight>>::new();
     for (context, bytes) in names.contexts.iter().zip(bytes) {

@@ -37,9 +37,16 @@ FROM io
 WHERE {scope} AND op IN ('discard', 'secure_erase') AND ts BETWEEN {lead} AND {until}
 GROUP BY 1, 2 ORDER BY bytes DESC, 1, 2 LIMIT 5";
 
+const THINNED_DISCARDS: &str = "\
+SELECT cgroup, comm, sum(count) AS discards, sum(bytes) AS bytes, sum(total_ns) / sum(count) AS mean_ns,
+       sum(sum(bytes)) OVER () AS all_bytes
+FROM thinned.io_totals
+WHERE {scope} AND op IN ('discard', 'secure_erase') AND count > 0 AND ts BETWEEN {lead} AND {until}
+GROUP BY 1, 2 ORDER BY bytes DESC, 1, 2 LIMIT 5";
+
 const DELETIONS: &str = "\
-SELECT cgroup, comm, op, count(*) AS calls, sum(coalesce(dur_ns, open_ns)) AS total_ns, min(file) AS a_file
-FROM vfs
+SELECT cgroup, comm, op, {count} AS calls, {total_ns} AS total_ns, min(file) AS a_file
+FROM {thinned}vfs
 WHERE {stack} AND op IN ({ops}) AND ts BETWEEN {lead} AND {until}
 GROUP BY 1, 2, 3 ORDER BY total_ns DESC, 1, 2, 3 LIMIT 5";
 
@@ -132,7 +139,9 @@ impl Cause for DiscardBurst {
         let before = |ns: i64| timestamp(case.stretches[0].since_ns - ns);
         let mut all = vec![
             shared::victims_periods("The victim's latency with the discards and without"),
-            EvidenceQuery::new("The discards", DISCARDS).with("lead", before(DISCARDS_LINGER_NS)),
+            EvidenceQuery::new("The discards", DISCARDS)
+                .or_thinned(THINNED_DISCARDS)
+                .with("lead", before(DISCARDS_LINGER_NS)),
         ];
         if case.marker().is_some_and(|marker| marker.has_recorded(subject::VFS)) {
             all.push(

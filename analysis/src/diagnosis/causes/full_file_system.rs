@@ -18,9 +18,9 @@ use crate::diagnosis::thresholds::{FULL_PCT, SAMPLE_LAG_NS};
 use crate::text::shell_word;
 
 const FAILED: &str = "\
-SELECT coalesce(partition, device) AS volume, op, -result AS errno, comm, min(file) AS a_file, count(*) AS calls,
-       sum(count(*)) OVER (PARTITION BY coalesce(partition, device)) AS all_calls
-FROM vfs
+SELECT coalesce(partition, device) AS volume, op, -result AS errno, comm, min(file) AS a_file, {count} AS calls,
+       sum({count}) OVER (PARTITION BY coalesce(partition, device)) AS all_calls
+FROM {thinned}vfs
 WHERE {scope} AND -result IN ({errors}) AND {whole}
 GROUP BY 1, 2, 3, 4 ORDER BY all_calls DESC, calls DESC, 1, 2, 3, 4 LIMIT 5";
 
@@ -28,9 +28,9 @@ const USE: &str = "\
 SELECT device, min(mount_point) AS mount_point,
        max(CASE name WHEN 'used_pct' THEN TRY_CAST(value AS BIGINT) END) AS used_pct,
        max(CASE name WHEN 'inodes_used_pct' THEN TRY_CAST(value AS BIGINT) END) AS inodes_used_pct
-FROM device_state
+FROM {thinned}device_state
 WHERE {host} AND name IN ('mount', 'used_pct', 'inodes_used_pct') AND {state_then}
-  AND device IN (SELECT coalesce(partition, device) FROM vfs WHERE {scope} AND -result IN ({errors}) AND {whole})
+  AND device IN (SELECT coalesce(partition, device) FROM {thinned}vfs WHERE {scope} AND -result IN ({errors}) AND {whole})
 GROUP BY 1 ORDER BY 1";
 
 #[derive(Default)]
@@ -66,7 +66,7 @@ impl Cause for FullFileSystem {
         if !matches!(error, Some(errno::ENOSPC | errno::EDQUOT)) || is_of_device {
             return false;
         }
-        let since_ns = call.harm(0).since_ns;
+        let since_ns = call.own_harm(0).since_ns;
         let is_full = self.full.iter().any(|row| {
             row.device == call.context.volume()
                 && (row.ts_ns - SAMPLE_LAG_NS..=row.end_ns() + SAMPLE_LAG_NS).contains(&since_ns)

@@ -37,14 +37,20 @@ FROM (SELECT *, CASE state WHEN 'in_flight' THEN (SELECT max(ts_ns + dur_ns) FRO
 WHERE error <> 0 OR waited_ns >= {long}
 GROUP BY 1, 2 ORDER BY count(*) DESC, 1 LIMIT 5";
 
+const THINNED_WRITES: &str = "\
+SELECT device, mapper_name, sum(failed) AS failed, max(max_ns) AS longest_ns
+FROM thinned.io_totals
+WHERE {stack} AND op <> 'read' AND {during} AND (failed > 0 OR max_ns >= {long})
+GROUP BY 1, 2 ORDER BY failed DESC, longest_ns DESC, 1 LIMIT 5";
+
 const STATES: &str = "\
 SELECT name, value, min(ts) AS since
-FROM device_state
+FROM {thinned}device_state
 WHERE {scope} AND name IN ('pool_mode', 'used_pct', 'metadata_used_pct') AND {state_then}
 GROUP BY 1, 2 ORDER BY since DESC, 1 LIMIT 8";
 
 const LOG: &str = "\
-SELECT ts, message FROM kernel_log WHERE {scope} AND kind = 'no_space' AND {around} ORDER BY ts LIMIT 3";
+SELECT ts, message FROM {thinned}kernel_log WHERE {scope} AND kind = 'no_space' AND {around} ORDER BY ts LIMIT 3";
 
 #[derive(Default)]
 pub struct FullPool;
@@ -98,6 +104,7 @@ impl Cause for FullPool {
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
             EvidenceQuery::new("The writes that failed or were held", WRITES)
+                .or_thinned(THINNED_WRITES)
                 .with("long", LEAST_LOST_NS),
             EvidenceQuery::new("The pool's state", STATES),
             EvidenceQuery::new("What the kernel logged", LOG),

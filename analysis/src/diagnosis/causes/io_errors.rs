@@ -24,6 +24,13 @@ FROM io
 WHERE {scope} AND {is_failure} AND {whole}
 GROUP BY 1, 2 ORDER BY ios DESC, 1, 2 LIMIT 5";
 
+const THINNED_FAILED: &str = "\
+SELECT op, error AS errno, min(sector) AS a_sector, min(file) AS a_file,
+       (SELECT sum(failed) FROM thinned.io_totals WHERE {scope} AND {during}) AS all_ios
+FROM thinned.slow_io
+WHERE {scope} AND {is_failure} AND {whole}
+GROUP BY 1, 2 ORDER BY sum(stands_for) DESC, 1, 2 LIMIT 5";
+
 #[derive(Default)]
 pub struct IoErrors;
 
@@ -65,6 +72,7 @@ impl Cause for IoErrors {
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
             EvidenceQuery::new("The I/Os that failed", FAILED)
+                .or_thinned(THINNED_FAILED)
                 .with("is_failure", errno::is_failure_sql()),
             shared::device("The device"),
         ]

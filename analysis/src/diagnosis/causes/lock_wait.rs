@@ -34,9 +34,16 @@ GROUP BY 1, 2, 3
 ORDER BY sum(least(CAST(ts AS BIGINT) * 1000 + coalesce(dur_ns, open_ns), {until_ns})
              - greatest(CAST(ts AS BIGINT) * 1000, {since_ns})) DESC, 1, 2, 3 LIMIT 3";
 
+const THINNED_HOLDERS_CALLS: &str = "\
+SELECT op, file, comm, sum(stands_for) AS calls, max(coalesce(dur_ns, open_ns)) AS longest_ns
+FROM thinned.vfs
+WHERE {host} AND {holder} AND ts BETWEEN {since} - INTERVAL '10 seconds' AND {until}
+  AND CAST(ts AS BIGINT) * 1000 + coalesce(dur_ns, open_ns) >= {since_ns}
+GROUP BY 1, 2, 3 ORDER BY sum(total_ns) DESC, 1, 2, 3 LIMIT 3";
+
 const HOLDERS_CPU: &str = "\
 SELECT cgroup, sum(dur_ns) AS dur_ns, sum(cpu_some_ns) AS waiting_ns, sum(cpu_throttled_ns) AS throttled_ns
-FROM pressure
+FROM {thinned}pressure
 WHERE {host} AND coalesce(cgroup, '/') = {holders_cgroup} AND ts BETWEEN {since} - INTERVAL '1 second' AND {until}
 GROUP BY 1 HAVING sum(cpu_some_ns) >= {stalled} * sum(dur_ns) ORDER BY 1 LIMIT 1";
 
@@ -152,7 +159,8 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
     fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
         let mut all = sleeps::sleeps(&sleeps::of_kinds(&KINDS));
         if let Some(pid) = case.process.as_ref().and_then(|process| process.pid) {
-            let calls = EvidenceQuery::new("What the holder was doing", HOLDERS_CALLS);
+            let calls = EvidenceQuery::new("What the holder was doing", HOLDERS_CALLS)
+                .or_thinned(THINNED_HOLDERS_CALLS);
             let (first, last) = (case.stretches[0], case.stretches[case.stretches.len() - 1]);
             let calls = calls.with("since_ns", first.since_ns).with("until_ns", last.until_ns);
             all.push(calls.with("holder", format!("pid = {pid}")));

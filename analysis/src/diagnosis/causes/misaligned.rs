@@ -2,7 +2,7 @@
 
 use iorec_segment::ReadError;
 
-use crate::contention::{Op, RequestKind, is_misaligned_sql};
+use crate::contention::{Io, Op, RequestKind, is_misaligned_sql};
 use crate::diagnosis::advice::{Advice, text};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
@@ -26,6 +26,13 @@ FROM (SELECT * FROM io WHERE {scope} AND op IN ('read', 'write') AND {during}) i
 LEFT JOIN (SELECT DISTINCT device AS name, start_sector FROM devices WHERE {host}) ON name = io.\"partition\"
 GROUP BY 1, 2, 3 ORDER BY off_at_start DESC, off_in_size DESC, 1, 3 LIMIT 5";
 
+const THINNED_OFFSETS: &str = "\
+SELECT io.\"partition\", start_sector, op, sum(count) AS ios, sum(unaligned) AS misaligned,
+       sum(total_ns) / sum(count) AS mean_ns, {block} AS block_bytes, sum(sum(unaligned)) OVER () AS all_misaligned
+FROM (SELECT * FROM thinned.io_totals WHERE {scope} AND op IN ('read', 'write') AND count > 0 AND {during}) io
+LEFT JOIN (SELECT DISTINCT device AS name, start_sector FROM thinned.devices WHERE {host}) ON name = io.\"partition\"
+GROUP BY 1, 2, 3 ORDER BY misaligned DESC, 1, 3 LIMIT 5";
+
 /// Partitions begin at multiples of 1 MiB, which suit every block size.
 const PARTITION_STEP_SECTORS: i64 = 2048;
 
@@ -45,18 +52,22 @@ impl Cause for Misaligned {
 
     fn detect(&mut self, segment: &SegmentData, harms: &mut Harms) -> Result<(), ReadError> {
         for disk in &segment.traffic.disks {
-            let ios = disk.ios.iter().filter(|io| segment.period.contains(io.queue_ns));
-            let ios = ios.filter_map(|io| Some((io, io.kind?)));
-            if !are_often_misaligned(ios.clone().map(|(_, kind)| kind)) {
+            let is_asked = |io: &&Io| segment.period.contains(io.queue_ns) && !segment.is_thinned();
+            let ios = disk.ios.iter().filter(is_asked).filter_map(|io| Some((io, io.kind?)));
+            let kinds = ios.clone().map(|(_, kind)| (kind, 1));
+            let summed = disk.sums.iter().map(|sum| (sum.kind, sum.total.count as usize));
+            if !are_often_misaligned(kinds.chain(summed)) {
                 continue;
             }
+            let ios = ios.filter(|(_, kind)| kind.is_misaligned);
+            let sums = disk.sums.iter().filter(|sum| sum.kind.is_misaligned);
+            let ios = ios.map(|(io, kind)| (Harm::of_io(disk, io), kind));
             let usual = &segment.baselines.disk(&disk.name).usual;
-            for (io, kind) in ios.filter(|(_, kind)| kind.is_misaligned) {
+            for (whole, kind) in ios.chain(sums.map(|sum| (Harm::of_sum(disk, sum), sum.kind))) {
                 // The cost is known only where aligned I/O of the same kind shows it.
                 let aligned = RequestKind { is_misaligned: false, ..kind };
                 let times_ns = usual.time_ns(kind).zip(usual.time_ns(aligned));
                 let part = times_ns.map_or(0.0, |(own, aligned)| 1.0 - aligned / own).max(0.0);
-                let whole = Harm::of_io(disk, io);
                 let (blocked_ns, excess_ns) = (whole.blocked_ns * part, whole.total_ns * part);
                 let harm = Harm { blocked_ns, excess_ns, ..whole };
                 harms.add(Scope::Disk(disk.name.clone()), None, harm);
@@ -71,7 +82,8 @@ impl Cause for Misaligned {
 
     fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
         let (block, offset) = block_and_offset(case);
-        let query = EvidenceQuery::new("I/Os that are off the physical block size", OFFSETS);
+        let query = EvidenceQuery::new("I/Os that are off the physical block size", OFFSETS)
+            .or_thinned(THINNED_OFFSETS);
         let is_misaligned = is_misaligned_sql(&block.to_string(), &offset.to_string());
         vec![query.with("block", block).with("offset", offset).with("is_misaligned", is_misaligned)]
     }
@@ -106,12 +118,13 @@ impl Cause for Misaligned {
     }
 }
 
-/// Among all of them, or among the writes.
-fn are_often_misaligned(kinds: impl Iterator<Item = RequestKind>) -> bool {
+/// Among all of them, or among the writes. Each kind comes with a number of I/Os.
+fn are_often_misaligned(kinds: impl Iterator<Item = (RequestKind, usize)>) -> bool {
     // How many there are, and how many of those are misaligned.
     let (mut all, mut writes) = ((0, 0), (0, 0));
-    for kind in kinds {
-        let count = |(total, misaligned)| (total + 1, misaligned + usize::from(kind.is_misaligned));
+    for (kind, ios) in kinds {
+        let count =
+            |(total, misaligned)| (total + ios, misaligned + ios * usize::from(kind.is_misaligned));
         all = count(all);
         if matches!(kind.op, Op::Write | Op::DurableWrite) {
             writes = count(writes);

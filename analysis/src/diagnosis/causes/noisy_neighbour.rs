@@ -60,10 +60,10 @@ impl Cause for NoisyNeighbour {
         true
     }
 
-    fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
+    fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
         vec![
             shared::victims_periods("The victim's latency with the neighbour and without"),
-            shared::shares(),
+            shared::shares(case),
             shared::load("The neighbour's load"),
             contended::victims_calls(),
         ]

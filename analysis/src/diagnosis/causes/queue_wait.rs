@@ -48,8 +48,8 @@ impl Cause for QueueWait {
         symptom.follows_from_slow_io()
     }
 
-    fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
-        shared::queue()
+    fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
+        shared::queue(case)
     }
 
     /// The wait is measured, but not why the queue was slow.

@@ -35,9 +35,16 @@ FROM io
 WHERE {beneath} AND NOT ({scope}) AND comm LIKE 'md%' AND owner_comm IS NULL AND {during}
 GROUP BY 1 ORDER BY bytes DESC, 1 LIMIT 5";
 
+const THINNED_OWN_IO: &str = "\
+SELECT device, sum(count) AS ios, sum(bytes) AS bytes,
+       CAST(sum(bytes) * 1e9 / nullif(max(ts_ns + dur_ns) - min(ts_ns), 0) AS BIGINT) AS bytes_per_s
+FROM thinned.io_totals
+WHERE {beneath} AND NOT ({scope}) AND comm LIKE 'md%' AND owner_comm IS NULL AND {during}
+GROUP BY 1 ORDER BY bytes DESC, 1 LIMIT 5";
+
 const STATES: &str = "\
 SELECT name, value, min(ts) AS since, comm, pid, cgroup
-FROM device_state
+FROM {thinned}device_state
 WHERE {scope} AND name IN ('sync_action', 'degraded', 'sync_speed_min', 'sync_speed_max')
   AND value NOT IN ('idle', 'frozen', '0') AND {state_then}
 GROUP BY 1, 2, 4, 5, 6 ORDER BY 1, since DESC LIMIT 8";
@@ -132,7 +139,8 @@ impl Cause for Rebuild {
     fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
         vec![
             shared::victims_periods("The victim's latency with the sync and without"),
-            EvidenceQuery::new("What the array's own threads sent to its members", OWN_IO),
+            EvidenceQuery::new("What the array's own threads sent to its members", OWN_IO)
+                .or_thinned(THINNED_OWN_IO),
             EvidenceQuery::new("The array's state", STATES),
         ]
     }

@@ -29,7 +29,7 @@ use crate::sql::literal;
 use crate::text::duration;
 
 const LOG: &str = "\
-SELECT ts, message FROM kernel_log WHERE {host} AND kind = 'not_responding' AND {during} ORDER BY ts LIMIT 3";
+SELECT ts, message FROM {thinned}kernel_log WHERE {host} AND kind = 'not_responding' AND {during} ORDER BY ts LIMIT 3";
 
 const KINDS: [Kind; 5] = [Kind::Nfs, Kind::Smb, Kind::Fuse, Kind::Ceph, Kind::NineP];
 

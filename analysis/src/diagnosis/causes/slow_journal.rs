@@ -16,8 +16,8 @@ use crate::diagnosis::symptom::Symptom;
 use crate::model::link::is_durable;
 
 const COMMITS: &str = "\
-SELECT device, kind, count(*) AS commits, CAST(avg(dur_ns) AS BIGINT) AS mean_ns, max(dur_ns) AS max_ns
-FROM journal
+SELECT device, kind, {count} AS commits, CAST({mean_ns} AS BIGINT) AS mean_ns, max(dur_ns) AS max_ns
+FROM {thinned}journal
 WHERE {stack} AND {during}
 GROUP BY 1, 2 ORDER BY 1, 2";
 

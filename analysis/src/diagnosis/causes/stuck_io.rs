@@ -36,6 +36,12 @@ SELECT * FROM (
 WHERE outstanding_ns >= {stuck}
 ORDER BY ts, sector LIMIT 5";
 
+const THINNED_OLDEST: &str = "\
+SELECT ts, op, sector, bytes, queue_ns, nullif(error, 0) AS errno, coalesce(dur_ns, open_ns) AS outstanding_ns, comm, file
+FROM thinned.slow_io
+WHERE {scope} AND {during} AND coalesce(dur_ns, open_ns) >= {stuck}
+ORDER BY ts, sector LIMIT 5";
+
 #[derive(Default)]
 pub struct StuckIo;
 
@@ -134,7 +140,8 @@ impl Cause for StuckIo {
 
 /// For I/O that was outstanding for at least that long.
 pub fn evidence(case: &Case, least_ns: i64) -> Vec<EvidenceQuery> {
-    let oldest = EvidenceQuery::new("The oldest I/Os that were outstanding", OLDEST);
+    let oldest = EvidenceQuery::new("The oldest I/Os that were outstanding", OLDEST)
+        .or_thinned(THINNED_OLDEST);
     let mut all = vec![oldest.with("stuck", least_ns), shared::device("The device")];
     all.extend(stuck_reason::evidence(case));
     all

@@ -34,6 +34,12 @@ FROM io
 WHERE {scope} AND {during} AND coalesce({latency}, {least}) >= {least}
 GROUP BY 1 ORDER BY longest_ns DESC, 1";
 
+const THINNED_HELD: &str = "\
+SELECT op, max(dur_ns) AS longest_ns, nullif(count(open_ns), 0) AS not_ended
+FROM thinned.slow_io
+WHERE {scope} AND {during} AND coalesce(dur_ns, open_ns) >= {least}
+GROUP BY 1 ORDER BY longest_ns DESC, 1";
+
 /// Its state is that of one segment.
 #[derive(Default)]
 pub struct SuspendedDevice {
@@ -124,7 +130,9 @@ impl Cause for SuspendedDevice {
         let mut all = vec![states.alias("place", "scope")];
         if case.scope.device().is_some() {
             all.push(
-                EvidenceQuery::new("The I/O that was held", HELD).with("least", LEAST_LOST_NS),
+                EvidenceQuery::new("The I/O that was held", HELD)
+                    .or_thinned(THINNED_HELD)
+                    .with("least", LEAST_LOST_NS),
             );
         }
         let on_device = format!(

@@ -47,8 +47,8 @@ impl Cause for TooFewRequests {
         symptom.follows_from_slow_io()
     }
 
-    fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
-        shared::queue()
+    fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
+        shared::queue(case)
     }
 
     fn summary(&self, case: &Case) -> String {

@@ -27,7 +27,7 @@ use crate::sql::op_is_among;
 
 const CALLS: &str = "\
 SELECT ts, op, file, comm, pid, dur_ns, open_ns, io_wait_ns, journal_ns, throttled_ns
-FROM vfs
+FROM {thinned}vfs
 WHERE {scope} AND {task} AND NOT {patient} AND coalesce(dur_ns, open_ns) >= {stall} AND {during}
 ORDER BY coalesce(dur_ns, open_ns) DESC, ts LIMIT 5";
 
@@ -60,7 +60,8 @@ impl Cause for UnexplainedStall {
 
     fn detect(&mut self, segment: &SegmentData, harms: &mut Harms) -> Result<(), ReadError> {
         self.sees_disks = segment.unit.segment.files.marker.has_recorded(subject::BLOCK);
-        for disk in &segment.traffic.disks {
+        // The slowest I/Os alone do not tell a stall from a deep queue. The calls do.
+        for disk in segment.traffic.disks.iter().filter(|_| !segment.is_thinned()) {
             for io in disk.ios.iter().filter(|io| io.blocked_ns >= STALL_AT_WORKING_DISK_NS) {
                 let context = segment.traffic.names.context(io.context);
                 if !is_at_work(io.bytes.into(), io.latency_ns())
@@ -114,7 +115,7 @@ impl Cause for UnexplainedStall {
             _ => explained.call.result.unwrap_or(0),
         };
         if asleep_ns >= least_ns && !is_at_work(bytes, call.length_ns) {
-            let harm = call.harm(asleep_ns);
+            let harm = call.own_harm(asleep_ns);
             let new_ns = self.calls.entry(row.tid).or_default().add(harm.since_ns, harm.until_ns);
             let harm = Harm { blocked_ns: asleep_ns.min(new_ns) as f64, ..harm };
             add(harms, call.scope(), less(harm, self.ios.get(&row.tid).map_or(&[], Vec::as_slice)));

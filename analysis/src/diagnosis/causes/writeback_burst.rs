@@ -30,6 +30,12 @@ FROM writeback
 WHERE {stack} AND coalesce(pages, 1) > 0 AND {around}
 GROUP BY 1, 2, 3 ORDER BY bytes DESC NULLS LAST, 1, 2, 3 LIMIT 5";
 
+const THINNED_PASSES: &str = "\
+SELECT device, reason, cgroup, sum(stands_for) AS passes, sum(total_ns) AS total_ns
+FROM thinned.writeback
+WHERE {stack} AND coalesce(pages, 1) > 0 AND {during}
+GROUP BY 1, 2, 3 ORDER BY total_ns DESC, 1, 2, 3 LIMIT 5";
+
 #[derive(Default)]
 pub struct WritebackBurst;
 
@@ -86,12 +92,12 @@ impl Cause for WritebackBurst {
         true
     }
 
-    fn evidence(&self, _: &Case) -> Vec<EvidenceQuery> {
+    fn evidence(&self, case: &Case) -> Vec<EvidenceQuery> {
         vec![
             shared::victims_periods("The victim's latency during the bursts and outside them"),
-            shared::shares(),
+            shared::shares(case),
             shared::dirtiers(),
-            EvidenceQuery::new("The flushers' passes", PASSES),
+            EvidenceQuery::new("The flushers' passes", PASSES).or_thinned(THINNED_PASSES),
             contended::victims_calls(),
         ]
     }

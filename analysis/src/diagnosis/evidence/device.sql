@@ -1,3 +1,3 @@
 SELECT device, mapper_name, vendor, model, firmware, serial, scheduler, nr_requests, rotational, write_cache
-FROM devices
+FROM {thinned}devices
 WHERE {scope}

@@ -14,6 +14,8 @@ use crate::model::recording::DiskName;
 use crate::model::recording::stack::Stacks;
 use crate::sql::{literal, timestamp};
 
+/// Its windows can be minutes long, and the good time must be among them.
+const THINNED_EVIDENCE_NS: i64 = 30 * EVIDENCE_NS;
 const OF_TASK: [&str; 3] = ["cgroup", "comm", "pid"];
 const OF_AGGRESSOR: [&str; 3] = ["aggressor", "aggressor_comm", "aggressor_pid"];
 
@@ -26,7 +28,12 @@ pub fn placeholders(case: &Case, stacks: &Stacks, window_ns: i64) -> Vec<(&'stat
         let floor = |ns: i64| ns - ns.rem_euclid(window_ns);
         (floor(since_ns), floor(last_ns) + window_ns - 1)
     };
+    let is_thinned = case.recording.is_thinned;
+    let either =
+        |of_events: &str, thinned: &str| if is_thinned { thinned } else { of_events }.to_owned();
     let windows = Vec::from_iter(case.stretches.iter().map(in_windows));
+    let (windows, reach_ns) =
+        if is_thinned { (exact.clone(), THINNED_EVIDENCE_NS) } else { (windows, EVIDENCE_NS) };
     let (since_ns, until_ns) = (exact[0].0, exact[exact.len() - 1].1);
     let quiet_ns: i64 = exact.windows(2).map(|pair| pair[1].0 - pair[0].1).sum();
     let host = format!("host = {}", literal(case.scope.host()));
@@ -64,7 +71,7 @@ pub fn placeholders(case: &Case, stacks: &Stacks, window_ns: i64) -> Vec<(&'stat
         ("windows", within(&windows)),
         // The time between its stretches.
         ("quiet_ns", quiet_ns.to_string()),
-        ("around", between(since_ns - EVIDENCE_NS, until_ns + EVIDENCE_NS)),
+        ("around", between(since_ns - reach_ns, until_ns + reach_ns)),
         ("whole", between(case.all.since_ns, case.all.until_ns)),
         // A condition on `device_state`: the value held during the worst episode, or just after.
         (
@@ -86,9 +93,15 @@ pub fn placeholders(case: &Case, stacks: &Stacks, window_ns: i64) -> Vec<(&'stat
         ("task", victim(OF_TASK)),
         ("culprit_task", culprit(OF_TASK)),
         ("blame_culprit", if is_blamed { culprit(OF_AGGRESSOR) } else { "false".into() }),
+        ("blamed_io", if is_blamed { culprit(of_io) } else { "false".into() }),
         ("blame_victim", victim(["victim", "victim_comm", "victim_pid"])),
         // The column of `io` that holds the longest stage measured.
         ("latency", case.recording.whole_stage().column().to_owned()),
+        // For evidence that holds in the thinned past too: its schema, and sums over its rows.
+        ("thinned", either("", "thinned.")),
+        ("count", either("count(*)", "sum(stands_for)")),
+        ("mean_ns", either("avg(dur_ns)", "sum(total_ns) / sum(stands_for)")),
+        ("total_ns", either("sum(coalesce(dur_ns, open_ns))", "sum(total_ns)")),
     ]
 }
 

@@ -13,13 +13,13 @@ const SLEEPERS: &str = include_str!("sleepers.sql");
 
 const STACKS: &str = "\
 SELECT ts, comm, pid, dur_ns, open_ns, kind, site, waker_comm, stack
-FROM waits
+FROM {thinned}waits
 WHERE {host} AND {task} AND {during}
 ORDER BY coalesce(dur_ns, open_ns) DESC, ts LIMIT 2";
 
 const STATES: &str = "\
 SELECT ts, device, name, value, dur_ns, open_ns, mount_point, source, comm, pid, cgroup
-FROM device_state
+FROM {thinned}device_state
 WHERE {place} AND {states} AND ts <= {until}
   AND CAST(ts AS BIGINT) * 1000 + coalesce(dur_ns, open_ns) >= {since_ns}
 ORDER BY coalesce(dur_ns, open_ns) DESC, ts, device LIMIT 5";

@@ -13,7 +13,7 @@ pub const CONTROLLERS: [(&str, &str); 3] = [("nvme", "nvme"), ("ata", "sd"), ("s
 /// A path may have failed long before any I/O came to miss it.
 const LOG: &str = "\
 SELECT min(ts) AS ts, device, kind, count(*) AS lines, min(message) AS a_message
-FROM kernel_log
+FROM {thinned}kernel_log
 WHERE ({beneath} OR ({host} AND device IS NULL AND ({of_controller})))
   AND ts <= {last} AND (ts >= {first} AND kind IN ('timeout', 'reset', 'path_failure')
                         OR {scope} AND kind = 'path_failure' AND {around})
@@ -21,7 +21,7 @@ GROUP BY 2, 3 ORDER BY 1, 2, 3 LIMIT 8";
 
 const STATES: &str = "\
 SELECT device, value AS state, min(ts) AS since
-FROM device_state
+FROM {thinned}device_state
 WHERE {beneath} AND name = 'state' AND value NOT IN ('running', 'live') AND {state_then}
 GROUP BY 1, 2 ORDER BY 1, 3 LIMIT 8";
 

@@ -64,12 +64,18 @@ fn has_dm_raid_io(segment: &SegmentData, volume: &Device) -> bool {
 
 fn syncing(segment: &SegmentData, array: &Device, stack: &BTreeSet<String>) -> Periods {
     let (window_ns, names) = (segment.baselines.window_ns, &segment.traffic.names);
-    let mut windows = BTreeMap::<i64, Moved>::new();
+    let mut windows = BTreeMap::<(i64, i64), Moved>::new();
     for disk in segment.traffic.disks.iter().filter(|disk| stack.contains(&disk.name.device)) {
         let is_array = disk.name.device == array.device;
-        for io in disk.ios.iter().filter(|io| is_array || disk.party_of(io).role == Role::Array) {
-            let (context, bytes) = (names.context(io.context), i64::from(io.bytes));
-            let moved = windows.entry(io.end_ns.div_euclid(window_ns)).or_default();
+        let is_own = |party: u32| disk.parties.all[party as usize].role == Role::Array;
+        for amount in disk.amounts().filter(|amount| is_array || is_own(amount.party)) {
+            let (context, bytes) = (names.context(amount.context), amount.bytes);
+            let start_ns = amount.until_ns - amount.until_ns.rem_euclid(window_ns);
+            let window = match segment.is_thinned() {
+                true => (amount.since_ns, amount.until_ns),
+                false => (start_ns, start_ns + window_ns),
+            };
+            let moved = windows.entry(window).or_default();
             if is_array && Op::of(&context.row) == Op::Read {
                 moved.read += bytes;
             } else if is_array {
@@ -84,19 +90,18 @@ fn syncing(segment: &SegmentData, array: &Device, stack: &BTreeSet<String>) -> P
     let members = words(&array.lower).count() as i64;
     // Without the array's own I/O, all of its members' would seem to be a sync's.
     let is_seen = array.recorded && !names.is_lite;
-    let is_syncing = |(window, moved): &(i64, Moved)| {
-        let period = (window * window_ns, (window + 1) * window_ns);
-        let mut states = segment.readings.states_during(state::SYNC_ACTION, period);
+    let is_syncing = |(period, moved): &((i64, i64), Moved)| {
+        let least_bytes = LEAST_SYNC_BYTES * ((period.1 - period.0) / window_ns).max(1);
+        let mut states = segment.readings.states_during(state::SYNC_ACTION, *period);
         let is_said_to = states.any(|row| row.device == array.device && is_at_work(&row.value));
         // With parity, the thread that syncs also does the array's writes and its degraded reads.
-        let is_beyond = |asked: i64| moved.own >= LEAST_SYNC_BYTES + asked;
+        let is_beyond = |asked: i64| moved.own >= least_bytes + asked;
         let for_writes = moved.written * PARITY_WRITE_FACTOR;
         moved.is_by_sync_thread
             || (is_said_to && is_beyond(for_writes))
             || (is_seen && is_beyond((for_writes + moved.read) * members))
     };
-    let periods = windows.into_iter().filter(is_syncing);
-    periods.map(|(window, _)| (window * window_ns, (window + 1) * window_ns)).collect()
+    windows.into_iter().filter(is_syncing).map(|(period, _)| period).collect()
 }
 
 /// For a value of [`state::SYNC_ACTION`].

@@ -21,6 +21,13 @@ pub enum ReadOrder {
     Scattered,
 }
 
+impl ReadOrder {
+    /// From how many more reads followed on than did not.
+    fn of(balance: i64) -> Self {
+        if balance > 0 { Self::Sequential } else { Self::Scattered }
+    }
+}
+
 pub struct Call<'a> {
     pub explained: &'a ExplainedCall,
     pub context: &'a NamedContext,
@@ -43,11 +50,12 @@ impl<'a> Call<'a> {
         let name =
             DiskName { host: self.traffic.names.host.clone(), device: self.context.device.clone() };
         let (beneath, window_ns) = (self.stacks.beneath(&name), self.baselines.window_ns);
-        let [first, last] =
-            [self.since_ns, self.since_ns + self.length_ns].map(|ns| ns.div_euclid(window_ns));
         let disks = self.traffic.disks.iter().filter(|disk| beneath.contains(&disk.name));
         let bursts = disks.filter_map(|disk| {
-            let burst = self.baselines.disk(&disk.name).bursts_in(first..=last).next()?;
+            let baseline = self.baselines.disk(&disk.name);
+            let [first, last] = [self.since_ns, self.since_ns + self.length_ns]
+                .map(|ns| baseline.window_at(ns, window_ns));
+            let burst = baseline.bursts_in(first..=last).next()?;
             (burst.lingers_until >= first.midpoint(last)).then_some((disk, burst))
         });
         bursts.min_by_key(|(disk, _)| disk.device.lower.is_some())
@@ -60,7 +68,16 @@ impl<'a> Call<'a> {
 
     /// The most that its thread sent to any one disk meanwhile, as far as the segment shows.
     pub fn bytes_sent(&self) -> i64 {
-        let sent = |disk| self.own_ios(disk).map(|io| i64::from(io.bytes)).sum();
+        let (caller, until_ns) = (Owner::of(self.context), self.since_ns + self.length_ns);
+        let sent = |disk: &Disk| {
+            // The thinned past knows only what its process sent.
+            let sums = disk.sums.iter().filter(|sum| {
+                sum.window.touches(self.since_ns, until_ns)
+                    && caller.is_part_of(&disk.parties.all[sum.party as usize].owner)
+            });
+            let of_thread = self.own_ios(disk).map(|io| i64::from(io.bytes)).sum();
+            sums.map(|sum| sum.total.bytes).sum::<i64>().max(of_thread)
+        };
         self.traffic.disks.iter().map(sent).max().unwrap_or(0)
     }
 
@@ -85,11 +102,17 @@ impl<'a> Call<'a> {
     pub fn take(&mut self, wait_ns: i64) -> Harm {
         let thread = self.counted.entry(self.context.row.tid).or_default();
         let new_ns = thread.add(self.since_ns, self.since_ns + self.length_ns);
-        Harm { blocked_ns: wait_ns.min(new_ns) as f64, ..self.harm(wait_ns) }
+        let own = Harm { blocked_ns: wait_ns.min(new_ns) as f64, ..self.own_harm(wait_ns) };
+        own.standing_for(self.explained.sample.as_deref())
     }
 
     /// The same, without counting the time.
     pub fn harm(&self, wait_ns: i64) -> Harm {
+        self.own_harm(wait_ns).standing_for(self.explained.sample.as_deref())
+    }
+
+    /// Of this call alone, whatever others its row stands for.
+    pub fn own_harm(&self, wait_ns: i64) -> Harm {
         Harm {
             file: self.context.row.file.clone(),
             blocked_ns: wait_ns as f64,
@@ -115,7 +138,7 @@ pub fn each_call(
         return Ok(());
     }
     calls.sort_by_key(|explained| explained.call.ts_ns);
-    let orders = read_orders(traffic);
+    let (orders, of_readers) = (read_orders(traffic), readers_orders(traffic));
     let (counted, mut long_waits_ns) = (&mut FxHashMap::default(), FxHashMap::default());
     for explained in &calls {
         let call = &explained.call;
@@ -133,7 +156,10 @@ pub fn each_call(
             let disk = DiskName { host: names.host.clone(), device: context.device.clone() };
             (usual_io_ns(&disk, baselines, stacks) * IOS_IN_A_LONG_WAIT).max(LEAST_LONG_WAIT_NS)
         });
-        let read_order = context.row.file.as_deref().and_then(|file| orders.get(file)).copied();
+        let read_order = match unit.segment.is_thinned() {
+            true => of_readers.get(&(&*context.device, context.cgroup())).copied(),
+            false => context.row.file.as_deref().and_then(|file| orders.get(file)).copied(),
+        };
         visit(&mut Call {
             explained,
             context,
@@ -171,6 +197,18 @@ fn read_orders(traffic: &Traffic) -> FxHashMap<&str, ReadOrder> {
             *next = io.sector.saturating_add(i64::from(io.bytes >> 9));
         }
     }
-    let order = |balance| if balance > 0 { ReadOrder::Sequential } else { ReadOrder::Scattered };
-    files.into_iter().map(|(file, (_, balance))| (file, order(balance))).collect()
+    files.into_iter().map(|(file, (_, balance))| (file, ReadOrder::of(balance))).collect()
+}
+
+/// The thinned past knows no files, so by disk and cgroup: only readahead makes reads large.
+fn readers_orders(traffic: &Traffic) -> FxHashMap<(&str, Option<&str>), ReadOrder> {
+    let mut balances = FxHashMap::<_, i64>::default();
+    for sum in traffic.disks.iter().flat_map(|disk| &disk.sums) {
+        let context = traffic.names.context(sum.total.context as u32);
+        if context.row.op == "read" && context.row.content.as_deref() == Some("cached") {
+            *balances.entry((&*context.device, context.cgroup())).or_default() +=
+                if sum.kind.is_small() { -sum.total.count } else { sum.total.count };
+        }
+    }
+    balances.into_iter().map(|(reader, balance)| (reader, ReadOrder::of(balance))).collect()
 }

@@ -38,13 +38,14 @@ impl Deleters {
 
     fn add(&mut self, segment: &Segment) -> Result<(), ReadError> {
         let names = Names::read(segment)?;
-        for call in segment.files.activity::<FileCall>(names.contexts.len())? {
+        for call in segment.sampled::<FileCall>(names.contexts.len())? {
             let context = names.context(call.context as u32);
             if FREEING_CALLS.contains(&context.row.op.as_str()) && !context.is_of_recorder() {
                 let disks = beneath(&context.device, &segment.devices).into_iter();
+                let all_ns = call.sample.as_ref().map(|sample| sample.total_ns);
                 self.0.push(Deletion {
                     ts_ns: call.ts_ns + names.wall_drift_ns,
-                    ns: call.dur_ns.or(call.open_ns).unwrap_or(0),
+                    ns: all_ns.or(call.dur_ns).or(call.open_ns).unwrap_or(0),
                     owner: Owner::of(context),
                     disks: disks.map(Into::into).collect(),
                 });

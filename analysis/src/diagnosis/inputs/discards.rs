@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::contention::{Disk, Io, Role};
+use crate::contention::{Amount, Disk, Role};
 use crate::diagnosis::inputs::SegmentData;
 use crate::diagnosis::thresholds::{DISCARDS_LINGER_NS, DISCARDS_TELL_NS, LINGERING_DISCARD_BYTES};
 use crate::model::owner::Owner;
@@ -24,22 +24,23 @@ pub fn bursts(segment: &SegmentData, disk: &Disk) -> Vec<Burst> {
         return Vec::new();
     }
     let window_ns = segment.baselines.window_ns;
-    let mut all = Vec::<(i64, Vec<&Io>)>::new();
-    for io in disk.ios.iter().filter(|io| disk.party_of(io).role == Role::Discard) {
+    let mut all = Vec::<(i64, Vec<Amount>)>::new();
+    for io in disk.amounts().filter(|io| disk.parties.all[io.party as usize].role == Role::Discard)
+    {
         match all.last_mut() {
-            Some((until_ns, ios)) if io.queue_ns <= *until_ns + window_ns => {
-                *until_ns = io.end_ns.max(*until_ns);
+            Some((until_ns, ios)) if io.since_ns <= *until_ns + window_ns => {
+                *until_ns = io.until_ns.max(*until_ns);
                 ios.push(io);
             }
-            _ => all.push((io.end_ns, vec![io])),
+            _ => all.push((io.until_ns, vec![io])),
         }
     }
     let baseline = segment.baselines.disk(&disk.name);
-    let is_slow = |ns: i64| baseline.slowdown(ns.div_euclid(window_ns)).data > 1.0;
-    let burst = |(end_ns, ios): (i64, Vec<&Io>)| {
+    let is_slow = |ns: i64| baseline.slowdown(baseline.window_at(ns, window_ns)).data > 1.0;
+    let burst = |(end_ns, ios): (i64, Vec<Amount>)| {
         let mut by_party = BTreeMap::<u32, i64>::new();
-        ios.iter().for_each(|io| *by_party.entry(io.party).or_default() += i64::from(io.bytes));
-        let (since_ns, mut until_ns) = (ios[0].queue_ns, end_ns);
+        ios.iter().for_each(|io| *by_party.entry(io.party).or_default() += io.bytes);
+        let (since_ns, mut until_ns) = (ios[0].since_ns, end_ns);
         // A drive may answer at once, and do the work afterwards.
         if by_party.values().sum::<i64>() >= LINGERING_DISCARD_BYTES
             && !is_slow(since_ns - window_ns)

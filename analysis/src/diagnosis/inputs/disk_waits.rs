@@ -68,6 +68,7 @@ impl DiskWaits<'_> {
             total_ns: waits.latency_ns as f64,
             reads_ns: waits.reads_ns as f64,
             excess_ns,
+            is_spread: waits.is_spread,
             ..Harm::default()
         }
     }
@@ -123,13 +124,13 @@ pub fn each_disk_waits(
     let mut best_ns = vec![None; parties.len()];
     let baseline = baselines.disk(&disk.name);
     each_window(disk, baselines, period, |window, sharer| {
-        let number = window.start_ns.div_euclid(baselines.window_ns);
-        let (window_start_ns, ceiling) = (number * baselines.window_ns, baseline.ceiling(number));
+        let window_start_ns = window.start_ns - window.start_ns.rem_euclid(baselines.window_ns);
+        let ceiling = baseline.ceiling(window.number);
         let (usage, most_in_driver) = sharer.usage(window);
         attributor.begin_window(&usage);
         let is_wanted = |waits: &IoWaits| needs_shares(waits, best_ns[waits.victim]);
         let are_wanted: Vec<_> = window.waits.iter().map(is_wanted).collect();
-        sharer.share_out(window, &are_wanted, |waits, shares| {
+        sharer.share_out(window, &are_wanted, &mut |waits, shares| {
             let attribution = match shares {
                 Some(shares) => attributor.attribute(waits, shares),
                 None => Attribution {

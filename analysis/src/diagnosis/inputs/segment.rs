@@ -8,6 +8,7 @@ use crate::diagnosis::thresholds::EVICTION_FELT_NS;
 use crate::model::readings::Readings;
 use crate::model::recording::WorkUnit;
 use crate::model::recording::stack::Stacks;
+use crate::model::sampled::Sampled;
 use crate::model::waits::Sleeps;
 use crate::time::Period;
 
@@ -17,7 +18,7 @@ pub struct SegmentData<'a> {
     /// All of the segment's I/Os, also outside the period.
     pub traffic: &'a Traffic,
     /// Those that began in the period, in order, without the recorder's own.
-    pub throttles: Vec<Throttle>,
+    pub throttles: Vec<Sampled<Throttle>>,
     pub readings: Readings,
     pub sleeps: Sleeps,
     pub baselines: &'a Baselines,
@@ -26,6 +27,10 @@ pub struct SegmentData<'a> {
 }
 
 impl<'a> SegmentData<'a> {
+    pub fn is_thinned(&self) -> bool {
+        self.unit.segment.is_thinned()
+    }
+
     pub fn read(
         unit: &'a WorkUnit,
         traffic: &'a Traffic,
@@ -34,7 +39,7 @@ impl<'a> SegmentData<'a> {
         period: Period,
     ) -> Result<Self, ReadError> {
         let names = &traffic.names;
-        let mut throttles: Vec<Throttle> = unit.activity(names)?;
+        let mut throttles = unit.sampled::<Throttle>(names)?;
         throttles.retain(|throttle| {
             !names.context(throttle.context as u32).is_of_recorder()
                 && period.contains(throttle.ts_ns + names.wall_drift_ns)

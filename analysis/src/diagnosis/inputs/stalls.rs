@@ -61,13 +61,18 @@ impl<'a> Stall<'a> {
 
     /// All the time that its row stands for.
     pub fn harm(&self) -> Harm {
-        let Sleep { row, until_ns, task, call, .. } = self.sleep;
+        let Sleep { row, since_ns, until_ns, task, call, sample, .. } = self.sleep;
+        let file = call.as_ref().and_then(|call| call.file.clone());
+        if sample.is_some() {
+            let own = Harm::of_wait(task.owner.clone(), *since_ns, row.length_ns());
+            return Harm { file, ..own }.standing_for(sample.as_deref());
+        }
         let blocked_ns = row.blocked_ns();
         // A sample of short sleeps stands for those that came before it.
         let length_ns =
             if self.sleep.is_short() { blocked_ns.min(SHORT_SAMPLE_NS) } else { row.length_ns() };
         Harm {
-            file: call.as_ref().and_then(|call| call.file.clone()),
+            file,
             blocked_ns: blocked_ns as f64,
             count: blocked_ns as f64 / row.length_ns().max(1) as f64,
             total_ns: blocked_ns as f64,

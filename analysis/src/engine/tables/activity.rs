@@ -4,12 +4,14 @@ use std::ops::ControlFlow;
 
 use iorec_schema::activity::{Activity, CallCount, Commit, Pass};
 use iorec_schema::subject;
+use iorec_schema::thinned::Sample;
 
 use super::column::{BATCH_ROWS, columns};
 use super::scan::{Deliver, TableRow};
 use crate::model::recording::names::Names;
+use crate::time::Period;
 
-pub struct Stored<R>(pub R);
+pub struct Stored<R>(pub R, pub Option<Box<Sample>>);
 
 pub fn deliver_all<R>(
     rows: impl IntoIterator<Item = R>,
@@ -23,6 +25,24 @@ pub fn deliver_all<R>(
     ControlFlow::Continue(())
 }
 
+/// Shares sums out by time, so that the parts of a window add up to exactly the whole.
+pub fn cut<'a>(
+    period: Period,
+    ts_ns: &mut i64,
+    dur_ns: &mut i64,
+    sums: impl IntoIterator<Item = &'a mut i64>,
+) {
+    let whole = Period { start_ns: *ts_ns, end_ns: ts_ns.saturating_add(*dur_ns) };
+    let part = whole.within(period);
+    if part != whole && part.length_ns() > 0 {
+        let by = |sum: i64, ns: i64| {
+            (i128::from(sum) * i128::from(ns - whole.start_ns) / i128::from(*dur_ns)) as i64
+        };
+        sums.into_iter().for_each(|sum| *sum = by(*sum, part.end_ns) - by(*sum, part.start_ns));
+        (*ts_ns, *dur_ns) = (part.start_ns, part.length_ns());
+    }
+}
+
 /// The part of [`TableRow`] that is the same for each [`Stored`] table.
 macro_rules! stored {
     () => {
@@ -32,7 +52,7 @@ macro_rules! stored {
             deliver: $crate::engine::tables::scan::Deliver<'_, Self>,
         ) -> Result<std::ops::ControlFlow<()>, $crate::error::Error> {
             let names = $crate::model::recording::names::Names::read(&unit.segment)?;
-            let rows = unit.activity(&names)?.into_iter().map(Self);
+            let rows = unit.sampled(&names)?.into_iter().map(|it| Self(it.row, it.sample));
             Ok($crate::engine::tables::activity::deliver_all(rows, &names, deliver))
         }
 
@@ -42,6 +62,10 @@ macro_rules! stored {
 
         fn context(&self) -> u32 {
             self.0.context() as u32
+        }
+
+        fn sample(&self) -> Option<&iorec_schema::thinned::Sample> {
+            self.1.as_deref()
         }
     };
 }
@@ -55,6 +79,11 @@ impl TableRow for Stored<CallCount> {
         &[subject::VFS, subject::FAULTS, subject::LIBAIO, subject::IO_URING];
 
     stored!();
+
+    fn cut_to(&mut self, period: Period) {
+        let CallCount { ts_ns, dur_ns, count, .. } = &mut self.0;
+        cut(period, ts_ns, dur_ns, [count]);
+    }
 
     columns! { |row, names, context|
         ..start,
@@ -80,6 +109,7 @@ impl TableRow for Stored<Pass> {
     const MEANING: &'static str =
         "A flusher's pass over a disk's dirty files. What fsync writes by itself is no pass.";
     const SUBJECTS: &'static [&'static str] = &[subject::WRITEBACK];
+    const IS_SAMPLED: bool = true;
 
     stored!();
 
@@ -110,6 +140,7 @@ impl TableRow for Stored<Commit> {
     const TABLE: &'static str = "journal";
     const MEANING: &'static str = "A commit of ext4's journal, or a write to XFS's log.";
     const SUBJECTS: &'static [&'static str] = &[subject::JOURNAL];
+    const IS_SAMPLED: bool = true;
 
     stored!();
 

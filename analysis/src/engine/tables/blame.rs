@@ -76,7 +76,7 @@ impl BlameRow {
             let ts_ns = window.start_ns - names.wall_drift_ns;
             let dur_ns = baselines.window_ns - window.start_ns.rem_euclid(baselines.window_ns);
             let are_wanted = vec![flow.is_continue(); window.waits.len()];
-            sharer.share_out(window, &are_wanted, |waits, shares| {
+            sharer.share_out(window, &are_wanted, &mut |waits, shares| {
                 let (victim, stages) = (waits.victim, [Stage::Queue, Stage::Device]);
                 let blocked = waits.blocked_ns as f64 / waits.latency_ns.max(1) as f64;
                 for (stage, shares_ns) in stages.into_iter().zip(shares.into_iter().flatten()) {

@@ -19,6 +19,7 @@ use super::readings::{PressureRow, StateRow};
 use super::scan::{Scan, TableRow};
 use super::small::SmallTable;
 use super::standalone::{self, Standalone};
+use super::thinned;
 use super::waits::WaitRow;
 use crate::contention::LazyBaselines;
 use crate::error::Error;
@@ -79,14 +80,20 @@ pub fn register(
     for (name, table) in &tables {
         session.register_table(*name, Arc::clone(table))?;
     }
+    for catalog in session.catalog_names().iter().filter_map(|name| session.catalog(name)) {
+        catalog.register_schema(thinned::SCHEMA, thinned::schema(recording, baselines)?)?;
+    }
     Ok(BuiltIn(tables.into_iter().map(|(_, table)| table).collect()))
 }
 
 pub fn doc(name: &str) -> Result<TableDoc, Error> {
-    docs().into_iter().find(|table| table.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let known = docs().iter().map(|table| table.name).collect();
-        Error::UnknownTable { given: name.to_owned(), known }
-    })
+    doc_among(docs(), name)
+}
+
+pub fn doc_among(tables: Vec<TableDoc>, name: &str) -> Result<TableDoc, Error> {
+    let known = tables.iter().map(|table| table.name).collect();
+    let found = tables.into_iter().find(|table| table.name.eq_ignore_ascii_case(name));
+    found.ok_or(Error::UnknownTable { given: name.to_owned(), known })
 }
 
 /// The tables that lack something without that subject.
@@ -98,6 +105,12 @@ pub fn needing(subject: &str) -> Vec<&'static str> {
         .collect()
 }
 
+/// With the thinned past's own.
+pub fn all_docs() -> Vec<TableDoc> {
+    docs().into_iter().chain(thinned::docs()).collect()
+}
+
+/// Those that an export has.
 pub fn docs() -> Vec<TableDoc> {
     let scanned = scanned().into_iter().map(|(doc, _)| doc);
     scanned.chain(SmallTable::all().map(|table| table.doc)).collect()

@@ -92,8 +92,8 @@ pub fn batch(
 }
 
 /// Implements [`super::scan::TableRow`]'s columns. In each expression, `$row` is the row, `$names`
-/// the segment's names and `$context` the row's context. `..start`, `..device`, `..workload` and
-/// `..process` stand for the columns that several tables share.
+/// the segment's names and `$context` the row's context. `..start`, `..device` and the like
+/// stand for the columns that several tables share.
 macro_rules! columns {
     (|$row:ident, $names:ident, $context:ident| $($columns:tt)*) => {
         columns!(@expand $row $names $context [] $($columns)*);
@@ -126,6 +126,34 @@ macro_rules! columns {
             pod_uid: Text = $context().workload.pod_uid.as_deref(),
             /// The innermost systemd unit that it names.
             systemd_unit: Text = $context().workload.systemd_unit.as_deref(),
+        ] $($rest)*);
+    };
+    (@expand $row:ident $names:ident $context:ident [$($done:tt)*] ..owner, $($rest:tt)*) => {
+        columns!(@expand $row $names $context [$($done)*
+            /// As in io, like the next five.
+            pid: Integer = $context().row.pid,
+            /// The submitter's name.
+            comm: Text = $context().row.comm.as_deref(),
+            /// The owner's cgroup.
+            cgroup: Text = $context().cgroup(),
+            /// What the I/O carries.
+            content: Text = $context().row.content.as_deref(),
+            /// Process that caused it.
+            owner_pid: Integer = $context().row.owner_pid,
+            /// Its name.
+            owner_comm: Text = $context().row.owner_comm.as_deref(),
+        ] $($rest)*);
+    };
+    (@expand $row:ident $names:ident $context:ident [$($done:tt)*] ..flags, $($rest:tt)*) => {
+        columns!(@expand $row $names $context [$($done)*
+            /// As in io.
+            op: Text = Some($context().op($row.0.flags & IoTotal::EMPTY_FLUSH != 0)),
+            /// blkparse's letters.
+            rwbs: Text = Some($context().rwbs.as_str()),
+            /// The first of the devices above, if the I/O came from there.
+            parent_device: Text = $names.above($context()).filter(|_| $row.0.flags & IoTotal::HAS_PARENT != 0),
+            /// False if it is also counted on a recorded device above. Sum only the true rows.
+            is_top_layer: Boolean = Some($row.0.flags & IoTotal::HAS_PARENT == 0 && !$context().is_from_above),
         ] $($rest)*);
     };
     (@expand $row:ident $names:ident $context:ident [$($done:tt)*] ..process, $($rest:tt)*) => {

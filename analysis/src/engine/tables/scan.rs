@@ -18,10 +18,12 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 
+use iorec_schema::thinned::Sample;
+
 use super::column::{self, ColumnDoc};
 use super::exported::{self, READ_FROM_EXPORTS};
 use super::prefilter::Prefilter;
-use super::pruning;
+use super::{pruning, samples};
 use crate::contention::LazyBaselines;
 use crate::error::Error;
 use crate::model::recording::names::Names;
@@ -57,6 +59,8 @@ pub trait TableRow: Sized + Send + Sync + 'static {
     const PREFILTERED_BY: &'static [&'static str] = &[];
     /// What must have been recorded for the table to be whole.
     const SUBJECTS: &'static [&'static str];
+    /// Whether the thinned past keeps only some rows, each with a [`Self::sample`].
+    const IS_SAMPLED: bool = false;
 
     fn read(
         unit: &WorkUnit,
@@ -72,10 +76,18 @@ pub trait TableRow: Sized + Send + Sync + 'static {
     fn context(&self) -> u32 {
         0
     }
+    fn sample(&self) -> Option<&Sample> {
+        None
+    }
+    /// Makes a sum over a window of the thinned past that of its part in the period, which is on
+    /// the steady clock.
+    fn cut_to(&mut self, _: Period) {}
     fn column(name: &str, rows: &[Self], names: &Names) -> ArrayRef;
 }
 
 pub struct Scan<R> {
+    /// It is of the recording's thinned past.
+    is_thinned: bool,
     schema: SchemaRef,
     recording: Arc<Recording>,
     baselines: Arc<LazyBaselines>,
@@ -97,11 +109,18 @@ struct Partition<R> {
 impl<R: TableRow> Scan<R> {
     pub fn new(recording: &Arc<Recording>, baselines: &Arc<LazyBaselines>) -> Self {
         Self {
+            is_thinned: false,
             schema: column::schema(R::COLUMNS, &recording.environment.zone),
             recording: Arc::clone(recording),
             baselines: Arc::clone(baselines),
             row: PhantomData,
         }
+    }
+
+    pub fn thinned(recording: &Arc<Recording>, baselines: &Arc<LazyBaselines>) -> Self {
+        let schema =
+            column::schema(&samples::after(R::COLUMNS, R::IS_SAMPLED), &recording.environment.zone);
+        Self { is_thinned: true, schema, ..Self::new(recording, baselines) }
     }
 
     /// Declaring the order lets a timeline stream instead of being sorted.
@@ -152,7 +171,9 @@ impl<R: TableRow> TableProvider for Scan<R> {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let recording = &self.recording;
+        let past = self.is_thinned.then(|| self.recording.past()).transpose();
+        let past = past.map_err(|error| DataFusionError::External(error.into()))?;
+        let recording = past.as_ref().unwrap_or(&self.recording);
         recording.environment.warnings.add(recording.not_recorded(R::TABLE, R::SUBJECTS));
         let schema = match projection {
             Some(columns) => Arc::new(self.schema.project(columns)?),
@@ -215,12 +236,26 @@ impl<R: TableRow> PartitionStream for Partition<R> {
             let mut deliver = |rows: &mut Vec<R>, names: &Names| {
                 if period != Period::ALWAYS {
                     let wall = |ns: i64| ns.saturating_add(names.wall_drift_ns);
+                    if recording.is_thinned {
+                        let steady = |ns: i64| ns.saturating_sub(names.wall_drift_ns);
+                        let steady = Period {
+                            start_ns: steady(period.start_ns),
+                            end_ns: steady(period.end_ns),
+                        };
+                        rows.iter_mut().for_each(|row| row.cut_to(steady));
+                    }
                     rows.retain(|row| period.touches(wall(row.ts_ns()), wall(row.last_ns())));
                 }
                 if names.has_own_io {
                     rows.retain(|row| !names.context(row.context()).is_of_recorder());
                 }
-                let values = |field: &Field| R::column(field.name(), rows, names);
+                let values = |field: &Field| {
+                    let sampled = rows.iter().map(|row| (row.ts_ns(), row.sample()));
+                    let of_sample = samples::column(field.name(), sampled, names);
+                    of_sample
+                        .filter(|_| R::IS_SAMPLED)
+                        .unwrap_or_else(|| R::column(field.name(), rows, names))
+                };
                 let is_wanted = match rows.is_empty() {
                     true => !batches.is_closed(),
                     false => {

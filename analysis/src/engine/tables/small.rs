@@ -148,5 +148,5 @@ fn segments(recording: &Recording) -> Vec<Value> {
         row["bytes"] = segment.files.bytes().into();
         row
     };
-    recording.segments().map(row).collect()
+    recording.event_segments().map(row).collect()
 }

@@ -10,6 +10,7 @@ impl TableRow for Stored<Throttle> {
     const MEANING: &'static str = "A wait that the kernel imposed on a thread or on an I/O.";
     const SUBJECTS: &'static [&'static str] =
         &[subject::DIRTY, subject::IO_MAX, subject::QOS, subject::TAG];
+    const IS_SAMPLED: bool = true;
 
     stored!();
 

@@ -2,6 +2,7 @@ use std::ops::ControlFlow;
 
 use iorec_schema::activity::FileCall;
 use iorec_schema::subject;
+use iorec_schema::thinned::Sample;
 
 use super::activity::deliver_all;
 use super::column::columns;
@@ -23,6 +24,7 @@ impl TableRow for ExplainedCall {
         subject::IO_MAX,
         subject::QOS,
     ];
+    const IS_SAMPLED: bool = true;
 
     fn read(
         unit: &WorkUnit,
@@ -39,6 +41,10 @@ impl TableRow for ExplainedCall {
 
     fn context(&self) -> u32 {
         self.call.context as u32
+    }
+
+    fn sample(&self) -> Option<&Sample> {
+        self.sample.as_deref()
     }
 
     columns! { |row, names, context|

@@ -48,6 +48,7 @@ impl TableRow for Stored<CpuWait> {
     const TABLE: &'static str = "cpu_waits";
     const MEANING: &'static str = "A process's wait for a CPU at the end of a sleep in the kernel, or within 2 ms \
         of that. Those shorter than --wait-min are sampled, as in short_waits.";
+    const IS_SAMPLED: bool = true;
     const SUBJECTS: &'static [&'static str] = &[subject::WAITS];
 
     stored!();
@@ -57,7 +58,7 @@ impl TableRow for Stored<CpuWait> {
         /// How long it took.
         dur_ns: Integer = Some(row.0.dur_ns),
         /// The time that the row stands for: that or, if it is a sample, more.
-        blocked_ns: Integer = Some(row.0.blocked_ns()),
+        blocked_ns: Integer = Some(row.sample().map_or(row.0.blocked_ns(), |all| all.total_ns)),
         /// The length of the sleep before it.
         sleep_ns: Integer = Some(row.0.sleep_ns),
         /// Process that waited.

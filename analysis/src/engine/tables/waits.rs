@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use iorec_schema::subject;
+use iorec_schema::thinned::Sample;
 use iorec_schema::waits::Wait;
 
 use super::activity::deliver_all;
@@ -59,6 +60,7 @@ impl<const IS_SHORT: bool> TableRow for WaitRow<IS_SHORT> {
         }
     };
     const SUBJECTS: &'static [&'static str] = &[subject::WAITS];
+    const IS_SAMPLED: bool = true;
 
     fn read(
         unit: &WorkUnit,
@@ -68,7 +70,10 @@ impl<const IS_SHORT: bool> TableRow for WaitRow<IS_SHORT> {
         let names = Names::read(&unit.segment)?;
         let sleeps = Arc::new(Sleeps::read(unit, &names)?);
         let own = sleeps.own().iter().enumerate().filter(|(_, sleep)| sleep.is_short() == IS_SHORT);
-        if !IS_SHORT && own.clone().any(|(_, sleep)| sleep.row.sampled_ns.is_some()) {
+        if !IS_SHORT
+            && !unit.segment.is_thinned()
+            && own.clone().any(|(_, sleep)| sleep.row.sampled_ns.is_some())
+        {
             let warnings = &reading.baselines.recording.environment.warnings;
             warnings.add([Warning::SampledWaits { host: names.host.clone() }]);
         }
@@ -86,6 +91,10 @@ impl<const IS_SHORT: bool> TableRow for WaitRow<IS_SHORT> {
 
     fn context(&self) -> u32 {
         self.sleep().row.context as u32
+    }
+
+    fn sample(&self) -> Option<&Sample> {
+        self.sleep().sample.as_deref()
     }
 
     columns! { |row, names, context|

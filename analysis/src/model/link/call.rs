@@ -10,7 +10,7 @@ pub fn end_ns(call: &FileCall) -> i64 {
 }
 
 pub fn is_async(context: &NamedContext) -> bool {
-    matches!(context.row.via.as_deref(), Some("libaio" | "io_uring"))
+    context.row.is_async()
 }
 
 /// Whether the call returns only when data is on stable storage.

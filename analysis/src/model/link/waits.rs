@@ -7,6 +7,7 @@ use std::hash::Hash;
 use std::ops::ControlFlow;
 
 use iorec_schema::activity::{Commit, FileCall, Throttle, throttle_kind};
+use iorec_schema::thinned::Sample;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
@@ -16,10 +17,13 @@ use crate::model::pair::pair_segment;
 use crate::model::pair::rows::IoRow;
 use crate::model::recording::WorkUnit;
 use crate::model::recording::names::{NamedContext, Names};
+use crate::model::sampled::Sampled;
 
 #[derive(Default)]
 pub struct ExplainedCall {
     pub call: FileCall,
+    /// In the thinned past, what it stands for.
+    pub sample: Option<Box<Sample>>,
     pub throttled_ns: Option<i64>,
     pub io_wait_ns: Option<i64>,
     pub journal_ns: Option<i64>,
@@ -28,7 +32,7 @@ pub struct ExplainedCall {
 }
 
 pub fn explain_calls(unit: &WorkUnit, names: &Names) -> Result<Vec<ExplainedCall>, ReadError> {
-    let calls: Vec<FileCall> = unit.activity(names)?;
+    let calls = unit.sampled::<FileCall>(names)?;
     let Some(oldest_ns) = calls.iter().map(|call| call.ts_ns).min() else { return Ok(Vec::new()) };
     let mut found = Found::default();
     found.add(&unit.activity(names)?, &unit.activity(names)?, names);
@@ -39,7 +43,8 @@ pub fn explain_calls(unit: &WorkUnit, names: &Names) -> Result<Vec<ExplainedCall
         found.add(&throttles, &files.activity(names.contexts.len())?, &names);
     }
     let waits = Waits { completions: completions(unit, &calls, names)?, ..Waits::from(found) };
-    Ok(calls.into_iter().map(|call| waits.explain(call, names)).collect())
+    let explain = |Sampled { row, sample }| ExplainedCall { sample, ..waits.explain(row, names) };
+    Ok(calls.into_iter().map(explain).collect())
 }
 
 /// By the time of its Q, when each first or last bio of an io_uring call completed. The call's own
@@ -47,14 +52,15 @@ pub fn explain_calls(unit: &WorkUnit, names: &Names) -> Result<Vec<ExplainedCall
 /// <https://github.com/gregkh/linux/blob/v6.12.122/io_uring/rw.c#L541-L542>
 fn completions(
     unit: &WorkUnit,
-    calls: &[FileCall],
+    calls: &[Sampled<FileCall>],
     names: &Names,
 ) -> Result<FxHashMap<i64, Option<i64>>, ReadError> {
     let of_uring = calls.iter().filter(|call| is_uring(names.context(call.context as u32)));
-    let times =
-        of_uring.filter_map(queue_times).flat_map(|(first_ns, last_ns)| [first_ns, last_ns]);
+    let times = of_uring
+        .filter_map(|call| queue_times(call))
+        .flat_map(|(first_ns, last_ns)| [first_ns, last_ns]);
     let mut completions: FxHashMap<_, _> = times.map(|queue_ns| (queue_ns, None)).collect();
-    if !completions.is_empty() {
+    if !completions.is_empty() && !unit.segment.is_thinned() {
         let _whole = pair_segment(unit, |ios: &mut Vec<IoRow>, _| {
             for io in ios.drain(..) {
                 completions

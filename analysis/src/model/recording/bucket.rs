@@ -9,13 +9,12 @@ use std::time::Duration;
 use futures::TryStreamExt;
 use iorec_remote::{Bucket, SCHEME, Store};
 use iorec_schema::layout::SegmentName;
-use iorec_schema::rows::{Segment, Summary, Trigger};
-use iorec_schema::table::Row;
 use iorec_segment::Source;
 use object_store::path::Path as Key;
 use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::runtime::Runtime;
 
+use super::listing::LISTED;
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::warning::{Warning, Warnings};
@@ -86,9 +85,7 @@ impl BucketSource {
     fn warn_of_unusable_keys(&self) {
         let mut own = self.store.take_unusable_keys().into_iter().filter(|key| {
             let name = key.rsplit('/').next().and_then(SegmentName::parse);
-            name.is_some_and(|(_, table)| {
-                [Segment::TABLE, Summary::TABLE, Trigger::TABLE].contains(&table)
-            })
+            name.is_some_and(|(_, table)| LISTED.contains(&table))
         });
         let Some(first) = own.next() else { return };
         let cause = format!(

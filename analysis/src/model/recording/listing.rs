@@ -6,13 +6,17 @@ use std::path::{Path, PathBuf};
 use iorec_schema::layout::SegmentName;
 use iorec_schema::rows::{Segment, Summary, Trigger};
 use iorec_schema::table::Row;
+use iorec_schema::thinned::PIECE;
 use iorec_segment::{ReadError, SegmentFiles};
 
 use super::location::Location;
 use crate::error::Error;
 use crate::time::Period;
 
-/// A segment, summary or trigger, and every folder that has a copy of it.
+/// The last parts of the names of the files that a recording is known by.
+pub const LISTED: [&str; 4] = [Segment::TABLE, Summary::TABLE, Trigger::TABLE, PIECE];
+
+/// A segment, summary, trigger or piece, and every folder that has a copy of it.
 #[derive(Clone, Debug)]
 pub struct Listed {
     pub name: SegmentName,
@@ -33,19 +37,20 @@ pub struct Listing {
     pub runs: Vec<Vec<Listed>>,
     pub summaries: Vec<Listed>,
     pub triggers: Vec<Listed>,
+    /// Of the thinned past. A target may have several for one time.
+    pub pieces: Vec<Listed>,
 }
 
 impl Listing {
-    /// It has a segment or a summary.
+    /// It has a segment, a summary or a piece.
     pub fn read(location: &Location) -> Result<Self, Error> {
-        let (mut stray, mut tables) = (None, [const { BTreeMap::<_, Listed>::new() }; 3]);
+        let (mut stray, mut tables) = (None, [const { BTreeMap::<_, Listed>::new() }; 4]);
         location.list(|folder, file| match SegmentName::parse(file) {
             Some((name, table)) => {
-                if let Some(index) = [Segment::TABLE, Summary::TABLE, Trigger::TABLE]
-                    .iter()
-                    .position(|&known| known == table)
-                {
-                    let listed = tables[index].entry((name.run.clone(), name.sequence));
+                if let Some(index) = LISTED.iter().position(|&known| known == table) {
+                    // A piece has its grade in place of a sequence.
+                    let times = (table == PIECE).then_some((name.start_ns, name.end_ns));
+                    let listed = tables[index].entry((name.run.clone(), times, name.sequence));
                     let folders =
                         &mut listed.or_insert(Listed { name, folders: Vec::new() }).folders;
                     folders.push(folder.to_owned());
@@ -57,9 +62,9 @@ impl Listing {
             }
             None => stray = Some(folder.join(file)),
         })?;
-        let [segments, summaries, triggers] =
+        let [segments, summaries, triggers, pieces] =
             tables.map(|table| Vec::from_iter(table.into_values()));
-        if segments.is_empty() && summaries.is_empty() {
+        if segments.is_empty() && summaries.is_empty() && pieces.is_empty() {
             let why = match stray
                 .map(|file| (SegmentFiles::check_stray(&*location.source(), &file), file))
             {
@@ -77,13 +82,14 @@ impl Listing {
         let mut runs: Vec<_> =
             segments.chunk_by(|a, b| a.name.run == b.name.run).map(<[_]>::to_vec).collect();
         runs.sort_by_key(|run| run[0].name.start_ns);
-        Ok(Self { runs, summaries, triggers })
+        Ok(Self { runs, summaries, triggers, pieces })
     }
 
     /// From the first segment's start to the last one's end, to the millisecond.
-    pub fn span(&self, with_summaries: bool) -> Period {
-        let summaries = || self.summaries.iter().filter(|_| with_summaries || self.runs.is_empty());
-        let names = || self.runs.iter().flatten().chain(summaries()).map(|listed| &listed.name);
+    pub fn span(&self, with_past: bool) -> Period {
+        let past = self.summaries.iter().chain(&self.pieces);
+        let past = past.filter(|_| with_past || self.runs.is_empty());
+        let names = || self.runs.iter().flatten().chain(past.clone()).map(|listed| &listed.name);
         Period {
             start_ns: names().map(|name| name.start_ns).min().unwrap_or(0),
             end_ns: names().map(|name| name.end_ns).max().unwrap_or(0),

@@ -10,13 +10,16 @@ mod location;
 pub(crate) mod names;
 mod open;
 mod pass;
+mod pieces;
 mod segment;
 pub(crate) mod stack;
+mod timeline;
 mod warnings;
 mod work_unit;
 pub(crate) mod workload;
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use iorec_schema::rows::{Device, Loss};
 use iorec_segment::ReadError;
@@ -27,6 +30,7 @@ use self::listing::Listed;
 pub(crate) use self::location::Location;
 pub use self::open::Source;
 pub use self::segment::Segment;
+use self::timeline::Filled;
 pub(crate) use self::work_unit::WorkUnit;
 use super::stage::Stage;
 use crate::environment::Environment;
@@ -53,6 +57,13 @@ pub struct Recording {
     span: Period,
     /// The segments that ended shortly before the period, with their id bases.
     lead: Vec<(Listed, i64)>,
+    /// All those of the thinned past, whatever the period.
+    pieces: Arc<[Listed]>,
+    past: OnceLock<Arc<Self>>,
+    /// Its units are pieces.
+    pub(crate) is_thinned: bool,
+    /// Empty unless it was opened as a timeline.
+    pub(crate) filled: Filled,
 }
 
 impl Recording {
@@ -66,11 +77,14 @@ impl Recording {
             summaries: Vec::new(),
             triggers: Vec::new(),
             lead: Vec::new(),
+            pieces: Arc::clone(&self.pieces),
+            past: OnceLock::new(),
+            filled: Filled::default(),
             ..*self
         }
     }
 
-    /// Fails if the period has no segment, though it may have summaries.
+    /// Fails if the period has no segment, though it may have summaries or pieces.
     pub fn require_segments(&self) -> Result<(), Error> {
         if self.segments().next().is_some() {
             return Ok(());
@@ -78,22 +92,35 @@ impl Recording {
         let [start, end] = [self.span.start_ns, self.span.end_ns]
             .map(|ns| Moment::new(ns, &self.environment.zone));
         Err(match self.summaries.is_empty() {
+            _ if self.has_pieces() => Error::OnlyThinned,
             true => Error::OutsideRecording { start, end },
             false => Error::OnlySummaries { start, end },
         })
     }
 
-    /// Where a time of day in a query is looked for: what is recorded of the period, with summaries.
+    /// Whether the period touches any of the thinned past.
+    pub fn has_pieces(&self) -> bool {
+        self.pieces
+            .iter()
+            .any(|Listed { name, .. }| self.period.touches(name.start_ns, name.end_ns))
+    }
+
+    /// Where a time of day in a query is looked for: what is recorded of the period, however thinly.
     pub(crate) fn span_for_times(&self) -> Period {
         let widen = |span: Period, Listed { name, .. }: &Listed| Period {
             start_ns: span.start_ns.min(name.start_ns),
             end_ns: span.end_ns.max(name.end_ns),
         };
-        self.summaries.iter().fold(self.span, widen).within(self.period)
+        self.summaries.iter().chain(&*self.pieces).fold(self.span, widen).within(self.period)
     }
 
-    /// The segments that the period touches.
+    /// The segments that the period touches, after the pieces that fill in a timeline.
     pub fn segments(&self) -> impl Iterator<Item = &Segment> {
+        self.filled.pieces.iter().map(|piece| &**piece).chain(self.event_segments())
+    }
+
+    /// Those of its own units.
+    pub(crate) fn event_segments(&self) -> impl Iterator<Item = &Segment> {
         self.units.iter().map(|unit| &*unit.segment).filter(|segment| {
             let Period { start_ns, end_ns } = segment.period();
             self.period.touches(start_ns, end_ns)
@@ -136,7 +163,16 @@ impl Recording {
             .units
             .iter()
             .flat_map(|unit| unit.segment.losses.iter().map(|loss| (&*unit.segment, loss)));
-        all.filter(|(segment, loss)| {
+        // A piece repeats the losses of its segments.
+        let thinned = self.filled.pieces.iter().flat_map(|piece| {
+            let events = self.with_events(piece.host());
+            let own = piece.losses.iter().filter(move |loss| {
+                let start_ns = loss.start_ts_ns + piece.files.marker.wall_drift_ns;
+                events.within(start_ns, start_ns + 1) == 0
+            });
+            own.map(|loss| (&**piece, loss))
+        });
+        thinned.chain(all).filter(|(segment, loss)| {
             let drift_ns = segment.files.marker.wall_drift_ns;
             let is_later = segment.period().start_ns >= self.period.end_ns;
             is_later || self.period.touches(loss.start_ts_ns + drift_ns, loss.end_ts_ns + drift_ns)
@@ -146,7 +182,8 @@ impl Recording {
     /// Each device with a segment of its host, as last described.
     pub fn devices(&self) -> Vec<(&Segment, &Device)> {
         let mut latest = BTreeMap::new();
-        for WorkUnit { segment, .. } in &self.units {
+        for segment in self.filled.pieces.iter().chain(self.units.iter().map(|unit| &unit.segment))
+        {
             for device in &segment.devices {
                 let identity = (segment.host(), &device.device, &device.mapper_name, &device.wwid);
                 latest.insert(identity, (&**segment, device));

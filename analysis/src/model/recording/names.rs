@@ -28,7 +28,7 @@ impl NamedContext {
     }
 
     pub fn cgroup(&self) -> Option<&str> {
-        owners_cgroup(&self.row)
+        self.row.owners_cgroup()
     }
 
     /// The root cgroup is what the kernel charges when it knows nothing.
@@ -43,7 +43,7 @@ impl NamedContext {
     }
 
     pub fn is_of_recorder(&self) -> bool {
-        self.row.owner_source.as_deref() == Some(Context::OF_RECORDER)
+        self.row.is_of_recorder()
     }
 
     /// The partition, or else the disk.
@@ -96,7 +96,7 @@ impl Names {
                 };
             NamedContext {
                 device,
-                workload: owners_cgroup(&row).map(Workload::of).unwrap_or_default(),
+                workload: row.owners_cgroup().map(Workload::of).unwrap_or_default(),
                 mapper_name: devices.get(&row.disk).and_then(|disk| disk.mapper_name.clone()),
                 partition: partition.map(name),
                 rwbs: rwbs(&row.op, row.flags),
@@ -140,13 +140,17 @@ impl Names {
         self.devices.get(&number.into())
     }
 
+    /// The first of the devices that rest on the context's.
+    pub fn above(&self, context: &NamedContext) -> Option<&str> {
+        let numbers = context.row.partition.into_iter().chain([context.row.disk]);
+        numbers
+            .filter_map(|number| self.devices.get(&number))
+            .find_map(|it| words(&it.upper).next())
+    }
+
     pub fn is_recorded(&self, number: u32) -> bool {
         number != 0 && self.device(number).is_some_and(|device| device.recorded)
     }
-}
-
-fn owners_cgroup(row: &Context) -> Option<&str> {
-    row.owner_cgroup.as_deref().or(row.cgroup.as_deref())
 }
 
 /// blkparse's letters for an operation and its flags.

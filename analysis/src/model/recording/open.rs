@@ -11,11 +11,11 @@ use super::{Location, Recording, Segment, WorkUnit};
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::import;
-use crate::time::{Period, TimeError};
+use crate::time::{Moment, Period, TimeError};
 use crate::warning::Warning;
 
 /// Bits of an id that hold the row's position in its run. Those above tell runs apart.
-const ROW_BITS: u32 = 48;
+pub(super) const ROW_BITS: u32 = 48;
 /// How far before a period an analysis looks for what is usual.
 const LEAD_NS: i64 = 120_000_000_000;
 
@@ -37,7 +37,7 @@ impl Source {
 }
 
 impl Recording {
-    /// It has a segment or a summary in the period.
+    /// It has a segment, a summary or a piece in the period.
     pub fn open(source: &Source, environment: &Environment) -> Result<Self, Error> {
         let (since, until) = (source.since.as_deref(), source.until.as_deref());
         Self::open_period(&source.path, environment, |recorded| match (since, until) {
@@ -79,9 +79,14 @@ impl Recording {
         let exported = location.exported_period()?;
         let period = choose(listing.span(true).within(exported))?.within(exported);
         let mut recording = Self::read(&location, &listing, period, environment, |_| true)?;
-        let Err(no_segments) = recording.require_segments() else { return Ok(recording) };
+        let Err(mut no_segments) = recording.require_segments() else { return Ok(recording) };
+        if let Error::OutsideRecording { start, .. } = &mut no_segments
+            && let Some(first_ns) = listing.pieces.iter().map(|piece| piece.name.start_ns).min()
+        {
+            *start = Moment::new(first_ns.min(recording.span.start_ns), &environment.zone);
+        }
         match recording.damaged.len() {
-            0 if recording.summaries.is_empty() => Err(no_segments),
+            0 if recording.summaries.is_empty() && !recording.has_pieces() => Err(no_segments),
             0 => Ok(recording),
             1 => Err(recording.damaged.remove(0).into()),
             _ => {
@@ -111,6 +116,10 @@ impl Recording {
             triggers: listing.triggers.iter().filter(touches).cloned().collect(),
             span: listing.span(false),
             lead: Vec::new(),
+            pieces: listing.pieces.as_slice().into(),
+            past: Default::default(),
+            is_thinned: false,
+            filled: Default::default(),
         };
         let runs = (0..).zip(&listing.runs).map(|(ordinal, run)| {
             (ordinal << ROW_BITS, run.iter().filter(|listed| is_wanted(listed)).collect::<Vec<_>>())
@@ -174,7 +183,7 @@ impl Recording {
         Ok(())
     }
 
-    fn add_chain(&mut self, segments: Vec<Arc<Segment>>) {
+    pub(super) fn add_chain(&mut self, segments: Vec<Arc<Segment>>) {
         let chain: Arc<[_]> = segments.into();
         self.units.extend(chain.iter().enumerate().map(|(position, segment)| WorkUnit {
             segment: Arc::clone(segment),

@@ -1,10 +1,13 @@
-//! A segment whose files have been checked.
+//! A segment, or a piece of the thinned past, whose files have been checked.
 
+use iorec_schema::activity::Activity;
 use iorec_schema::rows::{Device, Loss};
+use iorec_schema::thinned::Window;
 use iorec_segment::{ReadError, SegmentFiles};
 
 use super::listing::Listed;
 use super::location::Location;
+use crate::model::sampled::Sampled;
 use crate::time::Period;
 
 #[derive(Debug)]
@@ -14,6 +17,8 @@ pub struct Segment {
     pub id_base: i64,
     pub devices: Vec<Device>,
     pub losses: Vec<Loss>,
+    /// A piece's, in order and on the wall clock.
+    pub windows: Vec<Period>,
 }
 
 impl Segment {
@@ -28,8 +33,41 @@ impl Segment {
             if !location.is_remote() {
                 files.verify()?;
             }
-            Ok(Self { devices: files.rows()?, losses: files.rows()?, files, id_base })
+            let (devices, losses) = (files.rows()?, files.rows()?);
+            Ok(Self { devices, losses, files, id_base, windows: Vec::new() })
         })
+    }
+
+    pub(super) fn load_piece(
+        location: &Location,
+        listed: &Listed,
+        id_base: i64,
+    ) -> Result<Self, ReadError> {
+        listed.read(|folder| {
+            let files = SegmentFiles::open_piece(location.source(), folder, &listed.name)?;
+            let wall = |ns: i64| ns.saturating_add(files.marker.wall_drift_ns);
+            let period =
+                |it: &Window| Period { start_ns: wall(it.ts_ns), end_ns: wall(it.end_ns()) };
+            let windows = files.rows()?.iter().map(period).collect();
+            Ok(Self { devices: files.rows()?, losses: files.rows()?, files, id_base, windows })
+        })
+    }
+
+    pub fn is_thinned(&self) -> bool {
+        self.files.is_thinned()
+    }
+
+    /// A piece's window that holds the moment, or else the nearest.
+    pub fn window_at(&self, wall_ns: i64) -> Period {
+        let begun = self.windows.partition_point(|window| window.start_ns <= wall_ns);
+        self.windows.get(begun.saturating_sub(1)).copied().unwrap_or(self.period())
+    }
+
+    /// A table's rows, each with what it stands for. `contexts` is the number of those.
+    pub fn sampled<R: Activity>(&self, contexts: usize) -> Result<Vec<Sampled<R>>, ReadError> {
+        let mut samples = self.files.samples::<R>()?.into_iter().map(Box::new);
+        let rows = self.files.activity::<R>(contexts)?.into_iter();
+        Ok(rows.map(|row| Sampled { row, sample: samples.next() }).collect())
     }
 
     /// On the wall clock.

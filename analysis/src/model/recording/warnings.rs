@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::{Recording, Segment, WorkUnit};
 use crate::loss;
-use crate::time::Moment;
+use crate::time::{Moment, Period};
 use crate::warning::Warning;
 
 /// Warnings of one kind beyond this are only counted.
@@ -18,7 +18,8 @@ const LONG_IO_NS: i64 = 1_000_000_000;
 impl Recording {
     /// Those that concern every result, with their times in `zone`.
     pub fn warnings(&self, zone: &TimeZone) -> Vec<Warning> {
-        self.warnings_by_kind(zone).into_iter().flat_map(shorten).collect()
+        let others = self.warnings_by_kind(zone).into_iter().flat_map(shorten);
+        others.chain(self.thinned_warning()).collect()
     }
 
     /// The same with every standing one, however many.
@@ -42,8 +43,13 @@ impl Recording {
             concurrent_recorders(self),
             reused_names(self),
             earlier_io(self, zone),
-            Vec::from_iter(self.units.is_empty().then_some(Warning::OnlySummaries)),
+            Vec::from_iter(self.without_events()),
         ]
+    }
+
+    fn without_events(&self) -> Option<Warning> {
+        let what = if self.has_pieces() { Warning::OnlyThinned } else { Warning::OnlySummaries };
+        (self.units.is_empty() && self.filled.is_empty()).then_some(what)
     }
 
     /// So that an empty table is not read as an uneventful one.
@@ -81,11 +87,16 @@ fn missing_after(unit: &WorkUnit, recording: &Recording, zone: &TimeZone) -> Opt
     let (segment, next) = (&unit.segment, unit.next.as_ref()?);
     let count = next.files.marker.sequence - segment.files.marker.sequence - 1;
     let (start_ns, end_ns) = (segment.period().end_ns, next.period().start_ns);
-    (count > 0 && recording.period.touches(start_ns, end_ns)).then(|| Warning::MissingSegments {
-        host: segment.host().to_owned(),
-        since: Moment::new(start_ns, zone),
-        until: Moment::new(end_ns, zone),
-        count,
+    let is_filled = recording
+        .filled
+        .covers(segment.host(), Period { start_ns, end_ns }.within(recording.period));
+    (count > 0 && recording.period.touches(start_ns, end_ns) && !is_filled).then(|| {
+        Warning::MissingSegments {
+            host: segment.host().to_owned(),
+            since: Moment::new(start_ns, zone),
+            until: Moment::new(end_ns, zone),
+            count,
+        }
     })
 }
 
@@ -124,7 +135,7 @@ fn missing_cpus(recording: &Recording) -> Vec<Warning> {
 fn concurrent_recorders(recording: &Recording) -> Vec<Warning> {
     let mut latest = BTreeMap::<(&str, &str), &Marker>::new();
     let mut overlaps = BTreeMap::new();
-    for segment in recording.segments() {
+    for segment in recording.event_segments() {
         let marker = &segment.files.marker;
         for device in segment.devices.iter().filter(|device| device.recorded) {
             if let Some(earlier) = latest.insert((segment.host(), &device.device), marker)

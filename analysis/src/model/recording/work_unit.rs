@@ -7,6 +7,7 @@ use iorec_segment::ReadError;
 
 use super::names::Names;
 use super::segment::Segment;
+use crate::model::sampled::Sampled;
 
 /// A segment to pair, and the next readable one of its run, if that is needed too.
 #[derive(Clone, Debug)]
@@ -28,6 +29,15 @@ impl WorkUnit {
     /// at its end is the next one's.
     pub fn activity<R: Activity>(&self, names: &Names) -> Result<Vec<R>, ReadError> {
         let mut rows = self.segment.files.activity::<R>(names.contexts.len())?;
+        if self.next.is_some() {
+            rows.retain(|row| !row.is_open());
+        }
+        Ok(rows)
+    }
+
+    /// The same, with what each stands for.
+    pub fn sampled<R: Activity>(&self, names: &Names) -> Result<Vec<Sampled<R>>, ReadError> {
+        let mut rows = self.segment.sampled::<R>(names.contexts.len())?;
         if self.next.is_some() {
             rows.retain(|row| !row.is_open());
         }

@@ -94,7 +94,11 @@ fn is_in_period(recording: &Recording, selection: &Selection) -> bool {
         Ok(presence) => presence.is_some_and(|it| it.touches(unit, period).unwrap_or(true)),
         Err(_) => true,
     };
-    inside.iter().any(is_named) || at_edges.iter().any(is_active)
+    let mut pieces =
+        recording.filled.pieces.iter().filter(|piece| selection.has_host(piece.host()));
+    pieces.any(|piece| !matches!(Presence::of(&piece.files, selection), Ok(None)))
+        || inside.iter().any(is_named)
+        || at_edges.iter().any(is_active)
 }
 
 /// Every readable segment, whatever the period, oldest first, with its host and tasks.

@@ -38,7 +38,7 @@ fn tasks_of(context: &Context) -> impl Iterator<Item = Task> {
         owner: Owner { cgroup: cgroup.cloned(), comm: comm.clone(), pid },
         tid,
     };
-    let is_shown = context.owner_source.as_deref() != Some(Context::OF_RECORDER);
+    let is_shown = !context.is_of_recorder();
     [
         task(&context.comm, context.pid, context.tid),
         task(&context.owner_comm, context.owner_pid, None),

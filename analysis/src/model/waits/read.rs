@@ -13,6 +13,7 @@ use super::sleep::{Call, Place, Sleep, Task};
 use crate::model::link::{end_ns, is_async};
 use crate::model::recording::Segment;
 use crate::model::recording::names::Names;
+use crate::model::sampled::Sampled;
 
 /// The sleeps, and the calls that were under way at the segment's end.
 pub fn read(
@@ -20,7 +21,7 @@ pub fn read(
     names: &Names,
     wants_open: bool,
 ) -> Result<(Vec<Sleep>, Vec<Arc<Call>>), ReadError> {
-    let mut rows = segment.files.activity::<Wait>(names.contexts.len())?;
+    let mut rows = segment.sampled::<Wait>(names.contexts.len())?;
     rows.retain(|row| wants_open || row.open_ns.is_none());
     if rows.is_empty() {
         return Ok(Default::default());
@@ -30,7 +31,8 @@ pub fn read(
     let mut tasks = Tasks { names, known: FxHashMap::default() };
     let mut calls = Calls::read(segment, names)?;
     let mut places = FxHashMap::default();
-    let sleep = |row: Wait| {
+    let sleep = |Sampled { mut row, sample }: Sampled<Wait>| {
+        row.sampled_ns = sample.as_ref().map(|sample| sample.total_ns).or(row.sampled_ns);
         let (task, waker) = (tasks.get(row.context)?, row.waker.and_then(|waker| tasks.get(waker)));
         let is_woken_by_process = waker.as_ref().is_some_and(|waker| !waker.is_kernel_thread);
         let key =
@@ -54,6 +56,7 @@ pub fn read(
             task,
             waker,
             row,
+            sample,
         })
     };
     let sleeps = rows.into_iter().filter_map(sleep).collect();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use iorec_schema::thinned::Sample;
 use iorec_schema::waits::Wait;
 
 use super::kind::Kind;
@@ -10,6 +11,8 @@ use crate::model::recording::names::NamedContext;
 
 pub struct Sleep {
     pub row: Wait,
+    /// In the thinned past, what it stands for. The row's `sampled_ns` is then all of that time.
+    pub sample: Option<Box<Sample>>,
     /// On the wall clock. For one that has not ended, `until_ns` is the end of its segment.
     pub since_ns: i64,
     pub until_ns: i64,

@@ -26,8 +26,8 @@ use crate::text::size;
 
 const COMMITS: &str = "\
 SELECT CASE WHEN ts < {since} - INTERVAL '100 milliseconds' THEN 'before' WHEN ts <= {until} THEN 'during' ELSE 'after' END AS period,
-       kind, count(*) AS commits, CAST(avg(dur_ns) AS BIGINT) AS mean_ns, max(dur_ns) AS max_ns
-FROM journal
+       kind, {count} AS commits, CAST({mean_ns} AS BIGINT) AS mean_ns, max(dur_ns) AS max_ns
+FROM {thinned}journal
 WHERE {scope} AND {around}
 GROUP BY 1, 2 ORDER BY min(ts_ns)";
 
@@ -36,9 +36,14 @@ SELECT cgroup, owner_comm, content, nullif(is_blamed, false) AS is_culprit, coun
 FROM (SELECT *, coalesce({culprit}, false) AS is_blamed FROM io WHERE {scope} AND op = 'write' AND bytes > 0 AND {during})
 GROUP BY cgroup, owner_comm, content, is_blamed ORDER BY bytes DESC, 1, 2, 3 LIMIT 5";
 
+const THINNED_WRITES: &str = "\
+SELECT cgroup, owner_comm, content, nullif(is_blamed, false) AS is_culprit, sum(count) AS ios, sum(bytes) AS bytes
+FROM (SELECT *, coalesce({culprit}, false) AS is_blamed FROM thinned.io_totals WHERE {scope} AND op = 'write' AND bytes > 0 AND {during})
+GROUP BY cgroup, owner_comm, content, is_blamed ORDER BY bytes DESC, 1, 2, 3 LIMIT 5";
+
 const LIMITED: &str = "\
-SELECT kind, count(*) AS waits, max(coalesce(dur_ns, open_ns)) AS max_ns
-FROM throttle
+SELECT kind, {count} AS waits, max(coalesce(dur_ns, open_ns)) AS max_ns
+FROM {thinned}throttle
 WHERE {host} AND kind = 'io_max' AND cgroup = {cgroup} AND {around}
 GROUP BY 1";
 
@@ -97,7 +102,8 @@ impl Cause for JournalWait {
         ));
         all.extend([
             EvidenceQuery::new("The commits", COMMITS),
-            EvidenceQuery::new("What the file system wrote meanwhile", WRITES),
+            EvidenceQuery::new("What the file system wrote meanwhile", WRITES)
+                .or_thinned(THINNED_WRITES),
             EvidenceQuery::new("The culprit's slow calls", shared::CALLS)
                 .alias("calls", "culprit_task"),
             EvidenceQuery::new("The culprit's I/O that its own limit held", LIMITED)

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use iorec_schema::activity::{CallCount, FileCall};
 use iorec_segment::ReadError;
 
+use crate::contention::Disk;
 use crate::diagnosis::inputs::{SegmentData, Stall};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::thresholds::{
@@ -141,9 +142,19 @@ impl Changes {
         let names = &segment.traffic.names;
         let [mut data, mut calls] = [const { BTreeMap::<u32, Vec<(i64, i64, i64)>>::new() }; 2];
         let (mut metadata, external) = (Vec::new(), external_journal(names, volume));
-        for io in segment.traffic.disks.iter().flat_map(|disk| &disk.ios) {
+        // Of what the thinned past has for a long time, one commit meets only so much.
+        let met = |since_ns: i64, until_ns: i64, amount: i64| {
+            let part =
+                COMMIT_GATHERS_NS as f64 / (until_ns - since_ns).max(COMMIT_GATHERS_NS) as f64;
+            (
+                since_ns,
+                until_ns,
+                if segment.is_thinned() { (amount as f64 * part) as i64 } else { amount },
+            )
+        };
+        for io in segment.traffic.disks.iter().flat_map(Disk::amounts) {
             let (context, amount) =
-                (names.context(io.context), (io.queue_ns, io.end_ns, io.bytes.into()));
+                (names.context(io.context), met(io.since_ns, io.until_ns, io.bytes));
             match context.row.content.as_deref() {
                 _ if context.row.op != "write" => {}
                 Some("journal") if Some(context.volume()) == external => metadata.push(amount),
@@ -153,13 +164,19 @@ impl Changes {
                 _ => {}
             }
         }
-        let slow = segment.unit.activity::<FileCall>(names)?.into_iter();
+        let slow = segment.unit.sampled::<FileCall>(names)?.into_iter();
         let slow = slow.map(|call| {
             // With data=journal, each page that is written is a change too.
             let is_write = names.context(call.context as u32).row.op == "write";
             let is_cached = call.flags & FileCall::DIRECT == 0;
             let pages = call.result.filter(|_| is_cached).unwrap_or(0).max(0) / 4096;
-            (call.context, call.ts_ns, call.dur_ns.unwrap_or(0), if is_write { pages } else { 1 })
+            let changes = if is_write { pages } else { 1 };
+            match &call.sample {
+                Some(all) => {
+                    (call.context, call.ts_ns - all.lead_ns, all.span_ns, all.count * changes)
+                }
+                None => (call.context, call.ts_ns, call.dur_ns.unwrap_or(0), changes),
+            }
         });
         // Of the calls that are too quick for a row, opens are the best sign. They are counted by cgroup.
         let counted = segment.unit.activity::<CallCount>(names)?.into_iter();
@@ -169,7 +186,11 @@ impl Changes {
             let (named, since_ns) = (names.context(context as u32), ts_ns + names.wall_drift_ns);
             let op = named.row.op.as_str();
             if named.volume() == volume && !NO_CHANGES.contains(&op) && !op.contains("sync") {
-                calls.entry(context as u32).or_default().push((since_ns, since_ns + dur_ns, count));
+                calls.entry(context as u32).or_default().push(met(
+                    since_ns,
+                    since_ns + dur_ns,
+                    count,
+                ));
             }
         }
         let mut ordered = data.clone();

@@ -12,9 +12,9 @@ type Series<'a> = [&'a Pressure];
 
 /// The one whose own memory grew most or, failing that, that holds most of the host's. A cache counts
 /// last, as any reader's grows into whatever is free.
-pub fn grower(pressure: &[Pressure]) -> Option<String> {
+pub fn grower<'a>(pressure: impl Iterator<Item = &'a Pressure>) -> Option<String> {
     let mut all = BTreeMap::<Option<&str>, Vec<&Pressure>>::new();
-    pressure.iter().for_each(|row| all.entry(row.cgroup.as_deref()).or_default().push(row));
+    pressure.for_each(|row| all.entry(row.cgroup.as_deref()).or_default().push(row));
     let host = all.remove(&None)?;
     all.remove(&Some("/"));
     let host_bytes = host.iter().find_map(|row| row.memory_limit_bytes)?;
@@ -97,7 +97,7 @@ mod tests {
                 ..Pressure::default()
             })
         });
-        grower(&Vec::from_iter(rows))
+        grower(Vec::from_iter(rows).iter())
     }
 
     #[test]

@@ -6,13 +6,16 @@ use iorec_schema::readings::Pressure;
 use rustc_hash::FxHashMap;
 
 use super::growth::grower;
+use crate::contention::{Amount, Disk};
 use crate::diagnosis::inputs::SegmentData;
 use crate::diagnosis::thresholds::{EVICTION_FELT_NS, REFAULT_SHARE};
 use crate::model::owner::Owner;
 use crate::model::readings::Readings;
 use crate::model::waits::{Kind, Sleep};
+use crate::time::Period;
 
 const SECOND_NS: i64 = 1_000_000_000;
+const MINUTE_NS: i64 = 60 * SECOND_NS;
 
 #[derive(Clone)]
 pub enum Shortage {
@@ -28,7 +31,8 @@ pub enum Shortage {
 pub struct Shortages {
     /// By task and second: its shortage, and whether its reads were mostly of what had been evicted.
     known: FxHashMap<(Owner, i64), (Option<Shortage>, bool)>,
-    grower: Option<Option<String>>,
+    /// By the minute in the thinned past, whose pieces can last hours.
+    growers: FxHashMap<Option<i64>, Option<String>>,
     /// By cgroup and second, the bytes read into the cache.
     cached_reads: Option<FxHashMap<(Option<String>, i64), i64>>,
 }
@@ -58,7 +62,7 @@ impl Shortages {
             // What was swapped out earlier, or with no sample to say why.
             (_, None) => Some(match own_limit(sleep, &segment.readings) {
                 Some(path) => Shortage::Limit(path),
-                None => Shortage::Host { grower: self.grower(&segment.readings) },
+                None => Shortage::Host { grower: self.grower(sleep.until_ns, segment) },
             }),
         }
     }
@@ -77,7 +81,7 @@ impl Shortages {
         hits.retain(|_, hits| *hits > 0);
         match hits.into_iter().max_by_key(|&(cgroup, hits)| (cgroup.is_some(), hits))? {
             (Some(path), _) => Some(Shortage::Limit(path.to_owned())),
-            (None, _) => Some(Shortage::Host { grower: self.grower(&segment.readings) }),
+            (None, _) => Some(Shortage::Host { grower: self.grower(period.1, segment) }),
         }
     }
 
@@ -89,14 +93,25 @@ impl Shortages {
             own.iter().map(|row| row.dur_ns).sum::<i64>(),
         );
         let reads = self.cached_reads.get_or_insert_with(|| cached_reads(segment));
-        let read_bytes = reads.get(&(owner.cgroup.clone(), (period.1 - 1).div_euclid(SECOND_NS)));
+        let (piece, last_ns) = (&segment.unit.segment, period.1 - 1);
+        let since_ns = if piece.is_thinned() { piece.window_at(last_ns).start_ns } else { last_ns };
+        let read_bytes = reads.get(&(owner.cgroup.clone(), since_ns.div_euclid(SECOND_NS)));
         bytes > 0
             && bytes as f64 * 1e9 / ns as f64
                 >= REFAULT_SHARE * read_bytes.copied().unwrap_or(0) as f64
     }
 
-    fn grower(&mut self, readings: &Readings) -> Option<String> {
-        self.grower.get_or_insert_with(|| grower(&readings.pressure)).clone()
+    fn grower(&mut self, ts_ns: i64, segment: &SegmentData) -> Option<String> {
+        let minute = segment.is_thinned().then_some(ts_ns.div_euclid(MINUTE_NS));
+        let find = || {
+            let near = minute.map_or(Period::ALWAYS, |minute| Period {
+                start_ns: (minute - 1) * MINUTE_NS,
+                end_ns: (minute + 1) * MINUTE_NS,
+            });
+            let rows = segment.readings.pressure.iter();
+            grower(rows.filter(|row| near.touches(row.ts_ns, row.ts_ns.saturating_add(row.dur_ns))))
+        };
+        self.growers.entry(minute).or_insert_with(find).clone()
     }
 }
 
@@ -148,9 +163,13 @@ fn own_limit(sleep: &Sleep, readings: &Readings) -> Option<String> {
 
 fn cached_reads(segment: &SegmentData) -> FxHashMap<(Option<String>, i64), i64> {
     let mut by_context = FxHashMap::<_, i64>::default();
-    for io in segment.traffic.disks.iter().flat_map(|disk| &disk.ios) {
-        *by_context.entry((io.context, io.queue_ns.div_euclid(SECOND_NS))).or_default() +=
-            i64::from(io.bytes);
+    for Amount { context, since_ns, until_ns, bytes, .. } in
+        segment.traffic.disks.iter().flat_map(Disk::amounts)
+    {
+        let seconds =
+            if segment.is_thinned() { ((until_ns - since_ns) / SECOND_NS).max(1) } else { 1 };
+        *by_context.entry((context, since_ns.div_euclid(SECOND_NS))).or_default() +=
+            bytes / seconds;
     }
     let mut reads = FxHashMap::<_, i64>::default();
     for ((context, second), bytes) in by_context {

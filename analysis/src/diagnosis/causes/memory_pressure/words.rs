@@ -17,7 +17,7 @@ SELECT CASE WHEN ts < {since} - INTERVAL '1 second' THEN 'before' WHEN ts <= {un
        max(anon_bytes) AS anon_bytes, sum(limit_hits) AS limit_hits, sum(refaulted_bytes) AS refaulted_bytes,
        sum(swapped_in_bytes) AS swapped_in_bytes, sum(swapped_out_bytes) AS swapped_out_bytes,
        sum(memory_some_ns) AS stalled_ns, nullif(sum(oom_kills), 0) AS oom_kills
-FROM pressure
+FROM {thinned}pressure
 WHERE {host} AND {whose} AND {around}
 GROUP BY 1 ORDER BY min(ts_ns)";
 
@@ -25,7 +25,7 @@ const USERS: &str = "\
 SELECT cgroup, nullif(cgroup = {grower}, false) AS is_culprit,
        min(anon_bytes + coalesce(swap_bytes, 0)) AS least_own_bytes, max(anon_bytes + coalesce(swap_bytes, 0)) AS most_own_bytes,
        min(cache_bytes) AS least_cache_bytes, max(cache_bytes) AS most_cache_bytes, min(memory_limit_bytes) AS limit_bytes
-FROM pressure
+FROM {thinned}pressure
 WHERE {host} AND {among} AND memory_bytes IS NOT NULL AND {around}
 GROUP BY cgroup ORDER BY is_culprit NULLS LAST, most_own_bytes DESC, cgroup LIMIT 5";
 

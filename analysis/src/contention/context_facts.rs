@@ -1,0 +1,38 @@
+//! What follows from a context, worked out once.
+
+use super::disk::Disk;
+use super::party::{Parties, Party, Role};
+use super::request_kind::Op;
+use crate::model::owner::Owner;
+use crate::model::recording::DiskName;
+use crate::model::recording::names::Names;
+
+#[derive(Clone, Copy)]
+pub struct ContextFacts {
+    pub disk: usize,
+    pub party: u32,
+    pub op: Op,
+}
+
+impl ContextFacts {
+    /// Adds its disk and its party, if they are new.
+    pub fn find(number: u32, names: &Names, disks: &mut Vec<Disk>) -> Self {
+        let context = names.context(number);
+        let known = disks.iter().position(|disk| disk.name.device == context.device);
+        let disk = known.unwrap_or_else(|| {
+            disks.push(Disk {
+                name: DiskName { host: names.host.clone(), device: context.device.clone() },
+                device: names.device(context.row.disk as u32).cloned().unwrap_or_default(),
+                parties: Parties::default(),
+                requests: Vec::new(),
+                ios: Vec::new(),
+                ready: Vec::new(),
+                sums: Vec::new(),
+            });
+            disks.len() - 1
+        });
+        let owner = Owner::of(context);
+        let party = disks[disk].parties.number(Party { role: Role::of(context, &owner), owner });
+        Self { disk, party, op: Op::of(&context.row) }
+    }
+}
