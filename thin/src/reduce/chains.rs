@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::samples::Label;
+use super::labels::Label;
 use crate::kept::{Kept, Timed};
 use crate::piece::Piece;
 

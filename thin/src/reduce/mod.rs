@@ -1,13 +1,17 @@
 //! Makes a piece coarser, until it fits.
 
 mod chains;
+mod grain;
+mod labels;
 mod owners;
 mod readings;
 mod samples;
+mod sums;
 mod totals;
 mod windows;
 
-pub use self::samples::Label;
+pub use self::grain::Grain;
+pub use self::labels::Label;
 use crate::piece::Piece;
 
 /// The owners that a window tells apart: this many if they fit, and then half as many.
@@ -17,14 +21,6 @@ const FEWEST_OWNERS: usize = 8;
 const FEWEST_WINDOWS: usize = 8;
 /// What a row that is kept whole takes, with the rows that explain it.
 const SAMPLE_BYTES: u64 = 120;
-
-#[derive(Clone, Copy)]
-pub struct Grain {
-    pub alike_factor: f64,
-    pub longest_window_ns: i64,
-    /// What the file should come to at most.
-    pub bytes: u64,
-}
 
 impl Piece {
     pub fn reduce(&mut self, grain: Grain) {
@@ -48,7 +44,7 @@ impl Piece {
                 break;
             }
         }
-        let labels = samples::labels(&self.contexts);
+        let labels = labels::labels(&self.contexts);
         self.keep_samples(&labels, (grain.bytes / 4 / SAMPLE_BYTES) as usize);
         readings::shorten(self, grain.bytes / 20);
         self.renumber();

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use iorec_schema::readings::{Pressure, state};
 use rustc_hash::FxHashSet;
 
-use super::totals::add_up;
+use super::sums::add_up;
 use crate::piece::{Piece, window_at};
 
 /// What a line of the log or a device's state takes in the file.

@@ -1,56 +1,18 @@
 //! Keeps the longest of each sort of call, sleep and I/O in a window, to stand for the others.
 
-use iorec_schema::rows::Context;
 use iorec_schema::thinned::Window;
 use rustc_hash::FxHashMap;
 
 use super::chains;
+use super::labels::Label;
 use crate::kept::{Kept, Timed};
 use crate::piece::{Piece, each_kept, window_at};
 
-/// A program's processes are told apart if it has no more than this many.
-const MOST_PROCESSES: usize = 8;
 /// Time is out of the ordinary beyond this many times what that sort has on average.
 const ORDINARY_FACTOR: f64 = 2.0;
 /// Added to the merit, which is in seconds, of a failure and of the longest row of a window.
 const MERIT_OF_FAILURE: f64 = 60.0;
 const MERIT_OF_LONGEST: f64 = 0.5;
-
-/// What thinning must know of a context.
-#[derive(Clone, Copy)]
-pub struct Label {
-    /// The same for the contexts whose rows may stand for each other.
-    pub sort: u32,
-    pub thread: i64,
-    pub disk: i64,
-}
-
-pub fn labels(contexts: &[Context]) -> Vec<Label> {
-    fn program(row: &Context) -> (Option<&str>, Option<&str>) {
-        // Workers and a pool's threads differ only in their numbers.
-        let name = row.comm.as_deref().map(|comm| {
-            let worker = comm.split_once('/').filter(|(name, _)| *name == "kworker");
-            worker.map_or(comm, |(name, _)| name).trim_end_matches(|c: char| c.is_ascii_digit())
-        });
-        (row.owners_cgroup(), name)
-    }
-    let mut processes = FxHashMap::<_, Vec<_>>::default();
-    for row in contexts.iter().filter(|row| !row.by_kernel && row.pid.is_some()) {
-        let pids = processes.entry(program(row)).or_default();
-        if pids.len() <= MOST_PROCESSES && !pids.contains(&row.pid) {
-            pids.push(row.pid);
-        }
-    }
-    let mut sorts = FxHashMap::default();
-    let labels = contexts.iter().map(|row| {
-        let Context { disk, partition, op, via, content, pid, tid, .. } = row;
-        let are_few = processes.get(&program(row)).is_some_and(|pids| pids.len() <= MOST_PROCESSES);
-        let key = (program(row), pid.filter(|_| are_few), disk, partition, op, via, content);
-        let next = sorts.len() as u32;
-        Label { sort: *sorts.entry(key).or_insert(next), thread: tid.unwrap_or(0), disk: *disk }
-    });
-    labels.collect()
-}
 
 /// The rows of one sort and about one length that ended in one window.
 struct Stratum {

@@ -1,7 +1,5 @@
 //! Adds up the tables of sums anew, for the piece's windows and a number of owners.
 
-use std::hash::Hash;
-
 use iorec_schema::activity::{Activity, CallCount};
 use iorec_schema::rows::Context;
 use iorec_schema::thinned::{IoCount, IoTotal, Window, bucket_around};
@@ -10,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::owners::{Form, Forms};
 use super::readings;
+use super::sums::add_up;
 use crate::piece::{Piece, window_at};
 
 /// What the file takes for the piece's sums and their contexts, by the benchmark and with a margin.
@@ -106,18 +105,4 @@ fn choose(
     }
     let forms = Forms::new(contexts, weights.iter().flat_map(FxHashMap::keys).copied());
     weights.iter().map(|weights| forms.choose(weights, most_owners)).collect()
-}
-
-/// A row for each key, in their order.
-pub fn add_up<K: Hash + Ord + Clone, R>(
-    rows: impl Iterator<Item = (K, R)>,
-    add: impl Fn(&mut R, &R),
-) -> Vec<R> {
-    let mut sums = FxHashMap::<K, R>::default();
-    for (key, row) in rows {
-        sums.entry(key).and_modify(|sum| add(sum, &row)).or_insert(row);
-    }
-    let mut sums = Vec::from_iter(sums);
-    sums.sort_unstable_by(|one, other| one.0.cmp(&other.0));
-    sums.into_iter().map(|(_, row)| row).collect()
 }

@@ -4,7 +4,7 @@ use iorec_schema::operation;
 use iorec_schema::thinned::{IoTotal, Window};
 use rustc_hash::FxHashMap;
 
-use super::Grain;
+use super::grain::Grain;
 use crate::piece::Piece;
 
 /// A difference counts for more the longer it lasts, up to this long.

@@ -10,7 +10,7 @@ use iorec_schema::waits::{Stack, wait_reason};
 use iorec_schema::{FORMAT_VERSION, subject};
 use rustc_hash::FxBuildHasher;
 
-use super::{BACKUP_CGROUP, DISKS, FLOODED_DISK, Plan};
+use super::plan::{BACKUP_CGROUP, DISKS, FLOODED_DISK, Plan};
 use crate::piece::Piece;
 
 pub const VFS_MIN_NS: i64 = 1_000_000;

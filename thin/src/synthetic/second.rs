@@ -12,7 +12,7 @@ use iorec_schema::thinned::{
 use iorec_schema::waits::{Wait, WaitTotal};
 
 use super::host::{Cgroup, Host, Stream, VFS_MIN_NS, WAIT_MIN_NS};
-use super::{BACKUP_CGROUP, DISKS, FLOODED_DISK, Plan, SECOND_NS, SLOW_DISK, ts_ns};
+use super::plan::{BACKUP_CGROUP, DISKS, FLOODED_DISK, Plan, SECOND_NS, SLOW_DISK, ts_ns};
 use crate::kept::{Kept, Timed};
 use crate::piece::Piece;
 

@@ -6,8 +6,8 @@ use iorec_schema::thinned::Window;
 use rustc_hash::FxHashMap;
 
 use super::normal::Normal;
+use super::sign::{Sign, SignKind};
 use super::signals::{Reading, Readings, Signal, device_name};
-use super::{Sign, SignKind};
 use crate::piece::Piece;
 
 const SECOND_NS: i64 = 1_000_000_000;

@@ -8,8 +8,8 @@ use iorec_schema::rows::Context;
 use iorec_schema::thinned::IoTotal;
 use iorec_schema::waits::{TITLE_READER, Wait};
 
+use super::sign::{Sign, SignKind};
 use super::signals::{device_name, is_awaited};
-use super::{Sign, SignKind};
 use crate::kept::Timed;
 use crate::piece::Piece;
 
