@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::{Timestamp, civil::DateTime, tz::Offset};
 
-use crate::rows::{Summary, Trigger};
+use crate::rows::{Segment, Summary, Trigger};
 use crate::table::Row;
 use crate::thinned::PIECE;
 
@@ -13,6 +13,9 @@ pub const SUMMARIES: &str = "summaries";
 pub const TRIGGERS: &str = "triggers";
 pub const THINNED: &str = "thinned";
 pub const SNAPSHOTS: &str = "snapshots";
+
+/// The tables by whose files a reader finds all that a recording has.
+pub const LISTED: [&str; 4] = [Segment::TABLE, Summary::TABLE, Trigger::TABLE, PIECE];
 
 const MILLISECOND: i64 = 1_000_000;
 const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";

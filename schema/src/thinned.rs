@@ -73,7 +73,7 @@ row! {
         pub queue_ns: i64,
         /// The part of that before they had a request.
         pub request_wait_ns: i64,
-        /// total_ns, with no thread counted for more than all of any second.
+        /// The part of total_ns in which their thread had no earlier I/O under way, summed over threads.
         pub blocked_ns: i64,
         /// Requests. On a volume, each I/O is one for the time that it spent in no clone.
         pub requests: i64,

@@ -18,7 +18,7 @@ use parquet::schema::types::{ColumnPath, Type};
 
 use crate::error::WriteError;
 use crate::parquet_file::{self, Fingerprint};
-use crate::standalone::write_whole;
+use crate::publish::write_whole;
 
 /// How many bytes come before the footer, and their XXH64.
 pub const CHECKSUM_KEY: &str = "iorec.pages_xxh64";

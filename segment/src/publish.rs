@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use iorec_schema::layout::TEMPORARY_SUFFIX;
+use iorec_schema::layout::{SegmentName, TEMPORARY_SUFFIX};
 
 use crate::error::WriteError;
 
@@ -38,4 +38,18 @@ pub fn remove_temporary_files(root: &Path, run: &str) {
 
 pub fn failed(path: &Path) -> impl FnOnce(io::Error) -> WriteError {
     |cause| WriteError { path: path.to_owned(), cause }
+}
+
+/// Has `write` make the file under a temporary name, and then gives it its own.
+pub fn write_whole(
+    root: &Path,
+    name: &SegmentName,
+    table: &str,
+    write: impl FnOnce(&Path) -> io::Result<()>,
+) -> Result<(), WriteError> {
+    let temporary = temporary_path(root, &name.run, table);
+    let written = write(&temporary).map_err(failed(&temporary));
+    let published = written.and_then(|()| publish(&temporary, &root.join(name.path(table))));
+    // It may never have been made.
+    published.inspect_err(|_| drop(fs::remove_file(&temporary)))
 }

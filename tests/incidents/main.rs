@@ -3,6 +3,7 @@
 
 mod advice;
 mod disks;
+mod past;
 mod servers;
 mod waits;
 
@@ -55,7 +56,9 @@ fn main() -> ExitCode {
     let others = [waits::checks(), disks::checks(), servers::checks()];
     let checks = Vec::from_iter(checks.into_iter().chain(others.into_iter().flatten()));
     assert_every_script_is_staged(&checks);
-    iorec_tests::run(checks, MOST_IN_A_TURN)
+    let outcome = iorec_tests::run(checks, MOST_IN_A_TURN);
+    past::assert_four_in_five_were_found();
+    outcome
 }
 
 /// The script makes a recording of its own name. It runs on 6.1, because the samples are from 6.12
@@ -92,6 +95,8 @@ fn control(script: &'static str) -> Check {
         let blocked: Vec<_> = blocked.collect();
         assert!(blocked.iter().all(|&ns| ns > 0), "{findings:#?}");
         assert_on_time(blocked.into_iter().max().unwrap_or(0), &format!("{findings:#?}"));
+        past::assert_not_pinned(&recording);
+        past::assert_healthy_once_thinned(&recording);
     };
     Check::new(script, script, verify).in_turn_on(&[LINUX_6_1])
 }
@@ -116,10 +121,19 @@ fn findings(recording: &Recording) -> Vec<Value> {
 
 #[track_caller]
 fn assert_first(recording: &Recording, cause: &str, culprit: &str) -> Vec<Value> {
+    let findings = assert_first_of_steady(recording, cause, culprit);
+    past::assert_pinned(recording, &findings[..1]);
+    findings
+}
+
+/// For trouble that is there from the first second to the last, and so is the host's normal.
+#[track_caller]
+fn assert_first_of_steady(recording: &Recording, cause: &str, culprit: &str) -> Vec<Value> {
     let findings = findings(recording);
     let first = findings.first().map(|first| (first["cause"].as_str(), first["culprit"].as_str()));
     assert_eq!(first, Some((Some(cause), Some(culprit))), "{findings:#?}");
     assert!(findings[0]["evidence"].as_array().is_some_and(|evidence| !evidence.is_empty()));
+    past::assert_no_wrong_cause_once_thinned(recording, &findings[..1]);
     findings
 }
 
@@ -146,7 +160,7 @@ fn neighbours_of_other_kinds(scenario: &Scenario) {
         assert!(findings.iter().all(|finding| finding["culprit"] != "/monitor.service"));
     }
     let process = format!("fio (pid {})", scenario.fact("aggressor"));
-    assert_first(&scenario.recording("one_cgroup"), "noisy_neighbour", &process);
+    assert_first_of_steady(&scenario.recording("one_cgroup"), "noisy_neighbour", &process);
 }
 
 fn the_root_is_the_finding(scenario: &Scenario) {

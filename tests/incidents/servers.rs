@@ -5,7 +5,7 @@ use iorec_tests::{
     Check, HOST, Kernel, LINUX_6_1, Scenario, assert_on_time, assert_time_within_factor,
 };
 
-use super::{control, findings};
+use super::{control, findings, past};
 
 const KERNELS: &[Kernel] = &[HOST, LINUX_6_1];
 /// A bulk writer gets in a commit's way at the disk, through the flusher and in the journal.
@@ -47,6 +47,8 @@ fn contention(script: &'static str) -> Check {
             lost_ns,
             "the time lost, against the client's log",
         );
+        past::assert_pinned(&scenario.recording(script), &findings[..1]);
+        past::assert_no_wrong_cause_once_thinned(&scenario.recording(script), &findings[..1]);
     };
     Check::new(script, script, verify)
 }

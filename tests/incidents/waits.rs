@@ -2,7 +2,7 @@
 
 use iorec_tests::{Check, LINUX_6_1, LINUX_6_12, Scenario, check};
 
-use super::{assert_first, control, findings, incident};
+use super::{assert_first, control, findings, incident, past};
 
 pub fn checks() -> Vec<Check> {
     let on_6_12 = |check: Check| check.in_turn_on(&[LINUX_6_12]);
@@ -52,4 +52,6 @@ fn two_faults_are_two_findings(scenario: &Scenario) {
         };
         assert!(findings.iter().take(2).any(is_it), "no {cause} in {findings:#?}");
     }
+    past::assert_pinned(&scenario.recording("two_faults"), &findings[..2]);
+    past::assert_no_wrong_cause_once_thinned(&scenario.recording("two_faults"), &findings[..2]);
 }

@@ -8,6 +8,7 @@ echo $((8 << 20)) >/proc/sys/vm/dirty_bytes
 mkdir /sys/fs/cgroup/import.service
 echo "$(</sys/block/nullb0/dev) wbps=$((8 << 20))" >/sys/fs/cgroup/import.service/io.max
 start_recorder limit_behind_stalls --device nullb0
+good_time import /srv/log --direct=0 --rw=write --bs=64k --size=1M --thinktime=20ms
 as import dd if=/dev/zero of=/srv/archive bs=1M count=32 status=none
 stop_recorder
 umount /srv

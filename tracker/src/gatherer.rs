@@ -58,7 +58,7 @@ impl Gatherer {
             piece.io_counts.push(IoCount { ts_ns, context, flags, le_ns, count });
         }
         piece.io_totals.extend(tracker.sums.take().map(|sums| {
-            let blocked_ns = sums.total_ns.min(dur_ns.max(sums.max_ns));
+            let blocked_ns = sums.blocked_ns.min(dur_ns.max(sums.max_ns));
             IoTotal { ts_ns, blocked_ns, ..sums }
         }));
         piece.slow_ios.extend(tracker.slowest.take().into_iter().map(Kept::new));

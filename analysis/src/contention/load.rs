@@ -116,8 +116,10 @@ impl Load {
     /// Whether so much added to each of those requests is more than a busy host would add.
     pub fn is_disks_delay(&self, is_wanted: impl Fn(Op) -> bool, delay_ns: f64) -> bool {
         let kinds = self.kinds.iter().filter(|of| is_wanted(of.kind.op));
-        let is_even =
-            kinds.map(|of| of.quick - MOST_QUICK_SHARE * of.all.count).sum::<f64>() <= 0.0;
+        // Each kind counts by its time. A cache can keep writes quick on a disk whose reads all crawl.
+        let beyond_ns =
+            |of: &OfKind| (of.quick / of.all.count - MOST_QUICK_SHARE) * of.all.total_ns;
+        let is_even = kinds.map(beyond_ns).sum::<f64>() <= 0.0;
         delay_ns >= if is_even { LEAST_DELAY_NS } else { HOSTS_DELAY_NS }
     }
 

@@ -6,11 +6,13 @@
 mod baselines;
 mod bursts;
 mod ceiling;
+mod charge;
 mod context_facts;
 mod disk;
 mod interval_union;
 mod lasting;
 mod load;
+mod mean_windows;
 mod pacing;
 mod parts;
 mod party;

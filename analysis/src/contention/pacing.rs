@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use iorec_schema::rows::Device;
+
 use super::disk::{Disk, Request};
 use super::interval_union::IntervalUnion;
 use super::thresholds::{EVEN_GAP_SPREAD, LEAST_DELAY_NS};
-use crate::model::link::Periods;
+use crate::model::periods::Periods;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pacing {
@@ -25,6 +27,11 @@ impl Pacing {
     }
 }
 
+/// These two keep requests from an idle driver of their own accord.
+pub fn idles_by_design(device: &Device) -> bool {
+    matches!(device.scheduler.as_deref(), Some("bfq" | "kyber"))
+}
+
 /// By window.
 pub fn measure(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Pacing> {
     let mut windows = BTreeMap::<i64, Pacing>::new();
@@ -33,8 +40,7 @@ pub fn measure(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Pacing> {
     for &(since_ns, until_ns) in &disk.ready {
         add(until_ns, Pacing { ready_ns: (until_ns - since_ns) as f64, ..Pacing::default() });
     }
-    // These two keep requests from an idle driver of their own accord.
-    if !matches!(disk.device.scheduler.as_deref(), Some("bfq" | "kyber")) {
+    if !idles_by_design(&disk.device) {
         let ready = Periods::from_iter(disk.ready.iter().copied());
         for (since_ns, until_ns) in pauses(&disk.requests) {
             let withheld_ns = ready.within(since_ns, until_ns) as f64;

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use super::disk::{Io, Request};
 use super::interval_union::IntervalUnion;
 use super::thresholds::STUCK_NS;
-use crate::model::link::Periods;
+use crate::model::periods::Periods;
 use crate::time::Period;
 
 /// Times closer than this need not be told apart to find a pause of [`STUCK_NS`].

@@ -12,8 +12,8 @@ use super::profile::Class;
 use super::scope::Scope;
 use super::symptom::Symptom;
 use super::thresholds::{COVERED_ONE_IN, LEAST_LOST_NS};
-use crate::model::link::Periods;
 use crate::model::owner::Owner;
+use crate::model::periods::Periods;
 use crate::model::recording::DiskName;
 use crate::model::recording::stack::Stacks;
 

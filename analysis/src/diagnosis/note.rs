@@ -61,7 +61,7 @@ impl fmt::Display for Note {
             ),
             Self::Thinned => formatter.write_str(
                 "the thinned past lacks single I/Os and all but the longest calls and sleeps, so \
-                 trouble that was brief or mild, a limit that left no pacing, and who held a lock or \
+                 trouble that was brief or mild, a limit that left no mark on the queue, and who held a lock or \
                  filled a journal may be missed there; no finding does not rule those out",
             ),
             Self::FindingsLeftOut(count) => write!(

@@ -8,7 +8,7 @@ use super::incident::Incident;
 use super::parties::Parties;
 use super::profile::{Blames, Class};
 use super::thresholds::{BULK_WEIGHT, CLOSE_SHARE, COVERED_ONE_IN, FELT_OVER_NS};
-use crate::model::link::Periods;
+use crate::model::periods::Periods;
 
 pub struct Ranked {
     pub incident: Incident,

@@ -10,7 +10,7 @@ use super::thresholds::{
 use crate::contention::Baselines;
 use crate::engine::Engine;
 use crate::error::Error;
-use crate::model::link::Periods;
+use crate::model::periods::Periods;
 
 /// That of the events, if there are any, and then one for each host's thinned past.
 pub fn judge(

@@ -6,6 +6,7 @@ pub(crate) mod link;
 pub(crate) mod log_kind;
 pub(crate) mod owner;
 pub(crate) mod pair;
+pub(crate) mod periods;
 pub(crate) mod readings;
 pub mod recording;
 pub(crate) mod sampled;

@@ -28,7 +28,6 @@ pub fn run(command: &str, alert: &Alert, timeout: Duration) -> io::Result<()> {
         .env("IOREC_REASON", &*escape(&alert.worst.reason, Spelling::Rust))
         .env_remove("NOTIFY_SOCKET")
         .stdin(input)
-        .stdout(io::stderr())
         .process_group(0)
         .spawn()?;
     // It shares the recorder's memory limit, and must be the one to go. It may have ended by now.

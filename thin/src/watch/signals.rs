@@ -1,6 +1,8 @@
 //! What is compared with its own past. Each is a time for each I/O or call, so that doing more of the
 //! same is no departure.
 
+use std::collections::BTreeMap;
+
 use iorec_schema::activity::FileCall;
 use iorec_schema::operation;
 use iorec_schema::rows::{Context, Device};
@@ -27,9 +29,12 @@ pub enum Signal {
         op: String,
         size: u32,
     },
-    /// A cgroup's sleeps and waits for a CPU, for each of its calls.
+    /// A cgroup's sleeps and waits for a CPU, for each of the calls that it spent most time in. A
+    /// program that starts, or turns to other work, is then not set against unlike times.
     Blocked {
         cgroup: String,
+        disk: i64,
+        work: Work,
     },
     Syncs {
         cgroup: String,
@@ -42,6 +47,35 @@ pub enum Signal {
     PartialWrites {
         disk: i64,
     },
+}
+
+/// Calls that can stand for each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Work {
+    Reads,
+    Faults,
+    Writes,
+    Names,
+}
+
+impl Work {
+    fn of(op: &str) -> Self {
+        match op {
+            "read" => Self::Reads,
+            "fault" => Self::Faults,
+            op if op == "write" || op == "copy" || op.contains("sync") => Self::Writes,
+            _ => Self::Names,
+        }
+    }
+}
+
+/// What a cgroup did in one window.
+#[derive(Default)]
+struct Doings {
+    /// By disk and work.
+    calls: BTreeMap<(i64, Work), Reading>,
+    asleep_ns: f64,
+    in_slow_calls_ns: f64,
 }
 
 /// One signal in one window.
@@ -116,14 +150,13 @@ impl Readings {
         let context = |number: i64| &piece.contexts[number as usize];
         // The root cgroup's sleeps are mostly the kernel's own.
         let own_cgroup = |number| context(number).cgroup.as_deref().filter(|&path| path != "/");
-        // Calls, time asleep and time in slow calls.
-        let mut sums = FxHashMap::<(&str, usize), [f64; 3]>::default();
+        let mut sums = FxHashMap::<(&str, usize), Doings>::default();
         for row in &piece.call_counts {
             let (context, window) =
                 (context(row.context), piece.window_at(row.ts_ns + row.dur_ns / 2));
+            let total_ns = row.count as f64 * row.gt_ns.midpoint(row.le_ns) as f64;
             if matches!(&*context.op, "fsync" | "fdatasync") {
                 let cgroup = context.cgroup.clone().unwrap_or_default();
-                let total_ns = row.count as f64 * row.gt_ns.midpoint(row.le_ns) as f64;
                 self.add(
                     Signal::Syncs { cgroup, disk: context.disk },
                     window,
@@ -132,13 +165,17 @@ impl Readings {
                 );
             }
             if let Some(cgroup) = own_cgroup(row.context) {
-                sums.entry((cgroup, window)).or_default()[0] += row.count as f64;
+                let calls = &mut sums.entry((cgroup, window)).or_default().calls;
+                let calls = calls.entry((context.disk, Work::of(&context.op))).or_default();
+                calls.total_ns += total_ns;
+                calls.count += row.count as f64;
             }
         }
         for row in &piece.wait_totals {
             if let Some(cgroup) = own_cgroup(row.context) {
                 let sums = sums.entry((cgroup, piece.window_at(row.ts_ns + row.dur_ns / 2)));
-                sums.or_default()[1] += (row.short_ns + row.long_ns + row.runqueue_ns) as f64;
+                sums.or_default().asleep_ns +=
+                    (row.short_ns + row.long_ns + row.runqueue_ns) as f64;
             }
         }
         // A wait for a server can be interrupted, and so is in no total.
@@ -147,16 +184,15 @@ impl Readings {
             let is_blocking = !of_call.is_async() && !FileCall::is_patient(&of_call.op);
             if let Some(cgroup) = own_cgroup(kept.row.context).filter(|_| is_blocking) {
                 let sums = sums.entry((cgroup, piece.window_at(kept.span().1)));
-                sums.or_default()[2] += kept.sample.total_ns as f64;
+                sums.or_default().in_slow_calls_ns += kept.sample.total_ns as f64;
             }
         }
-        for ((cgroup, window), [calls, asleep_ns, in_calls_ns]) in sums {
-            self.add(
-                Signal::Blocked { cgroup: cgroup.to_owned() },
-                window,
-                asleep_ns.max(in_calls_ns),
-                calls,
-            );
+        for ((cgroup, window), Doings { calls, asleep_ns, in_slow_calls_ns }) in sums {
+            let main = calls.into_iter().max_by_key(|(_, calls)| calls.total_ns as i64);
+            if let Some(((disk, work), calls)) = main {
+                let signal = Signal::Blocked { cgroup: cgroup.to_owned(), disk, work };
+                self.add(signal, window, asleep_ns.max(in_slow_calls_ns), calls.count);
+            }
         }
     }
 }
@@ -174,7 +210,7 @@ impl Signal {
     pub fn disks(&self, piece: &Piece) -> Vec<i64> {
         match self {
             Self::Owner { disk, .. } | Self::Syncs { disk, .. } => vec![*disk],
-            Self::Blocked { cgroup } => {
+            Self::Blocked { cgroup, .. } => {
                 let own = piece.contexts.iter().filter(|it| it.owners_cgroup() == Some(cgroup));
                 own.map(|context| context.disk).collect()
             }
@@ -187,7 +223,7 @@ impl Signal {
         match self {
             Self::Disk { disk, .. } | Self::PartialWrites { disk } => device_name(piece, *disk),
             Self::Owner { owner: cgroup, .. }
-            | Self::Blocked { cgroup }
+            | Self::Blocked { cgroup, .. }
             | Self::Syncs { cgroup, .. }
             | Self::Memory { cgroup } => {
                 if cgroup.is_empty() {

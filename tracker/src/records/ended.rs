@@ -22,6 +22,9 @@ pub struct Ended {
 
 #[inline(always)]
 pub fn add_io(sums: &mut IoTotal, slot: &Slot, latency_ns: i64, queue_ns: i64) {
+    // Until the window ends, `ts_ns` is when the context's last I/O did.
+    let end_ns = slot.queued_ns + latency_ns;
+    sums.blocked_ns += latency_ns.min(end_ns - std::mem::replace(&mut sums.ts_ns, end_ns));
     sums.max_ns = sums.max_ns.max(latency_ns);
     sums.queue_ns += queue_ns;
     sums.request_wait_ns += (slot.placed_ns - slot.queued_ns).max(0);

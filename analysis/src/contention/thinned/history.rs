@@ -1,14 +1,16 @@
 //! A disk's load in each window of a piece, as its steps have it.
 
+use iorec_schema::thinned::IoTotal;
 use rustc_hash::FxHashMap;
 
 use super::axis::Axis;
 use super::disks::is_volume;
 use crate::contention::disk::{Disk, Sum};
 use crate::contention::load::{History, Load, OfKind, Tally};
+use crate::contention::pacing;
 use crate::contention::party::Role;
 use crate::contention::request_kind::{Op, RequestKind};
-use crate::contention::thresholds::{LARGEST_PIECE_BYTES, SHORTEST_WINDOW_NS};
+use crate::contention::thresholds::{LARGEST_PIECE_BYTES, LEAST_DELAY_NS, SHORTEST_WINDOW_NS};
 use crate::contention::written::Written;
 use crate::time::Period;
 
@@ -58,6 +60,22 @@ fn load(disk: &Disk, sums: &[Sum], part: f64) -> Load {
         load.busy_ns += total.busy_ns as f64 * part;
         load.pacing.ready_ns += (total.queue_ns - total.request_wait_ns).max(0) as f64 * part;
         load.pacing.even_gaps += total.even as f64 * part;
+    }
+    // Someone had a request ready for at least this long, and the driver had one for no longer than it was busy.
+    let ready_ns = |Sum { total, .. }: &Sum| {
+        let ready_ns = (total.queue_ns - total.request_wait_ns) as f64;
+        let is_long =
+            ready_ns >= LEAST_DELAY_NS * total.count as f64 && !total.has(IoTotal::EMPTY_FLUSH);
+        if is_long {
+            total.blocked_ns as f64 * ready_ns / total.total_ns.max(1) as f64
+        } else {
+            0.0
+        }
+    };
+    if !pacing::idles_by_design(&disk.device) {
+        let longest_ns =
+            measured(sums).map(ready_ns).fold(0.0, f64::max).min(sums[0].window.length_ns() as f64);
+        load.pacing.withheld_ns = (longest_ns * part - load.busy_ns).max(0.0);
     }
     load
 }

@@ -26,8 +26,8 @@ use crate::diagnosis::thresholds::{
     BYSTANDER_FACTOR, CPU_AROUND_NS, LEAST_DELAY_NS, LEAST_SHARE_OF_A_CPU, LEAST_SHARE_THROTTLED,
     LEAST_SPORADIC_NS, QUOTA_FACTOR, RIVAL_FACTOR,
 };
-use crate::model::link::Periods;
 use crate::model::owner::{Owner, Relation};
+use crate::model::periods::Periods;
 use crate::model::recording::names::NamedContext;
 use crate::model::sampled::Sampled;
 use crate::model::waits::{Sleep, Task};

@@ -21,8 +21,8 @@ use crate::diagnosis::profile::Profile;
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::thresholds::{LOG_LAG_NS, STUCK_WITH_REASON_NS};
-use crate::model::link::Periods;
 use crate::model::log_kind::LogKind;
+use crate::model::periods::Periods;
 
 #[derive(Default)]
 pub struct DriverFault;

@@ -23,8 +23,8 @@ use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::thresholds::{FULL_PCT, LEAST_LOST_NS, SAMPLE_LAG_NS};
-use crate::model::link::Periods;
 use crate::model::log_kind::LogKind;
+use crate::model::periods::Periods;
 use crate::model::recording::DiskName;
 use crate::text::shell_word;
 

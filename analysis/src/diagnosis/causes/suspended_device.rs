@@ -23,8 +23,8 @@ use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::thresholds::{COVERED_ONE_IN, LEAST_HELD_NS, LEAST_LOST_NS};
-use crate::model::link::Periods;
 use crate::model::owner::Owner;
+use crate::model::periods::Periods;
 use crate::model::readings::setter;
 use crate::model::waits::Kind;
 

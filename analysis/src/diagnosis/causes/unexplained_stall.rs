@@ -21,7 +21,7 @@ use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::{Scope, has_disk};
 use crate::diagnosis::thresholds::{STALL_AT_WORKING_DISK_NS, STUCK_NS, WORKING_BYTES_PER_S};
-use crate::model::link::Periods;
+use crate::model::periods::Periods;
 use crate::model::waits::Kind;
 use crate::sql::op_is_among;
 

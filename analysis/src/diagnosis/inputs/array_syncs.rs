@@ -8,7 +8,7 @@ use iorec_schema::rows::{Device, words};
 use super::segment::SegmentData;
 use crate::contention::{Op, Role, array_thread};
 use crate::diagnosis::thresholds::{LEAST_SYNC_BYTES, PARITY_WRITE_FACTOR};
-use crate::model::link::Periods;
+use crate::model::periods::Periods;
 use crate::model::recording::DiskName;
 use crate::model::recording::stack::beneath;
 

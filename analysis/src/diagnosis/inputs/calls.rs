@@ -3,6 +3,7 @@
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
+use crate::contention::thresholds::SMALL_REQUEST_BYTES;
 use crate::contention::{Baselines, Disk, InBurst, IntervalUnion, Io, Op, Traffic};
 use crate::diagnosis::harm::Harm;
 use crate::diagnosis::scope::Scope;
@@ -207,7 +208,11 @@ fn readers_orders(traffic: &Traffic) -> FxHashMap<(&str, Option<&str>), ReadOrde
         let context = traffic.names.context(sum.total.context as u32);
         if context.row.op == "read" && context.row.content.as_deref() == Some("cached") {
             *balances.entry((&*context.device, context.cgroup())).or_default() +=
-                if sum.kind.is_small() { -sum.total.count } else { sum.total.count };
+                if sum.total.bytes <= sum.total.count * i64::from(SMALL_REQUEST_BYTES) {
+                    -sum.total.count
+                } else {
+                    sum.total.count
+                };
         }
     }
     balances.into_iter().map(|(reader, balance)| (reader, ReadOrder::of(balance))).collect()

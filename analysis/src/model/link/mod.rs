@@ -2,10 +2,8 @@
 
 mod call;
 mod ios;
-mod periods;
 mod waits;
 
 pub use self::call::{end_ns, is_async, is_durable};
 pub use self::ios::Calls;
-pub use self::periods::Periods;
 pub use self::waits::{ExplainedCall, explain_calls};

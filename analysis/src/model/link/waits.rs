@@ -12,9 +12,9 @@ use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
 use super::call::{end_ns, is_async, is_durable, queue_times};
-use super::periods::Periods;
 use crate::model::pair::pair_segment;
 use crate::model::pair::rows::IoRow;
+use crate::model::periods::Periods;
 use crate::model::recording::WorkUnit;
 use crate::model::recording::names::{NamedContext, Names};
 use crate::model::sampled::Sampled;

@@ -8,13 +8,12 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use iorec_remote::{Bucket, SCHEME, Store};
-use iorec_schema::layout::SegmentName;
+use iorec_schema::layout::{LISTED, SegmentName};
 use iorec_segment::Source;
 use object_store::path::Path as Key;
 use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::runtime::Runtime;
 
-use super::listing::LISTED;
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::warning::{Warning, Warnings};

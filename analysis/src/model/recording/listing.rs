@@ -3,18 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use iorec_schema::layout::SegmentName;
-use iorec_schema::rows::{Segment, Summary, Trigger};
-use iorec_schema::table::Row;
+use iorec_schema::layout::{LISTED, SegmentName};
 use iorec_schema::thinned::PIECE;
 use iorec_segment::{ReadError, SegmentFiles};
 
 use super::location::Location;
 use crate::error::Error;
 use crate::time::Period;
-
-/// The last parts of the names of the files that a recording is known by.
-pub const LISTED: [&str; 4] = [Segment::TABLE, Summary::TABLE, Trigger::TABLE, PIECE];
 
 /// A segment, summary, trigger or piece, and every folder that has a copy of it.
 #[derive(Clone, Debug)]

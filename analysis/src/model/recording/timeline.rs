@@ -3,32 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::Recording;
+use super::filled::Filled;
 use super::pieces::choose;
-use super::{Recording, Segment};
 use crate::error::Error;
-use crate::model::link::Periods;
+use crate::model::periods::Periods;
 use crate::time::{Moment, Period};
 use crate::warning::Warning;
-
-/// The part of a timeline that the thinned past fills in.
-#[derive(Default)]
-pub struct Filled {
-    pub pieces: Vec<Arc<Segment>>,
-    /// By host and in order, the windows that events do not cover whole, with neighbours joined.
-    pub spans: BTreeMap<String, Vec<Period>>,
-    /// The same on the steady clock.
-    pub steady_spans: BTreeMap<String, Vec<Period>>,
-}
-
-impl Filled {
-    pub fn is_empty(&self) -> bool {
-        self.pieces.is_empty()
-    }
-
-    pub fn covers(&self, host: &str, period: Period) -> bool {
-        self.spans.get(host).into_iter().flatten().any(|span| span.within(period) == period)
-    }
-}
 
 impl Recording {
     /// The same, with the thinned past where its events are gone.

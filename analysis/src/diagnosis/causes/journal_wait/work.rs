@@ -11,8 +11,8 @@ use crate::diagnosis::scope::Scope;
 use crate::diagnosis::thresholds::{
     BYSTANDER_FACTOR, COMMIT_GATHERS_NS, COVERED_ONE_IN, LEAST_CHANGES, LEAST_COMMIT_WORK_BYTES,
 };
-use crate::model::link::Periods;
 use crate::model::owner::{Owner, Relation};
+use crate::model::periods::Periods;
 use crate::model::recording::names::Names;
 use crate::model::waits::{Kind, Sleep};
 

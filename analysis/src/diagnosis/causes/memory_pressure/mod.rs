@@ -30,8 +30,8 @@ use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::thresholds::LEAST_SHARE_THROTTLED;
-use crate::model::link::Periods;
 use crate::model::owner::Owner;
+use crate::model::periods::Periods;
 use crate::model::waits::Kind;
 
 pub type MemoryLimit = MemoryPressure<false>;

@@ -1,16 +1,18 @@
-//! Adds up each party's waits in each window, taking all of a sum's I/Os to be like their mean.
+//! Adds up each party's waits in the thinned past, taking all of a sum's I/Os to be like their mean.
+
+mod sharing;
 
 use iorec_schema::thinned::IoTotal;
 
-use super::disks::is_volume;
-use super::sharing::{MeanSharer, MeanWait};
+use self::sharing::{MeanSharer, MeanWait};
 use crate::contention::baselines::Baseline;
+use crate::contention::charge::charge;
 use crate::contention::disk::{Disk, Io, Sum};
 use crate::contention::parts::Parts;
 use crate::contention::shares::Sharing;
+use crate::contention::thinned::is_volume;
 use crate::contention::thresholds::SHORTEST_WINDOW_NS;
 use crate::contention::window::{IoWaits, Stage, Window};
-use crate::contention::window_builder::charge;
 use crate::time::Period;
 
 pub fn each_window(
