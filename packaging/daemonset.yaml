@@ -17,7 +17,7 @@ spec:
       # To list the tasks that are still asleep, and to find their cgroups under cgroup v1.
       hostPID: true
       priorityClassName: system-node-critical
-      terminationGracePeriodSeconds: 20
+      terminationGracePeriodSeconds: 25
       nodeSelector:
         kubernetes.io/os: linux
       tolerations:

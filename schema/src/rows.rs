@@ -294,7 +294,7 @@ row! {
         pub rule: String,
         /// What was seen, or the note that was given.
         pub detail: Option<String>,
-        /// How bad it was, as a length of stall that is as bad. The mildest snapshots go first.
+        /// How bad it was: the time lost to a departure, or ten times a stall. The mildest snapshots go first.
         pub severity_ns: Option<i64>,
         /// The same number each time that this rule fires for the same disk or cgroup.
         pub signature: Option<i64>,

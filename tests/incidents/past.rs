@@ -58,11 +58,23 @@ fn from_thinned_past(recording: &Recording) -> [Value; 2] {
 
 /// It names the same, or else nothing, and then says what it lacks.
 pub fn assert_no_wrong_cause_once_thinned(recording: &Recording, expected: &[Value]) {
+    assert_only_true_causes_once_thinned(recording, expected, &[]);
+}
+
+/// For a culprit that gets in the way in several ways at once. Another of them is not wrong, but nor
+/// does it count as the same finding.
+pub fn assert_only_true_causes_once_thinned(
+    recording: &Recording,
+    expected: &[Value],
+    also_true: &[&str],
+) {
     let found = from_thinned_past(recording).map(|found| {
         let first = &found["findings"][0];
         let is_same = expected.iter().any(|one| verdict(one) == verdict(first));
         let is_silent = first.is_null() || first["cause"] == "unexplained_stall";
-        assert!(is_same || is_silent, "from the thinned past alone: {found:#}");
+        let is_true = also_true.iter().any(|&cause| first["cause"] == cause)
+            && expected.iter().any(|one| verdict(one).1 == verdict(first).1);
+        assert!(is_same || is_silent || is_true, "from the thinned past alone: {found:#}");
         assert!(found["notes"].to_string().contains("the thinned past lacks"), "{found:#}");
         is_same
     });

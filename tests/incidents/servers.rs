@@ -48,7 +48,8 @@ fn contention(script: &'static str) -> Check {
             "the time lost, against the client's log",
         );
         past::assert_pinned(&scenario.recording(script), &findings[..1]);
-        past::assert_no_wrong_cause_once_thinned(&scenario.recording(script), &findings[..1]);
+        let recording = scenario.recording(script);
+        past::assert_only_true_causes_once_thinned(&recording, &findings[..1], &CONTENTION);
     };
     Check::new(script, script, verify)
 }

@@ -6,6 +6,7 @@ mod calls;
 mod import;
 mod lifecycle;
 mod owners;
+mod past;
 mod processes;
 mod readings;
 mod recorder;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
         service::checks(),
         uploads::checks(),
         ring::checks(),
+        past::checks(),
         owners::checks(),
         processes::checks(),
         accuracy::checks(),

@@ -7,7 +7,7 @@ use crate::time::Bins;
 const DEVICES: &str = "\
 SELECT host, device, max(mapper_name) AS mapper_name, sum(ios) AS ios, coalesce(sum(total_ns), 0) AS total_ns
 FROM (
-{ios})
+{ios}) AS rows
 GROUP BY 1, 2 HAVING sum(ios) > 0
 ORDER BY total_ns DESC, 1, 2";
 
@@ -25,7 +25,7 @@ SELECT host, device, least(step, {last}) AS bin,
        CASE WHEN in_bucket > 0 THEN CAST(floor(log2(CAST(greatest(coalesce(exact_ns, gt_ns), 1) AS DOUBLE))) AS BIGINT) END AS bucket,
        sum(in_bucket) AS ios, sum(read_bytes) AS read_bytes, sum(write_bytes) AS write_bytes
 FROM (
-{ios})
+{ios}) AS rows
 GROUP BY 1, 2, 3, 4
 ORDER BY 1, 2, 3, 4";
 
@@ -35,7 +35,7 @@ SELECT host, device, least(step, {last}) AS bin, sum(measured) AS ios, sum(bytes
        (sum(queue_ns) - coalesce(sum(request_wait_ns), 0)) / sum(measured) AS queue_ns,
        (sum(total_ns) - sum(queue_ns)) / sum(measured) AS device_ns, sum(total_ns) / sum(measured) AS mean_ns
 FROM (
-{ios})
+{ios}) AS rows
 GROUP BY 1, 2, 3 HAVING sum(measured) > 0
 ORDER BY 1, 2, 3";
 

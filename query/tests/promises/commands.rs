@@ -8,6 +8,7 @@ use crate::program::text;
 pub const TABULAR: &[&str] = &[
     "info REC",
     "diagnose REC",
+    "incidents REC",
     "explain REC",
     "neighbours REC",
     "overlap REC",

@@ -71,7 +71,8 @@ impl Alerts {
             (mpsc::sync_channel::<Alert>(MOST_WAITING), mpsc::channel());
         let notifier = self.notifier.clone();
         self.lines.push(Line { flag, alerts, ended });
-        background::spawn("iorec-alert", priority, move || {
+        // A command inherits this, and must not run ahead of the host's own work.
+        background::spawn("iorec-alert", priority.max(0), move || {
             let _alive = alive;
             for alert in waiting {
                 if let Err(error) = tell(&alert) {

@@ -76,6 +76,8 @@ struct Doings {
     calls: BTreeMap<(i64, Work), Reading>,
     asleep_ns: f64,
     in_slow_calls_ns: f64,
+    /// By disk, with I/O outstanding, which with libaio or io_uring takes no sleep that is counted.
+    awaiting_io_ns: FxHashMap<i64, f64>,
 }
 
 /// One signal in one window.
@@ -187,11 +189,21 @@ impl Readings {
                 sums.or_default().in_slow_calls_ns += kept.sample.total_ns as f64;
             }
         }
-        for ((cgroup, window), Doings { calls, asleep_ns, in_slow_calls_ns }) in sums {
+        for total in piece.io_totals.iter().filter(|total| is_awaited(context(total.context))) {
+            if let Some(cgroup) = own_cgroup(total.context) {
+                let sums = sums.entry((cgroup, piece.window_at(total.ts_ns))).or_default();
+                *sums.awaiting_io_ns.entry(context(total.context).disk).or_default() +=
+                    total.blocked_ns as f64;
+            }
+        }
+        for ((cgroup, window), doings) in sums {
+            let Doings { calls, asleep_ns, in_slow_calls_ns, awaiting_io_ns } = doings;
+            let blocked_ns =
+                awaiting_io_ns.into_values().fold(asleep_ns.max(in_slow_calls_ns), f64::max);
             let main = calls.into_iter().max_by_key(|(_, calls)| calls.total_ns as i64);
             if let Some(((disk, work), calls)) = main {
                 let signal = Signal::Blocked { cgroup: cgroup.to_owned(), disk, work };
-                self.add(signal, window, asleep_ns.max(in_slow_calls_ns), calls.count);
+                self.add(signal, window, blocked_ns, calls.count);
             }
         }
     }

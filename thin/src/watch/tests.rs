@@ -1,8 +1,9 @@
-use iorec_schema::activity::FileCall;
+use iorec_schema::activity::{CallCount, FileCall};
 use iorec_schema::errno::ENOSPC;
 use iorec_schema::readings::Pressure;
 use iorec_schema::rows::{Context, Segment};
 use iorec_schema::thinned::{IoTotal, Window};
+use iorec_schema::waits::WaitTotal;
 
 use super::*;
 use crate::kept::Kept;
@@ -185,4 +186,22 @@ fn a_cgroup_that_is_held_back_from_a_healthy_disk_is_its_own_subject() {
     let totals = pieces.iter_mut().flat_map(|piece| &mut piece.io_totals);
     totals.for_each(|total| total.driver_ns = total.requests * MS);
     assert_eq!(signs(pieces)[0].subject, "/db");
+}
+
+#[test]
+fn a_service_that_turns_from_libaio_to_plain_reads_of_the_same_disk_does_not_fire() {
+    let mut pieces = reader(120, |_| (200, 4 * MS));
+    for piece in &mut pieces {
+        for &Window { ts_ns: at_ns, dur_ns } in &piece.windows {
+            let (asleep_ns, le_ns) =
+                if at_ns < ts_ns(60) { (0, MS / 20) } else { (800 * MS, 4 * MS) };
+            let calls =
+                CallCount { ts_ns: at_ns, dur_ns, context: 0, gt_ns: le_ns / 2, le_ns, count: 200 };
+            piece.call_counts.push(calls);
+            let sleeps =
+                WaitTotal { ts_ns: at_ns, dur_ns, short_ns: asleep_ns, ..WaitTotal::default() };
+            piece.wait_totals.push(sleeps);
+        }
+    }
+    assert_quiet(signs(pieces));
 }

@@ -21,4 +21,4 @@
                               least(1e0 * ((step + 1) * {step} - into_ns) / length_ns, 1e0) AS time_to
                     FROM (SELECT *, unnest(generate_series(into_ns / {step}, (into_ns + length_ns - 1) / {step})) AS step
                           FROM (SELECT *, greatest(from_ns - {origin}, 0) AS into_ns, greatest(dur_ns - 1000, 1) AS length_ns FROM (
-{windows})))))
+{windows}))))))

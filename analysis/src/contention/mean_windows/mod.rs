@@ -74,6 +74,8 @@ fn add(
         let mut wait = MeanWait { position, stage, all_ns, each_ns: all_ns / count, own_share };
         if all_ns > 0.0 {
             if stage == Stage::Queue {
+                // The last part of an I/O that was split queues behind the others.
+                wait.own_share = own_share.max(sharer.split_share(waits.victim));
                 wait.all_ns *= sharer.busy_share(&wait, waits.victim);
                 waits.idle_wait_ns += all_ns - wait.all_ns;
             }

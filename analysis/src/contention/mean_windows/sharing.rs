@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::contention::disk::Sum;
+use crate::contention::request_kind::Op;
 use crate::contention::shares::{Shares, Sharing, Usage};
 use crate::contention::usual_times::UsualTimes;
 use crate::contention::window::{IoWaits, Stage, Window};
@@ -14,6 +15,8 @@ struct Work {
     /// Each request's cost times its time in the driver.
     lasting_cost: f64,
     driver_ns: f64,
+    /// Of its reads and writes, how many more requests there were than I/Os.
+    extra_parts: f64,
 }
 
 /// A sum's waits at one stage.
@@ -50,6 +53,9 @@ impl MeanSharer {
             });
             work.lasting_cost += cost_ns * total.driver_ns as f64;
             work.driver_ns += total.driver_ns as f64;
+            if matches!(kind.op, Op::Read | Op::Write) {
+                work.extra_parts += (total.requests - total.count) as f64;
+            }
         }
         Self {
             parties,
@@ -62,6 +68,12 @@ impl MeanSharer {
             length_ns: sums[0].window.length_ns().max(1) as f64,
             waits: FxHashMap::default(),
         }
+    }
+
+    /// The share of a party's requests that are further parts of I/Os that were split.
+    pub fn split_share(&self, party: usize) -> f64 {
+        let work = self.work.binary_search_by_key(&party, |it| it.0).map(|at| self.work[at].1);
+        work.map_or(0.0, |work| work.extra_parts / work.usage.requests)
     }
 
     /// The share of such waits in a queue that had any request in their way, or just before them.
