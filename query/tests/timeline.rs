@@ -132,10 +132,13 @@ fn the_incident_is_one_finding_whatever_is_left() {
         assert!(diagnosis["notes"].to_string().contains("the thinned past lacks"));
         assert_summary_is_in_evidence(finding);
         for evidence in finding["evidence"].as_array().unwrap() {
-            assert_eq!(
-                json("sql", copy.path(), &[evidence["sql"].as_str().unwrap()]),
-                evidence["rows"]
-            );
+            let mut found = rows("sql", copy.path(), &[evidence["sql"].as_str().unwrap()]);
+            // Evidence leaves out the columns that are empty.
+            let is_shown = |column: &str| evidence["rows"][0].get(column).is_some();
+            for row in &mut found {
+                row.as_object_mut().unwrap().retain(|column, it| is_shown(column) || !it.is_null());
+            }
+            assert_eq!(Value::from(found), evidence["rows"]);
         }
         assert_eq!(rows("incidents", copy.path(), &[]).len(), 1, "{left:?}");
     }

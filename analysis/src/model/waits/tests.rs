@@ -100,6 +100,7 @@ fn sleep(tid: i64, kind: Kind, (since_ns, until_ns): (i64, i64), waker: Option<i
     let length_ns = Some(until_ns - since_ns);
     let (dur_ns, open_ns) = if waker.is_some() { (length_ns, None) } else { (None, length_ns) };
     Sleep {
+        sample: None,
         row: Wait { ts_ns: since_ns, dur_ns, open_ns, ..Wait::default() },
         since_ns,
         until_ns,
