@@ -22,6 +22,9 @@ const RUNS: [&str; 4] = [
     "releases/ce2cf54/recording",
 ];
 
+/// A fifth, which has a thinned past.
+const THINNED_RUN: &str = "releases/dc219cf/recording";
+
 /// What the synthetic older release lacks.
 const LACKED: [(&str, &str); 5] = [
     ("vfs", "other_wait_ns"),
@@ -89,8 +92,10 @@ fn the_runs_of_several_releases_add_up() {
     let tables = columns_without(|table, column| {
         column.ends_with("_id") || ["blame", "devices"].contains(&table)
     });
-    let parts = in_parallel(&RUNS, |run| rows(&tests().join(run), &tables));
-    for (table, found) in rows(one_folder().path(), &tables) {
+    let (folder, runs) = (one_folder(), [&RUNS[..], &[THINNED_RUN]].concat());
+    copy_folder(&tests().join(THINNED_RUN), folder.path());
+    let parts = in_parallel(&runs, |run| rows(&tests().join(run), &tables));
+    for (table, found) in rows(folder.path(), &tables) {
         let mut expected: Vec<_> = parts.iter().flat_map(|part| part[&table].clone()).collect();
         expected.sort();
         assert!(!found.is_empty() && found == expected, "{table} differs");
