@@ -57,8 +57,15 @@ fn each_rule_fires_and_the_run_survives_its_host(scenario: &Scenario) {
     let chosen = scenario.recording("chosen");
     let [held_ns] = chosen.numbers("SELECT dur_ns FROM vfs WHERE comm = 'held' AND op = 'read'");
     assert_on_time(held_ns - SECOND, &format!("the throttled read took {held_ns} ns"));
-    let fired =
-        |name| scenario.recording(name).rows("SELECT rule, detail FROM triggers ORDER BY rule");
+    let query = "SELECT rule, detail FROM triggers WHERE rule <> 'stall=1s' ORDER BY rule";
+    let fired = |name| scenario.recording(name).rows(query);
+    let stalls = |name| {
+        let query = "SELECT detail FROM triggers WHERE rule = 'stall=1s' ORDER BY ts";
+        scenario.recording(name).rows(query)
+    };
+    let (of_defaults, of_chosen) = (stalls("defaults"), stalls("chosen"));
+    assert!(of_defaults[0].contains("in a read on nullb1"), "{of_defaults:?}");
+    assert!(of_chosen.is_empty(), "{of_chosen:?}");
     let expect = |name, expected: [[&str; 2]; 3]| {
         let found = fired(name);
         assert_eq!(found.len(), 3, "{found:?}");
