@@ -21,6 +21,8 @@ const GOES_ON_FACTOR: f64 = 1.5;
 const GAP_NS: i64 = 3 * SECOND_NS / 2;
 /// It must cost this much by the clock. The diagnosis finds nothing under 300 ms.
 const LEAST_LOST_NS: f64 = 400e6;
+/// One window alone is no lasting departure, unless it is this many times the normal.
+const AT_ONCE_FACTOR: f64 = 4.0;
 /// It is reported again each time that it has cost this many times more, in its first minute. By
 /// then it has had its snapshot.
 const REPORTED_AGAIN: (f64, i64) = (4.0, 60 * SECOND_NS);
@@ -32,6 +34,8 @@ const ENOUGH_WINDOWS: f32 = 5.0;
 /// A recorder may be started as trouble begins. So for this long, a signal's best window will do, even
 /// a later one, if it has so many I/Os or calls.
 const EARLY: (i64, f64) = (30 * SECOND_NS, 8.0);
+/// So will its first, taken as this many times slower, as a program that starts may do lighter work.
+const FIRST_WINDOW_FACTOR: f64 = 16.0;
 /// A signal is forgotten when it has been silent for this long, or sooner if there are more than so many.
 const FORGOTTEN: (i64, usize) = (6 * 3600 * SECOND_NS, 8192);
 
@@ -58,6 +62,7 @@ struct Run {
     normal_ns: f64,
     worst_ns: f64,
     lost_ns: f64,
+    windows: u32,
     /// It is reported when it has cost this much.
     due_ns: f64,
 }
@@ -130,12 +135,14 @@ impl Series {
     ) -> Option<Run> {
         let mut all = Vec::from_iter(windows.iter().zip(readings).filter(|(_, it)| it.count > 0.0));
         // A program that is starting does other things than it will.
-        if self.seen_ns.is_none() && !all.is_empty() {
-            self.seen_ns = Some(all.remove(0).0.end_ns());
-        }
-        let full =
-            all.iter().filter(|(window, it)| it.count >= EARLY.1 && window.dur_ns > SECOND_NS / 2);
-        let best_ns = full.map(|(_, it)| it.mean_ns()).reduce(f64::min).filter(|_| is_early);
+        let first = (self.seen_ns.is_none() && !all.is_empty()).then(|| all.remove(0));
+        self.seen_ns = self.seen_ns.or(first.map(|(window, _)| window.end_ns()));
+        let if_full = |&(window, it): &(&Window, &Reading)| {
+            (it.count >= EARLY.1 && window.dur_ns > SECOND_NS / 2).then(|| it.mean_ns())
+        };
+        let first_ns = first.as_ref().and_then(if_full).map(|ns| ns * FIRST_WINDOW_FACTOR);
+        let means_ns = all.iter().filter_map(if_full).chain(first_ns);
+        let best_ns = means_ns.reduce(f64::min).filter(|_| is_early);
         let mut worst = None::<Run>;
         for (window, &reading) in all {
             let due = self.step(window, reading, least_rise_ns, best_ns, is_early);
@@ -177,6 +184,7 @@ impl Series {
                 normal_ns,
                 worst_ns: 0.0,
                 lost_ns: 0.0,
+                windows: 0,
                 due_ns: LEAST_LOST_NS.max(BEYOND_RECENT.0 * recent_ns),
             });
         }
@@ -193,7 +201,9 @@ impl Series {
         let by_the_clock_ns = (window.dur_ns as f64).max(mean_ns);
         run.lost_ns += (1.0 - run.normal_ns / mean_ns) * reading.total_ns.min(by_the_clock_ns);
         (run.end_ns, run.worst_ns) = (window.end_ns(), run.worst_ns.max(mean_ns));
-        (run.lost_ns >= run.due_ns).then(|| {
+        run.windows += 1;
+        let is_clear = run.windows > 1 || run.worst_ns >= AT_ONCE_FACTOR * run.normal_ns;
+        (is_clear && run.lost_ns >= run.due_ns).then(|| {
             let is_young = run.end_ns - run.start_ns < REPORTED_AGAIN.1 / REPORTED_AGAIN.0 as i64;
             run.due_ns = if is_young { REPORTED_AGAIN.0 * run.lost_ns } else { f64::MAX };
             *run

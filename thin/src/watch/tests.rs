@@ -205,3 +205,20 @@ fn a_service_that_turns_from_libaio_to_plain_reads_of_the_same_disk_does_not_fir
     }
     assert_quiet(signs(pieces));
 }
+
+#[test]
+fn one_mildly_bad_second_does_not_fire_but_two_do_and_so_does_a_very_bad_one() {
+    let with = |seconds: i64, mean_ns: i64| {
+        let is_bad = move |at| (60..60 + seconds).contains(&at);
+        signs(reader(120, |at| (300, if is_bad(at) { mean_ns } else { 2 * MS })))
+    };
+    assert_quiet(with(1, 6 * MS));
+    assert_eq!([with(2, 6 * MS).len(), with(1, 20 * MS).len()], [1, 1]);
+}
+
+#[test]
+fn a_first_second_is_the_normal_only_for_a_steep_rise() {
+    let after = |mean_ns| signs(reader(10, |at| (100, if at == 0 { MS } else { mean_ns })));
+    assert_quiet(after(10 * MS));
+    assert_eq!(after(100 * MS)[0].start_ns, ts_ns(1));
+}
