@@ -29,7 +29,8 @@ def column_types():
     tables = {}
     for row in rows("tables"):
         tables.setdefault(row["table"], {})[row["column"]] = row["type"]
-    return tables
+    # An export carries no thinned past.
+    return {table: types for table, types in tables.items() if not table.startswith("thinned.")}
 
 
 @functools.cache

@@ -89,6 +89,8 @@ fn an_incremental_export_completes_a_released_one() {
 
         // Without ids, `io` comes from the files of both releases.
         let mut tables = all_columns();
+        // An export carries no thinned past.
+        tables.retain(|table, _| !table.starts_with("thinned."));
         tables.get_mut("io").unwrap().retain(|column| !column.ends_with("_id"));
         tables.get_mut("segments").unwrap().retain(|column| column != "bytes");
         assert!(rows(&grown, &tables) == rows(&recording, &tables));
