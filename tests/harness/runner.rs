@@ -80,14 +80,6 @@ fn test(check: &Check, kernel: Kernel) -> Result<(), Failed> {
             stage_sequel(check, &scenario, &mut evidence);
         }));
         note(&format!("took {:.0?}; {evidence}", began.elapsed()));
-        if let Ok(dir) = std::env::var("KEEPDIR") {
-            std::process::Command::new("cp")
-                .arg("-a")
-                .arg(folder.path())
-                .arg(format!("{dir}/{}.{}.{attempt}", check.script(), kernel.label()))
-                .status()
-                .unwrap();
-        } // TEMP
         let Err(failure) = verdict.map_err(Failure::of_panic) else { return Ok(()) };
         match reason_to_retry(attempt, &failure, evidence) {
             Some(reason) => note(&format!("warning: staging it again, as {reason}: {failure}")),
