@@ -129,6 +129,10 @@ pub enum ExportError {
         out.display()
     )]
     OtherSettings { out: PathBuf, manifest: &'static str },
+    #[error(
+        "an export carries no thinned past; write {0} with `ioquery sql REC QUERY --format parquet`"
+    )]
+    Thinned(&'static str),
     #[error("a blktrace stream does not name a host; choose one with --host")]
     SeveralHosts,
     #[error(

@@ -29,8 +29,7 @@ def column_types():
     tables = {}
     for row in rows("tables"):
         tables.setdefault(row["table"], {})[row["column"]] = row["type"]
-    # An export carries no thinned past.
-    return {table: types for table, types in tables.items() if not table.startswith("thinned.")}
+    return tables
 
 
 @functools.cache

@@ -39,8 +39,13 @@ impl Options {
 
 /// The named tables or, if there are none, all but `events`.
 pub fn chosen(names: &[String]) -> Result<Vec<TableDoc>, Error> {
-    let names =
-        names.iter().map(|name| Ok(tables::doc(name)?.name)).collect::<Result<Vec<_>, Error>>()?;
+    let known = |name: &String| {
+        tables::doc(name).map(|table| table.name).map_err(|unknown| {
+            tables::doc_among(tables::all_docs(), name)
+                .map_or(unknown, |table| ExportError::Thinned(table.name).into())
+        })
+    };
+    let names = names.iter().map(known).collect::<Result<Vec<_>, Error>>()?;
     let is_chosen = |table: &TableDoc| {
         if names.is_empty() { table.name != "events" } else { names.contains(&table.name) }
     };

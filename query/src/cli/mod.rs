@@ -138,6 +138,9 @@ pub enum Command {
     Tables {
         /// Only this table
         table: Option<String>,
+        /// In the formats for programs, also list the thinned past's tables, which exports lack
+        #[arg(long)]
+        thinned: bool,
         #[arg(long, default_value = "table")]
         format: Format,
     },

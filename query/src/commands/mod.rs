@@ -41,8 +41,8 @@ pub async fn run(program: &Program, command: Command) -> Result<(), Error> {
     match command {
         Command::Sql { source, query } => sql::run(program, &source, query).await,
         Command::Shell { source } => shell::run(program, &source).await,
-        Command::Tables { table, format } => {
-            tables::print(table.as_deref(), &mut program.output(format)?).await
+        Command::Tables { table, thinned, format } => {
+            tables::print(table.as_deref(), thinned, &mut program.output(format)?).await
         }
         Command::Info { source } => info::run(program, &source).await,
         Command::Events(options) if options.follow => follow::run(program, &options).await,

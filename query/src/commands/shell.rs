@@ -116,8 +116,8 @@ impl Shell<'_> {
             [".tables" | r"\d" | r"\dt"] => tables::docs().iter().try_for_each(|table| {
                 self.output.line(&format!("{:14}{}", table.name, table.meaning))
             }),
-            [".schema"] => print_tables(None, &mut self.output).await,
-            [".schema" | r"\d", table] => print_tables(Some(table), &mut self.output).await,
+            [".schema"] => print_tables(None, true, &mut self.output).await,
+            [".schema" | r"\d", table] => print_tables(Some(table), true, &mut self.output).await,
             [".format", name] => {
                 self.output.format =
                     text_format(Format::from_str(name, true).unwrap_or(Format::Parquet))?;

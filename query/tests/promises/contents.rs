@@ -6,7 +6,7 @@ use std::path::Path;
 use iorec_compat::{Listing, Table, copy_folder, files_under, folders_in, xxh64};
 
 use crate::program::{
-    Columns, all_columns, answers, found, in_parallel, releases, rows, run, tests, text,
+    Columns, answers, columns, found, in_parallel, releases, rows, run, tests, text,
 };
 
 /// What each release's folder keeps.
@@ -88,9 +88,7 @@ fn an_incremental_export_completes_a_released_one() {
         assert_eq!(exported_ids(&grown), exported_ids(&fresh));
 
         // Without ids, `io` comes from the files of both releases.
-        let mut tables = all_columns();
-        // An export carries no thinned past.
-        tables.retain(|table, _| !table.starts_with("thinned."));
+        let mut tables = columns(&[]);
         tables.get_mut("io").unwrap().retain(|column| !column.ends_with("_id"));
         tables.get_mut("segments").unwrap().retain(|column| column != "bytes");
         assert!(rows(&grown, &tables) == rows(&recording, &tables));

@@ -18,7 +18,7 @@ fn recording() -> PathBuf {
 
 fn sql() -> Listing {
     let mut listing = Listing::default();
-    let columns = json(&["tables", "--format", "json"]);
+    let columns = json(&["tables", "--thinned", "--format", "json"]);
     listing.add_json("ioquery tables --format json", &columns);
     for row in columns.as_array().unwrap() {
         let [table, column, kind] =

@@ -73,8 +73,12 @@ pub fn answers(recording: &Path, queries: &[String]) -> Vec<Vec<Value>> {
 pub type Columns = BTreeMap<String, Vec<String>>;
 
 pub fn all_columns() -> Columns {
+    columns(&["--thinned"])
+}
+
+pub fn columns(flags: &[&str]) -> Columns {
     let mut tables = Columns::new();
-    for row in json(&["tables", "--format", "json"]).as_array().unwrap() {
+    for row in json(&[&["tables", "--format", "json"], flags].concat()).as_array().unwrap() {
         let [table, column] = ["table", "column"].map(|key| row[key].as_str().unwrap().to_owned());
         tables.entry(table).or_default().push(column);
     }
