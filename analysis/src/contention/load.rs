@@ -60,6 +60,7 @@ pub struct Load {
 impl Load {
     fn by_window(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Self> {
         let (mut windows, mut busy) = (BTreeMap::<i64, Self>::new(), IntervalUnion::default());
+        let mut pieces_until_ns = i64::MIN;
         for request in &disk.requests {
             let length_ns = request.end_ns - request.start_ns;
             let busy_ns = busy.add(request.start_ns, request.end_ns);
@@ -72,7 +73,13 @@ impl Load {
                 let is_in_pieces = disk.device.nr_requests.is_none()
                     && request.bytes > LARGEST_PIECE_BYTES
                     && request.moved_much();
-                let op = if is_in_pieces { Op::Other } else { request.kind.op };
+                if is_in_pieces {
+                    pieces_until_ns = pieces_until_ns.max(request.end_ns);
+                }
+                // Beside pieces that are not judged, a sync that queued behind them would seem the slow one.
+                let is_behind_pieces = request.kind.op.is_for_sync()
+                    && pieces_until_ns > request.start_ns + length_ns / 2;
+                let op = if is_in_pieces || is_behind_pieces { Op::Other } else { request.kind.op };
                 load.add_kind(OfKind {
                     kind: RequestKind { op, ..request.kind },
                     all,
