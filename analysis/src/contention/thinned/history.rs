@@ -45,13 +45,19 @@ fn measured(sums: &[Sum]) -> impl Iterator<Item = &Sum> {
 /// `part` is one step's share of the window.
 fn load(disk: &Disk, sums: &[Sum], part: f64) -> Load {
     let mut load = Load::default();
+    let is_in_pieces = |total: &IoTotal| {
+        is_volume(&disk.device) && total.bytes / total.requests > LARGEST_PIECE_BYTES.into()
+    };
+    let in_pieces = measured(sums).map(|sum| &sum.total).filter(|total| is_in_pieces(total));
+    let pieces_ns = in_pieces.map(|total| total.max_ns).max().unwrap_or(0);
     for Sum { total, kind, .. } in measured(sums) {
         let tally =
             |count: i64, ns: i64| Tally { count: count as f64 * part, total_ns: ns as f64 * part };
-        let is_in_pieces =
-            is_volume(&disk.device) && total.bytes / total.requests > LARGEST_PIECE_BYTES.into();
+        // As with events, though here it is only known that they ended in one window.
+        let is_behind_pieces = kind.op.is_for_sync() && pieces_ns > total.max_ns / 2;
+        let op = if is_in_pieces(total) || is_behind_pieces { Op::Other } else { kind.op };
         load.add_kind(OfKind {
-            kind: RequestKind { op: if is_in_pieces { Op::Other } else { kind.op }, ..*kind },
+            kind: RequestKind { op, ..*kind },
             all: tally(total.requests, total.driver_ns),
             unloaded: tally(total.alone, total.alone_ns),
             quick: (total.requests - total.slow) as f64 * part,
