@@ -2,7 +2,7 @@
 # 1,024 random reads of a file on ext4, half of which is in the page cache, on a 4 ms disk.
 source ./lib.sh
 
-load -a ext4 crc32c_generic
+load -a ext4 crypto-crc32c
 new_disk 4000
 mkfs.ext4 -q -b 4096 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 /dev/nullb0
 mount /dev/nullb0 /srv

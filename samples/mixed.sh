@@ -2,7 +2,7 @@
 # A database and a backup share an ext4 file system on a volume over an emulated 2 ms disk.
 source ./lib.sh
 
-load -a dm-mod ext4 crc32c_generic
+load -a dm-mod ext4 crypto-crc32c
 new_null_device irqmode=2 completion_nsec=2000000 hw_queue_depth=4 memory_backed=1 cache_size=64 size=256
 echo mq-deadline >/sys/block/nullb0/queue/scheduler
 new_mapped_device vg0-data '0 393216 linear /dev/nullb0 2048'

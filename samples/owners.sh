@@ -2,7 +2,7 @@
 # Two services write buffered files, to ext4 and to XFS on dm-crypt, and are gone before writeback.
 source ./lib.sh
 
-load -a dm-crypt aes_generic cbc ext4 xfs crc32c_generic
+load -a dm-crypt aes_generic cbc ext4 xfs crypto-crc32c
 new_disk 1000 && new_disk 1000
 new_mapped_device secret "0 655360 crypt aes-cbc-plain $(printf '%032d' 7) 0 /dev/nullb1 0"
 mkfs.ext4 -q -b 4096 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 /dev/nullb0

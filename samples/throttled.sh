@@ -2,7 +2,7 @@
 # A backup outruns its io.max and stalls for dirty pages. Then a report reads under a limit of 50 IOPS.
 source ./lib.sh
 
-load -a xfs crc32c_generic
+load -a xfs crypto-crc32c
 new_disk 1000
 mkfs.xfs -q -K /dev/nullb0
 mount /dev/nullb0 /srv

@@ -2,7 +2,7 @@
 # Background, periodic and sync writeback of 30 MiB on ext4. The kernel's own count is in the facts.
 source ./lib.sh
 
-load -a ext4 crc32c_generic
+load -a ext4 crypto-crc32c
 new_disk 1000
 mkfs.ext4 -q -b 4096 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 /dev/nullb0
 mount /dev/nullb0 /srv

@@ -2,6 +2,8 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, transmute, transmute_ref};
 
+use crate::older::Older;
+
 macro_rules! kernel_fields {
     ($($(#[doc = $doc:literal])* $group:ident {
         $($name:ident: $structure:literal, $path:literal, $size:literal;)*
@@ -20,8 +22,8 @@ macro_rules! kernel_fields {
         }
 
         impl Offsets {
-            /// Asks `offset_of` for each field, given its group, struct, dotted path (or several,
-            /// separated by `|`) and expected size (zero for any).
+            /// Asks `offset_of` for each field, given its group, struct, dotted path and expected
+            /// size (zero for any). Where kernels differ, `|` separates the structs or the paths.
             pub fn resolve(
                 mut offset_of: impl FnMut(FieldGroup, &'static str, &'static str, u32) -> u32,
             ) -> Self {
@@ -34,7 +36,6 @@ macro_rules! kernel_fields {
 kernel_fields! {
     Block {
         bio_next: "bio", "bi_next", 8;
-        bio_bdev: "bio", "bi_bdev", 8;
         bio_op_flags: "bio", "bi_opf", 4;
         bio_flags: "bio", "bi_flags", 2;
         bio_status: "bio", "bi_status", 1;
@@ -42,13 +43,9 @@ kernel_fields! {
         bio_size: "bio", "bi_iter.bi_size", 4;
         bio_private: "bio", "bi_private", 8;
         bio_blkg: "bio", "bi_blkg", 8;
-        bdev_number: "block_device", "bd_dev", 4;
-        bdev_disk: "block_device", "bd_disk", 8;
         disk_major: "gendisk", "major", 4;
         disk_minor: "gendisk", "first_minor", 4;
         disk_name: "gendisk", "disk_name", 32;
-        disk_sequence: "gendisk", "diskseq", 8;
-        queue_disk: "request_queue", "disk", 8;
         request_queue: "request", "q", 8;
         request_op_flags: "request", "cmd_flags", 4;
         request_flags: "request", "rq_flags", 4;
@@ -74,9 +71,39 @@ kernel_fields! {
         css_set_unified: "css_set", "dfl_cgrp", 8;
         css_set_subsystems: "css_set", "subsys", 0;
     }
+    /// From a bio to its partition and disk.
+    BioDevice {
+        bio_bdev: "bio", "bi_bdev", 8;
+        bdev_number: "block_device", "bd_dev", 4;
+        bdev_disk: "block_device", "bd_disk", 8;
+    }
+    /// The same before Linux 5.12.
+    BioDisk {
+        bio_disk: "bio", "bi_disk", 8;
+        bio_partition: "bio", "bi_partno", 1;
+        disk_partitions: "gendisk", "part_tbl", 8;
+        partitions_length: "disk_part_tbl", "len", 4;
+        partitions_first: "disk_part_tbl", "part", 0;
+        partition_number: "hd_struct|block_device", "__dev.devt|bd_dev", 4;
+        partition_start: "hd_struct|block_device", "start_sect|bd_start_sect", 8;
+        partition_length: "hd_struct|block_device", "nr_sects|bd_inode", 8;
+        inode_bytes: "inode", "i_size", 8;
+    }
+    /// From a queue to its disk, and what tells that from an earlier one with its number.
+    QueueDisk {
+        queue_disk: "request_queue", "disk", 8;
+        disk_sequence: "gendisk", "diskseq", 8;
+    }
+    /// The same before Linux 5.15.
+    RequestDisk {
+        request_disk: "request", "rq_disk", 8;
+        queue_parent: "request_queue", "kobj.parent", 8;
+        disk_lowers: "gendisk", "slave_dir", 8;
+        object_node: "kobject", "sd", 8;
+    }
     /// The name of the workqueue that a kernel worker is serving.
     Workers {
-        task_kernel_thread: "task_struct", "worker_private", 8;
+        task_kernel_thread: "task_struct", "worker_private|set_child_tid", 8;
         kernel_thread_data: "kthread", "data", 8;
         worker_description: "worker", "desc", 0;
     }
@@ -148,9 +175,9 @@ kernel_fields! {
         vector_page: "bio_vec", "bv_page", 8;
         page_flags: "page", "flags", 8;
         page_head: "page", "compound_head|compound_info", 8;
-        folio_mapping: "folio", "mapping", 8;
+        folio_mapping: "folio|page", "mapping", 8;
         mapping_marks: "address_space", "i_pages.xa_flags", 4;
-        folio_index: "folio", "index", 8;
+        folio_index: "folio|page", "index", 8;
         bdev_holder: "block_device", "bd_holder", 8;
         bdev_inode_inode: "bdev_inode", "vfs_inode", 0;
         direct_io_bio: "blkdev_dio", "bio", 0;
@@ -179,21 +206,22 @@ kernel_fields! {
         task_switches: "task_struct", "nvcsw", 8;
     }
     Waits {
-        task_state: "task_struct", "__state", 4;
+        task_state: "task_struct", "__state|state", 0;
     }
     /// Without it, a wait for a CPU counts as part of the sleep before it.
     RunDelay {
         task_run_delay: "task_struct", "sched_info.run_delay", 8;
     }
-    /// x86-64's, with the arguments of 32-bit programs second.
+    /// x86-64's or arm64's, with the arguments of 32-bit programs second.
     Syscalls {
-        task_status: "task_struct", "thread_info.status", 4;
-        registers_number: "pt_regs", "orig_ax", 8;
-        registers_first: "pt_regs", "di", 8;
-        registers_second: "pt_regs", "si", 8;
-        registers_third: "pt_regs", "dx", 8;
-        registers_first_32: "pt_regs", "bx", 8;
-        registers_second_32: "pt_regs", "cx", 8;
+        task_status: "task_struct", "thread_info.status|thread_info.flags", 0;
+        task_stack: "task_struct", "stack", 8;
+        registers_number: "pt_regs", "orig_ax|syscallno", 0;
+        registers_first: "pt_regs", "di|orig_x0", 8;
+        registers_second: "pt_regs", "si|regs[1]", 8;
+        registers_third: "pt_regs", "dx|regs[2]", 8;
+        registers_first_32: "pt_regs", "bx|orig_x0", 8;
+        registers_second_32: "pt_regs", "cx|regs[1]", 8;
     }
     Parents {
         task_parent: "task_struct", "real_parent", 8;
@@ -201,6 +229,16 @@ kernel_fields! {
     }
     Faults {
         area_file: "vm_area_struct", "vm_file", 8;
+    }
+    /// A process's mappings, before Linux 6.1.
+    AreaTree {
+        task_memory: "task_struct", "mm", 8;
+        memory_areas: "mm_struct", "mm_rb.rb_node", 8;
+        area_left: "vm_area_struct", "vm_rb.rb_left", 8;
+        area_right: "vm_area_struct", "vm_rb.rb_right", 8;
+        area_node: "vm_area_struct", "vm_rb", 0;
+        area_start: "vm_area_struct", "vm_start", 8;
+        area_end: "vm_area_struct", "vm_end", 8;
     }
     Uring {
         uring_file: "io_kiocb", "file", 8;
@@ -218,6 +256,12 @@ kernel_fields! {
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
 pub struct Config {
     pub offsets: Offsets,
+    pub older: Older,
+    /// `O_DIRECT`, and the bit of `task_status` that marks a 32-bit system call.
+    pub opened_direct: u32,
+    pub in_32_bit_call: u32,
+    /// Non-zero if other CPUs may see one's stores out of order, as on arm64.
+    pub reorders_stores: u32,
     pub request_struct_size: u32,
     pub vector_struct_size: u32,
     /// `RQF_FLUSH_SEQ`, as a mask.

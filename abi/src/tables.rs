@@ -47,7 +47,16 @@ pub struct Tables {
     pub device_users: [u32; SLEEPERS as usize],
     pub sleepers: [Sleeper; SLEEPERS as usize],
     pub storms: [Storm; storm::SORTS],
+    /// For the older probes: how far into its stack a task keeps its registers, once one has been seen.
+    pub registers_offset: u64,
+    /// For those too: the frame whose name the recorder is asking for.
+    pub frame_to_name: u64,
 }
+
+/// Older kernels allow a map's value only 4 MiB, so there the tables from here on have a second map,
+/// and each [`PerRing`] is a value of a third.
+pub const SECOND_HALF: usize = core::mem::offset_of!(Tables, seen_frames);
+const _: () = assert!(SECOND_HALF <= 4 << 20 && size_of::<Tables>() - SECOND_HALF <= 4 << 20);
 
 /// The verifier lets a probe reach only this far into a map's value:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/bpf/verifier.c#L19834-L19837>

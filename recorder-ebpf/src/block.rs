@@ -1,23 +1,21 @@
 //! The block layer's tracepoints. Each program is named after the one that it attaches to.
 
-use iorec_abi::records::block::{
-    self, BioMerge, Complete, Dispatch, MAX_LINKS, Remap, RequestStep, Unplug,
-};
+use iorec_abi::records::block::{self, BioMerge, Complete, Dispatch, Remap, RequestStep, Unplug};
 use iorec_abi::tables::VECTOR_ENTRIES;
-use iorec_abi::{Flags, Kind, failure, kind, spread};
+use iorec_abi::{Flags, Kind, kind, spread};
 
 use crate::contents::Contents;
-use crate::kernel::{Bio, Disk, Queue, Request, Task, address_in, address_of, repeat};
-use crate::ring::{Ring, count_failure, describe_task};
-use crate::{filter, names};
+use crate::kernel::{Bio, Disk, Queue, Request, Task, address_in, address_of};
+use crate::ring::{Ring, describe_task};
+use crate::{filter, links, names, partitions};
 
 programs! { btf_tracepoint, BtfTracePointContext:
     block_bio_queue(context) {
-        report_submission(Bio(context.arg(0)), kind::QUEUE)
+        report_submission(Bio(argument!(context, block_bio_queue.first)), kind::QUEUE)
     }
 
     block_getrq(context) {
-        let event = BioEvent::filtered(Bio(context.arg(0)))?;
+        let event = BioEvent::filtered(Bio(argument!(context, block_getrq.first)))?;
         event.ring.push(kind::GET_REQUEST, Flags::NONE, |record| {
             event.describe(&mut record.bio);
             record.tid = Task::current().tid();
@@ -25,19 +23,20 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 
     block_bio_backmerge(context) {
-        report_merge(Bio(context.arg(0)), kind::BACK_MERGE)
+        report_merge(Bio(argument!(context, block_bio_backmerge.first)), kind::BACK_MERGE)
     }
 
     block_bio_frontmerge(context) {
-        report_merge(Bio(context.arg(0)), kind::FRONT_MERGE)
+        report_merge(Bio(argument!(context, block_bio_frontmerge.first)), kind::FRONT_MERGE)
     }
 
     block_split(context) {
-        let bio = Bio(context.arg(0));
+        let bio = Bio(argument!(context, block_split.first));
         // Device-mapper passes the remainder itself; others pass the front, chained to the rest:
         // https://github.com/gregkh/linux/blob/v6.12.122/drivers/md/dm.c#L2044-L2045
         // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-merge.c#L123-L124
-        let is_remainder = bio.sector() as u32 == context.arg::<u32>(1);
+        let new_sector: u64 = argument!(context, block_split.second);
+        let is_remainder = bio.sector() as u32 == new_sector as u32;
         let parent = if is_remainder { bio.0 as u64 } else { bio.private() };
         let event = BioEvent::filtered(bio)?;
         event.ring.push(kind::SPLIT, Flags::NONE, |record| {
@@ -47,13 +46,14 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 
     block_bio_remap(context) {
-        let event = BioEvent::filtered(Bio(context.arg(0)))?;
-        let (device, sector) = (context.arg(1), context.arg(2));
+        let event = BioEvent::filtered(Bio(argument!(context, block_bio_remap.first)))?;
+        let device: u64 = argument!(context, block_bio_remap.second);
+        let sector = argument!(context, block_bio_remap.third);
         names::announce_disk(event.ring, event.disk, event.disk_number);
         let queued = u32::from(event.bio.flags()) & config!(bio_queued) != 0;
         event.ring.push(kind::REMAP, Remap::QUEUED.when(queued), |record| {
             event.describe(&mut record.bio);
-            record.source_device = device;
+            record.source_device = device as u32;
             record.source_sector = sector;
         })
     }
@@ -69,11 +69,11 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 
     block_rq_insert(context) {
-        report_step(Request(context.arg(0)), kind::INSERT)
+        report_step(Request(argument!(context, block_rq_insert.first)), kind::INSERT)
     }
 
     block_rq_issue(context) {
-        let event = RequestEvent::filtered(Request(context.arg(0)))?;
+        let event = RequestEvent::filtered(Request(argument!(context, block_rq_issue.first)))?;
         let is_lite = config!(is_lite) != 0;
         if is_lite || event.first_bio.0.is_null() {
             // No Q came before it.
@@ -87,16 +87,17 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 
     block_rq_requeue(context) {
-        report_step(Request(context.arg(0)), kind::REQUEUE)
+        report_step(Request(argument!(context, block_rq_requeue.first)), kind::REQUEUE)
     }
 
     block_rq_merge(context) {
-        report_step(Request(context.arg(0)), kind::REQUEST_MERGE)
+        report_step(Request(argument!(context, block_rq_merge.first)), kind::REQUEST_MERGE)
     }
 
     block_rq_complete(context) {
         let request = Request(context.arg(0));
-        let (status, bytes) = (context.arg::<u8>(1), context.arg::<u32>(2));
+        let status = if older!(has_errno) { context.arg(1) } else { context.arg::<u8>(1).into() };
+        let bytes = context.arg::<u32>(2);
         let event = RequestEvent::filtered(request)?;
         let mut flags = Complete::PARTIAL.when(bytes < request.size())
             | Complete::FLUSH_SEQUENCE.when(request.flags() & config!(flush_sequence) != 0);
@@ -109,13 +110,13 @@ programs! { btf_tracepoint, BtfTracePointContext:
         event.ring.push(kind::COMPLETE, flags, |record| {
             event.describe(&mut record.request);
             record.request.bytes = bytes;
-            record.status = status.into();
+            record.status = status;
         })
     }
 
     block_rq_remap(context) {
-        let clone = Request(context.arg(0));
-        let device = context.arg(1);
+        let clone = Request(argument!(context, block_rq_remap.first));
+        let device: u64 = argument!(context, block_rq_remap.second);
         let event = RequestEvent::filtered(clone)?;
         names::announce_disk(event.ring, event.disk, event.disk_number);
         event.ring.push(kind::REQUEST_REMAP, Flags::NONE, |record| {
@@ -124,7 +125,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
             record.bytes = clone.size();
             record.op_flags = clone.op_flags();
             record.disk = event.disk_number;
-            record.source_device = device;
+            record.source_device = device as u32;
             // Device-mapper points this at its private data, which follows the original request:
             // https://github.com/gregkh/linux/blob/v6.12.122/drivers/md/dm-rq.c#L337
             // https://github.com/gregkh/linux/blob/v6.12.122/include/linux/blk-mq.h#L995-L998
@@ -135,7 +136,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
     block_plug(context) {
         let (disk, task) = filtered_task(Queue(context.arg(0)))?;
         Ring::current().push(kind::PLUG, Flags::NONE, |record| {
-            record.disk = disk.number();
+            record.disk = disk;
             describe_task(&mut record.task, task);
         })
     }
@@ -144,7 +145,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
         let (flags, requests) = (Unplug::EXPLICIT.when(context.arg::<u8>(2) != 0), context.arg(1));
         let (disk, task) = filtered_task(Queue(context.arg(0)))?;
         Ring::current().push(kind::UNPLUG, flags, |record| {
-            record.disk = disk.number();
+            record.disk = disk;
             record.requests = requests;
             describe_task(&mut record.task, task);
         })
@@ -153,7 +154,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
     block_rq_tag_wait(context) {
         let (disk, task) = filtered_task(Queue(context.arg(0)))?;
         Ring::current().push(kind::TAG_WAIT, Flags::NONE, |record| {
-            record.disk = disk.number();
+            record.disk = disk;
             describe_task(&mut record.task, task);
         })
     }
@@ -225,9 +226,9 @@ fn report_step(request: Request, kind: Kind<RequestStep>) -> Option<()> {
 
 /// The queue's disk and the running task, if the filters keep them.
 #[inline(always)]
-fn filtered_task(queue: Queue) -> Option<(Disk, Task)> {
-    let (disk, task) = (queue.disk(), Task::current());
-    (!disk.0.is_null() && filter::keeps_task(disk.number(), task)).then_some((disk, task))
+fn filtered_task(queue: Queue) -> Option<(u32, Task)> {
+    let (disk, task) = (queue.disk_number()?, Task::current());
+    filter::keeps_task(disk, task).then_some((disk, task))
 }
 
 struct BioEvent {
@@ -241,30 +242,19 @@ struct BioEvent {
 impl BioEvent {
     #[inline(always)]
     fn filtered(bio: Bio) -> Option<Self> {
-        let device = bio.device();
-        let disk = device.disk();
+        let disk = bio.disk();
         let disk_number = disk.number();
         if !filter::keeps_bio(disk_number, bio) {
             return None;
         }
-        Some(Self { ring: Ring::current(), bio, disk, disk_number, partition: device.number() })
+        Some(Self { ring: Ring::current(), bio, disk, disk_number, partition: partitions::of(bio) })
     }
 
     #[inline(always)]
     fn describe(&self, part: &mut block::Bio) {
-        describe_bio(part, self.bio, self.disk_number);
+        links::describe_bio(part, self.bio, self.disk_number);
         part.partition = self.partition;
     }
-}
-
-/// Fills in all but the partition.
-#[inline(always)]
-fn describe_bio(part: &mut block::Bio, bio: Bio, disk: u32) {
-    part.address = bio.0 as u64;
-    part.sector = bio.sector();
-    part.bytes = bio.size();
-    part.op_flags = bio.op_flags();
-    part.disk = disk;
 }
 
 struct RequestEvent {
@@ -278,8 +268,7 @@ struct RequestEvent {
 impl RequestEvent {
     #[inline(always)]
     fn filtered(request: Request) -> Option<Self> {
-        // A queue without a disk, such as NVMe's admin queue, is no block device.
-        let disk = request.queue().disk();
+        let disk = request.disk();
         if disk.0.is_null() {
             return None;
         }
@@ -305,7 +294,7 @@ impl RequestEvent {
     fn push_request_only_dispatch(&self) -> Option<()> {
         let (bio, mut cgroup, mut partition) = (self.first_bio, 0, 0);
         if !bio.0.is_null() {
-            partition = bio.device().number();
+            partition = partitions::of(bio);
             let group = bio.group();
             if !group.0.is_null() {
                 cgroup = names::announce_cgroup(group.controller().cgroup());
@@ -327,28 +316,7 @@ impl RequestEvent {
         if next.0.is_null() {
             return Flags::NONE;
         }
-        let mut walk = BioWalk { next, request: self.request.0 as u64, disk: self.disk_number };
-        if repeat(MAX_LINKS, &mut walk, link_next) == MAX_LINKS {
-            count_failure(failure::BIO_LINK);
-        }
+        links::send(next, self.request, self.disk_number);
         has_links
     }
-}
-
-struct BioWalk {
-    next: Bio,
-    request: u64,
-    disk: u32,
-}
-
-/// Returns 1 to end the loop.
-extern "C" fn link_next(_step: u64, walk: &mut BioWalk) -> i64 {
-    let bio = walk.next;
-    Ring::current().push(kind::LINK, Flags::NONE, |record| {
-        describe_bio(&mut record.bio, bio, walk.disk);
-        record.bio.partition = bio.device().number();
-        record.request = walk.request;
-    });
-    walk.next = bio.next();
-    walk.next.0.is_null().into()
 }

@@ -8,7 +8,7 @@ use crate::kernel::{Bio, Task, address_in, address_of, low_half};
 use crate::pending::Entry;
 use crate::probe_read::{Inode, Iocb, Page, Vector, file_type, peek};
 use crate::ring::Ring;
-use crate::{calls, paths, writeback};
+use crate::{calls, partitions, paths, writeback};
 
 /// `IOCB_DIRECT`:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/fs.h#L359>
@@ -118,7 +118,7 @@ impl Contents {
         // other points to it:
         // https://github.com/gregkh/linux/blob/v6.12.122/fs/iomap/direct-io.c#L37-L38
         // https://github.com/gregkh/linux/blob/v6.12.122/block/fops.c#L110-L119
-        let (address, device) = (address_of(bio.0), bio.device().number());
+        let (address, device) = (address_of(bio.0), partitions::of(bio));
         let around =
             |offset: u32| if offset == 0 { 0 } else { address.wrapping_sub(offset.into()) };
         self.inspect_direct_state(bio.private(), 0)

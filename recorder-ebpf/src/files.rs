@@ -11,9 +11,8 @@ const SYSFS_MAGIC: u64 = 0x6265_6572;
 /// `BDI_CAP_WRITEBACK`:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/backing-dev.h#L124>
 const WRITES_BACK: u32 = 1;
-/// x86-64's `O_DIRECT`, and `O_DSYNC`, which is part of `O_SYNC`:
+/// `O_DSYNC`, which is part of `O_SYNC`:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/asm-generic/fcntl.h#L42-L81>
-const OPENED_DIRECT: u32 = 0o40_000;
 const OPENED_SYNCED: u32 = 0o10_000;
 
 /// Null if the task has no such descriptor.
@@ -90,7 +89,7 @@ fn allows_folder(operation: u8) -> bool {
 
 #[inline(always)]
 fn flags_of(opened: u32) -> u32 {
-    let direct = if opened & OPENED_DIRECT != 0 { Call::DIRECT } else { 0 };
+    let direct = if has_bit!(opened, opened_direct) { Call::DIRECT } else { 0 };
     direct | if opened & OPENED_SYNCED != 0 { Call::SYNCED } else { 0 }
 }
 
@@ -133,8 +132,7 @@ fn array_of(file: File) -> u32 {
     if !is_action {
         return 0;
     }
-    let object = folder.parent().inode().node().object();
-    Device(object.wrapping_sub(config!(offsets.device_object).into())).number()
+    Device::around(folder.parent().inode().node().object()).number()
 }
 
 /// As by `chattr +S` or `mount -o sync`.

@@ -7,6 +7,7 @@ use iorec_abi::notes::MAX_CGROUP_DEPTH;
 use iorec_abi::records::block::OP_MASK;
 
 use crate::kernel::{Bio, Cgroup, Request, Task};
+use crate::partitions;
 
 #[inline(always)]
 fn selection(device: u32) -> u64 {
@@ -31,7 +32,9 @@ fn keeps_device(disk: u32, bio: Bio) -> bool {
     let modes = selection(disk);
     modes & device_filter::ALL != 0
         || (modes & device_filter::SOME_PARTITIONS != 0
-            && (bio.0.is_null() || selection(bio.device().number()) & device_filter::ALL != 0))
+            && (bio.0.is_null()
+                || partitions::is_unknown(bio)
+                || selection(partitions::of(bio)) & device_filter::ALL != 0))
 }
 
 /// A flusher serves every partition of its disk.

@@ -4,9 +4,10 @@ use iorec_abi::calls::{CELL_WAYS, CellKey, look_up_bucket};
 use iorec_abi::tables::CELL_GROUPS;
 use iorec_abi::{Flags, kind};
 
+use crate::atomics::{claim_word, increment};
 use crate::pending::scatter;
 use crate::relocations::wrapping_entry;
-use crate::ring::{Ring, claim_word, increment};
+use crate::ring::Ring;
 
 #[inline(always)]
 pub fn bucket(ns: u64) -> u8 {
@@ -32,9 +33,10 @@ pub fn count(key: CellKey) {
 
 #[inline(always)]
 fn count_in_cell(ring: Ring, key: u64) -> bool {
+    let Some(tables) = ring.tables() else { return false };
     // SAFETY: the field lies within the tables.
     let cells = wrapping_entry(
-        unsafe { &raw mut (*ring.tables).cells },
+        unsafe { &raw mut (*tables).cells },
         scatter(key, CELL_GROUPS as u32).into(),
     );
     // A key may end up in two cells, whose counts the recorder adds.

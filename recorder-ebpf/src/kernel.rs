@@ -4,9 +4,10 @@ use core::arch::asm;
 use core::ffi::c_void;
 use core::ptr::from_mut;
 
-use aya_ebpf::helpers::generated::{bpf_get_current_task_btf, bpf_loop};
+use aya_ebpf::helpers::generated::{bpf_get_current_task, bpf_get_current_task_btf, bpf_loop};
 
-use crate::probe_read::peek;
+use crate::IS_OLDER;
+use crate::probe_read::{Device, peek};
 use crate::relocations::{Pointer, Scalar, cast};
 
 /// The verifier allows no arithmetic on a pointer until a helper has copied it.
@@ -31,15 +32,23 @@ pub fn low_half(pointer: Pointer) -> u32 {
 }
 
 /// Calls `step` until it returns non-zero, at most `limit` times, and returns how often it did.
-/// The verifier checks such a loop once instead of unrolling it.
+/// The verifier checks such a loop once. In the older build it unrolls it: see `loop_bodies`.
 #[inline(always)]
 pub fn repeat<T>(limit: u32, state: &mut T, step: extern "C" fn(u64, &mut T) -> i64) -> u32 {
+    if IS_OLDER {
+        return (0..limit)
+            .find(|&turn| step(turn.into(), state) != 0)
+            .map_or(limit, |last| last + 1);
+    }
     // SAFETY: `step` has the signature that the helper expects, and `state` outlives the call.
     unsafe { bpf_loop(limit, step as *mut c_void, from_mut(state).cast(), 0) as u32 }
 }
 
 macro_rules! kernel_object {
-    ($name:ident { $($method:ident: $type:ty = $offset:ident),* $(,)? }) => {
+    ($name:ident $fields:tt) => {
+        kernel_object!($name by field $fields);
+    };
+    ($name:ident by $read:ident { $($method:ident: $type:ty = $offset:ident),* $(,)? }) => {
         #[derive(Clone, Copy)]
         #[repr(transparent)]
         pub struct $name(pub Pointer);
@@ -51,7 +60,7 @@ macro_rules! kernel_object {
             $(
                 #[inline(always)]
                 pub fn $method(self) -> $type {
-                    field!(self.0, offsets.$offset)
+                    $read!(self.0, offsets.$offset)
                 }
             )*
         }
@@ -61,6 +70,8 @@ macro_rules! kernel_object {
 kernel_object!(Bio {
     next: Bio = bio_next,
     device: BlockDevice = bio_bdev,
+    own_disk: Disk = bio_disk,
+    partition_index: u8 = bio_partition,
     op_flags: u32 = bio_op_flags,
     flags: u16 = bio_flags,
     status: u8 = bio_status,
@@ -82,10 +93,15 @@ kernel_object!(Disk {
     major: u32 = disk_major,
     minor: u32 = disk_minor,
     sequence: u64 = disk_sequence,
+    lowers: Object = disk_lowers,
+    partitions: Partitions = disk_partitions,
 });
+kernel_object!(Object { node: Node = object_node });
+kernel_object!(Partitions { length: u32 = partitions_length });
 kernel_object!(Queue { disk: Disk = queue_disk });
 kernel_object!(Request {
     queue: Queue = request_queue,
+    own_disk: Disk = request_disk,
     op_flags: u32 = request_op_flags,
     flags: u32 = request_flags,
     size: u32 = request_size,
@@ -96,16 +112,16 @@ kernel_object!(Request {
 });
 kernel_object!(BlockGroup { controller: BlockCgroup = blkg_blkcg });
 kernel_object!(BlockCgroup { cgroup: Cgroup = blkcg_cgroup });
-kernel_object!(Subsystem { cgroup: Cgroup = css_cgroup });
+kernel_object!(Subsystem by task_field { cgroup: Cgroup = css_cgroup });
 // The root's parent is null. An `Option` would leave a register undefined on paths that the
 // verifier cannot rule out.
-kernel_object!(Cgroup {
+kernel_object!(Cgroup by task_field {
     node: Node = cgroup_node,
     hierarchy: Pointer = cgroup_root,
     parent: Subsystem = cgroup_parent_css
 });
-kernel_object!(Node { id: u64 = node_id, name: u64 = node_name });
-kernel_object!(Task {
+kernel_object!(Node by task_field { id: u64 = node_id });
+kernel_object!(Task by task_field {
     flags: u32 = task_flags,
     tid: u32 = task_tid,
     pid: u32 = task_pid,
@@ -120,16 +136,23 @@ kernel_object!(Task {
     files: Files = task_files,
     file_system: Pointer = task_fs,
 });
-kernel_object!(Files { table: FileTable = files_table });
-kernel_object!(FileTable { length: u32 = table_length, files: u64 = table_files });
+kernel_object!(Files by task_field { table: FileTable = files_table });
+kernel_object!(FileTable by task_field { length: u32 = table_length, files: u64 = table_files });
 kernel_object!(OpenFile {
     inode: Host = file_inode,
     flags: u32 = file_flags,
     dentry: Dentry = file_dentry,
 });
 kernel_object!(Dentry {});
-kernel_object!(Registers {
-    number: u64 = registers_number,
+/// The older build works out where they are, which leaves them without a type.
+macro_rules! register {
+    ($($read:tt)+) => {
+        if IS_OLDER { copied_field!($($read)+) } else { field!($($read)+) }
+    };
+}
+
+kernel_object!(Registers by register {
+    number: u32 = registers_number,
     first: u64 = registers_first,
     second: u64 = registers_second,
     third: u64 = registers_third,
@@ -170,7 +193,15 @@ kernel_object!(FileSystem {
     magic: u64 = super_magic,
     backing: Backing = super_backing
 });
-kernel_object!(CgroupSet { unified: Cgroup = css_set_unified });
+kernel_object!(CgroupSet by task_field { unified: Cgroup = css_set_unified });
+
+/// `struct bpf_iter__task`.
+#[repr(C)]
+pub struct Listing {
+    /// `struct bpf_iter_meta`, which begins with the file to write to.
+    pub meta: *const *mut c_void,
+    pub task: Pointer,
+}
 
 /// They are macros, which BTF lacks. /proc and the sched tracepoints make them stable:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L99-L129>
@@ -184,7 +215,40 @@ pub mod task_state {
     pub const NO_LOAD: u32 = 0x400;
 }
 
+impl Bio {
+    #[inline(always)]
+    pub fn disk(self) -> Disk {
+        if older!(has_bio_disk) { self.own_disk() } else { self.device().disk() }
+    }
+}
+
+impl Request {
+    /// Null for one that is for no block device, as on NVMe's admin queue.
+    #[inline(always)]
+    pub fn disk(self) -> Disk {
+        if older!(has_request_disk) { self.own_disk() } else { self.queue().disk() }
+    }
+}
+
+impl Queue {
+    #[inline(always)]
+    pub fn disk_number(self) -> Option<u32> {
+        if older!(has_request_disk) {
+            // In sysfs, its folder lies in the disk's.
+            let folder = address_in(self.0, config!(offsets.queue_parent));
+            return (folder != 0).then(|| Device::around(folder).number());
+        }
+        Some(self.disk()).filter(|disk| !disk.0.is_null()).map(Disk::number)
+    }
+}
+
 impl Disk {
+    /// It differs from that of an earlier disk with the same number.
+    #[inline(always)]
+    pub fn identity(self) -> u32 {
+        (if older!(has_request_disk) { self.lowers().node().id() } else { self.sequence() }) as u32
+    }
+
     #[inline(always)]
     pub fn number(self) -> u32 {
         self.major() << 20 | self.minor()
@@ -234,12 +298,20 @@ impl Task {
 
     #[inline(always)]
     pub fn current() -> Self {
-        // SAFETY: the helper takes no arguments and is allowed in tracing programs.
-        Self(unsafe { bpf_get_current_task_btf() }.cast())
+        // SAFETY: the helpers take no arguments and are allowed in tracing programs.
+        unsafe {
+            if older!(lacks_typed_task) {
+                return Self(bpf_get_current_task() as _);
+            }
+            Self(bpf_get_current_task_btf().cast())
+        }
     }
 
     #[inline(always)]
     pub fn comm(self) -> [u64; 2] {
+        if older!(lacks_typed_task) {
+            return peek(self.0.wrapping_add(config!(offsets.task_comm) as usize) as u64);
+        }
         [field!(self.0, offsets.task_comm), field!(self.0.wrapping_add(8), offsets.task_comm)]
     }
 
@@ -262,7 +334,7 @@ impl Task {
 
     #[inline(always)]
     pub fn is_in_io_wait(self) -> bool {
-        let byte: u8 = field!(self.0, io_wait_byte);
+        let byte: u8 = task_field!(self.0, io_wait_byte);
         u32::from(byte) & config!(io_wait_mask) != 0
     }
 
@@ -272,7 +344,7 @@ impl Task {
     pub fn is_stalled_for_memory(self) -> bool {
         self.flags() & Self::RECLAIMS != 0
             || (config!(memory_stall_mask) != 0 && {
-                let byte: u8 = field!(self.0, memory_stall_byte);
+                let byte: u8 = task_field!(self.0, memory_stall_byte);
                 u32::from(byte) & config!(memory_stall_mask) != 0
             })
     }
@@ -282,7 +354,7 @@ impl Task {
     pub fn run_delay_ns(self) -> u64 {
         match config!(offsets.task_run_delay) {
             0 => 0,
-            _ => field!(self.0, offsets.task_run_delay),
+            _ => task_field!(self.0, offsets.task_run_delay),
         }
     }
 
@@ -296,7 +368,7 @@ impl Task {
 
     #[inline(always)]
     pub fn io_cgroup(self) -> Cgroup {
-        let subsystem: Subsystem = field!(self.cgroups().0, io_subsystem);
+        let subsystem: Subsystem = task_field!(self.cgroups().0, io_subsystem);
         subsystem.cgroup()
     }
 
@@ -308,6 +380,9 @@ impl Task {
         /// A task's first table of descriptors is an array inside its `files_struct`:
         /// <https://github.com/gregkh/linux/blob/v6.12.122/fs/file.c#L336>
         const FIRST_TABLE_LENGTH: u32 = 64;
+        if older!(lacks_typed_task) {
+            return None;
+        }
         let files = self.files();
         let table = files.table();
         let length = table.length();

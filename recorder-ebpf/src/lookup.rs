@@ -17,6 +17,11 @@ pub const CURRENT_FOLDER: u32 = -100i32 as u32;
 const MAX_STEPS: u32 = 128;
 /// Children and mounts that one walk looks at. It may run with interrupts off.
 const MAX_VISITS: u32 = 4096;
+/// The older build makes them in a loop within a loop.
+const VISITS_IN_TURN: u32 = if crate::IS_OLDER { 32 } else { 1 };
+const MAX_TURNS: u32 = MAX_VISITS / VISITS_IN_TURN;
+/// Added to a search's result: the member that was sought, or zero.
+const DONE: u64 = 1;
 
 #[derive(Clone, Copy, FromBytes)]
 pub struct Place {
@@ -24,7 +29,7 @@ pub struct Place {
     pub dentry: Dentry,
 }
 
-#[derive(FromBytes)]
+#[derive(Clone, Copy, FromBytes)]
 pub struct Walk {
     /// How far the path itself has led, leaving aside a link that is still being followed.
     pub reached: Place,
@@ -37,7 +42,7 @@ pub struct Walk {
     next: u64,
     /// Where the path goes on after the link that `next` is in, or zero.
     after_link: u64,
-    visits_left: u32,
+    turns_left: u32,
     may_be_covered: u32,
 }
 
@@ -63,26 +68,61 @@ impl Walk {
             at,
             next: path,
             after_link: 0,
-            visits_left: MAX_VISITS,
+            turns_left: MAX_TURNS,
             may_be_covered: 0,
         })
     }
 
+    #[cfg(not(feature = "older"))]
     #[inline(always)]
     pub fn run(&mut self) {
         extern "C" fn step(_step: u64, walk: &mut Walk) -> i64 {
-            let goes_on =
-                if walk.may_be_covered != 0 { walk.enter_mount() } else { walk.take_name() };
-            goes_on.is_none().into()
+            walk.step().is_none().into()
         }
         obscure(self);
         repeat(MAX_STEPS, self, step);
     }
 
+    /// An exported function cannot be given the walk, which therefore lies in a map meanwhile. The
+    /// probes that follow paths are neither preempted nor run by interrupts, so a CPU needs just one.
+    #[cfg(feature = "older")]
+    #[inline(always)]
+    pub fn run(&mut self) {
+        use aya_ebpf::maps::PerCpuArray;
+
+        #[aya_ebpf::macros::map]
+        static WALK: PerCpuArray<Walk> = PerCpuArray::with_max_entries(1, 0);
+
+        loop_bodies! {
+            fn step_along_path() -> u64 {
+                // SAFETY: it is a map value, which nothing else uses meanwhile.
+                WALK.get_ptr_mut(0).and_then(|walk| unsafe { (*walk).step() }).is_none().into()
+            }
+        }
+        let Some(shared) = WALK.get_ptr_mut(0) else { return };
+        // SAFETY: as above.
+        unsafe {
+            *shared = *self;
+            repeat(MAX_STEPS, &mut (), {
+                #[inline(always)]
+                extern "C" fn step(_step: u64, _: &mut ()) -> i64 {
+                    step_along_path() as i64
+                }
+                step
+            });
+            *self = *shared;
+        }
+    }
+
+    #[inline(always)]
+    fn step(&mut self) -> Option<()> {
+        if self.may_be_covered != 0 { self.enter_mount() } else { self.take_name() }
+    }
+
     #[inline(always)]
     fn enter_mount(&mut self) -> Option<()> {
         let head = self.at.mount.0 + u64::from(config!(offsets.mount_children));
-        match self.search(head, self.at.dentry.0, 0, is_mounted_on)? {
+        match self.search(head, self.at.dentry.0, 0)? {
             0 => self.may_be_covered = 0,
             found => self.at = Place { mount: Mount(found), dentry: Mount(found).root() },
         }
@@ -119,7 +159,7 @@ impl Walk {
             return self.arrive(true);
         }
         let head = self.at.dentry.0 + u64::from(config!(offsets.dentry_children));
-        let child = Dentry(self.search(head, name, length, is_named)?);
+        let child = Dentry(self.search(head, name, length)?);
         match child.inode().file_type() {
             // A link or a mount point would be in the cache.
             0 => return self.arrive(is_last),
@@ -159,20 +199,31 @@ impl Walk {
         Some(())
     }
 
+    /// Looks for the child with a name of that length or, if that is zero, the mount on a dentry.
     /// Zero if the list has no such member, and `None` if it is too long to tell.
     #[inline(always)]
-    fn search(
-        &mut self,
-        head: u64,
-        wanted: u64,
-        length: u64,
-        visit: extern "C" fn(u64, &mut Search) -> i64,
-    ) -> Option<u64> {
-        let mut search = Search { head, node: head, wanted, length, found: 0 };
-        let visits = repeat(self.visits_left, &mut search, visit);
-        self.visits_left = self.visits_left.wrapping_sub(visits);
-        (self.visits_left != 0).then_some(search.found)
+    fn search(&mut self, head: u64, wanted: u64, length: u64) -> Option<u64> {
+        #[inline(always)]
+        extern "C" fn step(_step: u64, search: &mut Search) -> i64 {
+            search.node = visit_several(search.node, search.head, search.wanted, search.length);
+            search.turns_left -= 1;
+            (search.node & DONE != 0 || search.turns_left == 0).into()
+        }
+        let mut search = Search { node: head, head, wanted, length, turns_left: self.turns_left };
+        obscure(&mut search);
+        repeat(MAX_TURNS, &mut search, step);
+        self.turns_left = search.turns_left;
+        (self.turns_left != 0).then_some(search.node & !DONE)
     }
+}
+
+#[derive(FromBytes)]
+struct Search {
+    node: u64,
+    head: u64,
+    wanted: u64,
+    length: u64,
+    turns_left: u32,
 }
 
 #[inline(always)]
@@ -186,43 +237,36 @@ fn root() -> Place {
     Place { mount: Mount::around(folders.root_mount()), dentry: folders.root() }
 }
 
-struct Search {
-    head: u64,
-    node: u64,
-    /// The address of a name of that length, or of a mount point.
-    wanted: u64,
-    length: u64,
-    found: u64,
-}
-
-impl Search {
-    /// The next member, whose link lies at that offset. A list ends at its head, or with null.
-    #[inline(always)]
-    fn advance(&mut self, offset: u32) -> Option<u64> {
-        self.node = peek(self.node);
-        (self.node != 0 && self.node != self.head).then(|| self.node.wrapping_sub(offset.into()))
+// Each goes on from a node of the list, and returns the last that it looked at, or is [`DONE`].
+loop_bodies! {
+    fn visit_several(node: u64, head: u64, wanted: u64, length: u64) -> u64 {
+        let mut node = node;
+        for _ in 0..VISITS_IN_TURN {
+            node = visit(node, head, wanted, length);
+            if node & DONE != 0 {
+                break;
+            }
+        }
+        node
     }
-}
 
-extern "C" fn is_named(_step: u64, search: &mut Search) -> i64 {
-    let Some(child) = search.advance(config!(offsets.dentry_sibling)).map(Dentry) else { return 1 };
-    // One that was removed stays in the list while it is in use. One that is moved meanwhile
-    // leads into another folder's list.
-    let is_found = child.hash_and_length() >> 32 == search.length
-        && text::are_same(child.name(), search.wanted, search.length)
-        && child.hashed() != 0
-        && child.parent().0 + u64::from(config!(offsets.dentry_children)) == search.head;
-    if is_found {
-        search.found = child.0;
+    fn visit(node: u64, head: u64, wanted: u64, length: u64) -> u64 {
+        let node: u64 = peek(node);
+        // A list ends at its head, or with null.
+        if node == 0 || node == head {
+            return DONE;
+        }
+        if length == 0 {
+            let mount = Mount(node.wrapping_sub(config!(offsets.mount_sibling).into()));
+            return if mount.mount_point().0 == wanted { mount.0 | DONE } else { node };
+        }
+        let child = Dentry(node.wrapping_sub(config!(offsets.dentry_sibling).into()));
+        // One that was removed stays in the list while it is in use. One that is moved meanwhile
+        // leads into another folder's list.
+        let is_found = child.hash_and_length() >> 32 == length
+            && text::are_same(child.name(), wanted, length)
+            && child.hashed() != 0
+            && child.parent().0 + u64::from(config!(offsets.dentry_children)) == head;
+        if is_found { child.0 | DONE } else { node }
     }
-    is_found.into()
-}
-
-extern "C" fn is_mounted_on(_step: u64, search: &mut Search) -> i64 {
-    let Some(mount) = search.advance(config!(offsets.mount_sibling)).map(Mount) else { return 1 };
-    let is_found = mount.mount_point().0 == search.wanted;
-    if is_found {
-        search.found = mount.0;
-    }
-    is_found.into()
 }

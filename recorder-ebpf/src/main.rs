@@ -1,7 +1,7 @@
 //! iorec's probes. They copy facts into a ring, and keep state only about what a thread is
 //! waiting for.
 //!
-//! Build them with `make ebpf`.
+//! `make ebpf` builds them twice. With the feature `older` they do without what Linux 5.10 lacks.
 
 #![no_std]
 #![no_main]
@@ -21,9 +21,23 @@ macro_rules! programs {
     )*};
 }
 
+/// Defines the bodies of loops. Without `bpf_loop` the verifier follows every turn of a loop, but it
+/// checks an exported function only once. Such a function takes and gives numbers alone.
+macro_rules! loop_bodies {
+    ($($(#[$about:meta])* fn $name:ident($($argument:ident: u64),* $(,)?) -> u64 $body:block)*) => {$(
+        $(#[$about])*
+        #[cfg_attr(feature = "older", unsafe(no_mangle), inline(never))]
+        #[cfg_attr(not(feature = "older"), inline(always))]
+        extern "C" fn $name($($argument: u64),*) -> u64 $body
+    )*};
+}
+
+const IS_OLDER: bool = cfg!(feature = "older");
+
 #[macro_use]
 mod relocations;
 mod actions;
+mod atomics;
 mod block;
 mod calls;
 mod contents;
@@ -33,12 +47,17 @@ mod filter;
 mod histogram;
 mod journal;
 mod kernel;
+mod links;
 mod lookup;
+mod mappings;
 mod names;
+mod partitions;
 mod path_calls;
 mod paths;
 mod pending;
 mod probe_read;
+#[cfg(feature = "older")]
+mod reservation;
 mod ring;
 mod scheduler;
 mod sleepers;

@@ -9,7 +9,8 @@ use iorec_abi::notes::{CgroupName, MAX_CGROUP_DEPTH};
 use iorec_abi::tables::SEEN_ENTRIES;
 use iorec_abi::{Flags, failure, kind, spread};
 
-use crate::kernel::{Bio, Cgroup, Disk, Task, repeat};
+use crate::kernel::{Bio, Cgroup, Disk, Task, address_of, repeat};
+use crate::probe_read;
 use crate::ring::{NOTES, Ring, count_failure, wake_recorder};
 
 /// An entry holds two ids, so that two that collide do not keep pushing each other out.
@@ -26,7 +27,7 @@ fn announce_once(entry: *mut u64, id: u32, announce: impl FnOnce() -> Option<()>
 
 #[inline(always)]
 pub fn announce_disk(ring: Ring, disk: Disk, number: u32) {
-    let id = disk.sequence() as u32;
+    let id = disk.identity();
     announce_once(
         entry!(seen_disks[spread(id, SEEN_ENTRIES).into()]),
         id,
@@ -82,45 +83,47 @@ pub fn announce_task_cgroup(task: Task) -> u32 {
 pub fn announce_cgroup(cgroup: Cgroup) -> u32 {
     let id = cgroup.id();
     announce_once(entry!(seen_cgroups[spread(id, SEEN_ENTRIES).into()]), id, || {
-        let mut walk = PathWalk { cgroup, failed: 0 };
-        repeat(MAX_CGROUP_DEPTH, &mut walk, send_level);
-        if walk.failed != 0 {
-            count_failure(failure::CGROUP_NAME);
-            return None;
-        }
-        Some(())
+        (send_cgroup_path(address_of(cgroup.0)) != 0).then_some(())
     });
     id
 }
 
-struct PathWalk {
-    cgroup: Cgroup,
-    failed: u64,
+/// What [`send_cgroup`] returns if there is no room for the note.
+const UNSENT: u64 = 1;
+
+/// Zero if it fails. The verifier checks an exported function once, and any other at each call.
+#[unsafe(no_mangle)]
+#[inline(never)]
+extern "C" fn send_cgroup_path(mut cgroup: u64) -> u64 {
+    #[inline(always)]
+    extern "C" fn step(_step: u64, cgroup: &mut u64) -> i64 {
+        *cgroup = send_cgroup(*cgroup);
+        (*cgroup <= UNSENT).into()
+    }
+    repeat(MAX_CGROUP_DEPTH, &mut cgroup, step);
+    if cgroup == UNSENT {
+        count_failure(failure::CGROUP_NAME);
+    }
+    (cgroup != UNSENT).into()
 }
 
-extern "C" fn send_level(_step: u64, walk: &mut PathWalk) -> i64 {
-    let (cgroup, parent) = (walk.cgroup, walk.cgroup.parent());
-    let Some(mut entry) = NOTES.reserve::<CgroupName>(0) else {
-        walk.failed = 1;
-        return 1;
-    };
-    let note = entry.as_mut_ptr();
-    // SAFETY: `note` is the reserved entry. The helper stays within the length given, ends the
-    // name with a NUL, and zeroes it if the source cannot be read.
-    unsafe {
-        (*note).id = cgroup.id();
-        (*note).parent = if parent.0.is_null() { 0 } else { parent.cgroup().id() };
-        let name = &raw mut (*note).name;
-        bpf_probe_read_kernel_str(
-            name.cast(),
-            size_of_val(&*name) as u32,
-            cgroup.node().name() as _,
-        );
+loop_bodies! {
+    /// Returns its parent, or zero at the root.
+    fn send_cgroup(address: u64) -> u64 {
+        let cgroup = probe_read::Cgroup(address);
+        let (node, above) = (cgroup.node(), cgroup.parent());
+        let parent = if above.0 == 0 { probe_read::Cgroup(0) } else { above.cgroup() };
+        let Some(mut entry) = NOTES.reserve::<CgroupName>(0) else { return UNSENT };
+        let note = entry.as_mut_ptr();
+        // SAFETY: `note` is the reserved entry. The helper stays within the length given, ends the
+        // name with a NUL, and zeroes it if the source cannot be read.
+        unsafe {
+            (*note).id = node.id() as u32;
+            (*note).parent = if parent.0 == 0 { 0 } else { parent.node().id() as u32 };
+            let name = &raw mut (*note).name;
+            bpf_probe_read_kernel_str(name.cast(), size_of_val(&*name) as u32, node.name() as _);
+        }
+        entry.submit(BPF_RB_FORCE_WAKEUP.into());
+        parent.0
     }
-    entry.submit(BPF_RB_FORCE_WAKEUP.into());
-    if parent.0.is_null() {
-        return 1;
-    }
-    walk.cgroup = parent.cgroup();
-    0
 }

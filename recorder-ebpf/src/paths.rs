@@ -53,11 +53,12 @@ pub fn known_name(file: OpenFile, scratch: &mut u64) -> u64 {
     if is_seen(key) { key } else { 0 }
 }
 
-/// The kernel's hash of a name covers its folder too, so a rename or a move changes the key:
-/// <https://github.com/gregkh/linux/blob/v6.12.122/fs/namei.c#L2230-L2234>
-#[inline(always)]
-fn key_of(dentry: Dentry) -> u64 {
-    mix(identify(dentry.inode()), dentry.hash_and_length())
+loop_bodies! {
+    /// The kernel's hash of a name covers its folder too, so a rename or a move changes the key:
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/fs/namei.c#L2230-L2234>
+    fn key_of(dentry: u64) -> u64 {
+        mix(identify(Dentry(dentry).inode()), Dentry(dentry).hash_and_length())
+    }
 }
 
 /// The key of the name under which a file was opened, or zero.
@@ -98,7 +99,7 @@ extern "C" fn name_dentry_at(address: u64) -> u64 {
     if dentry.0 == 0 {
         return 0;
     }
-    let key = key_of(dentry);
+    let key = key_of(dentry.0);
     if is_seen(key) {
         return key;
     }
@@ -169,15 +170,11 @@ struct PathWalk {
     is_whole: u64,
 }
 
+#[inline(always)]
 extern "C" fn send_level(_step: u64, walk: &mut PathWalk) -> i64 {
     let (dentry, parent) = (walk.dentry, walk.dentry.parent());
-    let parent_key = if parent == dentry { 0 } else { key_of(parent) };
-    let was_sent = if dentry.hash_and_length() >> 32 < SHORT_NAME as u64 {
-        send::<SHORT_NAME>(walk, parent_key)
-    } else {
-        send::<LONG_NAME>(walk, parent_key)
-    };
-    if !was_sent {
+    let parent_key = if parent == dentry { 0 } else { key_of(parent.0) };
+    if send_name(dentry.0, walk.key, parent_key, walk.folder) == 0 {
         return 1;
     }
     if walk.folder == 0 {
@@ -191,22 +188,30 @@ extern "C" fn send_level(_step: u64, walk: &mut PathWalk) -> i64 {
     0
 }
 
+loop_bodies! {
+    /// Zero if there is no room. Only the file itself is sent before its `folder` is known.
+    fn send_name(dentry: u64, key: u64, parent: u64, folder: u64) -> u64 {
+        let dentry = Dentry(dentry);
+        if dentry.hash_and_length() >> 32 < SHORT_NAME as u64 {
+            send::<SHORT_NAME>(dentry, key, parent, folder == 0).into()
+        } else {
+            send::<LONG_NAME>(dentry, key, parent, folder == 0).into()
+        }
+    }
+}
+
 #[inline(always)]
-fn send<const ROOM: usize>(walk: &PathWalk, parent: u64) -> bool {
+fn send<const ROOM: usize>(dentry: Dentry, key: u64, parent: u64, is_used: bool) -> bool {
     let Some(mut entry) = NOTES.reserve::<FileName<ROOM>>(0) else { return false };
     let note = entry.as_mut_ptr();
     // SAFETY: `note` is the reserved entry. The helper stays within the length given, ends the
     // name with a NUL, and zeroes it if the source cannot be read.
     unsafe {
-        (*note).key = walk.key;
+        (*note).key = key;
         (*note).parent = parent;
-        (*note).device = walk.dentry.file_system().device();
-        (*note).is_used = (walk.folder == 0).into();
-        bpf_probe_read_kernel_str(
-            (&raw mut (*note).name).cast(),
-            ROOM as u32,
-            walk.dentry.name() as _,
-        );
+        (*note).device = dentry.file_system().device();
+        (*note).is_used = is_used.into();
+        bpf_probe_read_kernel_str((&raw mut (*note).name).cast(), ROOM as u32, dentry.name() as _);
     }
     entry.submit(BPF_RB_NO_WAKEUP.into());
     true
@@ -215,10 +220,15 @@ fn send<const ROOM: usize>(walk: &PathWalk, parent: u64) -> bool {
 /// For the file systems that the recorder does not find among its own mounts.
 #[inline(always)]
 fn announce_mounts(mount: Mount) {
+    #[inline(always)]
+    extern "C" fn step(_step: u64, [mount, root]: &mut [u64; 2]) -> i64 {
+        *mount = send_mount(*mount, *root);
+        (*mount == 0).into()
+    }
     let id = identify_mount(mount);
     if !is_seen(id) {
         let root = address_in(Task::current().file_system(), config!(offsets.fs_root_mount));
-        repeat(MAX_PATH_DEPTH, &mut MountWalk { mount, root: Mount::around(root) }, send_mount);
+        repeat(MAX_PATH_DEPTH, &mut [mount.0, Mount::around(root).0], step);
         mark_seen(id);
     }
 }
@@ -228,27 +238,24 @@ fn identify_mount(mount: Mount) -> u64 {
     mix(mix(mix(0, mount.0), mount.root().0), mount.mount_point().0)
 }
 
-struct MountWalk {
-    mount: Mount,
-    root: Mount,
-}
-
-extern "C" fn send_mount(_step: u64, walk: &mut MountWalk) -> i64 {
-    let (mount, parent) = (walk.mount, walk.mount.parent());
-    let is_top = mount == walk.root;
-    // No path leads to a detached mount, such as overlayfs keeps of its layers:
-    // https://github.com/gregkh/linux/blob/v6.12.122/fs/namespace.c#L2317-L2318
-    if !is_top && (parent == mount || parent.0 == 0) {
-        return 1;
+loop_bodies! {
+    /// Returns the mount above, or zero.
+    fn send_mount(mount: u64, root: u64) -> u64 {
+        let (is_top, mount) = (mount == root, Mount(mount));
+        let parent = mount.parent();
+        // No path leads to a detached mount, such as overlayfs keeps of its layers:
+        // https://github.com/gregkh/linux/blob/v6.12.122/fs/namespace.c#L2317-L2318
+        if !is_top && (parent == mount || parent.0 == 0) {
+            return 0;
+        }
+        let note = MountNote {
+            id: identify_mount(mount),
+            parent: if is_top { 0 } else { identify_mount(parent) },
+            root: name(mount.root()),
+            mount_point: if is_top { 0 } else { name(mount.mount_point()) },
+        };
+        // The recorder should read its own mounts before a short-lived one is gone.
+        let _ = NOTES.output::<MountNote>(note, BPF_RB_FORCE_WAKEUP.into());
+        if is_top { 0 } else { parent.0 }
     }
-    let note = MountNote {
-        id: identify_mount(mount),
-        parent: if is_top { 0 } else { identify_mount(parent) },
-        root: name(mount.root()),
-        mount_point: if is_top { 0 } else { name(mount.mount_point()) },
-    };
-    // The recorder should read its own mounts before a short-lived one is gone.
-    let _ = NOTES.output::<MountNote>(note, BPF_RB_FORCE_WAKEUP.into());
-    walk.mount = parent;
-    is_top.into()
 }

@@ -22,6 +22,9 @@ pub fn peek<T: FromBytes>(address: u64) -> T {
 /// state in which the loop begins, and then removes the branches that later steps would take.
 #[inline(always)]
 pub fn obscure<T: FromBytes>(value: &mut T) {
+    if crate::IS_OLDER {
+        return;
+    }
     let address = core::ptr::from_mut(value);
     // SAFETY: the helper copies the value onto itself, and any bytes are a valid `T`.
     unsafe { bpf_probe_read_kernel(address.cast(), size_of::<T>() as u32, address.cast()) };
@@ -62,6 +65,7 @@ read_object!(Inode {
     mapping: Mapping = inode_mapping,
     first_alias: u64 = inode_first_alias,
     link: u64 = inode_link,
+    bytes: u64 = inode_bytes,
     node: Node = inode_private,
 });
 read_object!(FileSystem {
@@ -87,7 +91,7 @@ read_object!(Folders {
     current_mount: u64 = fs_current_mount,
     current: Dentry = fs_current_dentry,
 });
-read_object!(Node { object: u64 = node_object });
+read_object!(Node { id: u64 = node_id, name: u64 = node_name, object: u64 = node_object });
 read_object!(Device { number: u32 = device_number });
 read_object!(Mount {
     parent: Mount = mount_parent,
@@ -103,6 +107,26 @@ read_object!(Page {
     index: u64 = folio_index,
 });
 read_object!(BlockDevice { holder: u64 = bdev_holder });
+read_object!(Bio {
+    next: Bio = bio_next,
+    op_flags: u32 = bio_op_flags,
+    sector: u64 = bio_sector,
+    size: u32 = bio_size,
+});
+read_object!(Partition {
+    number: u32 = partition_number,
+    start: u64 = partition_start,
+    length: u64 = partition_length,
+});
+read_object!(Area {
+    start: u64 = area_start,
+    end: u64 = area_end,
+    left: u64 = area_left,
+    right: u64 = area_right,
+    file: File = area_file,
+});
+read_object!(Subsystem { cgroup: Cgroup = css_cgroup });
+read_object!(Cgroup { node: Node = cgroup_node, parent: Subsystem = cgroup_parent_css });
 read_object!(Iocb { file: File = iocb_file, flags: u32 = iocb_flags });
 read_object!(UringRequest {
     file: File = uring_file,
@@ -140,6 +164,13 @@ impl Inode {
     #[inline(always)]
     pub fn is_held_device(self) -> bool {
         BlockDevice(self.0.wrapping_sub(config!(offsets.bdev_inode_inode).into())).holder() != 0
+    }
+}
+
+impl Device {
+    #[inline(always)]
+    pub fn around(object: u64) -> Self {
+        Self(object.wrapping_sub(config!(offsets.device_object).into()))
     }
 }
 

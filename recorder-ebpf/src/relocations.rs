@@ -6,6 +6,8 @@ use core::mem::{transmute, transmute_copy};
 use iorec_abi::relocations::{CAST, OFFSET, SETTING, TABLES};
 use iorec_abi::tables::Tables;
 
+use crate::probe_read::peek;
+
 /// A pointer whose type the verifier knows. It may be null.
 pub type Pointer = *const u8;
 
@@ -28,6 +30,51 @@ scalars!(u8, u16, u32, u64, i64, Pointer);
 macro_rules! config {
     ($($field:ident).+) => {
         crate::relocations::setting::<{ position!($($field).+) }>()
+    };
+}
+
+/// Whether the kernel is older in that way. It is known to be false in the first build.
+macro_rules! older {
+    ($flag:ident) => {
+        crate::IS_OLDER && config!(older.$flag) != 0
+    };
+}
+
+/// Whether a number has the bit that a setting gives. It takes no more than a constant would.
+macro_rules! has_bit {
+    ($value:expr, $field:ident) => {
+        crate::relocations::masked::<{ position!($field) }>($value) != 0
+    };
+}
+
+/// An argument of one of the block tracepoints that once began with the queue.
+macro_rules! argument {
+    ($context:ident, $tracepoint:ident.$which:ident) => {{
+        const POSITION: usize = core::mem::offset_of!(iorec_abi::older::Arguments, $which) / 4;
+        if crate::IS_OLDER {
+            let context = aya_ebpf::EbpfContext::as_ptr($context).cast_const().cast();
+            field!(context, older.arguments.$tracepoint.$which)
+        } else {
+            $context.arg(POSITION)
+        }
+    }};
+}
+
+/// As `field`, for an object that the running task may have led to.
+macro_rules! task_field {
+    ($object:expr, $($field:ident).+) => {
+        if older!(lacks_typed_task) {
+            copied_field!($object, $($field).+)
+        } else {
+            field!($object, $($field).+)
+        }
+    };
+}
+
+/// As `field`, through a helper, for an object whose type the verifier may not know.
+macro_rules! copied_field {
+    ($object:expr, $($field:ident).+) => {
+        crate::relocations::copy($object.wrapping_add(config!($($field).+) as usize))
     };
 }
 
@@ -65,6 +112,34 @@ pub fn setting<const POSITION: usize>() -> u32 {
         core::hint::assert_unchecked(value <= u32::MAX.into());
     }
     value as u32
+}
+
+#[inline(always)]
+pub fn masked<const POSITION: usize>(value: u32) -> u64 {
+    let mut value = u64::from(value);
+    // SAFETY: it only masks a register.
+    unsafe {
+        asm!(
+            "{} &= {}",
+            inout(reg) value,
+            const SETTING + POSITION as i32,
+            options(pure, nomem, nostack),
+        );
+    }
+    value
+}
+
+#[inline(always)]
+pub fn copy<T: Scalar>(address: Pointer) -> T {
+    // SAFETY: the number has the size of a `T`, and any bytes are a valid one.
+    unsafe {
+        match size_of::<T>() {
+            1 => transmute_copy(&peek::<u8>(address as u64)),
+            2 => transmute_copy(&peek::<u16>(address as u64)),
+            4 => transmute_copy(&peek::<u32>(address as u64)),
+            _ => transmute_copy(&peek::<u64>(address as u64)),
+        }
+    }
 }
 
 /// A probe that asks for a field twice may get its first reading again, as a load costs seven

@@ -14,7 +14,11 @@ use crate::{calls, path_calls, waits};
 programs! { btf_tracepoint, BtfTracePointContext:
     sched_switch(context) {
         let (previous, next) = (Task(context.arg(1)), Task(context.arg(2)));
-        let state = if context.arg::<u8>(0) != 0 { task_state::RUNNING } else { context.arg(3) };
+        let state = match context.arg::<u8>(0) {
+            0 if older!(lacks_switch_state) => previous.state(),
+            0 => context.arg(3),
+            _ => task_state::RUNNING,
+        };
         // This comes first, as it decides whether the thread is in a call that is recorded.
         if state != task_state::RUNNING {
             fall_asleep(previous, state);

@@ -1,7 +1,8 @@
 //! Sends a kernel stack when it is first met, with the names of its functions. Records carry its key.
 //!
 //! The kernel names the frames. So the recorder needs no /proc/kallsyms, which is slow to read, hidden
-//! from a confined service, and stale once a module is loaded.
+//! from a confined service, and stale once a module is loaded. Before Linux 5.13 only an iterator can
+//! have it do so. The older build therefore sends frames without names, and the recorder asks for each.
 
 use core::ffi::c_void;
 
@@ -90,27 +91,59 @@ struct FrameWalk {
     failed: u64,
 }
 
+#[inline(always)]
 extern "C" fn send_frame(position: u64, walk: &mut FrameWalk) -> i64 {
-    // SAFETY: the stack and the entry are map values, and `note` is the reserved entry. The helper
-    // stays within the length given, and ends the name with a NUL.
-    unsafe {
-        let frame = *wrapping_entry(&raw mut (*walk.note).frames, position);
-        if frame == 0 || *seen_entry(frame) == frame {
-            return (frame == 0).into();
+    // SAFETY: the stack is a map value.
+    let frame = unsafe { *wrapping_entry(&raw mut (*walk.note).frames, position) };
+    if frame == 0 {
+        return 1;
+    }
+    walk.failed = send_unless_seen(frame);
+    (walk.failed != 0).into()
+}
+
+loop_bodies! {
+    /// Not zero if there is no room.
+    fn send_unless_seen(frame: u64) -> u64 {
+        // SAFETY: the entry is a map value, and `note` is the reserved entry. The helper stays within
+        // the length given, and ends the name with a NUL.
+        unsafe {
+            if *seen_entry(frame) == frame {
+                return 0;
+            }
+            let Some(mut entry) = NOTES.reserve::<FrameName>(0) else { return 1 };
+            let note = entry.as_mut_ptr();
+            ((*note).frame, (*note).name[0]) = (frame, 0);
+            if !crate::IS_OLDER {
+                // A frame is the address after a call, which can be the start of the next function.
+                let mut call = frame - 1;
+                let name = &raw mut (*note).name;
+                let room = size_of_val(&*name) as u32;
+                bpf_snprintf(name.cast(), room, FUNCTION_NAME.as_ptr().cast(), &raw mut call, 8);
+            }
+            entry.submit(BPF_RB_NO_WAKEUP.into());
+            seen_entry(frame).write_volatile(frame);
         }
-        let Some(mut entry) = NOTES.reserve::<FrameName>(0) else {
-            walk.failed = 1;
-            return 1;
-        };
-        let note = entry.as_mut_ptr();
-        (*note).frame = frame;
-        // A frame is the address after a call, which can be the start of the next function.
-        let mut call = frame - 1;
-        let name = &raw mut (*note).name;
-        let room = size_of_val(&*name) as u32;
-        bpf_snprintf(name.cast(), room, FUNCTION_NAME.as_ptr().cast(), &raw mut call, 8);
-        entry.submit(BPF_RB_NO_WAKEUP.into());
-        seen_entry(frame).write_volatile(frame);
+        0
+    }
+}
+
+/// Writes a line with the name of the frame that the recorder has put in the tables. It runs for each
+/// task, until the recorder has read enough.
+#[cfg(feature = "older")]
+#[unsafe(no_mangle)]
+#[unsafe(link_section = "iter/task")]
+extern "C" fn name_frame(listing: &crate::kernel::Listing) -> i32 {
+    use iorec_abi::tables::Tables;
+
+    let frame = crate::relocations::table::<_, { core::mem::offset_of!(Tables, frame_to_name) }>(
+        |tables| &tables.frame_to_name,
+    );
+    let format = *b"%pB\n\0\0\0\0";
+    // SAFETY: the verifier checks the pointers' types, and the helper only reads.
+    unsafe {
+        let (file, format) = ((*listing.meta).cast(), format.as_ptr().cast());
+        aya_ebpf::helpers::generated::bpf_seq_printf(file, format, 5, frame.cast(), 8);
     }
     0
 }

@@ -3,7 +3,7 @@
 use aya_ebpf::helpers::generated::bpf_get_prandom_u32;
 use iorec_abi::sleepers::SAMPLE_EVERY_US;
 
-use crate::ring::increment;
+use crate::atomics::increment;
 
 /// How many waits of its sort this one stands for, or zero if it gets no record.
 #[inline(always)]

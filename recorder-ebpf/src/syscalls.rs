@@ -2,12 +2,11 @@
 
 use aya_ebpf::helpers::generated::bpf_task_pt_regs;
 use iorec_abi::calls::{Call, SYSCALLS};
+use iorec_abi::tables::Tables;
 
-use crate::kernel::{Registers, Task};
-
-/// `TS_COMPAT`: the task is in a 32-bit system call:
-/// <https://github.com/gregkh/linux/blob/v6.12.122/arch/x86/include/asm/thread_info.h#L223>
-const IN_32_BIT_CALL: u32 = 2;
+use crate::IS_OLDER;
+use crate::kernel::{Registers, Task, address_in, address_of};
+use crate::relocations::table;
 
 #[derive(Clone, Copy)]
 pub struct Syscall {
@@ -18,20 +17,38 @@ pub struct Syscall {
 impl Syscall {
     #[inline(always)]
     pub fn of(task: Task) -> Self {
-        // SAFETY: the verifier checks that it is a task.
-        let registers = unsafe { bpf_task_pt_regs(task.0.cast_mut().cast()) };
+        // SAFETY: the offset is in the tables, and the verifier checks that it is a task.
+        let registers = unsafe {
+            if IS_OLDER {
+                stack_of(task) + *registers_offset()
+            } else {
+                bpf_task_pt_regs(task.0.cast_mut().cast()) as u64
+            }
+        };
         Self { registers: Registers(registers as _), task }
+    }
+
+    /// Lets the older build find any task's registers from now on. They all lie equally far into
+    /// their stacks, by an amount that BTF does not show.
+    #[inline(always)]
+    pub fn note_place(self) {
+        // SAFETY: it is in the tables, and all who write it write the same.
+        unsafe {
+            if IS_OLDER && *registers_offset() == 0 {
+                *registers_offset() = address_of(self.registers.0) - stack_of(self.task);
+            }
+        }
     }
 
     #[inline(always)]
     fn is_32_bit(self) -> bool {
-        self.task.status() & IN_32_BIT_CALL != 0
+        has_bit!(self.task.status(), in_32_bit_call)
     }
 
     /// `None` unless it may be a file operation.
     #[inline(always)]
     pub fn call(self) -> Option<Call> {
-        call_numbered(self.registers.number(), self.task)
+        call_numbered(self.registers.number().into(), self.task)
     }
 
     #[inline(always)]
@@ -55,9 +72,21 @@ pub fn call_numbered(number: u64, task: Task) -> Option<Call> {
     if number >= SYSCALLS as u64 {
         return None;
     }
-    let table = if task.status() & IN_32_BIT_CALL == 0 { 0 } else { SYSCALLS };
+    let table = if has_bit!(task.status(), in_32_bit_call) { SYSCALLS } else { 0 };
     let entry = entry!(syscalls[table as u64 + number]);
     // SAFETY: the entry is in the tables.
     let call = unsafe { *entry };
     (call != 0).then_some(Call(call))
+}
+
+#[inline(always)]
+fn registers_offset() -> *mut u64 {
+    table::<_, { core::mem::offset_of!(Tables, registers_offset) }>(|tables| {
+        &tables.registers_offset
+    })
+}
+
+#[inline(always)]
+fn stack_of(task: Task) -> u64 {
+    address_in(task.0, config!(offsets.task_stack))
 }

@@ -6,6 +6,7 @@ use iorec_abi::notes::LONG_NAME;
 use zerocopy::FromBytes;
 
 use crate::kernel::repeat;
+use crate::probe_read::obscure;
 
 /// `None` if its page is not in memory.
 #[inline(always)]
@@ -38,11 +39,18 @@ pub fn byte(address: u64) -> u8 {
 
 /// Up to the next slash, or the end.
 #[inline(always)]
-pub fn name_length(mut start: u64) -> u64 {
-    extern "C" fn ends(index: u64, start: &mut u64) -> i64 {
-        matches!(byte(*start + index), 0 | b'/').into()
+pub fn name_length(start: u64) -> u64 {
+    measure_name(start)
+}
+
+loop_bodies! {
+    fn measure_name(start: u64) -> u64 {
+        #[inline(always)]
+        extern "C" fn ends(index: u64, start: &mut u64) -> i64 {
+            matches!(byte(*start + index), 0 | b'/').into()
+        }
+        u64::from(repeat(LONG_NAME as u32, &mut { start }, ends)).wrapping_sub(1)
     }
-    u64::from(repeat(LONG_NAME as u32, &mut start, ends)).wrapping_sub(1)
 }
 
 #[inline(always)]
@@ -50,25 +58,34 @@ pub fn are_same(one: u64, other: u64, length: u64) -> bool {
     have_same_bytes(one, other, length) != 0
 }
 
-/// Zero if they differ.
+/// Zero if they differ. They are not empty.
 #[unsafe(no_mangle)]
 #[inline(never)]
 extern "C" fn have_same_bytes(one: u64, other: u64, length: u64) -> u64 {
-    extern "C" fn differs(index: u64, [one, other]: &mut [u64; 2]) -> i64 {
-        if read::<u8>(*one + index) == read(*other + index) {
-            return 0;
-        }
-        *one = 0;
-        1
+    #[inline(always)]
+    extern "C" fn step(_step: u64, [one, other, left]: &mut [u64; 3]) -> i64 {
+        let before = *left;
+        *left = compare_last(*one, *other, before);
+        (*left == 0 || *left == before).into()
     }
-    let mut starts = [one, other];
-    repeat(length as u32, &mut starts, differs);
-    starts[0]
+    let mut state = [one, other, length];
+    obscure(&mut state);
+    repeat(LONG_NAME as u32, &mut state, step);
+    (state[2] == 0).into()
+}
+
+loop_bodies! {
+    /// How many bytes are left that may differ.
+    fn compare_last(one: u64, other: u64, left: u64) -> u64 {
+        // A call of `byte` would be one more than the verifier lets calls be deep.
+        left - u64::from(read::<u8>(one + left - 1) == read(other + left - 1))
+    }
 }
 
 /// Of as much of the string as a note holds.
 #[inline(always)]
 pub fn hash(seed: u64, start: u64) -> u64 {
+    #[inline(always)]
     extern "C" fn add(index: u64, [start, hash]: &mut [u64; 2]) -> i64 {
         let next = byte(*start + index);
         *hash = mix(*hash, next.into());

@@ -80,10 +80,17 @@ programs! { fexit, FExitContext:
     limit_exit(context) {
         let is_held = context.arg::<u8>(1) != 0;
         let bio = Bio(context.arg(0));
-        if is_held || !filter::keeps_bio(bio.device().disk().number(), bio) {
+        if is_held || !filter::keeps_bio(bio.disk().number(), bio) {
             return None;
         }
         Ring::current().push(kind::LIMIT_PASSED, Flags::NONE, |record| record.bio = bio.0 as u64)
+    }
+
+    // For kernels that take every bio through the limit's code, where two records for each would be
+    // dear. If the bio has been released already, its wait was short and gets no length.
+    limit_hold(context) {
+        (context.arg::<u8>(1) != 0).then_some(())?;
+        block::report_submission(Bio(context.arg(0)), kind::LIMIT_MET)
     }
 
     rq_qos_exit(_context) {

@@ -3,18 +3,14 @@
 //! System calls are taken at their tracepoints, which no compiler can inline away and which
 //! kernels that refuse fentry still offer.
 
-use core::ffi::c_void;
-
-use aya_ebpf::helpers::generated::bpf_find_vma;
 use iorec_abi::calls::{Call, form, op, via};
 
 use crate::files::{StoredFile, file_of};
 use crate::kernel::{Registers, Task, address_in, address_of};
 use crate::pending::Entry;
 use crate::probe_read::{File, Iocb, UringRequest};
-use crate::relocations::Pointer;
 use crate::syscalls::{Syscall, call_numbered};
-use crate::{actions, calls, filter, path_calls, paths};
+use crate::{actions, calls, filter, mappings, path_calls, paths};
 
 /// `LOCK_NB` and `LOCK_UN`, with which flock does not wait for another's lock.
 const FLOCK_RETURNS: u64 = 4 | 8;
@@ -50,6 +46,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
         let mut call = call_numbered(context.arg(1), task)?;
         let syscall = Syscall { registers: Registers(context.arg(0)), task };
         if call.form() != form::DESCRIPTOR {
+            syscall.note_place();
             if call.is_by_path() {
                 return path_calls::begin(task, call);
             }
@@ -86,7 +83,8 @@ programs! { btf_tracepoint, BtfTracePointContext:
 
     sys_exit(context) {
         let (task, result) = (Task::current(), context.arg::<i64>(1));
-        call_numbered(Registers(context.arg(0)).number(), task)?;
+        let number: u32 = field!(context.arg(0), offsets.registers_number);
+        call_numbered(number.into(), task)?;
         let entry = calls::of_thread(task)?;
         match entry.state.call {
             call if call.form() == form::DESCRIPTOR => calls::end_of_thread(entry, task, result),
@@ -116,21 +114,11 @@ fn begin_copy(syscall: Syscall, way: u8) -> Option<()> {
 
 #[inline(always)]
 fn begin_msync(syscall: Syscall, call: Call) -> Option<()> {
-    extern "C" fn note_file(_task: Pointer, area: Pointer, file: &mut u64) -> i64 {
-        *file = address_in(area, config!(offsets.area_file));
-        0
-    }
-    let (task, mut file) = (syscall.task, 0u64);
-    // SAFETY: `note_file` has the signature that the helper expects, and `file` outlives the call.
-    let status = unsafe {
-        let (task, found) = (task.0.cast_mut().cast(), (&raw mut file).cast());
-        bpf_find_vma(task, syscall.first(), note_file as *mut c_void, found, 0)
-    };
-    // The helper does not wait for another thread that is changing the mappings.
-    if status != 0 {
+    let task = syscall.task;
+    let Some(file) = mappings::file_at(task, syscall.first()) else {
         return begin_without_file(call);
-    }
-    let file = StoredFile::new(File(file), op::MSYNC)?;
+    };
+    let file = StoredFile::new(file, op::MSYNC)?;
     let file = StoredFile { flags: file.flags & Call::DEVICE, ..file };
     calls::begin(task.tid().into(), Call::new(op::MSYNC, via::SYSCALL), &file).then_some(())
 }

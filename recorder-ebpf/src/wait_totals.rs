@@ -6,9 +6,10 @@ use iorec_abi::records::waits::Sleep;
 use iorec_abi::sleepers::{Sleeper, Totals, TotalsKey, reason};
 use iorec_abi::tables::TOTALS_GROUPS;
 
+use crate::atomics::{add, claim_word, increment};
 use crate::pending::scatter;
 use crate::relocations::wrapping_entry;
-use crate::ring::{Ring, add, claim_word, count_failure, increment};
+use crate::ring::{Ring, count_failure};
 
 /// Adds the thread's last sleep, if `has_slept`, and its wait for a CPU.
 #[inline(never)]
@@ -39,7 +40,7 @@ pub fn count(sleeper: &Sleeper, cgroup: u32, has_slept: bool, runqueue_ns: u64) 
 /// If the cgroup finds no room, that of an unknown cgroup.
 #[inline(always)]
 fn cell(key: u64) -> Option<*mut Totals> {
-    let tables = Ring::current().tables;
+    let tables = Ring::current().tables()?;
     let find = |key: u64, group: u32| {
         // SAFETY: the field lies within the tables, and so does each cell.
         unsafe {

@@ -3,8 +3,6 @@
 //! Unwinding a stack costs more than all else that is recorded of an I/O. So it is left until the
 //! thread is woken, when it is known whether the sleep gets a record and the stack is still there.
 
-use core::ffi::c_void;
-
 use aya_ebpf::EbpfContext;
 use aya_ebpf::helpers::generated::bpf_seq_write;
 use iorec_abi::calls::{Call, via};
@@ -12,8 +10,7 @@ use iorec_abi::records::waits::{CpuWait, Sleep, Wake};
 use iorec_abi::sleepers::{Sleeper, phase, storm};
 use iorec_abi::{Flags, Header, kind};
 
-use crate::kernel::{Task, task_state};
-use crate::relocations::Pointer;
+use crate::kernel::{Listing, Task, task_state};
 use crate::ring::{Ring, describe_task, now_ns};
 use crate::stacks::{self, Reader};
 use crate::{calls, filter, names, sleepers, storms, wait_totals};
@@ -36,14 +33,6 @@ programs! { btf_tracepoint, BtfTracePointContext:
             describe_task(&mut record.task, waker);
         })
     }
-}
-
-/// `struct bpf_iter__task`.
-#[repr(C)]
-struct Listing {
-    /// `struct bpf_iter_meta`, which begins with the file to write to.
-    meta: *const *mut c_void,
-    task: Pointer,
 }
 
 /// Runs for each task when the recorder asks, and gives it a [`Sleep`] for each that has slept long.

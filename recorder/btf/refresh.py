@@ -55,9 +55,14 @@ class Btf:
     def member(self, inside: Type, path: list[str]) -> Type | None:
         """The member at a path, with its offset from the start of `inside`."""
         for member in inside.get("members", []):
-            if member["name"] not in (ANONYMOUS, path[0]):
+            name, _, index = path[0].removesuffix("]").partition("[")
+            if member["name"] not in (ANONYMOUS, name):
                 continue
             rest = path if member["name"] == ANONYMOUS else path[1:]
+            if index and not rest:
+                element = self.resolve(member["type_id"])["type_id"]
+                bits = 8 * int(index) * self.size(self.resolve(element))
+                return {"type_id": element, "bits_offset": member["bits_offset"] + bits}
             if not rest:
                 return dict(member)
             if inner := self.member(self.resolve(member["type_id"]), rest):
@@ -188,7 +193,7 @@ def read_kernel(version: str) -> tuple[str, Btf]:
 
 def refresh(release: str, btf: Btf) -> None:
     lookups = (HERE / "lookups.txt").read_text().splitlines()
-    version = ".".join(release.split(".")[:2])
+    version = ".".join(release.split(".")[:2]) + ("-arm64" if release.endswith("arm64") else "")
     stored = HERE / f"{version}.btf"
     stored.write_bytes(encode(reduce(btf, [root for lookup in lookups for root in btf.roots(lookup)])))
     answers = [f"{lookup}: {btf.answer(lookup)}\n" for lookup in lookups]

@@ -3,7 +3,7 @@
 source ./stage.sh
 
 for _ in 0 1 2; do new_narrow_disk 4000 2; done
-load -a crc32c_generic dm-raid
+load -a crypto-crc32c dm-raid
 table() { echo "0 $((512 << 11)) raid raid5_ls $* 3 - /dev/nullb0 - /dev/nullb1 - /dev/nullb2"; }
 new_mapped_device data "$(table 2 128 nosync)"
 start_recorder raid_recovery

@@ -66,7 +66,7 @@ stack_loop() {
 mount_small_xfs() { TEST_DIR=1 TEST_DEV=1 QA_CHECK_FS=1 mount_xfs "$device"; }
 
 mount_btrfs() {
-  load -a crc32c_generic btrfs
+  load -a crypto-crc32c btrfs
   mkfs.btrfs --quiet --nodiscard --metadata single "/dev/$device" >/dev/null
   mount -o nodiscard "/dev/$device" /srv
   on_exit umount /srv

@@ -28,6 +28,7 @@ pub struct Check {
     pub(crate) always_on: &'static [Kernel],
     pub(crate) in_turn_on: &'static [Kernel],
     pub(crate) qemu_options: &'static [&'static str],
+    pub(crate) can_show: fn(Kernel) -> bool,
 }
 
 impl Check {
@@ -46,6 +47,7 @@ impl Check {
             always_on: &[],
             in_turn_on: &[],
             qemu_options: &[],
+            can_show: |_| true,
         }
     }
 
@@ -57,6 +59,11 @@ impl Check {
     /// On these kernels it takes turns with others, if there are too many for one run.
     pub fn in_turn_on(self, kernels: &'static [Kernel]) -> Self {
         Self { in_turn_on: kernels, ..self }
+    }
+
+    /// Where `IOREC_KERNELS` asks for another kernel, it is shown as ignored.
+    pub fn only_where(self, can_show: fn(Kernel) -> bool) -> Self {
+        Self { can_show, ..self }
     }
 
     /// Its guests need more devices, and so cannot start from the snapshot.

@@ -19,7 +19,9 @@ mod tolerance;
 pub use browser::check_in_browser;
 pub use check::Check;
 pub use exact::Mismatch;
-pub use kernel::{GUESTS, HOST, HOST_AND_GUESTS, Kernel, LINUX_6_1, LINUX_6_12};
+pub use kernel::{
+    GUESTS, HOST, HOST_AND_GUESTS, Kernel, LINUX_5_10, LINUX_6_1, LINUX_6_12, MATRIX,
+};
 pub use programs::{ioquery, output_of, text};
 pub use recording::Recording;
 pub use runner::run;

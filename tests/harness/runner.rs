@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::check::{Check, Sequel};
 use crate::cores::Cores;
-use crate::kernel::Kernel;
+use crate::kernel::{self, Kernel};
 use crate::retry::{Evidence, Failure, reason_to_retry};
 use crate::rotation::{Rotation, number_of_this_run};
 use crate::scenario::Scenario;
@@ -25,7 +25,8 @@ pub fn run(checks: impl IntoIterator<Item = Check>, most_in_a_turn: usize) -> Ex
     let mut arguments = Arguments::from_args();
     let checks: Vec<_> = checks.into_iter().map(Arc::new).collect();
     let taking_turns = checks.iter().map(|check| check.in_turn_on.len()).sum();
-    let number = number_of_this_run().filter(|_| arguments.filter.is_none());
+    let chosen = kernel::chosen();
+    let number = number_of_this_run().filter(|_| arguments.filter.is_none() && chosen.is_none());
     let rotation = Rotation::new(taking_turns, most_in_a_turn, number);
     let at_once = arguments.test_threads.unwrap_or(thread::available_parallelism().unwrap().get());
     let cores = Arc::new(Cores::new(at_once));
@@ -34,9 +35,14 @@ pub fn run(checks: impl IntoIterator<Item = Check>, most_in_a_turn: usize) -> Ex
     let mut is_due = (0..).map(|index| rotation.includes(index));
     for check in &checks {
         let always = check.always_on.iter().map(|&kernel| (kernel, true));
-        let kernels: Vec<_> =
+        let mut kernels: Vec<_> =
             always.chain(check.in_turn_on.iter().copied().zip(&mut is_due)).collect();
         assert!(!kernels.is_empty(), "{} has no kernel to run on", check.name);
+        if let Some(chosen) = &chosen {
+            let has_guest = kernels.iter().any(|&(kernel, _)| kernel != Kernel::Host);
+            let can_show = |&kernel: &Kernel| (check.can_show)(kernel);
+            kernels = chosen.iter().filter(|_| has_guest).map(|it| (*it, can_show(it))).collect();
+        }
         for (kernel, is_due) in kernels {
             trials.push(trial(check, kernel, &cores, trials.len()).with_ignored_flag(!is_due));
         }

@@ -22,6 +22,7 @@ const SHARED_FILES: &[&str] = &[
     "lib.sh",
     "stage.sh",
     "witness.sh",
+    "matrix.sh",
     "stalls.py",
     "processes.py",
     "servers.sh",
@@ -40,7 +41,9 @@ pub(crate) fn stage(check: &Check, scenario: &Scenario) -> Result<Evidence, Stri
         let mut places = places.iter().map(|place| Path::new(TESTS).join(place).join(file));
         fs::copy(places.find(|path| path.exists()).expect(file), scenario.path(file)).unwrap();
     }
-    fs::copy(program("release", "iorec"), scenario.path("iorec")).unwrap();
+    let is_arm64 = scenario.kernel.is_arm64();
+    let build = if is_arm64 { "aarch64-unknown-linux-musl/release" } else { "release" };
+    fs::copy(program(build, "iorec"), scenario.path("iorec")).unwrap();
     // A guest sees this machine's files too.
     symlink(cache().join("cluster.tar"), scenario.path("cluster.tar")).unwrap();
     let mut command = match scenario.kernel {

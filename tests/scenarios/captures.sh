@@ -27,7 +27,7 @@ journal() {
 }
 commit() { dd if=/dev/zero of="$scratch/mount/$1" bs=4k count=1 conv=fsync status=none; }
 
-load -a dm-mod dm-multipath dm-round-robin raid1 ext4 crc32c_generic sd_mod
+load -a dm-mod dm-multipath dm-round-robin raid1 ext4 crypto-crc32c sd_mod
 batched=(--iodepth=16 --iodepth_batch_submit=16 --iodepth_batch_complete_min=16)
 
 new_loop 64M

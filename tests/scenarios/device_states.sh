@@ -3,7 +3,7 @@
 # is suspended and a path fails. The names with "secret" in them must not reach a bundle.
 source ./lib.sh
 
-load -a sd_mod dm-multipath dm-round-robin dm-thin-pool raid1 ext4 crc32c_generic
+load -a sd_mod dm-multipath dm-round-robin dm-thin-pool raid1 ext4 crypto-crc32c
 load scsi_debug dev_size_mb=16 add_host=2 vpd_use_hostno=0
 load brd rd_nr=5 rd_size=32768
 await test -b /dev/sda -a -b /dev/sdb

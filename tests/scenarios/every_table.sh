@@ -2,7 +2,7 @@
 # A small recording with something in every table, to keep as the test of a format version.
 source ./lib.sh
 
-load -a dm-mod dm-delay dm-raid raid1 ext4 crc32c_generic
+load -a dm-mod dm-delay dm-raid raid1 ext4 crypto-crc32c
 new_null_device irqmode=2 completion_nsec=2000000 memory_backed=1 cache_size=16 discard=1 badblocks=+40000-40007
 echo mq-deadline >/sys/block/nullb0/queue/scheduler
 echo 32 >/sys/block/nullb0/queue/max_sectors_kb

@@ -2,7 +2,7 @@
 # File systems at work, with writeback, syncs and trims, on a variety of stacks, all recorded at once.
 source ./lib.sh
 
-load -a ext4 xfs crc32c_generic bfq dm-thin-pool raid0 raid456
+load -a ext4 xfs crypto-crc32c bfq dm-thin-pool raid0 raid456
 for _ in 0 1 2 3 4 5 6; do
   new_null_device irqmode=2 completion_nsec=200000 size=400 memory_backed=1 cache_size=4 discard=1
 done

@@ -30,6 +30,9 @@ await() {
   done
 }
 
+# sleeps_in PID PATTERN: Linux 5.10 has no wchan, and a kernel that is locked down may hide the stack.
+sleeps_in() { grep -qs "$2" "/proc/$1"/{wchan,stack}; }
+
 # Only a guest can load modules, so a scenario that needs one stops here anywhere else.
 load() { modprobe --dirname "${MODULE_ROOT:?this scenario runs only in a guest}" "$@"; }
 in_guest() { [[ -n ${MODULE_ROOT:-} ]]; }
@@ -98,7 +101,7 @@ new_mapped_device() {
 
 # new_file_system ext4|xfs DEVICE: mounts it, and sets $folder.
 new_file_system() {
-  ! in_guest || load -a "$1" crc32c_generic
+  ! in_guest || load -a "$1" crypto-crc32c
   case $1 in
     ext4) mkfs.ext4 -q -F -b 4096 -N 4096 -J size=8 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 "/dev/$2" ;;
     xfs) mkfs.xfs -q -f -K "/dev/$2" ;;
@@ -182,7 +185,7 @@ start_blktrace() {
   await is_tracing
 }
 # blktrace does not say so. It lets its threads poll, starts the traces, and then waits for the threads.
-is_tracing() { grep -qs poll "/proc/$tracer"/task/*/wchan && grep -qs futex "/proc/$tracer/wchan"; }
+is_tracing() { grep -qs poll "/proc/$tracer"/task/*/{wchan,stack} && sleeps_in "$tracer" futex; }
 
 # run_fio NAME DEVICE OPTION...: direct I/O, with the results in NAME.json.
 run_fio() {

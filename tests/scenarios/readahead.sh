@@ -9,7 +9,7 @@ start_recorder rec --device data
 dmsetup suspend --noudevsync data
 dd if=/dev/dm-0 of=/dev/null bs=4k count=1 status=none &
 reader=$!
-await grep -qs 'folio\|io_schedule' "/proc/$reader/wchan"
+await sleeps_in "$reader" 'folio\|page_bit\|lock_page\|io_schedule'
 dmsetup resume --noudevsync data
 wait $reader
 stop_recorder

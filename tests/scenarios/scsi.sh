@@ -15,7 +15,7 @@ dd if=/dev/zero of=/dev/sda bs=4k count=1 oflag=direct conv=fsync status=none
 stop_recorder
 
 # A journal commit asks for a flush before it and FUA, which this disk can do by itself.
-load -a ext4 crc32c_generic
+load -a ext4 crypto-crc32c
 mkfs.ext4 -q -E nodiscard,lazy_journal_init=1 -N 64 /dev/sda 8M
 mkdir "$scratch/mount"
 mount -o noinit_itable /dev/sda "$scratch/mount"

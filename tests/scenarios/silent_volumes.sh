@@ -2,7 +2,7 @@
 # Volumes that send no remap, on disks with 10 ms planted in them.
 source ./lib.sh
 
-load -a dm-mod dm-raid raid1 raid456 dm-verity dm-integrity bcache crc32c_generic
+load -a dm-mod dm-raid raid1 raid456 dm-verity dm-integrity bcache crypto-crc32c
 for _ in {0..9}; do new_null_device irqmode=2 completion_nsec=10000000 memory_backed=1 size=128; done
 
 # As LVM makes it: each leg has a volume for its metadata, with a bitmap, and one for its data.

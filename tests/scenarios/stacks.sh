@@ -22,7 +22,7 @@ run_fio delayed dm-2 --rw=randread --number_ios=50 --iodepth=4
 run_fio mirror md0 --rw=randwrite --number_ios=40
 stop_recorder
 
-load -a ext4 crc32c_generic
+load -a ext4 crypto-crc32c
 mkfs.ext4 -q -E nodiscard,lazy_journal_init=1 -N 64 /dev/md0 8M
 mkdir "$scratch/mount"
 mount -o noinit_itable /dev/md0 "$scratch/mount"

@@ -71,7 +71,7 @@ set_delays() {
 
 # mount_ext4 DEVICE: on /srv.
 mount_ext4() {
-  load -a ext4 crc32c_generic
+  load -a ext4 crypto-crc32c
   mkfs.ext4 -q -b 4096 -N 4096 -J size=8 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 "/dev/$1"
   mount "/dev/$1" /srv
   on_exit umount /srv
@@ -82,7 +82,7 @@ new_file() { dd if=/dev/zero of="$1" bs=1M count="$2" oflag=direct conv=fsync st
 
 # mount_xfs DEVICE [OPTIONS]: on /srv.
 mount_xfs() {
-  load -a xfs crc32c_generic
+  load -a xfs crypto-crc32c
   mkfs.xfs -q -f -K "/dev/$1"
   mount -o "${2:-defaults}" "/dev/$1" /srv
   on_exit umount /srv
@@ -105,7 +105,7 @@ set_scsi_latency() { await eval "echo ${1}000000 2>/dev/null >/sys/bus/pseudo/dr
 
 # new_thin_volume MEBIBYTES: dm-1, of 320 MiB, from the pool dm-0, which has only that many.
 new_thin_volume() {
-  load -a crc32c_generic dm-thin-pool
+  load -a crypto-crc32c dm-thin-pool
   new_disk 500
   new_disk 500
   new_mapped_device pool "0 $(($1 << 11)) thin-pool /dev/nullb0 /dev/nullb1 128 0 1 skip_block_zeroing"

@@ -12,7 +12,7 @@ read_as() {
     "$(renamed "$1" dd)" "if=/dev/$2" "of=$pipe" bs=4k "count=$3" iflag=direct status=none
   await test -s pid
   pid=$(<pid)
-  await grep -q 'fifo_open\|wait_for_partner' "/proc/$pid/wchan"
+  await sleeps_in "$pid" 'fifo_open\|wait_for_partner'
   echo "$pid" >"$cgroup_folder/cgroup.procs"
   before=$(ticks_waited "$pid")
   cat "$pipe" >/dev/null
@@ -63,13 +63,12 @@ read_as quick "$quick" 600
 
 on_exit wait
 on_exit fsfreeze --unfreeze "$folder"
-is_frozen_out() { grep -qs percpu_rwsem_wait "/proc/$1/wchan"; }
 # hold NAME: a write that waits for the file system to be thawed.
 hold() {
   : >"$folder/$1"
   fsfreeze --freeze "$folder"
   "$(renamed "$1" dd)" if=/dev/zero "of=$folder/$1" count=1 conv=notrunc,nocreat status=none &
-  await is_frozen_out $!
+  await sleeps_in $! percpu_rwsem_wait
 }
 hold thawed
 sleep 0.3

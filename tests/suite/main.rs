@@ -5,6 +5,7 @@ mod accuracy;
 mod calls;
 mod import;
 mod lifecycle;
+mod matrix;
 mod owners;
 mod past;
 mod processes;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         processes::checks(),
         accuracy::checks(),
         lifecycle::checks(),
+        matrix::checks(),
         readings::checks(),
         recorder::checks(),
         report::checks(),

@@ -28,6 +28,8 @@ pub fn errno(status: u32) -> Option<i64> {
         12 => 11, // EAGAIN
         13 => 16, // EBUSY
         19 => 22, // EINVAL
+        // Older kernels give the errno itself.
+        _ if status.cast_signed() < 0 => -i64::from(status.cast_signed()),
         _ => 5,
     })
 }

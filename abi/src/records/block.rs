@@ -123,7 +123,7 @@ records! {
 
     /// A request, or the front of it, completes.
     pub struct Complete {
-        /// A `blk_status_t`.
+        /// A `blk_status_t` or, on older kernels, a negative errno.
         pub status: u32,
         /// Its `bytes` are those that completed.
         pub request: Request,

@@ -32,7 +32,8 @@ pub fn run() -> ExitCode {
     });
     let attached = match (privileges, &fit) {
         (Some(()), Some(fit)) => outcome("probes", Probes::attach_idle(fit), |probes| {
-            format!("{} load and attach", probes.programs.attached().count())
+            let build = if probes.is_older { ", in their build for older kernels" } else { "" };
+            format!("{} load and attach{build}", probes.programs.attached().count())
         }),
         _ => {
             line("not tried", "probes", "mend the above first");

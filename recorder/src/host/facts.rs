@@ -34,6 +34,8 @@ pub fn host_name() -> String {
 /// What the probes depend on that BTF does not show.
 #[derive(Clone, Copy)]
 pub struct KernelSettings {
+    /// As Rust names it.
+    pub architecture: &'static str,
     pub page_bytes: usize,
     pub is_io_on_cgroup_v2: bool,
     /// The interpreter cannot call kernel functions (`add_kfunc_call`):
@@ -45,6 +47,7 @@ impl KernelSettings {
     pub fn of_this_host() -> Self {
         let jit = read_text("/proc/sys/net/core/bpf_jit_enable");
         Self {
+            architecture: std::env::consts::ARCH,
             page_bytes: rustix::param::page_size(),
             is_io_on_cgroup_v2: is_io_on_cgroup_v2(),
             has_jit: jit.is_none_or(|setting| setting != "0"),

@@ -157,14 +157,23 @@ impl<'a> Btf<'a> {
         })
     }
 
-    /// `path` is dotted, as in C. A bit field is not found.
+    /// `path` is dotted and indexed, as in C. A bit field is not found.
     pub fn field(&self, structure: &str, path: &str) -> Option<Field> {
         let (mut offset, mut inside) = (0, self.find(kind::STRUCT, structure)?);
-        for name in path.split('.') {
-            let (member_offset, member) = self.member(inside, name, 0)?;
+        for step in path.split(['.', '[']) {
+            let (member_offset, member) = match step.strip_suffix(']') {
+                Some(index) => self.element(inside, index.parse().ok()?)?,
+                None => self.member(inside, step, 0)?,
+            };
             (offset, inside) = (offset + member_offset, member);
         }
         Some(Field { offset, size: self.size_of(inside)? })
+    }
+
+    fn element(&self, array: Type<'a>, index: u32) -> Option<(u32, Type<'a>)> {
+        (array.kind == kind::ARRAY && index < word(array.items, 2)?).then_some(())?;
+        let element = self.resolve(word(array.items, 0)?)?;
+        Some((self.size_of(element)?.checked_mul(index)?, element))
     }
 
     fn member(&self, inside: Type<'a>, name: &str, nesting: usize) -> Option<(u32, Type<'a>)> {

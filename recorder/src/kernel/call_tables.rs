@@ -2,7 +2,8 @@
 
 use std::mem::offset_of;
 use std::ops::Range;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
+use std::sync::atomic::{AtomicU64, fence};
 
 use iorec_abi::calls::{CELLS_PER_RING, Call, CellKey};
 use iorec_abi::pending::{ENTRIES, Pending};
@@ -25,8 +26,8 @@ impl CallTables {
             cells: Cells::new(
                 shared.of_each_ring(offset_of!(PerRing, cells), 2 * CELLS_PER_RING as usize),
             ),
-            pending_keys: shared.bytes.part(offset_of!(Tables, pending_keys), ENTRIES as usize),
-            pending: shared.bytes.part(offset_of!(Tables, pending), ENTRIES as usize),
+            pending_keys: shared.part(offset_of!(Tables, pending_keys), ENTRIES as usize),
+            pending: shared.part(offset_of!(Tables, pending), ENTRIES as usize),
         }
     }
 
@@ -46,8 +47,10 @@ impl CallTables {
             // SAFETY: the entry is mapped and made of integers. A probe sets the start last and
             // clears it first, so a copy between two equal readings of it is of one call.
             let (before, state, after) = unsafe {
-                let start_ns = || (&raw const (*entry).start_ns).read_volatile();
-                (start_ns(), entry.read_volatile(), start_ns())
+                let start_ns = AtomicU64::from_ptr(&raw mut (*entry).start_ns);
+                let (before, state) = (start_ns.load(Acquire), entry.read_volatile());
+                fence(Acquire);
+                (before, state, start_ns.load(Acquire))
             };
             let is_open = before == after
                 && before != 0

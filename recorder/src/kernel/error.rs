@@ -15,14 +15,14 @@ pub enum Error {
     Unprivileged { missing: String },
     #[error(
         "cannot read the kernel's type information (BTF) at {}: {cause}\n  \
-         iorec needs Linux 6.1 or later, built with CONFIG_DEBUG_INFO_BTF=y as most distributions' kernels are.\n  \
+         iorec needs Linux 5.10 or later, built with CONFIG_DEBUG_INFO_BTF=y as most distributions' kernels are.\n  \
          In a container, mount the host's /sys/kernel/btf.",
         path.display()
     )]
     NoBtf { path: PathBuf, cause: io::Error },
     #[error(
         "this kernel {problem}\n  \
-         iorec needs Linux 6.1 or later with block tracepoints and CONFIG_BLK_CGROUP=y. \
+         iorec needs Linux 5.10 or later with block tracepoints and CONFIG_BLK_CGROUP=y. \
          If the kernel is newer than this iorec, upgrade iorec."
     )]
     UnknownKernel { problem: String },

@@ -2,6 +2,7 @@
 
 use iorec_abi::config::FieldGroup::{self, *};
 use iorec_abi::kind;
+use iorec_abi::older::BlockArguments;
 use iorec_schema::subject;
 
 use super::btf::Parameter::{self, Bytes, PointerTo};
@@ -86,7 +87,28 @@ const PASS: Parameters = &[FLUSHER, PointerTo("wb_writeback_work")];
 const FAULT: Parameters = &[PointerTo("vm_area_struct"), LONG, Bytes(4), REGISTERS];
 const URING_REQUEST: Parameters = &[PointerTo("io_kiocb")];
 
-const SWITCHES: &[Hook] = &[tracepoint("sched_switch", 0, &[Bytes(1), TASK, TASK, Bytes(4)])];
+const MAPPING: Parameter = PointerTo("address_space");
+
+/// The second choice is [`iorec_abi::older::Older::lacks_switch_state`].
+pub const SWITCHES: &[Hook] = &[
+    tracepoint("sched_switch", 0, &[Bytes(1), TASK, TASK, Bytes(4)]),
+    tracepoint("sched_switch", 0, &[Bytes(1), TASK, TASK]),
+];
+/// The second choice is [`iorec_abi::older::Older::has_errno`].
+pub const COMPLETIONS: &[Hook] = &[
+    lite(tracepoint("block_rq_complete", kind::COMPLETE.code(), &[REQUEST, Bytes(1), Bytes(4)])),
+    lite(tracepoint("block_rq_complete", kind::COMPLETE.code(), &[REQUEST, Bytes(4), Bytes(4)])),
+];
+/// The older probes need it for [`subject::WAITS`].
+pub static FRAME_NAMER: Hook = hook(Attachment::TaskList, "name_frame", "bpf_iter_task", 0, &[]);
+
+impl Hook {
+    /// How many of the tracepoint's parameters come before those that the program wants.
+    pub fn place_in(&self, found: &[Parameter<'_>]) -> Option<usize> {
+        let most = if BlockArguments::TRACEPOINTS.contains(&self.target) { 2 } else { 0 };
+        (0..=most).find(|&at| found.get(at..).is_some_and(|rest| rest.starts_with(self.parameters)))
+    }
+}
 
 fn block(families: &[Family]) -> bool {
     families.contains(&Family::Block)
@@ -119,11 +141,7 @@ pub static SUBJECTS: [Subject; 14] = {
                 &[lite(tracepoint("block_rq_issue", kind::DISPATCH.code(), &[REQUEST]))],
                 &[lite(tracepoint("block_rq_requeue", kind::REQUEUE.code(), &[REQUEST]))],
                 &[tracepoint("block_rq_merge", kind::REQUEST_MERGE.code(), &[REQUEST])],
-                &[lite(tracepoint(
-                    "block_rq_complete",
-                    kind::COMPLETE.code(),
-                    &[REQUEST, Bytes(1), Bytes(4)],
-                ))],
+                COMPLETIONS,
                 &[tracepoint("block_rq_remap", kind::REQUEST_REMAP.code(), &[REQUEST, Bytes(4)])],
                 &[Hook {
                     detail: Detail::Full,
@@ -166,8 +184,14 @@ pub static SUBJECTS: [Subject; 14] = {
             is_wanted: block,
             fields: &[Workers],
             needs: &[
-                &[hook(Exit, "limit_exit", "__blk_throtl_bio", kind::LIMIT_PASSED.code(), &[BIO])],
-                &[hook(Entry, "limit_enter", "__blk_throtl_bio", kind::LIMIT_MET.code(), &[BIO])],
+                &[
+                    hook(Exit, "limit_exit", "__blk_throtl_bio", kind::LIMIT_PASSED.code(), &[BIO]),
+                    hook(Exit, "limit_hold", "blk_throtl_bio", kind::LIMIT_MET.code(), &[BIO]),
+                ],
+                &[Hook {
+                    is_optional: true,
+                    ..hook(Entry, "limit_enter", "__blk_throtl_bio", kind::LIMIT_MET.code(), &[BIO])
+                }],
             ],
         },
         Subject {
@@ -234,11 +258,20 @@ pub static SUBJECTS: [Subject; 14] = {
             name: subject::OWNERS,
             is_wanted: writeback,
             fields: &[Files, Pages],
-            needs: &[&[tracepoint(
-                "writeback_dirty_folio",
-                kind::DIRTIED.code(),
-                &[PointerTo("folio"), PointerTo("address_space")],
-            )]],
+            needs: &[&[
+                tracepoint(
+                    "writeback_dirty_folio",
+                    kind::DIRTIED.code(),
+                    &[PointerTo("folio"), MAPPING],
+                ),
+                hook(
+                    Tracepoint,
+                    "writeback_dirty_folio",
+                    "writeback_dirty_page",
+                    kind::DIRTIED.code(),
+                    &[PointerTo("page"), MAPPING],
+                ),
+            ]],
         },
         Subject {
             name: subject::VFS,

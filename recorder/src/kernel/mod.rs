@@ -1,5 +1,6 @@
 //! The probes: fitting them to the running kernel, loading them and reading what they write.
 
+mod architecture;
 mod btf;
 mod call_tables;
 mod cells;
@@ -7,6 +8,7 @@ mod error;
 pub mod families;
 pub mod fit;
 pub mod hooks;
+mod locked_memory;
 mod mapped;
 pub mod operations;
 pub mod permission;

@@ -7,6 +7,7 @@ use rustix::io::Errno;
 use rustix::thread::{CapabilitySet, capabilities};
 
 use super::error::Error;
+use super::locked_memory;
 use crate::error::SystemError;
 
 /// The end of a verifier log says what it objected to.
@@ -28,6 +29,15 @@ pub fn require_privileges() -> Result<(), Error> {
         return Ok(());
     }
     Err(Error::Unprivileged { missing: missing.join(" and ") })
+}
+
+/// Whether this thread may still use the probes that it has loaded. Before Linux 5.19, a kernel with
+/// `kernel.unprivileged_bpf_disabled` refuses every command of bpf(2) to one without `CAP_BPF`.
+pub fn may_call_bpf() -> bool {
+    let command = aya_obj::generated::bpf_cmd::BPF_OBJ_GET_INFO_BY_FD as libc::c_int;
+    // SAFETY: with no attributes, the kernel reads and writes nothing. The call can only fail.
+    unsafe { libc::syscall(libc::SYS_bpf, command, 0, 0) };
+    Errno::from_io_error(&io::Error::last_os_error()) != Some(Errno::PERM)
 }
 
 /// The errno at the root of an error.
@@ -75,6 +85,7 @@ struct Restrictions {
     /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/trace/bpf_trace.c#L1462-L1465>
     confidentiality_lockdown: bool,
     seccomp: bool,
+    locked_memory: bool,
 }
 
 impl Restrictions {
@@ -86,18 +97,19 @@ impl Restrictions {
             confidentiality_lockdown: read("/sys/kernel/security/lockdown")
                 .contains("[confidentiality]"),
             seccomp: read("/proc/self/status").contains("Seccomp:\t2"),
+            locked_memory: locked_memory::is_limited(),
         }
     }
 }
 
 fn advice(errno: Option<Errno>, verifier_objected: bool, restrictions: &Restrictions) -> String {
     let denied = matches!(errno, Some(Errno::PERM | Errno::ACCESS | Errno::NOSYS));
-    match errno {
+    let mut advice = match errno {
         _ if restrictions.confidentiality_lockdown => {
             "The kernel is locked down for confidentiality, which forbids reading its memory. Boot with lockdown=integrity."
         }
         _ if verifier_objected => {
-            "Its verifier rejected the probe. iorec needs Linux 6.1 or later; on such a kernel, please report this with the lines below."
+            "Its verifier rejected the probe. iorec needs Linux 5.10 or later; on such a kernel, please report this with the lines below."
         }
         _ if denied && restrictions.user_namespace => {
             "This process is in a user namespace, whose capabilities do not count for eBPF. Run iorec as the host's root."
@@ -110,9 +122,14 @@ fn advice(errno: Option<Errno>, verifier_objected: bool, restrictions: &Restrict
             "A security policy (SELinux, AppArmor or a BPF LSM) forbids tp_btf tracing programs. Look in the audit log, and allow them for iorec."
         }
         Some(Errno::NOMEM) => "There is not enough memory. Lower --buffer, or raise this cgroup's memory limit.",
-        _ => "It does not offer tp_btf tracing programs. iorec needs Linux 6.1 or later with CONFIG_BPF_EVENTS=y.",
+        _ => "It does not offer tp_btf tracing programs. iorec needs Linux 5.10 or later with CONFIG_BPF_EVENTS=y.",
     }
-    .to_owned()
+    .to_owned();
+    if errno == Some(Errno::PERM) && restrictions.locked_memory && !verifier_objected {
+        advice += "\n  On Linux 5.10, the limit on locked memory is the likelier cause. Lift it \
+            (ulimit -l unlimited, or LimitMEMLOCK=infinity), or grant CAP_SYS_RESOURCE.";
+    }
+    advice
 }
 
 #[cfg(test)]
@@ -132,6 +149,7 @@ mod tests {
                 Restrictions { confidentiality_lockdown: true, ..none() },
                 "lockdown=integrity",
             ),
+            (Errno::PERM, false, Restrictions { locked_memory: true, ..none() }, "ulimit -l"),
             (Errno::ACCESS, true, none(), "verifier"),
             (Errno::NOMEM, false, none(), "--buffer"),
             (Errno::INVAL, false, none(), "CONFIG_BPF_EVENTS"),

@@ -15,11 +15,12 @@ use iorec_abi::notes::{
 };
 use iorec_abi::spread;
 use iorec_abi::tables::{SEEN_ENTRIES, Tables, VECTOR_ENTRIES};
-use iorec_abi::{RING_MARGIN, WAKE_DIVISOR, device_filter};
+use iorec_abi::{LEAST_CONTENDED_RINGS, RING_MARGIN, WAKE_DIVISOR, device_filter};
 
 use super::call_tables::CallTables;
 use super::error::Error;
 use super::fit::Fit;
+use super::locked_memory::Unlimited;
 use super::mapped::MappedArray;
 use super::permission::refusal;
 use super::programs::Programs;
@@ -33,6 +34,8 @@ use crate::host::files::PathComponent;
 /// Built from recorder-ebpf/ by `make ebpf`.
 pub(super) static OBJECT: &[u8] =
     aya::include_bytes_aligned!(concat!(env!("CARGO_MANIFEST_DIR"), "/probes.bpf.o"));
+pub(super) static OLDER_OBJECT: &[u8] =
+    aya::include_bytes_aligned!(concat!(env!("CARGO_MANIFEST_DIR"), "/older-probes.bpf.o"));
 
 #[derive(Clone, Copy, Default)]
 pub struct Filters {
@@ -58,6 +61,8 @@ pub enum Note<'a> {
 
 /// Dropping them detaches them.
 pub struct Probes {
+    /// They are the build for older kernels.
+    pub is_older: bool,
     pub programs: Programs,
     pub tables: CallTables,
     pub waits: WaitTables,
@@ -68,6 +73,7 @@ pub struct Probes {
     seen_chunks: MappedArray<u64>,
     seen_frames: MappedArray<u64>,
     sends_vectors: MappedArray<u64>,
+    frame_to_name: MappedArray<u64>,
     _shared: SharedTables,
 }
 
@@ -75,7 +81,6 @@ impl Probes {
     pub fn load(fit: &Fit, size: RingSize, filters: Filters) -> Result<(Self, Rings), Error> {
         let [recorder_pid, recorder_device, recorder_inode] = filters.recorder;
         let config = Config {
-            rings: size.rings,
             ring_slots: 1 << size.shift,
             ring_mask: (1 << size.shift) - 1,
             wake_mask: (1 << size.shift) / WAKE_DIVISOR as u32 - 1,
@@ -96,13 +101,24 @@ impl Probes {
             recorder_inode,
             ..fit.config
         };
-        match Self::load_with(config, fit, size) {
-            // The block layer is worth having even where the kernel objects to the way to files.
-            Err(Error::Refused { .. }) if config.finds_files != 0 => {
-                Self::load_with(Config { finds_files: 0, ..config }, fit, size)
+        let _unlimited = Unlimited::begin();
+        // BTF does not show all that a verifier refuses. And the block layer is worth having even
+        // where it objects to the way to files.
+        let builds = if fit.is_older { &[true][..] } else { &[false, true] };
+        let without_files =
+            (config.finds_files != 0).then_some(Config { finds_files: 0, ..config });
+        let mut first_refusal = None;
+        for config in [config].into_iter().chain(without_files) {
+            for &is_older in builds {
+                match Self::load_with(config, is_older, fit, size) {
+                    Err(refusal @ Error::Refused { .. }) => {
+                        _ = first_refusal.get_or_insert(refusal)
+                    }
+                    result => return result,
+                }
             }
-            result => result,
         }
+        Err(first_refusal.expect("there is a build to try"))
     }
 
     /// Loads and attaches them with a filter that lets nothing through, to see whether they can run.
@@ -113,43 +129,58 @@ impl Probes {
         Ok(probes)
     }
 
-    fn load_with(config: Config, fit: &Fit, size: RingSize) -> Result<(Self, Rings), Error> {
-        let shared = SharedTables::new(size)?;
+    fn load_with(
+        config: Config,
+        is_older: bool,
+        fit: &Fit,
+        size: RingSize,
+    ) -> Result<(Self, Rings), Error> {
+        let (object, size, mut shared) = if is_older {
+            let size = RingSize { rings: size.rings.max(LEAST_CONTENDED_RINGS), ..size };
+            (OLDER_OBJECT, size, SharedTables::in_halves()?)
+        } else {
+            (OBJECT, size, SharedTables::new(size)?)
+        };
         let config = Config {
+            rings: size.rings,
             ring_stride: shared.ring_stride as u32,
             has_large_rings: (!shared.holds_slots()).into(),
+            // A verifier that lacks loops lacks this too.
+            cast_function: if is_older { 0 } else { config.cast_function },
             ..config
         };
-        let tables = shared.bytes.part::<Tables>(0, 1).pointer(0);
+        let calls = fit.architecture.map_or([0; _], |known| syscalls::table(known.syscalls));
         // SAFETY: they are mapped, and no probe reads them yet.
         unsafe {
-            ((*tables).syscalls, (*tables).short_buckets) = (syscalls::table(), short_buckets())
-        };
-        let object = relocations::apply(OBJECT, &config, shared.descriptor())
+            *shared.part(offset_of!(Tables, syscalls), 1).pointer(0) = calls;
+            *shared.part(offset_of!(Tables, short_buckets), 1).pointer(0) = short_buckets();
+        }
+        let object = relocations::apply(object, &config, |position| shared.place(position))
             .map_err(|problem| Error::UnknownKernel { problem })?;
         let mut ebpf = EbpfLoader::new()
             // The offsets have been relocated already, which leaves nothing for CO-RE.
             .btf(None)
             .map_max_entries("SLOTS", if shared.holds_slots() { 1 } else { size.slots() })
+            .map_max_entries("RINGS", size.rings)
             .load(&object)
             .map_err(refusal("create the probes' tables"))?;
+        shared.map_rings(&ebpf, size)?;
         let rings = shared.rings(&ebpf, size)?;
-        let seen = |start| shared.bytes.part(start, SEEN_ENTRIES as usize);
+        let seen = |start| shared.part(start, SEEN_ENTRIES as usize);
         let probes = Self {
+            is_older,
             tables: CallTables::new(&shared),
             waits: WaitTables::new(&shared),
-            devices: shared
-                .bytes
-                .part(offset_of!(Tables, devices), device_filter::ENTRIES as usize),
+            devices: shared.part(offset_of!(Tables, devices), device_filter::ENTRIES as usize),
             seen_cgroups: seen(offset_of!(Tables, seen_cgroups)),
             seen_names: seen(offset_of!(Tables, seen_names)),
             seen_chunks: seen(offset_of!(Tables, seen_chunks)),
             seen_frames: seen(offset_of!(Tables, seen_frames)),
-            sends_vectors: (shared.bytes)
-                .part(offset_of!(Tables, sends_vectors), VECTOR_ENTRIES as usize),
+            sends_vectors: shared.part(offset_of!(Tables, sends_vectors), VECTOR_ENTRIES as usize),
+            frame_to_name: shared.part(offset_of!(Tables, frame_to_name), 1),
             notes: RingBuf::try_from(ebpf.take_map("NOTES").expect("the probe object defines it"))
                 .map_err(refusal("map the note ring"))?,
-            programs: Programs::load(ebpf, &fit.subjects, config.finds_files != 0)?,
+            programs: Programs::load(ebpf, &fit.subjects, config.finds_files != 0, is_older)?,
             _shared: shared,
         };
         Ok((probes, rings))
@@ -197,7 +228,11 @@ impl Probes {
                     sink(Note::Cgroup(&note));
                 } else if let Some(note) = read(&bytes) {
                     sink(Note::Mount(note));
-                } else if let Some(note) = read(&bytes) {
+                } else if let Some(mut note) = read::<FrameName>(&bytes) {
+                    if self.is_older {
+                        self.frame_to_name.word(0).store(note.frame, Ordering::SeqCst);
+                        self.programs.name_frame(&mut note.name);
+                    }
                     sink(Note::Frame(&note));
                 } else if let Some(note) = read(&bytes) {
                     sink(Note::Stack(&note));

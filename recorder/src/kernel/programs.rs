@@ -12,7 +12,7 @@ use zerocopy::FromBytes;
 
 use super::error::Error;
 use super::fit::FittedSubject;
-use super::hooks::{Attachment, Hook, Subject};
+use super::hooks::{Attachment, FRAME_NAMER, Hook, Subject};
 use super::permission::{refusal, system_error, verifier_log};
 use super::task_list::TaskList;
 use crate::error::SystemError;
@@ -28,17 +28,31 @@ pub struct Programs {
     subjects: Vec<FittedSubject>,
     loaded: Vec<Loaded>,
     task_list: Option<TaskList>,
+    frame_namer: Option<TaskList>,
 }
 
 impl Programs {
     /// A subject that the kernel refuses is dropped, unless it is the block layer.
-    pub fn load(ebpf: Ebpf, subjects: &[FittedSubject], finds_files: bool) -> Result<Self, Error> {
+    pub fn load(
+        ebpf: Ebpf,
+        subjects: &[FittedSubject],
+        finds_files: bool,
+        is_older: bool,
+    ) -> Result<Self, Error> {
         let btf = Btf::from_sys_fs().map_err(refusal("share its BTF"))?;
-        let mut programs =
-            Self { ebpf, subjects: subjects.to_vec(), loaded: Vec::new(), task_list: None };
+        let mut programs = Self {
+            ebpf,
+            subjects: subjects.to_vec(),
+            loaded: Vec::new(),
+            task_list: None,
+            frame_namer: None,
+        };
         for FittedSubject { subject, hooks } in &mut programs.subjects {
             if subject.name == subject::OWNERS && hooks.is_ok() && !finds_files {
                 *hooks = Err("does not let a probe follow a bio to its file".to_owned());
+            }
+            if let (subject::WAITS, Ok(hooks), true) = (subject.name, hooks, is_older) {
+                hooks.push(&FRAME_NAMER);
             }
         }
         programs.for_each_hook("load", |programs, hook| {
@@ -84,6 +98,9 @@ impl Programs {
             Program::RawTracePoint(program) => program.attach(hook.target).map(drop),
             Program::FEntry(program) => program.attach().map(drop),
             Program::FExit(program) => program.attach().map(drop),
+            Program::Iter(program) if hook.program == FRAME_NAMER.program => {
+                TaskList::attach(program).map(|list| self.frame_namer = Some(list))
+            }
             Program::Iter(program) => {
                 TaskList::attach(program).map(|list| self.task_list = Some(list))
             }
@@ -152,6 +169,14 @@ impl Programs {
         let bytes = self.task_list.as_ref().map_or(Ok(Vec::new()), TaskList::read)?;
         let records = bytes.chunks_exact(size_of::<Sleep>());
         Ok(records.filter_map(|bytes| Sleep::read_from_bytes(bytes).ok()).collect())
+    }
+
+    /// Has the kernel spell the frame that is in the tables, and end that with a NUL.
+    pub fn name_frame(&self, name: &mut [u8]) {
+        let length = self.frame_namer.as_ref().and_then(|namer| namer.read_start(name).ok());
+        // A frame that could not be named stays in its stack, as an unknown one.
+        let line = name[..length.unwrap_or(0)].iter().position(|&byte| byte == b'\n');
+        name[line.unwrap_or(0)..].fill(0);
     }
 
     /// The target of each program in use.

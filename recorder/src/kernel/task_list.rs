@@ -1,4 +1,4 @@
-//! Runs a probe for each task. Once it is attached, that needs no privilege.
+//! Runs a probe for each task. Once it is attached, that needs no privilege but the one to call bpf(2).
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -22,12 +22,20 @@ impl TaskList {
 
     /// What the probe writes, for the tasks of this process's PID namespace.
     pub fn read(&self) -> io::Result<Vec<u8>> {
-        let link = self.0.as_raw_fd() as u32;
-        let file =
-            create(bpf_cmd::BPF_ITER_CREATE, |attributes| attributes.iter_create.link_fd = link)?;
         let mut bytes = Vec::new();
-        File::from(file).read_to_end(&mut bytes)?;
+        self.open()?.read_to_end(&mut bytes)?;
         Ok(bytes)
+    }
+
+    /// The probe runs only until it has filled the buffer.
+    pub fn read_start(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.open()?.read(buffer)
+    }
+
+    fn open(&self) -> io::Result<File> {
+        let link = self.0.as_raw_fd() as u32;
+        create(bpf_cmd::BPF_ITER_CREATE, |attributes| attributes.iter_create.link_fd = link)
+            .map(File::from)
     }
 }
 

@@ -21,7 +21,7 @@ impl WaitTables {
         let totals = shared.of_each_ring(offset_of!(PerRing, totals), WORDS * TOTALS_PER_RING);
         Self {
             totals: Cells::new(totals),
-            sleepers: shared.bytes.part(offset_of!(Tables, sleepers), SLEEPERS as usize),
+            sleepers: shared.part(offset_of!(Tables, sleepers), SLEEPERS as usize),
         }
     }
 

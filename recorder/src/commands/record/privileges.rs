@@ -9,6 +9,7 @@ use rustix::thread::{
 };
 
 use crate::folder::create::check_writable;
+use crate::kernel::permission::may_call_bpf;
 
 const NICE: i32 = -15;
 
@@ -24,8 +25,9 @@ pub fn raise_priority() -> i32 {
     priority
 }
 
-/// Attached probes need no privilege. Root keeps only those to write to another user's folder, and
-/// to end a command that may change its user, if it has such.
+/// Attached probes need no privilege, but for `CAP_BPF` on some older kernels. Besides that, root keeps
+/// only those to write to another user's folder and to end a command that may change its user, if it
+/// has such.
 ///
 /// Call it before there is a second thread, as `capset` changes only its caller:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/kernel/capability.c#L236>
@@ -41,6 +43,10 @@ pub fn drop_privileges(folders: &[PathBuf], has_command: bool) -> io::Result<()>
     let mut kept = if has_command { held & CapabilitySet::KILL } else { none };
     if folders.iter().any(|folder| check_writable(folder).is_err()) {
         kept |= held & CapabilitySet::DAC_OVERRIDE;
+    }
+    if !may_call_bpf() {
+        let has_bpf = held.contains(CapabilitySet::BPF);
+        kept |= held & if has_bpf { CapabilitySet::BPF } else { CapabilitySet::SYS_ADMIN };
     }
     keep(kept, kept)?;
     Ok(set_no_new_privs(true)?)

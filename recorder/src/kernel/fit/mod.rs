@@ -1,11 +1,14 @@
 //! Learns from BTF everything in which kernels differ. No version number is ever consulted.
 
+mod older;
+
 use std::path::Path;
 
 use iorec_abi::config::{Config, FieldGroup, Offsets};
 use iorec_schema::subject;
 use rustc_hash::FxHashMap;
 
+use super::architecture::Architecture;
 use super::btf::Btf;
 use super::error::Error;
 use super::families::{Detail, Family};
@@ -18,8 +21,17 @@ pub const BTF_PATH: &str = "/sys/kernel/btf/vmlinux";
 /// <https://github.com/gregkh/linux/blob/v6.1.195/include/linux/blk-mq.h#L33>
 const FLUSH_SEQUENCE_MACRO_BIT: u32 = 4;
 /// How the names of the enumerators that are needed begin.
-const ENUMERATORS: [&str; 8] =
-    ["REQ_OP_", "__REQ_", "__RQF_", "BIO_TRACE_", "MQ_RQ_", "io_cgrp_id", "PG_", "WB_REASON_"];
+const ENUMERATORS: [&str; 9] = [
+    "REQ_OP_",
+    "__REQ_",
+    "__RQF_",
+    "BIO_TRACE_",
+    "MQ_RQ_",
+    "io_cgrp_id",
+    "PG_",
+    "WB_REASON_",
+    "BPF_FUNC_",
+];
 // What is looked up besides those, the probes' fields and the hooks. The tests list these too.
 const SIZED_STRUCTS: [(FieldGroup, &str); 2] =
     [(FieldGroup::Block, "request"), (FieldGroup::Pages, "bio_vec")];
@@ -40,6 +52,10 @@ pub struct FittedSubject {
 pub struct Fit {
     /// It lacks the settings of the rings and the filters.
     pub config: Config,
+    /// Only the older build of the probes can work here.
+    pub is_older: bool,
+    /// `None` for one whose system calls are not known.
+    pub architecture: Option<&'static Architecture>,
     pub operations: Operations,
     pub subjects: Vec<FittedSubject>,
 }
@@ -69,12 +85,15 @@ impl Fit {
     ) -> Result<Self, String> {
         let values = btf.enumerators(&ENUMERATORS);
         let mut lacks = Vec::new();
-        let mut config = configure(btf, settings, &values, &mut lacks);
+        let architecture = Architecture::named(settings.architecture);
+        let mut config = configure(btf, settings, architecture, &values, &mut lacks);
         let lack_in = |groups: &[FieldGroup]| {
             let lack = lacks.iter().find(|(group, _)| groups.contains(group));
             lack.map_or(Ok(()), |(_, problem)| Err(problem.clone()))
         };
         lack_in(&[FieldGroup::Block])?;
+        let is_older;
+        (config.older, is_older) = older::configure(btf, &values, lack_in)?;
         if lack_in(&[FieldGroup::Workers]).is_err() {
             config.offsets.worker_description = 0;
         }
@@ -104,7 +123,7 @@ impl Fit {
         // Only these two show which processes use a device.
         config.filters_waits =
             (has(subject::WAITS) && (has(subject::BLOCK) || has(subject::VFS))).into();
-        Ok(Self { config, operations: Operations::new(&values), subjects })
+        Ok(Self { config, is_older, architecture, operations: Operations::new(&values), subjects })
     }
 }
 
@@ -124,7 +143,7 @@ fn choose(btf: &Btf<'_>, choices: &'static [Hook]) -> Result<Option<&'static Hoo
         let must_be_all = hook.attachment == Attachment::Exit && !hook.parameters.is_empty();
         match parameters {
             Some(found) if found == hook.parameters => return Ok(Some(hook)),
-            Some(found) if found.starts_with(hook.parameters) && !must_be_all => {
+            Some(found) if hook.place_in(&found).is_some() && !must_be_all => {
                 return Ok(Some(hook));
             }
             Some(_) => problem = format!("gives {} unexpected parameters", hook.target),
@@ -135,10 +154,16 @@ fn choose(btf: &Btf<'_>, choices: &'static [Hook]) -> Result<Option<&'static Hoo
     Err(problem)
 }
 
+/// Each struct and path by which a field may be known.
+fn spellings<'a>(structures: &'a str, paths: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    structures.split('|').flat_map(move |name| paths.split('|').map(move |path| (name, path)))
+}
+
 /// What the kernel lacks is left at zero and added to `lacks`.
 fn configure(
     btf: &Btf<'_>,
     settings: KernelSettings,
+    architecture: Option<&Architecture>,
     values: &FxHashMap<&str, u32>,
     lacks: &mut Vec<(FieldGroup, String)>,
 ) -> Config {
@@ -151,7 +176,7 @@ fn configure(
         })
     };
     let offsets = Offsets::resolve(|group, structure, paths, size| {
-        let field = paths.split('|').find_map(|path| btf.field(structure, path));
+        let field = spellings(structure, paths).find_map(|(name, path)| btf.field(name, path));
         let problem = match field {
             Some(field) => format!("has {} bytes in {structure}.{paths}, not {size}", field.size),
             None => format!("has no field {paths} in struct {structure}"),
@@ -165,7 +190,8 @@ fn configure(
     let io_wait_bit =
         require(Sleeps, btf.bit(IO_WAIT_BIT.0, IO_WAIT_BIT.1), "has no in_iowait".into());
     let memory_stall_bit = btf.bit(MEMORY_STALL_BIT.0, MEMORY_STALL_BIT.1);
-    require(Syscalls, cfg!(target_arch = "x86_64").then_some(0), "is not for x86-64".into());
+    let in_32_bit_call = architecture.map(|known| known.in_32_bit_call);
+    let in_32_bit_call = require(Syscalls, in_32_bit_call, "is not for x86-64 or arm64".into());
     let mut value = |group, name: &str| {
         require(group, values.get(name).copied(), format!("does not define {name}"))
     };
@@ -174,6 +200,9 @@ fn configure(
     let mut mask = |group, names: &[&str]| names.iter().map(|name| 1 << value(group, name)).sum();
     Config {
         offsets,
+        in_32_bit_call,
+        opened_direct: architecture.map_or(libc::O_DIRECT as u32, |known| known.opened_direct),
+        reorders_stores: architecture.is_none_or(|known| known.reorders_stores).into(),
         request_struct_size,
         vector_struct_size,
         flush_sequence: 1 << values.get("__RQF_FLUSH_SEQ").unwrap_or(&FLUSH_SEQUENCE_MACRO_BIT),

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use iorec_abi::tables::PerRing;
-use iorec_abi::{Header, RingSlot, WAKE_DIVISOR, failure, kind};
+use iorec_abi::{Header, RING_CONTENDER, RingSlot, WAKE_DIVISOR, failure, kind};
 
 use super::mapped::MappedArray;
 use super::ring_size::RingSize;
@@ -74,6 +74,10 @@ impl Rings {
         Self { size, states, slots, cursors: vec![Cursor::default(); size.rings as usize] }
     }
 
+    fn head(&self, ring: usize) -> u64 {
+        state!(self, ring, head).load(SeqCst) % RING_CONTENDER
+    }
+
     /// Passes on the records stamped up to `until_ns`, which must be in the past. Returns the time
     /// up to which the stream is now complete, which is earlier if a probe was caught mid-write.
     pub fn merge<E>(
@@ -83,7 +87,7 @@ impl Rings {
     ) -> Result<u64, E> {
         let mut waiting = BinaryHeap::new();
         for ring in 0..self.cursors.len() {
-            self.cursors[ring].end = state!(self, ring, head).load(SeqCst);
+            self.cursors[ring].end = self.head(ring);
             waiting.push(Reverse((0, ring)));
         }
         while let Some(Reverse((_, ring))) = waiting.pop() {
@@ -160,7 +164,7 @@ impl Rings {
         self.cursors
             .iter()
             .enumerate()
-            .any(|(ring, cursor)| state!(self, ring, head).load(SeqCst) - cursor.position >= mark)
+            .any(|(ring, cursor)| self.head(ring) - cursor.position >= mark)
     }
 
     pub fn take_overflow(&self) -> Option<Overflow> {

@@ -21,7 +21,7 @@ fn what_the_block_layer_needs_is_named_with_advice() {
         ("btf_trace_block_rq_issue", "has no block_rq_issue"),
     ] {
         let error = StoredKernel::load("6.1").without(name).fit_all().err().unwrap().to_string();
-        let expected = format!("this kernel {problem}\n  iorec needs Linux 6.1 or later");
+        let expected = format!("this kernel {problem}\n  iorec needs Linux 5.10 or later");
         assert!(error.starts_with(&expected), "{error}");
     }
 }

@@ -9,14 +9,20 @@ use iorec_abi::config::Offsets;
 use crate::host::facts::KernelSettings;
 use crate::kernel::error::Error;
 use crate::kernel::families::{Detail, Family};
+use crate::kernel::fit::older::PARTITION_STRUCT;
 use crate::kernel::fit::{
     CAST_FUNCTION, CAST_STRUCT, ENUMERATORS, Fit, IO_WAIT_BIT, MEMORY_STALL_BIT, SIZED_STRUCTS,
+    spellings,
 };
 use crate::kernel::hooks::{Attachment, SUBJECTS};
 
-pub const KERNELS: [&str; 3] = ["6.1", "6.12", "7.3"];
-pub const SETTINGS: KernelSettings =
-    KernelSettings { page_bytes: 4096, is_io_on_cgroup_v2: true, has_jit: true };
+pub const KERNELS: [&str; 6] = ["5.10", "5.10-arm64", "6.1", "6.12", "6.12-arm64", "7.3"];
+pub const SETTINGS: KernelSettings = KernelSettings {
+    architecture: "x86_64",
+    page_bytes: 4096,
+    is_io_on_cgroup_v2: true,
+    has_jit: true,
+};
 
 /// All that the fitting asks of BTF, as lookups.txt spells it.
 fn lookups() -> BTreeSet<String> {
@@ -25,11 +31,12 @@ fn lookups() -> BTreeSet<String> {
         format!("bit {} {}", MEMORY_STALL_BIT.0, MEMORY_STALL_BIT.1),
         format!("function {CAST_FUNCTION}"),
         format!("size {CAST_STRUCT}"),
+        format!("size {PARTITION_STRUCT}"),
     ]);
     all.extend(SIZED_STRUCTS.map(|(_, name)| format!("size {name}")));
     all.extend(ENUMERATORS.map(|prefix| format!("enumerators {prefix}")));
     Offsets::resolve(|_, structure, paths, _| {
-        all.extend(paths.split('|').map(|path| format!("field {structure} {path}")));
+        all.extend(spellings(structure, paths).map(|(name, path)| format!("field {name} {path}")));
         0
     });
     let hooks = SUBJECTS.iter().flat_map(|subject| subject.needs).copied().flatten();
@@ -95,7 +102,8 @@ impl StoredKernel {
     pub fn fit(&self, families: &[Family], detail: Detail) -> Result<Fit, Error> {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, &self.btf).unwrap();
-        Fit::from_file(file.path(), SETTINGS, families, detail)
+        let architecture = if self.version.ends_with("arm64") { "aarch64" } else { "x86_64" };
+        Fit::from_file(file.path(), KernelSettings { architecture, ..SETTINGS }, families, detail)
     }
 
     pub fn fit_all(&self) -> Result<Fit, Error> {

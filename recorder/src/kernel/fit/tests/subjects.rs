@@ -22,12 +22,42 @@ pub fn lacks(fit: &Fit) -> Vec<(&str, &str)> {
 }
 
 #[test]
-fn every_kernel_has_every_subject() {
+fn every_kernel_has_every_subject_but_5_10_io_uring() {
     for kernel in StoredKernel::all() {
         let fit = kernel.fit_all().unwrap();
-        assert_eq!(lacks(&fit), [], "{}", kernel.version);
+        let names = Vec::from_iter(lacks(&fit).into_iter().map(|(name, _)| name));
+        let is_5_10 = kernel.version.starts_with("5.10");
+        assert_eq!(names, if is_5_10 { &["io_uring"][..] } else { &[] }, "{}", kernel.version);
+        assert_eq!(fit.is_older, is_5_10, "{}", kernel.version);
         assert_eq!((fit.subjects.len(), fit.config.finds_files), (SUBJECTS.len(), 1));
     }
+}
+
+/// 5.10.223 has had the queue taken from its requests' tracepoints, and not from its bios'.
+#[test]
+fn an_older_kernel_s_ways_are_found_one_by_one() {
+    let older = StoredKernel::load("5.10").fit_all().unwrap().config.older;
+    let flags = [
+        older.has_bio_disk,
+        older.has_request_disk,
+        older.has_errno,
+        older.lacks_switch_state,
+        older.lacks_typed_task,
+        older.has_area_tree,
+    ];
+    assert_eq!((flags, older.has_partition_inode), ([1; 6], 0));
+    let at = older.arguments;
+    let firsts =
+        [at.block_rq_issue, at.block_bio_queue, at.block_bio_backmerge].map(|one| one.first);
+    assert_eq!((firsts, at.block_bio_remap.third), ([0, 8, 16], 24));
+}
+
+#[test]
+fn a_missing_helper_alone_calls_for_the_older_build() {
+    let fit = StoredKernel::load("6.1").without("BPF_FUNC_loop").fit_all().unwrap();
+    let older = fit.config.older;
+    assert!(fit.is_older && lacks(&fit).is_empty());
+    assert_eq!([older.has_bio_disk, older.has_errno, older.lacks_typed_task], [0; 3]);
 }
 
 #[test]

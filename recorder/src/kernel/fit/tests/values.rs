@@ -6,8 +6,8 @@ use super::stored::{SETTINGS, StoredKernel};
 use crate::host::facts::KernelSettings;
 use crate::kernel::btf::{Btf, Parameter};
 use crate::kernel::families::{Detail, Family};
-use crate::kernel::fit::Fit;
-use crate::kernel::probes::OBJECT;
+use crate::kernel::fit::{Fit, spellings};
+use crate::kernel::probes::{OBJECT, OLDER_OBJECT};
 use crate::kernel::relocations;
 
 /// Our answer to a lookup, spelled as refresh.py spells bpftool's.
@@ -52,8 +52,8 @@ fn every_lookup_gives_what_bpftool_gives() {
 fn each_field_gets_its_offset_or_zero_if_it_is_absent() {
     for kernel in StoredKernel::all() {
         let expected = Offsets::resolve(|_, structure, paths, _| {
-            let offset = |path| kernel.number(&format!("field {structure} {path}"));
-            paths.split('|').find_map(offset).unwrap_or(0)
+            let offset = |(name, path)| kernel.number(&format!("field {name} {path}"));
+            spellings(structure, paths).find_map(offset).unwrap_or(0)
         });
         let found = kernel.fit_all().unwrap().config.offsets;
         assert_eq!(format!("{found:?}"), format!("{expected:?}"), "{}", kernel.version);
@@ -125,10 +125,19 @@ fn the_cast_is_called_only_where_the_kernel_has_it_and_a_jit() {
 }
 
 #[test]
+fn direct_io_has_this_machine_s_flag() {
+    let config = Fit::running_kernel(&[Family::Vfs], Detail::Full).unwrap().config;
+    assert_eq!(config.opened_direct, libc::O_DIRECT as u32);
+}
+
+#[test]
 fn every_offset_fits_its_instruction() {
     for kernel in StoredKernel::all() {
-        let relocated = relocations::apply(OBJECT, &kernel.fit_all().unwrap().config, 3);
-        assert_eq!(relocated.err(), None, "{}", kernel.version);
+        let config = kernel.fit_all().unwrap().config;
+        for object in [OBJECT, OLDER_OBJECT] {
+            let relocated = relocations::apply(object, &config, |position| (3, position));
+            assert_eq!(relocated.err(), None, "{}", kernel.version);
+        }
     }
 }
 
