@@ -5,9 +5,9 @@ use std::iter::successors;
 use std::sync::Arc;
 
 use iorec_segment::ReadError;
+use iorec_waits::Kind;
 use rustc_hash::FxHashMap;
 
-use super::kind::Kind;
 use super::read::read;
 use super::sleep::{Call, Sleep, Task};
 use crate::model::recording::WorkUnit;

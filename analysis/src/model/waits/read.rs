@@ -6,9 +6,9 @@ use iorec_schema::activity::FileCall;
 use iorec_schema::rows::major_minor;
 use iorec_schema::waits::{Stack, Wait};
 use iorec_segment::ReadError;
+use iorec_waits::{Clues, classify};
 use rustc_hash::FxHashMap;
 
-use super::classify::{Clues, classify};
 use super::sleep::{Call, Place, Sleep, Task};
 use crate::model::link::{end_ns, is_async};
 use crate::model::recording::Segment;
@@ -27,7 +27,6 @@ pub fn read(
         return Ok(Default::default());
     }
     let stacks = segment.files.rows::<Stack>()?;
-    let stack = |number: Option<i64>| Some(stacks.get(number? as usize)?.functions.as_str());
     let mut tasks = Tasks { names, known: FxHashMap::default() };
     let mut calls = Calls::read(segment, names)?;
     let mut places = FxHashMap::default();
@@ -38,14 +37,7 @@ pub fn read(
         let key =
             (row.stack, row.waker_stack, row.flags, row.open_ns.is_some(), is_woken_by_process);
         let place = places.entry(key).or_insert_with(|| {
-            Some(Arc::new(place(Clues {
-                stack: stack(row.stack)?,
-                waker_stack: stack(row.waker_stack).unwrap_or_default(),
-                is_woken_by_process,
-                is_open: row.open_ns.is_some(),
-                is_for_io: row.has(Wait::FOR_IO),
-                is_for_memory: row.has(Wait::FOR_MEMORY),
-            })))
+            Some(Arc::new(place(Clues::of(&row, &stacks, is_woken_by_process)?)))
         });
         let since_ns = row.ts_ns.saturating_add(names.wall_drift_ns);
         Some(Sleep {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use iorec_schema::thinned::Sample;
 use iorec_schema::waits::Wait;
+use iorec_waits::Kind;
 
-use super::kind::Kind;
 use crate::model::owner::Owner;
 use crate::model::recording::names::NamedContext;
 

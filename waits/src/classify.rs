@@ -1,7 +1,9 @@
 //! Applies the table of functions to a sleep.
 
-use super::functions::{MEANS_OF_WAITING, RULES, Sign};
-use super::kind::Kind;
+use iorec_schema::waits::{Stack, Wait};
+
+use crate::functions::{MEANS_OF_WAITING, RULES, Sign};
+use crate::kind::Kind;
 
 /// All that a sleep's kind depends on.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -13,6 +15,21 @@ pub struct Clues<'a> {
     pub is_open: bool,
     pub is_for_io: bool,
     pub is_for_memory: bool,
+}
+
+impl<'a> Clues<'a> {
+    /// `stacks` are those of the row's segment. Gives `None` if the row has no stack.
+    pub fn of(row: &Wait, stacks: &'a [Stack], is_woken_by_process: bool) -> Option<Self> {
+        let stack = |number: Option<i64>| Some(stacks.get(number? as usize)?.functions.as_str());
+        Some(Self {
+            stack: stack(row.stack)?,
+            waker_stack: stack(row.waker_stack).unwrap_or_default(),
+            is_woken_by_process,
+            is_open: row.open_ns.is_some(),
+            is_for_io: row.has(Wait::FOR_IO),
+            is_for_memory: row.has(Wait::FOR_MEMORY),
+        })
+    }
 }
 
 /// Gives the kind, and the function that best says where the task slept.

@@ -8,10 +8,11 @@ macro_rules! kinds {
         }
 
         impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
             pub const NAMES: &[&str] = &[$($name,)*];
 
             pub fn named(name: &str) -> Option<Self> {
-                [$(Self::$variant,)*].into_iter().find(|kind| kind.name() == name)
+                Self::ALL.iter().copied().find(|kind| kind.name() == name)
             }
 
             /// As in SQL.

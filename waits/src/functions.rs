@@ -4,7 +4,7 @@
 //! lacks the scheduler's functions and those that take locks, and a compiler inlines many more. So a
 //! rule names callers too, and a lock is best known by how it is released.
 
-use super::kind::Kind::{self, *};
+use crate::kind::Kind::{self, *};
 
 pub enum Sign {
     /// The sleeper's stack has one of these.
