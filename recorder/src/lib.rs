@@ -7,6 +7,7 @@
 //! record_loop                  waits, drains, and answers the control socket
 //! session  control             one run: segments, triggers and losses; the control socket
 //! store                        the ring of segments, and snapshots
+//! metrics                      what Prometheus scrapes
 //! status                       how a recorder is doing
 //! kernel  upload  collect      the probes; the two ends of an upload
 //! sampler                      what is read from the host once a second
@@ -24,6 +25,7 @@ mod folder;
 mod host;
 mod http;
 mod kernel;
+mod metrics;
 mod notice;
 mod protocol;
 mod record_loop;

@@ -25,6 +25,7 @@ pub struct Status {
     pub thinned_bytes: u64,
     pub thinned_limit_bytes: u64,
     pub thinned_reach_seconds: f64,
+    pub rules_fired: u64,
     pub snapshots: u64,
     pub snapshot_bytes: u64,
     pub snapshot_limit_bytes: u64,

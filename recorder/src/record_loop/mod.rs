@@ -39,6 +39,7 @@ impl<'a> RecordLoop<'a> {
         if meter.is_due() {
             let status = meter.measure(session.status());
             control.stay_reachable(session.store().holds_folder());
+            session.post_status(&status);
             progress(&status);
         }
         if has_connection || control.has_clients() {

@@ -16,6 +16,7 @@ use std::convert::Infallible;
 use std::fs::File;
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use iorec_schema::rows::Trigger;
@@ -32,10 +33,11 @@ use crate::error::SystemError;
 use crate::host::clock::nanoseconds;
 use crate::host::mounts::Mounts;
 use crate::kernel::rings::Rings;
+use crate::metrics::{Board, Listener};
 use crate::notice::Notifier;
 use crate::sampler::Sampler;
 use crate::status::Status;
-use crate::store::snapshots::MANUAL;
+use crate::store::snapshots::{self, MANUAL};
 use crate::store::{SnapshotError, SnapshotRequest, Store};
 
 /// How long a row of the histogram covers.
@@ -58,6 +60,9 @@ pub struct Session {
     output: Output,
     triggers: Triggers,
     alerts: Option<Alerts>,
+    /// It comes with `--metrics`.
+    board: Option<Arc<Board>>,
+    rules_fired: u64,
     mount_list: Option<File>,
     is_idle: bool,
     /// Whether there have been events since skips were last counted.
@@ -79,6 +84,8 @@ impl Session {
             output,
             triggers,
             alerts: None,
+            board: None,
+            rules_fired: 0,
             mount_list: Mounts::open_list(),
             is_idle: false,
             may_have_skips: false,
@@ -115,14 +122,29 @@ impl Session {
     pub fn start_helpers(
         &mut self,
         alerts: &alert::Options,
+        metrics: Option<Listener>,
         priority: i32,
     ) -> Result<(), SystemError> {
-        let thinning = self.output.store.start_thinning(self.triggers.watch_limits(), priority);
+        self.board = metrics.is_some().then(|| Board::new(self.output.writer.marker()).into());
+        let limits = self.triggers.watch_limits();
+        let thinning = self.output.store.start_thinning(limits, self.board.clone(), priority);
         thinning.map_err(SystemError::trying_to("start thinning the past"))?;
         let started =
             Alerts::start(alerts, priority, self.output.notifier.wrapping(Notice::Untold));
         self.alerts = Some(started.map_err(SystemError::trying_to("get ready to send alerts"))?);
+        if let Some((listener, board)) = metrics.zip(self.board.clone()) {
+            board.post_status(&self.status());
+            let folder = self.output.store.path().to_owned();
+            let page = move || board.page(Instant::now(), |it| snapshots::count_into(it, &folder));
+            let serving = listener.start(priority, page);
+            serving.map_err(SystemError::trying_to("start serving metrics"))?;
+        }
         Ok(())
+    }
+
+    /// Leaves a complete status for Prometheus, if that is served.
+    pub fn post_status(&self, status: &Status) {
+        self.board.iter().for_each(|board| board.post_status(status));
     }
 
     /// If the last step found no event, how long it is until the segment is due.
@@ -223,6 +245,7 @@ impl Session {
     }
 
     fn take_snapshots(&mut self, requests: Vec<SnapshotRequest>) {
+        self.rules_fired += requests.len() as u64;
         for request in requests {
             let Trigger { rule, detail, .. } = request.trigger.clone();
             let (detail, snapshot) = (detail.unwrap_or_default(), self.take_snapshot(request));
@@ -253,6 +276,7 @@ impl Session {
             uptime_seconds: (self.drained_ns - self.started_ns) as f64 / 1e9,
             events: *events,
             lost_events: writer.lost_events as u64,
+            rules_fired: self.rules_fired,
             write_error: failure.as_ref().map(ToString::to_string),
             ..store.status(now_ns)
         }

@@ -294,12 +294,13 @@ impl Output {
         self.read_notes();
 
         self.check_folder();
-        match self.writer.seal(end_ns) {
+        let written = match self.writer.seal(end_ns) {
             Ok(sealed) => {
                 if self.failure.take().is_some() {
                     self.notifier.notify(Notice::WritesRecovered);
                 }
                 self.store.add_segment(&sealed);
+                Some(sealed.name)
             }
             Err(error) => {
                 let error = self.store.with_own_path(error);
@@ -307,10 +308,11 @@ impl Output {
                     self.notifier.notify(Notice::WritesFailing(copy_of(&error)));
                 }
                 self.failure = Some(error);
+                None
             }
-        }
+        };
         if let Some(piece) = self.writer.take_piece() {
-            self.store.add_piece(piece);
+            self.store.add_piece(piece, written);
         }
         for number in self.filter.settle((end_ns - self.clock.offset_ns) as u64) {
             self.writer.namer().devices.forget(number);

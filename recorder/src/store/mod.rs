@@ -14,6 +14,7 @@ mod uploads;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use iorec_schema::layout::SegmentName;
@@ -39,6 +40,7 @@ use self::uploads::Uploads;
 use crate::folder::{FileSet, LockedFolder};
 use crate::host::clock::nanoseconds;
 use crate::host::feedback::FeedbackGuard;
+use crate::metrics::Board;
 use crate::notice::Notifier;
 use crate::status::Status;
 use crate::upload::{self, Target, UploadState, Uploader};
@@ -225,9 +227,12 @@ impl Store {
         self.ring.summaries.add(Entry { set, start_ns, end_ns });
     }
 
-    pub fn add_piece(&mut self, piece: Piece) {
+    /// `segment` is the one that it comes from, if that was written.
+    pub fn add_piece(&mut self, piece: Piece, segment: Option<SegmentName>) {
         // Its path leads through a descriptor, to a folder that has gone.
-        if !self.is_suspended && !self.thinner.add(piece) {
+        if self.is_suspended {
+            self.thinner.only_count(piece);
+        } else if !self.thinner.add(piece, segment) {
             self.note_lost_piece(None);
         }
     }
@@ -325,8 +330,13 @@ impl Store {
         self.uploads.uploader.as_mut().map_or(Ok(()), |uploader| uploader.start(priority))
     }
 
-    pub fn start_thinning(&mut self, limits: WatchLimits, priority: i32) -> io::Result<()> {
-        self.thinner.start(limits, priority)
+    pub fn start_thinning(
+        &mut self,
+        limits: WatchLimits,
+        board: Option<Arc<Board>>,
+        priority: i32,
+    ) -> io::Result<()> {
+        self.thinner.start(limits, board, priority)
     }
 
     pub fn finish_uploads(&self) {

@@ -15,6 +15,7 @@ use super::severity::{self, CLEARLY_WORSE};
 use crate::folder::FileSet;
 use crate::folder::create::create_all;
 use crate::notice::Notifier;
+use crate::status::Status;
 
 /// The rule of a snapshot that someone asked for.
 pub const MANUAL: &str = "manual";
@@ -62,6 +63,12 @@ pub fn bytes(snapshots: &[Snapshot]) -> u64 {
         .collect::<BTreeMap<_, _>>()
         .values()
         .sum()
+}
+
+/// The record loop leaves this to whoever asks for its status, as it takes a while.
+pub fn count_into(status: Status, root: &Path) -> Status {
+    let all = list(root);
+    Status { snapshots: all.len() as u64, snapshot_bytes: bytes(&all), ..status }
 }
 
 /// Each snapshot's worth, and last that of one more with the trigger `new`.

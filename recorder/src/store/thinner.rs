@@ -1,14 +1,17 @@
-//! The thread that watches each segment's piece and adds it to the thinned past, so that the rings
-//! are drained meanwhile.
+//! The thread that watches each segment's piece and adds it to the metrics and the thinned past, so
+//! that the rings are drained meanwhile.
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::time::Duration;
 
+use iorec_schema::layout::SegmentName;
 use iorec_thin::{Change, Past, Piece, Sign, Stored, Watch, WatchLimits};
 
 use crate::background;
+use crate::metrics::Board;
 
 /// Pieces that may wait. It only falls so far behind if its folder's disk stalls.
 const MOST_WAITING: usize = 16;
@@ -30,10 +33,16 @@ impl Home {
     }
 }
 
-struct Job {
-    piece: Piece,
-    /// The folder has been made anew.
-    new_home: Option<Home>,
+enum Job {
+    Keep {
+        piece: Piece,
+        /// Its segment, if that was written.
+        segment: Option<SegmentName>,
+        /// The folder has been made anew.
+        new_home: Option<Home>,
+    },
+    /// It is for the metrics alone.
+    Count(Piece),
 }
 
 enum Report {
@@ -63,6 +72,7 @@ pub struct Thinner {
     unstarted: Option<(Receiver<Job>, Sender<Report>)>,
     home: Home,
     has_moved: bool,
+    board: Option<Arc<Board>>,
     /// Pieces that it has yet to report on.
     pending: usize,
     pub held: Held,
@@ -80,17 +90,24 @@ impl Thinner {
             unstarted,
             home,
             has_moved: false,
+            board: None,
             pending: 0,
             held,
             signs: Vec::new(),
         }
     }
 
-    pub fn start(&mut self, limits: WatchLimits, priority: i32) -> io::Result<()> {
+    pub fn start(
+        &mut self,
+        limits: WatchLimits,
+        board: Option<Arc<Board>>,
+        priority: i32,
+    ) -> io::Result<()> {
         let Some((waiting, done)) = self.unstarted.take() else { return Ok(()) };
         let home = self.home.clone();
+        self.board.clone_from(&board);
         background::spawn("iorec-thin", priority, move || {
-            work(home.into_past(), Watch::new(limits), &waiting, &done);
+            work(home, Watch::new(limits), board.as_deref(), &waiting, &done);
         })
     }
 
@@ -100,11 +117,24 @@ impl Thinner {
     }
 
     /// Returns false if the thread is too far behind to take it.
-    pub fn add(&mut self, piece: Piece) -> bool {
+    pub fn add(&mut self, piece: Piece, segment: Option<SegmentName>) -> bool {
         let new_home = self.has_moved.then(|| self.home.clone());
-        let is_taken = self.jobs.try_send(Job { piece, new_home }).is_ok();
+        let is_taken = self.send(Job::Keep { piece, segment, new_home });
         self.has_moved &= !is_taken;
         self.pending += usize::from(is_taken);
+        is_taken
+    }
+
+    /// For a piece that there is nowhere to keep.
+    pub fn only_count(&self, piece: Piece) {
+        if self.board.is_some() {
+            self.send(Job::Count(piece));
+        }
+    }
+
+    fn send(&self, job: Job) -> bool {
+        let is_taken = self.jobs.try_send(job).is_ok();
+        self.board.iter().filter(|_| !is_taken).for_each(|board| board.miss_segment());
         is_taken
     }
 
@@ -131,14 +161,30 @@ impl Thinner {
     }
 }
 
-fn work(mut past: Past, mut watch: Watch, waiting: &Receiver<Job>, done: &Sender<Report>) {
+fn work(
+    home: Home,
+    mut watch: Watch,
+    board: Option<&Board>,
+    waiting: &Receiver<Job>,
+    done: &Sender<Report>,
+) {
     // Nobody listens once the recorder is on its way out.
     let report = |report| drop(done.send(report));
-    for Job { piece, new_home } in waiting {
+    let (mut root, mut past) = (home.root.clone(), home.into_past());
+    for job in waiting {
+        let (piece, segment, new_home) = match job {
+            Job::Keep { piece, segment, new_home } => (piece, segment, new_home),
+            Job::Count(piece) => {
+                board.inspect(|board| board.add_segment(&piece, None));
+                continue;
+            }
+        };
         if let Some(home) = new_home {
-            past = home.into_past();
+            (root, past) = (home.root.clone(), home.into_past());
         }
         report(Report::Seen(watch.look(&piece)));
+        let segment = segment.as_ref().map(|name| (root.as_path(), name));
+        board.inspect(|board| board.add_segment(&piece, segment));
         let now_ns = piece.marker.end_ts_ns + piece.marker.wall_drift_ns;
         past.add(piece);
         past.age(now_ns);

@@ -1,6 +1,7 @@
 //! The flags of `iorec record`.
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,7 +9,9 @@ use clap::{Args, ValueEnum};
 
 use super::choice::choice;
 use super::rule::rule;
-use super::values::{buffer_size, duration, rotation, size, threshold, url, webhook};
+use super::values::{
+    buffer_size, duration, metrics_address, rotation, size, threshold, url, webhook,
+};
 use crate::kernel::families::{Detail, Family};
 use crate::session::rules::Rule;
 
@@ -81,6 +84,10 @@ pub struct RecordFlags {
     /// Keep the thinned past for this long, if it has the room [default: --keep-for, or else 30d]
     #[arg(long, value_name = "T", value_parser = duration)]
     pub keep_thinned_for: Option<Duration>,
+    /// Serve /metrics for Prometheus at this address and port, such as 127.0.0.1:7448. Anyone who can
+    /// reach it can read them [default: off]
+    #[arg(long, value_name = "ADDR", value_parser = metrics_address)]
+    pub metrics: Option<SocketAddr>,
     /// Room for snapshots, on top of --keep [default: half of --keep]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Snapshots")]
     pub keep_snapshots: Option<u64>,

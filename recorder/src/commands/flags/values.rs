@@ -81,9 +81,18 @@ pub fn webhook(text: &str) -> Result<reqwest::Url, String> {
 }
 
 pub fn address(text: &str) -> Result<SocketAddr, String> {
+    address_like(text, 7447)
+}
+
+pub fn metrics_address(text: &str) -> Result<SocketAddr, String> {
+    address_like(text, 7448)
+}
+
+fn address_like(text: &str, port: u16) -> Result<SocketAddr, String> {
     let found = text.trim().to_socket_addrs().ok().and_then(|mut all| all.next());
-    found
-        .ok_or_else(|| "expected an address and a port, such as 127.0.0.1:7447 or [::]:7447".into())
+    found.ok_or_else(|| {
+        format!("expected an address and a port, such as 127.0.0.1:{port} or [::]:{port}")
+    })
 }
 
 #[cfg(test)]

@@ -18,6 +18,7 @@ use super::systemd::Systemd;
 use super::terminal::{self, say};
 use crate::control::Server;
 use crate::error::SystemError;
+use crate::metrics::Listener;
 use crate::notice::Notifier;
 use crate::record_loop::RecordLoop;
 use crate::session::Session;
@@ -25,12 +26,16 @@ use crate::session::Session;
 pub fn run(flags: &RecordFlags) -> Result<ExitCode, Error> {
     let signals = Signals::install().map_err(SystemError::trying_to("handle signals"))?;
     let notifier = Notifier::new(|notice| say!("iorec: {}", messages::describe(notice)));
+    let metrics = flags.metrics.map(Listener::bind).transpose()?;
     let mut session = Session::start(&options::session_options(flags), notifier)?;
     let mut control = Server::new(&flags.out);
     if let Err(error) = control.listen() {
         say!(
             "iorec: warning: `iorec status` and `iorec snapshot` will not reach this recorder: {error}"
         );
+    }
+    if let Some(listener) = &metrics {
+        say!("serving metrics at http://{}/metrics", listener.address);
     }
     say!("recording {} into {}", session.description(), flags.out.display());
     if let missing @ [_, ..] = &session.missing_subjects()[..] {
@@ -42,7 +47,7 @@ pub fn run(flags: &RecordFlags) -> Result<ExitCode, Error> {
     privileges::drop_privileges(&session.store().folders(), !flags.command.is_empty())
         .map_err(SystemError::trying_to("give up privileges"))?;
     session.start_sampling();
-    session.start_helpers(&options::alert_options(flags), priority)?;
+    session.start_helpers(&options::alert_options(flags), metrics, priority)?;
     session.store().start_uploads(priority)?;
     let mut systemd = Systemd::ready();
     let record_loop = RecordLoop::new(&mut session, &mut control);

@@ -2,23 +2,25 @@
 
 use jiff::Timestamp;
 
+use super::page::Page;
 use crate::status::Status;
 
 /// A name without its prefix, what it means, and its value.
 type Metric = (&'static str, &'static str, f64);
 
 /// `status` is `None` if no recorder answered.
-pub fn metrics(status: Option<&Status>, now: Timestamp) -> String {
-    let always = [
-        ("up", "Whether a recorder answered", f64::from(u8::from(status.is_some()))),
-        ("status_timestamp_seconds", "When it was asked, in Unix time", now.as_second() as f64),
-    ];
-    let describe = |(name, help, value): Metric| {
-        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-        format!("# HELP iorec_{name} {help}.\n# TYPE iorec_{name} {kind}\niorec_{name} {value}")
-    };
-    let all = always.into_iter().chain(status.into_iter().flat_map(figures));
-    all.map(describe).collect::<Vec<_>>().join("\n")
+pub fn health(status: Option<&Status>, now: Timestamp) -> String {
+    let mut page = Page::default();
+    write_health(&mut page, status, now);
+    page.text
+}
+
+pub fn write_health(page: &mut Page, status: Option<&Status>, now: Timestamp) {
+    page.single("up", "Whether a recorder answered", u8::from(status.is_some()));
+    page.single("status_timestamp_seconds", "When it was asked, in Unix time", now.as_second());
+    for (name, help, value) in status.into_iter().flat_map(figures) {
+        page.single(name, help, value);
+    }
 }
 
 fn figures(status: &Status) -> Vec<Metric> {
@@ -47,6 +49,11 @@ fn figures(status: &Status) -> Vec<Metric> {
         ("thinned_bytes", "Space that the thinned past takes", status.thinned_bytes as f64),
         ("thinned_limit_bytes", "The --keep-thinned setting", status.thinned_limit_bytes as f64),
         ("thinned_reach_seconds", "Age of its oldest piece", status.thinned_reach_seconds),
+        (
+            "rules_fired_total",
+            "Times that a rule of --snapshot-on fired",
+            status.rules_fired as f64,
+        ),
         ("snapshots", "Snapshots kept", status.snapshots as f64),
         ("snapshot_bytes", "Space that they take", status.snapshot_bytes as f64),
         (
