@@ -5,6 +5,7 @@ mod accuracy;
 mod calls;
 mod import;
 mod lifecycle;
+mod metrics;
 mod owners;
 mod past;
 mod processes;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         uploads::checks(),
         ring::checks(),
         past::checks(),
+        metrics::checks(),
         owners::checks(),
         processes::checks(),
         accuracy::checks(),
