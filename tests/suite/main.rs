@@ -6,6 +6,7 @@ mod calls;
 mod import;
 mod lifecycle;
 mod matrix;
+mod metrics;
 mod owners;
 mod past;
 mod processes;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
         uploads::checks(),
         ring::checks(),
         past::checks(),
+        metrics::checks(),
         owners::checks(),
         processes::checks(),
         accuracy::checks(),

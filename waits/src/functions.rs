@@ -4,7 +4,7 @@
 //! lacks the scheduler's functions and those that take locks, and a compiler inlines many more. So a
 //! rule names callers too, and a lock is best known by how it is released.
 
-use super::kind::Kind::{self, *};
+use crate::kind::Kind::{self, *};
 
 pub enum Sign {
     /// The sleeper's stack has one of these.
@@ -28,12 +28,12 @@ use Sign::*;
 const UNLOCKS: &str =
     "rwsem_wake rwsem_downgrade_wake __mutex_unlock_slowpath up_write up_read mutex_unlock
     rt_mutex_slowunlock";
-const TAKES_MAPPING_LOCK: &str = "do_user_addr_fault lock_mm_and_find_vma vm_mmap_pgoff __vm_munmap
-    do_mprotect_pkey __do_sys_brk __do_sys_mremap do_madvise madvise_lock __access_remote_vm dup_mmap
-    __mm_populate do_mlock __do_sys_msync __x64_sys_msync __vma_start_write __vma_enter_locked m_start exit_mm";
+const TAKES_MAPPING_LOCK: &str = "do_user_addr_fault do_page_fault lock_mm_and_find_vma vm_mmap_pgoff
+    __vm_munmap do_mprotect_pkey *_sys_brk *_sys_mremap do_madvise madvise_lock __access_remote_vm dup_mmap
+    __mm_populate do_mlock *_sys_msync __vma_start_write __vma_enter_locked m_start exit_mm";
 const TAKES_FILE_LOCK: &str = "ext4_buffered_write_iter ext4_dio_write_iter ext4_dio_write_checks
     ext4_file_write_iter ext4_file_read_iter ext4_fallocate ext4_setattr ext4_page_mkwrite ext4_map_blocks
-    ext4_llseek xfs_ilock btrfs_inode_lock f2fs_file_write_iter nfs_start_io_* fuse_lock_inode
+    ext4_llseek xfs_ilock btrfs_inode_lock btrfs_file_write_iter f2fs_file_write_iter nfs_start_io_* fuse_lock_inode
     fuse_file_write_iter generic_file_write_iter ovl_write_iter do_truncate do_unlinkat vfs_unlink do_rmdir
     vfs_rmdir vfs_rename lock_rename lock_two_* filename_create open_last_lookups path_openat walk_component
     lookup_slow d_alloc_parallel iterate_dir chmod_common chown_common vfs_utimes __fdget_pos fdget_pos
@@ -69,7 +69,7 @@ pub const RULES: &[(Kind, &[Sign])] = &[
         do_sys_ftruncate do_ftruncate do_page_mkwrite xfs_trans_alloc start_transaction ext4_evict_inode")]),
     (FrozenQueue, &[At("blk_queue_enter __bio_queue_enter md_handle_request")]),
     (AdvisoryLock, &[At("locks_lock_inode_wait flock_lock_inode_wait posix_lock_inode_wait fcntl_setlk*
-        do_lock_file_wait __do_sys_flock")]),
+        do_lock_file_wait *_sys_flock")]),
     (MappingLock, &[At(TAKES_MAPPING_LOCK), WokenFrom(UNLOCKS)]),
     (MappingLock, &[At(TAKES_MAPPING_LOCK), StillAsleep]),
     (Other, &[WokenFrom(UNLOCKS), In(NOT_STORAGE)]),
@@ -90,7 +90,7 @@ pub const RULES: &[(Kind, &[Sign])] = &[
         wait_transaction_switching add_transaction_credits start_this_handle do_get_write_access
         jbd2_journal_wait_updates jbd2_journal_lock_updates jbd2_fc_begin_commit jbd2_journal_stop")]),
     (Journal, &[In("__jbd2_log_wait_for_space jbd2_log_do_checkpoint xlog_grant_head_wait xlog_wait_on_iclog
-        xlog_cil_force_seq xlog_cil_commit xlog_state_get_iclog_space xfs_log_force* xlog_force_lsn
+        xlog_cil_force_* xlog_cil_commit xfs_log_commit_cil xlog_state_get_iclog_space xfs_log_force* xlog_force_lsn
         xfs_iunpin_wait xfs_buf_wait_unpin wait_current_trans wait_for_commit wait_log_commit
         wait_for_writer __reserve_bytes btrfs_commit_transaction f2fs_issue_checkpoint txg_wait_* zil_commit*"),
         NotIn("transaction_kthread")]),
@@ -103,9 +103,9 @@ pub const RULES: &[(Kind, &[Sign])] = &[
         inode_sleep_on_writeback *inode_wait_for_writeback btrfs_start_ordered_extent* btrfs_wait_ordered_*")]),
     (PageLock, &[In(WAITS_FOR_PAGE), WokenByProcess, NotWokenFrom("bio_endio blk_update_request folio_end_*
         end_page_writeback netfs_*")]),
-    (Refault, &[In("filemap_* page_cache_* read_pages"), ForMemory]),
+    (Refault, &[In("filemap_* page_cache_* read_pages generic_file_buffered_read"), ForMemory]),
     (Read, &[In("filemap_read filemap_fault filemap_get_pages filemap_update_page filemap_splice_read
-        do_read_cache_folio generic_file_buffered_read")]),
+        do_read_cache_folio do_read_cache_page generic_file_buffered_read")]),
     (Io, &[In("submit_bio_wait bio_await_chain blkdev_issue_* *iomap_dio_rw iomap_dio_simple* *blkdev_direct_IO*
         *blockdev_direct_IO inode_dio_wait __wait_on_buffer __lock_buffer *sync_dirty_buffer ext4_bread*
         ext4_read_bh* __ext4_get_inode_loc ext4_wait_block_bitmap __ext4_find_entry xfs_buf_iowait xfs_buf_lock
@@ -119,5 +119,5 @@ pub const RULES: &[(Kind, &[Sign])] = &[
 /// How a task waits, which says nothing of what for. The site is the first function that is not.
 pub const MEANS_OF_WAITING: &str = "? schedule* io_schedule* msleep* usleep_range* wait_for_completion*
     __wait_for_common wait_woken *wait_on_bit* bit_wait* folio_wait_bit* wait_on_page_bit* __folio_lock*
-    percpu_rwsem_wait __percpu_down_read rwsem_down_* down_* __down* mutex_lock* __mutex_lock* rpc_wait_bit_killable
+    __lock_page* percpu_rwsem_wait __percpu_down_read rwsem_down_* down_* __down* mutex_lock* __mutex_lock* rpc_wait_bit_killable
     __flush_work flush_work blk_io_schedule blk_wait_io";
