@@ -3,8 +3,8 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 PREFIX ?= $(HOME)/.local
 
-GUEST_KERNELS := 6.1 6.12
-GUEST_PACKAGES := qemu-system-x86 busybox-static cpio kmod xz-utils
+GUEST_KERNELS := 5.10 6.1 6.1-rt 6.12 newest arm64 5.10-arm64
+GUEST_PACKAGES := qemu-system-arm qemu-system-x86 busybox-static cpio kmod xz-utils
 TEST_PACKAGES := $(GUEST_PACKAGES) bcache-tools bindfs blktrace bpftrace bsdutils btrfs-progs cryptsetup-bin curl dmsetup \
 	e2fsprogs etcd-client etcd-server fio iproute2 linux-perf mdadm mount openssl postgresql procps prometheus python3 \
 	rocksdb-tools sg3-utils socat util-linux xfsprogs
@@ -17,8 +17,8 @@ ENGINE_PACKAGES := ioquery iorec-analysis
 TEST_ENGINE := cargo test --locked --no-fail-fast $(addprefix --package ,$(ENGINE_PACKAGES))
 TEST_OTHERS := cargo test --locked --no-fail-fast --workspace $(addprefix --exclude ,$(ENGINE_PACKAGES))
 
-.PHONY: demo quick test test-unit test-tools test-kernels test-notebooks incidents accuracy test-spark test-packages \
-	lint lint-layout ebpf bench soak install deb deb-recorder recorder debug-ioquery build release \
+.PHONY: demo quick test test-unit test-tools test-kernels test-matrix test-notebooks incidents accuracy test-spark test-packages \
+	lint lint-layout ebpf bench soak install deb deb-recorder recorder arm64-recorder debug-ioquery build release \
 	guest-programs test-programs lint-programs toolchain
 
 demo: build
@@ -42,11 +42,16 @@ test-tools: debug-ioquery test-programs
 	$(TEST_OTHERS) --test tools
 
 # With ONLY=TEXT, these two run just the tests whose names contain it.
-test-kernels: build test-programs
+test-kernels: build arm64-recorder test-programs
 	$(TEST_OTHERS) --test kernels -- $(ONLY)
 
 incidents: build test-programs
 	$(TEST_OTHERS) --test incidents -- $(ONLY)
+
+# Every scenario and incident that runs in a guest, on each of these kernels.
+KERNELS ?= $(GUEST_KERNELS)
+test-matrix: build arm64-recorder test-programs
+	IOREC_KERNELS='$(KERNELS)' $(TEST_OTHERS) --test kernels --test incidents -- $(ONLY)
 
 # Runs that KEEP already has are judged again, and not recorded again.
 SEEDS ?= 1-104
@@ -102,6 +107,9 @@ deb-recorder: recorder
 recorder: toolchain
 	cargo build --locked --release --package iorec
 
+arm64-recorder: toolchain
+	scripts/build-static aarch64 >/dev/null
+
 debug-ioquery: toolchain
 	cargo build --locked --package ioquery
 
@@ -113,6 +121,7 @@ release: recorder
 guest-programs:
 	scripts/install-packages $(TEST_PACKAGES)
 	for version in $(GUEST_KERNELS); do scripts/install-kernel $$version >/dev/null || exit; done
+	scripts/install-arm64-system >/dev/null
 
 test-programs: guest-programs
 	scripts/install-cluster >/dev/null

@@ -15,13 +15,14 @@ fn every_call_is_seen_and_explained(scenario: &Scenario) {
     let recording = scenario.recording("all");
     let [lacks_fentry] =
         recording.numbers("SELECT count(*) FROM segments WHERE not_recorded LIKE '%libaio%'");
-    assert!(lacks_fentry == 0 || !scenario.is_in_guest());
+    let lacks = scenario.kernel.lacks();
+    assert!((lacks_fentry != 0) == lacks.contains(&"libaio") || !scenario.is_in_guest());
     for file_system in ["ext4", "xfs"] {
         half_cached(scenario, file_system);
         let folder = scenario.fact(file_system);
-        each_hook_fires(&recording, &folder, lacks_fentry == 0);
+        each_hook_fires(&recording, &folder, lacks_fentry == 0, !lacks.contains(&"io_uring"));
         if scenario.is_in_guest() {
-            calls_are_linked(&recording, &folder);
+            calls_are_linked(&recording, &folder, lacks);
         }
     }
 
@@ -89,7 +90,7 @@ fn half_cached(scenario: &Scenario, file_system: &str) {
     }
 }
 
-fn each_hook_fires(recording: &Recording, folder: &str, has_fentry: bool) {
+fn each_hook_fires(recording: &Recording, folder: &str, has_fentry: bool, has_io_uring: bool) {
     let mut expected = vec![
         "copy,copy,copy_file_range,1,8192".to_owned(),
         "copy,copy,sendfile,1,4096".to_owned(),
@@ -102,6 +103,7 @@ fn each_hook_fires(recording: &Recording, folder: &str, has_fentry: bool) {
     ];
     let by_syscall = ["sync", "psync", "vsync", "pvsync", "pvsync2"].map(|file| (file, "syscall"));
     let others = [("io_uring", "io_uring"), ("registered", "io_uring"), ("splice", "splice")];
+    let others = others.into_iter().filter(|&(_, via)| has_io_uring || via != "io_uring");
     for (file, via) in
         by_syscall.into_iter().chain(others).chain(has_fentry.then_some(("libaio", "libaio")))
     {
@@ -126,13 +128,15 @@ fn each_hook_fires(recording: &Recording, folder: &str, has_fentry: bool) {
     );
 }
 
-fn calls_are_linked(recording: &Recording, folder: &str) {
+fn calls_are_linked(recording: &Recording, folder: &str, lacks: &[&str]) {
     // Each of these made one I/O, so none can be quicker than the disk, however it was submitted.
     let one_io = format!(
         "starts_with(vfs.file, '{folder}/') AND result >= 0 AND (op = 'fault' OR (is_direct AND op = 'read'))"
     );
     let calls = recording.count(&format!("vfs WHERE {one_io}"));
-    assert_recorded!(calls, 84);
+    let optional = [("io_uring", 20), ("libaio", 10), ("faults", 4)];
+    let given = optional.iter().filter(|(subject, _)| !lacks.contains(subject));
+    assert_recorded!(calls, 50 + given.map(|(_, count)| count).sum::<i64>());
     assert_recorded!(
         recording.numbers(&format!(
             "SELECT count(*), count(DISTINCT vfs_id)

@@ -1,6 +1,6 @@
 //! A short check of every probe family, on every kernel.
 
-use iorec_tests::{Check, LINUX_6_1, MATRIX, Scenario, assert_recorded, check};
+use iorec_tests::{Check, LINUX_6_1, MATRIX, Scenario, assert_recorded, check, text};
 
 /// As /proc/PID/status shows them.
 const NO_CAPABILITY: &str = "0000000000000000";
@@ -25,6 +25,11 @@ fn each_family_is_exact(scenario: &Scenario) {
     let lacks = recording.rows("SELECT DISTINCT coalesce(not_recorded, 'none') FROM segments");
     let expected = scenario.kernel.lacks().join(" ");
     assert_eq!(lacks, [if expected.is_empty() { "none" } else { &expected }]);
+    let notes = text(&recording.run("diagnose", &[]).stdout).split_whitespace().collect::<Vec<_>>().join(" ");
+    for &name in scenario.kernel.lacks() {
+        let note = format!("not recorded on guest: {};", iorec_schema::subject::meaning(name));
+        assert!(notes.contains(&note), "{notes}");
+    }
     let kept = if scenario.kernel.is_5_10() { ONLY_CAP_BPF } else { NO_CAPABILITY };
     assert_eq!(scenario.fact("capabilities"), kept);
 
@@ -50,7 +55,7 @@ fn each_family_is_exact(scenario: &Scenario) {
     let held = format!(
         "waits w JOIN vfs USING (vfs_id) WHERE w.comm = 'held' AND kind = 'frozen_filesystem'
          AND site = 'mnt_want_write' AND waker_comm = 'thawer' AND w.dur_ns > 2e8
-         AND op = 'mkdir' AND file = '{folder}/later'"
+         AND vfs.op = 'mkdir' AND vfs.file = '{folder}/later'"
     );
     assert_recorded!(
         recording.count(&held),

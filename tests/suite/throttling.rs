@@ -34,7 +34,8 @@ fn throttled_time_is_what_the_workload_measured(scenario: &Scenario) {
             recording.numbers(&format!("SELECT sum(throttled_ns) FROM vfs WHERE {writer}"));
         assert_time_within(2, in_calls_ns, stalled_ns, "dirty throttling within calls");
 
-        for (engine, depth) in [("psync", 1), ("io_uring", 4)] {
+        let engines = [("psync", 1), ("io_uring", 4)].into_iter();
+        for (engine, depth) in engines.filter(|(name, _)| !scenario.kernel.lacks().contains(name)) {
             let reader = format!("{engine}{index}");
             // Emulation now and then holds up a call that never sleeps.
             let slow = format!(

@@ -24,6 +24,13 @@ const NOTE_ORDER: [&str; 8] = [
 const WITHIN_VFS: [&str; 3] = [subject::FAULTS, subject::LIBAIO, subject::JOURNAL];
 /// And these come with waits.
 const WITHIN_WAITS: [&str; 3] = [subject::PRESSURE, subject::DEVICE_STATE, subject::KERNEL_LOG];
+/// No cause depends on these, but a finding says less without them. They get a note only if the kernel
+/// could not give them.
+const LESSER: [(&str, &str); 3] = [
+    (subject::IO_URING, "only their I/O is seen"),
+    (subject::TAG, "such waits look like any other before the driver"),
+    (subject::EXITS, "such a process is known only by its thread's name"),
+];
 
 pub fn blind_spots<'a>(recording: &Recording, needs: impl Iterator<Item = &'a Need>) -> Vec<Note> {
     let mut by_subject = BTreeMap::<_, BTreeSet<_>>::new();
@@ -42,6 +49,11 @@ pub fn blind_spots<'a>(recording: &Recording, needs: impl Iterator<Item = &'a Ne
             if !marker.has_recorded(subject) && !is_implied {
                 let rank = NOTE_ORDER.iter().position(|&other| other == subject);
                 add(rank, Note::NotRecorded { host: host.into(), subject, effect: join(without) });
+            }
+        }
+        for (subject, effect) in LESSER {
+            if words(&marker.not_recorded).any(|name| name == subject) {
+                add(None, Note::NotRecorded { host: host.into(), subject, effect: effect.into() });
             }
         }
         if let Some(path) = &marker.cgroup_filter {
