@@ -14,6 +14,7 @@
 
 pub mod calls;
 pub mod config;
+pub mod contention;
 pub mod device_filter;
 pub mod failure;
 mod flags;
@@ -34,5 +35,5 @@ pub use flags::Flags;
 pub use hash::{mix, spread};
 pub use header::Header;
 pub use kind::Record;
-pub use ring::{LEAST_CONTENDED_RINGS, RING_CONTENDER, RING_MARGIN, RingState, WAKE_DIVISOR};
+pub use ring::{RING_MARGIN, RingState, WAKE_DIVISOR};
 pub use slot::{Kind, RecordType, RingSlot};

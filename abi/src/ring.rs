@@ -5,7 +5,7 @@ use crate::{failure, kind};
 /// The positions and loss counters of one CPU's ring.
 #[repr(C, align(64))]
 pub struct RingState {
-    /// Slots reserved so far, in the bits below [`RING_CONTENDER`]. Only probes write it.
+    /// Slots reserved so far, in the bits below [`crate::contention::CONTENDER`]. Only probes write it.
     pub head: u64,
     /// Slots consumed so far. Only the recorder writes it.
     pub tail: u64,
@@ -21,7 +21,3 @@ pub struct RingState {
 pub const RING_MARGIN: u64 = 64;
 /// A ring wakes the recorder this many times in each lap.
 pub const WAKE_DIVISOR: u64 = 4;
-/// What each of the older probes adds to a ring's head while it tries to reserve a slot.
-pub const RING_CONTENDER: u64 = 1 << 56;
-/// Those turn to another ring if they interrupt a reservation: a task, a softirq and an interrupt.
-pub const LEAST_CONTENDED_RINGS: u32 = 3;

@@ -44,6 +44,8 @@ pub struct Walk {
     after_link: u64,
     turns_left: u32,
     may_be_covered: u32,
+    #[cfg(feature = "older")]
+    identity: u64,
 }
 
 impl Walk {
@@ -70,6 +72,8 @@ impl Walk {
             after_link: 0,
             turns_left: MAX_TURNS,
             may_be_covered: 0,
+            #[cfg(feature = "older")]
+            identity: 0,
         })
     }
 
@@ -83,8 +87,9 @@ impl Walk {
         repeat(MAX_STEPS, self, step);
     }
 
-    /// An exported function cannot be given the walk, which therefore lies in a map meanwhile. The
-    /// probes that follow paths are neither preempted nor run by interrupts, so a CPU needs just one.
+    /// An exported function cannot be given the walk, which therefore lies in a map meanwhile. No
+    /// interrupt follows a path, and older kernels do not preempt these probes. If a later one does,
+    /// the walk is given up.
     #[cfg(feature = "older")]
     #[inline(always)]
     pub fn run(&mut self) {
@@ -95,13 +100,14 @@ impl Walk {
 
         loop_bodies! {
             fn step_along_path() -> u64 {
-                // SAFETY: it is a map value, which nothing else uses meanwhile.
+                // SAFETY: it is a map value, in which any bytes are valid.
                 WALK.get_ptr_mut(0).and_then(|walk| unsafe { (*walk).step() }).is_none().into()
             }
         }
         let Some(shared) = WALK.get_ptr_mut(0) else { return };
         // SAFETY: as above.
         unsafe {
+            self.identity = aya_ebpf::helpers::generated::bpf_get_prandom_u32().into();
             *shared = *self;
             repeat(MAX_STEPS, &mut (), {
                 #[inline(always)]
@@ -110,7 +116,9 @@ impl Walk {
                 }
                 step
             });
-            *self = *shared;
+            if (*shared).identity == self.identity {
+                *self = *shared;
+            }
         }
     }
 

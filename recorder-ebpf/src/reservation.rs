@@ -1,14 +1,10 @@
-//! Reserves a slot with nothing but an atomic add that gives nothing back.
-//!
-//! A probe adds [`RING_CONTENDER`] to a ring's head and reads it. If it is the only contender, the
-//! position that it read is its own, and one more add both takes that and leaves. Otherwise it has
-//! most likely interrupted the other, so it does not wait but tries the next ring. All of this is on
-//! one word, and so holds in whatever order a CPU makes its stores.
+//! The older build's way to a slot: see [`contention`].
 
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::Array;
+use iorec_abi::contention::{self, Refusal};
+use iorec_abi::kind;
 use iorec_abi::tables::PerRing;
-use iorec_abi::{RING_CONTENDER, kind};
 
 use crate::atomics::add;
 use crate::ring::count_lost;
@@ -47,17 +43,18 @@ pub extern "C" fn reserve(cpu: u64, code: u64, now_ns: u64) -> u64 {
 loop_bodies! {
     fn reserve_in(ring: u64) -> u64 {
         let Some(tables) = tables_of(ring as u32) else { return NONE };
-        // SAFETY: it is a map value.
-        unsafe {
-            let (head, tail) = (&raw mut (*tables).state.head, &raw const (*tables).state.tail);
-            let position = add(head, RING_CONTENDER);
-            let has_room = position.wrapping_sub(tail.read_volatile()) < config!(ring_room).into();
-            add(head, u64::from(has_room).wrapping_sub(RING_CONTENDER));
-            match position {
-                _ if has_room => ring << 32 | u64::from(position as u32),
-                RING_CONTENDER.. => CONTENDED,
-                _ => NONE,
-            }
+        // SAFETY: both words are in a map value.
+        let reserved = unsafe {
+            contention::reserve(
+                |amount| add(&raw mut (*tables).state.head, amount).wrapping_add(amount),
+                || (&raw const (*tables).state.tail).read_volatile(),
+                config!(ring_room).into(),
+            )
+        };
+        match reserved {
+            Ok(position) => ring << 32 | u64::from(position as u32),
+            Err(Refusal::Contended) => CONTENDED,
+            Err(Refusal::Full) => NONE,
         }
     }
 }

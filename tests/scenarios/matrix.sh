@@ -16,7 +16,7 @@ new_null_device irqmode=0
 
 start_recorder rec --vfs-min 0 --device "$device" --device "$slow" --device "$with_files" --device "$failing"
 fact capabilities "$(awk '$1 == "CapEff:" {print $2}' "/proc/$recorder/status")"
-run_fio load "$device" --ioengine=psync --rw=randrw --bsrange=4k-128k --numjobs=2 --number_ios=500 --io_size=8G
+run_fio load "$device" --ioengine=psync --rw=randrw --bsrange=4k-128k --number_ios=1000 --io_size=8G
 named failer dd "if=/dev/$failing" of=/dev/null bs=4k count=1 iflag=direct status=none 2>/dev/null || true
 named sleeper dd "if=/dev/$slow" of=/dev/null bs=4k count=10 iflag=direct status=none
 in_cgroup "$cgroup_folder" named writer dd if=/dev/zero "of=$folder/data" bs=64k count=16 status=none

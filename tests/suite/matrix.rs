@@ -25,7 +25,10 @@ fn each_family_is_exact(scenario: &Scenario) {
     let lacks = recording.rows("SELECT DISTINCT coalesce(not_recorded, 'none') FROM segments");
     let expected = scenario.kernel.lacks().join(" ");
     assert_eq!(lacks, [if expected.is_empty() { "none" } else { &expected }]);
-    let notes = text(&recording.run("diagnose", &[]).stdout).split_whitespace().collect::<Vec<_>>().join(" ");
+    let notes = text(&recording.run("diagnose", &[]).stdout)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     for &name in scenario.kernel.lacks() {
         let note = format!("not recorded on guest: {};", iorec_schema::subject::meaning(name));
         assert!(notes.contains(&note), "{notes}");

@@ -15,7 +15,7 @@ use iorec_abi::notes::{
 };
 use iorec_abi::spread;
 use iorec_abi::tables::{SEEN_ENTRIES, Tables, VECTOR_ENTRIES};
-use iorec_abi::{LEAST_CONTENDED_RINGS, RING_MARGIN, WAKE_DIVISOR, device_filter};
+use iorec_abi::{RING_MARGIN, WAKE_DIVISOR, contention, device_filter};
 
 use super::call_tables::CallTables;
 use super::error::Error;
@@ -136,7 +136,7 @@ impl Probes {
         size: RingSize,
     ) -> Result<(Self, Rings), Error> {
         let (object, size, mut shared) = if is_older {
-            let size = RingSize { rings: size.rings.max(LEAST_CONTENDED_RINGS), ..size };
+            let size = RingSize { rings: size.rings.max(contention::LEAST_RINGS), ..size };
             (OLDER_OBJECT, size, SharedTables::in_halves()?)
         } else {
             (OBJECT, size, SharedTables::new(size)?)

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use iorec_abi::tables::PerRing;
-use iorec_abi::{Header, RING_CONTENDER, RingSlot, WAKE_DIVISOR, failure, kind};
+use iorec_abi::{Header, RingSlot, WAKE_DIVISOR, contention, failure, kind};
 
 use super::mapped::MappedArray;
 use super::ring_size::RingSize;
@@ -75,7 +75,7 @@ impl Rings {
     }
 
     fn head(&self, ring: usize) -> u64 {
-        state!(self, ring, head).load(SeqCst) % RING_CONTENDER
+        state!(self, ring, head).load(SeqCst) % contention::CONTENDER
     }
 
     /// Passes on the records stamped up to `until_ns`, which must be in the past. Returns the time

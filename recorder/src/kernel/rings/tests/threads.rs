@@ -29,13 +29,16 @@ impl Shared {
     }
 }
 
+/// Gives the ring and the position for a record of that time, from a thread with that ring for its own.
+type Reserve = fn(&[Writer], usize, u64) -> Option<(&Writer, u64)>;
+
 /// Returns each record's id, with that of one that was committed before it began.
-fn write(writer: &Writer, shared: &Shared) -> Vec<(u64, u64)> {
+fn write(writers: &[Writer], own: usize, reserve: Reserve, shared: &Shared) -> Vec<(u64, u64)> {
     let mut written = Vec::new();
     while written.len() < EVENTS_IN_THREAD && !shared.is_reader_gone.load(SeqCst) {
         let cause = shared.committed.load(SeqCst);
         let id = shared.now_ns();
-        let Some(position) = writer.reserve(id) else {
+        let Some((writer, position)) = reserve(writers, own, id) else {
             shared.lost.fetch_add(1, SeqCst);
             thread::yield_now();
             continue;
@@ -61,12 +64,29 @@ impl Drop for Reading<'_> {
 
 #[test]
 fn each_record_comes_once_and_after_its_cause_or_is_counted_as_lost() {
+    write_and_merge(|writers, own, now_ns| Some((&writers[own], writers[own].reserve(now_ns)?)));
+}
+
+#[test]
+fn so_it_is_when_the_writers_contend_and_turn_to_other_rings() {
+    write_and_merge(|writers, own, now_ns| {
+        let mut tries = writers.iter().cycle().skip(own).take(8);
+        let place = tries.find_map(|writer| Some((writer, writer.contend(now_ns % 7 == 0).ok()?)));
+        if place.is_none() {
+            writers[own].count_lost(now_ns);
+        }
+        place
+    });
+}
+
+fn write_and_merge(reserve: Reserve) {
     let (mut rings, writers) = rings(RINGS, 8);
     let (shared, mut merged, mut lost) = (&Shared::default(), Vec::new(), 0);
     let written: Vec<_> = thread::scope(|scope| {
         let _reading = Reading(shared);
-        let each = writers.iter().cycle().take(RINGS * THREADS_IN_RING);
-        let threads: Vec<_> = each.map(|writer| scope.spawn(|| write(writer, shared))).collect();
+        let (writers, each) = (&writers, (0..RINGS).cycle().take(RINGS * THREADS_IN_RING));
+        let threads: Vec<_> =
+            each.map(|own| scope.spawn(move || write(writers, own, reserve, shared))).collect();
         loop {
             let is_last = threads.iter().all(|thread| thread.is_finished());
             merged.extend(merge(&mut rings, shared.now_ns()).0);

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use iorec_abi::contention::{self, Refusal};
 use iorec_abi::records::block::Queue;
 use iorec_abi::tables::PerRing;
 use iorec_abi::{Header, RING_MARGIN, RingSlot, kind};
@@ -96,12 +97,28 @@ impl Writer {
         if word!(self, head).load(SeqCst) - tail < self.room() {
             return Some(word!(self, head).fetch_add(1, SeqCst));
         }
+        self.count_lost(now_ns);
+        None
+    }
+
+    /// As the older probes reserve. Others get to run between an add and its reading.
+    pub fn contend(&self, pauses: bool) -> Result<u64, Refusal> {
+        let add = |amount| {
+            word!(self, head).fetch_add(amount, SeqCst);
+            if pauses {
+                std::thread::yield_now();
+            }
+            word!(self, head).load(SeqCst)
+        };
+        contention::reserve(add, || self.tail(), self.room())
+    }
+
+    pub fn count_lost(&self, now_ns: u64) {
         if word!(self, loss_start_ns).load(SeqCst) == 0 {
             word!(self, loss_start_ns).store(now_ns, SeqCst);
         }
         word!(self, loss_end_ns).store(now_ns, SeqCst);
         word!(self, lost[KIND as usize]).fetch_add(1, SeqCst);
-        None
     }
 
     /// `position` must come from [`Self::reserve`], and be used once.
