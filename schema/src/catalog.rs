@@ -3,7 +3,7 @@
 use crate::activity;
 use crate::event::{BLOCK_COLUMNS, BLOCK_TABLE, OPEN_COLUMNS, OPEN_TABLE};
 use crate::readings::{DeviceState, LogLine, Pressure};
-use crate::rows::{Context, Device, Loss, Segment, Summary, Trigger};
+use crate::rows::{Context, Device, Loss, NamedCgroup, Segment, Summary, Trigger};
 use crate::table::Table;
 use crate::waits::Stack;
 
@@ -14,6 +14,7 @@ pub const TABLES: &[Table] = &[
     Table { name: OPEN_TABLE, columns: OPEN_COLUMNS },
     Table::of::<Context>(),
     Table::of::<Device>(),
+    Table::of::<NamedCgroup>(),
     Table::of::<Loss>(),
     Table::of::<Stack>(),
     Table::of::<Pressure>(),

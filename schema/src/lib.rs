@@ -6,6 +6,7 @@
 
 pub mod activity;
 pub mod catalog;
+pub mod cgroup_path;
 pub mod errno;
 pub mod event;
 pub mod layout;

@@ -1,6 +1,9 @@
 //! The tables that the recorder reads from the host and not from its probes. They hold their own
 //! text, and refer to no context.
 
+use std::collections::BTreeSet;
+
+use crate::rows::Context;
 use crate::table::row;
 
 row! {
@@ -96,6 +99,17 @@ impl DeviceState {
     pub fn end_ns(&self) -> i64 {
         self.ts_ns.saturating_add(self.dur_ns.or(self.open_ns).unwrap_or(0))
     }
+}
+
+/// The path of each cgroup that any of these rows has.
+pub fn cgroups_in<'a>(
+    contexts: &'a [Context],
+    pressure: &'a [Pressure],
+    states: &'a [DeviceState],
+) -> BTreeSet<&'a str> {
+    let paths = contexts.iter().flat_map(|row| [&row.cgroup, &row.owner_cgroup]);
+    let paths = paths.chain(pressure.iter().map(|row| &row.cgroup));
+    paths.chain(states.iter().map(|row| &row.cgroup)).flatten().map(String::as_str).collect()
 }
 
 /// The values of [`DeviceState::name`]. A newer release may write others.

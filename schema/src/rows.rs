@@ -217,6 +217,30 @@ row! {
         pub max_segments: Option<i64>,
         /// Size of the stripes or zones that no request may cross, or 0.
         pub chunk_bytes: Option<i64>,
+        /// Where the host has mounted it, or had in the minute before: up to 8 paths, shortest first,
+        /// separated by spaces. A space in a path is spelled \x20.
+        pub mount_points: Option<String>,
+        /// For a volume of LVM, its volume group.
+        pub volume_group: Option<String>,
+        /// Its logical volume.
+        pub logical_volume: Option<String>,
+        /// For a disk, what its cloud calls it, such as vol-0123456789abcdef0.
+        pub cloud_volume: Option<String>,
+    }
+}
+
+row! {
+    /// What the host calls the pod and the container that a cgroup's path has the ids of. A cgroup
+    /// of which no name was found has no row.
+    pub struct NamedCgroup in "cgroups" {
+        /// Its path.
+        pub cgroup: String,
+        /// The Kubernetes namespace.
+        pub pod_namespace: Option<String>,
+        /// The pod.
+        pub pod_name: Option<String>,
+        /// The container.
+        pub container_name: Option<String>,
     }
 }
 
@@ -344,6 +368,22 @@ impl Device {
     pub fn unnamed(number: u32) -> Self {
         let (major, minor) = major_minor(number);
         Self { device: format!("{major},{minor}"), number: number.into(), ..Self::default() }
+    }
+
+    /// The paths in `mount_points`.
+    pub fn mounted_on(&self) -> impl Iterator<Item = String> {
+        let listed = self.mount_points.iter().flat_map(|list| list.split(' '));
+        listed.map(|path| path.replace(r"\x20", " "))
+    }
+
+    /// For one of the hidden paths of an NVMe namespace, that namespace: nvme0n1 for nvme0c2n1
+    /// (`nvme_alloc_ns`):
+    /// <https://github.com/gregkh/linux/blob/v6.12.122/drivers/nvme/host/core.c#L3955>
+    pub fn path_of(&self) -> Option<String> {
+        let (subsystem, rest) = self.device.strip_prefix("nvme")?.split_once('c')?;
+        let (controller, namespace) = rest.split_once('n')?;
+        let are_numbers = [subsystem, controller, namespace].map(str::parse::<u32>);
+        are_numbers.iter().all(Result::is_ok).then(|| format!("nvme{subsystem}n{namespace}"))
     }
 }
 

@@ -7,7 +7,7 @@ use iorec_schema::activity::Activity;
 use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE, OpenEvent};
 use iorec_schema::layout::SegmentName;
 use iorec_schema::readings::{DeviceState, LogLine, Pressure};
-use iorec_schema::rows::{Context, Device, Loss, Segment};
+use iorec_schema::rows::{Context, Device, Loss, NamedCgroup, Segment};
 use iorec_schema::table::Row;
 use iorec_schema::waits::Stack;
 
@@ -48,6 +48,7 @@ pub struct Sealed {
 pub struct Description {
     pub contexts: Vec<Context>,
     pub devices: Vec<Device>,
+    pub cgroups: Vec<NamedCgroup>,
     pub losses: Vec<Loss>,
     pub stacks: Vec<Stack>,
     pub pressure: Vec<Pressure>,
@@ -198,10 +199,20 @@ impl SegmentWriter {
     }
 
     fn publish(&mut self, description: Description) -> Result<Sealed, WriteError> {
-        let Description { contexts, devices, losses, stacks, pressure, states, log, mut marker } =
-            description;
+        let Description {
+            contexts,
+            devices,
+            cgroups,
+            losses,
+            stacks,
+            pressure,
+            states,
+            log,
+            mut marker,
+        } = description;
         self.write_table(&contexts)?;
         self.write_table(&devices)?;
+        self.write_table(&cgroups)?;
         self.write_table(&losses)?;
         self.write_table(&stacks)?;
         self.write_table(&pressure)?;

@@ -36,6 +36,7 @@ impl Piece {
             table(&self.windows),
             table(&self.contexts),
             table(&self.devices),
+            table(&self.cgroups),
             table(&self.stacks),
             table(&self.losses),
             table(&self.states),
@@ -66,6 +67,7 @@ impl Piece {
             windows: files.rows()?,
             contexts,
             devices: files.rows()?,
+            cgroups: files.rows()?,
             stacks: files.rows()?,
             losses: files.rows()?,
             states: files.rows()?,
@@ -90,7 +92,7 @@ impl Piece {
 mod tests {
     use iorec_schema::activity::{Commit, Pass, Throttle};
     use iorec_schema::readings::{DeviceState, LogLine};
-    use iorec_schema::rows::Loss;
+    use iorec_schema::rows::{Loss, NamedCgroup};
     use iorec_schema::waits::CpuWait;
 
     use super::*;
@@ -99,6 +101,7 @@ mod tests {
     fn with_every_table() -> Piece {
         let plan = Plan { seconds: 0..2, slow_disk: 1..2, cgroups: 8, ..Plan::default() };
         Piece {
+            cgroups: vec![NamedCgroup { pod_name: Some("api".into()), ..NamedCgroup::default() }],
             losses: vec![Loss { source: "ring_overflow".into(), events: 3, ..Loss::default() }],
             states: vec![DeviceState { open_ns: Some(0), ..DeviceState::default() }],
             log: vec![LogLine { message: "I/O error, naïve".into(), ..LogLine::default() }],

@@ -1,11 +1,11 @@
 //! A stretch of one run's past, in memory.
 
 use iorec_schema::activity::{Activity, CallCount, Commit, FileCall, Pass, Throttle};
-use iorec_schema::readings::{DeviceState, LogLine, Pressure};
-use iorec_schema::rows::{Context, Device, Loss, Segment};
+use iorec_schema::readings::{DeviceState, LogLine, Pressure, cgroups_in};
+use iorec_schema::rows::{Context, Device, Loss, NamedCgroup, Segment};
 use iorec_schema::thinned::{IoCount, IoTotal, SlowIo, Window};
 use iorec_schema::waits::{CpuWait, Stack, Wait, WaitTotal};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::kept::{Kept, Timed};
 
@@ -16,6 +16,7 @@ pub struct Piece {
     pub windows: Vec<Window>,
     pub contexts: Vec<Context>,
     pub devices: Vec<Device>,
+    pub cgroups: Vec<NamedCgroup>,
     pub stacks: Vec<Stack>,
     pub losses: Vec<Loss>,
     pub states: Vec<DeviceState>,
@@ -93,6 +94,8 @@ impl Piece {
         });
         self.states.retain(|state| state.open_ns.is_none());
         self.devices.retain(|old| next.devices.iter().all(|new| new.number != old.number));
+        let renamed = FxHashSet::from_iter(next.cgroups.iter().map(|row| &row.cgroup));
+        self.cgroups.retain(|old| !renamed.contains(&old.cgroup));
 
         let Segment { start_ts_ns, sequence, first_row, oldest_open_ts_ns, .. } = self.marker;
         self.marker = Segment {
@@ -106,6 +109,7 @@ impl Piece {
         self.windows.extend(next.windows);
         self.contexts.extend(next.contexts);
         self.devices.extend(next.devices);
+        self.cgroups.extend(next.cgroups);
         self.stacks.extend(next.stacks);
         self.losses.extend(next.losses);
         self.states.extend(next.states);
@@ -117,7 +121,7 @@ impl Piece {
         self.pressure.extend(next.pressure);
     }
 
-    /// Leaves one of each context and stack, and none that no row refers to.
+    /// Leaves one of each context and stack, and none of them, nor any name, that no row refers to.
     pub fn renumber(&mut self) {
         let old = std::mem::take(&mut self.contexts);
         let old = Vec::from_iter(old.into_iter().map(|row| Context { context: 0, ..row }));
@@ -127,6 +131,11 @@ impl Piece {
         let old = Vec::from_iter(self.stacks.drain(..).map(|stack| stack.functions));
         let used = (0..).zip(numbered(&old, |visit| self.each_stack(visit)));
         self.stacks = used.map(|(stack, functions)| Stack { stack, functions }).collect();
+
+        if !self.cgroups.is_empty() {
+            let used = cgroups_in(&self.contexts, &self.pressure, &self.states);
+            self.cgroups.retain(|row| used.contains(&*row.cgroup));
+        }
     }
 
     fn each_context(&mut self, mut visit: impl FnMut(&mut i64)) {

@@ -90,12 +90,21 @@ impl Gatherer {
     pub fn finish<N: Namer>(&mut self, tracker: &Tracker<N>, description: &Description) -> Piece {
         let mut piece = std::mem::take(&mut self.piece);
         piece.slow_ios.extend(tracker.long_open_ios().into_iter().map(Kept::new));
-        let Description { contexts, devices, stacks, pressure, states, log, mut losses, marker } =
-            description.clone();
+        let Description {
+            contexts,
+            devices,
+            cgroups,
+            stacks,
+            pressure,
+            states,
+            log,
+            mut losses,
+            marker,
+        } = description.clone();
         losses.retain(|loss| loss.source != loss_source::WRITE_FAILURE);
         let lost_events = losses.iter().map(|loss| loss.events).sum();
         let marker = Segment { lost_events, block_rows: 0, ..marker };
-        Piece { marker, contexts, devices, stacks, pressure, states, log, losses, ..piece }
+        Piece { marker, contexts, devices, cgroups, stacks, pressure, states, log, losses, ..piece }
     }
 }
 

@@ -11,6 +11,7 @@ use iorec_abi::records::waits::Sleep;
 use iorec_abi::sleepers::Totals;
 use iorec_schema::FORMAT_VERSION;
 use iorec_schema::event::OpenEvent;
+use iorec_schema::readings::cgroups_in;
 use iorec_schema::rows::{Context, Device, Segment, Summary, loss_source, major_minor};
 use iorec_segment::{Description, GROUP_ROWS, Sealed, SegmentWriter, Unwritten, WriteError};
 use iorec_thin::Piece;
@@ -50,6 +51,8 @@ pub struct RunWriter<N> {
     losses: Losses,
     /// Devices to describe besides those of the contexts.
     devices: BTreeSet<u32>,
+    /// How many cgroups had names in the last segment, as an estimate for the open one.
+    named_cgroups: usize,
 }
 
 impl<N: Namer> RunWriter<N> {
@@ -73,6 +76,7 @@ impl<N: Namer> RunWriter<N> {
             lost_events: 0,
             losses: Losses::default(),
             devices: BTreeSet::new(),
+            named_cgroups: 0,
         }
     }
 
@@ -285,8 +289,9 @@ impl<N: Namer> RunWriter<N> {
     /// Whether `more_rows` could take the open segment past `max_bytes` of allocated space, or it
     /// has all the memory that it may use.
     pub fn is_full(&mut self, max_bytes: u64, more_rows: u64) -> bool {
-        let could_pass = |Self { tracker, segment, .. }: &Self| {
-            let texts = tracker.readings.rows().into_iter().chain([tracker.sleeps.stacks.len()]);
+        let could_pass = |Self { tracker, segment, named_cgroups, .. }: &Self| {
+            let others = [tracker.sleeps.stacks.len(), *named_cgroups];
+            let texts = tracker.readings.rows().into_iter().chain(others);
             let unwritten = Unwritten {
                 texts: texts.clone().sum::<usize>() as u64,
                 text_tables: texts.filter(|&rows| rows > 0).count() as u64,
@@ -375,12 +380,18 @@ impl<N: Namer> RunWriter<N> {
         let contexts = tracker.contexts.rows(&tracker.namer);
         let mut mentioned = take(&mut self.devices);
         mentioned.extend(tracker.sources.drain());
+        let (pressure, states) =
+            (take(&mut tracker.readings.pressure), tracker.readings.take_states(end_ns));
+        let paths = cgroups_in(&contexts, &pressure, &states).into_iter();
+        let cgroups = Vec::from_iter(paths.filter_map(|path| tracker.namer.workload(path)));
+        self.named_cgroups = cgroups.len();
         let description = Description {
+            cgroups,
             devices: describe_devices(mentioned, &contexts, &mut tracker.namer),
             contexts,
             stacks: take(&mut tracker.sleeps.stacks).into_rows(),
-            pressure: take(&mut tracker.readings.pressure),
-            states: tracker.readings.take_states(end_ns),
+            pressure,
+            states,
             log: take(&mut tracker.readings.log),
             losses: self.losses.rows().cloned().collect(),
             marker: Segment {

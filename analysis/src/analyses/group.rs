@@ -22,6 +22,10 @@ pub enum Group {
     Pod,
     /// The systemd unit
     Unit,
+    /// The Kubernetes namespace
+    Namespace,
+    /// The pod and container, or the unit, by name
+    Workload,
 }
 
 impl Group {
@@ -51,6 +55,8 @@ pub(super) fn columns(groups: &[Group]) -> Vec<&'static str> {
             Group::Container => &["container_id"],
             Group::Pod => &["pod_uid"],
             Group::Unit => &["systemd_unit"],
+            Group::Namespace => &["pod_namespace"],
+            Group::Workload => &["workload"],
         };
         for column in added {
             if !columns.contains(column) {

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::warning::Warning;
 
 const DEVICES: &str = "SELECT host, device, major || ':' || minor AS number, size_bytes, coalesce(mapper_name, model) AS name, \
-    scheduler, coalesce(parent, lower) AS \"on\" FROM devices WHERE recorded ORDER BY host, device";
+    scheduler, coalesce(parent, lower) AS \"on\", cloud_volume, mount_points FROM devices WHERE recorded ORDER BY host, device";
 const SNAPSHOTS: &str = "SELECT host, snapshot, ts, rule, detail FROM triggers ORDER BY host, ts";
 const THINNED: &str = "SELECT host, min(ts) AS since, sum(dur_ns) AS recorded_ns, count(*) AS pieces, sum(bytes) AS bytes \
     FROM thinned.segments GROUP BY host ORDER BY host";

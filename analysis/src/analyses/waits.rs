@@ -34,6 +34,8 @@ pub enum Key {
     Container,
     Pod,
     Unit,
+    Namespace,
+    Workload,
     Root,
     Stack,
 }
@@ -96,6 +98,8 @@ fn columns(keys: &[Key]) -> Vec<&'static str> {
             Key::Container => &["container_id"],
             Key::Pod => &["pod_uid"],
             Key::Unit => &["systemd_unit"],
+            Key::Namespace => &["pod_namespace"],
+            Key::Workload => &["workload"],
             Key::Root => &["root_kind", "root_site", "root_comm"],
             Key::Stack => &["stack"],
         };

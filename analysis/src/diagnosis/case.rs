@@ -9,6 +9,7 @@ use super::cast::{Cast, Names};
 use super::harm::{Harm, heaviest, total};
 use super::incident::Incident;
 use super::parties::Parties;
+use super::place::Place;
 use super::scope::Scope;
 use super::stretches::{Stretch, in_windows, stretches};
 use crate::model::owner::{Owner, Relation};
@@ -21,6 +22,7 @@ pub struct Case<'a> {
     pub scope: &'a Scope,
     /// Empty if the scope has none, or the recording does not describe it.
     pub device: Device,
+    pub place: Place,
     pub culprit: Option<Owner>,
     /// The culprit's heaviest process.
     pub process: Option<Owner>,
@@ -63,11 +65,13 @@ impl<'a> Case<'a> {
         let shown = own.clone().filter(|harm| shown.contains(&harm.since_ns));
         let (in_stretches, own) = (total(shown), total(own));
         let device = suspect.scope.device().and_then(|name| stacks.device(name));
+        let device = device.cloned().unwrap_or_default();
         Self {
             incident,
             recording,
             scope: &suspect.scope,
-            device: device.cloned().unwrap_or_default(),
+            place: Place::of(&suspect.scope, &device, stacks, recording.directory()),
+            device,
             file: heaviest(incident.harms(), |harm| harm.file.clone()).map(|(file, _)| file),
             other_victims,
             cast,
@@ -106,21 +110,26 @@ impl<'a> Case<'a> {
         value.parse().ok().filter(|&value| value > 0.0)
     }
 
+    /// As people know it.
+    pub fn name(&self, owner: &Owner) -> String {
+        owner.name(self.recording.directory())
+    }
+
+    pub fn cgroup_name(&self, path: &str) -> String {
+        self.recording.directory().name(path)
+    }
+
     pub fn phrases(&self) -> Phrases {
-        let scope = self.scope;
         let victim = match &self.victim {
             victim if !victim.is_known() => "the kernel".into(),
-            _ if self.cast.victim_pids.len() > 1 => self.cast.victim.to_string(),
-            victim => victim.to_string(),
+            _ if self.cast.victim_pids.len() > 1 => self.name(&self.cast.victim),
+            victim => self.name(victim),
         };
         Phrases {
-            place: match &self.device.mapper_name {
-                Some(name) => format!("{scope} ({name})"),
-                None => scope.to_string(),
-            },
+            place: self.place.in_full(),
             culprit: match (&self.culprit, &self.process) {
-                (_, Some(process)) if process.is_known() => process.to_string(),
-                (Some(culprit), _) if culprit.is_known() => culprit.to_string(),
+                (_, Some(process)) if process.is_known() => self.name(process),
+                (Some(culprit), _) if culprit.is_known() => self.name(culprit),
                 _ => "an unknown writer".into(),
             },
             whole_culprit: match (&self.incident.suspect.culprit, &self.process) {
@@ -131,18 +140,18 @@ impl<'a> Case<'a> {
                             let parent = parent.map(|parent| format!(", started by {parent}"));
                             format!(
                                 "several processes of {}{}",
-                                process.at(Relation::Name),
+                                self.name(&process.at(Relation::Name)),
                                 parent.unwrap_or_default()
                             )
                         }
-                        _ => process.to_string(),
+                        _ => self.name(process),
                     }
                 }
                 (Some(group), Some(process)) if group.is_known() && group != process => {
                     let most = process.process().map(|name| format!(", mostly {name}"));
-                    format!("{group}{}", most.unwrap_or_default())
+                    format!("{}{}", self.name(group), most.unwrap_or_default())
                 }
-                (Some(culprit), _) if culprit.is_known() => culprit.to_string(),
+                (Some(culprit), _) if culprit.is_known() => self.name(culprit),
                 _ => "an unknown writer".into(),
             },
             file: self.file.as_deref().unwrap_or("a file").to_owned(),

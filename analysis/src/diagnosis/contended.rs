@@ -52,7 +52,11 @@ pub fn confidence(case: &Case) -> Confidence {
 
 /// Slowness that follows a burst may only have happened to.
 pub fn runner_up(case: &Case) -> Option<RunnerUp> {
-    is_inferred(case).then(|| RunnerUp { cause: "slow_device", culprit: case.scope.to_string() })
+    is_inferred(case).then(|| RunnerUp {
+        cause: "slow_device",
+        culprit: case.scope.to_string(),
+        in_words: case.place.brief(),
+    })
 }
 
 fn is_inferred(case: &Case) -> bool {

@@ -1,6 +1,7 @@
 //! Runs an incident's evidence, and has its cause put it into words.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::advice::pace_program;
 use super::case::Case;
@@ -57,6 +58,8 @@ pub async fn describe(ranked: &Ranked, judgement: &Judgement) -> Result<Finding,
         cause: incident.profile.name,
         confidence,
         runner_up: None,
+        place: case.place,
+        directory: Arc::clone(engine.recording.directory()),
         culprit_pids: case.cast.culprit_pids,
         culprits_parent: case.cast.culprits_parent,
         victim_pids: case.cast.victim_pids,

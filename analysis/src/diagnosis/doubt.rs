@@ -54,7 +54,8 @@ fn reason(case: &Case, cause: &dyn Cause) -> Option<String> {
     }
     segments(case).find_map(|segment| {
         let cgroup = segment.files.marker.cgroup_filter.as_deref().filter(|&path| path != "/");
-        let cgroup = cgroup.map(|path| format!("only the I/O of {path} was recorded"));
+        let cgroup =
+            cgroup.map(|path| format!("only the I/O of {} was recorded", case.cgroup_name(path)));
         cgroup.or(has_only_partitions(segment, case.scope.name())
             .then(|| "it was recorded by partition, and not as a whole".into()))
     })

@@ -1,10 +1,14 @@
 //! An incident as a caller gets it.
 
+use std::sync::Arc;
+
 use super::advice::Advice;
 use super::confidence::Confidence;
+use super::place::Place;
 use super::scope::Scope;
 use crate::engine::Answer;
 use crate::model::owner::Owner;
+use crate::model::recording::Directory;
 
 pub struct Finding {
     /// One of the names in docs/diagnosis.md.
@@ -13,6 +17,9 @@ pub struct Finding {
     /// What else could be to blame, if it is a close call.
     pub runner_up: Option<RunnerUp>,
     pub scope: Scope,
+    pub place: Place,
+    /// The names of the cgroups in it.
+    pub directory: Arc<Directory>,
     pub culprit: Culprit,
     /// The culprit's heaviest process.
     pub process: Option<Owner>,
@@ -65,12 +72,22 @@ impl Culprit {
             Self::Unknown => "unknown".into(),
         }
     }
+
+    pub(super) fn cgroup<'a>(&'a self, scope: &'a Scope) -> Option<&'a str> {
+        match (self, scope) {
+            (Self::Owner(owner), _) => owner.cgroup.as_deref(),
+            (Self::Scope, Scope::Cgroup { path, .. }) => Some(path),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunnerUp {
     pub cause: &'static str,
     pub culprit: String,
+    /// The same as people know it.
+    pub in_words: String,
 }
 
 pub struct Evidence {
@@ -89,6 +106,28 @@ impl Finding {
 
     pub fn culprit_name(&self) -> String {
         self.culprit.name(&self.scope)
+    }
+
+    /// The same as people know it.
+    pub fn culprit_in_words(&self) -> String {
+        match &self.culprit {
+            Culprit::Owner(owner) => owner.name(&self.directory),
+            Culprit::Scope => self.place.brief(),
+            _ => self.culprit_name(),
+        }
+    }
+
+    pub fn victim_in_words(&self) -> Option<String> {
+        Some(self.victim.as_ref()?.name(&self.directory))
+    }
+
+    /// As the column `workload`, like the next.
+    pub fn culprit_workload(&self) -> Option<String> {
+        self.directory.workload_name(self.culprit.cgroup(&self.scope)?)
+    }
+
+    pub fn victim_workload(&self) -> Option<String> {
+        self.directory.workload_name(self.victim.as_ref()?.cgroup.as_deref()?)
     }
 
     /// Whether cgroups do not tell the culprit from the victim.

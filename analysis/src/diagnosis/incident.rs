@@ -8,7 +8,7 @@ use super::profile::Profile;
 use super::thresholds::{LEAST_CHOSEN_NS, LEAST_LOST_NS};
 use crate::model::filter::Filter;
 use crate::model::owner::{Owner, Relation};
-use crate::model::recording::DiskName;
+use crate::model::recording::{Directory, DiskName};
 use crate::model::selection::Selection;
 
 pub struct Incident {
@@ -60,8 +60,8 @@ impl Incident {
 
     /// Keeps what the chosen victims suffered, and says whether that is still a finding. If they
     /// suffered its consequences, its own harms stay whoever's they are.
-    pub fn narrow_to(&mut self, selection: &Selection) -> bool {
-        let is_chosen = |harm: &Harm| selection.selects(&harm.victim);
+    pub fn narrow_to(&mut self, selection: &Selection, directory: &Directory) -> bool {
+        let is_chosen = |harm: &Harm| selection.selects(&harm.victim, directory);
         let least_ns = if self.harms().all(is_chosen) { LEAST_LOST_NS } else { LEAST_CHOSEN_NS };
         self.consequences.retain(is_chosen);
         if self.consequences.is_empty() {

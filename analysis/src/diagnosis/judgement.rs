@@ -75,14 +75,24 @@ impl<'a> Question<'a> {
     ) -> Result<Judgement, Error> {
         let Self { causes, selection, ref filter, period, focus } = *self;
         let (stacks, window_ns) = (Stacks::of(recording), baselines.window_ns);
-        let pass = Pass { causes, recording, baselines, stacks: &stacks, selection, asked: period };
+        let directory = engine.recording.directory();
+        let pass = Pass {
+            causes,
+            recording,
+            baselines,
+            stacks: &stacks,
+            selection,
+            directory,
+            asked: period,
+        };
         let mut observed = pass.run()?;
 
         // The filters come last, so that they change neither what explains what nor the order.
         jobs::join(&mut observed);
         let incidents = merge::incidents(&mut observed, &stacks, window_ns);
         let mut incidents = rivals::join(incidents, &stacks);
-        incidents.retain_mut(|one| one.narrow_to(selection) && focus.narrow(one, period));
+        incidents
+            .retain_mut(|one| one.narrow_to(selection, directory) && focus.narrow(one, period));
         let mut ranked = ranking::rank(incidents, &observed.parties);
         ranked.retain(|one| one.incident.is_within(selection, filter));
         ranked.iter_mut().for_each(|one| one.incident.set_bulk_victims_aside(&observed.parties));

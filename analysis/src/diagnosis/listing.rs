@@ -29,6 +29,8 @@ struct Line {
     cause: &'static str,
     culprit: String,
     victim: Option<String>,
+    /// The culprit's and the victim's.
+    workloads: [Option<String>; 2],
     period: Period,
     blocked_ns: i64,
     is_thinned: bool,
@@ -68,6 +70,8 @@ pub fn list(engine: &Engine, selection: &Selection) -> Result<Answer, Error> {
             "group": group.map(|group| firsts.range(..=group.first).count()),
             "hosts": group.map(|group| group.hosts),
             "shared": group.map(|group| group.shared),
+            "culprit_workload": line.workloads[0],
+            "victim_workload": line.workloads[1],
         })
     });
     let kind = |name| match name {
@@ -75,8 +79,8 @@ pub fn list(engine: &Engine, selection: &Selection) -> Result<Answer, Error> {
         "length_ns" | "blocked_ns" | "group" | "hosts" => DataType::Int64,
         _ => DataType::Utf8,
     };
-    let columns =
-        "since length_ns host cause device culprit victim blocked_ns detail group hosts shared";
+    let columns = "since length_ns host cause device culprit victim blocked_ns detail group hosts shared \
+         culprit_workload victim_workload";
     Answer::of(
         &Vec::from_iter(columns.split(' ').map(|name| (name, kind(name)))),
         &Vec::from_iter(rows),
@@ -108,7 +112,10 @@ fn lines_of(ranked: &Ranked, judgement: &Judgement) -> Result<Vec<Line>, Error> 
         let case = Case::of(&alone, &engine.recording, stacks, &observed.parties);
         let mount = mount_of(&case)?;
         let source = mount.as_ref().and_then(|mount| mount.source.as_deref());
-        let blamed = match (culprit(&*observed.causes[incident.cause].0, &case), &mount) {
+        let blamed = culprit(&*observed.causes[incident.cause].0, &case);
+        let workloads = [blamed.cgroup(scope), case.victim.cgroup.as_deref()]
+            .map(|path| engine.recording.directory().workload_name(path?));
+        let blamed = match (blamed, &mount) {
             (Culprit::Scope, Some(DeviceState { mount_point: Some(path), value, .. })) => {
                 format!("{path} ({})", source.unwrap_or(value))
             }
@@ -123,6 +130,7 @@ fn lines_of(ranked: &Ranked, judgement: &Judgement) -> Result<Vec<Line>, Error> 
             cause: incident.profile.name,
             culprit: blamed,
             victim: case.victim.is_known().then(|| case.victim.to_string()),
+            workloads,
             period: whole.period(),
             blocked_ns: whole.blocked_ns as i64,
             is_thinned: engine.recording.is_thinned,
@@ -210,6 +218,7 @@ mod tests {
             cause: "slow_device",
             culprit: String::new(),
             victim: None,
+            workloads: [None, None],
             period: Period { start_ns: minute * MINUTE_NS, end_ns: (minute + 1) * MINUTE_NS },
             blocked_ns: 1,
             is_thinned: false,

@@ -43,6 +43,9 @@ fn object(finding: &Finding) -> Result<Value, Error> {
         "culprit": finding.culprit_name(),
         "process": finding.process.as_ref().and_then(Owner::process),
         "victim": finding.victim.as_ref().map(Owner::to_string),
+        "culprit_workload": finding.culprit_workload(),
+        "victim_workload": finding.victim_workload(),
+        "place": finding.place.in_full(),
         "runner_up": finding.runner_up.as_ref().map(|it| json!({ "cause": it.cause, "culprit": it.culprit })),
         "culprit_pids": finding.culprit_pids,
         "victim_pids": finding.victim_pids,
@@ -71,9 +74,14 @@ pub fn advice_text(advice: &[Advice]) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// In human units, without the columns that are all NULL.
-pub fn evidence_table(evidence: &Evidence, zone: &Zone) -> Result<TextTable, Error> {
+/// In human units, with names for cgroups, and without the columns that are all NULL.
+pub fn evidence_table(
+    finding: &Finding,
+    evidence: &Evidence,
+    zone: &Zone,
+) -> Result<TextTable, Error> {
     let mut table = TextTable::of(&evidence.answer, zone)?;
+    table.name_cgroups(&finding.directory);
     table.remove_empty_columns();
     Ok(table)
 }
@@ -98,6 +106,9 @@ pub fn flat(findings: &[Finding], zone: &Zone) -> Result<Answer, Error> {
         "summary",
         "advice",
         "confidence",
+        "culprit_workload",
+        "victim_workload",
+        "place",
     ];
     Answer::of(&columns.map(|name| (name, kind(name))), &objects(findings)?)
 }

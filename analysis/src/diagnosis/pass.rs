@@ -16,7 +16,7 @@ use super::parties::Parties;
 use crate::contention::Baselines;
 use crate::error::Error;
 use crate::model::recording::stack::Stacks;
-use crate::model::recording::{DiskName, Recording, WorkUnit};
+use crate::model::recording::{Directory, DiskName, Recording, WorkUnit};
 use crate::model::selection::Selection;
 use crate::time::Period;
 
@@ -39,6 +39,7 @@ pub struct Pass<'a> {
     pub baselines: &'a Baselines,
     pub stacks: &'a Stacks,
     pub selection: &'a Selection,
+    pub directory: &'a Directory,
     /// The part of the recording's period that was asked about.
     pub asked: Period,
 }
@@ -53,7 +54,9 @@ impl Pass<'_> {
             let mut named = BTreeSet::new();
             for ((listed, (cause, all_harms)), (next_cause, harms)) in causes {
                 (listed.merge)(&mut **cause, next_cause);
-                for (suspect, harms) in harms.finish(|victim| self.selection.selects(victim)) {
+                for (suspect, harms) in
+                    harms.finish(|victim| self.selection.selects(victim, self.directory))
+                {
                     held.fetch_add(harms.iter().map(Harm::bytes_held).sum(), Relaxed);
                     for owner in harms.iter().flat_map(|it| it.process.iter().chain([&it.victim])) {
                         if !named.contains(owner) {
@@ -108,7 +111,7 @@ impl Pass<'_> {
                 }
             });
             for (party, ns) in disk.parties.all.iter().zip(by_party_ns) {
-                if self.selection.selects(&party.owner) {
+                if self.selection.selects(&party.owner, self.directory) {
                     let key = (disk.name.clone(), party.owner.cgroup.clone());
                     *waited_ns.entry(key).or_default() += ns;
                 }

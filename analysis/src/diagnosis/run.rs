@@ -89,7 +89,11 @@ pub async fn diagnose_among(
         if let Some(other) = other.and_then(|other| order.iter().position(|&it| it == (at, other)))
         {
             let other = &findings[other];
-            let other = RunnerUp { cause: other.cause, culprit: other.culprit_name() };
+            let other = RunnerUp {
+                cause: other.cause,
+                culprit: other.culprit_name(),
+                in_words: other.culprit_in_words(),
+            };
             findings[position].concede(other);
         }
     }

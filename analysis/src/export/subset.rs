@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use iorec_schema::activity::{self, Activity, CallCount, Commit, FileCall, Pass, Throttle};
 use iorec_schema::operation;
-use iorec_schema::readings::{DeviceState, LogLine, Pressure};
-use iorec_schema::rows::{Context, Device, Summary, Trigger, words};
+use iorec_schema::readings::{DeviceState, LogLine, Pressure, cgroups_in};
+use iorec_schema::rows::{Context, Device, NamedCgroup, Summary, Trigger, words};
 use iorec_schema::table::Row;
 use iorec_schema::waits::{CpuWait, Stack, Wait, WaitTotal};
 use iorec_segment::{SegmentCopy, read_standalone, write_standalone};
@@ -116,12 +116,13 @@ impl Subset {
                 ..Context::default()
             },
         });
-        copy.write_rows(&self.renamed(contexts.collect()))?;
+        let contexts = Vec::from_iter(contexts);
         let devices = self.devices(segment);
         copy.write_rows(&self.renamed(devices))?;
         copy.write_rows(&self.renamed(segment.losses.clone()))?;
         copy.write_rows(&files.rows::<Stack>()?)?;
-        self.copy_readings(segment, &mut copy)?;
+        self.copy_readings_and_names(segment, &contexts, &mut copy)?;
+        copy.write_rows(&self.renamed(contexts))?;
         let mut marker = files.marker.clone();
         if !self.disks.is_empty() {
             marker.device_filter = self.device_filter(segment);
@@ -129,7 +130,13 @@ impl Subset {
         Ok(copy.finish(self.renamed(vec![marker]).remove(0))?)
     }
 
-    fn copy_readings(&mut self, segment: &Segment, copy: &mut SegmentCopy) -> Result<(), Error> {
+    /// The names are those of the cgroups that are left.
+    fn copy_readings_and_names(
+        &mut self,
+        segment: &Segment,
+        contexts: &[Context],
+        copy: &mut SegmentCopy,
+    ) -> Result<(), Error> {
         let mut pressure = segment.files.rows::<Pressure>()?;
         let mut states = segment.files.rows::<DeviceState>()?;
         let mut log = segment.files.rows::<LogLine>()?;
@@ -138,6 +145,10 @@ impl Subset {
             states.retain(|row| names.contains(&row.device));
             log.retain(|row| row.device.as_ref().is_some_and(|device| names.contains(device)));
         }
+        let mut cgroups = segment.files.rows::<NamedCgroup>()?;
+        let left = cgroups_in(contexts, &pressure, &states);
+        cgroups.retain(|row| left.contains(&*row.cgroup));
+        copy.write_rows(&self.renamed(cgroups))?;
         copy.write_rows(&self.renamed(pressure))?;
         copy.write_rows(&self.renamed(states))?;
         Ok(copy.write_rows(&self.renamed(log))?)
@@ -236,7 +247,7 @@ fn copy_waits<R: Activity>(
 }
 
 // A table that is not copied would read as empty, as if nothing had happened.
-const _: () = assert!(iorec_schema::catalog::TABLES.len() == 12, "copy the new table in this file");
+const _: () = assert!(iorec_schema::catalog::TABLES.len() == 13, "copy the new table in this file");
 
 type CopyTable = fn(&Segment, &[bool], &mut SegmentCopy) -> Result<(), Error>;
 

@@ -13,6 +13,7 @@ use unicode_width::UnicodeWidthStr;
 use super::cells::{NULL, cells};
 use crate::engine::{Answer, Batches};
 use crate::error::Error;
+use crate::model::recording::Directory;
 use crate::text;
 use crate::unit::Unit;
 
@@ -106,6 +107,15 @@ impl TextTable {
         let Some(index) = self.names().position(|found| found == name) else { return Vec::new() };
         self.headings.remove(index);
         self.rows.iter_mut().map(|row| row.remove(index)).collect()
+    }
+
+    /// Gives cgroups the names that the recorder found for them, in whatever column.
+    pub fn name_cgroups(&mut self, directory: &Directory) {
+        for cell in self.rows.iter_mut().flatten() {
+            if let Some(name) = directory.in_place_of(cell) {
+                *cell = text::for_terminal(&name).into_owned();
+            }
+        }
     }
 
     pub fn remove_if_all_zero(&mut self, name: &str) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::Path;
 
 use iorec_schema::rows::{Device, device_number, parse_device_number, words};
 
@@ -177,6 +178,8 @@ fn is_called(device: &Device, typed: &str) -> bool {
         || parse_device_number(typed).is_some_and(|number| i64::from(number) == device.number)
         || device.mapper_name.as_deref().is_some_and(|name| mapper_names.contains(&Some(name)))
         || words(&device.links).any(|link| link == typed || link.ends_with(&format!("/{typed}")))
+        || device.cloud_volume.as_deref() == Some(typed)
+        || device.mounted_on().any(|path| Path::new(&path) == Path::new(typed))
 }
 
 /// This boot's id, and the number of the block device at `path` here.

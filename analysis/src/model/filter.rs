@@ -60,6 +60,7 @@ impl Filter {
             selection.hosts.iter().map(|host| format!("host = {}", quote(host))).collect(),
             on_devices,
             selection.cgroups.iter().map(|path| cgroup_condition(path)).collect(),
+            Vec::from_iter(workload_condition(selection, recording)),
             selection.pids.iter().map(|pid| format!("pid = {pid}")).collect(),
             selection.comms.iter().map(|name| comm_condition(name)).collect::<Vec<_>>(),
         ];
@@ -137,6 +138,18 @@ pub(crate) fn cgroup_condition(given: &str) -> String {
     let path = cgroup_path(given);
     let below = if path.is_empty() { "/".to_owned() } else { format!("/{path}/") };
     format!("cgroup = {} OR starts_with(cgroup, {})", literal(&format!("/{path}")), literal(&below))
+}
+
+/// It lists their cgroups, so that it fits every table that has one, and takes in a segment that was
+/// sealed before a name was found.
+fn workload_condition(selection: &Selection, recording: &Recording) -> Option<String> {
+    let chosen = Some(&selection.workloads).filter(|chosen| !chosen.is_empty())?;
+    let is_chosen = |path: &&String| chosen.selects(&recording.directory().workload(path));
+    let paths = recording.cgroup_paths().iter().filter(is_chosen).map(|path| literal(path));
+    Some(match Vec::from_iter(paths).join(", ") {
+        paths if paths.is_empty() => "false".to_owned(),
+        paths => format!("cgroup IN ({paths})"),
+    })
 }
 
 /// A name longer than the kernel keeps also matches what is left of it.

@@ -15,3 +15,4 @@ pub mod stage;
 pub(crate) mod title;
 pub mod unmatched;
 pub(crate) mod waits;
+pub mod workload_filter;

@@ -6,6 +6,7 @@
 
 use std::fmt;
 
+use super::recording::Directory;
 use super::recording::names::NamedContext;
 use super::title::pool_of;
 
@@ -168,6 +169,12 @@ impl Owner {
             (None, Some(pid)) => Some(format!("pid {pid}")),
             (comm, None) => comm.clone(),
         }
+    }
+
+    /// As people know it: with its workload in place of its cgroup's path.
+    pub fn name(&self, directory: &Directory) -> String {
+        let cgroup = self.cgroup.as_deref().map(|path| directory.name(path));
+        Self { cgroup, ..self.clone() }.to_string()
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::owner::Owner;
-use super::recording::Recording;
+use super::recording::{Directory, Recording};
+use super::workload_filter::WorkloadFilter;
 
 /// The kernel cuts thread names to this many bytes.
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L306>
@@ -13,10 +14,11 @@ const COMM_BYTES: usize = 15;
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub hosts: Vec<String>,
-    /// Disks or partitions: sda, /dev/sda, 8:0, 8,0, or a mapper or by-id link.
+    /// Disks or partitions: sda, /dev/sda, 8:0, 8,0, or a mapper or by-id link, a mount point or a cloud's volume.
     pub devices: Vec<String>,
     /// Each with those below it.
     pub cgroups: Vec<String>,
+    pub workloads: WorkloadFilter,
     pub pids: Vec<u32>,
     pub comms: Vec<String>,
 }
@@ -48,13 +50,19 @@ impl Selection {
             .collect()
     }
 
+    pub fn is_by_cgroup(&self) -> bool {
+        !(self.cgroups.is_empty() && self.workloads.is_empty())
+    }
+
     pub fn is_by_process(&self) -> bool {
         !(self.pids.is_empty() && self.comms.is_empty())
     }
 
-    /// Whether the cgroups, pids and names select the owner.
-    pub(crate) fn selects(&self, owner: &Owner) -> bool {
+    /// Whether the cgroups, workloads, pids and names select the owner.
+    pub(crate) fn selects(&self, owner: &Owner, directory: &Directory) -> bool {
+        let is_chosen = |path: &String| self.workloads.selects(&directory.workload(path));
         any(&self.cgroups, |given| owner.is_in_cgroup(cgroup_path(given)))
+            && (self.workloads.is_empty() || owner.cgroup.as_ref().is_some_and(is_chosen))
             && any(&self.pids, |&pid| owner.pid == Some(pid.into()))
             && any(&self.comms, |name| {
                 owner.comm.as_ref().is_some_and(|comm| comm == name || *comm == cut_comm(name))

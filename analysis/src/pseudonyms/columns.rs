@@ -4,7 +4,7 @@ use iorec_schema::activity::{CallCount, Commit, FileCall, Pass, Throttle};
 use iorec_schema::catalog;
 use iorec_schema::event::{BLOCK_TABLE, OPEN_TABLE};
 use iorec_schema::readings::{DeviceState, LogLine, Pressure};
-use iorec_schema::rows::{Context, Device, Loss, Segment, Summary, Trigger};
+use iorec_schema::rows::{Context, Device, Loss, NamedCgroup, Segment, Summary, Trigger};
 use iorec_schema::table::Row;
 use iorec_schema::waits::{CpuWait, Stack, Wait, WaitTotal};
 
@@ -15,6 +15,10 @@ pub enum Treatment {
     /// A number, or a word of iorec's, the kernel's or a disk maker's.
     Safe,
     Name(NameKind),
+    /// The name of a pod or the like, which stays if cgroups do. Its pseudonym begins with this word.
+    OfWorkload(&'static str),
+    /// Paths, separated by spaces.
+    MountPoints,
     /// Kernel names of devices, separated by spaces. An array's can be the user's choice.
     Devices,
     /// It can hold names of any of these kinds, and stays only if all of them do.
@@ -31,7 +35,10 @@ pub enum Treatment {
     Title,
 }
 
-use Treatment::{Devices, LogText, Mixed, MountSource, Name, Rule, Safe, StateValue, Title};
+use Treatment::{
+    Devices, LogText, Mixed, MountPoints, MountSource, Name, OfWorkload, Rule, Safe, StateValue,
+    Title,
+};
 
 const EVENT: &str = "ts_ns action cpu id context sector bytes peer source value";
 
@@ -73,8 +80,9 @@ const TABLES: &[Table] = &[
     ]),
     table::<Device>(&[
         (Devices, "device parent lower upper"),
-        (Name(Volume), "mapper_name"),
-        (Name(Serial), "serial wwid"),
+        (Name(Volume), "mapper_name volume_group logical_volume"),
+        (Name(Serial), "serial wwid cloud_volume"),
+        (MountPoints, "mount_points"),
         (Mixed(&[Host, File, Volume, Serial]), "links"),
         (
             Safe,
@@ -82,6 +90,12 @@ const TABLES: &[Table] = &[
         ),
         (Safe, "logical_block_size physical_block_size max_request_bytes size_bytes start_sector"),
         (Safe, "alignment_offset_bytes max_segments chunk_bytes"),
+    ]),
+    table::<NamedCgroup>(&[
+        (Name(Cgroup), "cgroup"),
+        (OfWorkload("namespace"), "pod_namespace"),
+        (OfWorkload("pod"), "pod_name"),
+        (OfWorkload("container"), "container_name"),
     ]),
     table::<Loss>(&[(Safe, "start_ts_ns end_ts_ns source kind events")]),
     table::<Summary>(&[

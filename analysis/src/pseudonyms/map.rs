@@ -5,7 +5,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
+use iorec_schema::cgroup_path::CgroupPath;
 use iorec_schema::readings::state;
+use iorec_schema::rows::Device;
 use iorec_schema::table::Row;
 use iorec_schema::waits::TITLE_READER;
 use ring::hmac;
@@ -17,7 +19,6 @@ use super::columns::{Treatment, treatment};
 use super::name_kind::NameKind;
 use super::{log_line, mounts};
 use crate::error::{Error, ShareError};
-use crate::model::recording::workload::Workload;
 use crate::model::title::role_in;
 use crate::scratch::folder_of;
 use crate::text::hex;
@@ -113,7 +114,7 @@ impl Pseudonyms {
         if level.is_empty() {
             return String::new();
         }
-        let Workload { container_id, pod_uid, systemd_unit } = Workload::of(level);
+        let CgroupPath { container_id, pod_uid, systemd_unit } = CgroupPath::of(level);
         let mut pseudonym = format!("cgroup-{}", self.digest("cgroup", level, DIGITS));
         if let Some(uid) = pod_uid {
             pseudonym += &format!("-pod{}", self.noted(self.digest("pod", &uid, 32), &uid));
@@ -126,6 +127,22 @@ impl Pseudonyms {
             pseudonym += &format!(".{unit_type}");
         }
         self.noted(pseudonym, level)
+    }
+
+    fn of_workload(&mut self, kind: &str, name: &str) -> String {
+        if self.keeps(&[NameKind::Cgroup]) {
+            return name.to_owned();
+        }
+        self.noted(format!("{kind}-{}", self.digest(&format!("{kind}-"), name, DIGITS)), name)
+    }
+
+    /// Each has the pseudonym that it has in `device_state`.
+    fn mount_points(&mut self, list: &str) -> String {
+        if self.keeps(&[NameKind::File]) {
+            return list.to_owned();
+        }
+        let device = Device { mount_points: Some(list.to_owned()), ..Device::default() };
+        Vec::from_iter(device.mounted_on().map(|path| self.name(NameKind::File, &path))).join(" ")
     }
 
     /// The kernel names devices with letters and digits. `md_home` is the user's.
@@ -185,6 +202,10 @@ impl Pseudonyms {
                     self.name(NameKind::Serial, &uuid).into()
                 }
                 (Some(Treatment::Name(kind)), Some(name)) => self.name(kind, name).into(),
+                (Some(Treatment::OfWorkload(kind)), Some(name)) => {
+                    self.of_workload(kind, name).into()
+                }
+                (Some(Treatment::MountPoints), Some(list)) => self.mount_points(list).into(),
                 (Some(Treatment::Devices), Some(names)) => names
                     .split(' ')
                     .map(|name| self.device(name))

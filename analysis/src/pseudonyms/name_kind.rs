@@ -6,9 +6,9 @@ pub enum NameKind {
     Cgroup,
     /// Paths, with their mount points.
     File,
-    /// Device-mapper and RAID names.
+    /// Device-mapper, LVM and RAID names.
     Volume,
-    /// Serial numbers and WWIDs.
+    /// Serial numbers, WWIDs and clouds' volumes.
     Serial,
 }
 

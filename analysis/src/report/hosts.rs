@@ -89,7 +89,8 @@ impl<'a> Hosts<'a> {
             return Ok(Vec::new());
         }
         let filter = self.engine.filter(self.selection, Level::Above)?;
-        let by_cgroup = Selection { cgroups: self.selection.cgroups.clone(), ..Default::default() };
+        let Selection { cgroups, workloads, .. } = self.selection.clone();
+        let by_cgroup = Selection { cgroups, workloads, ..Default::default() };
         let hosts = Vec::from_iter(self.shown.iter().map(|host| literal(host))).join(", ");
         let all = Timeline::of(&self.engine.recording);
         let table = |name: &str| all.as_ref().map_or(name.to_owned(), |all| all.table(name));
@@ -136,7 +137,10 @@ impl<'a> Hosts<'a> {
             let own = pressed.iter().filter(|one| one.host == host);
             let cgroups = [None].into_iter().chain(own.map(|one| Some(one.cgroup.as_str())));
             let pressure = cgroups.map(
-                |cgroup| json!({ "cgroup": cgroup, "lanes": lanes(&pressure, host, cgroup, bins) }),
+                |cgroup| {
+                    let name = cgroup.and_then(|path| self.engine.recording.directory().in_place_of(path));
+                    json!({ "cgroup": name.as_deref().or(cgroup), "lanes": lanes(&pressure, host, cgroup, bins) })
+                },
             );
             json!({
                 "host": host,

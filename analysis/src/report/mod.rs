@@ -19,6 +19,7 @@ use self::page::{assemble, shorten};
 use crate::analyses::neighbours::{PartyKind, find_waits, waits_sql};
 use crate::analyses::timeline::Timeline;
 use crate::diagnosis::{Diagnosis, Finding, Waited, diagnose, output};
+use crate::diagnosis::{Place, Scope};
 use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::formats::table::TextTable;
@@ -157,7 +158,7 @@ fn cells(table: &TextTable) -> Value {
 
 fn finding(finding: &Finding, zone: &Zone) -> Result<Value, Error> {
     let evidence = finding.evidence.iter().map(|evidence| {
-        let mut object = cells(&output::evidence_table(evidence, zone)?);
+        let mut object = cells(&output::evidence_table(finding, evidence, zone)?);
         (object["text"], object["sql"]) = (evidence.caption.into(), evidence.sql.as_str().into());
         Ok(object)
     });
@@ -166,8 +167,8 @@ fn finding(finding: &Finding, zone: &Zone) -> Result<Value, Error> {
         "confidence": finding.confidence.name(),
         "host": finding.scope.host(),
         "device": finding.scope.device().map(|name| &name.device),
-        "culprit": finding.culprit_name(),
-        "victim": finding.victim.as_ref().map(ToString::to_string),
+        "culprit": finding.culprit_in_words(),
+        "victim": finding.victim_in_words(),
         "other_victims": finding.other_victims,
         "episodes": finding.episodes,
         "since_ms": finding.since_ns / 1_000_000,
@@ -211,12 +212,19 @@ impl Report<'_> {
         let sql =
             fill(include_str!("blame.sql"), &[("shown", &self.shown()), ("victims", &victims)]);
         let mut rows = self.engine.answer(&sql).await?.rows()?;
-        rows.iter_mut().for_each(|row| row["aggressor"] = row["aggressor"].take());
+        let directory = self.engine.recording.directory();
+        for row in &mut rows {
+            for party in ["victim", "aggressor"] {
+                let name = row[party].as_str().and_then(|path| directory.in_place_of(path));
+                row[party] = name.map_or(row[party].take(), Value::from);
+            }
+        }
         self.queries.push(("Who waited for whom", format!("{waits}\n{sql}")));
         Ok(rows)
     }
 
     fn slowest(&mut self, mut table: TextTable, sql: String) -> Value {
+        table.name_cgroups(self.engine.recording.directory());
         table.remove_empty_columns();
         if !self.filter.has_several_hosts {
             table.remove("host");
@@ -271,11 +279,13 @@ impl Report<'_> {
         let stacks = Stacks::of(&self.engine.recording);
         let chart = |device: &Device| {
             let name = device.name();
-            let model = stacks.device(&name).and_then(|device| device.model.as_ref());
+            let described = stacks.device(&name).cloned().unwrap_or_default();
+            let (scope, directory) = (Scope::Disk(name.clone()), self.engine.recording.directory());
+            let place = Place::of(&scope, &described, &stacks, directory);
             json!({
                 "host": device.host,
                 "device": device.device,
-                "label": device.mapper_name.as_ref().or(model),
+                "label": place.other_names().or(device.mapper_name.clone()).or(described.model),
                 "ios": device.ios,
                 "heat": charts::heat(of_disk(&heat, &name)),
                 "series": charts::series(of_disk(&series, &name)),

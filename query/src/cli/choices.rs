@@ -42,7 +42,11 @@ choices! {
         Container,
         Pod,
         /// The systemd unit
-        Unit,
+        Unit ,
+        /// The Kubernetes namespace
+        Namespace,
+        /// The pod and container, or the unit, by name
+        Workload,
     }
 
     Stage for stage::Stage {
@@ -80,7 +84,11 @@ choices! {
         Container,
         Pod,
         /// The systemd unit
-        Unit,
+        Unit ,
+        /// The Kubernetes namespace
+        Namespace,
+        /// The pod and container, or the unit, by name
+        Workload,
         /// The sleep at the end of its chain
         Root,
         Stack,

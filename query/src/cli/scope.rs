@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::Args;
+use iorec_analysis::model::workload_filter::{By, WorkloadFilter};
 use iorec_analysis::model::{recording, selection};
 
 use super::choices::Format;
@@ -53,12 +54,25 @@ pub struct Selection {
     /// Only this host
     #[arg(long = "host", value_name = "HOST")]
     pub hosts: Vec<String>,
-    /// Only this disk or partition: sda, /dev/sda, 8:0, 8,0, or a mapper or by-id link
+    /// Only this disk or partition: sda, /dev/sda, 8:0, 8,0, a mapper or by-id link, VG/LV, a mount
+    /// point or a cloud's volume
     #[arg(short, long = "device", value_name = "DEV")]
     pub devices: Vec<String>,
     /// Only this cgroup and those below it
     #[arg(long = "cgroup", value_name = "PATH")]
     pub cgroups: Vec<String>,
+    /// Only the pods of this Kubernetes namespace
+    #[arg(long = "namespace", value_name = "NAME")]
+    pub namespaces: Vec<String>,
+    /// Only this pod: NAME, NAMESPACE/NAME or its UID. A name may end in *
+    #[arg(long = "pod", value_name = "POD")]
+    pub pods: Vec<String>,
+    /// Only this container, by its name or id
+    #[arg(long = "container", value_name = "NAME")]
+    pub containers: Vec<String>,
+    /// Only this systemd unit
+    #[arg(long = "unit", value_name = "UNIT")]
+    pub units: Vec<String>,
     /// Only what this process submitted or did
     #[arg(long = "pid", value_name = "PID")]
     pub pids: Vec<u32>,
@@ -87,8 +101,17 @@ impl Recorded {
 
 impl From<&Selection> for selection::Selection {
     fn from(flags: &Selection) -> Self {
-        let Selection { hosts, devices, cgroups, pids, comms } = flags.clone();
-        Self { hosts, devices, cgroups, pids, comms }
+        let Selection { hosts, devices, cgroups, namespaces, pods, containers, units, pids, comms } =
+            flags.clone();
+        let given = [
+            (By::Namespace, namespaces),
+            (By::Pod, pods),
+            (By::Container, containers),
+            (By::Unit, units),
+        ];
+        let given =
+            given.into_iter().flat_map(|(by, names)| names.into_iter().map(move |name| (by, name)));
+        Self { hosts, devices, cgroups, workloads: WorkloadFilter(given.collect()), pids, comms }
     }
 }
 

@@ -77,12 +77,12 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
         {
             finding.culprit_name()
         }
-        _ => run.device_name(scope.host(), scope.name()),
+        _ => run.device_name(scope.host(), &finding.place.brief()),
     };
     let title = format!("{rank}. {cause} on {place}");
     run.output.line(&format!("{}{}", if rank > 1 { "\n" } else { "" }, for_terminal(&title)))?;
 
-    let culprit = finding.culprit_name();
+    let culprit = finding.culprit_in_words();
     let process = finding.process.as_ref().and_then(|owner| owner.process());
     let process = process.filter(|process| !culprit.contains(process));
     let period = format!(
@@ -114,7 +114,7 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
             Some(process.map_or(culprit.clone(), |process| format!("{culprit}, mostly {process}"))),
         ),
         ("  pids", several(&finding.culprit_pids).map(|pids| pids + &parent.unwrap_or_default())),
-        ("Victim", finding.victim.as_ref().map(|victim| format!("{victim}{others}"))),
+        ("Victim", finding.victim_in_words().map(|victim| format!("{victim}{others}"))),
         ("  pids", several(&finding.victim_pids)),
         ("From", Some(period)),
         (
@@ -122,7 +122,10 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
             (finding.blocked_ns > 0).then(|| duration(finding.blocked_ns as f64) + &estimated),
         ),
         ("Confidence", Some(finding.confidence.name().to_owned())),
-        ("Runner-up", finding.runner_up.as_ref().map(|it| format!("{}: {}", it.cause, it.culprit))),
+        (
+            "Runner-up",
+            finding.runner_up.as_ref().map(|it| format!("{}: {}", it.cause, it.in_words)),
+        ),
     ];
     run.output.lines(facts.iter().filter_map(|(name, value)| {
         Some(format!("{INDENT}{name:<12}{}", for_terminal(value.as_ref()?)))
@@ -130,7 +133,7 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
     run.output.line("")?;
     run.output.lines(paragraph(&finding.summary, INDENT))?;
     for evidence in &finding.evidence {
-        let mut table = evidence_table(evidence, run.engine.zone())?;
+        let mut table = evidence_table(finding, evidence, run.engine.zone())?;
         run.output.line(&format!("\n{INDENT}{}:", evidence.caption))?;
         run.output.lines(table.take_lines(true).iter().map(|line| format!("{INDENT}  {line}")))?;
     }

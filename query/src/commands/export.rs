@@ -39,9 +39,9 @@ async fn write_tables(
     selection: Selection,
     format: Format,
 ) -> Result<(), Error> {
-    if selection.is_by_process() || !selection.cgroups.is_empty() {
+    if selection.is_by_process() || selection.is_by_cgroup() {
         return Err(Error::usage(
-            "tables are exported with everyone's I/O; for --cgroup, --pid or --comm, use `ioquery sql REC QUERY --format parquet`",
+            "tables are exported with everyone's I/O; for --cgroup, --pod, --pid and the like, use `ioquery sql REC QUERY --format parquet`",
         ));
     }
     if options.out.as_os_str() == "-" {

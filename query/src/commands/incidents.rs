@@ -21,6 +21,10 @@ pub async fn run(program: &Program, options: &IncidentsOptions) -> Result<(), Er
         let none = "No incident: nothing that was recorded matches a known cause of slow I/O.";
         return output.lines((!unmatched.selects_nothing).then_some(none));
     }
+    for party in ["culprit", "victim"] {
+        table.remove(&format!("{party}_workload"));
+    }
+    table.name_cgroups(engine.recording.directory());
     table.remove_empty_columns();
     output.table(table)
 }

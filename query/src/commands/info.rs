@@ -32,7 +32,8 @@ pub async fn run(program: &Program, source: &Source) -> Result<(), Error> {
         ("\nLost events:", queries.losses.answer().await?),
         ("\nNot recorded:", queries.not_recorded),
     ] {
-        let table = TextTable::of(&answer, engine.zone())?;
+        let mut table = TextTable::of(&answer, engine.zone())?;
+        ["cloud_volume", "mount_points"].iter().for_each(|name| table.remove_if_all_null(name));
         if table.rows.is_empty() {
             output.line(&format!("{title} none"))?;
         } else {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use iorec_analysis::analyses::neighbours::{PartyKind, Wait};
 use iorec_analysis::diagnosis::{Verdicts, judge_neighbours};
@@ -21,7 +22,7 @@ const MATRIX_SIDE: usize = 6;
 pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), Error> {
     let mut run = Run::start(program, &options.scope)?;
     let by = options.by.map(Into::into);
-    let Verdicts { found, earlier_start_ns } =
+    let Verdicts { mut found, earlier_start_ns } =
         judge_neighbours(&run.engine, &run.selection, by, options.limit).await?;
     if let Some(start_ns) = earlier_start_ns {
         let start = Moment::new(start_ns, run.engine.zone());
@@ -39,6 +40,14 @@ pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), E
     if !run.is_for_people() {
         return run.output.print_answer(found.pairs).await;
     }
+    let directory = Arc::clone(run.engine.recording.directory());
+    let parties =
+        found.waits.iter_mut().flat_map(|wait| wait.aggressor.iter_mut().chain([&mut wait.victim]));
+    for party in parties {
+        if let Some(name) = directory.in_place_of(party) {
+            *party = name;
+        }
+    }
     let mut by_disk = BTreeMap::<_, Vec<_>>::new();
     for wait in &found.waits {
         by_disk.entry((&wait.host, &wait.device)).or_default().push(wait);
@@ -49,7 +58,8 @@ pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), E
         run.output.line(&for_terminal(&title))?;
         print_matrix(&waits, &mut run.output)?;
     }
-    let table = run.table_of(&found.pairs)?;
+    let mut table = run.table_of(&found.pairs)?;
+    table.name_cgroups(&directory);
     if table.rows.is_empty() {
         run.note_if_anything_is_selected("nobody waited for a neighbour");
         return Ok(());

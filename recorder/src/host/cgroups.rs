@@ -9,28 +9,39 @@ use iorec_schema::rows::name_from_bytes;
 
 use super::error::{CgroupProblem, Error};
 use super::generations::Generations;
+use super::workloads::Workloads;
 
 /// Names in one generation.
 const MAX_NAMES: usize = 1 << 14;
 
-/// Each cgroup's parent and name, by id.
 #[derive(Default)]
-pub struct CgroupNames(Generations<u32, (u32, String), MAX_NAMES>);
+pub struct CgroupNames {
+    /// Each cgroup's parent and name.
+    by_id: Generations<u32, (u32, String), MAX_NAMES>,
+    /// Those that have been added since [`Self::take_new_paths`].
+    new: Vec<u32>,
+    pub workloads: Workloads,
+}
 
 impl CgroupNames {
     pub fn add(&mut self, note: &CgroupName) {
-        self.0.insert(note.id, (note.parent, name_from_bytes(&note.name)));
+        self.by_id.insert(note.id, (note.parent, name_from_bytes(&note.name)));
+        self.new.push(note.id);
+    }
+
+    pub fn take_new_paths(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.new).into_iter().filter_map(|id| self.path(id)).collect()
     }
 
     /// Whether old names have begun to go since the last call. The probes must then announce afresh.
     pub fn age(&mut self) -> bool {
-        self.0.take_has_aged()
+        self.by_id.take_has_aged()
     }
 
     pub fn path(&self, mut id: u32) -> Option<String> {
         let mut path = String::new();
         for _ in 0..MAX_CGROUP_DEPTH {
-            let (parent, name) = self.0.get(&id)?;
+            let (parent, name) = self.by_id.get(&id)?;
             if *parent == 0 {
                 return Some(if path.is_empty() { "/".to_owned() } else { path });
             }

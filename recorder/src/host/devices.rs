@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::error::Error;
 use super::links::Links;
+use super::mount_points::MountPoints;
 use super::selection::Selection;
 use super::sysfs::Sysfs;
 use super::text::{join_words, list_folder};
@@ -27,13 +28,15 @@ pub struct Devices {
     links: Links,
     known: FxHashMap<u32, Known>,
     pub selection: Selection,
+    pub mount_points: MountPoints,
 }
 
 impl Devices {
     pub fn new(sysfs: Sysfs, typed: &[String]) -> Result<Self, Error> {
         let selection = Selection::new(sysfs.clone(), typed)?;
+        let (links, mount_points) = (Links::default(), MountPoints::new(sysfs.root.join("proc")));
         let mut devices =
-            Self { sysfs, links: Links::default(), known: FxHashMap::default(), selection };
+            Self { sysfs, links, known: FxHashMap::default(), selection, mount_points };
         devices.refresh_links();
         for number in devices.recorded_numbers() {
             devices.describe(number);
@@ -71,6 +74,7 @@ impl Devices {
     pub fn forget(&mut self, number: u32) {
         if self.sysfs.name(number).is_some() {
             self.known.remove(&number);
+            self.mount_points.forget_unmounted(number);
         }
     }
 
@@ -94,9 +98,11 @@ impl Devices {
             if let Some(number) = self.sysfs.number(&name)
                 && let Some(device) = self.read(&name, number)
             {
+                self.mount_points.forget_unmounted(number);
                 self.known.insert(number, Known { device, read_at: None });
             }
         }
+        self.mount_points.forget_unmounted(disk.number as u32);
         self.known.insert(disk.number as u32, Known { device: disk, read_at: None });
     }
 
@@ -126,6 +132,7 @@ impl Devices {
         if let Some(links) = join_words(self.links.to(&known.device.device)) {
             known.device.links = Some(links);
         }
+        known.device.mount_points = self.mount_points.of(number);
         self.known.entry(number).insert_entry(known).get().device.clone()
     }
 

@@ -55,9 +55,7 @@ impl Mounts {
 
     /// Reads the mounts again if they have changed, and returns whether they had.
     pub fn refresh(&mut self) -> bool {
-        let has_changed = self.file.as_ref().is_some_and(|file| {
-            poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default())) == Ok(1)
-        });
+        let has_changed = self.file.as_ref().is_some_and(has_changed);
         if has_changed {
             self.read();
         }
@@ -100,6 +98,14 @@ impl Mounts {
         self.current.get(&device).map_or(&[], Vec::as_slice)
     }
 
+    /// Each file system's block device, with its mounts.
+    pub(super) fn on_devices(&self) -> impl Iterator<Item = (u32, &[Mount])> {
+        let all = self.current.iter().map(|(number, mounts)| {
+            (*self.backing_devices.get(number).unwrap_or(number), mounts.as_slice())
+        });
+        all.filter(|&(device, _)| major_minor(device).0 != 0)
+    }
+
     /// Where most is shown of the file system that has this number, or was mounted from it.
     pub fn mount_point(&self, device: u32) -> Option<&str> {
         let above = self.backing_devices.iter().filter(|&(_, &backing)| backing == device);
@@ -113,6 +119,11 @@ impl Mounts {
     pub fn unmounted(&self, device: u32) -> &[Mount] {
         self.unmounted.get(&device).map_or(&[], Vec::as_slice)
     }
+}
+
+/// Since that list of mounts was last polled.
+pub(super) fn has_changed(list: &File) -> bool {
+    poll(&mut [PollFd::new(list, PollFlags::PRI)], Some(&Timespec::default())) == Ok(1)
 }
 
 pub(super) fn block_device(path: &str) -> Option<u32> {

@@ -11,6 +11,7 @@ use rustix::fs::{major, minor};
 
 use super::error::Error;
 use super::text::{join_words, list_folder, read_text};
+use super::{cloud, lvm};
 
 /// Device names that an error message lists.
 const MAX_LISTED: usize = 40;
@@ -151,7 +152,7 @@ impl Sysfs {
         let disk = parent.as_deref().map_or_else(|| folder.clone(), |parent| self.folder(parent));
         let first_of = |files: &[&str]| files.iter().find_map(|file| read_text(disk.join(file)));
         let queue = |file: &str| integer(disk.join("queue").join(file));
-        Some(Device {
+        let device = Device {
             device: name.to_owned(),
             number: number.into(),
             lower: join_words(self.lower(name)),
@@ -176,7 +177,10 @@ impl Sysfs {
             chunk_bytes: queue("chunk_sectors").map(|sectors| sectors * 512),
             parent,
             ..Device::default()
-        })
+        };
+        let (volume_group, logical_volume) = lvm::names(&device).unzip();
+        let cloud_volume = cloud::volume(&device, &folder);
+        Some(Device { volume_group, logical_volume, cloud_volume, ..device })
     }
 }
 

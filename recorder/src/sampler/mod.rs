@@ -6,7 +6,6 @@
 mod inventory;
 mod known;
 mod log;
-mod pool;
 mod pressure;
 mod states;
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! Gives names to the numbers in the probes' records.
 
-use iorec_schema::rows::Device;
+use std::time::Instant;
+
+use iorec_schema::rows::{Device, NamedCgroup};
 use iorec_tracker::{NamedStack, Namer, Process, ProcessKey};
 
 use crate::host::cgroups::CgroupNames;
@@ -21,6 +23,18 @@ pub struct HostNames {
     pub stacks: StackNames,
 }
 
+impl HostNames {
+    /// Takes in what other threads have read of pods, containers and mounts, and asks them for what
+    /// is due. It waits for them until the deadline, if there is one. It can start a thread.
+    pub fn look_around(&mut self, deadline: Option<Instant>) {
+        for path in self.cgroups.take_new_paths() {
+            self.cgroups.workloads.meet(&path);
+        }
+        self.cgroups.workloads.collect(Instant::now(), deadline);
+        self.devices.mount_points.collect(deadline);
+    }
+}
+
 impl Namer for HostNames {
     fn operation(&self, op_flags: u32) -> (String, i64) {
         self.operations.describe(op_flags)
@@ -32,6 +46,10 @@ impl Namer for HostNames {
 
     fn device(&mut self, number: u32) -> Device {
         self.devices.describe(number)
+    }
+
+    fn workload(&mut self, cgroup: &str) -> Option<NamedCgroup> {
+        self.cgroups.workloads.describe(cgroup)
     }
 
     fn file(&self, key: u64) -> Option<String> {

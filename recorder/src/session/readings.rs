@@ -1,10 +1,16 @@
 //! Tells the sampler what is in use, and takes what it reads into the open segment.
 
+use std::time::{Duration, Instant};
+
 use iorec_schema::rows::{Loss, loss_source};
 use iorec_tracker::Readings;
 
 use super::output::Output;
 use crate::sampler::{Active, Dropped, Known, Sampler};
+
+/// How long a seal waits for the names of what is newest, and how long the last one does.
+const NAMES_WAIT: Duration = Duration::from_millis(5);
+const LAST_NAMES_WAIT: Duration = Duration::from_millis(300);
 
 impl Output {
     /// Does nothing in a run without readings.
@@ -19,7 +25,7 @@ impl Output {
 
     /// Never waits.
     pub fn sample(&mut self) {
-        self.collect_readings();
+        self.take_in_answers(None);
         if self.sampler.as_ref().is_some_and(Sampler::is_due) {
             self.note_use();
             self.with_sampler(Sampler::begin_round);
@@ -30,14 +36,28 @@ impl Output {
         if self.sampler.is_some() {
             self.note_use();
             self.with_sampler(Sampler::finish);
-            self.collect_readings();
+            self.take_in_answers(None);
         }
     }
 
+    /// For a seal.
     pub fn collect_readings(&mut self) {
+        let wait = if self.writer.marker().is_last { LAST_NAMES_WAIT } else { NAMES_WAIT };
+        self.take_in_answers(Some(Instant::now() + wait));
+    }
+
+    /// The deadline is for names alone.
+    fn take_in_answers(&mut self, deadline: Option<Instant>) {
+        let known = self.writer.readings().pressure.len();
         if let Some(Dropped { during, lines }) = self.with_sampler(Sampler::collect).flatten() {
             self.writer.count_loss(loss_source::MAP_FAILURE, Loss::OF_LOG_LINES, during, lines);
         }
+        // A cgroup that only takes memory or CPU time is in no probe's notes.
+        let measured = self.writer.readings().pressure[known..].iter();
+        for path in Vec::from_iter(measured.filter_map(|row| row.cgroup.clone())) {
+            self.writer.namer().cgroups.workloads.meet(&path);
+        }
+        self.writer.namer().look_around(deadline);
     }
 
     pub fn mention_notable_devices(&mut self) {

@@ -20,6 +20,7 @@ pub fn bytes(piece: &Piece) -> u64 {
         (piece.wait_totals.len(), 18),
         (piece.pressure.len(), 48),
         (piece.contexts.len(), 12),
+        (piece.cgroups.len(), 80),
     ];
     rows.iter().map(|(rows, bytes)| (rows * bytes) as u64).sum()
 }

@@ -1,6 +1,6 @@
 //! Where the tracker gets the names for the numbers in records.
 
-use iorec_schema::rows::Device;
+use iorec_schema::rows::{Device, NamedCgroup};
 
 use super::process::{Process, ProcessKey};
 
@@ -16,6 +16,11 @@ pub trait Namer {
     fn operation(&self, op_flags: u32) -> (String, i64);
     fn cgroup(&self, id: u32) -> Option<String>;
     fn device(&mut self, number: u32) -> Device;
+
+    /// Asked at each seal, of every cgroup in the segment.
+    fn workload(&mut self, _cgroup: &str) -> Option<NamedCgroup> {
+        None
+    }
 
     fn file(&self, _key: u64) -> Option<String> {
         None

@@ -8,9 +8,13 @@ use crate::diagnosis::evidence::shared::DEPTH;
 use crate::text::shell_word;
 
 pub fn check_device(case: &Case) -> Vec<Advice> {
-    let (device, name) = (&case.device, case.scope.name());
-    let details =
-        [("model", &device.model), ("firmware", &device.firmware), ("serial", &device.serial)];
+    let (device, name) = (&case.device, case.place.brief());
+    let details = [
+        ("volume", &device.cloud_volume),
+        ("model", &device.model),
+        ("firmware", &device.firmware),
+        ("serial", &device.serial),
+    ];
     let details: String = details
         .iter()
         .filter_map(|(what, value)| Some(format!(", {what} {}", value.as_ref()?)))

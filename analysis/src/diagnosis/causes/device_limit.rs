@@ -168,7 +168,9 @@ impl Cause for DeviceLimit {
         let rate = self.rate(case).unwrap_or("its rate".into());
         let heaviest = case.rows(DEMAND).first().and_then(|row| {
             let cgroup = row["cgroup"].as_str().filter(|&path| path != "/");
-            let (who, share) = (cgroup.or(row["comm"].as_str())?, row["ios_pct"].as_f64()?);
+            let cgroup = cgroup.map(|path| case.cgroup_name(path));
+            let (who, share) =
+                (cgroup.as_deref().or(row["comm"].as_str())?, row["ios_pct"].as_f64()?);
             Some(format!(" {who} sent {share:.0}% of the I/Os."))
         });
         vec![

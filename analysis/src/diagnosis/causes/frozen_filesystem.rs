@@ -87,7 +87,7 @@ impl Cause for FrozenFileSystem {
         let Phrases { place, victim, culprit, .. } = case.phrases();
         let freeze = sleeps::longest_state(case);
         let what = match (freeze.and_then(|row| row["mount_point"].as_str()), case.scope) {
-            (Some(mount), _) => format!("{mount} on {place}"),
+            (Some(mount), _) => format!("{mount} on {}", case.place.without_mounts()),
             (None, Scope::Host(_)) => "A file system".into(),
             (None, _) => format!("The file system on {place}"),
         };

@@ -185,7 +185,11 @@ impl<const BY_OTHER: bool> Cause for LockWait<BY_OTHER> {
     }
 
     fn runner_up(&self, case: &Case) -> Option<RunnerUp> {
-        holders_cpu_wait(case).map(|_| RunnerUp { cause: "cpu_starved", culprit: "unknown".into() })
+        holders_cpu_wait(case).map(|_| RunnerUp {
+            cause: "cpu_starved",
+            culprit: "unknown".into(),
+            in_words: "unknown".into(),
+        })
     }
 
     fn culprit_place(&self, case: &Case) -> Option<String> {

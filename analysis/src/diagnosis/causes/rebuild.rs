@@ -158,7 +158,8 @@ impl Cause for Rebuild {
         };
         let rate = case.figure(OWN_IO, "bytes_per_s").map(size);
         let rate = rate.map(|rate| format!(", which moved {rate} a second on a member"));
-        let began = action.and_then(setter).map(|who| format!(" It was begun by {who}."));
+        let began =
+            action.and_then(setter).map(|who| format!(" It was begun by {}.", case.name(&who)));
         format!(
             "{victim} was held up by a {what} of {place}{}.{}{}",
             rate.unwrap_or_default(),

@@ -126,6 +126,14 @@ macro_rules! columns {
             pod_uid: Text = $context().workload.pod_uid.as_deref(),
             /// The innermost systemd unit that it names.
             systemd_unit: Text = $context().workload.systemd_unit.as_deref(),
+            /// The pod's namespace. This and the next two are NULL unless the recorder found them.
+            pod_namespace: Text = $context().workload.pod_namespace.as_deref(),
+            /// The pod's name.
+            pod_name: Text = $context().workload.pod_name.as_deref(),
+            /// The container's name.
+            container_name: Text = $context().workload.container_name.as_deref(),
+            /// As findings name the cgroup: payments/api-7d9f (container app), or postgresql.service.
+            workload: Text = $context().workload.name.as_deref(),
         ] $($rest)*);
     };
     (@expand $row:ident $names:ident $context:ident [$($done:tt)*] ..owner, $($rest:tt)*) => {

@@ -9,9 +9,9 @@ use super::activity::deliver_all;
 use super::column::columns;
 use super::scan::{Deliver, Reading, TableRow};
 use crate::error::Error;
-use crate::model::recording::WorkUnit;
 use crate::model::recording::names::Names;
 use crate::model::recording::workload::Workload;
+use crate::model::recording::{Directory, WorkUnit};
 
 pub struct PressureRow(Pressure, Workload);
 
@@ -26,8 +26,10 @@ impl TableRow for PressureRow {
         _: &Reading,
         deliver: Deliver<'_, Self>,
     ) -> Result<ControlFlow<()>, Error> {
+        let directory = Directory::read(&unit.segment.files)?;
         let rows = unit.segment.files.rows::<Pressure>()?.into_iter().map(|row| {
-            let workload = row.cgroup.as_deref().map(Workload::of).unwrap_or_default();
+            let workload =
+                row.cgroup.as_deref().map(|path| directory.workload(path)).unwrap_or_default();
             Self(row, workload)
         });
         Ok(deliver_all(rows, &Names::without_contexts(&unit.segment), deliver))
@@ -49,6 +51,14 @@ impl TableRow for PressureRow {
         pod_uid: Text = row.1.pod_uid.as_deref(),
         /// The innermost systemd unit that it names.
         systemd_unit: Text = row.1.systemd_unit.as_deref(),
+        /// The pod's namespace. This and the next two are NULL unless the recorder found them.
+        pod_namespace: Text = row.1.pod_namespace.as_deref(),
+        /// The pod's name.
+        pod_name: Text = row.1.pod_name.as_deref(),
+        /// The container's name.
+        container_name: Text = row.1.container_name.as_deref(),
+        /// As findings name the cgroup: payments/api-7d9f (container app), or postgresql.service.
+        workload: Text = row.1.name.as_deref(),
         /// Under cgroup v1, where each controller has paths of its own, up to 16 of the processes in it
         /// that waited, separated by spaces.
         pids: Text = row.0.pids.as_deref(),

@@ -42,6 +42,11 @@ impl SmallTable {
         let numbers = [
             doc("major", SqlType::Integer, "Major number."),
             doc("minor", SqlType::Integer, "Minor number."),
+            doc(
+                "path_of",
+                SqlType::Text,
+                "For a hidden NVMe path, its namespace: nvme0n1 for nvme0c2n1.",
+            ),
         ];
         let size = [doc("bytes", SqlType::Integer, "Size of its files.")];
         [
@@ -135,6 +140,7 @@ fn devices(recording: &Recording) -> Vec<Value> {
         let (mut row, (major, minor)) = (json!(device), major_minor(device.number as u32));
         (row["host"], row["major"], row["minor"]) =
             (segment.host().into(), major.into(), minor.into());
+        row["path_of"] = device.path_of().into();
         row
     };
     recording.devices().into_iter().map(row).collect()

@@ -2,6 +2,8 @@
 
 pub(crate) mod archive;
 mod bucket;
+mod cgroups;
+mod directory;
 mod disk_name;
 pub(crate) mod export_layout;
 mod filled;
@@ -19,12 +21,13 @@ mod warnings;
 mod work_unit;
 pub(crate) mod workload;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use iorec_schema::rows::{Device, Loss};
 use iorec_segment::ReadError;
 
+pub use self::directory::Directory;
 pub use self::disk_name::DiskName;
 use self::filled::Filled;
 pub use self::follow::Follower;
@@ -61,6 +64,8 @@ pub struct Recording {
     /// All those of the thinned past, whatever the period.
     pieces: Arc<[Listed]>,
     past: OnceLock<Arc<Self>>,
+    directory: OnceLock<Arc<Directory>>,
+    cgroup_paths: OnceLock<BTreeSet<String>>,
     /// Its units are pieces.
     pub(crate) is_thinned: bool,
     /// Empty unless it was opened as a timeline.
@@ -80,6 +85,8 @@ impl Recording {
             lead: Vec::new(),
             pieces: Arc::clone(&self.pieces),
             past: OnceLock::new(),
+            directory: OnceLock::new(),
+            cgroup_paths: OnceLock::new(),
             filled: Filled::default(),
             ..*self
         }

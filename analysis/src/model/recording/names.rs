@@ -6,6 +6,7 @@ use iorec_schema::rows::{Context, Device, words};
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
+use super::directory::Directory;
 use super::segment::Segment;
 use super::workload::Workload;
 
@@ -84,6 +85,7 @@ impl Names {
                     .values()
                     .any(|device| device.device == name && device.nr_requests.is_some())
         };
+        let directory = Directory::read(&segment.files)?;
         let contexts = segment.files.rows::<Context>()?.into_iter().map(|row| {
             let is_held = devices
                 .get(&row.partition.unwrap_or(row.disk))
@@ -96,7 +98,10 @@ impl Names {
                 };
             NamedContext {
                 device,
-                workload: row.owners_cgroup().map(Workload::of).unwrap_or_default(),
+                workload: row
+                    .owners_cgroup()
+                    .map(|path| directory.workload(path))
+                    .unwrap_or_default(),
                 mapper_name: devices.get(&row.disk).and_then(|disk| disk.mapper_name.clone()),
                 partition: partition.map(name),
                 rwbs: rwbs(&row.op, row.flags),

@@ -118,6 +118,8 @@ impl Recording {
             lead: Vec::new(),
             pieces: listing.pieces.as_slice().into(),
             past: Default::default(),
+            directory: Default::default(),
+            cgroup_paths: Default::default(),
             is_thinned: false,
             filled: Default::default(),
         };

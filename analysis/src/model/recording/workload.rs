@@ -1,45 +1,77 @@
-//! What a cgroup's path says about the container, pod and systemd unit that it belongs to.
+//! The pod, container and systemd unit that a cgroup belongs to, and what people call it.
 
-const UNIT_TYPES: [&str; 5] = [".service", ".scope", ".socket", ".mount", ".swap"];
-const CONTAINER_ID_DIGITS: usize = 64;
+use iorec_schema::cgroup_path::{CgroupPath, is_container_hash};
+use iorec_schema::rows::NamedCgroup;
 
-/// Each is the innermost, where they nest.
+/// The digits of a container's id that runtimes show.
+pub const SHORT_ID_DIGITS: usize = 12;
+
 #[derive(Debug, Default)]
 pub struct Workload {
+    /// These three are in the path.
     pub container_id: Option<String>,
     pub pod_uid: Option<String>,
     pub systemd_unit: Option<String>,
+    /// These three are what the recorder found.
+    pub pod_namespace: Option<String>,
+    pub pod_name: Option<String>,
+    pub container_name: Option<String>,
+    /// All of that in a few words. `None` if the path has no container or unit, and no pod with a name.
+    pub name: Option<String>,
 }
 
 impl Workload {
-    pub fn of(cgroup: &str) -> Self {
-        let levels = || cgroup.rsplit('/');
-        let unit = levels().find(|level| UNIT_TYPES.iter().any(|kind| level.ends_with(kind)));
-        Self {
-            container_id: levels().find_map(container_id).map(str::to_owned),
-            pod_uid: levels().find_map(pod_uid),
-            // systemd puts this before a name that could clash with a controller's files.
-            systemd_unit: unit.map(|unit| unit.strip_prefix('_').unwrap_or(unit).to_owned()),
-        }
+    pub fn of(cgroup: &str, named: Option<&NamedCgroup>) -> Self {
+        let CgroupPath { container_id, pod_uid, systemd_unit } = CgroupPath::of(cgroup);
+        let [pod_namespace, pod_name, container_name] = named
+            .map(|row| [&row.pod_namespace, &row.pod_name, &row.container_name].map(Clone::clone))
+            .unwrap_or_default();
+        let name = None;
+        let workload = Self {
+            container_id,
+            pod_uid,
+            systemd_unit,
+            pod_namespace,
+            pod_name,
+            container_name,
+            name,
+        };
+        Self { name: workload.in_words(cgroup), ..workload }
+    }
+
+    /// As kubectl takes it: `namespace/name`.
+    pub fn pod(&self) -> Option<String> {
+        Some(format!("{}/{}", self.pod_namespace.as_ref()?, self.pod_name.as_ref()?))
+    }
+
+    fn in_words(&self, cgroup: &str) -> Option<String> {
+        let id = self.container_id.as_deref();
+        let short = id.map(|id| if is_container_hash(id) { &id[..SHORT_ID_DIGITS] } else { id });
+        let around = match (self.pod(), self.container_name.as_deref().or(short)) {
+            (Some(pod), Some(container)) => format!("{pod} (container {container})"),
+            (Some(pod), None) => pod,
+            (None, Some(container)) => format!("container {container}"),
+            // The unit above a pod is its runtime's.
+            (None, None) if self.pod_uid.is_some() => return None,
+            (None, None) => return unit_in_words(cgroup),
+        };
+        // A container can run a systemd of its own.
+        let within = id.and_then(|id| cgroup.rsplit_once(id)?.1.split_once('/'));
+        Some(match within.and_then(|(_, inner)| unit_in_words(inner)) {
+            Some(unit) => format!("{unit} in {around}"),
+            None => around,
+        })
     }
 }
 
-fn is_hex(text: &str, length: usize) -> bool {
-    text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-fn container_id(level: &str) -> Option<&str> {
-    // conmon watches a container from outside it.
-    let mut words = level.split(['-', '.', ':']).take_while(|&word| word != "conmon");
-    words.find(|word| is_hex(word, CONTAINER_ID_DIGITS)).or(level.strip_prefix("lxc.payload."))
-}
-
-/// The systemd driver spells a UID with underscores. A static pod's is a bare hash.
-fn pod_uid(level: &str) -> Option<String> {
-    let after = level.strip_prefix("pod").or_else(|| Some(level.split_once("-pod")?.1))?;
-    let uid = after.split(['.', ':']).next()?.replace('_', "-");
-    let is_uuid = uid.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    (is_hex(&uid.replace('-', ""), 32) && (is_uuid || uid.len() == 32)).then_some(uid)
+/// With what tells it from others of that name: a cgroup of its own making, and a user's manager.
+fn unit_in_words(cgroup: &str) -> Option<String> {
+    let unit = CgroupPath::of(cgroup).systemd_unit?;
+    let levels = Vec::from_iter(cgroup.split('/'));
+    let position = levels.iter().rposition(|level| level.ends_with(&unit))?;
+    let below = String::from_iter(levels[position + 1..].iter().map(|level| format!("/{level}")));
+    let manager = levels[..position].iter().rfind(|level| level.starts_with("user@"));
+    Some(format!("{unit}{below}{}", manager.map(|name| format!(" of {name}")).unwrap_or_default()))
 }
 
 #[cfg(test)]
@@ -47,37 +79,37 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_layouts_of_the_usual_runtimes() {
-        let (id, other) = ("0123456789abcdef".repeat(4), "f".repeat(64));
-        let (uid, spelled) =
-            ("6f1c2a9e-07b4-4d35-9a11-3c5e8d2b7f40", "6f1c2a9e_07b4_4d35_9a11_3c5e8d2b7f40");
-        let slice = format!("kubepods-burstable-pod{spelled}.slice");
-        for (path, expected) in [
-            ("/".to_owned(), "- - -"),
-            ("/system.slice/db@main.service/workers".to_owned(), "- - db@main.service"),
-            ("/user.slice/user@1000.service/app.slice/_io.scope".to_owned(), "- - io.scope"),
-            (format!("/docker/{id}"), "ID - -"),
-            (format!("/system.slice/docker-{id}.scope"), "ID - docker-ID.scope"),
-            (format!("/machine.slice/libpod-{id}.scope/container"), "ID - libpod-ID.scope"),
-            (format!("/machine.slice/libpod-conmon-{id}.scope"), "- - libpod-conmon-ID.scope"),
-            (format!("/kubepods/besteffort/pod{uid}/{id}"), "ID UID -"),
+    fn a_name_has_what_is_known_and_nothing_else() {
+        let (id, uid) = ("0123456789abcdef".repeat(4), "a".repeat(32));
+        let (pod, docker) =
+            (format!("/kubepods/pod{uid}"), format!("/system.slice/docker-{id}.scope"));
+        for (path, [namespace, name, container], expected) in [
+            (format!("{pod}/crio-{id}.scope"), ["pay", "api", "app"], "pay/api (container app)"),
+            (format!("{pod}/{id}"), ["pay", "api", ""], "pay/api (container 0123456789ab)"),
+            (pod.clone(), ["pay", "api", ""], "pay/api"),
+            (format!("/k3s.service{pod}"), [""; 3], ""),
+            (format!("{docker}/container"), ["", "", "web"], "container web"),
+            (docker.clone(), [""; 3], "container 0123456789ab"),
             (
-                format!("/kubepods.slice/{slice}/cri-containerd-{id}.scope"),
-                "ID UID cri-containerd-ID.scope",
+                format!("{docker}/system.slice/db.service"),
+                ["", "", "vm"],
+                "db.service in container vm",
             ),
+            ("/lxc.payload.web/init.scope".into(), [""; 3], "init.scope in container web"),
+            ("/system.slice/postgresql.service".into(), [""; 3], "postgresql.service"),
+            ("/system.slice/_io.service/workers".into(), [""; 3], "io.service/workers"),
             (
-                format!("/system.slice/containerd.service/{slice}:cri-containerd:{id}"),
-                "ID UID containerd.service",
+                "/user@7.service/app.slice/db.service".into(),
+                [""; 3],
+                "db.service of user@7.service",
             ),
-            (format!("/docker/{other}/kubelet/kubepods/pod{uid}/crio-{id}"), "ID UID -"),
-            (format!("/kubepods/pod{}", "a".repeat(32)), "- aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa -"),
-            ("/lxc.payload.web/system.slice/nginx.service".to_owned(), "web - nginx.service"),
-            ("/system.slice/podman.service".to_owned(), "- - podman.service"),
+            ("/system.slice".into(), [""; 3], ""),
+            ("/".into(), [""; 3], ""),
         ] {
-            let Workload { container_id, pod_uid, systemd_unit } = Workload::of(&path);
-            let found =
-                [container_id, pod_uid, systemd_unit].map(|part| part.unwrap_or("-".into()));
-            assert_eq!(found.join(" ").replace(&id, "ID").replace(uid, "UID"), expected, "{path}");
+            let [pod_namespace, pod_name, container_name] =
+                [namespace, name, container].map(|text| (!text.is_empty()).then(|| text.into()));
+            let row = NamedCgroup { cgroup: path.clone(), pod_namespace, pod_name, container_name };
+            assert_eq!(Workload::of(&path, Some(&row)).name.unwrap_or_default(), expected);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the cgroups, pids and names of a selection that match nothing, so that an empty result is
+//! Finds the cgroups, workloads, pids and names of a selection that match nothing, so that an empty result is
 //! not read as a quiet one.
 //!
 //! The search ends at the first match. Only a miss reads the contexts of every segment.
@@ -7,11 +7,13 @@ mod nearest;
 mod presence;
 
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 use self::presence::{Presence, Task};
 use super::recording::listing::{Listed, Listing};
-use super::recording::{Recording, WorkUnit};
+use super::recording::{Directory, Recording, WorkUnit};
 use super::selection::Selection;
+use super::workload_filter::{By, WorkloadFilter};
 use crate::miss::{Miss, Reason};
 use crate::text::shell_word;
 use crate::time::Moment;
@@ -72,31 +74,46 @@ fn each_value(selection: &Selection) -> Vec<Vec<Selection>> {
             .map(|name| Selection { comms: vec![name.clone()], ..all() })
             .collect(),
     ];
-    kinds.into_iter().filter(|values: &Vec<_>| !values.is_empty()).collect()
+    let of_workloads = By::ALL.map(|by| {
+        let one = |name: &String| Selection {
+            workloads: WorkloadFilter(vec![(by, name.clone())]),
+            ..all()
+        };
+        selection.workloads.given(by).map(one).collect()
+    });
+    kinds.into_iter().chain(of_workloads).filter(|values: &Vec<_>| !values.is_empty()).collect()
 }
 
 fn as_typed(selection: &Selection) -> String {
     let cgroups = selection.cgroups.iter().map(|path| format!("--cgroup {}", shell_word(path)));
     let pids = selection.pids.iter().map(|pid| format!("--pid {pid}"));
     let comms = selection.comms.iter().map(|name| format!("--comm {}", shell_word(name)));
-    cgroups.chain(pids).chain(comms).collect::<Vec<_>>().join(" ")
+    let workloads = selection
+        .workloads
+        .0
+        .iter()
+        .map(|(by, name)| format!("--{} {}", by.name(), shell_word(name)));
+    cgroups.chain(workloads).chain(pids).chain(comms).collect::<Vec<_>>().join(" ")
 }
 
 /// What cannot be read may hold a match, and the analysis reports it.
 fn is_in_period(recording: &Recording, selection: &Selection) -> bool {
-    let period = recording.period;
+    let (period, none) = (recording.period, Directory::default());
+    let directory = if selection.workloads.is_empty() { &none } else { &**recording.directory() };
     let chosen = recording.units.iter().filter(|unit| selection.has_host(unit.segment.host()));
     let (inside, at_edges): (Vec<&WorkUnit>, Vec<_>) =
         chosen.partition(|unit| unit.segment.period().within(period) == unit.segment.period());
-    let is_named =
-        |unit: &&WorkUnit| !matches!(Presence::of(&unit.segment.files, selection), Ok(None));
-    let is_active = |unit: &&WorkUnit| match Presence::of(&unit.segment.files, selection) {
+    let is_named = |unit: &&WorkUnit| {
+        !matches!(Presence::of(&unit.segment.files, selection, directory), Ok(None))
+    };
+    let is_active = |unit: &&WorkUnit| match Presence::of(&unit.segment.files, selection, directory)
+    {
         Ok(presence) => presence.is_some_and(|it| it.touches(unit, period).unwrap_or(true)),
         Err(_) => true,
     };
     let mut pieces =
         recording.filled.pieces.iter().filter(|piece| selection.has_host(piece.host()));
-    pieces.any(|piece| !matches!(Presence::of(&piece.files, selection), Ok(None)))
+    pieces.any(|piece| !matches!(Presence::of(&piece.files, selection, directory), Ok(None)))
         || inside.iter().any(is_named)
         || at_edges.iter().any(is_active)
 }
@@ -105,6 +122,7 @@ fn is_in_period(recording: &Recording, selection: &Selection) -> bool {
 struct Whole<'a> {
     recording: &'a Recording,
     segments: Vec<(Listed, String, BTreeSet<Task>)>,
+    directory: Directory,
 }
 
 impl<'a> Whole<'a> {
@@ -113,23 +131,26 @@ impl<'a> Whole<'a> {
         let runs = Listing::read(location).map(|listing| listing.runs).unwrap_or_default();
         let mut listed: Vec<_> = runs.into_iter().flatten().collect();
         listed.sort_by_key(|listed| listed.name.start_ns);
+        let directory = Mutex::<Directory>::default();
         let segments = location.in_parallel(&listed, |listed| {
             let files = presence::open(location, listed).ok()?;
+            let names = Directory::read(&files).ok()?;
+            directory.lock().ok()?.add(names);
             Some((listed.clone(), files.marker.host.clone(), presence::tasks(&files).ok()?))
         });
-        Self { recording, segments: segments.into_iter().flatten().collect() }
+        let directory = directory.into_inner().unwrap_or_default();
+        Self { recording, segments: segments.into_iter().flatten().collect(), directory }
     }
 
     fn reason(&self, value: &Selection) -> Reason {
-        let naming = self
-            .segments
-            .iter()
-            .filter(|(.., tasks)| tasks.iter().any(|task| value.selects(&task.owner)));
+        let naming = self.segments.iter().filter(|(.., tasks)| {
+            tasks.iter().any(|task| value.selects(&task.owner, &self.directory))
+        });
         let (chosen, others): (Vec<_>, Vec<_>) =
             naming.partition(|(_, host, _)| value.has_host(host));
         let span = |(listed, ..): &&(Listed, _, _)| {
             let files = presence::open(&self.recording.location, listed).ok()?;
-            Presence::of(&files, value).ok()??.span().ok()?
+            Presence::of(&files, value, &self.directory).ok()??.span().ok()?
         };
         if let Some((first, last)) =
             chosen.iter().find_map(span).zip(chosen.iter().rev().find_map(span))
@@ -147,18 +168,27 @@ impl<'a> Whole<'a> {
         let on_hosts = self.segments.iter().filter(|(_, host, _)| value.has_host(host));
         let tasks = || on_hosts.clone().flat_map(|(.., tasks)| tasks);
         let owners = tasks().map(|task| &task.owner);
-        let nearest = match (&value.cgroups[..], &value.pids[..], &value.comms[..]) {
-            ([path], [], []) => nearest::cgroups(path, owners),
-            ([], [], [name]) => nearest::comms(name, owners),
-            ([], &[pid], []) => {
-                let thread = tasks().find(|task| task.tid == Some(pid.into()));
-                match thread.and_then(|task| task.owner.pid).filter(|&of| of != i64::from(pid)) {
-                    Some(pid) => return Reason::IsThreadOf { pid },
-                    None => nearest::pids(pid, owners),
+        let nearest =
+            match (&value.cgroups[..], &value.pids[..], &value.comms[..], &value.workloads.0[..]) {
+                ([], [], [], [(by, given)]) => {
+                    let paths =
+                        BTreeSet::from_iter(owners.filter_map(|owner| owner.cgroup.as_deref()));
+                    let names =
+                        paths.into_iter().filter_map(|path| by.of(&self.directory.workload(path)));
+                    nearest::workloads(given, &names.collect())
                 }
-            }
-            _ => return Reason::NotTogether,
-        };
+                ([path], [], [], []) => nearest::cgroups(path, owners),
+                ([], [], [name], []) => nearest::comms(name, owners),
+                ([], &[pid], [], []) => {
+                    let thread = tasks().find(|task| task.tid == Some(pid.into()));
+                    match thread.and_then(|task| task.owner.pid).filter(|&of| of != i64::from(pid))
+                    {
+                        Some(pid) => return Reason::IsThreadOf { pid },
+                        None => nearest::pids(pid, owners),
+                    }
+                }
+                _ => return Reason::NotTogether,
+            };
         Reason::Nowhere { nearest }
     }
 }

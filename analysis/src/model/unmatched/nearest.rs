@@ -31,6 +31,13 @@ pub fn cgroups<'a>(given: &str, owners: impl Iterator<Item = &'a Owner>) -> Vec<
     })
 }
 
+/// A pod is mostly given without its namespace.
+pub fn workloads(given: &str, names: &BTreeSet<String>) -> Vec<String> {
+    best(names.iter().map(String::as_str).collect(), |name| {
+        likeness(last_part(given).trim_end_matches('*'), last_part(name))
+    })
+}
+
 /// By their digits, and then by value.
 pub fn pids<'a>(given: u32, owners: impl Iterator<Item = &'a Owner>) -> Vec<String> {
     let named: BTreeMap<_, _> =

@@ -13,7 +13,7 @@ use crate::model::owner::Owner;
 use crate::model::pair::pair_segment;
 use crate::model::pair::rows::{IoRow, Outcome};
 use crate::model::recording::listing::Listed;
-use crate::model::recording::{Location, WorkUnit};
+use crate::model::recording::{Directory, Location, WorkUnit};
 use crate::model::selection::Selection;
 use crate::time::Period;
 
@@ -55,8 +55,13 @@ pub struct Presence<'a> {
 
 impl<'a> Presence<'a> {
     /// `None` if there are none.
-    pub fn of(files: &'a SegmentFiles, selection: &Selection) -> Result<Option<Self>, ReadError> {
-        let matches = |context| tasks_of(context).any(|task| selection.selects(&task.owner));
+    pub fn of(
+        files: &'a SegmentFiles,
+        selection: &Selection,
+        directory: &Directory,
+    ) -> Result<Option<Self>, ReadError> {
+        let matches =
+            |context| tasks_of(context).any(|task| selection.selects(&task.owner, directory));
         let contexts = files.rows::<Context>()?;
         let is_chosen: Vec<_> = contexts.iter().map(matches).collect();
         Ok(is_chosen.contains(&true).then_some(Self { files, is_chosen }))

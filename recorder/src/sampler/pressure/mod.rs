@@ -21,8 +21,8 @@ use iorec_schema::readings::Pressure;
 pub use self::rounds::Active;
 use self::rounds::Rounds;
 pub use self::search::Reach;
-use super::pool::Pool;
 use crate::host::clock::Clock;
+use crate::host::pool::Pool;
 
 /// How long a cgroup or process counts as active. One that is stuck shows only at each seal, which
 /// by default is every ten seconds.

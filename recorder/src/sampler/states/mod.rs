@@ -17,8 +17,8 @@ use rustc_hash::FxHashMap;
 use self::mount_table::FileSystem;
 use super::inventory::Inventory;
 use super::known::Known;
-use super::pool::Pool;
 use crate::host::clock::Clock;
+use crate::host::pool::Pool;
 use crate::host::sysfs::Sysfs;
 
 /// Threads for sysfs, and as many for file systems. Each device that hangs takes one.

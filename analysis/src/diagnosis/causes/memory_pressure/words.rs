@@ -79,7 +79,11 @@ pub fn summary(case: &Case, of_host: bool) -> String {
     let (Phrases { victim, place, .. }, row) = (case.phrases(), during(case));
     let what = match (of_host, bytes(row, "limit_bytes")) {
         (false, Some(limit)) => {
-            let largest = case.rows(USERS).first().filter(|row| has_grown(row)).and_then(growth);
+            let largest = case
+                .rows(USERS)
+                .first()
+                .filter(|row| has_grown(row))
+                .and_then(|row| growth(case, row));
             format!(
                 "{place} was short of memory under its limit of {limit}{}.",
                 largest.unwrap_or_default()
@@ -88,7 +92,7 @@ pub fn summary(case: &Case, of_host: bool) -> String {
         (false, None) => format!("{place} was short of memory under its limit."),
         (true, _) => format!(
             "{place} was short of memory{}.",
-            grower(case).and_then(growth).unwrap_or_default()
+            grower(case).and_then(|row| growth(case, row)).unwrap_or_default()
         ),
     };
     let moved = [
@@ -112,13 +116,13 @@ pub fn summary(case: &Case, of_host: bool) -> String {
 }
 
 /// The end of a sentence, by whichever of its own memory and its cache was larger.
-fn growth(row: &Value) -> Option<String> {
+fn growth(case: &Case, row: &Value) -> Option<String> {
     let [own, cache] = ["own", "cache"].map(|part| {
         ["least", "most"].map(|end| row[format!("{end}_{part}_bytes")].as_f64().unwrap_or(0.0))
     });
     let (what, [least, most]) =
         if own[1] >= cache[1] - cache[0] { ("memory", own) } else { ("cache", cache) };
-    let cgroup = row["cgroup"].as_str()?;
+    let cgroup = case.cgroup_name(row["cgroup"].as_str()?);
     Some(match most > 2.0 * least {
         true => format!(", as the {what} of {cgroup} went from {} to {}", size(least), size(most)),
         false => format!(", while {cgroup} held {}", size(most)),
@@ -128,8 +132,9 @@ fn growth(row: &Value) -> Option<String> {
 pub fn advice(case: &Case, of_host: bool) -> Vec<Advice> {
     let row = during(case);
     if of_host {
-        let holder = grower(case)
-            .and_then(|row| Some((row["cgroup"].as_str()?, bytes(row, "most_own_bytes")?)));
+        let holder = grower(case).and_then(|row| {
+            Some((case.cgroup_name(row["cgroup"].as_str()?), bytes(row, "most_own_bytes")?))
+        });
         let limit = match holder {
             Some((cgroup, held)) => format!(
                 "{cgroup} came to hold {held}: look for a leak, and give it a memory limit."

@@ -67,6 +67,10 @@ impl<T: Send + 'static> Pool<T> {
         }
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.pending.is_empty()
+    }
+
     /// The answers so far, or with a deadline, all that come by then.
     pub fn answers(&mut self, deadline: Option<Instant>) -> Vec<Answer<T>> {
         let mut answers = Vec::new();

@@ -1,0 +1,50 @@
+//! The names that the recorder found for cgroups.
+//!
+//! A path holds the ids of its pod and container, so it means the same in any segment of any host.
+
+use iorec_schema::rows::NamedCgroup;
+use iorec_segment::{ReadError, SegmentFiles};
+use rustc_hash::FxHashMap;
+
+use super::workload::Workload;
+
+#[derive(Debug, Default)]
+pub struct Directory(FxHashMap<String, NamedCgroup>);
+
+impl Directory {
+    pub fn read(files: &SegmentFiles) -> Result<Self, ReadError> {
+        let rows = files.rows::<NamedCgroup>()?.into_iter();
+        Ok(Self(rows.map(|row| (row.cgroup.clone(), row)).collect()))
+    }
+
+    /// A pod can have its name before its container does, so the fuller row stands.
+    pub(crate) fn add(&mut self, other: Self) {
+        let known = |row: &NamedCgroup| (row.container_name.is_some(), row.pod_name.is_some());
+        for (path, row) in other.0 {
+            if self.0.get(&path).is_none_or(|own| known(own) <= known(&row)) {
+                self.0.insert(path, row);
+            }
+        }
+    }
+
+    pub(crate) fn workload(&self, cgroup: &str) -> Workload {
+        Workload::of(cgroup, self.0.get(cgroup))
+    }
+
+    /// As the column `workload`.
+    pub fn workload_name(&self, cgroup: &str) -> Option<String> {
+        self.workload(cgroup).name
+    }
+
+    /// That, or else the path.
+    pub fn name(&self, cgroup: &str) -> String {
+        self.workload_name(cgroup).unwrap_or_else(|| cgroup.to_owned())
+    }
+
+    /// For a table's cell, which may be anything: the same with a name, if it is the path of a pod or
+    /// container whose name was found, or a process in one.
+    pub fn in_place_of(&self, cell: &str) -> Option<String> {
+        let (process, path) = cell.split_at(cell.rfind(" in /").map_or(0, |at| at + " in ".len()));
+        Some(format!("{process}{}", Workload::of(path, Some(self.0.get(path)?)).name?))
+    }
+}
