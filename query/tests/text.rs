@@ -89,6 +89,11 @@ fn exports_and_bundles() {
 }
 
 #[test]
+fn names() {
+    check("names.txt");
+}
+
+#[test]
 fn bad_input() {
     check("bad_input.txt");
 }

@@ -30,19 +30,27 @@ fn pods_and_disks_have_their_names(scenario: &Scenario) {
              FROM devices WHERE device IN ('dm-0', 'sda', 'nvme0n1', 'nvme0c0n1') ORDER BY 1"
         ),
         [
-            &format!("dm-0,,ledger-vg,wal-archive,{},", scenario.fact("mount_point").replace(' ', r"\x20")),
+            &format!(
+                "dm-0,,ledger-vg,wal-archive,{},",
+                scenario.fact("mount_point").replace(' ', r"\x20")
+            ),
             "nvme0c0n1,vol-0feedc0ffee123456,,,,nvme0n1",
             "nvme0n1,vol-0feedc0ffee123456,,,,",
             "sda,orders-disk,,,,",
         ]
     );
     for table in ["io", "thinned.io_totals"] {
-        let sql = format!("SELECT DISTINCT cgroup, workload FROM {table} WHERE pod_name IS NOT NULL ORDER BY 1");
+        let sql = format!(
+            "SELECT DISTINCT cgroup, workload FROM {table} WHERE pod_name IS NOT NULL ORDER BY 1"
+        );
         assert_eq!(
             recording.rows(&sql),
             [
                 format!("{},payments/api-7d9f (container storefront)", scenario.fact("storefront")),
-                format!("{},nightly/dump-x2k4 (container snapshotter)", scenario.fact("snapshotter")),
+                format!(
+                    "{},nightly/dump-x2k4 (container snapshotter)",
+                    scenario.fact("snapshotter")
+                ),
             ]
         );
     }

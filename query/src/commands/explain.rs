@@ -31,6 +31,10 @@ pub async fn run(program: &Program, options: &ExplainOptions) -> Result<(), Erro
         run.messages.note(format!("it could not be diagnosed: {error}"));
     }
     if run.is_for_people() {
+        for Step { owner, detail, sentence, .. } in &mut explanation.steps {
+            let texts = [owner, detail, sentence].into_iter().flatten();
+            texts.for_each(|text| run.engine.recording.directory().put_names_in(text));
+        }
         print(&explanation.steps, &mut run)
     } else {
         run.output.print_answer(explanation.to_answer(run.engine.zone())?).await
@@ -46,7 +50,8 @@ async fn add_finding(explanation: &mut Explanation, engine: &Engine) -> Result<(
     if let Some(finding) = findings.iter().find(is_beneath) {
         let (cause, culprit) = (finding.cause, finding.culprit_name());
         let sentence = format!(
-            "`ioquery diagnose` finds {cause} at that time, with {culprit} as the culprit and {} confidence.",
+            "`ioquery diagnose` finds {cause} at that time, with {} as the culprit and {} confidence.",
+            finding.culprit_in_words(),
             finding.confidence.name()
         );
         explanation.add_finding(cause, culprit, sentence);

@@ -43,11 +43,7 @@ pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), E
     let directory = Arc::clone(run.engine.recording.directory());
     let parties =
         found.waits.iter_mut().flat_map(|wait| wait.aggressor.iter_mut().chain([&mut wait.victim]));
-    for party in parties {
-        if let Some(name) = directory.in_place_of(party) {
-            *party = name;
-        }
-    }
+    parties.for_each(|party| directory.put_names_in(party));
     let mut by_disk = BTreeMap::<_, Vec<_>>::new();
     for wait in &found.waits {
         by_disk.entry((&wait.host, &wait.device)).or_default().push(wait);

@@ -41,10 +41,23 @@ impl Directory {
         self.workload_name(cgroup).unwrap_or_else(|| cgroup.to_owned())
     }
 
-    /// For a table's cell, which may be anything: the same with a name, if it is the path of a pod or
-    /// container whose name was found, or a process in one.
-    pub fn in_place_of(&self, cell: &str) -> Option<String> {
-        let (process, path) = cell.split_at(cell.rfind(" in /").map_or(0, |at| at + " in ".len()));
-        Some(format!("{process}{}", Workload::of(path, Some(self.0.get(path)?)).name?))
+    /// For a table's cell or other text for people: the same with a name for each word that is the path
+    /// of a pod or container whose name was found. `None` if there is no such word.
+    pub fn in_place_of(&self, text: &str) -> Option<String> {
+        let named = |word: &str| {
+            let path = word.trim_end_matches([',', '.', ':']);
+            Some(Workload::of(path, Some(self.0.get(path)?)).name? + &word[path.len()..])
+        };
+        text.split(' ').find_map(named)?;
+        Some(
+            Vec::from_iter(text.split(' ').map(|word| named(word).unwrap_or(word.into())))
+                .join(" "),
+        )
+    }
+
+    pub fn put_names_in(&self, text: &mut String) {
+        if let Some(named) = self.in_place_of(text) {
+            *text = named;
+        }
     }
 }

@@ -1,0 +1,136 @@
+//! The names of pods, containers and disks, wherever a recording goes. tests/scenarios/names.sh made it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use iorec_compat::{Table, copy_folder, files_under};
+use iorec_thin::age_folder;
+use serde_json::Value;
+
+const CULPRIT: &str = "nightly/dump-x2k4 (container snapshotter)";
+const VICTIM: &str = "payments/api-7d9f (container storefront)";
+/// By the kind that `--keep` takes, a part of each name that the scenario gave.
+const NAMES: [(&str, &[&str]); 4] = [
+    ("cgroup", &["payments", "api-7d9f", "storefront", "nightly", "dump-x2k4", "snapshotter"]),
+    ("file", &["quarterly"]),
+    ("volume", &["ledger", "wal-archive"]),
+    ("serial", &["0feedc0ffee123456", "orders-disk"]),
+];
+
+fn recording() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/names")
+}
+
+fn run(command: &str, recording: &Path, options: &[&str]) -> Vec<u8> {
+    let mut ioquery = Command::new(env!("CARGO_BIN_EXE_ioquery"));
+    let output = ioquery.arg(command).arg(recording).args(options).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+fn json(command: &str, recording: &Path, options: &[&str]) -> Value {
+    serde_json::from_slice(&run(command, recording, &[options, &["--format", "json"]].concat()))
+        .unwrap()
+}
+
+fn write(command: &str, out: &Path, options: &[&str]) {
+    run(command, &recording(), &[&["--out", out.to_str().unwrap()], options].concat());
+}
+
+fn first_finding(recording: &Path, options: &[&str]) -> Value {
+    json("diagnose", recording, options)["findings"][0].take()
+}
+
+#[track_caller]
+fn assert_names(finding: &Value, culprit: &str, victim: &str) {
+    assert_eq!([&finding["culprit_workload"], &finding["victim_workload"]], [culprit, victim]);
+    let summary = finding["summary"].as_str().unwrap();
+    assert!(summary.contains(culprit) && summary.contains(victim), "{summary}");
+    assert!(finding["culprit"].as_str().unwrap().ends_with(".scope"));
+}
+
+/// Every file's path and content, with Parquet decoded.
+fn text_under(folder: &Path) -> String {
+    let text = |path: PathBuf| {
+        let content = fs::read(&path).unwrap();
+        let mut text = format!("{} {}", path.display(), String::from_utf8_lossy(&content));
+        if path.extension().is_some_and(|extension| extension == "parquet") {
+            let table = Table::parse(content);
+            let cells = table.names().flat_map(|name| table.cells(name));
+            text.extend(cells.filter_map(Value::as_str));
+        }
+        text
+    };
+    files_under(folder).into_iter().map(text).collect()
+}
+
+#[test]
+fn a_finding_and_the_report_have_the_names() {
+    assert_names(&first_finding(&recording(), &[]), CULPRIT, VICTIM);
+    let folder = tempfile::tempdir().unwrap();
+    write("report", &folder.path().join("report.html"), &[]);
+    let page = text_under(folder.path()).replace(r"\/", "/").replace(r"\u002f", "/");
+    for name in [
+        &format!(r#""aggressor":"{CULPRIT}""#),
+        &format!(r#""victim":"{VICTIM}""#),
+        "ledger-vg/wal-archive",
+    ] {
+        assert!(page.contains(name), "{name}");
+    }
+}
+
+#[test]
+fn the_thinned_past_alone_has_them_however_old() {
+    let copy = tempfile::tempdir().unwrap();
+    copy_folder(&recording().join("thinned"), &copy.path().join("thinned"));
+    assert_names(&first_finding(copy.path(), &["--pod", "api-7d9f"]), CULPRIT, VICTIM);
+    age_folder(copy.path(), 32 << 20, 20 * 3_600_000_000_000).unwrap();
+    let top = json("top", copy.path(), &["--by", "workload", "--namespace", "nightly"]);
+    assert_eq!(top.as_array().unwrap().len(), 1);
+    assert_eq!(top[0]["workload"], CULPRIT);
+    let top = json("top", copy.path(), &["--by", "unit", "--device", "vol-0feedc0ffee123456"]);
+    assert_eq!(
+        (&top[0]["systemd_unit"], &top[0]["ios"]),
+        (&"postgresql.service".into(), &5.into())
+    );
+}
+
+#[test]
+fn an_export_has_them_in_its_own_files_and_only_for_its_devices() {
+    let folder = tempfile::tempdir().unwrap();
+    let [whole, part] = ["whole", "part"].map(|name| folder.path().join(name));
+    write("export", &whole, &[]);
+    assert_names(&first_finding(&whole, &[]), CULPRIT, VICTIM);
+    assert!(text_under(&whole.join("io")).contains(VICTIM));
+    assert!(text_under(&whole.join("devices")).contains("orders-disk"));
+    write("export", &part, &["--device", "orders-disk"]);
+    let text = text_under(&part);
+    assert!(text.contains("wal-archive") && !text.contains("storefront"));
+}
+
+#[test]
+fn a_bundle_has_only_the_kinds_of_name_that_are_kept() {
+    for kept in ["host", "cgroup", "file", "volume", "serial"] {
+        let folder = tempfile::tempdir().unwrap();
+        write("share", &folder.path().join("case"), &["--keep", kept]);
+        let text = text_under(&folder.path().join("case"));
+        for (kind, names) in NAMES {
+            for name in names {
+                assert_eq!(text.contains(name), kind == kept, "{name} with --keep {kept}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_map_leads_back_from_a_bundles_finding() {
+    let folder = tempfile::tempdir().unwrap();
+    write("share", &folder.path().join("case"), &[]);
+    let map: Value =
+        serde_json::from_slice(&fs::read(folder.path().join("case.names.json")).unwrap()).unwrap();
+    let finding = first_finding(&folder.path().join("case"), &[]);
+    let words = finding["culprit_workload"].as_str().unwrap().split(['/', ' ', ')']);
+    let names = Vec::from_iter(words.filter_map(|word| map["names"][word].as_str()));
+    assert_eq!(names, ["nightly", "dump-x2k4", "snapshotter"]);
+}
