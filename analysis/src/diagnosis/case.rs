@@ -64,13 +64,26 @@ impl<'a> Case<'a> {
         let shown = stretches[0].since_ns..=stretches[stretches.len() - 1].last_ns;
         let shown = own.clone().filter(|harm| shown.contains(&harm.since_ns));
         let (in_stretches, own) = (total(shown), total(own));
-        let device = suspect.scope.device().and_then(|name| stacks.device(name));
-        let device = device.cloned().unwrap_or_default();
+        let last = suspect.scope.device().and_then(|name| stacks.device(name));
+        let present = devices_during(&total(worst), &suspect.scope, recording);
+        let then = present.iter().find(|device| device.device == suspect.scope.name());
+        // A name such as nvme1n1 passes to the next volume that is attached.
+        let is_same = |last: &&Device| {
+            then.is_none_or(|then| {
+                (&then.mapper_name, &then.wwid) == (&last.mapper_name, &last.wwid)
+            })
+        };
+        let device = last.filter(is_same).or(then).cloned().unwrap_or_default();
         Self {
             incident,
             recording,
             scope: &suspect.scope,
-            place: Place::of(&suspect.scope, &device, stacks, recording.directory()),
+            place: Place::of(
+                &suspect.scope,
+                then.unwrap_or(&device),
+                present,
+                recording.directory(),
+            ),
             device,
             file: heaviest(incident.harms(), |harm| harm.file.clone()).map(|(file, _)| file),
             other_victims,
@@ -158,6 +171,20 @@ impl<'a> Case<'a> {
             victim,
         }
     }
+}
+
+/// Those of the segment nearest to the harm's middle that describes the scope's device.
+fn devices_during<'a>(harm: &Harm, scope: &Scope, recording: &'a Recording) -> &'a [Device] {
+    let Some(disk) = scope.device() else { return &[] };
+    let middle_ns = harm.since_ns.midpoint(harm.until_ns);
+    let describing = recording.segments().filter(|segment| {
+        segment.host() == disk.host && segment.devices.iter().any(|it| it.device == disk.device)
+    });
+    let nearest = describing.min_by_key(|segment| {
+        let period = segment.period();
+        period.start_ns.saturating_sub(middle_ns).max(middle_ns.saturating_sub(period.end_ns))
+    });
+    nearest.map_or(&[], |segment| &segment.devices)
 }
 
 /// The names in a summary, so that all causes word them alike. Figures come from the evidence.

@@ -6,7 +6,7 @@ use iorec_schema::rows::Device;
 
 use super::scope::Scope;
 use crate::model::recording::Directory;
-use crate::model::recording::stack::{Stacks, beneath};
+use crate::model::recording::stack::beneath;
 
 /// More mount points, or longer ones such as kubelet's, would bury the sentence.
 const MOST_MOUNTS: usize = 2;
@@ -23,10 +23,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// `all` are the host's devices.
     pub(crate) fn of(
         scope: &Scope,
         device: &Device,
-        stacks: &Stacks,
+        all: &[Device],
         directory: &Directory,
     ) -> Self {
         let name = match scope {
@@ -40,7 +41,7 @@ impl Place {
             name,
             path: device.path_of().map(|_| format!("path {}", device.device)),
             volumes: volumes.chain(device.cloud_volume.clone()).collect(),
-            mount_points: mount_points(device, stacks.on(scope.host())),
+            mount_points: mount_points(device, all),
         }
     }
 
@@ -75,10 +76,9 @@ impl Place {
 
 /// None if they are too many to name, as some alone would mislead.
 fn mount_points(device: &Device, all: &[Device]) -> Vec<String> {
-    // A name such as dm-3 passes to another volume, whose mounts are not this one's.
-    let is_sure = |other: &&Device| {
-        *other == device || all.iter().filter(|same| same.device == other.device).count() == 1
-    };
+    // A name such as dm-3 can have passed from one volume to another.
+    let is_sure =
+        |other: &&Device| all.iter().filter(|same| same.device == other.device).count() == 1;
     let mounted = all.iter().filter(|other| other.mount_points.is_some()).filter(is_sure);
     let above = mounted.filter(|other| beneath(&other.device, all).contains(&*device.device));
     let paths = BTreeSet::from_iter(above.filter_map(|other| other.mounted_on().next()));
@@ -114,11 +114,10 @@ mod tests {
             device("dm-2", "sda", Some("/b")),
             device("dm-3", "sda", Some("/c")),
         ];
-        let stacks = Stacks::of_one_host("synthetic", all.clone());
         let places = all[..4].iter().map(|device| {
             let scope =
                 Scope::Disk(DiskName { host: "synthetic".into(), device: device.device.clone() });
-            Place::of(&scope, device, &stacks, &Directory::default()).in_full()
+            Place::of(&scope, device, &all, &Directory::default()).in_full()
         });
         let expected = [
             "nvme0n1 (path nvme0c2n1, /my db)",

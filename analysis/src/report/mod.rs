@@ -281,11 +281,14 @@ impl Report<'_> {
             let name = device.name();
             let described = stacks.device(&name).cloned().unwrap_or_default();
             let (scope, directory) = (Scope::Disk(name.clone()), self.engine.recording.directory());
-            let place = Place::of(&scope, &described, &stacks, directory);
+            let all = stacks.on(&name.host);
+            // One chart has all the volumes that have had the name.
+            let is_one = all.iter().filter(|other| other.device == name.device).count() == 1;
+            let names = is_one.then(|| Place::of(&scope, &described, all, directory).other_names());
             json!({
                 "host": device.host,
                 "device": device.device,
-                "label": place.other_names().or(device.mapper_name.clone()).or(described.model),
+                "label": names.flatten().or(device.mapper_name.clone()).or(described.model),
                 "ios": device.ios,
                 "heat": charts::heat(of_disk(&heat, &name)),
                 "series": charts::series(of_disk(&series, &name)),

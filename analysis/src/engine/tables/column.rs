@@ -132,7 +132,7 @@ macro_rules! columns {
             pod_name: Text = $context().workload.pod_name.as_deref(),
             /// The container's name.
             container_name: Text = $context().workload.container_name.as_deref(),
-            /// As findings name the cgroup: payments/api-7d9f (container app), or postgresql.service.
+            /// As findings name the cgroup: NAMESPACE/POD (container NAME), container NAME, or a unit.
             workload: Text = $context().workload.name.as_deref(),
         ] $($rest)*);
     };

@@ -57,7 +57,7 @@ impl TableRow for PressureRow {
         pod_name: Text = row.1.pod_name.as_deref(),
         /// The container's name.
         container_name: Text = row.1.container_name.as_deref(),
-        /// As findings name the cgroup: payments/api-7d9f (container app), or postgresql.service.
+        /// As findings name the cgroup: NAMESPACE/POD (container NAME), container NAME, or a unit.
         workload: Text = row.1.name.as_deref(),
         /// Under cgroup v1, where each controller has paths of its own, up to 16 of the processes in it
         /// that waited, separated by spaces.

@@ -36,11 +36,6 @@ impl Stacks {
         Self(hosts)
     }
 
-    #[cfg(test)]
-    pub fn of_one_host(host: &str, devices: Vec<Device>) -> Self {
-        Self([(host.to_owned(), devices)].into())
-    }
-
     pub fn device(&self, name: &DiskName) -> Option<&Device> {
         self.on(&name.host).iter().rfind(|device| device.device == name.device)
     }
