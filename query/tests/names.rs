@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use iorec_compat::{Table, copy_folder, files_under};
+use iorec_compat::{SegmentEditor, Table, copy_folder, files_under};
 use iorec_thin::age_folder;
 use serde_json::Value;
 
@@ -133,4 +133,26 @@ fn the_map_leads_back_from_a_bundles_finding() {
     let words = finding["culprit_workload"].as_str().unwrap().split(['/', ' ', ')']);
     let names = Vec::from_iter(words.filter_map(|word| map["names"][word].as_str()));
     assert_eq!(names, ["nightly", "dump-x2k4", "snapshotter"]);
+}
+
+/// The volumes are synthetic: another takes the disk's name in the last segment, after the incident.
+#[test]
+fn a_finding_has_the_volume_of_its_time() {
+    let copy = tempfile::tempdir().unwrap();
+    copy_folder(&recording(), copy.path());
+    let segments = SegmentEditor::all_under(copy.path());
+    for (position, segment) in (1..).zip(&segments) {
+        let volume = if position < segments.len() { "vol-1" } else { "vol-2" };
+        segment.edit("devices", |devices| {
+            let row = devices.cells("device").iter().position(|name| name == "nullb0");
+            for (row, column) in
+                row.into_iter().flat_map(|row| [(row, "wwid"), (row, "cloud_volume")])
+            {
+                devices.cells_mut(column)[row] = volume.into();
+            }
+        });
+    }
+    let volumes = json("sql", copy.path(), &["SELECT 1 FROM devices WHERE device = 'nullb0'"]);
+    assert_eq!(volumes.as_array().unwrap().len(), 2);
+    assert_eq!(first_finding(copy.path(), &[])["place"], "nullb0 (vol-1)");
 }

@@ -114,7 +114,7 @@ async fn a_cause_in_a_cgroup_goes_from_harm_to_finding() {
     assert_eq!(finding.symptoms, ["cache_miss"]);
     assert_eq!(
         finding.summary,
-        "/database.service stalled in 2 segments. It also showed as cache_miss."
+        "database.service stalled in 2 segments. It also showed as cache_miss."
     );
 
     let count = "SELECT count(*) AS calls FROM vfs WHERE cgroup = '/database.service'";
