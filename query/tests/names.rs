@@ -140,7 +140,8 @@ fn the_map_leads_back_from_a_bundles_finding() {
 fn a_finding_has_the_volume_of_its_time() {
     let copy = tempfile::tempdir().unwrap();
     copy_folder(&recording(), copy.path());
-    let segments = SegmentEditor::all_under(copy.path());
+    let mut segments = SegmentEditor::all_under(copy.path());
+    segments.retain(|segment| segment.has("devices"));
     for (position, segment) in (1..).zip(&segments) {
         let volume = if position < segments.len() { "vol-1" } else { "vol-2" };
         segment.edit("devices", |devices| {

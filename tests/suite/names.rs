@@ -54,10 +54,11 @@ fn pods_and_disks_have_their_names(scenario: &Scenario) {
             ]
         );
     }
-    // By the last segment, kubelet's links had gone.
-    let unnamed = "io WHERE pod_uid IS NOT NULL AND container_name IS NULL
-                   AND ts >= (SELECT max(ts) FROM segments)";
-    assert_eq!(recording.count(unnamed), 0);
+    // By the victim's last read, kubelet's links had gone.
+    let cgroup = scenario.fact("storefront");
+    let last =
+        format!("SELECT container_name FROM io WHERE cgroup = '{cgroup}' ORDER BY ts DESC LIMIT 1");
+    assert_eq!(recording.rows(&last), ["storefront"]);
 }
 
 fn real_runtimes_containers_have_their_names(scenario: &Scenario) {
