@@ -7,6 +7,7 @@ mod import;
 mod lifecycle;
 mod matrix;
 mod metrics;
+mod names;
 mod owners;
 mod past;
 mod processes;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         past::checks(),
         metrics::checks(),
         owners::checks(),
+        names::checks(),
         processes::checks(),
         accuracy::checks(),
         lifecycle::checks(),

@@ -1,8 +1,5 @@
 //! Whose each I/O is, and what the flushers wrote.
 
-#[path = "names.rs"]
-mod names;
-
 use iorec_tests::{
     Check, HOST_AND_GUESTS, LINUX_6_12, Scenario, assert_recorded, assert_within, check,
 };
@@ -10,12 +7,11 @@ use iorec_tests::{
 const MIB: i64 = 1 << 20;
 
 pub fn checks() -> Vec<Check> {
-    let own = [
+    vec![
         check!(buffered_writes_are_charged_to_their_writers, "charges").on(HOST_AND_GUESTS),
         check!(a_recorder_in_a_container_names_what_it_cannot_see, "contained").on(HOST_AND_GUESTS),
         check!(btrfs_is_followed_to_its_device, "btrfs").on(&[LINUX_6_12]),
-    ];
-    own.into_iter().chain(names::checks()).collect()
+    ]
 }
 
 fn buffered_writes_are_charged_to_their_writers(scenario: &Scenario) {
