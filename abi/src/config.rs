@@ -46,6 +46,8 @@ kernel_fields! {
         disk_major: "gendisk", "major", 4;
         disk_minor: "gendisk", "first_minor", 4;
         disk_name: "gendisk", "disk_name", 32;
+        disk_queue: "gendisk", "queue", 8;
+        queue_operations: "request_queue", "mq_ops", 8;
         request_queue: "request", "q", 8;
         request_op_flags: "request", "cmd_flags", 4;
         request_flags: "request", "rq_flags", 4;

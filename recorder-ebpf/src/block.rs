@@ -7,7 +7,7 @@ use iorec_abi::{Flags, Kind, kind, spread};
 use crate::contents::Contents;
 use crate::kernel::{Bio, Disk, Queue, Request, Task, address_in, address_of};
 use crate::ring::{Ring, describe_task};
-use crate::{filter, links, names, partitions};
+use crate::{filter, links, names, partitions, probe_read};
 
 programs! { btf_tracepoint, BtfTracePointContext:
     block_bio_queue(context) {
@@ -37,6 +37,9 @@ programs! { btf_tracepoint, BtfTracePointContext:
         // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-merge.c#L123-L124
         let new_sector: u64 = argument!(context, block_split.second);
         let is_remainder = bio.sector() as u32 == new_sector as u32;
+        if crate::IS_OLDER && !is_remainder && !bio.disk().queue().takes_requests() {
+            return report_remainder(bio);
+        }
         let parent = if is_remainder { bio.0 as u64 } else { bio.private() };
         let event = BioEvent::filtered(bio)?;
         event.ring.push(kind::SPLIT, Flags::NONE, |record| {
@@ -46,15 +49,23 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 
     block_bio_remap(context) {
-        let event = BioEvent::filtered(Bio(argument!(context, block_bio_remap.first)))?;
+        let bio = Bio(argument!(context, block_bio_remap.first));
         let device: u64 = argument!(context, block_bio_remap.second);
         let sector = argument!(context, block_bio_remap.third);
+        if older!(has_bio_disk) && has_bit!(bio.flags().into(), bio_queued) {
+            filter::follow(device as u32, bio.disk().number());
+        }
+        let event = BioEvent::filtered(bio)?;
         names::announce_disk(event.ring, event.disk, event.disk_number);
-        let queued = u32::from(event.bio.flags()) & config!(bio_queued) != 0;
-        event.ring.push(kind::REMAP, Remap::QUEUED.when(queued), |record| {
+        let queued = has_bit!(bio.flags().into(), bio_queued);
+        let flags = Remap::QUEUED.when(queued) | Remap::HAS_PRIVATE.when(crate::IS_OLDER);
+        event.ring.push(kind::REMAP, flags, |record| {
             event.describe(&mut record.bio);
             record.source_device = device as u32;
             record.source_sector = sector;
+            if crate::IS_OLDER {
+                record.private = bio.private();
+            }
         })
     }
 
@@ -192,6 +203,20 @@ pub fn report_submission(bio: Bio, kind: Kind<block::Queue>) -> Option<()> {
             }
         },
     )
+}
+
+/// Before Linux 5.14, a front piece that gets no request ends with no event (`bio_endio`). So the split
+/// is told as device-mapper tells it later, by what remains:
+/// <https://github.com/gregkh/linux/blob/v5.10.223/block/bio.c>
+#[inline(always)]
+fn report_remainder(front: Bio) -> Option<()> {
+    let (event, rest) = (BioEvent::filtered(front)?, probe_read::Bio(front.private()));
+    event.ring.push(kind::SPLIT, Flags::NONE, |record| {
+        event.describe(&mut record.bio);
+        (record.bio.address, record.parent) = (rest.0, rest.0);
+        (record.bio.sector, record.bio.bytes) = (rest.sector(), rest.size());
+        record.bio.op_flags = rest.op_flags();
+    })
 }
 
 #[inline(never)]

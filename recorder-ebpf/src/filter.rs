@@ -37,6 +37,34 @@ fn keeps_device(disk: u32, bio: Bio) -> bool {
                 || selection(partitions::of(bio)) & device_filter::ALL != 0))
 }
 
+/// Selects the disk to which a selected one passes its own bios. The recorder cannot, where the kernel
+/// shows no number for a hidden path of NVMe's.
+#[inline(always)]
+pub fn follow(source: u32, target: u32) {
+    if config!(filter_devices) != 0 {
+        select_if_beneath(source.into(), target.into());
+    }
+}
+
+loop_bodies! {
+    fn select_if_beneath(source: u64, target: u64) -> u64 {
+        if selection(source as u32) & device_filter::BLOCK == 0 || selection(target as u32) != 0 {
+            return 0;
+        }
+        for step in 0..device_filter::REACH {
+            let entry = entry!(devices[device_filter::position(target as u32, step).into()]);
+            // SAFETY: the entry is in the tables.
+            unsafe {
+                if *entry == target || *entry == 0 {
+                    entry.write_volatile(device_filter::ALL << 32 | target);
+                    break;
+                }
+            }
+        }
+        0
+    }
+}
+
 /// A flusher serves every partition of its disk.
 #[inline(always)]
 pub fn keeps_flusher_of(disk: u32) -> bool {

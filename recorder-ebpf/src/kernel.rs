@@ -93,12 +93,13 @@ kernel_object!(Disk {
     major: u32 = disk_major,
     minor: u32 = disk_minor,
     sequence: u64 = disk_sequence,
+    queue: Queue = disk_queue,
     lowers: Object = disk_lowers,
     partitions: Partitions = disk_partitions,
 });
 kernel_object!(Object { node: Node = object_node });
 kernel_object!(Partitions { length: u32 = partitions_length });
-kernel_object!(Queue { disk: Disk = queue_disk });
+kernel_object!(Queue { disk: Disk = queue_disk, operations: Pointer = queue_operations });
 kernel_object!(Request {
     queue: Queue = request_queue,
     own_disk: Disk = request_disk,
@@ -231,6 +232,11 @@ impl Request {
 }
 
 impl Queue {
+    #[inline(always)]
+    pub fn takes_requests(self) -> bool {
+        address_of(self.operations()) != 0
+    }
+
     #[inline(always)]
     pub fn disk_number(self) -> Option<u32> {
         if older!(has_request_disk) {

@@ -23,7 +23,9 @@ journal() {
   mkfs.ext4 -q -E nodiscard,lazy_journal_init=1 -N 64 "/dev/$1" 8M
   mkdir -p "$scratch/mount"
   # ext4 would read bitmaps at a random moment, at which only one tracer may have begun.
-  mount -o noinit_itable,no_prefetch_block_bitmaps "/dev/$1" "$scratch/mount"
+  # Linux 5.10 prefetches none, and does not know the option.
+  mount -o noinit_itable,no_prefetch_block_bitmaps "/dev/$1" "$scratch/mount" 2>/dev/null ||
+    mount -o noinit_itable "/dev/$1" "$scratch/mount"
 }
 commit() { dd if=/dev/zero of="$scratch/mount/$1" bs=4k count=1 conv=fsync status=none; }
 

@@ -68,6 +68,8 @@ new_loop() {
   on_exit losetup --detach "/dev/$device"
   # A loop device outlives its file, and so do its queue settings.
   local queue=/sys/block/$device/queue
+  # Linux 5.10 merges nothing on a loop device unless it is told to.
+  ! in_guest || echo 0 >"$queue/nomerges"
   on_exit "echo $(<"$queue/max_sectors_kb") >$queue/max_sectors_kb"
   on_exit "echo $(<"$queue/nr_requests") >$queue/nr_requests"
   on_exit "echo $(sed -E 's/.*\[(.*)\].*/\1/' "$queue/scheduler") >$queue/scheduler"
@@ -85,8 +87,17 @@ new_null_device() {
   mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
   local setting folder=/sys/kernel/config/nullb/nullb$((null_devices++))
   mkdir "$folder"
-  for setting in size=1024 "$@" power=1; do echo "${setting#*=}" >"$folder/${setting%%=*}"; done
+  local max_sectors=
+  for setting in size=1024 "$@" power=1; do
+    if [[ $setting == max_sectors=* && ! -e $folder/max_sectors ]]; then
+      # Linux 5.10 has only the queue's own setting.
+      max_sectors=${setting#*=}
+    else
+      echo "${setting#*=}" >"$folder/${setting%%=*}"
+    fi
+  done
   device=$(basename "$folder")
+  [[ -z $max_sectors ]] || echo $((max_sectors / 2)) >"/sys/block/$device/queue/max_sectors_kb"
 }
 null_devices=0
 

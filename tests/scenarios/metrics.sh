@@ -61,7 +61,7 @@ hold() {
   dd if=/dev/zero "of=$folder/file" bs=4k count=20 oflag=sync status=none
   fsfreeze --freeze "$folder"
   dd if=/dev/zero "of=$folder/file" count=1 conv=notrunc,nocreat status=none &
-  await grep -qs percpu_rwsem_wait "/proc/$!/wchan"
+  await sleeps_in $! percpu_rwsem_wait
 }
 hold
 sleep 0.3

@@ -2,7 +2,7 @@
 # Stacked devices, with 10 ms planted in the disks or 20 ms in the host.
 source ./lib.sh
 
-load -a dm-mod dm-delay dm-crypt raid1 xts aes-generic
+load -a dm-mod dm-delay dm-crypt raid1 ecb xts aes-generic
 slow=(irqmode=2 completion_nsec=10000000)
 new_null_device "${slow[@]}"
 new_null_device "${slow[@]}"

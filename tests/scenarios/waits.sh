@@ -34,11 +34,11 @@ new_disk 20000
 unselected=$device
 
 if in_guest; then
-  echo 1 >/proc/sys/kernel/task_delayacct
+  [[ ! -e /proc/sys/kernel/task_delayacct ]] || echo 1 >/proc/sys/kernel/task_delayacct
   # When Linux 6.12 delays a sleeper's dequeue, it notes the start of the sleep in another task, and
   # its delay accounting then counts from the start of the sleep before.
   features=/sys/kernel/debug/sched/features
-  ! grep -q DELAY_DEQUEUE $features || echo NO_DELAY_DEQUEUE >$features
+  ! grep -qs DELAY_DEQUEUE $features || echo NO_DELAY_DEQUEUE >$features
 else
   in_background witness unshare --mount --propagation slave \
     sh -c 'mount -t tracefs trace /sys/kernel/tracing; exec "$@"' - bpftrace -e '

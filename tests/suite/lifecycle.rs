@@ -224,7 +224,7 @@ fn tag_waits_are_shown_or_declared_missing(scenario: &Scenario) {
         !scenario.is_in_guest() && text(&btf).contains("btf_trace_block_rq_tag_wait");
     assert_eq!(recording.count("events WHERE action = 'S' AND comm = 'fio'") > 0, has_tracepoint);
     assert_eq!(
-        recording.count("segments WHERE missing_probes = 'block_rq_tag_wait'") == 0,
+        recording.count("segments WHERE missing_probes LIKE '%block_rq_tag_wait%'") == 0,
         has_tracepoint
     );
     assert_eq!(recording.numbers("SELECT max(depth) FROM requests"), [4]);

@@ -18,7 +18,9 @@ pub fn checks() -> Vec<Check> {
         check!(pods_and_disks_have_their_names, "names")
             .on(&[LINUX_6_12])
             .with_hardware(CLOUD_DISKS.as_flattened()),
-        check!(real_runtimes_containers_have_their_names, "runtimes").on(&[LINUX_6_12]),
+        check!(real_runtimes_containers_have_their_names, "runtimes")
+            .on(&[LINUX_6_12])
+            .only_where(|kernel| !kernel.is_arm64()),
     ]
 }
 

@@ -77,6 +77,8 @@ records! {
         pub source_device: u32,
         pub bio: Bio,
         pub source_sector: u64,
+        /// As [`BioComplete::private`], with [`Remap::HAS_PRIVATE`].
+        pub private: u64,
     }
 
     /// Where a bio keeps its list of pages, which a clone shares with its original:
@@ -184,6 +186,8 @@ flags!(Remap {
     /// The bio was queued before, so no second Q will come:
     /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-core.c#L727-L734>
     pub QUEUED = 1 << 1;
+    /// Only the older probes fill that in.
+    pub HAS_PRIVATE = 1 << 2;
 });
 
 flags!(Dispatch {

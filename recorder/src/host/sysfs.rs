@@ -51,7 +51,8 @@ impl Sysfs {
                     let mut words = line.split_whitespace();
                     let number =
                         device_number(words.next()?.parse().ok()?, words.next()?.parse().ok()?);
-                    (words.next()? == name).then_some(number)
+                    // Linux 5.10 does not, and shows zero.
+                    (words.next()? == name && number != 0).then_some(number)
                 },
             ),
         }

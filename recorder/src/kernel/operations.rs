@@ -17,7 +17,9 @@ impl Operations {
     pub(super) fn new(values: &FxHashMap<&str, u32>) -> Self {
         let names =
             values.iter().filter_map(|(name, &number)| match name.strip_prefix("REQ_OP_")? {
-                "DRV_IN" | "DRV_OUT" => Some((number, operation::PASSTHROUGH.to_owned())),
+                "DRV_IN" | "DRV_OUT" | "SCSI_IN" | "SCSI_OUT" => {
+                    Some((number, operation::PASSTHROUGH.to_owned()))
+                }
                 // These two are not operations.
                 "LAST" | "BITS" => None,
                 name => Some((number, name.to_ascii_lowercase())),

@@ -116,6 +116,9 @@ impl<N: Namer> Tracker<N> {
         let (source, source_sector) = (record.source_device, record.source_sector);
         self.sources.insert(source);
         let from_partition = source == record.bio.partition;
+        if record.has(Remap::HAS_PRIVATE) && record.has(Remap::QUEUED) {
+            self.adopt_silent_piece(record);
+        }
         let known = self.bios.get(record.bio.address);
         let continues = known.filter(|&id| match record.has(Remap::QUEUED) {
             true => self.slots[id].bio_stage == BioStage::Queued,
@@ -137,6 +140,16 @@ impl<N: Namer> Tracker<N> {
         };
         let value = Some(source_sector as i64);
         self.emit(Event { extent, peer: parent, source, value, ..self.event(Action::Remap, id) });
+    }
+
+    /// Before Linux 5.14, md's stripes send on the bio itself, and pieces that they cut from it with no
+    /// event. So does NVMe's multipath, whose splits were told by what remained.
+    fn adopt_silent_piece(&mut self, record: &Remap) {
+        let is_known = self.queued_bio(record.bio.address).is_some();
+        let Some(parent) = self.queued_bio(record.private).filter(|_| !is_known) else { return };
+        let (disk, sector) = (self.slots[parent].bio.disk, record.source_sector);
+        let bio = Bio { disk, sector, ..record.bio };
+        self.split(&Split { bio, parent: record.private, ..Split::default() });
     }
 
     fn find_parent(&mut self, clone: u32, record: &Remap) -> Option<u32> {

@@ -72,7 +72,10 @@ impl Step {
             Record::BackMerge(_) | Record::FrontMerge(_) => fill!(BACK_MERGE, BioMerge { bio }),
             Record::Split(_) => fill!(SPLIT, Split { bio, parent: other }),
             Record::Remap(_) => {
-                fill!(REMAP, Remap { bio, source_device: number, source_sector: other })
+                fill!(
+                    REMAP,
+                    Remap { bio, source_device: number, source_sector: other, private: other }
+                )
             }
             Record::BioComplete(_) => {
                 fill!(BIO_COMPLETE, BioComplete { bio, status: number, private: other })
