@@ -1,4 +1,4 @@
-# Runs the recorder on every node. Build an image that holds the iorec program, and name it below.
+# Runs the recorder on every node. `make image` builds its image, and docs/install.md says how to get that there.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -24,9 +24,10 @@ spec:
         - operator: Exists
       containers:
         - name: iorec
-          image: registry.example.com/iorec:0.1.0
+          image: localhost/iorec:0.1.0
           # A pod's own host name changes each time that it is replaced.
           # To send segments off the node, add --upload=https://COLLECTOR:7447.
+          # For Prometheus, add --metrics=ADDR, with an address that it can reach. No port is open otherwise.
           command: [iorec, record, "--host-name=$(NODE_NAME)"]
           env:
             - name: NODE_NAME
@@ -38,13 +39,26 @@ spec:
                 secretKeyRef: {name: iorec, key: token, optional: true}
           # Only a privileged container may open /dev/kmsg, so this one does not record the kernel's log.
           securityContext:
+            runAsUser: 0
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             seccompProfile:
               type: RuntimeDefault
+            # SELinux lets a container of the usual type neither use bpf(2) nor read the node's files.
+            seLinuxOptions:
+              type: spc_t
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_NICE]
+              # The recorder gives these up once its probes are attached.
+              add:
+                - BPF
+                - PERFMON
+                - SYS_NICE
+                # Linux 5.10 counts the probes' memory as locked, and a pod cannot be given a higher limit.
+                - SYS_RESOURCE
+                # Older default seccomp profiles, CRI-O's among them, allow bpf(2) only with this.
+                # Under containerd 1.6.20 or later it can go.
+                - SYS_ADMIN
           resources:
             requests: {cpu: 50m, memory: 576Mi}
             # The ring and the snapshots are in a tmpfs, and count here. So does the buffer, which
@@ -59,6 +73,8 @@ spec:
           volumeMounts:
             - {name: ring, mountPath: /run/iorec}
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
+            - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
+            - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
       volumes:
         # The node's own tmpfs, so that the ring outlives the pod.
         - name: ring
@@ -66,3 +82,8 @@ spec:
         # A container otherwise sees only its own cgroup.
         - name: cgroups
           hostPath: {path: /sys/fs/cgroup, type: Directory}
+        # kubelet's files there are named after pods and containers.
+        - name: pod-logs
+          hostPath: {path: /var/log/pods, type: DirectoryOrCreate}
+        - name: container-logs
+          hostPath: {path: /var/log/containers, type: DirectoryOrCreate}

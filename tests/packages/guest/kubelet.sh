@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Has kubelet run each *.pod in turn, as a static pod.
+# shellcheck source=tests/packages/guest/shared.sh
+source ./shared.sh
+
+ip link set lo up
+mount --make-rshared /
+mkdir -p /etc/containerd /etc/pods
+cat >/etc/containerd/config.toml <<CONFIG
+version = 2
+plugins."io.containerd.grpc.v1.cri".sandbox_image = "localhost/pause:1"
+CONFIG
+cat >/etc/kubelet.yaml <<CONFIG
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+staticPodPath: /etc/pods
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+enableServer: false
+authentication: {webhook: {enabled: false}}
+authorization: {mode: AlwaysAllow}
+makeIPTablesUtilChains: false
+localStorageCapacityIsolation: false
+imageGCHighThresholdPercent: 100
+evictionHard: {memory.available: 1Mi}
+resolvConf: ""
+CONFIG
+
+in_background containerd containerd
+await test -S /run/containerd/containerd.sock
+ctr --namespace k8s.io images import ./*.oci.tar >/dev/null
+ctr --namespace k8s.io images import --base-name localhost/pause pause.tar >/dev/null
+in_background kubelet ./kubelet --config /etc/kubelet.yaml --hostname-override node-7
+
+is_recording() { grep -rqs 'stderr F recording' /var/log/pods/*_"$(jq -r .metadata.name "$pod")"-node-7_*; }
+has_stopped() { ! pgrep --exact iorec >/dev/null; }
+for pod in *.pod; do
+  cp "$pod" /etc/pods
+  await is_recording || await is_recording || { tail /var/log/pods/*/*/* && exit 1; }
+  cause_incident
+  note_confinement "${pod%.pod}"
+  rm "/etc/pods/$pod"
+  await has_stopped
+  keep_ring "${pod%.pod}"
+done
