@@ -30,7 +30,7 @@ iorec records block I/O, writeback, throttling and file operations with eBPF
 into rotating Parquet files. Afterwards ioquery, which is in the iorec package
 and not in iorec-recorder, says where the time went and whose I/O it was.
 
-Recording needs Linux 5.10 or later with BTF. The service is installed disabled.
+It needs Linux 5.10 or later with BTF. The service is installed disabled.
 
 %install
 cp -a '%{tree}/.' '%{buildroot}'

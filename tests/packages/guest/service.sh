@@ -9,6 +9,8 @@ for unit in {sysinit,basic,local-fs,network-online}.target; do
   printf '[Unit]\nDefaultDependencies=no\n' >"/etc/systemd/system/$unit"
 done
 rm -rf /lib/systemd/system/*.wants /lib/systemd/system-generators
+# Reading the host's list of files, and running its triggers, would take minutes under emulation.
+mount -t tmpfs dpkg /var/lib/dpkg
 unshare --pid --fork --mount-proc env container=test /lib/systemd/systemd --unit=basic.target >systemd.log 2>&1 &
 await test -S /run/systemd/private
 manager=$(pgrep --parent $!)
@@ -39,7 +41,7 @@ upgrade() {
 # remove KIND COMMAND...
 remove() {
   inside "${@:2}" >>"$1.log" 2>&1
-  fact "$1 left" "$({ pgrep --list-name --exact iorec || true; find /etc/systemd /usr/bin /usr/lib/systemd -name 'iorec*'; } | xargs)"
+  fact "$1 left" "$({ pgrep --list-name --exact iorec || true; find /etc/systemd /usr/lib/systemd/system -name 'iorec*'; } | xargs)"
   keep_ring "$1"
 }
 

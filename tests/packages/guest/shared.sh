@@ -32,9 +32,10 @@ add_kernel_folders() {
 # The scratch folder is to hold mounts of /dev and /sys, and ends with the guest.
 trap - EXIT
 
-# note_confinement NAME: of the one recorder that runs.
+# note_confinement NAME: of the one recorder that runs. It also gives that a title to read in /proc.
 note_confinement() {
   local process
+  (exec -a "node: $1" bash <<<'read -rn 1 -d "" </dev/nullb0; sleep 600; exit') &
   process=/proc/$(pgrep --oldest --exact iorec)
   fact "$1 Seccomp" "$(awk '$1 == "Seccomp:" {print $2}' "$process/status")"
   fact "$1 profile" "$(<"$process/attr/current")"
