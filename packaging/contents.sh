@@ -79,7 +79,7 @@ add_service() {
   sed "s|=/usr/local/bin/|=$2/bin/|; /^Description=/a Documentation=man:iorec(1)" \
     "$root/packaging/iorec.service" >"$1/lib/systemd/system/iorec.service"
   for file in "$root"/packaging/prometheus/*; do
-    install -D -m 644 --target-directory "$1/share/iorec/prometheus" "$file"
+    [[ $file == *.test.yml ]] || install -D -m 644 --target-directory "$1/share/iorec/prometheus" "$file"
   done
 }
 

@@ -27,7 +27,7 @@ spec:
           image: localhost/iorec:0.1.0
           # A pod's own host name changes each time that it is replaced.
           # To send segments off the node, add --upload=https://COLLECTOR:7447.
-          # For Prometheus, add --metrics=ADDR, with an address that it can reach. No port is open otherwise.
+          # For Prometheus, add "--metrics=[::]:7448". No port is open otherwise.
           command: [iorec, record, "--host-name=$(NODE_NAME)"]
           env:
             - name: NODE_NAME

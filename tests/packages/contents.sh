@@ -8,7 +8,7 @@ wanted() {
   local file
   printf '%s\n' bin/iorec lib/systemd/system/iorec.service iorec/iorec.toml man1/iorec-record.1.gz \
     completions/iorec /_iorec iorec.fish iorec-recorder/copyright iorec-recorder/libraries.gz
-  for file in "$root"/packaging/prometheus/*; do [[ ! -e $file ]] || echo "iorec/prometheus/${file##*/}"; done
+  for file in "$root"/packaging/prometheus/*; do [[ ! -e $file || $file == *.test.yml ]] || echo "iorec/prometheus/${file##*/}"; done
 }
 
 # check_files PACKAGE LISTING_COMMAND...
