@@ -9,9 +9,9 @@ ln -s "$("$root/scripts/install-kubernetes")/kubelet" .
 
 pack image "$(static_recorder x86_64)" "$(static_recorder aarch64)" >/dev/null
 # With no API server there are no secrets, and the guest has no network to give a pod.
-daemonset_pod | jq '.spec.hostNetwork = true | del(.spec.containers[0].env[] | select(.valueFrom.secretKeyRef))' >kubelet.pod
+daemonset_pod | jq '.spec.hostNetwork = true | del(.spec.containers[0].env[] | select(.valueFrom.secretKeyRef))' >as_shipped.pod
 jq '.metadata.name = "lesser" | .spec.containers[0].securityContext.capabilities.add -= ["SYS_ADMIN"]' \
-  kubelet.pod >without_sys_admin.pod
+  as_shipped.pod >without_sys_admin.pod
 
 # Every pod has a container that only waits.
 umoci init --layout pause
@@ -21,7 +21,7 @@ umoci config --image pause:1 --config.entrypoint=/busybox --config.cmd=sleep --c
 tar --create --file pause.tar --directory pause .
 
 on_machine "$1" kubelet
-for name in kubelet without_sys_admin; do
+for name in as_shipped without_sys_admin; do
   check_incident $name
   check_confinement $name cri-containerd.apparmor.d
 done

@@ -30,7 +30,7 @@ pack() { "$root/scripts/make-$1" . "${@:2}"; }
 # in_guest KERNEL NAME: runs guest/NAME.sh in this folder.
 in_guest() {
   cp "$root/tests/scenarios/lib.sh" "$root/tests/packages/guest/"{shared,"$2"}.sh .
-  "$root/tests/guest" "$1" . "$2.sh" || fail "guest/$2.sh failed on $1"
+  GUEST_TIMEOUT=${GUEST_TIMEOUT:-1200} "$root/tests/guest" "$1" . "$2.sh" || fail "guest/$2.sh failed on $1"
 }
 
 # on_machine KERNEL NAME: the same, where it may install things and run containers.

@@ -35,7 +35,8 @@ is_recording() { grep -rqs 'stderr F recording' /var/log/pods/*_"$(jq -r .metada
 has_stopped() { ! pgrep --exact iorec >/dev/null; }
 for pod in *.pod; do
   cp "$pod" /etc/pods
-  await is_recording || await is_recording || { tail /var/log/pods/*/*/* && exit 1; }
+  # On a busy host, that can take longer than one wait.
+  await is_recording 2>/dev/null || await is_recording || { tail /var/log/pods/*/*/* && exit 1; }
   cause_incident
   note_confinement "${pod%.pod}"
   rm "/etc/pods/$pod"
