@@ -5,6 +5,8 @@ mod accuracy;
 mod calls;
 mod import;
 mod lifecycle;
+mod matrix;
+mod metrics;
 mod owners;
 mod past;
 mod processes;
@@ -36,10 +38,12 @@ fn main() -> ExitCode {
         uploads::checks(),
         ring::checks(),
         past::checks(),
+        metrics::checks(),
         owners::checks(),
         processes::checks(),
         accuracy::checks(),
         lifecycle::checks(),
+        matrix::checks(),
         readings::checks(),
         recorder::checks(),
         report::checks(),
