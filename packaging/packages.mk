@@ -9,8 +9,8 @@ static = $(TARGET)/$(1)-unknown-linux-musl/release/iorec
 KINDS := tarball deb rpm
 
 QUICK_PACKAGE_CHECKS := schema installed:x86_64:6.12 podman:6.12
-PACKAGE_CHECKS := $(QUICK_PACKAGE_CHECKS) contents installed:aarch64:arm64 lookups:6.12 service:6.12 kubelet:6.12 \
-	with_ioquery cargo
+PACKAGE_CHECKS := $(QUICK_PACKAGE_CHECKS) contents installed:aarch64:arm64 lookups:6.12 \
+	podman:5.10 service:5.10 service:6.12 kubelet:6.12 with_ioquery cargo
 
 .PHONY: $(KINDS) $(KINDS:=-recorder) image recorder-packages static static-native package-programs test-static test-packages
 

@@ -75,6 +75,6 @@ check_confinement() {
   expect "the root of $1" "$(fact "$1 root")" ro
   expect "what AppArmor denied $1" "$(fact "$1 denied")" ''
   expect "the host of $1" "$(answer "$1" 'SELECT DISTINCT host FROM segments')" node-7
-  expect "the title of a process outside $1" "$(answer "$1" "SELECT DISTINCT title FROM processes WHERE title LIKE 'node:%'")" "node: $1"
+  expect "the title of a process outside $1" "$(answer "$1" "SELECT DISTINCT title FROM io WHERE title LIKE 'node:%'")" "node: $1"
   passed "$1 ran on a read-only root, under the default seccomp profile and $2"
 }
