@@ -11,12 +11,13 @@ mkdir -p /run/iorec /var/log/{pods,containers}
 podman load --quiet --input ./*.oci.tar >/dev/null
 
 podman "${run[@]}" --name=iorec "${arguments[@]}" 2>"$scratch/log" &
-await_recording "$scratch/log" $!
+container=$!
+await_recording "$scratch/log" $container
 cause_incident
 note_confinement podman
 outcome probe podman exec iorec "${probe[@]}"
 podman kill --signal TERM iorec >/dev/null
-wait $!
+wait $container
 keep_ring podman
 
 mapfile -t arguments < <(grep -vx -- --cap-add=SYS_ADMIN arguments)
