@@ -49,7 +49,7 @@ spec:
               type: spc_t
             capabilities:
               drop: [ALL]
-              # The recorder gives these up once its probes are attached.
+              # The recorder gives these up once its probes are attached, but for BPF on some older kernels.
               add:
                 - BPF
                 - PERFMON
