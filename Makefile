@@ -6,8 +6,8 @@ PREFIX ?= $(HOME)/.local
 GUEST_KERNELS := 5.10 6.1 6.1-rt 6.12 newest arm64 5.10-arm64
 GUEST_PACKAGES := qemu-system-arm qemu-system-x86 busybox-static cpio kmod xz-utils
 TEST_PACKAGES := $(GUEST_PACKAGES) bcache-tools bindfs blktrace bpftrace bsdutils btrfs-progs cryptsetup-bin curl dmsetup \
-	e2fsprogs etcd-client etcd-server fio iproute2 linux-perf mdadm mount openssl postgresql procps prometheus python3 \
-	rocksdb-tools sg3-utils socat util-linux xfsprogs
+	e2fsprogs etcd-client etcd-server fio iproute2 linux-perf lvm2 mdadm mount openssl podman postgresql procps \
+	prometheus python3 rocksdb-tools sg3-utils socat util-linux xfsprogs
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest* tests/scenarios/*.sh tests/bench/*.sh) \
 	tests/notebooks/environment.sh $(wildcard tests/accuracy/*.sh packaging/deb/p*)
 
@@ -17,8 +17,8 @@ ENGINE_PACKAGES := ioquery iorec-analysis
 TEST_ENGINE := cargo test --locked --no-fail-fast $(addprefix --package ,$(ENGINE_PACKAGES))
 TEST_OTHERS := cargo test --locked --no-fail-fast --workspace $(addprefix --exclude ,$(ENGINE_PACKAGES))
 
-.PHONY: demo quick test test-unit test-tools test-kernels test-matrix test-notebooks incidents accuracy test-spark test-packages \
-	lint lint-layout ebpf bench soak install deb deb-recorder recorder arm64-recorder debug-ioquery build release \
+.PHONY: demo quick test test-unit test-tools test-kernels test-matrix test-notebooks incidents accuracy test-spark \
+	lint lint-layout ebpf bench soak install recorder arm64-recorder debug-ioquery build release \
 	guest-programs test-programs lint-programs toolchain
 
 demo: build
@@ -32,7 +32,7 @@ quick: lint-layout
 
 # Two suites at once would keep each other's guests off the CPU, so this is no list of prerequisites.
 test:
-	$(MAKE) --jobs=1 test-unit test-tools test-notebooks test-kernels
+	$(MAKE) --jobs=1 test-unit test-tools test-notebooks test-static test-kernels
 
 test-unit: toolchain
 	$(TEST_ENGINE)
@@ -67,9 +67,6 @@ test-notebooks: debug-ioquery
 test-spark: build
 	scripts/test-spark $(TARGET)/debug/ioquery
 
-test-packages: release
-	scripts/test-packages $(TARGET)/release --cargo
-
 lint: lint-layout lint-programs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --workspace --test tools --test kernels --test incidents -- -D warnings
@@ -97,12 +94,6 @@ soak: build
 install: release
 	install -D --target-directory $(DESTDIR)$(PREFIX)/bin $(TARGET)/release/iorec $(TARGET)/release/ioquery
 
-deb: release
-	scripts/make-deb $(TARGET)/release $(TARGET)
-
-deb-recorder: recorder
-	scripts/make-deb $(TARGET)/release $(TARGET) iorec
-
 # Built by itself, the recorder links neither Arrow nor the codecs that only ioquery needs.
 recorder: toolchain
 	cargo build --locked --release --package iorec
@@ -125,6 +116,7 @@ guest-programs:
 
 test-programs: guest-programs
 	scripts/install-cluster >/dev/null
+	scripts/install-runtimes
 	scripts/install-s3-server
 	scripts/install-python notebooks
 	scripts/install-browser
@@ -138,3 +130,5 @@ lint-programs: toolchain
 toolchain:
 	@command -v cargo >/dev/null || { echo 'Install Rust 1.95 or later first: see https://rustup.rs' >&2; exit 1; }
 	@command -v cc >/dev/null || scripts/install-packages gcc libc6-dev
+
+include packaging/packages.mk

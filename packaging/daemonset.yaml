@@ -14,7 +14,7 @@ spec:
         app.kubernetes.io/name: iorec
     spec:
       automountServiceAccountToken: false
-      # To list the tasks that are still asleep, and to find their cgroups under cgroup v1.
+      # To list the tasks that are still asleep, their cgroups under cgroup v1, and the node's mounts.
       hostPID: true
       priorityClassName: system-node-critical
       terminationGracePeriodSeconds: 25
@@ -73,7 +73,6 @@ spec:
           volumeMounts:
             - {name: ring, mountPath: /run/iorec}
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
-            - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
       volumes:
         # The node's own tmpfs, so that the ring outlives the pod.
@@ -82,8 +81,6 @@ spec:
         # A container otherwise sees only its own cgroup.
         - name: cgroups
           hostPath: {path: /sys/fs/cgroup, type: Directory}
-        # kubelet's files there are named after pods and containers.
-        - name: pod-logs
-          hostPath: {path: /var/log/pods, type: DirectoryOrCreate}
+        # kubelet's links there are named after pods and containers. The logs themselves stay out of reach.
         - name: container-logs
           hostPath: {path: /var/log/containers, type: DirectoryOrCreate}

@@ -1,6 +1,5 @@
 # Packages, and their tests. Those of the recorder alone are for each of ARCHITECTURES, and those
 # with ioquery for this machine's.
-TARGET ?= $(or $(CARGO_TARGET_DIR),target)
 ARCHITECTURES ?= x86_64 aarch64
 SHELL_SCRIPTS += packaging/contents.sh $(wildcard tests/packages/*.sh tests/packages/guest/*.sh)
 

@@ -45,7 +45,9 @@ pub(crate) fn stage(check: &Check, scenario: &Scenario) -> Result<Evidence, Stri
     let build = if is_arm64 { "aarch64-unknown-linux-musl/release" } else { "release" };
     fs::copy(program(build, "iorec"), scenario.path("iorec")).unwrap();
     // A guest sees this machine's files too.
-    symlink(cache().join("cluster.tar"), scenario.path("cluster.tar")).unwrap();
+    for name in ["cluster.tar", "runtimes"] {
+        symlink(cache().join(name), scenario.path(name)).unwrap();
+    }
     let mut command = match scenario.kernel {
         Kernel::Guest(version) => in_guest(version, scenario, &script, check.qemu_options),
         Kernel::Host => on_host(scenario, &script),

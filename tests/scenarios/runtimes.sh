@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A container of each of Debian's Podman, Docker and containerd reads from a disk, and is removed.
 source ./lib.sh
+PATH=$(realpath runtimes/usr/bin):$(realpath runtimes/usr/sbin):$PATH
 
 echo +io +memory >/sys/fs/cgroup/cgroup.subtree_control
 new_fast_device

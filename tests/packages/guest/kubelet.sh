@@ -31,6 +31,10 @@ ctr --namespace k8s.io images import ./*.oci.tar >/dev/null
 ctr --namespace k8s.io images import --base-name localhost/pause pause.tar >/dev/null
 in_background kubelet ./kubelet --config /etc/kubelet.yaml --hostname-override node-7
 
+cp reader.json /etc/pods
+has_read() { grep -rqs 'records out' /var/log/pods/payments_*; }
+await has_read 2>/dev/null || await has_read
+
 is_recording() { grep -rqs 'stderr F recording' /var/log/pods/*_"$(jq -r .metadata.name "$pod")"-node-7_*; }
 has_stopped() { ! pgrep --exact iorec >/dev/null; }
 for pod in *.pod; do
@@ -38,6 +42,8 @@ for pod in *.pod; do
   # On a busy host, that can take longer than one wait.
   await is_recording 2>/dev/null || await is_recording || { tail /var/log/pods/*/*/* && exit 1; }
   cause_incident
+  # The other pod reads once a second.
+  sleep 3
   note_confinement "${pod%.pod}"
   rm "/etc/pods/$pod"
   await has_stopped
