@@ -51,6 +51,7 @@ incidents: build test-programs
 # Every scenario and incident that runs in a guest, on each of these kernels.
 KERNELS ?= $(GUEST_KERNELS)
 test-matrix: build arm64-recorder test-programs
+	for version in $(filter %arm64,$(KERNELS)); do scripts/install-scsi-debug $$version || exit; done
 	IOREC_KERNELS='$(KERNELS)' $(TEST_OTHERS) --test kernels --test incidents -- $(ONLY)
 
 # Runs that KEEP already has are judged again, and not recorded again.

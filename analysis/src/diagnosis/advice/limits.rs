@@ -26,12 +26,20 @@ impl Limit {
     /// With both, it would wait for its bytes and then for its pieces, and get half of either.
     fn setting(&self, case: &Case) -> Setting {
         // The pieces that a volume makes do not all show.
-        if self.pieces_per_io >= SPLIT_FACTOR && case.device.nr_requests.is_some() {
+        let is_split = self.pieces_per_io >= SPLIT_FACTOR && case.device.nr_requests.is_some();
+        if is_split && paces_pieces(case) {
             (self.op, "iops", Some((self.pieces_per_s.ceil() as i64).max(2)))
         } else {
             (self.op, "bps", Some(whole_pages(self.bytes_per_s)))
         }
     }
+}
+
+/// Older kernels take a bio through the throttle only once, so there a limit on I/Os would let all of
+/// its pieces through. They are known by hooks that later ones have renamed.
+fn paces_pieces(case: &Case) -> bool {
+    let is_old = |hook| matches!(hook, "blk_throtl_bio" | "writeback_dirty_page");
+    case.marker().is_none_or(|marker| !marker.probes.split(' ').any(is_old))
 }
 
 /// A limit's direction, `bps` or `iops`, and value. `None` is no limit.
