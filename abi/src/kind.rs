@@ -66,6 +66,7 @@ kinds! {
     WAKE = 32 Wake(waits::Wake),
     RESUME = 33 Resume(waits::Resume),
     CPU_WAIT = 34 CpuWait(waits::CpuWait),
+    CHAINED = 35 Chained(block::Chained),
 }
 
 #[cfg(test)]

@@ -20,6 +20,8 @@ pub struct Older {
     /// The verifier takes the running task for a number, so each of its fields costs a helper call.
     pub lacks_typed_task: u32,
     pub has_area_tree: u32,
+    /// `BIO_CHAIN`, as a mask.
+    pub bio_chain: u32,
     pub arguments: BlockArguments,
 }
 

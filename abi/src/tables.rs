@@ -51,6 +51,8 @@ pub struct Tables {
     pub registers_offset: u64,
     /// For those too: the frame whose name the recorder is asking for.
     pub frame_to_name: u64,
+    /// And how many are trying to claim a key's word, by its place in its table.
+    pub claimants: [u64; ENTRIES as usize],
 }
 
 /// Older kernels allow a map's value only 4 MiB, so there the tables from here on have a second map,

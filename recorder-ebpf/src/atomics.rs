@@ -34,41 +34,61 @@ pub unsafe fn increment(counter: *mut u64) -> u64 {
     unsafe { add(counter, 1) }
 }
 
-/// Sets a word that is zero, and returns whether it was. In the older build, two that try at the
-/// same moment may both fail.
+/// Sets a word that is zero, and returns whether it did. All who claim the word give the same `place`.
+/// In the older build, two that try for one place at the same moment may both fail.
 ///
 /// # Safety
 /// See [`add`].
 #[inline(always)]
-pub unsafe fn claim_word(word: *mut u64, value: u64) -> bool {
+pub unsafe fn claim_word(word: *mut u64, value: u64, place: u64) -> bool {
     // SAFETY: the caller's promise.
     unsafe {
         if !IS_OLDER {
             return atomic_cxchg::<_, ORDER, ORDER>(word, 0, value).1;
         }
-        let is_ours = add(word, value) == 0;
-        if !is_ours {
-            add(word, value.wrapping_neg());
+        if begin_claim(place) == 0 {
+            return false;
         }
-        is_ours
+        let is_free = word.read_volatile() == 0;
+        if is_free {
+            word.write_volatile(value);
+        }
+        end_claim(place);
+        is_free
     }
 }
 
-/// Frees a word that was claimed with that value, after all earlier stores.
+loop_bodies! {
+    /// Zero if another is claiming there.
+    fn begin_claim(place: u64) -> u64 {
+        // SAFETY: the entry is in the tables.
+        if unsafe { increment(entry!(claimants[place])) } != 0 {
+            return end_claim(place);
+        }
+        barrier();
+        1
+    }
+
+    fn end_claim(place: u64) -> u64 {
+        barrier();
+        // SAFETY: the entry is in the tables.
+        unsafe { add(entry!(claimants[place]), u64::MAX) };
+        0
+    }
+}
+
+/// Frees a word, after all earlier stores.
 ///
 /// # Safety
 /// See [`add`].
 #[inline(always)]
-pub unsafe fn release_word(word: *mut u64, value: u64) {
+pub unsafe fn release_word(word: *mut u64) {
     // SAFETY: the caller's promise.
     unsafe {
-        if IS_OLDER {
-            order_stores();
-            // One that failed to claim it may have yet to take its own value back.
-            add(word, value.wrapping_neg());
-        } else if config!(reorders_stores) != 0 {
+        if !IS_OLDER && config!(reorders_stores) != 0 {
             atomic_xchg::<_, ORDER>(word, 0);
         } else {
+            barrier();
             word.write_volatile(0);
         }
     }
@@ -83,7 +103,7 @@ pub unsafe fn publish(word: *mut u32, value: u32) {
     // SAFETY: the caller's promise.
     unsafe {
         if IS_OLDER {
-            order_stores();
+            barrier();
             word.write_volatile(value);
         } else {
             atomic_xchg::<_, ORDER>(word, value);
@@ -92,17 +112,17 @@ pub unsafe fn publish(word: *mut u32, value: u32) {
 }
 
 #[inline(always)]
-fn order_stores() {
+fn barrier() {
     // SAFETY: it is no instruction. It keeps the compiler from moving a store past here.
     unsafe { asm!("", options(nostack)) };
     #[cfg(feature = "older")]
     if config!(reorders_stores) != 0 {
-        barrier::pass_two_locks();
+        locks::pass_two_locks();
     }
 }
 
 #[cfg(feature = "older")]
-mod barrier {
+mod locks {
     use aya_ebpf::helpers::generated::bpf_get_smp_processor_id;
     use aya_ebpf::macros::map;
     use aya_ebpf::maps::HashMap;
@@ -114,7 +134,8 @@ mod barrier {
     /// A probe that has interrupted another is refused the lock that that one holds.
     const TRIES: u32 = 8;
 
-    /// BPF has no barrier. But stores before an unlock are seen before those after the next lock
+    /// BPF has no barrier. But what is stored before an unlock is seen before what is stored after
+    /// the next lock, and loads keep their order likewise
     /// ("LOCKING" in the kernel's tools/memory-model/Documentation/explanation.txt).
     #[unsafe(no_mangle)]
     #[inline(never)]

@@ -7,11 +7,16 @@ use iorec_abi::{Flags, Kind, kind, spread};
 use crate::contents::Contents;
 use crate::kernel::{Bio, Disk, Queue, Request, Task, address_in, address_of};
 use crate::ring::{Ring, describe_task};
-use crate::{filter, links, names, partitions, probe_read};
+use crate::{chains, filter, links, names, partitions, probe_read};
 
 programs! { btf_tracepoint, BtfTracePointContext:
     block_bio_queue(context) {
-        report_submission(Bio(argument!(context, block_bio_queue.first)), kind::QUEUE)
+        let bio = Bio(argument!(context, block_bio_queue.first));
+        report_submission(bio, kind::QUEUE)?;
+        if older!(has_request_disk) && !bio.disk().queue().takes_requests() {
+            chains::report(bio)?;
+        }
+        Some(())
     }
 
     block_getrq(context) {
@@ -37,7 +42,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
         // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-merge.c#L123-L124
         let new_sector: u64 = argument!(context, block_split.second);
         let is_remainder = bio.sector() as u32 == new_sector as u32;
-        if crate::IS_OLDER && !is_remainder && !bio.disk().queue().takes_requests() {
+        if older!(has_request_disk) && !is_remainder && !bio.disk().queue().takes_requests() {
             return report_remainder(bio);
         }
         let parent = if is_remainder { bio.0 as u64 } else { bio.private() };
@@ -58,13 +63,14 @@ programs! { btf_tracepoint, BtfTracePointContext:
         let event = BioEvent::filtered(bio)?;
         names::announce_disk(event.ring, event.disk, event.disk_number);
         let queued = has_bit!(bio.flags().into(), bio_queued);
-        let flags = Remap::QUEUED.when(queued) | Remap::HAS_PRIVATE.when(crate::IS_OLDER);
+        let flags = Remap::QUEUED.when(queued) | Remap::HAS_CHAIN.when(older!(has_request_disk));
         event.ring.push(kind::REMAP, flags, |record| {
             event.describe(&mut record.bio);
             record.source_device = device as u32;
             record.source_sector = sector;
-            if crate::IS_OLDER {
-                record.private = bio.private();
+            if older!(has_request_disk) {
+                let above = probe_read::Bio(address_in(bio.0, config!(offsets.bio_private)));
+                record.chain = [above.0, above.private()];
             }
         })
     }
@@ -205,9 +211,8 @@ pub fn report_submission(bio: Bio, kind: Kind<block::Queue>) -> Option<()> {
     )
 }
 
-/// Before Linux 5.14, a front piece that gets no request ends with no event (`bio_endio`). So the split
-/// is told as device-mapper tells it later, by what remains:
-/// <https://github.com/gregkh/linux/blob/v5.10.223/block/bio.c>
+/// The front is chained to the rest, and so may [end with no event](chains). The split is told as
+/// device-mapper tells it on later kernels, by what remains.
 #[inline(always)]
 fn report_remainder(front: Bio) -> Option<()> {
     let (event, rest) = (BioEvent::filtered(front)?, probe_read::Bio(front.private()));

@@ -34,18 +34,22 @@ pub fn count(key: CellKey) {
 #[inline(always)]
 fn count_in_cell(ring: Ring, key: u64) -> bool {
     let Some(tables) = ring.tables() else { return false };
+    let group = scatter(key, CELL_GROUPS as u32).into();
     // SAFETY: the field lies within the tables.
-    let cells = wrapping_entry(
-        unsafe { &raw mut (*tables).cells },
-        scatter(key, CELL_GROUPS as u32).into(),
-    );
+    let cells = wrapping_entry(unsafe { &raw mut (*tables).cells }, group);
     // A key may end up in two cells, whose counts the recorder adds.
     (0..CELL_WAYS).any(|way| {
         // SAFETY: `cells` is a map value.
         unsafe {
             let cell = &raw mut (*cells)[way];
             let found = (&raw const (*cell).key).read_volatile();
-            let is_ours = found == key || (found == 0 && claim_word(&raw mut (*cell).key, key));
+            let is_ours = found == key
+                || (found == 0
+                    && claim_word(
+                        &raw mut (*cell).key,
+                        key,
+                        group * CELL_WAYS as u64 + way as u64,
+                    ));
             if is_ours {
                 increment(&raw mut (*cell).count);
             }

@@ -40,6 +40,7 @@ mod actions;
 mod atomics;
 mod block;
 mod calls;
+mod chains;
 mod contents;
 mod exits;
 mod files;

@@ -11,21 +11,20 @@ use crate::relocations::wrapping_entry;
 use crate::ring::count_failure;
 
 pub struct Entry {
-    key: u64,
-    word: *mut u64,
+    key: *mut u64,
     pub state: &'static mut Pending,
 }
 
 impl Entry {
     #[inline(always)]
     pub fn find(key: u64) -> Option<Self> {
-        Self::at_home(key).or_else(|| Self::at(key, position_of(key)))
+        Self::at_home(key).or_else(|| Self::at(position_of(key)))
     }
 
     /// The key's entry. A new one has no call and no pause.
     #[inline(always)]
     pub fn claim(key: u64) -> Option<Self> {
-        Self::at_home(key).or_else(|| Self::at(key, claim_position(key)))
+        Self::at_home(key).or_else(|| Self::at(claim_position(key)))
     }
 
     /// Most keys are the first of their bucket.
@@ -35,27 +34,20 @@ impl Entry {
         let first = entry!(pending_keys[bucket]).cast::<u64>();
         // SAFETY: both are in the tables, and no other probe uses this key's entry meanwhile.
         unsafe {
-            (*first == key).then(|| Self {
-                key,
-                word: first,
-                state: &mut *entry!(pending[bucket * WAYS as u64]),
-            })
+            (*first == key)
+                .then(|| Self { key: first, state: &mut *entry!(pending[bucket * WAYS as u64]) })
         }
     }
 
     #[inline(always)]
-    fn at(key: u64, position: u32) -> Option<Self> {
+    fn at(position: u32) -> Option<Self> {
         if position == ENTRIES {
             return None;
         }
         let state = entry!(pending[position.into()]);
         let keys = entry!(pending_keys[0]).cast::<[u64; ENTRIES as usize]>();
         // SAFETY: it is in the tables, and no other probe uses this entry meanwhile.
-        Some(Self {
-            key,
-            word: wrapping_entry(keys, position.into()),
-            state: unsafe { &mut *state },
-        })
+        Some(Self { key: wrapping_entry(keys, position.into()), state: unsafe { &mut *state } })
     }
 
     /// Leaves it without a call or a pause.
@@ -72,7 +64,7 @@ impl Entry {
     pub fn release(mut self) {
         self.empty();
         // SAFETY: the key is in the tables. It is written last, as it hands the entry on.
-        unsafe { release_word(self.word, self.key) };
+        unsafe { release_word(self.key) };
     }
 }
 
@@ -107,7 +99,10 @@ extern "C" fn claim_position(key: u64) -> u32 {
     // SAFETY: `keys` is a map value.
     let way = unsafe {
         (0..WAYS).find(|&way| (*keys)[way] == key).or_else(|| {
-            (0..WAYS).find(|&way| (*keys)[way] == 0 && claim_word(&raw mut (*keys)[way], key))
+            let place = |way| u64::from(bucket) * WAYS as u64 + way as u64;
+            (0..WAYS).find(|&way| {
+                (*keys)[way] == 0 && claim_word(&raw mut (*keys)[way], key, place(way))
+            })
         })
     };
     if let Some(way) = way {

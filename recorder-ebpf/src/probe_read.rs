@@ -112,6 +112,7 @@ read_object!(Bio {
     op_flags: u32 = bio_op_flags,
     sector: u64 = bio_sector,
     size: u32 = bio_size,
+    private: u64 = bio_private,
 });
 read_object!(Partition {
     number: u32 = partition_number,

@@ -45,9 +45,11 @@ fn cell(key: u64) -> Option<*mut Totals> {
         // SAFETY: the field lies within the tables, and so does each cell.
         unsafe {
             let cells = wrapping_entry(&raw mut (*tables).totals, group.into());
-            (0..CELL_WAYS).map(|way| &raw mut (*cells)[way]).find(|&cell| {
+            (0..CELL_WAYS).find_map(|way| {
+                let (cell, place) = (&raw mut (*cells)[way], group as usize * CELL_WAYS + way);
                 let found = (&raw const (*cell).key).read_volatile();
-                found == key || (found == 0 && claim_word(&raw mut (*cell).key, key))
+                let claim = || claim_word(&raw mut (*cell).key, key, place as u64);
+                (found == key || (found == 0 && claim())).then_some(cell)
             })
         }
     };

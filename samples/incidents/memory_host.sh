@@ -7,6 +7,8 @@ new_delayed_device data nullb0 0 0 0
 mount_xfs "$device"
 new_file /srv/table 32
 new_disk 2000
+# The disk takes its memory now. It would hang if it found none later.
+dd if=/dev/zero of=/dev/nullb1 bs=4M count=80 oflag=direct status=none
 mkswap --quiet /dev/nullb1
 swapon /dev/nullb1
 as database cat /srv/table >/dev/null

@@ -7,10 +7,7 @@ use crate::report::decoded;
 pub fn checks() -> Vec<Check> {
     vec![
         check!(pressure_agrees_with_the_cgroups_counters, "pressure").on(HOST_AND_GUESTS),
-        check!(states_and_log_lines_follow_what_was_planted, "device_states")
-            .on(&[LINUX_6_1])
-            // Its kernel crashes when the NFS server is given no threads.
-            .only_where(|kernel| !kernel.is_5_10()),
+        check!(states_and_log_lines_follow_what_was_planted, "device_states").on(&[LINUX_6_1]),
     ]
 }
 

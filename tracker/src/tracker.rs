@@ -14,6 +14,7 @@ use crate::contexts::{ContextKey, Contexts, Namer};
 use crate::state::activities::Activities;
 use crate::state::addresses::Addresses;
 use crate::state::alarms::Alarms;
+use crate::state::chains::Chains;
 use crate::state::dirtiers::Dirtiers;
 use crate::state::driver::Driver;
 use crate::state::readings::Readings;
@@ -74,6 +75,7 @@ pub struct Tracker<N> {
     /// Those that wait for their request's record, each with the time at which it was taken.
     pub links: Vec<(i64, Link)>,
     pub parents: Parents,
+    pub chains: Chains,
     pub silent_volumes: SilentVolumes,
     pub disks: Vec<DiskState>,
     /// Gaps so far, plus one.
@@ -108,6 +110,7 @@ impl<N: Namer> Tracker<N> {
             requests: Addresses::new(),
             links: Vec::new(),
             parents: Parents::default(),
+            chains: Chains::default(),
             silent_volumes: SilentVolumes::default(),
             disks: Vec::new(),
             gaps: 1,

@@ -77,8 +77,8 @@ records! {
         pub source_device: u32,
         pub bio: Bio,
         pub source_sector: u64,
-        /// As [`BioComplete::private`], with [`Remap::HAS_PRIVATE`].
-        pub private: u64,
+        /// With [`Remap::HAS_CHAIN`], its [`BioComplete::private`] and that one's.
+        pub chain: [u64; 2],
     }
 
     /// Where a bio keeps its list of pages, which a clone shares with its original:
@@ -88,6 +88,14 @@ records! {
         pub disk: u32,
         pub bio: u64,
         pub address: u64,
+    }
+
+    /// The bio whose [`Queue`] came before is chained to a later one, and may end with no record.
+    /// Only the older probes send it.
+    pub struct Chained {
+        pub disk: u32,
+        pub bio: u64,
+        pub later: u64,
     }
 
     /// A bio ends without a request.
@@ -187,7 +195,7 @@ flags!(Remap {
     /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-core.c#L727-L734>
     pub QUEUED = 1 << 1;
     /// Only the older probes fill that in.
-    pub HAS_PRIVATE = 1 << 2;
+    pub HAS_CHAIN = 1 << 2;
 });
 
 flags!(Dispatch {

@@ -340,6 +340,7 @@ pub fn record_name(kind: u8) -> &'static str {
     let not_by_hook = [
         (kind::LINK.code(), "bio_link"),
         (kind::VECTORS.code(), "bio_link"),
+        (kind::CHAINED.code(), "bio_link"),
         (kind::DISK.code(), "disk_name"),
         (kind::PAGES.code(), "dirtier"),
         (kind::CALL.code(), "vfs"),

@@ -114,6 +114,15 @@ impl Probes {
                     Err(refusal @ Error::Refused { .. }) => {
                         _ = first_refusal.get_or_insert(refusal)
                     }
+                    Ok(first) if !is_older && first.0.programs.has_met_objection => {
+                        let lacks = |loaded: &(Self, Rings)| {
+                            loaded.0.programs.subjects().filter(|(_, lack)| lack.is_some()).count()
+                        };
+                        let older = Self::load_with(config, true, fit, size).ok();
+                        return Ok(older
+                            .filter(|older| lacks(older) < lacks(&first))
+                            .unwrap_or(first));
+                    }
                     result => return result,
                 }
             }

@@ -29,6 +29,8 @@ pub struct Programs {
     loaded: Vec<Loaded>,
     task_list: Option<TaskList>,
     frame_namer: Option<TaskList>,
+    /// The verifier has objected to a program, and so cost a subject.
+    pub has_met_objection: bool,
 }
 
 impl Programs {
@@ -46,6 +48,7 @@ impl Programs {
             loaded: Vec::new(),
             task_list: None,
             frame_namer: None,
+            has_met_objection: false,
         };
         for FittedSubject { subject, hooks } in &mut programs.subjects {
             if subject.name == subject::OWNERS && hooks.is_ok() && !finds_files {
@@ -122,6 +125,7 @@ impl Programs {
             if let Some((hook, error)) =
                 hooks.find_map(|hook| Some((hook, step(self, hook).err()?)))
             {
+                self.has_met_objection |= !verifier_log(&error.to_string()).is_empty();
                 self.subjects[index].hooks = Err(explain(subject, hook, action, error)?);
             }
         }

@@ -114,6 +114,7 @@ fn device_of(slot: &RingSlot) -> Option<(u32, u64)> {
         | Record::QosWait(_)
         | Record::Pages(_)
         | Record::Vectors(_)
+        | Record::Chained(_)
         | Record::Dirtied(_)
         | Record::Sleep(_)
         | Record::Wake(_)

@@ -1,6 +1,6 @@
 //! Records about bios.
 
-use iorec_abi::records::block::{Bio, BioComplete, OP_MASK, Queue, Remap, Split};
+use iorec_abi::records::block::{Bio, BioComplete, Chained, OP_MASK, Queue, Remap, Split};
 use iorec_schema::event::{Action, Event, Extent};
 
 use crate::contexts::Namer;
@@ -116,7 +116,7 @@ impl<N: Namer> Tracker<N> {
         let (source, source_sector) = (record.source_device, record.source_sector);
         self.sources.insert(source);
         let from_partition = source == record.bio.partition;
-        if record.has(Remap::HAS_PRIVATE) && record.has(Remap::QUEUED) {
+        if record.has(Remap::HAS_CHAIN) && record.has(Remap::QUEUED) {
             self.adopt_silent_piece(record);
         }
         let known = self.bios.get(record.bio.address);
@@ -145,11 +145,14 @@ impl<N: Namer> Tracker<N> {
     /// Before Linux 5.14, md's stripes send on the bio itself, and pieces that they cut from it with no
     /// event. So does NVMe's multipath, whose splits were told by what remained.
     fn adopt_silent_piece(&mut self, record: &Remap) {
-        let is_known = self.queued_bio(record.bio.address).is_some();
-        let Some(parent) = self.queued_bio(record.private).filter(|_| !is_known) else { return };
-        let (disk, sector) = (self.slots[parent].bio.disk, record.source_sector);
-        let bio = Bio { disk, sector, ..record.bio };
-        self.split(&Split { bio, parent: record.private, ..Split::default() });
+        if self.queued_bio(record.bio.address).is_some() {
+            return;
+        }
+        // It may have been cut from a piece that has not shown yet.
+        let mut above = record.chain.into_iter().filter_map(|address| self.queued_bio(address));
+        let Some(parent) = above.next().map(|id| &self.slots[id]) else { return };
+        let bio = Bio { disk: parent.bio.disk, sector: record.source_sector, ..record.bio };
+        self.split(&Split { bio, parent: parent.bio_address, ..Split::default() });
     }
 
     fn find_parent(&mut self, clone: u32, record: &Remap) -> Option<u32> {
@@ -214,13 +217,33 @@ impl<N: Namer> Tracker<N> {
             }
             None => self.begin_unannounced_bio(&record.bio),
         };
-        self.emit(Event {
-            extent,
-            value: errno(record.status),
-            ..self.event(Action::BioComplete, id)
-        });
-        self.slots[id].error = errno(record.status).unwrap_or(0) as u16;
+        // An error anywhere in a chain is passed on to its last bio, and cannot be placed.
+        for earlier in self.take_chain(record.bio.address) {
+            self.finish_bio(earlier, None, 0);
+        }
+        self.finish_bio(id, extent, record.status);
+    }
+
+    fn finish_bio(&mut self, id: u32, extent: Option<Extent>, status: u32) {
+        self.emit(Event { extent, value: errno(status), ..self.event(Action::BioComplete, id) });
+        self.slots[id].error = errno(status).unwrap_or(0) as u16;
         self.end_bio(id);
+    }
+
+    #[inline(never)]
+    pub fn chain(&mut self, record: &Chained) {
+        if let Some(id) = self.queued_bio(record.bio) {
+            self.chains.add((id, self.slots[id].queued_ns), record.bio, record.later);
+        }
+    }
+
+    /// The bios that still wait for the one at that address.
+    fn take_chain(&mut self, address: u64) -> Vec<u32> {
+        let is_open = |&(id, queued_ns): &(u32, i64)| {
+            let slot = &self.slots[id];
+            slot.bio_stage == BioStage::Queued && slot.queued_ns == queued_ns && !slot.awaits_pieces
+        };
+        self.chains.take(address).into_iter().filter(is_open).map(|(id, _)| id).collect()
     }
 
     #[inline(always)]
@@ -269,7 +292,12 @@ impl<N: Namer> Tracker<N> {
             // A partial completion ends bios early. The request's end, or its loss, settles it:
             // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-mq.c#L988-L1025
             self.unmap_bio(id);
+        } else if self.chains.has((id, self.slots[id].queued_ns)) {
+            self.unmap_bio(id);
         } else {
+            for earlier in self.take_chain(self.slots[id].bio_address) {
+                self.forget_bio(earlier);
+            }
             self.forget_bio(id);
         }
     }

@@ -26,6 +26,7 @@ impl<N: Namer> Tracker<N> {
             Record::Split(record) => self.split(record),
             Record::Remap(record) => self.remap(record),
             Record::Vectors(record) => self.silent_volumes.expect(record),
+            Record::Chained(record) => self.chain(record),
             Record::BioComplete(record) => self.complete_bio(record),
             Record::Link(record) => self.expect_link(record),
             Record::Insert(record) => self.insert(&record.request),

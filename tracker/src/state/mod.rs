@@ -3,6 +3,7 @@
 pub mod activities;
 pub mod addresses;
 pub mod alarms;
+pub mod chains;
 pub mod dirtiers;
 pub mod driver;
 pub mod readings;

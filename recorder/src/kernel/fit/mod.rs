@@ -21,10 +21,11 @@ pub const BTF_PATH: &str = "/sys/kernel/btf/vmlinux";
 /// <https://github.com/gregkh/linux/blob/v6.1.195/include/linux/blk-mq.h#L33>
 const FLUSH_SEQUENCE_MACRO_BIT: u32 = 4;
 /// How the names of the enumerators that are needed begin.
-const ENUMERATORS: [&str; 9] = [
+const ENUMERATORS: [&str; 10] = [
     "REQ_OP_",
     "__REQ_",
     "__RQF_",
+    "BIO_CHAIN",
     "BIO_TRACE_",
     "MQ_RQ_",
     "io_cgrp_id",

@@ -49,6 +49,7 @@ pub fn configure(
         lacks_switch_state: lacks_switch_state.into(),
         lacks_typed_task: (!values.contains_key(TYPED_TASK)).into(),
         has_area_tree: lack_in(&[AreaTree]).is_ok().into(),
+        bio_chain: values.get("BIO_CHAIN").map_or(0, |bit| 1 << bit),
         arguments: BlockArguments::new(skipped),
     };
     let is_needed = ways.contains(&true)

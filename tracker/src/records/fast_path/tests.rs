@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 use iorec_abi::records::block::{
-    Bio, BioComplete, BioMerge, Complete, Dispatch, GetRequest, Link, Plug, Queue, Remap, Request,
-    RequestRemap, RequestStep, Split, Unplug,
+    Bio, BioComplete, BioMerge, Chained, Complete, Dispatch, GetRequest, Link, Plug, Queue, Remap,
+    Request, RequestRemap, RequestStep, Split, Unplug,
 };
 use iorec_abi::records::task::Task;
 use iorec_abi::records::throttle::{LimitPassed, QosWait, TagWait};
@@ -74,12 +74,13 @@ impl Step {
             Record::Remap(_) => {
                 fill!(
                     REMAP,
-                    Remap { bio, source_device: number, source_sector: other, private: other }
+                    Remap { bio, source_device: number, source_sector: other, chain: [other; 2] }
                 )
             }
             Record::BioComplete(_) => {
                 fill!(BIO_COMPLETE, BioComplete { bio, status: number, private: other })
             }
+            Record::Chained(_) => fill!(CHAINED, Chained { disk, bio: address, later: other }),
             Record::Link(_) => fill!(LINK, Link { bio, request: other }),
             Record::Insert(_) | Record::Requeue(_) | Record::RequestMerge(_) => {
                 fill!(INSERT, RequestStep { request })
