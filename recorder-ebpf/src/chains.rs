@@ -9,7 +9,8 @@ use crate::probe_read::peek;
 use crate::ring::Ring;
 
 /// Says which bio it is chained to, if any. What a bio's `bi_private` leads to is otherwise its
-/// owner's affair, so that must look like a bio for the same disk, with others chained to it.
+/// owner's affair, so that must look like a bio with others chained to it, for the same disk or none
+/// as yet. A mistake does no harm, as such a bio's own end is then seen.
 #[inline(always)]
 pub fn report(bio: Bio) -> Option<()> {
     let later = address_in(bio.0, config!(offsets.bio_private));
@@ -17,7 +18,7 @@ pub fn report(bio: Bio) -> Option<()> {
         if older!(has_bio_disk) { config!(offsets.bio_disk) } else { config!(offsets.bio_bdev) };
     let flags: u16 = peek(later + u64::from(config!(offsets.bio_flags)));
     if u32::from(flags) & config!(older.bio_chain) == 0
-        || peek::<u64>(later + u64::from(disk)) != address_in(bio.0, disk)
+        || ![0, address_in(bio.0, disk)].contains(&peek(later + u64::from(disk)))
     {
         return None;
     }

@@ -140,8 +140,12 @@ fn file_systems_on_every_stack_match_diskstats(scenario: &Scenario) {
     by_kernel.sort();
     let sectors = |ops| format!("coalesce(sum(bytes) FILTER (WHERE op IN ({ops})), 0) / 512");
     let (read, written) = (sectors("'read'"), sectors("'write', 'write_zeroes'"));
+    // Linux 5.10 passes a stripe's own bios to its disks, and counts what md and dm split more than once.
+    let table = if scenario.kernel.is_5_10() { "requests" } else { "io" };
+    by_kernel.retain(|line| table == "io" || line.starts_with("nullb"));
     assert_recorded!(
-        recording.rows(&format!("SELECT device, {read}, {written} FROM io GROUP BY 1 ORDER BY 1")),
+        recording
+            .rows(&format!("SELECT device, {read}, {written} FROM {table} GROUP BY 1 ORDER BY 1")),
         by_kernel
     );
     let tops = recording.rows("SELECT DISTINCT device FROM io WHERE is_top_layer ORDER BY 1");

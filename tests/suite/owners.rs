@@ -25,16 +25,18 @@ fn buffered_writes_are_charged_to_their_writers(scenario: &Scenario) {
             "md" => 3,
             _ => 1,
         };
+        // Linux 5.10 does not say which write one beneath dm-crypt is for.
+        let written = if scenario.kernel.is_5_10() && copies == 2 { 1 } else { copies };
         for (name, size) in [("alpha", 8 * MIB), ("beta", 4 * MIB)] {
             let (cgroup, pid) = (scenario.fact(name), scenario.fact(&format!("{name} {folder}")));
             let unit = &cgroup[1..];
-            let total = copies * size;
+            let total = written * size;
             expected[0].push(format!(
                 "{folder}/data/{name},{pid},{name},dirtier,{cgroup},{unit},{size},{total}"
             ));
         }
         for (name, content, size) in [("direct", "direct", MIB / 4), ("reader", "cached", MIB)] {
-            let copies = if name == "reader" { copies.min(2) } else { copies };
+            let copies = if name == "reader" { copies.min(2) } else { written };
             expected[1]
                 .push(format!("{folder}/data/old,{name},{content},submitter,{}", copies * size));
         }

@@ -97,9 +97,13 @@ impl<N: Namer> Tracker<N> {
             let (id, extent) = self.begin_unannounced_bio(&record.bio);
             return self.emit(Event { extent, ..self.event(Action::Split, id) });
         };
-        let id = self.begin_bio(record.bio.address);
+        self.begin_piece(parent, &record.bio);
+    }
+
+    fn begin_piece(&mut self, parent: u32, piece: &Bio) {
+        let id = self.begin_bio(piece.address);
         let last = self.slots[parent].bio;
-        let bio = self.changed_extent((&record.bio).into(), last).unwrap_or(last);
+        let bio = self.changed_extent(piece.into(), last).unwrap_or(last);
         self.slots.adopt(parent, id);
         self.slots[parent].open_pieces += 1;
         let slot = &mut self.slots[id];
@@ -148,11 +152,15 @@ impl<N: Namer> Tracker<N> {
         if self.queued_bio(record.bio.address).is_some() {
             return;
         }
-        // It may have been cut from a piece that has not shown yet.
-        let mut above = record.chain.into_iter().filter_map(|address| self.queued_bio(address));
-        let Some(parent) = above.next().map(|id| &self.slots[id]) else { return };
-        let bio = Bio { disk: parent.bio.disk, sector: record.source_sector, ..record.bio };
-        self.split(&Split { bio, parent: parent.bio_address, ..Split::default() });
+        // It may have been cut from a piece that has not shown yet, and the rest may have gone ahead.
+        let is_open =
+            |&id: &u32| matches!(self.slots[id].bio_stage, BioStage::Queued | BioStage::Placed);
+        let mut above = record.chain.into_iter().filter_map(|address| self.bios.get(address));
+        if let Some(parent) = above.find(is_open) {
+            let bio =
+                Bio { disk: record.source_device, sector: record.source_sector, ..record.bio };
+            self.begin_piece(parent, &bio);
+        }
     }
 
     fn find_parent(&mut self, clone: u32, record: &Remap) -> Option<u32> {
@@ -288,11 +296,9 @@ impl<N: Namer> Tracker<N> {
     /// The kernel has given an open bio's address to another.
     #[cold]
     fn vacate_address(&mut self, id: u32) {
-        if self.is_in_open_request(id) {
-            // A partial completion ends bios early. The request's end, or its loss, settles it:
-            // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-mq.c#L988-L1025
-            self.unmap_bio(id);
-        } else if self.chains.has((id, self.slots[id].queued_ns)) {
+        // A partial completion ends bios early. The request's end, or its loss, settles it:
+        // https://github.com/gregkh/linux/blob/v6.12.122/block/blk-mq.c#L988-L1025
+        if self.is_in_open_request(id) || self.chains.has((id, self.slots[id].queued_ns)) {
             self.unmap_bio(id);
         } else {
             for earlier in self.take_chain(self.slots[id].bio_address) {
