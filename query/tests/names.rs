@@ -14,8 +14,8 @@ const VICTIM: &str = "payments/api-7d9f (container storefront)";
 const NAMES: [(&str, &[&str]); 4] = [
     ("cgroup", &["payments", "api-7d9f", "storefront", "nightly", "dump-x2k4", "snapshotter"]),
     ("file", &["quarterly"]),
-    ("volume", &["ledger", "wal-archive"]),
-    ("serial", &["0feedc0ffee123456", "orders-disk"]),
+    ("volume", &["ledger", "wal-archive", "orders-disk", "vol-0feedc0ffee123456"]),
+    ("serial", &["vol0feedc0ffee123456"]),
 ];
 
 fn recording() -> PathBuf {
@@ -146,14 +146,61 @@ fn a_finding_has_the_volume_of_its_time() {
         let volume = if position < segments.len() { "vol-1" } else { "vol-2" };
         segment.edit("devices", |devices| {
             let row = devices.cells("device").iter().position(|name| name == "nullb0");
-            for (row, column) in
-                row.into_iter().flat_map(|row| [(row, "wwid"), (row, "cloud_volume")])
-            {
-                devices.cells_mut(column)[row] = volume.into();
+            if let Some(row) = row {
+                // The first is as an older recorder's, and no WWID or serial tells the others apart.
+                devices.cells_mut("cloud_volume")[row] = (position > 1).then_some(volume).into();
             }
         });
     }
     let volumes = json("sql", copy.path(), &["SELECT 1 FROM devices WHERE device = 'nullb0'"]);
     assert_eq!(volumes.as_array().unwrap().len(), 2);
     assert_eq!(first_finding(copy.path(), &[])["place"], "nullb0 (vol-1)");
+}
+
+#[test]
+fn text_for_people_names_a_plain_unit_and_json_has_its_path() {
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples/incidents/noisy_neighbour");
+    for command in ["incidents", "neighbours", "explain"] {
+        let text = String::from_utf8(run(command, &sample, &["--format", "table"])).unwrap();
+        assert!(text.contains(" backup.service") && !text.contains("/backup.service"), "{text}");
+        assert!(json(command, &sample, &[]).to_string().contains("/backup.service"), "{command}");
+    }
+}
+
+#[test]
+fn the_names_come_after_the_columns_that_a_table_had() {
+    let of_workloads = "pod_namespace,pod_name,container_name,workload";
+    for (table, last, added) in [
+        ("io", "parent_comm", of_workloads),
+        ("vfs", "parent_comm", of_workloads),
+        ("thinned.io_totals", "parent_comm", of_workloads),
+        ("thinned.waits", "span_ns", of_workloads),
+        ("devices", "minor", "mount_points,volume_group,logical_volume,cloud_volume,path_of"),
+    ] {
+        let sql = format!("SELECT * FROM {table} LIMIT 1");
+        let csv = String::from_utf8(run("sql", &recording(), &[&sql, "--format", "csv"])).unwrap();
+        assert!(csv.lines().next().unwrap().ends_with(&format!(",{last},{added}")), "{csv}");
+    }
+}
+
+#[test]
+fn a_statement_can_have_a_new_columns_name_for_its_own() {
+    let answer = |sql: &str| json("sql", &recording(), &[sql]);
+    for sql in [
+        "SELECT coalesce(systemd_unit, comm) AS NAME, count(*) FROM io GROUP BY NAME ORDER BY 1",
+        "SELECT comm AS NAME, sum(count) FROM thinned.io_totals GROUP BY NAME ORDER BY 1",
+        "SELECT NAME, count(*) FROM io JOIN (VALUES ('read', 'y')) AS p(op, NAME) USING (op) GROUP BY 1",
+        "CREATE TABLE p AS SELECT 'read' AS op, 'y' AS NAME;
+         CREATE VIEW v AS SELECT NAME, io.bytes FROM io JOIN p USING (op); SELECT NAME, sum(bytes) FROM v GROUP BY 1",
+    ] {
+        let expected = answer(&sql.replace("NAME", "mine")).to_string();
+        assert!(expected.contains("mine"), "{sql}");
+        for name in ["workload", "pod_name"] {
+            let expected: Value = serde_json::from_str(&expected.replace("mine", name)).unwrap();
+            assert_eq!(answer(&sql.replace("NAME", name)), expected, "{sql}");
+        }
+    }
+    let sql =
+        "SELECT upper(pod_name) AS pod_name FROM io WHERE pod_name LIKE 'api%' GROUP BY pod_name";
+    assert_eq!(answer(sql)[0]["pod_name"], "API-7D9F");
 }

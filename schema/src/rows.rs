@@ -363,11 +363,38 @@ impl Loss {
     pub const OF_WHOLE_CPU: &str = "cpu";
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct DeviceIdentity<'a> {
+    device: &'a str,
+    mapper_name: Option<&'a str>,
+    wwid: Option<&'a str>,
+    serial: Option<&'a str>,
+    cloud_volume: Option<&'a str>,
+}
+
+impl DeviceIdentity<'_> {
+    /// As a recorder that does not read clouds' names has it.
+    pub fn without_cloud_volume(self) -> Self {
+        Self { cloud_volume: None, ..self }
+    }
+}
+
 impl Device {
     /// A device of which only the number is known.
     pub fn unnamed(number: u32) -> Self {
         let (major, minor) = major_minor(number);
         Self { device: format!("{major},{minor}"), number: number.into(), ..Self::default() }
+    }
+
+    /// What tells it from another that has had its number or its name.
+    pub fn identity(&self) -> DeviceIdentity<'_> {
+        DeviceIdentity {
+            device: &self.device,
+            mapper_name: self.mapper_name.as_deref(),
+            wwid: self.wwid.as_deref(),
+            serial: self.serial.as_deref(),
+            cloud_volume: self.cloud_volume.as_deref(),
+        }
     }
 
     /// The paths in `mount_points`.

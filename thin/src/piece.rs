@@ -72,11 +72,9 @@ impl Piece {
     pub fn can_be_followed_by(&self, next: &Self) -> bool {
         let (own, other) = (&self.marker, &next.marker);
         let is_replaced = |new: &Device| {
-            self.devices.iter().any(|old| {
-                old.number == new.number
-                    && (&old.device, &old.mapper_name, &old.wwid)
-                        != (&new.device, &new.mapper_name, &new.wwid)
-            })
+            self.devices
+                .iter()
+                .any(|old| old.number == new.number && old.identity() != new.identity())
         };
         (&own.run, own.end_ts_ns, own.wall_drift_ns)
             == (&other.run, other.start_ts_ns, other.wall_drift_ns)
@@ -184,4 +182,19 @@ fn numbered<T: Clone + Eq + std::hash::Hash>(
         });
     });
     new
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_cloud_volume_begins_another_piece() {
+        let with = |volume: &str| Piece {
+            devices: vec![Device { cloud_volume: Some(volume.into()), ..Device::unnamed(1) }],
+            ..Piece::default()
+        };
+        assert!(with("orders").can_be_followed_by(&with("orders")));
+        assert!(!with("orders").can_be_followed_by(&with("logs")));
+    }
 }

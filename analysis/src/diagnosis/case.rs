@@ -68,11 +68,7 @@ impl<'a> Case<'a> {
         let present = devices_during(&total(worst), &suspect.scope, recording);
         let then = present.iter().find(|device| device.device == suspect.scope.name());
         // A name such as nvme1n1 passes to the next volume that is attached.
-        let is_same = |last: &&Device| {
-            then.is_none_or(|then| {
-                (&then.mapper_name, &then.wwid) == (&last.mapper_name, &last.wwid)
-            })
-        };
+        let is_same = |last: &&Device| then.is_none_or(|then| then.identity() == last.identity());
         let device = last.filter(is_same).or(then).cloned().unwrap_or_default();
         Self {
             incident,

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use datafusion::execution::SessionState;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::{SessionConfig, SessionContext};
@@ -48,10 +49,19 @@ impl Context {
 
     /// Only on the threads that [`Self::threads_for`] gave for it.
     pub async fn plan(&self, statement: Statement) -> Result<LogicalPlan, Error> {
+        self.plan_in(self.session.state(), statement).await
+    }
+
+    /// The same against that state's tables.
+    pub async fn plan_in(
+        &self,
+        state: SessionState,
+        statement: Statement,
+    ) -> Result<LogicalPlan, Error> {
         let view_sizes = || self.view_sizes.lock().unwrap_or_else(PoisonError::into_inner);
         let statement = statement.parse()?;
         let new_view = syntax::check(&statement, &view_sizes())?;
-        let plan = self.session.state().statement_to_plan(statement).await?;
+        let plan = state.statement_to_plan(statement).await?;
         plan::check(&plan)?;
         view_sizes().extend(new_view);
         Ok(plan)

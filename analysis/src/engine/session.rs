@@ -14,7 +14,7 @@ use super::answer::{Answer, Batches, Reply};
 use super::context::Context;
 use super::statements::{self, Statement};
 use super::tables::{self, BuiltIn, SharedScan};
-use super::user_sql::{literals, short_calls, units};
+use super::user_sql::{literals, own_names, short_calls, units};
 use crate::contention::LazyBaselines;
 use crate::environment::Environment;
 use crate::error::Error;
@@ -24,6 +24,11 @@ use crate::model::selection::Selection;
 use crate::scratch::ScratchFolder;
 use crate::time::Zone;
 use crate::warning::Warning;
+
+enum Author {
+    User,
+    Analysis,
+}
 
 /// Clones share everything, including the tables that queries have made.
 #[derive(Clone)]
@@ -111,7 +116,7 @@ impl Engine {
             found.get_or_init(|| units::of_result(&plan));
             Ok(plan)
         };
-        let batches = self.run(statement, prepare).await?;
+        let batches = self.run(statement, Author::User, prepare).await?;
         Ok(Reply { batches, units: units.get().cloned().unwrap_or_default() })
     }
 
@@ -130,21 +135,25 @@ impl Engine {
         let mut statements = statements::split(sql)?;
         let last = statements.pop().ok_or(Error::EmptyQuery)?;
         for statement in statements {
-            finish_without_result(self.run(statement, Ok).await?).await?;
+            finish_without_result(self.run(statement, Author::Analysis, Ok).await?).await?;
         }
-        self.run(last, Ok).await
+        self.run(last, Author::Analysis, Ok).await
     }
 
     /// `prepare` runs on the statement's threads, whose stacks fit its plan.
     async fn run(
         &self,
         statement: Statement,
+        author: Author,
         prepare: impl FnOnce(LogicalPlan) -> Result<LogicalPlan, Error> + Send + 'static,
     ) -> Result<Batches, Error> {
         let (context, built_in) = (Arc::clone(&self.context), Arc::clone(&self.built_in));
         let threads = context.threads_for(&[&statement])?;
         let begin = async move {
-            let plan = prepare(context.plan(statement).await?)?;
+            let plan = prepare(match author {
+                Author::User => own_names::plan(&context, &built_in, statement).await?,
+                Author::Analysis => context.plan(statement).await?,
+            })?;
             Ok(built_in.execute(&context.session, plan).await?.execute_stream().await?)
         };
         let batches = threads.stream(begin).await?;

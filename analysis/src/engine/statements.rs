@@ -12,6 +12,7 @@ pub use super::guard::limits::TEXT_BYTES as MAX_BYTES;
 use crate::error::Error;
 
 /// It is not parsed yet, as its syntax tree may be too deep for the caller's stack.
+#[derive(Clone)]
 pub struct Statement(Vec<TokenWithSpan>);
 
 pub fn split(sql: &str) -> Result<Vec<Statement>, Error> {
@@ -52,6 +53,11 @@ impl Statement {
     pub(super) fn is_definition(&self) -> bool {
         matches!(significant(&self.0).next(), Some(Token::Word(word))
             if matches!(word.keyword, Keyword::CREATE | Keyword::PREPARE))
+    }
+
+    pub(super) fn has_word(&self, is_sought: fn(&str) -> bool) -> bool {
+        significant(&self.0)
+            .any(|token| matches!(token, Token::Word(word) if is_sought(&word.value)))
     }
 
     /// Needs a stack for its [`Self::levels`].

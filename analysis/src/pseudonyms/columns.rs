@@ -80,8 +80,8 @@ const TABLES: &[Table] = &[
     ]),
     table::<Device>(&[
         (Devices, "device parent lower upper"),
-        (Name(Volume), "mapper_name volume_group logical_volume"),
-        (Name(Serial), "serial wwid cloud_volume"),
+        (Name(Volume), "mapper_name volume_group logical_volume cloud_volume"),
+        (Name(Serial), "serial wwid"),
         (MountPoints, "mount_points"),
         (Mixed(&[Host, File, Volume, Serial]), "links"),
         (

@@ -8,7 +8,7 @@ pub enum NameKind {
     File,
     /// Device-mapper, LVM and RAID names.
     Volume,
-    /// Serial numbers, WWIDs and clouds' volumes.
+    /// Serial numbers and WWIDs.
     Serial,
 }
 

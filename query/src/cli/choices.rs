@@ -106,7 +106,7 @@ choices! {
         Cgroup,
         /// Paths, with their mount points
         File,
-        /// Device-mapper and RAID names
+        /// Device-mapper, LVM and RAID names, and clouds' names for volumes
         Volume,
         /// Serial numbers and WWIDs
         Serial,

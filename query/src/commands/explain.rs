@@ -31,9 +31,13 @@ pub async fn run(program: &Program, options: &ExplainOptions) -> Result<(), Erro
         run.messages.note(format!("it could not be diagnosed: {error}"));
     }
     if run.is_for_people() {
+        // An owner is a cgroup, or a process in one. A finding's may be anything.
+        let steps = explanation.steps.iter().filter(|step| !step.is_finding());
+        let cgroups = steps.filter_map(|step| step.owner.as_deref()?.rsplit(" in ").next());
+        let directory = run.engine.recording.directory().knowing(cgroups);
         for Step { owner, detail, sentence, .. } in &mut explanation.steps {
             let texts = [owner, detail, sentence].into_iter().flatten();
-            texts.for_each(|text| run.engine.recording.directory().put_names_in(text));
+            texts.for_each(|text| directory.put_names_in(text));
         }
         print(&explanation.steps, &mut run)
     } else {

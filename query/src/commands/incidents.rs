@@ -21,10 +21,14 @@ pub async fn run(program: &Program, options: &IncidentsOptions) -> Result<(), Er
         let none = "No incident: nothing that was recorded matches a known cause of slow I/O.";
         return output.lines((!unmatched.selects_nothing).then_some(none));
     }
+    let (rows, mut cgroups) = (lines.rows()?, Vec::new());
     for party in ["culprit", "victim"] {
-        table.remove(&format!("{party}_workload"));
+        let workload = format!("{party}_workload");
+        table.remove(&workload);
+        let named = rows.iter().filter(|row| row[&workload].is_string());
+        cgroups.extend(named.filter_map(|row| row[party].as_str()));
     }
-    table.name_cgroups(engine.recording.directory());
+    table.name_cgroups(&engine.recording.directory().knowing(cgroups));
     table.remove_empty_columns();
     output.table(table)
 }

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use iorec_analysis::analyses::neighbours::{PartyKind, Wait};
 use iorec_analysis::diagnosis::{Verdicts, judge_neighbours};
@@ -40,7 +39,9 @@ pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), E
     if !run.is_for_people() {
         return run.output.print_answer(found.pairs).await;
     }
-    let directory = Arc::clone(run.engine.recording.directory());
+    let of_cgroups = found.waits.iter().filter(|_| found.by == PartyKind::Cgroup);
+    let cgroups = of_cgroups.flat_map(|wait| wait.aggressor.iter().chain([&wait.victim]));
+    let directory = run.engine.recording.directory().knowing(cgroups.map(String::as_str));
     let parties =
         found.waits.iter_mut().flat_map(|wait| wait.aggressor.iter_mut().chain([&mut wait.victim]));
     parties.for_each(|party| directory.put_names_in(party));

@@ -87,7 +87,7 @@ impl Devices {
             recorded: true,
             ..Device::unnamed(number)
         });
-        let replaces_another = old.is_some_and(|old| !is_same(old, &device));
+        let replaces_another = old.is_some_and(|old| old.identity() != device.identity());
         (device, replaces_another)
     }
 
@@ -116,7 +116,7 @@ impl Devices {
                 let old = old.map(|known| known.device);
                 let name = self.sysfs.name(number).or_else(|| Some(old.as_ref()?.device.clone()));
                 let device = match (old, name.and_then(|name| self.read(&name, number))) {
-                    (Some(old), Some(new)) if is_same(&old, &new) => {
+                    (Some(old), Some(new)) if old.identity() == new.identity() => {
                         // What was on top earlier in the segment still explains its I/O.
                         Device { upper: new.upper.or(old.upper), links: old.links, ..new }
                     }
@@ -174,11 +174,6 @@ impl Devices {
     fn has_mode(&self, name: &str, mode: u64) -> bool {
         self.sysfs.number(name).is_some_and(|number| self.selection.modes(number) & mode != 0)
     }
-}
-
-fn is_same(old: &Device, new: &Device) -> bool {
-    (&old.device, &old.mapper_name, &old.wwid, &old.serial)
-        == (&new.device, &new.mapper_name, &new.wwid, &new.serial)
 }
 
 #[cfg(test)]

@@ -30,6 +30,7 @@ pub struct Disks {
 #[derive(Clone, Default)]
 struct Disk {
     mapper_name: Option<String>,
+    path_of: Option<String>,
     by_operation: BTreeMap<&'static str, Ios>,
     /// At the end of the last segment.
     oldest_open_ns: i64,
@@ -105,6 +106,7 @@ impl Disks {
             let label = if has_room { &device.device } else { OTHER };
             let disk = self.by_label.entry(label.to_owned()).or_default();
             disk.mapper_name = device.mapper_name.clone().filter(|_| has_room);
+            disk.path_of = device.path_of().filter(|_| has_room);
             self.unlabelled += usize::from(!has_room);
             (number, label.to_owned())
         };
@@ -140,10 +142,15 @@ impl Disks {
         for (device, disk) in &self.by_label {
             page.add(&[("device", device)], seconds(disk.oldest_open_ns));
         }
-        page.begin("device_info", "A device's name in device-mapper");
+        page.begin(
+            "device_info",
+            "A device's name in device-mapper, or the NVMe namespace that it is a path of",
+        );
         for (device, disk) in &self.by_label {
             if let Some(name) = &disk.mapper_name {
                 page.add(&[("device", device), ("mapper_name", name)], 1);
+            } else if let Some(namespace) = &disk.path_of {
+                page.add(&[("device", device), ("path_of", namespace)], 1);
             }
         }
         let help = "Devices whose I/O in the last segment was counted as that of the device other";

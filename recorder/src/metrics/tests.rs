@@ -86,6 +86,18 @@ fn devices_beyond_the_limit_are_counted_together_and_take_no_label_later() {
 }
 
 #[test]
+fn a_hidden_path_has_its_namespace() {
+    let mut piece = piece();
+    for (disk, name) in [(1, "nvme0c2n1"), (2, "nvme1n1")] {
+        add_ios(&mut piece, disk, "read", 1, 1000);
+        piece.devices.last_mut().unwrap().device = name.into();
+    }
+    let page = page_after(&[&piece]);
+    assert_has(&page, &[r#"device_info{device="nvme0c2n1",path_of="nvme0n1"} 1"#]);
+    assert_eq!(page.matches("device_info{").count(), 1);
+}
+
+#[test]
 fn a_name_stays_within_its_label() {
     let mut piece = piece();
     add_ios(&mut piece, 1, "read", 1, 1000);

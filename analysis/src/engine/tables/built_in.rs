@@ -8,10 +8,17 @@ use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan, TableScan};
 use datafusion::prelude::{DataFrame, SessionContext};
 
+use super::thinned;
+
 /// The tables that a session began with.
 pub struct BuiltIn(pub(super) Vec<Arc<dyn TableProvider>>);
 
 impl BuiltIn {
+    /// Whether the table is one of those, or of the thinned past.
+    pub fn has(&self, schema: &str, table: &Arc<dyn TableProvider>) -> bool {
+        schema == thinned::SCHEMA || self.0.iter().any(|own| Arc::ptr_eq(own, table))
+    }
+
     /// Whether the scan is of that table, and not of a user's with the same name.
     pub fn is_scan_of(&self, name: &str, scan: &TableScan) -> bool {
         let is_built_in = |read| self.0.iter().any(|table| Arc::ptr_eq(table, &read));

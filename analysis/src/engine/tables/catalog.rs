@@ -11,6 +11,7 @@ use iorec_schema::rows::{Summary, Trigger};
 use iorec_schema::waits::{CpuWait, WaitTotal};
 
 use super::activity::Stored;
+use super::added;
 use super::blame::BlameRow;
 use super::built_in::BuiltIn;
 use super::doc::TableDoc;
@@ -34,7 +35,7 @@ fn scanned() -> Vec<(TableDoc, Open)> {
         let doc = TableDoc {
             name: R::TABLE,
             meaning: R::MEANING,
-            columns: R::COLUMNS.to_vec(),
+            columns: added::put_last(R::COLUMNS.iter().copied()),
             subjects: R::SUBJECTS,
         };
         (doc, |recording, baselines| Arc::new(Scan::<R>::new(recording, baselines)))

@@ -14,7 +14,7 @@ pub const FUNCTIONS: &str = "percentile(value, fraction) is within 0.05% of perc
     histogram_percentile(gt_ns, le_ns, count, fraction) and histogram_avg(gt_ns, le_ns, count) read vfs_histogram, within 25% and 12.5%.\n\
     overlaps('left', 'right', 'column'...) is a table of the pairs of rows whose intervals meet.\n\
     thinned.NAME is what the thinned past keeps of any table from vfs to kernel_log, and of loss, devices and segments.\n\
-    Where it keeps only some rows, they have the last four columns of thinned.slow_io.";
+    Where it keeps only some rows, they have stands_for, total_ns, span_ts and span_ns, as in thinned.slow_io.";
 
 pub struct TableDoc {
     pub name: &'static str,

@@ -1,6 +1,7 @@
 //! The SQL tables.
 
 mod activity;
+mod added;
 mod blame;
 mod blame_shares;
 mod built_in;
@@ -28,6 +29,7 @@ mod vfs;
 mod wait_sums;
 mod waits;
 
+pub(super) use self::added::is_added;
 pub(super) use self::built_in::BuiltIn;
 pub(crate) use self::catalog::needing;
 pub(super) use self::catalog::register;

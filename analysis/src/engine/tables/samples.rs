@@ -3,6 +3,7 @@
 use datafusion::arrow::array::ArrayRef;
 use iorec_schema::thinned::Sample;
 
+use super::added;
 use super::column::{self, ColumnDoc, SqlType};
 use crate::model::recording::names::Names;
 
@@ -17,10 +18,10 @@ const COLUMNS: [(&str, SqlType, &str); 4] = [
     ("span_ns", SqlType::Integer, "From then until the last of them ended."),
 ];
 
-/// A table's own, and then these if it `is_sampled`.
+/// A table's own, and then these if it `is_sampled`, and last those that it has gained.
 pub fn after(own: &[ColumnDoc], is_sampled: bool) -> Vec<ColumnDoc> {
-    let added = COLUMNS.map(|(name, sql_type, meaning)| ColumnDoc { name, sql_type, meaning });
-    own.iter().copied().chain(added.into_iter().filter(|_| is_sampled)).collect()
+    let sampled = COLUMNS.map(|(name, sql_type, meaning)| ColumnDoc { name, sql_type, meaning });
+    added::put_last(own.iter().copied().chain(sampled.into_iter().filter(|_| is_sampled)))
 }
 
 /// From each row's start and sample. `None` for any other column.

@@ -23,7 +23,7 @@ use iorec_schema::thinned::Sample;
 use super::column::{self, ColumnDoc};
 use super::exported::{self, READ_FROM_EXPORTS};
 use super::prefilter::Prefilter;
-use super::{pruning, samples};
+use super::{added, pruning, samples};
 use crate::contention::LazyBaselines;
 use crate::error::Error;
 use crate::model::recording::names::Names;
@@ -108,9 +108,10 @@ struct Partition<R> {
 
 impl<R: TableRow> Scan<R> {
     pub fn new(recording: &Arc<Recording>, baselines: &Arc<LazyBaselines>) -> Self {
+        let columns = added::put_last(R::COLUMNS.iter().copied());
         Self {
             is_thinned: false,
-            schema: column::schema(R::COLUMNS, &recording.environment.zone),
+            schema: column::schema(&columns, &recording.environment.zone),
             recording: Arc::clone(recording),
             baselines: Arc::clone(baselines),
             row: PhantomData,

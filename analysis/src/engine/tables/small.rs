@@ -7,6 +7,7 @@ use iorec_schema::rows::{self, Device, Loss, major_minor};
 use iorec_schema::table::{ColumnType, Row};
 use serde_json::{Value, json};
 
+use super::added;
 use super::column::{self, ColumnDoc, SqlType};
 use super::doc::TableDoc;
 use crate::model::recording::{Recording, Segment};
@@ -81,12 +82,9 @@ impl SmallTable {
         after: &[ColumnDoc],
         rows: fn(&Recording) -> Vec<Value>,
     ) -> Self {
-        let columns = before
-            .iter()
-            .copied()
-            .chain(stored_columns::<R>())
-            .chain(after.iter().copied())
-            .collect();
+        let columns =
+            before.iter().copied().chain(stored_columns::<R>()).chain(after.iter().copied());
+        let columns = added::put_last(columns);
         Self { doc: TableDoc { name, meaning, columns, subjects: &[] }, rows }
     }
 

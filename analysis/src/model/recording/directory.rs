@@ -27,6 +27,17 @@ impl Directory {
         }
     }
 
+    /// A copy that also takes these paths for cgroups, and so names their units. A path alone does not
+    /// tell: /etc/systemd/system/backup.service is a file.
+    pub fn knowing<'a>(&self, cgroups: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut rows = self.0.clone();
+        for path in cgroups.into_iter().filter(|path| path.starts_with('/')) {
+            let unnamed = || NamedCgroup { cgroup: path.to_owned(), ..NamedCgroup::default() };
+            rows.entry(path.to_owned()).or_insert_with(unnamed);
+        }
+        Self(rows)
+    }
+
     pub(crate) fn workload(&self, cgroup: &str) -> Workload {
         Workload::of(cgroup, self.0.get(cgroup))
     }
@@ -42,7 +53,7 @@ impl Directory {
     }
 
     /// For a table's cell or other text for people: the same with a name for each word that is the path
-    /// of a pod or container whose name was found. `None` if there is no such word.
+    /// of a known cgroup that has one. `None` if there is no such word.
     pub fn in_place_of(&self, text: &str) -> Option<String> {
         let named = |word: &str| {
             let path = word.trim_end_matches([',', '.', ':']);
@@ -59,5 +70,17 @@ impl Directory {
         if let Some(named) = self.in_place_of(text) {
             *text = named;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_known_cgroup_is_taken_for_a_unit() {
+        let directory = Directory::default().knowing(["/system.slice/db.service"]);
+        let named = directory.in_place_of("cat in /system.slice/db.service, on /etc/db.service");
+        assert_eq!(named.unwrap(), "cat in db.service, on /etc/db.service");
     }
 }

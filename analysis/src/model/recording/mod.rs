@@ -193,8 +193,9 @@ impl Recording {
         for segment in self.filled.pieces.iter().chain(self.units.iter().map(|unit| &unit.segment))
         {
             for device in &segment.devices {
-                let identity = (segment.host(), &device.device, &device.mapper_name, &device.wwid);
-                latest.insert(identity, (&**segment, device));
+                // An upgrade of the recorder does not make two disks of one.
+                latest.remove(&(segment.host(), device.identity().without_cloud_volume()));
+                latest.insert((segment.host(), device.identity()), (&**segment, device));
             }
         }
         latest.into_values().collect()
