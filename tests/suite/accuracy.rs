@@ -150,7 +150,13 @@ fn file_systems_on_every_stack_match_diskstats(scenario: &Scenario) {
     );
     let tops = recording.rows("SELECT DISTINCT device FROM io WHERE is_top_layer ORDER BY 1");
     assert_recorded!(tops, ["dm-3", "md0", "md1", "nullb0"]);
-    recording.assert_sound();
+    if scenario.kernel.is_5_10() {
+        // It reports no end of the discards that a thin pool passes down, and those that they become.
+        let unended = "SELECT DISTINCT op, state FROM io WHERE state <> 'complete'";
+        assert_recorded!(recording.rows(unended), ["discard,partial"]);
+    } else {
+        recording.assert_sound();
+    }
 }
 
 fn lite_has_every_request_with_its_cgroup(scenario: &Scenario) {

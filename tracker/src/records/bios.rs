@@ -1,6 +1,6 @@
 //! Records about bios.
 
-use iorec_abi::records::block::{Bio, BioComplete, Chained, OP_MASK, Queue, Remap, Split};
+use iorec_abi::records::block::{Bio, BioComplete, OP_MASK, Queue, Remap, Split};
 use iorec_schema::event::{Action, Event, Extent};
 
 use crate::contexts::Namer;
@@ -238,29 +238,13 @@ impl<N: Namer> Tracker<N> {
         self.end_bio(id);
     }
 
-    #[inline(never)]
-    pub fn chain(&mut self, record: &Chained) {
-        if let Some(id) = self.queued_bio(record.bio) {
-            self.chains.add((id, self.slots[id].queued_ns), record.bio, record.later);
-        }
-    }
-
-    /// The bios that still wait for the one at that address.
-    fn take_chain(&mut self, address: u64) -> Vec<u32> {
-        let is_open = |&(id, queued_ns): &(u32, i64)| {
-            let slot = &self.slots[id];
-            slot.bio_stage == BioStage::Queued && slot.queued_ns == queued_ns && !slot.awaits_pieces
-        };
-        self.chains.take(address).into_iter().filter(is_open).map(|(id, _)| id).collect()
-    }
-
     #[inline(always)]
     pub fn is_in_open_request(&self, id: u32) -> bool {
         let request = self.slots[id].request;
         request != 0 && self.slots[request].has_open_request()
     }
 
-    fn queued_bio(&self, address: u64) -> Option<u32> {
+    pub fn queued_bio(&self, address: u64) -> Option<u32> {
         self.bios.get(address).filter(|&id| self.slots[id].bio_stage == BioStage::Queued)
     }
 
@@ -320,10 +304,15 @@ impl<N: Namer> Tracker<N> {
         if self.is_in_open_request(id) {
             return self.forget_request(self.slots[id].request);
         }
-        let never_queued = self.slots[id].bio_stage == BioStage::Announced;
-        if !never_queued {
+        if self.slots[id].bio_stage != BioStage::Announced {
             self.note_missed_end(id);
         }
+        self.give_up_bio(id);
+    }
+
+    /// Its end will not be known.
+    pub fn give_up_bio(&mut self, id: u32) {
+        let never_queued = self.slots[id].bio_stage == BioStage::Announced;
         self.emit(self.event(if never_queued { Action::Cancel } else { Action::ForgetBio }, id));
         (self.slots[id].open_pieces, self.slots[id].is_forgotten) = (0, true);
         self.end_bio(id);

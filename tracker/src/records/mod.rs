@@ -6,6 +6,7 @@ mod activity;
 mod alarms;
 mod bios;
 mod calls;
+mod chains;
 mod dirty_pauses;
 mod ended;
 mod fast_path;

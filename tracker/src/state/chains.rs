@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// A slot, and when its bio was queued, which tells that from a later one in the slot.
 pub type Member = (u32, i64);
 
-/// Only chains whose last bio got a request, and whose members therefore ended by themselves, pile up.
+/// More than can be open. Those that have ended are cleared away several times a second.
 const MAX_MEMBERS: usize = 1 << 17;
 
 #[derive(Default)]
@@ -29,6 +29,11 @@ impl Chains {
 
     pub fn has(&self, member: Member) -> bool {
         self.members.contains(&member)
+    }
+
+    /// The address of each chain's latest bio, with those before it.
+    pub fn all(&self) -> impl Iterator<Item = (u64, &[Member])> {
+        self.earlier.iter().map(|(&later, chain)| (later, &chain[..]))
     }
 
     /// Those that end with the bio at that address.
