@@ -44,6 +44,24 @@ pub fn repeat<T>(limit: u32, state: &mut T, step: extern "C" fn(u64, &mut T) -> 
     unsafe { bpf_loop(limit, step as *mut c_void, from_mut(state).cast(), 0) as u32 }
 }
 
+/// As `field`, for an object that the running task may have led to.
+macro_rules! task_field {
+    ($object:expr, $($field:ident).+) => {
+        if older!(lacks_typed_task) {
+            copied_field!($object, $($field).+)
+        } else {
+            field!($object, $($field).+)
+        }
+    };
+}
+
+/// As `field`, through a helper, for an object whose type the verifier may not know.
+macro_rules! copied_field {
+    ($object:expr, $($field:ident).+) => {
+        crate::probe_read::copy($object.wrapping_add(config!($($field).+) as usize))
+    };
+}
+
 macro_rules! kernel_object {
     ($name:ident $fields:tt) => {
         kernel_object!($name by field $fields);

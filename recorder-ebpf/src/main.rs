@@ -50,6 +50,7 @@ mod journal;
 mod kernel;
 mod links;
 mod lookup;
+mod loss;
 mod mappings;
 mod names;
 mod partitions;

@@ -1,10 +1,12 @@
 //! Kernel objects whose type the verifier cannot follow, such as a descriptor's file. Each read is
 //! a helper call, and gives zero for a bad address.
 
-use core::mem::MaybeUninit;
+use core::mem::{MaybeUninit, transmute_copy};
 
 use aya_ebpf::helpers::generated::bpf_probe_read_kernel;
 use zerocopy::FromBytes;
+
+use crate::relocations::{Pointer, Scalar};
 
 /// What lies at any address of the kernel's.
 #[inline(always)]
@@ -15,6 +17,20 @@ pub fn peek<T: FromBytes>(address: u64) -> T {
     unsafe {
         bpf_probe_read_kernel(value.as_mut_ptr().cast(), size_of::<T>() as u32, address as _);
         value.assume_init()
+    }
+}
+
+/// [`peek`] for a type that may hold a pointer.
+#[inline(always)]
+pub fn copy<T: Scalar>(address: Pointer) -> T {
+    // SAFETY: the number has the size of a `T`, and any bytes are a valid one.
+    unsafe {
+        match size_of::<T>() {
+            1 => transmute_copy(&peek::<u8>(address as u64)),
+            2 => transmute_copy(&peek::<u16>(address as u64)),
+            4 => transmute_copy(&peek::<u32>(address as u64)),
+            _ => transmute_copy(&peek::<u64>(address as u64)),
+        }
     }
 }
 

@@ -6,8 +6,6 @@ use core::mem::{transmute, transmute_copy};
 use iorec_abi::relocations::{CAST, OFFSET, SETTING, TABLES};
 use iorec_abi::tables::Tables;
 
-use crate::probe_read::peek;
-
 /// A pointer whose type the verifier knows. It may be null.
 pub type Pointer = *const u8;
 
@@ -60,24 +58,6 @@ macro_rules! argument {
     }};
 }
 
-/// As `field`, for an object that the running task may have led to.
-macro_rules! task_field {
-    ($object:expr, $($field:ident).+) => {
-        if older!(lacks_typed_task) {
-            copied_field!($object, $($field).+)
-        } else {
-            field!($object, $($field).+)
-        }
-    };
-}
-
-/// As `field`, through a helper, for an object whose type the verifier may not know.
-macro_rules! copied_field {
-    ($object:expr, $($field:ident).+) => {
-        crate::relocations::copy($object.wrapping_add(config!($($field).+) as usize))
-    };
-}
-
 /// Reads a kernel object at the offset that a setting gives.
 macro_rules! field {
     ($object:expr, $($field:ident).+) => {
@@ -127,19 +107,6 @@ pub fn masked<const POSITION: usize>(value: u32) -> u64 {
         );
     }
     value
-}
-
-#[inline(always)]
-pub fn copy<T: Scalar>(address: Pointer) -> T {
-    // SAFETY: the number has the size of a `T`, and any bytes are a valid one.
-    unsafe {
-        match size_of::<T>() {
-            1 => transmute_copy(&peek::<u8>(address as u64)),
-            2 => transmute_copy(&peek::<u16>(address as u64)),
-            4 => transmute_copy(&peek::<u32>(address as u64)),
-            _ => transmute_copy(&peek::<u64>(address as u64)),
-        }
-    }
 }
 
 /// A probe that asks for a field twice may get its first reading again, as a load costs seven

@@ -7,7 +7,7 @@ use iorec_abi::kind;
 use iorec_abi::tables::PerRing;
 
 use crate::atomics::add;
-use crate::ring::count_lost;
+use crate::loss::count_lost;
 
 #[map]
 static RINGS: Array<PerRing> = Array::with_max_entries(1, aya_ebpf::bindings::BPF_F_MMAPABLE);

@@ -3,15 +3,13 @@
 //! A BPF ring buffer costs two helper calls and a lock for each record. Here a slot is reserved
 //! with one atomic add, on a cache line that no other CPU's probes touch.
 
-use core::ptr::{read_volatile, write_volatile};
-
 use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_RB_AVAIL_DATA, BPF_RB_FORCE_WAKEUP};
 use aya_ebpf::helpers::generated::{bpf_get_smp_processor_id, bpf_ktime_get_ns};
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::{Array, RingBuf};
 use iorec_abi::records::task;
 use iorec_abi::tables::PerRing;
-use iorec_abi::{Flags, Header, Kind, RecordType, RingSlot, RingState};
+use iorec_abi::{Flags, Header, Kind, RecordType, RingSlot};
 
 use crate::atomics::{increment, publish};
 use crate::kernel::Task;
@@ -70,10 +68,10 @@ impl Ring {
         // SAFETY: `state` is a map value.
         let position = unsafe {
             let state = &raw mut (*self.tables).state;
-            let tail = read_volatile(&raw const (*state).tail);
-            let used = read_volatile(&raw const (*state).head).wrapping_sub(tail);
+            let tail = (&raw const (*state).tail).read_volatile();
+            let used = (&raw const (*state).head).read_volatile().wrapping_sub(tail);
             if used >= config!(ring_room).into() {
-                count_lost(state, code.into(), now_ns);
+                crate::loss::count_lost(state, code.into(), now_ns);
                 return None;
             }
             increment(&raw mut (*state).head)
@@ -140,20 +138,6 @@ impl Ring {
 #[inline(always)]
 fn large_slot(ring: u32, within: u64) -> Option<*mut RingSlot> {
     SLOTS.get_ptr_mut(ring.checked_rem(config!(rings))? * config!(ring_slots) + within as u32)
-}
-
-/// # Safety
-/// `state` must be a map value.
-#[inline(always)]
-pub unsafe fn count_lost(state: *mut RingState, code: usize, now_ns: u64) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if read_volatile(&raw const (*state).loss_start_ns) == 0 {
-            write_volatile(&raw mut (*state).loss_start_ns, now_ns);
-        }
-        write_volatile(&raw mut (*state).loss_end_ns, now_ns);
-        increment(&raw mut (*state).lost[code]);
-    }
 }
 
 #[inline(always)]

@@ -15,7 +15,9 @@ pub fn backup(before: &Scenario, after: &Scenario) {
 
 pub fn bulk_writer(before: &Scenario, after: &Scenario) {
     assert_recovers("database", before, after);
-    assert_keeps(0.5, [before, after].map(|run| bytes_per_s(run, "import")));
+    // Linux 5.10 gets a limit on bytes. Each write waits twice its time for that, and then takes its time.
+    let share = if before.kernel.is_5_10() { 1.0 / 3.0 } else { 0.5 };
+    assert_keeps(share, [before, after].map(|run| bytes_per_s(run, "import")));
 }
 
 pub fn flusher(before: &Scenario, after: &Scenario) {

@@ -15,7 +15,8 @@ const LEAST_LOST_NS: i64 = 500_000_000;
 
 pub fn checks() -> Vec<Check> {
     let checks = [
-        contention("postgres_checkpoint"),
+        // There the checkpoint costs the client too little to be an incident.
+        contention("postgres_checkpoint").only_where(|kernel| !kernel.is_5_10()),
         contention("postgres_backup"),
         contention("etcd_copies"),
         contention("rocksdb_compaction"),

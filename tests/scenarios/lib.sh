@@ -49,7 +49,7 @@ mount_nfs() {
   mount -t tmpfs export /mnt
   mkdir -p "/mnt/${1:-}"
   mount -t nfsd nfsd /proc/fs/nfsd
-  echo '-3 +4' >/proc/fs/nfsd/versions
+  echo '-2 -3 +4' >/proc/fs/nfsd/versions
   echo 'tcp 2049' >/proc/fs/nfsd/portlist
   echo 2 >/proc/fs/nfsd/threads
   echo Y >/proc/fs/nfsd/v4_end_grace

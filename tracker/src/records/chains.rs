@@ -24,22 +24,24 @@ impl<N: Namer> Tracker<N> {
         chain.filter(|member| self.is_waiting(member)).map(|(id, _)| id).collect()
     }
 
-    /// Some chains lead to a bio that is never queued, as a thin pool's discards do. Theirs would
-    /// otherwise look stuck.
-    pub fn give_up_loose_chains(&mut self, now_ns: i64) {
-        let is_idle = |member @ &(id, queued_ns): &Member| {
-            !self.is_waiting(member)
-                || (now_ns - queued_ns > NEXT_BIO_NS && !self.has_open_clone(id))
-        };
-        let loose = self
-            .chains
-            .all()
-            .filter(|&(later, chain)| self.bios.get(later).is_none() && chain.iter().all(is_idle));
-        for later in Vec::from_iter(loose.map(|(later, _)| later)) {
-            for id in self.take_chain(later) {
-                self.advance(now_ns);
-                self.give_up_bio(id);
-            }
+    /// Gives up those that have ended by all signs, and would look stuck if they waited on: their clones
+    /// have ended, or their chain leads to a bio that is never queued, as a thin pool's discards do.
+    pub fn give_up_idle_members(&mut self, now_ns: i64) {
+        let (mut idle, mut spent) = (Vec::<Member>::new(), Vec::new());
+        for (later, chain) in self.chains.all() {
+            let is_loose = self.bios.get(later).is_none();
+            let mut waiting = chain.iter().filter(|member| self.is_waiting(member)).peekable();
+            spent.extend(waiting.peek().is_none().then_some(later));
+            idle.extend(waiting.filter(|&&(id, queued_ns)| {
+                now_ns - queued_ns > NEXT_BIO_NS
+                    && (is_loose || self.slots[id].first_child != 0)
+                    && !self.has_open_clone(id)
+            }));
+        }
+        spent.into_iter().for_each(|later| drop(self.chains.take(later)));
+        for (id, _) in idle {
+            self.advance(now_ns);
+            self.give_up_bio(id);
         }
     }
 

@@ -22,7 +22,7 @@ impl<N: Namer> Tracker<N> {
             return;
         }
         self.alarms.stuck_checked_ns = now_ns;
-        self.give_up_loose_chains(now_ns);
+        self.give_up_idle_members(now_ns);
         let served = self.served_flushes();
         if self.alarms.limits.stuck_ns != i64::MAX {
             self.check_stuck(now_ns, &served);

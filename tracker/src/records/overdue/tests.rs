@@ -1,6 +1,8 @@
 //! Synthetic records, in the order in which the kernel sends them.
 
-use iorec_abi::records::block::{Bio, Complete, Dispatch, GetRequest, Queue, Request};
+use iorec_abi::records::block::{
+    Bio, BioComplete, Chained, Complete, Dispatch, GetRequest, Queue, Request,
+};
 use iorec_abi::{Flags, RingSlot, kind};
 use iorec_schema::operation::{self, flag};
 use iorec_schema::rows::{Device, Segment, loss_source};
@@ -78,6 +80,16 @@ impl Run {
     fn complete(&mut self, request: Request, status: u32) {
         let record = Complete { request, status, ..Complete::default() };
         self.push(RingSlot::new(kind::COMPLETE, Flags::NONE, 0, record));
+    }
+
+    /// On a volume, and chained to `later` unless that is zero.
+    fn queue_chained(&mut self, address: u64, later: u64) {
+        let bio = Bio { address, bytes: 4096, disk: 1, ..Bio::default() };
+        self.push(RingSlot::new(kind::QUEUE, Flags::NONE, 0, Queue { bio, ..Queue::default() }));
+        if later != 0 {
+            let record = Chained { disk: 1, bio: address, later, ..Chained::default() };
+            self.push(RingSlot::new(kind::CHAINED, Flags::NONE, 0, record));
+        }
     }
 
     fn skip_a_completion(&mut self) {
@@ -171,4 +183,30 @@ fn failed_readahead_raises_an_alarm_only_for_bad_data() {
         run.wait(1);
         assert_eq!(run.alarms.len(), alarms);
     }
+}
+
+#[test]
+fn a_chain_is_stuck_only_while_its_last_bio_is() {
+    for has_ended in [true, false] {
+        let mut run = Run::new();
+        // The first has ended unseen by the time that the third takes its address.
+        for (address, later) in [(10, 20), (20, 10), (10, 30), (30, 0)] {
+            run.queue_chained(address, later);
+        }
+        if has_ended {
+            let bio = Bio { address: 30, disk: 1, ..Bio::default() };
+            let record = BioComplete { bio, ..BioComplete::default() };
+            run.push(RingSlot::new(kind::BIO_COMPLETE, Flags::NONE, 0, record));
+        }
+        run.wait(10);
+        assert_eq!((run.alarms.is_empty(), run.writer.lost_events), (has_ended, 0));
+    }
+}
+
+#[test]
+fn a_chain_that_leads_to_no_bio_is_not_stuck() {
+    let mut run = Run::new();
+    run.queue_chained(10, 20);
+    run.wait(10);
+    assert_eq!((run.alarms, run.writer.lost_events), (vec![], 0));
 }
