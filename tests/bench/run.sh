@@ -7,7 +7,7 @@ PATH=$PATH:/usr/sbin:/sbin
 tests=$(realpath "$(dirname "$0")/..") programs=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$programs/iorec" "$tests"/{scenarios/lib.sh,bench/{instructions,sleeps,crowd,loop,soak}.sh} "$work"
+cp "$programs/iorec" "$tests"/{scenarios/lib.sh,bench/{instructions,older,sleeps,crowd,loop,soak}.sh} "$work"
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
 if [[ ${2:-} == soak ]]; then
@@ -21,6 +21,9 @@ ICOUNT=1 "$tests/guest" 6.1 "$work" sleeps.sh
 cd "$work"
 echo "bytes for each read: blktrace $(($(cat nullb0.blktrace.* | wc -c) / 1000000))," \
   "iorec $(cat rec/*/* | wc -c | awk '{printf "%.1f", $1 / 1e6}')"
+
+echo '== The same with the older probes, in a Linux 5.10 guest'
+ICOUNT=1 GUEST_TIMEOUT=1800 "$tests/guest" 5.10 "$work" older.sh
 
 "$tests/bench/queries.sh" "$programs/ioquery"
 "$tests/bench/day.sh" "$programs/ioquery"

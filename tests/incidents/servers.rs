@@ -15,9 +15,9 @@ const LEAST_LOST_NS: i64 = 500_000_000;
 
 pub fn checks() -> Vec<Check> {
     let checks = [
-        // There the checkpoint costs the client too little to be an incident.
+        // There these two cost the client about the least that is an incident, or less.
         contention("postgres_checkpoint").only_where(|kernel| !kernel.is_5_10()),
-        contention("postgres_backup"),
+        contention("postgres_backup").only_where(|kernel| !kernel.is_5_10()),
         contention("etcd_copies"),
         contention("rocksdb_compaction"),
         control("postgres_healthy"),
