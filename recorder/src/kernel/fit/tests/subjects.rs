@@ -22,12 +22,18 @@ pub fn lacks(fit: &Fit) -> Vec<(&str, &str)> {
 }
 
 #[test]
-fn every_kernel_has_every_subject_but_5_10_io_uring() {
+fn every_kernel_but_5_10_has_every_subject() {
     for kernel in StoredKernel::all() {
         let fit = kernel.fit_all().unwrap();
         let names = Vec::from_iter(lacks(&fit).into_iter().map(|(name, _)| name));
         let is_5_10 = kernel.version.starts_with("5.10");
-        assert_eq!(names, if is_5_10 { &["io_uring"][..] } else { &[] }, "{}", kernel.version);
+        let expected: &[&str] = match kernel.version {
+            "5.10" => &["io_uring"],
+            // Its BTF has no static functions.
+            "5.10-arm64" => &["libaio", "io_uring"],
+            _ => &[],
+        };
+        assert_eq!(names, expected, "{}", kernel.version);
         assert_eq!(fit.is_older, is_5_10, "{}", kernel.version);
         assert_eq!((fit.subjects.len(), fit.config.finds_files), (SUBJECTS.len(), 1));
     }

@@ -49,11 +49,14 @@ fn every_lookup_gives_what_bpftool_gives() {
 }
 
 #[test]
-fn each_field_gets_its_offset_or_zero_if_it_is_absent() {
+fn each_field_gets_its_offset_or_zero_if_it_is_absent_or_of_another_size() {
     for kernel in StoredKernel::all() {
-        let expected = Offsets::resolve(|_, structure, paths, _| {
-            let offset = |(name, path)| kernel.number(&format!("field {name} {path}"));
-            spellings(structure, paths).find_map(offset).unwrap_or(0)
+        let expected = Offsets::resolve(|_, structure, paths, size| {
+            let answer =
+                |(name, path)| kernel.answers[&format!("field {name} {path}")].split_once(' ');
+            let found = spellings(structure, paths).find_map(answer);
+            let fitting = found.filter(|(_, bytes)| size == 0 || *bytes == size.to_string());
+            fitting.map_or(0, |(offset, _)| offset.parse().unwrap())
         });
         let found = kernel.fit_all().unwrap().config.offsets;
         assert_eq!(format!("{found:?}"), format!("{expected:?}"), "{}", kernel.version);
