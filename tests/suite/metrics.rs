@@ -176,7 +176,9 @@ fn every_panel_has_data(prometheus: &Prometheus) {
         let query = (query.replace("$instance", instance.as_str().unwrap()))
             .replace("$device", ".*")
             .replace("$__rate_interval", "5m");
-        assert!(prometheus.values(&query).iter().any(|value| value.is_finite()), "{query}");
+        // Some panels hide what is zero, and whether a kernel thread was blocked meanwhile is chance.
+        let query = if query.contains("kernel") { query.trim_end_matches(" > 0") } else { &query };
+        assert!(prometheus.values(query).iter().any(|value| value.is_finite()), "{query}");
     }
     note(&format!("{} of the dashboard's queries have data", queries.len()));
 }
