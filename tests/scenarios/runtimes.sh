@@ -14,7 +14,9 @@ reading() { echo "/bin/busybox dd if=/dev/$device of=/dev/null bs=4k count=$1 if
 
 in_background containerd containerd
 await test -S /run/containerd/containerd.sock
-DOCKER_RAMDISK=1 in_background docker dockerd --containerd /run/containerd/containerd.sock \
+# It would otherwise make /etc/docker, and a guest cannot.
+echo '{"deprecated-key-path": "/var/tmp/key.json"}' >/var/tmp/daemon.json
+DOCKER_RAMDISK=1 in_background docker dockerd --config-file /var/tmp/daemon.json --containerd /run/containerd/containerd.sock \
   --storage-driver vfs --bridge none --iptables=false --exec-opt native.cgroupdriver=cgroupfs
 start_recorder rec --device "$device" --probes block --rotate 1h
 
