@@ -2,6 +2,8 @@
 # Disks that say what a cloud's do, a volume of LVM, and a neighbour in one pod that holds up another.
 # QEMU makes the disks. The pods' cgroups and kubelet's links are synthetic.
 source ./stage.sh
+# The recorder will lack the capability to lift this itself, which Linux 5.10 needs.
+ulimit -l unlimited
 
 load -a nvme virtio_scsi sd_mod dm-mod ext4 crc32c_generic
 await test -b /dev/nvme0n1 -a -b /dev/sda

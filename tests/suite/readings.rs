@@ -61,7 +61,10 @@ fn pressure_agrees_with_the_cgroups_counters(scenario: &Scenario) {
 
 fn states_and_log_lines_follow_what_was_planted(scenario: &Scenario) {
     let recording = scenario.recording("rec");
-    assert_eq!(scenario.fact("capabilities"), "0000000000000000");
+    assert_eq!(
+        scenario.fact("capabilities"),
+        if scenario.kernel.is_5_10() { "0000008000000000" } else { "0000000000000000" }
+    );
     assert_eq!(scenario.fact("is_still_hung"), "1");
     let values = |device: &str, name: &str| {
         let rows = format!("FROM device_state WHERE device = '{device}' AND name = '{name}'");
