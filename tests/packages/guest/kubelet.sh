@@ -42,9 +42,9 @@ for pod in *.pod; do
   # On a busy host, that can take longer than one wait.
   await is_recording 2>/dev/null || await is_recording || { tail /var/log/pods/*/*/* && exit 1; }
   cause_incident
-  # The other pod reads once a second.
-  sleep 3
   note_confinement "${pod%.pod}"
+  # The other pod reads once a second, and a title takes a moment to be read.
+  sleep 3
   rm "/etc/pods/$pod"
   await has_stopped
   keep_ring "${pod%.pod}"
