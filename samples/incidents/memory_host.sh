@@ -13,7 +13,8 @@ mkswap --quiet /dev/nullb1
 swapon /dev/nullb1
 as database cat /srv/table >/dev/null
 start_recorder memory_host
-start_job database /srv/table 8 --direct=0 --invalidate=0 --thinktime=1ms
+start_job database /srv/table 9 --direct=0 --invalidate=0 --thinktime=1ms
+await_begun database /srv/table
 sleep 2
 # Huge pages take the rest of the memory without the time that it takes to touch it.
 echo $(($(awk '$1 == "MemFree:" {print $2}' /proc/meminfo) / 2048 - 110)) >/proc/sys/vm/nr_hugepages

@@ -7,7 +7,8 @@ mount_ext4 nullb0
 new_file /srv/table 24
 as database cat /srv/table >/dev/null
 start_recorder memory_limit
-start_job database /srv/table 6 --direct=0 --invalidate=0 --thinktime=500us
+start_job database /srv/table 8 --direct=0 --invalidate=0 --thinktime=500us
+await_begun database /srv/table
 sleep 3
 squeeze database 8
 await_jobs

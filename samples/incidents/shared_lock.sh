@@ -9,8 +9,9 @@ mount_xfs "$device"
 new_file /srv/shared 24
 echo 64 >/sys/block/nullb0/queue/max_sectors_kb
 start_recorder shared_lock
-start_job logger /srv/shared 4 --direct=0 --rw=randwrite --size=1M --thinktime=20ms
-sleep 2
+start_job logger /srv/shared 5 --direct=0 --rw=randwrite --size=1M --thinktime=20ms
+await_begun logger /srv/shared
+sleep 2.5
 as backup dd if=/srv/shared of=/dev/null bs=4M skip=1 iflag=direct status=none
 await_jobs
 stop_recorder

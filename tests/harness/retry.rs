@@ -45,19 +45,25 @@ impl fmt::Display for Failure {
     }
 }
 
-/// What the kernels said about one attempt.
+/// What the kernels and the clients said about one attempt.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Evidence {
     /// How long the scenario was kept off the CPU while it recorded.
     pub held_off: Duration,
+    /// How long a control's client stalled on the machine's own disk, by its log.
+    pub stalled: Duration,
     /// The events for which the kernel did not run a probe.
     pub skipped_runs: u64,
 }
 
 impl fmt::Display for Evidence {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { held_off, skipped_runs } = self;
-        write!(formatter, "{held_off:.1?} off the CPU, {skipped_runs} probe runs skipped")
+        let Self { held_off, stalled, skipped_runs } = self;
+        write!(formatter, "{held_off:.1?} off the CPU, {skipped_runs} probe runs skipped")?;
+        if !stalled.is_zero() {
+            write!(formatter, ", {stalled:.1?} stalled by the client's log")?;
+        }
+        Ok(())
     }
 }
 
@@ -70,8 +76,9 @@ pub(crate) fn reason_to_retry(
     let (is_explained, reason) = match failure {
         // A few skipped runs do not move a total by its margin, so they are no reason here.
         Failure::Mistimed(mistimed) => (
-            evidence.held_off >= Duration::from_nanos(mistimed.excess_ns.unsigned_abs()),
-            "it was kept off the CPU for long enough to explain the time",
+            evidence.held_off + evidence.stalled
+                >= Duration::from_nanos(mistimed.excess_ns.unsigned_abs()),
+            "it was held up for long enough to explain the time",
         ),
         Failure::Mismatch(_) => (evidence.skipped_runs > 0, "the kernel did not run a probe"),
         Failure::Other(_) => return None,
@@ -103,7 +110,8 @@ mod tests {
     }
 
     fn is_retried(attempt: u32, failure: &Failure, held_off_ms: u64, skipped_runs: u64) -> bool {
-        let evidence = Evidence { held_off: Duration::from_millis(held_off_ms), skipped_runs };
+        let held_off = Duration::from_millis(held_off_ms);
+        let evidence = Evidence { held_off, stalled: Duration::ZERO, skipped_runs };
         reason_to_retry(attempt, failure, evidence).is_some()
     }
 
@@ -112,6 +120,16 @@ mod tests {
         let retried =
             [0, 99, 100].map(|held_off_ms| is_retried(1, &late_by_100_ms(), held_off_ms, 0));
         assert_eq!(retried, [false, false, true]);
+    }
+
+    #[test]
+    fn a_stall_of_the_machines_disk_adds_to_the_delay() {
+        let is_retried = |stalled_ms| {
+            let [held_off, stalled] = [60, stalled_ms].map(Duration::from_millis);
+            let evidence = Evidence { held_off, stalled, skipped_runs: 0 };
+            reason_to_retry(1, &late_by_100_ms(), evidence).is_some()
+        };
+        assert_eq!([39, 40].map(is_retried), [false, true]);
     }
 
     #[test]

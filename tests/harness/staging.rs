@@ -72,7 +72,13 @@ pub(crate) fn stage(check: &Check, scenario: &Scenario) -> Result<Evidence, Stri
         return Err(format!("{script} failed:\n{}", scenario.read(".log")));
     }
     let skipped = fs::read(scenario.path("skipped-runs")).unwrap_or_default();
-    Ok(Evidence { held_off: held_off.total(), skipped_runs: skipped_runs(&text(&skipped)) })
+    let stalled_ns =
+        fs::read(scenario.path("stalled-ns")).map_or(0, |ns| text(&ns).parse().unwrap());
+    Ok(Evidence {
+        held_off: held_off.total(),
+        stalled: Duration::from_nanos(stalled_ns),
+        skipped_runs: skipped_runs(&text(&skipped)),
+    })
 }
 
 fn in_guest(version: &str, scenario: &Scenario, script: &str, qemu_options: &[&str]) -> Command {

@@ -19,9 +19,6 @@ use serde_json::Value;
 /// How many incidents one run stages. Any more take turns.
 const MOST_IN_A_TURN: usize = 32;
 
-/// There these are found, but cost too little to be sure of being pinned.
-const MILD_ON_5_10: [&str; 2] = ["memory_limit", "shared_lock"];
-
 /// QEMU's options for a disk that it limits to 100 IOPS.
 const LIMITED_DISK: &[&str] =
     &["-drive", "driver=null-co,size=1G,if=virtio,throttling.iops-total=100"];
@@ -68,9 +65,7 @@ fn main() -> ExitCode {
 /// and the text tests diagnose those.
 fn incident(script: &'static str, cause: &'static str, culprit: &'static str) -> Check {
     let verify = move |scenario: &Scenario| {
-        let is_mild = scenario.kernel.is_5_10() && MILD_ON_5_10.contains(&script);
-        let assert = if is_mild { assert_first_of_steady } else { assert_first };
-        assert(&scenario.recording(script), cause, culprit);
+        assert_first(&scenario.recording(script), cause, culprit);
     };
     Check::new(script, script, verify).in_turn_on(&[LINUX_6_1])
 }

@@ -61,4 +61,12 @@ note_loss() {
       printf "operations=%d\nquiet_mean_ns=%.0f\nworst_ns=%.0f\n", NR, 1e9 * quiet_s / quiet, 1e9 * worst
       if (until) printf "lost_ns=%.0f\n", 1e9 * (bad_s - bad * quiet_s / quiet)
     }' client.log >>facts
+  in_guest || [[ ${period[1]} != 0 ]] || note_stalls
+}
+
+# The machine's own disk is shared, and may stall under a control.
+note_stalls() {
+  awk 'NR == FNR { all_s += $2; all++; next }
+    $2 > 10 * all_s / all { stalled_s += $2 }
+    END { printf "%.0f", 1e9 * stalled_s }' client.log client.log >stalled-ns
 }

@@ -29,6 +29,17 @@ await_jobs() {
   jobs_started=()
 }
 
+# await_begun NAME TARGET: until that service's job has the target open. fio can take two seconds to start.
+await_begun() { await has_open "$@"; }
+has_open() {
+  local process descriptor
+  [[ -e /sys/fs/cgroup/$1.service ]] || return
+  for process in $(<"/sys/fs/cgroup/$1.service/cgroup.procs"); do
+    for descriptor in "/proc/$process"/fd/*; do [[ ! $descriptor -ef $2 ]] || return 0; done
+  done
+  return 1
+}
+
 # good_time NAME TARGET OPTION...: that service's job for three seconds before the fault, with no logs.
 good_time() { as "$1" fio "${reads[@]}" --filename="$2" --runtime=3 "${@:3}"; }
 
