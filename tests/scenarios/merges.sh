@@ -3,6 +3,8 @@
 source ./lib.sh
 
 new_loop 64M
+# Requests merge in a scheduler, and Linux 5.10's loop devices can have none.
+grep -q mq-deadline "/sys/block/$device/queue/scheduler" || new_disk 100
 echo mq-deadline >"/sys/block/$device/queue/scheduler"
 echo 64 >"/sys/block/$device/queue/max_sectors_kb"
 batched=(--iodepth=32 --iodepth_batch_submit=32 --iodepth_batch_complete_min=32)

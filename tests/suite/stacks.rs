@@ -93,9 +93,14 @@ fn device_mapper_and_raid(scenario: &Scenario) {
     assert!(recording.count("io WHERE device = 'dm-0' AND splits > 0") > 0);
     let nested = "io c JOIN io p ON c.parent_io_id = p.io_id AND c.parent_device = p.device \
         WHERE c.ts_ns >= p.ts_ns AND c.ts_ns + c.q2c_ns <= p.ts_ns + p.q2c_ns";
-    assert_recorded!(recording.count(nested), recording.count("io WHERE NOT is_top_layer"));
+    // On Linux 5.10 dm-crypt sends no remap for the copy that it writes.
+    let copied = if scenario.kernel.is_5_10() { scenario.fio(&["secret"], "write")[0] } else { 0 };
+    let beneath = recording.count("io WHERE NOT is_top_layer");
+    assert_recorded!(recording.count(nested), beneath - copied);
 
-    for (device, ios) in [("/dev/mapper/secret", 100), ("/dev/vg/striped", 100), ("md0", 40)] {
+    for (device, ios) in
+        [("/dev/mapper/secret", 100 - copied), ("/dev/vg/striped", 100), ("md0", 40)]
+    {
         let below = recording.stage(device, "device");
         assert_recorded!(below["n"], ios, "{device}");
         assert!(below["min_ns"].as_i64().unwrap() >= 10 * MS, "{below}");
