@@ -6,9 +6,12 @@ umask 022
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 
 fail() { echo "${0##*/}: $*" >&2 && exit 1; }
-last_commit() { git -C "$root" log -1 --format="$1"; }
-maintainer() { echo "${DEBFULLNAME:-$(last_commit %an)} <${DEBEMAIL:-$(last_commit %ae)}>"; }
-SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(last_commit %ct)}
+# last_commit FORMAT OTHERWISE: a source archive has no commits.
+last_commit() { git -C "$root" log -1 --format="$1" 2>/dev/null || echo "$2"; }
+maintainer() {
+  echo "${DEBFULLNAME:-$(last_commit %an "$(id -un)")} <${DEBEMAIL:-$(last_commit %ae "$(id -un)@$HOSTNAME")}>"
+}
+SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(last_commit %ct "$(stat --format=%Y "$root/Cargo.toml")")}
 export SOURCE_DATE_EPOCH
 
 scratch=$(mktemp -d)

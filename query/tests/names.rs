@@ -135,6 +135,19 @@ fn the_map_leads_back_from_a_bundles_finding() {
     assert_eq!(names, ["nightly", "dump-x2k4", "snapshotter"]);
 }
 
+#[test]
+fn a_bundles_volume_is_chosen_by_the_name_that_it_shows() {
+    let folder = tempfile::tempdir().unwrap();
+    let bundle = folder.path().join("case");
+    write("share", &bundle, &[]);
+    let sql = "SELECT device, volume_group || '/' || logical_volume AS name FROM devices \
+               WHERE logical_volume IS NOT NULL";
+    let volume = &json("sql", &bundle, &[sql])[0];
+    let top = |key: &str| json("top", &bundle, &["--device", volume[key].as_str().unwrap()]);
+    assert_ne!(top("device").as_array().unwrap().len(), 0);
+    assert_eq!(top("name"), top("device"));
+}
+
 /// The volumes are synthetic: another takes the disk's name in the last segment, after the incident.
 #[test]
 fn a_finding_has_the_volume_of_its_time() {

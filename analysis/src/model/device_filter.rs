@@ -178,6 +178,11 @@ fn is_called(device: &Device, typed: &str) -> bool {
         || parse_device_number(typed).is_some_and(|number| i64::from(number) == device.number)
         || device.mapper_name.as_deref().is_some_and(|name| mapper_names.contains(&Some(name)))
         || words(&device.links).any(|link| link == typed || link.ends_with(&format!("/{typed}")))
+        // In a bundle the mapper name has a pseudonym of its own.
+        || bare.split_once('/').is_some_and(|(group, volume)| {
+            device.volume_group.as_deref() == Some(group)
+                && device.logical_volume.as_deref() == Some(volume)
+        })
         || device.cloud_volume.as_deref() == Some(typed)
         || device.mounted_on().any(|path| Path::new(&path) == Path::new(typed))
 }

@@ -6,7 +6,7 @@ pub enum NameKind {
     Cgroup,
     /// Paths, with their mount points.
     File,
-    /// Device-mapper, LVM and RAID names.
+    /// Device-mapper, LVM, RAID and cloud names.
     Volume,
     /// Serial numbers and WWIDs.
     Serial,

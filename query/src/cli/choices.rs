@@ -42,7 +42,7 @@ choices! {
         Container,
         Pod,
         /// The systemd unit
-        Unit ,
+        Unit,
         /// The Kubernetes namespace
         Namespace,
         /// The pod and container, or the unit, by name
@@ -84,7 +84,7 @@ choices! {
         Container,
         Pod,
         /// The systemd unit
-        Unit ,
+        Unit,
         /// The Kubernetes namespace
         Namespace,
         /// The pod and container, or the unit, by name

@@ -45,7 +45,8 @@ impl CallTables {
             }
             let entry = self.pending.pointer(position);
             // SAFETY: the entry is mapped and made of integers. A probe sets the start last and
-            // clears it first, so a copy between two equal readings of it is of one call.
+            // clears it first, so a copy between two equal readings of it is of one call. On arm64
+            // those stores are not ordered: a copy made as a call ends could have the next one's fields.
             let (before, state, after) = unsafe {
                 let start_ns = AtomicU64::from_ptr(&raw mut (*entry).start_ns);
                 let (before, state) = (start_ns.load(Acquire), entry.read_volatile());

@@ -45,33 +45,49 @@ impl Workload {
     }
 
     fn in_words(&self, cgroup: &str) -> Option<String> {
-        let id = self.container_id.as_deref();
-        let short = id.map(|id| if is_container_hash(id) { &id[..SHORT_ID_DIGITS] } else { id });
-        let around = match (self.pod(), self.container_name.as_deref().or(short)) {
-            (Some(pod), Some(container)) => format!("{pod} (container {container})"),
-            (Some(pod), None) => pod,
-            (None, Some(container)) => format!("container {container}"),
-            // The unit above a pod is its runtime's.
-            (None, None) if self.pod_uid.is_some() => return None,
-            (None, None) => return unit_in_words(cgroup),
+        let levels = Vec::from_iter(cgroup.split('/').filter(|level| !level.is_empty()));
+        let innermost = |has: fn(CgroupPath) -> bool| {
+            levels.iter().rposition(|level| has(CgroupPath::of(level)))
         };
+        let pod_level = innermost(|path| path.pod_uid.is_some());
+        // A container above a pod is its node.
+        let container_level =
+            innermost(|path| path.container_id.is_some()).filter(|&level| Some(level) >= pod_level);
+        let Some((level, id)) = container_level.zip(self.container_id.as_deref()) else {
+            // The unit above a pod is its runtime's.
+            return if pod_level.is_some() { self.pod() } else { unit_in_words(&levels) };
+        };
+        let short = if is_container_hash(id) { &id[..SHORT_ID_DIGITS] } else { id };
+        let container = self.container_name.as_deref().unwrap_or(short);
+        let around = match self.pod() {
+            Some(pod) => format!("{pod} (container {container})"),
+            None => format!("container {container}"),
+        };
+        // crun puts a container's processes one level down.
+        let inner = &levels[level + 1..];
+        let inner = inner.strip_prefix(&["container"]).unwrap_or(inner);
+        if inner.is_empty() {
+            return Some(around);
+        }
         // A container can run a systemd of its own.
-        let within = id.and_then(|id| cgroup.rsplit_once(id)?.1.split_once('/'));
-        Some(match within.and_then(|(_, inner)| unit_in_words(inner)) {
-            Some(unit) => format!("{unit} in {around}"),
-            None => around,
-        })
+        let within = unit_in_words(inner).unwrap_or_else(|| inner.join("/"));
+        Some(format!("{within} in {around}"))
     }
 }
 
 /// With what tells it from others of that name: a cgroup of its own making, and a user's manager.
-fn unit_in_words(cgroup: &str) -> Option<String> {
-    let unit = CgroupPath::of(cgroup).systemd_unit?;
-    let levels = Vec::from_iter(cgroup.split('/'));
-    let position = levels.iter().rposition(|level| level.ends_with(&unit))?;
+fn unit_in_words(levels: &[&str]) -> Option<String> {
+    let mut units = levels.iter().map(|level| CgroupPath::of(level).systemd_unit).enumerate().rev();
+    let (position, unit) = units.find_map(|(position, unit)| Some((position, unit?)))?;
     let below = String::from_iter(levels[position + 1..].iter().map(|level| format!("/{level}")));
-    let manager = levels[..position].iter().rfind(|level| level.starts_with("user@"));
-    Some(format!("{unit}{below}{}", manager.map(|name| format!(" of {name}")).unwrap_or_default()))
+    let above =
+        Vec::from_iter(levels[..position].iter().filter(|level| !level.ends_with(".slice")));
+    match above[..] {
+        [] => Some(format!("{unit}{below}")),
+        [manager] if manager.starts_with("user@") => Some(format!("{unit}{below} of {manager}")),
+        // It is a guest's, as under systemd-nspawn, and would pass for the host's unit of that name.
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -102,6 +118,22 @@ mod tests {
                 "/user@7.service/app.slice/db.service".into(),
                 [""; 3],
                 "db.service of user@7.service",
+            ),
+            ("/lxc/101/ns/system.slice/db.service".into(), [""; 3], ""),
+            ("/machine.slice/nspawn@a.service/payload/db.service".into(), [""; 3], ""),
+            (format!("{docker}/backup"), ["", "", "web"], "backup in container web"),
+            (format!("{docker}/container/db/log"), ["", "", "web"], "db/log in container web"),
+            (format!("/lxc.payload.node{pod}"), ["pay", "api", ""], "pay/api"),
+            (format!("/docker/{id}/kubelet{pod}"), [""; 3], ""),
+            (
+                format!("/containerd.service/kubepods-pod{uid}.slice:cri-containerd:{id}"),
+                ["pay", "api", "app"],
+                "pay/api (container app)",
+            ),
+            (
+                "/lxc.payload.db/system.slice/mariadb.service".into(),
+                [""; 3],
+                "mariadb.service in container db",
             ),
             ("/system.slice".into(), [""; 3], ""),
             ("/".into(), [""; 3], ""),
