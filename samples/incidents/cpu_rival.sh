@@ -8,8 +8,9 @@ mount_xfs "$device"
 new_file /srv/table 4
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 start_recorder cpu_rival
-start_job database /srv/table 6
-await_reads nullb0 200
+start_job database /srv/table 8
+await_reads nullb0 10
+learn_normal
 set_for database cpu.weight 1
 start_spinners build 4 4
 await_jobs

@@ -8,8 +8,9 @@ echo $((64 << 10)) >/sys/block/sda/queue/discard_max_bytes
 mount_ext4 sda
 new_file /srv/table 4
 start_recorder discard_burst
-start_job database /srv/table 6 --thinktime=8ms
-await_reads sda 100
+start_job database /srv/table 7 --thinktime=8ms
+await_reads sda 10
+learn_normal
 as fstrim fstrim /srv
 await_jobs
 stop_recorder

@@ -7,8 +7,9 @@ mount -t tmpfs export /mnt
 in_background bindfs bindfs -f /mnt /srv
 await mountpoint -q /srv
 start_recorder fuse_slow
-start_job mailer /srv/log 5 "${commits[@]}" --thinktime=20ms
+start_job mailer /srv/log 7 "${commits[@]}" --thinktime=20ms
 await test -s /mnt/log
+learn_normal
 for _ in {1..10}; do
   kill -STOP "$job"
   sleep 0.2

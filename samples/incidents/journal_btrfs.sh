@@ -9,8 +9,9 @@ mkfs.btrfs --quiet --nodiscard "/dev/$device" >/dev/null
 mount -o flushoncommit,notreelog "/dev/$device" /srv
 echo 64 >/sys/block/nullb0/queue/max_sectors_kb
 start_recorder journal_btrfs
-start_job database /srv/log 5 "${commits[@]}" --thinktime=20ms
+start_job database /srv/log 7 "${commits[@]}" --thinktime=20ms
 await test -s /srv/log
+learn_normal
 as import dd if=/dev/zero of=/srv/archive bs=1M count=48 status=none
 await_jobs
 stop_recorder

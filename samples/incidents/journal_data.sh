@@ -8,9 +8,9 @@ mount -o remount,dioread_lock /srv
 set_for import io.max "$(</sys/block/nullb0/dev) wbps=$((4 << 20))"
 echo $((1 << 20)) >/proc/sys/vm/dirty_background_bytes
 start_recorder journal_data
-start_job database /srv/log 6 "${commits[@]}" --thinktime=20ms
+start_job database /srv/log 7 "${commits[@]}" --thinktime=20ms
 await test -s /srv/log
-sleep 1
+learn_normal
 as import dd if=/dev/zero of=/srv/archive bs=1M count=12 status=none
 await_jobs
 stop_recorder

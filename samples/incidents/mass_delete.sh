@@ -12,8 +12,9 @@ mount_xfs "$device" discard
 new_file /srv/table 4
 for number in {1..3}; do new_file "/srv/old.$number" 8; done
 start_recorder mass_delete
-start_job database /srv/table 6 --thinktime=8ms
-await_reads sda 100
+start_job database /srv/table 7 --thinktime=8ms
+await_reads sda 10
+learn_normal
 as cleanup rm /srv/old.*
 await_jobs
 stop_recorder

@@ -15,7 +15,7 @@ as database cat /srv/table >/dev/null
 start_recorder memory_host
 start_job database /srv/table 9 --direct=0 --invalidate=0 --thinktime=1ms
 await_begun database /srv/table
-sleep 2
+learn_normal
 # Huge pages take the rest of the memory without the time that it takes to touch it.
 echo $(($(awk '$1 == "MemFree:" {print $2}' /proc/meminfo) / 2048 - 110)) >/proc/sys/vm/nr_hugepages
 as leak timeout 4 dd if=/dev/zero of=/dev/null bs=330M status=none || true

@@ -10,8 +10,9 @@ echo 200000 >/sys/block/md0/md/sync_speed_min
 mount_ext4 md0
 new_file /srv/table 4
 start_recorder rebuild
-start_job database /srv/table 6 --thinktime=8ms
-await_reads md0 100
+start_job database /srv/table 7 --thinktime=8ms
+await_reads md0 10
+learn_normal
 as checkarray tee /sys/block/md0/md/sync_action <<<check >/dev/null
 await_jobs
 echo idle >/sys/block/md0/md/sync_action

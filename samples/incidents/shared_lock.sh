@@ -11,7 +11,7 @@ echo 64 >/sys/block/nullb0/queue/max_sectors_kb
 start_recorder shared_lock
 start_job logger /srv/shared 5 --direct=0 --rw=randwrite --size=1M --thinktime=20ms
 await_begun logger /srv/shared
-sleep 2.5
+learn_normal
 as backup dd if=/srv/shared of=/dev/null bs=4M skip=1 iflag=direct status=none
 await_jobs
 stop_recorder

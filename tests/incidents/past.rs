@@ -74,7 +74,15 @@ pub fn assert_only_true_causes_once_thinned(
         let is_silent = first.is_null() || first["cause"] == "unexplained_stall";
         let is_true = also_true.iter().any(|&cause| first["cause"] == cause)
             && expected.iter().any(|one| verdict(one).1 == verdict(first).1);
-        assert!(is_same || is_silent || is_true, "from the thinned past alone: {found:#}");
+        // The sleep that shows who did it may not be among the samples.
+        let names_nobody = first["culprit"] == first["device"]
+            && expected
+                .iter()
+                .any(|one| ["cause", "device"].iter().all(|&key| one[key] == first[key]));
+        assert!(
+            is_same || is_silent || is_true || names_nobody,
+            "from the thinned past alone: {found:#}"
+        );
         assert!(found["notes"].to_string().contains("the thinned past lacks"), "{found:#}");
         is_same
     });

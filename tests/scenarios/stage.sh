@@ -40,6 +40,9 @@ has_open() {
   return 1
 }
 
+# learn_normal: for a job that has begun. It spans a whole second beyond the job's first, which is not taken as normal.
+learn_normal() { sleep 2.2; }
+
 # good_time NAME TARGET OPTION...: that service's job for three seconds before the fault, with no logs.
 good_time() { as "$1" fio "${reads[@]}" --filename="$2" --runtime=3 "${@:3}"; }
 
