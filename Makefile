@@ -75,7 +75,7 @@ lint: lint-layout lint-programs
 	scripts/ebpf check
 	npm --prefix tests/browser run --silent types
 	scripts/lint-python
-	shellcheck --external-sources --source-path=tests/scenarios:tests/accuracy $(SHELL_SCRIPTS)
+	shellcheck --external-sources --source-path=tests/scenarios:tests/accuracy:tests/bench $(SHELL_SCRIPTS)
 
 lint-layout: toolchain
 	cargo fmt --all --check

@@ -1,15 +1,7 @@
 #!/usr/bin/env bash
 # Runs in a guest whose clock counts instructions. Its one CPU is never idle, so all of a tracer's
 # work, in the kernel and out of it, lands in the load's time.
-source ./lib.sh
-
-new_null_device irqmode=0 size=65536
-per_read() {
-  fio --name=load --filename="/dev/$device" --direct=1 --rw=randread --bs=4k --number_ios=1000000 \
-    --norandommap --gtod_reduce=1 --minimal | awk -F';' '{printf "%d\n", 1e9 / $8}'
-}
-untraced=$(per_read)
-echo "untraced: $untraced"
+source ./direct_reads.sh 1000000
 
 blktrace --dev="/dev/$device" --output-dir="$scratch" --buffer-size=4096 --num-sub-buffers=8 >/dev/null &
 sleep 5

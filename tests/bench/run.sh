@@ -7,7 +7,7 @@ PATH=$PATH:/usr/sbin:/sbin
 tests=$(realpath "$(dirname "$0")/..") programs=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$programs/iorec" "$tests"/{scenarios/lib.sh,bench/{instructions,older,sleeps,crowd,loop,soak}.sh} "$work"
+cp "$programs/iorec" "$tests"/{scenarios/lib.sh,bench/{direct_reads,instructions,older,sleeps,crowd,loop,soak}.sh} "$work"
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
 if [[ ${2:-} == soak ]]; then
