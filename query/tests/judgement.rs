@@ -37,6 +37,13 @@ const ROCKSDB: Planted = Planted {
     lost_s: 7.93,
     second: ["11:09:48", "11:09:49"],
 };
+/// Its checkpointer is a culprit too, before the backup.
+const POSTGRES_STALL: Planted = Planted {
+    recording: "postgres_stall",
+    lost_s: 5.14,
+    second: ["16:15:56", "16:15:57"],
+    ..POSTGRES
+};
 const ALL: [Planted; 3] = [ETCD, POSTGRES, ROCKSDB];
 
 impl Planted {
@@ -74,7 +81,7 @@ fn begins(name: &Value, start: &str) -> bool {
 
 #[test]
 fn the_planted_load_comes_first_with_about_the_time_that_the_client_lost() {
-    for planted in ALL {
+    for planted in ALL.into_iter().chain([POSTGRES_STALL]) {
         let first = planted.first_finding(&[]);
         let ratio = first["blocked_ns"].as_f64().unwrap() / 1e9 / planted.lost_s;
         assert!((0.5..2.0).contains(&ratio), "{first:#}");
@@ -91,6 +98,23 @@ fn successive_copies_are_one_culprit_and_backends_one_victim() {
     let first = POSTGRES.first_finding(&[]);
     let pids = first["victim_pids"].as_array().unwrap();
     assert!((26260..=26263).all(|backend| pids.contains(&backend.into())), "{first:#}");
+}
+
+#[test]
+fn one_stall_in_the_journal_does_not_hide_the_long_contention_around_it() {
+    let first = POSTGRES_STALL.first_finding(&[]);
+    let time = |key: &str| first[key].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    assert!(time("until").duration_since(time("since")).as_secs() >= 7, "{first:#}");
+    assert!(first["symptoms"].as_array().unwrap().contains(&"journal_wait".into()), "{first:#}");
+
+    let pairs = POSTGRES_STALL.json("neighbours", &[]);
+    for backend in [190, 191, 192, 194].map(|pid| format!("postgres (pid {pid})")) {
+        let is_pair = |pair: &&Value| {
+            begins(&pair["victim"], &backend) && begins(&pair["aggressor"], POSTGRES.culprit)
+        };
+        let pair = pairs.as_array().unwrap().iter().find(is_pair).unwrap();
+        assert_eq!(pair["verdict"], "culprit", "{pair:#}");
+    }
 }
 
 #[test]

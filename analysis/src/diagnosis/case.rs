@@ -96,6 +96,16 @@ impl<'a> Case<'a> {
         }
     }
 
+    /// What the victim lost in the stretches to a journal or a lock that the culprit held up, besides
+    /// its waits at the disk.
+    pub fn held_too_ns(&self) -> f64 {
+        let is_shown = |harm: &&Harm| {
+            self.cast.is_victim(&harm.victim)
+                && self.stretches.iter().any(|it| harm.period().touches(it.since_ns, it.until_ns))
+        };
+        total(self.incident.consequences.iter().filter(is_shown)).in_calls_ns
+    }
+
     /// The result of the evidence that was made from that template.
     pub fn rows(&self, template: &str) -> &[Value] {
         self.results.get(template).map_or(&[], Vec::as_slice)

@@ -59,12 +59,12 @@ impl Incident {
     }
 
     /// Keeps what the chosen victims suffered, and says whether that is still a finding. If they
-    /// suffered its consequences, its own harms stay whoever's they are.
+    /// suffered only its consequences, its own harms stay whoever's they are.
     pub fn narrow_to(&mut self, selection: &Selection, directory: &Directory) -> bool {
         let is_chosen = |harm: &Harm| selection.selects(&harm.victim, directory);
         let least_ns = if self.harms().all(is_chosen) { LEAST_LOST_NS } else { LEAST_CHOSEN_NS };
         self.consequences.retain(is_chosen);
-        if self.consequences.is_empty() {
+        if self.consequences.is_empty() || self.own_harms().any(is_chosen) {
             self.episodes.iter_mut().for_each(|harms| harms.retain(is_chosen));
             self.episodes.retain(|harms| !harms.is_empty());
         }

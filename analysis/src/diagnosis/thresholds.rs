@@ -135,7 +135,7 @@ pub const LEAST_LONG_COMMIT_NS: f64 = 20e6;
 pub const LEAST_HELD_NS: i64 = LEAST_LOST_NS as i64 / 10;
 /// Sleeps that end this close were ended by one wake-up, which goes through its waiters without a pause.
 pub const WOKEN_TOGETHER_NS: i64 = 1_000_000;
-/// A journal or a lock names an incident if it has this share of the time lost to its culprit at the disk.
+/// A journal or a lock names an incident if it has this share of all the time lost to its culprit, there and at the disk.
 pub const HELD_SHARE: f64 = 0.5;
 /// Less data or metadata than this is in a commit's way only if the disk is at fault.
 pub const LEAST_COMMIT_WORK_BYTES: f64 = 512.0 * 1024.0;

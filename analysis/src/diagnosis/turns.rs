@@ -1,6 +1,6 @@
 //! Estimates how long a victim's processes waited for each other's syncs.
 //!
-//! A database lets one process at a time sync its log. The others wait for that one on a lock of the
+//! A database lets one process at a time write and sync its log. The others wait for that one on a lock of the
 //! program's own, which the kernel does not show as a wait for storage. Threads are left out,
 //! as a runtime may move one task from thread to thread.
 
@@ -19,10 +19,12 @@ pub fn evidence(case: &Case) -> Option<EvidenceQuery> {
         .then(|| query.with("least_syncs", LOG_SYNCS).with("one_in", IN_TURN_ONE_IN))
 }
 
-/// For the part of those syncs' time that is due to the cause, which blocked the victim so long.
-pub fn waited_ns(case: &Case, blocked_ns: f64) -> f64 {
+/// For the part of those turns' time that is due to the cause, which blocked the victim for
+/// `shown_ns` by its own evidence.
+pub fn waited_ns(case: &Case, shown_ns: f64) -> f64 {
     let figures = case.figure(TURNS, "others_waited_ns").zip(case.figure(TURNS, "total_ns"));
-    let in_writes_ns = blocked_ns * (1.0 - case.suffered.reads_ns / case.suffered.total_ns);
+    let in_writes_ns =
+        shown_ns * (1.0 - case.suffered.reads_ns / case.suffered.total_ns) + case.held_too_ns();
     figures.map_or(0.0, |(waited_ns, total_ns)| waited_ns * (in_writes_ns / total_ns).min(1.0))
 }
 

@@ -1,3 +1,4 @@
 mod list;
+mod rivals;
 mod scopes;
 mod shares;
