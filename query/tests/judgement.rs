@@ -37,13 +37,21 @@ const ROCKSDB: Planted = Planted {
     lost_s: 7.93,
     second: ["11:09:48", "11:09:49"],
 };
-/// Its checkpointer is a culprit too, before the backup.
-const POSTGRES_STALL: Planted = Planted {
-    recording: "postgres_stall",
-    lost_s: 5.14,
-    second: ["16:15:56", "16:15:57"],
-    ..POSTGRES
-};
+/// The culprit holds the victim up both at the disk and in the journal. Here `second` has no stall.
+const POSTGRES_STALLS: [Planted; 2] = [
+    Planted {
+        recording: "postgres_stall",
+        lost_s: 5.14,
+        second: ["16:15:59", "16:16:00"],
+        ..POSTGRES
+    },
+    Planted {
+        recording: "postgres_long_stall",
+        lost_s: 9.11,
+        second: ["16:54:02", "16:54:03"],
+        ..POSTGRES
+    },
+];
 const ALL: [Planted; 3] = [ETCD, POSTGRES, ROCKSDB];
 
 impl Planted {
@@ -79,9 +87,14 @@ fn begins(name: &Value, start: &str) -> bool {
     name.as_str().is_some_and(|name| name.starts_with(start))
 }
 
+fn length_ns(finding: &Value) -> i64 {
+    let time = |key: &str| finding[key].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    time("until").duration_since(time("since")).as_nanos() as i64
+}
+
 #[test]
 fn the_planted_load_comes_first_with_about_the_time_that_the_client_lost() {
-    for planted in ALL.into_iter().chain([POSTGRES_STALL]) {
+    for planted in ALL.into_iter().chain(POSTGRES_STALLS) {
         let first = planted.first_finding(&[]);
         let ratio = first["blocked_ns"].as_f64().unwrap() / 1e9 / planted.lost_s;
         assert!((0.5..2.0).contains(&ratio), "{first:#}");
@@ -102,19 +115,36 @@ fn successive_copies_are_one_culprit_and_backends_one_victim() {
 
 #[test]
 fn one_stall_in_the_journal_does_not_hide_the_long_contention_around_it() {
-    let first = POSTGRES_STALL.first_finding(&[]);
-    let time = |key: &str| first[key].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
-    assert!(time("until").duration_since(time("since")).as_secs() >= 7, "{first:#}");
-    assert!(first["symptoms"].as_array().unwrap().contains(&"journal_wait".into()), "{first:#}");
+    for planted in POSTGRES_STALLS {
+        let first = planted.first_finding(&["--at", planted.second[0]]);
+        assert!(length_ns(&first) > 7_000_000_000, "{first:#}");
+        assert!(
+            first["symptoms"].as_array().unwrap().contains(&"journal_wait".into()),
+            "{first:#}"
+        );
 
-    let pairs = POSTGRES_STALL.json("neighbours", &[]);
-    for backend in [190, 191, 192, 194].map(|pid| format!("postgres (pid {pid})")) {
-        let is_pair = |pair: &&Value| {
-            begins(&pair["victim"], &backend) && begins(&pair["aggressor"], POSTGRES.culprit)
-        };
-        let pair = pairs.as_array().unwrap().iter().find(is_pair).unwrap();
-        assert_eq!(pair["verdict"], "culprit", "{pair:#}");
+        let pairs = planted.json("neighbours", &[]);
+        let behind_backup = pairs.as_array().unwrap().iter().filter(|pair| {
+            begins(&pair["victim"], planted.victim) && begins(&pair["aggressor"], planted.culprit)
+        });
+        let blamed = behind_backup.filter(|pair| pair["verdict"] == "culprit");
+        assert!(blamed.count() >= 4, "not all four backends: {pairs:#}");
     }
+}
+
+#[test]
+fn the_stall_alone_is_found_though_nothing_waits_at_the_disk_then() {
+    let [_, planted] = POSTGRES_STALLS;
+    let first = planted.first_finding(&["--since", "16:53:59.4", "--until", "16:54:00.2"]);
+    assert_eq!(first["cause"], "journal_wait", "{first:#}");
+}
+
+#[test]
+fn one_thread_is_not_blocked_for_longer_than_the_incident() {
+    let planted = Planted { recording: "rocksdb_commits", victim: "db_bench", ..ROCKSDB };
+    let first = planted.first_finding(&[]);
+    assert!(first["symptoms"].as_array().unwrap().contains(&"noisy_neighbour".into()), "{first:#}");
+    assert!(first["blocked_ns"].as_i64().unwrap() < length_ns(&first), "{first:#}");
 }
 
 #[test]

@@ -96,14 +96,14 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// What the victim lost in the stretches to a journal or a lock that the culprit held up, besides
-    /// its waits at the disk.
-    pub fn held_too_ns(&self) -> f64 {
+    /// What the victim lost in the stretches to the culprit's other way of holding it up: a journal or
+    /// a lock if this is at the disk, and the disk if not.
+    pub fn joined_ns(&self) -> f64 {
         let is_shown = |harm: &&Harm| {
             self.cast.is_victim(&harm.victim)
                 && self.stretches.iter().any(|it| harm.period().touches(it.since_ns, it.until_ns))
         };
-        total(self.incident.consequences.iter().filter(is_shown)).in_calls_ns
+        total(self.incident.consequences.iter().filter(is_shown)).joined_ns
     }
 
     /// The result of the evidence that was made from that template.

@@ -40,7 +40,7 @@ pub fn how_it_was_felt(case: &Case) -> String {
     };
     let commits = match case.in_stretches.in_calls_ns >= LEAST_LOST_NS {
         true => " It lost more in journal commits, which waited for the same writes.",
-        false if case.held_too_ns() >= LEAST_LOST_NS => {
+        false if case.joined_ns() >= LEAST_LOST_NS => {
             " It lost more to a journal or a lock that the same culprit held up."
         }
         false => "",

@@ -44,7 +44,10 @@ pub async fn describe(ranked: &Ranked, judgement: &Judgement) -> Result<Finding,
         .splice(..0, pace_program(&case).filter(|_| incident.profile.blames == Blames::Aggressor));
     advice.splice(..0, doubt::advice(&case, cause));
     let shown_ns = cause.blocked_ns(&case).unwrap_or(case.in_stretches.blocked_ns);
-    let measured_ns = incident.blocked_ns() - case.in_stretches.blocked_ns + shown_ns;
+    let more_ns = shown_ns - case.in_stretches.blocked_ns;
+    // What only the evidence shows can be the very time that was joined.
+    let twice_ns = more_ns.max(0.0).min(case.joined_ns());
+    let measured_ns = incident.blocked_ns() + more_ns - twice_ns;
     let estimated_ns =
         (turns::waited_ns(&case, shown_ns) + total(beyond).blocked_ns).round() as i64;
     let worst = with_beyond(&case.worst, beyond);

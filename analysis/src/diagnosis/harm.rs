@@ -43,6 +43,8 @@ pub struct Harm {
     pub after_burst_ns: f64,
     /// Of the time blocked, what a cause at a disk found in calls and not in their I/O.
     pub in_calls_ns: f64,
+    /// Of the time blocked, what was joined from another way in which the culprit held the victim up.
+    pub joined_ns: f64,
     /// The time is inferred, as the kernel showed only the ends of the waits.
     pub is_estimate: bool,
     /// A driver handed one of its I/Os back after as long as a timeout.
@@ -147,6 +149,7 @@ impl Harm {
         self.reads_ns += other.reads_ns;
         self.after_burst_ns += other.after_burst_ns;
         self.in_calls_ns += other.in_calls_ns;
+        self.joined_ns += other.joined_ns;
         self.was_given_up |= other.was_given_up;
         self.is_estimate |= other.is_estimate;
         self.is_spread |= other.is_spread;

@@ -24,6 +24,8 @@ pub struct Incident {
     pub symptom_devices: BTreeSet<DiskName>,
     /// Time that tasks lost to its symptoms, and that its own harms leave out.
     pub consequences: Vec<Harm>,
+    /// Its culprit's other ways of holding tasks up, whose time is among those consequences.
+    pub joined: Vec<Incident>,
 }
 
 impl Incident {
@@ -56,6 +58,15 @@ impl Incident {
             (sum.blocked_ns as i64, sum.excess_ns as i64, sum.count as i64)
         };
         self.episodes.iter().max_by_key(weight).map_or(&[], Vec::as_slice)
+    }
+
+    /// Itself if `narrow` leaves anything of it, and otherwise what it leaves of one that was joined.
+    pub fn narrowed(mut self, narrow: &impl Fn(&mut Self) -> bool) -> Option<Self> {
+        let joined = std::mem::take(&mut self.joined);
+        match narrow(&mut self) {
+            true => Some(self),
+            false => joined.into_iter().find_map(|other| other.narrowed(narrow)),
+        }
     }
 
     /// Keeps what the chosen victims suffered, and says whether that is still a finding. If they

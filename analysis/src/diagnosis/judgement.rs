@@ -2,6 +2,7 @@
 
 use super::cause::Listed;
 use super::focus::{self, Focus};
+use super::incident::Incident;
 use super::pass::{Observed, Pass};
 use super::ranking::{self, Ranked};
 use super::{jobs, merge, rivals};
@@ -90,9 +91,10 @@ impl<'a> Question<'a> {
         // The filters come last, so that they change neither what explains what nor the order.
         jobs::join(&mut observed);
         let incidents = merge::incidents(&mut observed, &stacks, window_ns);
-        let mut incidents = rivals::join(incidents, &stacks);
-        incidents
-            .retain_mut(|one| one.narrow_to(selection, directory) && focus.narrow(one, period));
+        let narrow =
+            |one: &mut Incident| one.narrow_to(selection, directory) && focus.narrow(one, period);
+        let incidents = rivals::join(incidents, &stacks).into_iter();
+        let incidents = incidents.filter_map(|one| one.narrowed(&narrow)).collect();
         let mut ranked = ranking::rank(incidents, &observed.parties);
         ranked.retain(|one| one.incident.is_within(selection, filter));
         ranked.iter_mut().for_each(|one| one.incident.set_bulk_victims_aside(&observed.parties));

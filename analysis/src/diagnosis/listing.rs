@@ -98,6 +98,7 @@ fn lines_of(ranked: &Ranked, judgement: &Judgement) -> Result<Vec<Line>, Error> 
             episodes: vec![harms.clone()],
             consequences: incident.consequences.iter().filter(is_then).cloned().collect(),
             suspect: incident.suspect.clone(),
+            joined: Vec::new(),
             symptoms: BTreeMap::new(),
             symptom_devices: BTreeSet::new(),
             ..*incident

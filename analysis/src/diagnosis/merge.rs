@@ -150,6 +150,7 @@ impl<'a> Root<'a> {
             symptoms: BTreeMap::new(),
             symptom_devices: BTreeSet::new(),
             consequences: Vec::new(),
+            joined: Vec::new(),
         };
         Self { candidate, incident, covered, sleepers }
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::harm::{Harm, total};
 use super::incident::Incident;
 use super::profile::{Blames, Class};
-use super::thresholds::HELD_SHARE;
+use super::thresholds::{BEYOND_HELD_SHARE, HELD_SHARE};
 use crate::model::owner::Owner;
 use crate::model::periods::Periods;
 use crate::model::recording::stack::Stacks;
@@ -18,7 +18,9 @@ pub fn join(mut incidents: Vec<Incident>, stacks: &Stacks) -> Vec<Incident> {
         let (held_ns, at_disk_ns) = (own_ns(held), own_ns(at_disk));
         let in_both_ns: f64 = incidents[at_disk].own_harms().map(|it| asleep.during(it)).sum();
         let only_held_ns = (held_ns - in_both_ns).max(0.0);
-        let is_mostly_held = held_ns >= HELD_SHARE * (at_disk_ns + only_held_ns);
+        let whole_ns = at_disk_ns + only_held_ns;
+        let is_mostly_held = held_ns >= HELD_SHARE * whole_ns
+            && beyond_ns(&incidents[at_disk], &incidents[held]) < BEYOND_HELD_SHARE * whole_ns;
 
         // The calls that the disk was taken to explain can be those very sleeps.
         let calls = &mut incidents[at_disk].consequences;
@@ -31,12 +33,21 @@ pub fn join(mut incidents: Vec<Incident>, stacks: &Stacks) -> Vec<Incident> {
         main.symptom_devices.extend(lesser_incident.suspect.scope.device().cloned());
         let uncounted = lesser_incident.own_harms().filter_map(|harm| match is_mostly_held {
             true => asleep.without(harm),
-            false => part(harm, only_held_ns / held_ns)
-                .map(|sleep| Harm { in_calls_ns: sleep.blocked_ns, ..sleep }),
+            false => part(harm, only_held_ns / held_ns),
         });
+        let uncounted = uncounted.map(|harm| Harm { joined_ns: harm.blocked_ns, ..harm });
         main.consequences.extend(uncounted.chain(lesser_incident.consequences.iter().cloned()));
+        main.joined.push(lesser_incident);
     }
     incidents
+}
+
+/// What was lost at the disk before and after each episode of sleeps.
+fn beyond_ns(at_disk: &Incident, held: &Incident) -> f64 {
+    let episodes = held.episodes.iter().map(total);
+    let episodes = Periods::from_iter(episodes.map(|one| (one.since_ns, one.until_ns)));
+    let beyond = at_disk.own_harms().filter(|it| episodes.within(it.since_ns, it.until_ns) == 0);
+    total(beyond).blocked_ns
 }
 
 /// When each group of owners slept for the journal or the lock.

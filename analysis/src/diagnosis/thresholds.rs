@@ -137,6 +137,8 @@ pub const LEAST_HELD_NS: i64 = LEAST_LOST_NS as i64 / 10;
 pub const WOKEN_TOGETHER_NS: i64 = 1_000_000;
 /// A journal or a lock names an incident if it has this share of all the time lost to its culprit, there and at the disk.
 pub const HELD_SHARE: f64 = 0.5;
+/// Unless this share was lost before and after its sleeps, which the finding's period would then leave out.
+pub const BEYOND_HELD_SHARE: f64 = 0.25;
 /// Less data or metadata than this is in a commit's way only if the disk is at fault.
 pub const LEAST_COMMIT_WORK_BYTES: f64 = 512.0 * 1024.0;
 /// A commit holds the changes of at least this long before it, when commits are slow.

@@ -24,7 +24,7 @@ pub fn evidence(case: &Case) -> Option<EvidenceQuery> {
 pub fn waited_ns(case: &Case, shown_ns: f64) -> f64 {
     let figures = case.figure(TURNS, "others_waited_ns").zip(case.figure(TURNS, "total_ns"));
     let in_writes_ns =
-        shown_ns * (1.0 - case.suffered.reads_ns / case.suffered.total_ns) + case.held_too_ns();
+        shown_ns * (1.0 - case.suffered.reads_ns / case.suffered.total_ns) + case.joined_ns();
     figures.map_or(0.0, |(waited_ns, total_ns)| waited_ns * (in_writes_ns / total_ns).min(1.0))
 }
 

@@ -35,6 +35,7 @@ fn incident(name: &'static str, class: Class, waits: &[(&str, i64, i64)]) -> Inc
         symptoms: Default::default(),
         symptom_devices: Default::default(),
         consequences: Vec::new(),
+        joined: Vec::new(),
     }
 }
 
@@ -56,9 +57,16 @@ fn a_wait_at_the_disk_during_a_sleep_counts_once() {
 
 #[test]
 fn waits_at_other_times_are_added_and_the_larger_part_names_the_incident() {
-    let at_disk = [("db", 0, 700), ("db", 5000, 700)];
-    assert_eq!(joined(&[("db", 2000, 900)], &at_disk), ("disk", 2300));
-    assert_eq!(joined(&[("db", 2000, 1500)], &at_disk), ("journal", 2900));
+    let at_disk = [("db", 2000, 700), ("db", 4000, 700)];
+    assert_eq!(joined(&[("db", 0, 450), ("db", 6000, 450)], &at_disk), ("disk", 2300));
+    assert_eq!(joined(&[("db", 0, 750), ("db", 6000, 750)], &at_disk), ("journal", 2900));
+}
+
+#[test]
+fn one_stall_names_a_longer_incident_only_if_little_was_lost_around_it() {
+    let at_disk = [("db", 0, 700), ("db", 9000, 700)];
+    assert_eq!(joined(&[("db", 2000, 3000)], &at_disk), ("disk", 4400));
+    assert_eq!(joined(&[("db", 2000, 6000)], &at_disk), ("journal", 7400));
 }
 
 #[test]
