@@ -72,7 +72,8 @@ fn felt_ns(harms: &[&Harm]) -> f64 {
 
 /// The position of another incident that could as well be what this one's victim felt: it blames
 /// something else for nearly as much, at the same time. Or it has the same culprit do harm in another way.
-pub fn runner_up(ranked: &[Ranked], position: usize) -> Option<usize> {
+/// A fault has one only if it `rests_on_load`: I/O that seems stuck may have been overtaken by a neighbour's.
+pub fn runner_up(ranked: &[Ranked], position: usize, rests_on_load: bool) -> Option<usize> {
     let Ranked { incident, felt_ns, .. } = &ranked[position];
     let victims = BTreeSet::from_iter(incident.harms().map(|harm| harm.victim.group()));
     let Harm { since_ns, until_ns, .. } = total(incident.worst_episode());
@@ -98,9 +99,15 @@ pub fn runner_up(ranked: &[Ranked], position: usize) -> Option<usize> {
             && times.within(since_ns, until_ns) > 0
             && then.blocked_ns * COVERED_ONE_IN as f64 >= other.incident.blocked_ns()
     };
+    let can_rival = |other: &Incident| {
+        incident.profile.class.is_judged_by_time()
+            || (rests_on_load
+                && other.profile.is_contention()
+                && other.suspect.scope == incident.suspect.scope)
+    };
     (0..ranked.len())
         .filter(|&other| other != position)
-        .find(|&other| incident.profile.class.is_judged_by_time() && is_close(&ranked[other]))
+        .find(|&other| can_rival(&ranked[other].incident) && is_close(&ranked[other]))
 }
 
 #[cfg(test)]

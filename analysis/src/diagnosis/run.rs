@@ -6,7 +6,7 @@ use super::causes;
 use super::describe::describe;
 use super::finding::{Finding, RunnerUp};
 use super::focus::Focus;
-use super::judgement::Question;
+use super::judgement::{Judgement, Question};
 use super::note::Note;
 use super::pass::Waited;
 use super::ranking::runner_up;
@@ -85,7 +85,9 @@ pub async fn diagnose_among(
     }
     for (position, &(at, own)) in order.iter().enumerate() {
         let given = order.iter().filter(|other| other.0 == at).count();
-        let other = runner_up(&judgements[at].ranked[..given], own);
+        let Judgement { ranked, observed, .. } = &judgements[at];
+        let cause = &observed.causes[ranked[own].incident.cause].0;
+        let other = runner_up(&ranked[..given], own, cause.rests_on_load());
         if let Some(other) = other.and_then(|other| order.iter().position(|&it| it == (at, other)))
         {
             let other = &findings[other];
