@@ -13,7 +13,7 @@ SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.s
 
 # Cargo builds dependencies again for each selection of packages that changes their features. So
 # there are just two: the packages that link DataFusion, as `build` made it, and all the others.
-ENGINE_PACKAGES := ioquery iorec-analysis
+ENGINE_PACKAGES := ioquery ioquery-python iorec-analysis iorec-viewer iorec-web
 TEST_ENGINE := cargo test --locked --no-fail-fast $(addprefix --package ,$(ENGINE_PACKAGES))
 TEST_OTHERS := cargo test --locked --no-fail-fast --workspace $(addprefix --exclude ,$(ENGINE_PACKAGES))
 
