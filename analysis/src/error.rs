@@ -70,6 +70,10 @@ pub enum Error {
     UnknownWait(i64),
     #[error("a call's owner is its caller; use --by process")]
     CallsByOwner,
+    #[error("the query was cancelled")]
+    Cancelled,
+    #[error("here SQL can only read the recording, so {0} is refused; use `ioquery sql` for that")]
+    NotReading(&'static str),
     #[error("the query is empty")]
     EmptyQuery,
     #[error("only the last statement may be a query; use `ioquery shell` for several")]

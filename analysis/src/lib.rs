@@ -9,6 +9,7 @@
 #![doc(hidden)]
 
 // Each group uses only the groups after it.
+pub mod explore;
 pub mod share;
 
 pub mod export;

@@ -26,7 +26,7 @@ pub(crate) fn csv_text(text: &str) -> String {
 }
 
 /// One word to a shell, and safe on a terminal.
-pub(crate) fn shell_word(text: &str) -> String {
+pub fn shell_word(text: &str) -> String {
     let needs_no_quotes =
         |letter: char| letter.is_ascii_alphanumeric() || "/._-:@".contains(letter);
     match for_terminal(text) {

@@ -111,6 +111,11 @@ impl Period {
         Self { start_ns: self.start_ns.max(other.start_ns), end_ns: self.end_ns.min(other.end_ns) }
     }
 
+    /// The shortest that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self { start_ns: self.start_ns.min(other.start_ns), end_ns: self.end_ns.max(other.end_ns) }
+    }
+
     /// Whether anything that lasts from `start_ns` through `end_ns` falls in this period.
     pub fn touches(self, start_ns: i64, end_ns: i64) -> bool {
         start_ns < self.end_ns && end_ns >= self.start_ns

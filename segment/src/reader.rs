@@ -123,6 +123,10 @@ impl SegmentFiles {
         self.piece = None;
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn is_thinned(&self) -> bool {
         self.is_thinned
     }

@@ -12,6 +12,7 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt};
 
 use super::answer::{Answer, Batches, Reply};
 use super::context::Context;
+use super::guard::read_only;
 use super::statements::{self, Statement};
 use super::tables::{self, BuiltIn, SharedScan};
 use super::user_sql::{literals, own_names, short_calls, units};
@@ -24,6 +25,8 @@ use crate::model::selection::Selection;
 use crate::scratch::ScratchFolder;
 use crate::time::Zone;
 use crate::warning::Warning;
+
+type Check = fn(&LogicalPlan) -> Result<(), Error>;
 
 enum Author {
     User,
@@ -108,9 +111,14 @@ impl Engine {
 
     /// Runs a user's statement, which may have durations and times of day, and is warned about.
     pub async fn ask(&self, statement: Statement) -> Result<Reply, Error> {
+        self.ask_if(statement, |_| Ok(())).await
+    }
+
+    async fn ask_if(&self, statement: Statement, is_allowed: Check) -> Result<Reply, Error> {
         let (engine, units) = (self.clone(), Arc::new(OnceLock::new()));
         let found = Arc::clone(&units);
         let prepare = move |plan| {
+            is_allowed(&plan)?;
             let plan = literals::resolve(plan, engine.recording.span_for_times(), engine.zone())?;
             engine.warn_of_short_calls(&plan);
             found.get_or_init(|| units::of_result(&plan));
@@ -122,12 +130,21 @@ impl Engine {
 
     /// Runs each of a user's statements, and gives the last one's result. The others must have none.
     pub async fn ask_script(&self, sql: &str) -> Result<Reply, Error> {
+        self.ask_script_if(sql, |_| Ok(())).await
+    }
+
+    /// The same for SQL that may reach nothing but the recording and the tables that it makes in memory.
+    pub async fn ask_read_only(&self, sql: &str) -> Result<Reply, Error> {
+        self.ask_script_if(sql, read_only::check).await
+    }
+
+    async fn ask_script_if(&self, sql: &str, is_allowed: Check) -> Result<Reply, Error> {
         let mut statements = statements::split(sql)?;
         let last = statements.pop().ok_or(Error::EmptyQuery)?;
         for statement in statements {
-            finish_without_result(self.ask(statement).await?.batches).await?;
+            finish_without_result(self.ask_if(statement, is_allowed).await?.batches).await?;
         }
-        self.ask(last).await
+        self.ask_if(last, is_allowed).await
     }
 
     /// The same for an analysis's SQL.

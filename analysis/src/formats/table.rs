@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
 use super::cells::{NULL, cells};
-use crate::engine::{Answer, Batches};
+use crate::engine::{Answer, Batches, Reply};
 use crate::error::Error;
 use crate::model::recording::Directory;
 use crate::text;
@@ -53,6 +53,13 @@ impl TextTable {
             heading.name = heading.name.trim_end_matches("_ns").to_owned();
         }
         Ok(table)
+    }
+
+    /// For a user's query. A column beyond `units` has the unit that its name gives.
+    fn for_reply(schema: &Schema, units: &[Option<Unit>]) -> Self {
+        let mut table = Self::new(schema);
+        table.headings.iter_mut().zip(units).for_each(|(heading, &unit)| heading.unit = unit);
+        table
     }
 
     fn new(schema: &Schema) -> Self {
@@ -100,6 +107,11 @@ impl TextTable {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.headings.iter().map(|heading| heading.name.as_str())
+    }
+
+    /// For each column.
+    pub fn are_numbers(&self) -> impl Iterator<Item = bool> {
+        self.headings.iter().map(|heading| heading.is_number)
     }
 
     /// Takes a column out, and returns its cells.
@@ -174,7 +186,7 @@ impl TextTable {
     }
 }
 
-/// Streams any query's result. A column beyond `units` has the unit that its name gives.
+/// Streams any query's result.
 pub async fn write_table(
     mut batches: Batches,
     units: &[Option<Unit>],
@@ -184,14 +196,13 @@ pub async fn write_table(
     let mut write = |lines: Vec<String>| {
         lines.iter().try_for_each(|line| writeln!(out, "{line}")).and_then(|()| out.flush())
     };
-    if batches.schema().fields() == LogicalPlan::explain_schema().fields() {
+    if is_plan(&batches.schema()) {
         while let Some(batch) = batches.try_next().await? {
             write(plan_lines(&batch))?;
         }
         return Ok(());
     }
-    let (mut table, mut is_first) = (TextTable::new(&batches.schema()), true);
-    table.headings.iter_mut().zip(units).for_each(|(heading, &unit)| heading.unit = unit);
+    let (mut table, mut is_first) = (TextTable::for_reply(&batches.schema(), units), true);
     while let Some(batch) = batches.try_next().await? {
         table.add(&batch, zone)?;
         if table.rows.len() >= ROWS_TO_MEASURE {
@@ -199,6 +210,34 @@ pub async fn write_table(
         }
     }
     Ok(write(table.take_lines(is_first))?)
+}
+
+/// Up to so many rows of any query's result, and whether it has more.
+pub async fn first_rows(
+    Reply { mut batches, units }: Reply,
+    most: usize,
+    zone: &TimeZone,
+) -> Result<(TextTable, bool), Error> {
+    let is_plan = is_plan(&batches.schema());
+    let mut table = match is_plan {
+        true => TextTable::with_headings(["plan"], []),
+        false => TextTable::for_reply(&batches.schema(), &units),
+    };
+    while table.rows.len() <= most
+        && let Some(batch) = batches.try_next().await?
+    {
+        match is_plan {
+            true => table.rows.extend(plan_lines(&batch).into_iter().map(|line| vec![line])),
+            false => table.add(&batch.slice(0, batch.num_rows().min(most + 1)), zone)?,
+        }
+    }
+    let has_more = table.rows.len() > most;
+    table.rows.truncate(most);
+    Ok((table, has_more))
+}
+
+fn is_plan(schema: &Schema) -> bool {
+    schema.fields() == LogicalPlan::explain_schema().fields()
 }
 
 /// EXPLAIN's result is the one whose line breaks are meant.

@@ -86,7 +86,12 @@ impl Filter {
         let mut any = vec!["false".to_owned()];
         any.extend((!paths.is_empty()).then(|| format!("cgroup IN ({})", paths.join(", "))));
         any.extend(cgroups.contains(&None).then(|| "cgroup IS NULL".to_owned()));
-        let (mut narrower, condition) = (self.clone(), format!("({})", any.join(" OR ")));
+        self.and_who(format!("({})", any.join(" OR ")))
+    }
+
+    /// With one more condition on the cgroup and process.
+    pub fn and_who(&self, condition: String) -> Self {
+        let mut narrower = self.clone();
         narrower.conditions.push(condition.clone());
         narrower.on_who.push(condition);
         narrower

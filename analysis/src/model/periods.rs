@@ -32,6 +32,11 @@ impl FromIterator<(i64, i64)> for Periods {
 }
 
 impl Periods {
+    /// In order and apart.
+    pub fn each(&self) -> impl Iterator<Item = (i64, i64)> {
+        self.merged.iter().map(|&(start_ns, end_ns, _)| (start_ns, end_ns))
+    }
+
     pub fn within(&self, start_ns: i64, end_ns: i64) -> i64 {
         self.before(end_ns).saturating_sub(self.before(start_ns))
     }

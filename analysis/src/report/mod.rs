@@ -155,7 +155,7 @@ fn cells(table: &TextTable) -> Value {
     json!({ "columns": table.names().collect::<Vec<_>>(), "cells": table.rows })
 }
 
-fn finding(finding: &Finding, zone: &Zone) -> Result<Value, Error> {
+pub fn finding(finding: &Finding, zone: &Zone) -> Result<Value, Error> {
     let evidence = finding.evidence.iter().map(|evidence| {
         let mut object = cells(&output::evidence_table(finding, evidence, zone)?);
         (object["text"], object["sql"]) = (evidence.caption.into(), evidence.sql.as_str().into());

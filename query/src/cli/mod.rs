@@ -10,7 +10,7 @@ pub use self::choices::{ExportFormat, Format, each};
 pub use self::options::{
     CompareOptions, EventsOptions, ExplainOptions, ExportOptions, HeatmapOptions, ImportOptions,
     IncidentsOptions, LatencyOptions, NeighboursOptions, OverlapOptions, ReportOptions,
-    ShareOptions, ThrottleOptions, TopOptions, VfsOptions, WaitsOptions, WritebackOptions,
+    ShareOptions, ThrottleOptions, TopOptions, VfsOptions, ViewOptions, WaitsOptions, WritebackOptions,
 };
 pub use self::scope::{Recorded, Scope, Source};
 
@@ -46,6 +46,11 @@ pub enum Command {
     Incidents(IncidentsOptions),
     /// Write the findings and charts as one HTML file that works offline
     Report(ReportOptions),
+    /// Explore a recording in the browser, from its findings down to single I/Os
+    #[command(
+        after_help = "Examples:\n  ioquery view REC\n  ioquery view REC --listen 127.0.0.1:8080"
+    )]
+    View(ViewOptions),
     /// Follow one slow call, I/O or sleep to what it waited for, with what was ahead of it
     #[command(
         after_help = "Examples:\n  ioquery explain REC --comm postgres\n  ioquery explain REC --io 52113"

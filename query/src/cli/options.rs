@@ -268,6 +268,15 @@ pub struct ReportOptions {
 }
 
 #[derive(Args)]
+pub struct ViewOptions {
+    #[command(flatten)]
+    pub recorded: Recorded,
+    /// Where to serve the page. Port 0 is any that is free
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
+    pub listen: String,
+}
+
+#[derive(Args)]
 pub struct ExportOptions {
     #[command(flatten)]
     pub recorded: Recorded,

@@ -25,6 +25,7 @@ mod throttle;
 mod timeline;
 mod top;
 mod vfs;
+mod view;
 mod waits;
 mod writeback;
 
@@ -64,6 +65,7 @@ pub async fn run(program: &Program, command: Command) -> Result<(), Error> {
         Command::Compare(options) => compare::run(program, &options).await,
         Command::Heatmap(options) => heatmap::run(program, &options).await,
         Command::Report(options) => report::run(program, &options).await,
+        Command::View(options) => view::run(program, &options).await,
         Command::Export(options) => export::run(program, &options).await,
         Command::Share(options) => share::run(program, &options).await,
         Command::Completions { shell } => {

@@ -19,7 +19,7 @@ use self::tracer::Tracer;
 use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::filter::{Filter, Layer, Level};
-use crate::model::recording::DiskName;
+use crate::model::recording::{Directory, DiskName};
 use crate::model::recording::stack::Stacks;
 use crate::model::selection::Selection;
 use crate::sql::timestamp;
@@ -100,6 +100,18 @@ impl Explanation {
         let device = self.steps.first().and_then(|step| step.device.clone());
         let own = device.map(|device| DiskName { host: disk.host.clone(), device });
         own.is_none_or(|own| Stacks::of(&engine.recording).beneath(&own).contains(disk))
+    }
+
+    /// Gives cgroups the names that people know.
+    pub fn name_cgroups(&mut self, directory: &Directory) {
+        // An owner is a cgroup, or a process in one. A finding's may be anything.
+        let steps = self.steps.iter().filter(|step| !step.is_finding());
+        let cgroups = steps.filter_map(|step| step.owner.as_deref()?.rsplit(" in ").next());
+        let directory = directory.knowing(cgroups);
+        for Step { owner, detail, sentence, .. } in &mut self.steps {
+            let texts = [owner, detail, sentence].into_iter().flatten();
+            texts.for_each(|text| directory.put_names_in(text));
+        }
     }
 
     /// Ends it with what the diagnosis says of that.

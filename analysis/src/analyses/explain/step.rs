@@ -1,4 +1,7 @@
+use jiff::tz::TimeZone;
 use serde::Serialize;
+
+use crate::time::Moment;
 
 /// A call, a wait, an I/O or a stage of one, other I/O that was in its way, or a fact about a wait.
 #[derive(Default, Serialize)]
@@ -38,6 +41,16 @@ pub struct Step {
 impl Step {
     pub fn is_of_others(&self) -> bool {
         matches!(&*self.step, "ahead" | "beside")
+    }
+
+    pub fn is_in_waterfall(&self) -> bool {
+        !(self.is_of_others() || self.is_at_root() || self.is_fact)
+    }
+
+    /// For the first step: what it was, whose, where and when.
+    pub fn title(&self, zone: &TimeZone) -> String {
+        let owner = self.owner.as_deref().unwrap_or("the kernel");
+        format!("{} by {owner} on {}, at {}", self.step, self.host, Moment::new(self.ts, zone))
     }
 
     pub fn is_finding(&self) -> bool {

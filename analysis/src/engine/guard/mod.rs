@@ -6,6 +6,7 @@
 pub mod growing_functions;
 pub mod limits;
 pub mod plan;
+pub mod read_only;
 pub mod syntax;
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use datafusion::arrow::datatypes::DataType;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::column::ColumnDoc;
 use crate::engine::Answer;
@@ -25,6 +25,12 @@ pub struct TableDoc {
 }
 
 impl TableDoc {
+    pub fn columns(&self) -> impl Iterator<Item = Value> {
+        self.columns.iter().map(|column| {
+            json!({ "name": column.name, "type": column.sql_type.name(), "meaning": column.meaning })
+        })
+    }
+
     pub fn has_column(&self, name: &str) -> bool {
         self.columns.iter().any(|column| column.name == name)
     }

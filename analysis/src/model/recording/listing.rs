@@ -1,11 +1,13 @@
 //! What file names alone say about a recording.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
 use iorec_schema::layout::{LISTED, SegmentName};
 use iorec_schema::thinned::PIECE;
 use iorec_segment::{ReadError, SegmentFiles};
+use rustc_hash::FxBuildHasher;
 
 use super::location::Location;
 use crate::error::Error;
@@ -78,6 +80,13 @@ impl Listing {
             segments.chunk_by(|a, b| a.name.run == b.name.run).map(<[_]>::to_vec).collect();
         runs.sort_by_key(|run| run[0].name.start_ns);
         Ok(Self { runs, summaries, triggers, pieces })
+    }
+
+    /// Tells it from another listing of the same place. Summaries count for nothing.
+    pub fn fingerprint(&self) -> u64 {
+        let all = self.runs.iter().flatten().chain(&self.triggers).chain(&self.pieces);
+        let all = Vec::from_iter(all.map(|listed| (&listed.name, &listed.folders)));
+        FxBuildHasher.hash_one(all)
     }
 
     /// From the first segment's start to the last one's end, to the millisecond.

@@ -14,6 +14,7 @@ pub(crate) mod names;
 mod open;
 mod pass;
 mod pieces;
+mod reopen;
 mod segment;
 pub(crate) mod stack;
 mod timeline;
@@ -66,6 +67,8 @@ pub struct Recording {
     past: OnceLock<Arc<Self>>,
     directory: OnceLock<Arc<Directory>>,
     cgroup_paths: OnceLock<BTreeSet<String>>,
+    /// Changes with the listing that it was read from.
+    listed: u64,
     /// Its units are pieces.
     pub(crate) is_thinned: bool,
     /// Empty unless it was opened as a timeline.

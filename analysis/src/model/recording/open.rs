@@ -105,6 +105,19 @@ impl Recording {
         environment: &Environment,
         is_wanted: impl Fn(&Listed) -> bool,
     ) -> Result<Self, Error> {
+        let load = |listed: &Listed, id_base| Segment::load(location, listed, id_base).map(Arc::new);
+        Self::read_with(location, listing, period, environment, is_wanted, load)
+    }
+
+    /// The same for a caller that has some of them already. `load` is given an id base.
+    pub(super) fn read_with(
+        location: &Location,
+        listing: &Listing,
+        period: Period,
+        environment: &Environment,
+        is_wanted: impl Fn(&Listed) -> bool,
+        load: impl Fn(&Listed, i64) -> Result<Arc<Segment>, ReadError> + Sync,
+    ) -> Result<Self, Error> {
         let touches = |listed: &&Listed| period.touches(listed.name.start_ns, listed.name.end_ns);
         let mut recording = Self {
             units: Vec::new(),
@@ -120,6 +133,7 @@ impl Recording {
             past: Default::default(),
             directory: Default::default(),
             cgroup_paths: Default::default(),
+            listed: listing.fingerprint(),
             is_thinned: false,
             filled: Default::default(),
         };
@@ -131,7 +145,7 @@ impl Recording {
             run.iter().copied().filter(touches).map(|listed| (listed, *id_base))
         });
         let loaded = location.in_parallel(&Vec::from_iter(needed), |&(listed, id_base)| {
-            (&listed.name, Segment::load(location, listed, id_base))
+            (&listed.name, load(listed, id_base))
         });
         let mut loaded: HashMap<_, _> = loaded.into_iter().collect();
         let lead = period.start_ns.saturating_sub(LEAD_NS)..period.start_ns;
@@ -141,7 +155,7 @@ impl Recording {
             recording.add_run(&run, |listed| {
                 loaded
                     .remove(&listed.name)
-                    .unwrap_or_else(|| Segment::load(location, listed, id_base))
+                    .unwrap_or_else(|| load(listed, id_base))
             })?;
         }
         recording.units.sort_by_key(|unit| {
@@ -153,7 +167,7 @@ impl Recording {
     fn add_run(
         &mut self,
         run: &[&Listed],
-        mut load: impl FnMut(&Listed) -> Result<Segment, ReadError>,
+        mut load: impl FnMut(&Listed) -> Result<Arc<Segment>, ReadError>,
     ) -> Result<(), Error> {
         let mut segments: Vec<Arc<Segment>> = Vec::new();
         for listed in run {
@@ -170,7 +184,7 @@ impl Recording {
                     let marker = &segment.files.marker;
                     let oldest_ns = marker.oldest_open_ts_ns.map(|ns| ns + marker.wall_drift_ns);
                     if touches || oldest_ns.is_some_and(|ns| ns < self.period.end_ns) {
-                        segments.push(Arc::new(segment));
+                        segments.push(segment);
                     } else {
                         self.add_chain(std::mem::take(&mut segments));
                     }

@@ -9,4 +9,5 @@ mod tests;
 pub use iorec_waits::Kind;
 
 pub use self::chain::Sleeps;
-pub use self::sleep::{Sleep, Task};
+pub use self::read::read;
+pub use self::sleep::{Place, Sleep, Task};
