@@ -73,7 +73,7 @@ lint: lint-layout lint-programs
 	cargo clippy --locked --workspace --test tools --test kernels --test incidents -- -D warnings
 	scripts/ebpf lint
 	scripts/ebpf check
-	npm --prefix tests/browser run --silent types
+	for folder in web tests/browser; do npm --prefix $$folder run --silent types || exit; done
 	scripts/lint-python
 	shellcheck --external-sources --source-path=tests/scenarios:tests/accuracy:tests/bench $(SHELL_SCRIPTS)
 
@@ -131,5 +131,6 @@ lint-programs: toolchain
 toolchain:
 	@command -v cargo >/dev/null || { echo 'Install Rust 1.95 or later first: see https://rustup.rs' >&2; exit 1; }
 	@command -v cc >/dev/null || scripts/install-packages gcc libc6-dev
+	@command -v npm >/dev/null || scripts/install-packages nodejs npm
 
 include packaging/packages.mk
