@@ -6,6 +6,7 @@ use crate::explore::grid::Grid;
 use crate::explore::scope::{Scope, all_of, begun_in};
 use crate::model::owner::sql::{self as owner, Field};
 use crate::model::recording::{DiskName, Recording};
+use crate::report::felt::Felt;
 use crate::sql::fill;
 use crate::time::Period;
 
@@ -20,7 +21,10 @@ fn over_felt(
     terms: &[(&str, &str)],
 ) -> String {
     let [comm, pid] = [Field::Comm, Field::Pid].map(owner::label);
+    let felt = Felt::with_holds(recording);
     let shared = [
+        ("io", &*felt.table()),
+        ("felt", &felt.latency_ns()),
         ("latency", recording.whole_stage().column()),
         ("filter", &*all_of([Some(scope.on_ios(period)), condition])),
         ("owner", &scope.owner_sql(&comm, &pid)),

@@ -66,15 +66,16 @@ struct Reader {
     latest: Vec<Option<(Sort, u32)>>,
 }
 
-/// By `io_id`. A hold ends when its I/O is queued, which may be in an earlier segment.
+/// By `io_id`, when it was first held. A hold ends when its I/O is queued, which may be in an earlier segment.
 fn holds(unit: &WorkUnit, own: &Names) -> Result<FxHashMap<i64, i64>, ReadError> {
     let mut holds = FxHashMap::default();
     let mut add = |segment: &Segment, names: &Names| {
         let is_hold = |context: i64| names.context(context as u32).row.op == throttle_kind::IO_MAX;
         if (0..names.contexts.len() as i64).any(is_hold) {
             for wait in segment.files.activity::<Throttle>(names.contexts.len())? {
-                if let Some((row, ns)) = wait.io_row.zip(wait.dur_ns).filter(|_| is_hold(wait.context)) {
-                    *holds.entry(names.id_base + row).or_default() += ns;
+                if let Some(row) = wait.io_row.filter(|_| is_hold(wait.context) && wait.dur_ns > Some(0)) {
+                    let since_ns = holds.entry(names.id_base + row).or_insert(wait.ts_ns);
+                    *since_ns = wait.ts_ns.min(*since_ns);
                 }
             }
         }
@@ -120,7 +121,9 @@ impl Reader {
         self.ios.rows.reserve((marker.block_rows as usize / EVENTS_PER_IO).min(1 << 24));
         let _ = pair_segment(unit, |ios: &mut Vec<IoRow>, _| {
             for io in ios.drain(..) {
-                let held_ns = (!holds.is_empty()).then(|| holds.get(&io.id).copied().unwrap_or(0));
+                // What remains of a split I/O is held after its Q, and so within its latency.
+                let before_queue = |since_ns: &i64| (io.ts_ns - since_ns).max(0);
+                let held_ns = (!holds.is_empty()).then(|| holds.get(&io.id).map_or(0, before_queue));
                 self.add_io(&io, stage, held_ns, marker.end_ts_ns);
             }
             ControlFlow::Continue(())

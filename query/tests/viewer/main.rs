@@ -1,0 +1,6 @@
+//! `ioquery view`'s server, on real recordings. The page has tests of its own, in a browser.
+
+mod access;
+mod following;
+mod pictures;
+mod server;
