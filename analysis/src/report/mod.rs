@@ -1,6 +1,10 @@
 //! The findings and charts, as one page that works offline.
 
+mod causes;
 mod charts;
+pub mod felt;
+pub mod finding;
+pub mod health;
 mod hosts;
 mod page;
 mod syncs;
@@ -18,7 +22,7 @@ use self::hosts::Hosts;
 use self::page::{assemble, shorten};
 use crate::analyses::neighbours::{PartyKind, find_waits, waits_sql};
 use crate::analyses::timeline::Timeline;
-use crate::diagnosis::{Diagnosis, Finding, Place, Scope, Waited, diagnose, output};
+use crate::diagnosis::{Diagnosis, Finding, Place, Scope, Waited, diagnose};
 use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::formats::table::TextTable;
@@ -29,7 +33,7 @@ use crate::model::recording::stack::Stacks;
 use crate::model::selection::Selection;
 use crate::model::unmatched::Unmatched;
 use crate::sql::fill;
-use crate::time::{self, Bins, Zone};
+use crate::time::{self, Bins};
 
 const MAX_BYTES: usize = 5 << 20;
 const MAX_BINS: usize = 1200;
@@ -110,7 +114,7 @@ pub async fn page(engine: &Engine, selection: &Selection) -> Result<String, Erro
         "more_hosts": host_charts.left_out,
         "blame": report.blame(&above, findings, waited_ns).await?,
         "slowest": report.slowest(TextTable::of(&slowest, engine.zone())?, slowest_sql),
-        "findings": findings.iter().map(|one| finding(one, engine.zone())).collect::<Result<Vec<_>, _>>()?,
+        "findings": findings.iter().map(|one| finding::for_page(one, engine.zone())).collect::<Result<Vec<_>, _>>()?,
     });
     // With only an I/O or two in each bin, the charts would be noise.
     let ios = report.devices.iter().map(|device| device.ios as usize).max().unwrap_or(0);
@@ -153,30 +157,6 @@ async fn answer_both(
 
 fn cells(table: &TextTable) -> Value {
     json!({ "columns": table.names().collect::<Vec<_>>(), "cells": table.rows })
-}
-
-fn finding(finding: &Finding, zone: &Zone) -> Result<Value, Error> {
-    let evidence = finding.evidence.iter().map(|evidence| {
-        let mut object = cells(&output::evidence_table(finding, evidence, zone)?);
-        (object["text"], object["sql"]) = (evidence.caption.into(), evidence.sql.as_str().into());
-        Ok(object)
-    });
-    Ok(json!({
-        "cause": finding.cause,
-        "confidence": finding.confidence.name(),
-        "host": finding.scope.host(),
-        "device": finding.scope.device().map(|name| &name.device),
-        "culprit": finding.culprit_in_words(),
-        "victim": finding.victim_in_words(),
-        "other_victims": finding.other_victims,
-        "episodes": finding.episodes,
-        "since_ms": finding.since_ns / 1_000_000,
-        "until_ms": finding.until_ns / 1_000_000,
-        "blocked_ns": Some(finding.blocked_ns).filter(|&ns| ns > 0),
-        "summary": finding.summary,
-        "advice": output::advice_text(&finding.advice),
-        "evidence": evidence.collect::<Result<Vec<_>, Error>>()?,
-    }))
 }
 
 impl Report<'_> {
