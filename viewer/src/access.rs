@@ -34,7 +34,9 @@ impl Access {
         let refuse = |why: &str| Err(Failure::new(StatusCode::FORBIDDEN, why));
         let host = headers.get(HOST).and_then(|value| value.to_str().ok()).unwrap_or_default();
         if !host.parse::<Authority>().is_ok_and(|host| self.is_own(host.host())) {
-            return refuse("the viewer answers only to localhost, an IP address, or the name in --listen");
+            return refuse(
+                "the viewer answers only to localhost, an IP address, or the name in --listen",
+            );
         }
         if headers.get(ORIGIN).is_some_and(|origin| *origin != format!("http://{host}")) {
             return refuse("the viewer answers only its own page");
@@ -42,7 +44,9 @@ impl Access {
         let given = path.split('/').nth(1).unwrap_or_default();
         match bool::from(given.as_bytes().ct_eq(self.token.as_bytes())) {
             true => Ok(()),
-            false => refuse("open the whole address that `ioquery view` printed; each run has a new one"),
+            false => {
+                refuse("open the whole address that `ioquery view` printed; each run has a new one")
+            }
         }
     }
 

@@ -78,9 +78,12 @@ impl Live {
             let now = self.current();
             let made = now.overview.get_or_try_init(|| overview::overview(&now.explorer));
             let mut overview = made.await?.clone();
-            if let Some((failure, warnings)) = listing.1.as_ref().zip(overview["warnings"].as_array_mut()) {
+            if let Some((failure, warnings)) =
+                listing.1.as_ref().zip(overview["warnings"].as_array_mut())
+            {
                 let message = &failure.message;
-                warnings.push(format!("this is the recording as it was last read: {message}").into());
+                warnings
+                    .push(format!("this is the recording as it was last read: {message}").into());
             }
             overview["generation"] = now.number.into();
             overview["is_growing"] = now.is_growing().into();
@@ -102,7 +105,9 @@ impl Live {
     pub async fn findings(self: Arc<Self>) -> Result<Value, Failure> {
         let mut latest = Arc::clone(&self.diagnosis).lock_owned().await;
         match &*latest {
-            Some((number, found, _)) if *number == self.current().number => return Ok(found.clone()),
+            Some((number, found, _)) if *number == self.current().number => {
+                return Ok(found.clone());
+            }
             Some((.., next)) => tokio::time::sleep_until((*next).into()).await,
             None => {}
         }
@@ -111,7 +116,11 @@ impl Live {
             let (began, now) = (Instant::now(), self.current());
             let mut found = overview::findings(&now.explorer).await?;
             found["generation"] = now.number.into();
-            *latest = Some((now.number, found.clone(), Instant::now() + began.elapsed() * PAUSE_PER_WORK));
+            *latest = Some((
+                now.number,
+                found.clone(),
+                Instant::now() + began.elapsed() * PAUSE_PER_WORK,
+            ));
             Ok(found)
         });
         tokio::spawn(diagnosis).await.map_err(Failure::internal)?

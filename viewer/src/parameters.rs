@@ -73,6 +73,9 @@ impl Parameters {
     }
 
     pub fn patch(&self) -> Result<Patch, Failure> {
-        Ok(Patch::new(self.range(["patch_since_us", "patch_until_us"])?, self.range(["low", "high"])?))
+        Ok(Patch::new(
+            self.range(["patch_since_us", "patch_until_us"])?,
+            self.range(["low", "high"])?,
+        ))
     }
 }

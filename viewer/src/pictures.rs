@@ -60,7 +60,8 @@ pub async fn progress(State(live): Shared) -> Answer {
 
 pub async fn io(State(live): Shared, asked: Parameters) -> Answer {
     let scope = asked.scope()?;
-    answer(&live, async move |it, cancel| Ok((block::picture(it, &scope, cancel)?, Vec::new()))).await
+    answer(&live, async move |it, cancel| Ok((block::picture(it, &scope, cancel)?, Vec::new())))
+        .await
 }
 
 pub async fn patch(State(live): Shared, asked: Parameters) -> Answer {

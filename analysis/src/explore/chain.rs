@@ -10,7 +10,11 @@ use crate::time::Period;
 use crate::warning::Warning;
 
 /// Its time spares the search of other segments.
-pub async fn chain(explorer: &Explorer, id: i64, ts_us: i64) -> Result<(Value, Vec<Warning>), Error> {
+pub async fn chain(
+    explorer: &Explorer,
+    id: i64,
+    ts_us: i64,
+) -> Result<(Value, Vec<Warning>), Error> {
     let start_ns = ts_us.saturating_mul(1000);
     let (engine, warnings) =
         explorer.engine_for(Period { start_ns, end_ns: start_ns.saturating_add(1000) })?;

@@ -104,7 +104,9 @@ impl Explorer {
         const MARGIN_NS: i64 = 100_000_000;
         let is_needed = |unit: &&WorkUnit| {
             scope.has_host(unit.segment.host())
-                && period.widened(MARGIN_NS).touches(earliest_ns(unit), unit.segment.period().end_ns)
+                && period
+                    .widened(MARGIN_NS)
+                    .touches(earliest_ns(unit), unit.segment.period().end_ns)
         };
         self.units.iter().filter(is_needed).collect()
     }

@@ -51,9 +51,8 @@ impl Grid {
     /// Each bin that the period touches, with the share of the period that is in it.
     pub fn shares(self, period: Period) -> impl Iterator<Item = (usize, f64)> {
         let (from, to) = self.place(period);
-        (from.max(0.0) as usize..(to.ceil().max(0.0) as usize).min(self.count)).map(move |bin| {
-            (bin, (to.min(bin as f64 + 1.0) - from.max(bin as f64)) / (to - from))
-        })
+        (from.max(0.0) as usize..(to.ceil().max(0.0) as usize).min(self.count))
+            .map(move |bin| (bin, (to.min(bin as f64 + 1.0) - from.max(bin as f64)) / (to - from)))
     }
 
     /// SQL for the start of the bin that holds `ts`.

@@ -7,7 +7,6 @@ use iorec_schema::subject;
 use serde_json::{Value, json};
 
 use super::explorer::Explorer;
-use super::party::OwnerKey;
 use super::scope::Scope;
 use crate::diagnosis::{self, Place, diagnose};
 use crate::error::Error;
@@ -15,7 +14,7 @@ use crate::model::periods::Periods;
 use crate::model::recording::stack::Stacks;
 use crate::model::recording::{DiskName, Recording, Segment};
 use crate::model::selection::Selection;
-use crate::report;
+use crate::report::{finding, health};
 use crate::time::{self, Period};
 
 const SNAPSHOTS: &str = "\
@@ -53,7 +52,8 @@ fn joined(periods: impl Iterator<Item = Period>) -> Vec<[i64; 2]> {
 
 fn host(name: &str, segments: &[&Segment], recording: &Recording) -> Value {
     let has = |subjects: &[&str]| {
-        let is_recorded = |one: &&Segment| subjects.iter().any(|it| one.files.marker.has_recorded(it));
+        let is_recorded =
+            |one: &&Segment| subjects.iter().any(|it| one.files.marker.has_recorded(it));
         segments.iter().any(is_recorded)
     };
     let losses = recording.losses().filter(|(segment, _)| segment.host() == name);
@@ -81,7 +81,8 @@ fn disks(recording: &Recording) -> Vec<Value> {
         let (host, all) = (segment.host(), stacks.on(segment.host()));
         let name = DiskName { host: host.to_owned(), device: device.device.clone() };
         let disk_of = |name: &str| {
-            let parent = all.iter().find(|other| other.device == name).and_then(|it| it.parent.clone());
+            let parent =
+                all.iter().find(|other| other.device == name).and_then(|it| it.parent.clone());
             parent.unwrap_or_else(|| name.to_owned())
         };
         let scope = diagnosis::Scope::Disk(name.clone());
@@ -102,17 +103,14 @@ fn disks(recording: &Recording) -> Vec<Value> {
 pub async fn findings(explorer: &Explorer) -> Result<Value, Error> {
     let engine = &explorer.engine;
     let diagnosis = diagnose(engine, &Selection::default()).await?;
-    let findings = diagnosis.findings.iter().map(|finding| {
-        let mut shown = report::finding(finding, engine.zone())?;
-        let (keys, grouping) = OwnerKey::of_finding(finding);
-        let [culprit, victim] = keys.map(|key| json!(key.map(|key| key.to_string())));
-        (shown["culprit_key"], shown["victim_key"], shown["by"]) = (culprit, victim, json!(grouping));
-        shown["since_us"] = (finding.since_ns / 1000).into();
-        shown["until_us"] = (finding.until_ns / 1000).into();
-        Ok(shown)
-    });
+    let findings = diagnosis.findings.iter().map(|one| finding::for_page(one, engine.zone()));
+    let mut health = health::summary(engine, &diagnosis);
+    if diagnosis.findings.is_empty() {
+        health["usual"] = health::usual_latency(engine, &Selection::default()).await?;
+    }
     Ok(json!({
         "findings": findings.collect::<Result<Vec<_>, Error>>()?,
+        "health": health,
         "notes": Vec::from_iter(diagnosis.notes.iter().map(ToString::to_string)),
     }))
 }

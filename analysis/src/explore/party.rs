@@ -5,15 +5,13 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::diagnosis::{Culprit, Finding, Scope};
 use crate::model::filter::cgroup_condition;
 use crate::model::owner::Owner;
 use crate::model::recording::Directory;
 use crate::model::recording::names::NamedContext;
 use crate::sql::literal;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Grouping {
     /// In the root cgroup, by name.
     #[default]
@@ -56,19 +54,6 @@ impl OwnerKey {
             Grouping::Process => pid().or_else(comm).or_else(cgroup),
         };
         key.unwrap_or(Self::Unknown)
-    }
-
-    /// Those of the culprit and the victim, if they are owners, and the grouping that tells them apart.
-    pub fn of_finding(finding: &Finding) -> ([Option<Self>; 2], Grouping) {
-        let grouping =
-            if finding.culprit_is_a_process() { Grouping::Process } else { Grouping::Cgroup };
-        let culprit = match (&finding.culprit, &finding.scope) {
-            (Culprit::Owner(owner), _) => Some(Self::of(owner, grouping)),
-            (Culprit::Scope, Scope::Cgroup { path, .. }) => Some(Self::Cgroup(path.clone())),
-            _ => None,
-        };
-        let victim = finding.victim.as_ref().map(|owner| Self::of(owner, grouping));
-        ([culprit, victim].map(|key| key.filter(|key| *key != Self::Unknown)), grouping)
     }
 
     pub(super) fn matches(&self, owner: &Owner) -> bool {

@@ -132,7 +132,8 @@ impl<T: Kept> Store<T> {
         read: impl FnOnce() -> Result<T, ReadError>,
     ) -> Result<Arc<T>, ReadError> {
         let empty = || Entry { content: Arc::default(), period: unit.segment.period(), bytes: 0 };
-        let cell = Arc::clone(&lock(&self.entries).entry(key.clone()).or_insert_with(empty).content);
+        let cell =
+            Arc::clone(&lock(&self.entries).entry(key.clone()).or_insert_with(empty).content);
         let mut content = lock(&cell);
         if let Some(kept) = &*content {
             return Ok(Arc::clone(kept));

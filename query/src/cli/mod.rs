@@ -10,7 +10,8 @@ pub use self::choices::{ExportFormat, Format, each};
 pub use self::options::{
     CompareOptions, EventsOptions, ExplainOptions, ExportOptions, HeatmapOptions, ImportOptions,
     IncidentsOptions, LatencyOptions, NeighboursOptions, OverlapOptions, ReportOptions,
-    ShareOptions, ThrottleOptions, TopOptions, VfsOptions, ViewOptions, WaitsOptions, WritebackOptions,
+    ShareOptions, ThrottleOptions, TopOptions, VfsOptions, ViewOptions, WaitsOptions,
+    WritebackOptions,
 };
 pub use self::scope::{Recorded, Scope, Source};
 

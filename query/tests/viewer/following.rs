@@ -36,7 +36,8 @@ fn arrange(folder: &Path, sequences: Range<u32>, has_past: bool) {
 fn counts(viewer: &Viewer, op: &str) -> [f64; 3] {
     let disk = &viewer.get(&format!("io?device=sda&op={op}"))["disks"][0];
     let heat = items(&disk["heat"]).chunks(3).map(|cell| number(&cell[2]));
-    let series = items(&disk["owners"]).iter().flat_map(|owner| items(&owner["ios"]).iter().map(number));
+    let series =
+        items(&disk["owners"]).iter().flat_map(|owner| items(&owner["ios"]).iter().map(number));
     let listed = number(&viewer.get(&format!("patch?op={op}"))["ios"]);
     [heat.sum::<f64>().round(), series.sum::<f64>().round(), listed]
 }
@@ -49,7 +50,9 @@ fn counts_are_fios_as_the_ring_turns() {
     assert!(counts(&viewer, "read")[0] < READS_AND_WRITES[0]);
     assert_eq!(viewer.get("recording")["generation"], 0);
 
-    for (generation, (sequences, has_past)) in (1..).zip([(0..8, false), (4..8, true), (0..0, true)]) {
+    for (generation, (sequences, has_past)) in
+        (1..).zip([(0..8, false), (4..8, true), (0..0, true)])
+    {
         arrange(folder.path(), sequences.clone(), has_past);
         eventually("it was noticed", || viewer.get("recording")["generation"] == generation);
         let recording = viewer.get("recording");

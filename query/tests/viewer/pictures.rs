@@ -66,7 +66,8 @@ fn a_disks_charts_are_what_their_sql_gives() {
                 let heat = Vec::from_iter(items(&disk["heat"]).iter().map(number));
                 let own = heat.chunks(3).map(|it| (it[0] as usize, edge_ns(it[1] + 1.0), it[2]));
                 let rows = viewer.rows_of(&disk["heat_sql"]);
-                let cell = |row| (bin_of(row, &picture), number(&row["le_ns"]), number(&row["ios"]));
+                let cell =
+                    |row| (bin_of(row, &picture), number(&row["le_ns"]), number(&row["ios"]));
                 assert_eq!(Vec::from_iter(own), Vec::from_iter(rows.iter().map(cell)), "{what}");
                 cells_seen += rows.len();
 
@@ -80,7 +81,8 @@ fn a_disks_charts_are_what_their_sql_gives() {
                 }
             }
             for row in viewer.rows_of(&picture["stack_sql"]) {
-                let layer = items(&picture["stack"]).iter().find(|it| it["device"] == row["device"]);
+                let layer =
+                    items(&picture["stack"]).iter().find(|it| it["device"] == row["device"]);
                 for field in ["ios", "bytes", "mean_ns", "held_ns"] {
                     let [own, expected] = [layer.unwrap(), &row].map(|it| it[field].as_f64());
                     assert_close(own.unwrap_or(-1.0).abs(), expected.unwrap_or(1.0), field);
@@ -139,7 +141,8 @@ fn the_slow_patch_of_a_noisy_neighbour_is_its_large_reads() {
     assert_eq!(finding["culprit_key"], "cgroup:/backup.service");
     let (since, until) = (&finding["since_us"], &finding["until_us"]);
     // From 16.8 ms up.
-    let asked = format!("device=nullb0&patch_since_us={since}&patch_until_us={until}&low=48&high=95");
+    let asked =
+        format!("device=nullb0&patch_since_us={since}&patch_until_us={until}&low=48&high=95");
     let patch = viewer.get(&format!("patch?{asked}"));
 
     let rows = viewer.rows_of(&patch["sql"]);
@@ -199,7 +202,11 @@ fn a_zoom_ends_at_single_ios_and_blame_follows_it() {
     let harm = |scope: String| {
         let blame = viewer.get(&format!("blame?{scope}"));
         let is_harm = |row: &&Value| row["aggressor"] == "backup.service";
-        items(&blame["rows"]).iter().filter(is_harm).map(|row| number(&row["blocked_ns"])).sum::<f64>()
+        items(&blame["rows"])
+            .iter()
+            .filter(is_harm)
+            .map(|row| number(&row["blocked_ns"]))
+            .sum::<f64>()
     };
     let whole = harm(String::new());
     assert_close(whole, number(&finding["blocked_ns"]), "all of the harm");
@@ -210,7 +217,8 @@ fn a_zoom_ends_at_single_ios_and_blame_follows_it() {
 #[test]
 fn what_does_not_fit_in_memory_is_read_again() {
     let recording = in_checkout("query/tests/cases/yesterday");
-    let [roomy, cramped] = ["2GiB", "40KiB"].map(|size| Viewer::of(&recording, &["--memory", size]));
+    let [roomy, cramped] =
+        ["2GiB", "40KiB"].map(|size| Viewer::of(&recording, &["--memory", size]));
     for scope in scopes(&roomy).iter().cycle().take(4) {
         let heat = |viewer: &Viewer| viewer.get(&format!("io?{scope}"))["disks"][0]["heat"].clone();
         assert_eq!(heat(&cramped), heat(&roomy));

@@ -43,7 +43,8 @@ pub fn flame(explorer: &Explorer, scope: &Scope, cancel: &Cancel) -> Result<Flam
         for (label, ns) in spans.labels.iter().zip(by_label) {
             if ns > 0.0 && label.panel == Panel::Waits && label.is_selected(scope) {
                 let stack = label.place.as_ref().map(|place| place.stack.clone());
-                let key = (label.owner.comm.clone(), stack, label.name.clone(), label.is_kernel_thread);
+                let key =
+                    (label.owner.comm.clone(), stack, label.name.clone(), label.is_kernel_thread);
                 *sums.entry(key).or_default() += ns;
             }
         }

@@ -65,10 +65,15 @@ struct Key {
 /// With one of each lane's owners.
 type Loads = BTreeMap<Key, (Owner, Load)>;
 
-pub async fn picture(explorer: &Explorer, scope: &Scope, cancel: &Cancel) -> Result<Picture, Error> {
+pub async fn picture(
+    explorer: &Explorer,
+    scope: &Scope,
+    cancel: &Cancel,
+) -> Result<Picture, Error> {
     let recording = &*explorer.engine.recording;
     let (grid, directory) = (scope.grid(recording), recording.directory());
-    let known = Selection { hosts: scope.hosts.clone(), ..Selection::default() }.hosts_in(recording);
+    let known =
+        Selection { hosts: scope.hosts.clone(), ..Selection::default() }.hosts_in(recording);
     let hosts = Vec::from_iter(known.iter().take(MOST_HOSTS).map(|&host| host.to_owned()));
     let more_hosts = known.len() - hosts.len();
     let drawn = if more_hosts > 0 { &hosts } else { &scope.hosts };
@@ -169,7 +174,8 @@ fn foremost(mut all: Vec<(Option<OwnerKey>, Lane)>, panel: Panel, scope: &Scope)
                     if own.strip_prefix(path).is_some_and(|rest| rest.starts_with('/')))
         };
         let is_telling = |one: &(_, Lane)| {
-            let mut large = all.iter().take_while(|other| other.1.total_ns >= MOSTLY * one.1.total_ns);
+            let mut large =
+                all.iter().take_while(|other| other.1.total_ns >= MOSTLY * one.1.total_ns);
             !large.any(|other| stands_for(other, one))
         };
         let mut are_telling = Vec::from_iter(all.iter().map(is_telling)).into_iter();
@@ -178,7 +184,9 @@ fn foremost(mut all: Vec<(Option<OwnerKey>, Lane)>, panel: Panel, scope: &Scope)
     if all.len() <= MOST_LANES {
         return all.into_iter().map(|(_, lane)| lane).collect();
     }
-    all.sort_by_key(|(owner, _)| owner.as_ref().is_some_and(|key| !scope.kept_owners.contains(key)));
+    all.sort_by_key(|(owner, _)| {
+        owner.as_ref().is_some_and(|key| !scope.kept_owners.contains(key))
+    });
     let mut lanes = Vec::from_iter(all.into_iter().map(|(_, lane)| lane));
     let rest = lanes.split_off(MOST_LANES - 1).into_iter().filter(|_| panel != Panel::Pressure);
     lanes.sort_by(|one, other| other.total_ns.total_cmp(&one.total_ns));

@@ -7,7 +7,8 @@ use crate::model::recording::Recording;
 use crate::sql::fill;
 use crate::time::Period;
 
-const ONLY_EVENTS: &str = "-- This reads the events. The thinned past has these tables too, as thinned.NAME.\n";
+const ONLY_EVENTS: &str =
+    "-- This reads the events. The thinned past has these tables too, as thinned.NAME.\n";
 
 fn over_spans(
     panel: Panel,

@@ -129,7 +129,11 @@ impl Spans {
         }
     }
 
-    fn add_passes_and_throttles(&mut self, unit: &WorkUnit, names: &Names) -> Result<(), ReadError> {
+    fn add_passes_and_throttles(
+        &mut self,
+        unit: &WorkUnit,
+        names: &Names,
+    ) -> Result<(), ReadError> {
         let mut known = FxHashMap::default();
         let mut add = |panel, context: i64, (ts_ns, ns): (i64, Option<i64>), sample: Option<&_>| {
             let label = self.number(&mut known, (panel, context), || {

@@ -111,4 +111,3 @@ fn layer(DiskName { host, device }: &DiskName, sums: &Sums) -> Layer {
         below_ns: mean(|it| it.below_ns),
     }
 }
-

@@ -115,7 +115,9 @@ fn draw_rows(
         let from = grid.position(io.row.start_us);
         let to = from + grid.length(io.latency_ns().into());
         let is_in_view = from < end && to >= 0.0;
-        let Some(place) = places[io.row.sort as usize].as_ref().filter(|_| is_in_view) else { return };
+        let Some(place) = places[io.row.sort as usize].as_ref().filter(|_| is_in_view) else {
+            return;
+        };
         let (sort, drawing) = (&ios.sorts[io.row.sort as usize], &mut drawings[place.disk]);
         if sort.state == State::InFlight {
             drawing.open.offer(ios, io);
@@ -209,7 +211,13 @@ impl Drawing {
         self.points.merge(other.points);
     }
 
-    pub fn finish(self, disk: &Shown, scope: &Scope, grid: Grid, recording: &Recording) -> DiskCharts {
+    pub fn finish(
+        self,
+        disk: &Shown,
+        scope: &Scope,
+        grid: Grid,
+        recording: &Recording,
+    ) -> DiskCharts {
         let Self { heat, errors, mut series, open, points } = self;
         let directory = recording.directory();
         let cells = heat.iter().enumerate().filter(|(_, count)| **count > 0.0);

@@ -187,12 +187,18 @@ impl Ios {
     /// The rows that count, in no order. They are those of events, but where the thinned past stands
     /// for the time in which they ended.
     #[inline]
-    pub fn each<'a>(&'a self, recording: &Recording, period: Period, mut visit: impl FnMut(Io<'a>)) {
+    pub fn each<'a>(
+        &'a self,
+        recording: &Recording,
+        period: Period,
+        mut visit: impl FnMut(Io<'a>),
+    ) {
         if !period.touches(self.span.start_ns, self.span.end_ns) {
             return;
         }
         let (thinned, asked) = (self.thinned(recording), recording.period);
-        let is_whole = thinned.is_empty() && !self.is_thinned() && self.span.within(asked) == self.span;
+        let is_whole =
+            thinned.is_empty() && !self.is_thinned() && self.span.within(asked) == self.span;
         let counts = |io: Io| {
             let end_ns = io.row.start_us * 1000 + io.latency_ns() as i64;
             asked.contains(io.row.start_us * 1000)

@@ -52,7 +52,11 @@ impl Slowest {
     #[inline]
     pub fn offer(&mut self, ios: &Ios, io: Io) {
         if io.row.felt_ns >= self.least_ns {
-            self.found.push(Found { legend: Arc::clone(&ios.legend), row: *io.row, held_ns: io.held_ns });
+            self.found.push(Found {
+                legend: Arc::clone(&ios.legend),
+                row: *io.row,
+                held_ns: io.held_ns,
+            });
             if self.found.len() > 2 * self.most {
                 self.trim();
             }

@@ -109,7 +109,8 @@ pub fn contents(
             slowest: slowest.map(|own| own.list(scope, directory)).unwrap_or_default(),
         }
     };
-    let mut senders = Vec::from_iter(foremost(&inside, scope, MOST_SENDERS).into_iter().map(sender));
+    let mut senders =
+        Vec::from_iter(foremost(&inside, scope, MOST_SENDERS).into_iter().map(sender));
     senders.sort_by(|one, other| other.ios.total_cmp(&one.ios));
     Ok(Contents {
         ios: all_inside.ios.round(),
@@ -188,7 +189,8 @@ impl Seen {
         });
         for window in ios.windows(&ios.window_counts, recording, period) {
             let ((bucket, count), [own, rest]) = (window.content, &mut sums[window.sort as usize]);
-            let share = if question.has_bucket(bucket.into()) { window.share_in(inside) } else { 0.0 };
+            let share =
+                if question.has_bucket(bucket.into()) { window.share_in(inside) } else { 0.0 };
             own.ios += f64::from(count) * share;
             rest.ios += f64::from(count) * (window.share_in(period) - share);
             self.is_estimated = true;

@@ -10,8 +10,7 @@ use crate::report::felt::Felt;
 use crate::sql::fill;
 use crate::time::Period;
 
-const ONLY_EVENTS: &str =
-    "-- This reads the events. For the thinned past see thinned.io_totals, io_histogram and slow_io.\n";
+const ONLY_EVENTS: &str = "-- This reads the events. For the thinned past see thinned.io_totals, io_histogram and slow_io.\n";
 
 /// The template may read `felt`: the scope's rows of `io` that meet `condition`.
 fn over_felt(
@@ -21,7 +20,7 @@ fn over_felt(
     terms: &[(&str, &str)],
 ) -> String {
     let [comm, pid] = [Field::Comm, Field::Pid].map(owner::label);
-    let felt = Felt::with_holds(recording);
+    let felt = Felt::with_any_holds(recording);
     let shared = [
         ("io", &*felt.table()),
         ("felt", &felt.latency_ns()),

@@ -73,7 +73,9 @@ fn holds(unit: &WorkUnit, own: &Names) -> Result<FxHashMap<i64, i64>, ReadError>
         let is_hold = |context: i64| names.context(context as u32).row.op == throttle_kind::IO_MAX;
         if (0..names.contexts.len() as i64).any(is_hold) {
             for wait in segment.files.activity::<Throttle>(names.contexts.len())? {
-                if let Some(row) = wait.io_row.filter(|_| is_hold(wait.context) && wait.dur_ns > Some(0)) {
+                if let Some(row) =
+                    wait.io_row.filter(|_| is_hold(wait.context) && wait.dur_ns > Some(0))
+                {
                     let since_ns = holds.entry(names.id_base + row).or_insert(wait.ts_ns);
                     *since_ns = wait.ts_ns.min(*since_ns);
                 }
@@ -111,19 +113,22 @@ impl Reader {
     /// Zero unless it is a failure.
     #[inline]
     fn errno(&self, context: u32, error: i64) -> i16 {
-        let is_readahead = || self.ios.legend.names.context(context).row.flags & flag::READAHEAD != 0;
+        let is_readahead =
+            || self.ios.legend.names.context(context).row.flags & flag::READAHEAD != 0;
         if error != 0 && errno::is_failure(error, is_readahead()) { error as i16 } else { 0 }
     }
 
     fn add_events(&mut self, unit: &WorkUnit, stage: Stage) -> Result<(), ReadError> {
         let (holds, marker) = (holds(unit, &self.ios.legend.names)?, &unit.segment.files.marker);
-        self.ios.legend.id_limit = Some(unit.segment.id_base + marker.first_row + marker.block_rows);
+        self.ios.legend.id_limit =
+            Some(unit.segment.id_base + marker.first_row + marker.block_rows);
         self.ios.rows.reserve((marker.block_rows as usize / EVENTS_PER_IO).min(1 << 24));
         let _ = pair_segment(unit, |ios: &mut Vec<IoRow>, _| {
             for io in ios.drain(..) {
                 // What remains of a split I/O is held after its Q, and so within its latency.
                 let before_queue = |since_ns: &i64| (io.ts_ns - since_ns).max(0);
-                let held_ns = (!holds.is_empty()).then(|| holds.get(&io.id).map_or(0, before_queue));
+                let held_ns =
+                    (!holds.is_empty()).then(|| holds.get(&io.id).map_or(0, before_queue));
                 self.add_io(&io, stage, held_ns, marker.end_ts_ns);
             }
             ControlFlow::Continue(())
@@ -146,7 +151,8 @@ impl Reader {
             }
             (None, _) => (State::Untimed, 0),
         };
-        let in_volume_ns = (steps.in_clones_ns > 0).then(|| (latency_ns - steps.in_clones_ns).max(0));
+        let in_volume_ns =
+            (steps.in_clones_ns > 0).then(|| (latency_ns - steps.in_clones_ns).max(0));
         let own_ns = between(io.queue_ns, steps.dispatch_ns).or(in_volume_ns);
         let start_ns = io.ts_ns.saturating_add(names.wall_drift_ns);
         let sort = Sort {
@@ -159,14 +165,17 @@ impl Reader {
         };
         let row = Row {
             start_us: start_ns.div_euclid(1000),
-            felt_ns: rounded_up(latency_ns + held_ns.filter(|_| state != State::Untimed).unwrap_or(0)),
+            felt_ns: rounded_up(
+                latency_ns + held_ns.filter(|_| state != State::Untimed).unwrap_or(0),
+            ),
             own_ns: own_ns.filter(|_| stage == Stage::Q2c).map_or(f32::NAN, |ns| ns as f32),
             sort: self.number(sort),
             id: io.id as u32,
         };
         let held_ns = held_ns.map(|ns| if state == State::Untimed { 0.0 } else { ns as f32 });
         let Ios { rows, sums, span, held_ns: all_held_ns, .. } = &mut self.ios;
-        Io { row: &row, held_ns: held_ns.unwrap_or(0.0) }.add_to(&mut sums[row.sort as usize], sort);
+        Io { row: &row, held_ns: held_ns.unwrap_or(0.0) }
+            .add_to(&mut sums[row.sort as usize], sort);
         span.start_ns = span.start_ns.min(row.start_us * 1000);
         span.end_ns = span.end_ns.max(start_ns.saturating_add(latency_ns) + 1000);
         all_held_ns.extend(held_ns);

@@ -141,7 +141,8 @@ pub fn foremost<'a>(owners: &'a ByOwner<Sums>, scope: &Scope, most: usize) -> Ve
     };
     let mut keys = Vec::from_iter(owners.keys());
     keys.sort_by(|one, other| weight(other).total_cmp(&weight(one)));
-    let mut room = most.saturating_sub(keys.iter().filter(|key| scope.kept_owners.contains(key)).count());
+    let mut room =
+        most.saturating_sub(keys.iter().filter(|key| scope.kept_owners.contains(key)).count());
     keys.retain(|key| {
         scope.kept_owners.contains(key) || room.checked_sub(1).map(|less| room = less).is_some()
     });

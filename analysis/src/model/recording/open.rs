@@ -105,7 +105,8 @@ impl Recording {
         environment: &Environment,
         is_wanted: impl Fn(&Listed) -> bool,
     ) -> Result<Self, Error> {
-        let load = |listed: &Listed, id_base| Segment::load(location, listed, id_base).map(Arc::new);
+        let load =
+            |listed: &Listed, id_base| Segment::load(location, listed, id_base).map(Arc::new);
         Self::read_with(location, listing, period, environment, is_wanted, load)
     }
 
@@ -153,9 +154,7 @@ impl Recording {
             let earlier = run.iter().filter(|listed| lead.contains(&listed.name.end_ns));
             recording.lead.extend(earlier.map(|&listed| (listed.clone(), id_base)));
             recording.add_run(&run, |listed| {
-                loaded
-                    .remove(&listed.name)
-                    .unwrap_or_else(|| load(listed, id_base))
+                loaded.remove(&listed.name).unwrap_or_else(|| load(listed, id_base))
             })?;
         }
         recording.units.sort_by_key(|unit| {
