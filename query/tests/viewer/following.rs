@@ -18,14 +18,14 @@ fn arrange(folder: &Path, sequences: Range<u32>, has_past: bool) {
     // As the recorder writes them.
     files.sort_by_key(|file| file.to_string_lossy().ends_with(".segment.parquet"));
     for file in files {
-        let (name, copy) = (file.to_string_lossy(), folder.join(&file));
+        let (name, copy) = (file.to_string_lossy(), folder.join(file.strip_prefix(&whole).unwrap()));
         let is_wanted = match name.ends_with(".thinned.parquet") {
             true => has_past,
             false => sequences.clone().any(|sequence| name.contains(&format!("_{sequence:08}."))),
         };
         fs::create_dir_all(copy.parent().unwrap()).unwrap();
         match (is_wanted, copy.exists()) {
-            (true, false) => drop(fs::copy(whole.join(&file), copy).unwrap()),
+            (true, false) => drop(fs::copy(&file, copy).unwrap()),
             (false, true) => fs::remove_file(copy).unwrap(),
             _ => {}
         }
