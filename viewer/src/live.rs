@@ -13,7 +13,7 @@ use crate::work;
 const LOCAL_PAUSE: Duration = Duration::from_millis(500);
 const REMOTE_PAUSE: Duration = Duration::from_secs(10);
 /// Listing a large ring, or diagnosing it, should leave the core mostly free.
-const PAUSE_PER_WORK: u32 = 4;
+const PAUSE_PER_WORK: u32 = 2;
 /// A recorder seals a segment every ten seconds, unless it is told otherwise.
 const QUIET_WHEN_STOPPED: Duration = Duration::from_secs(60);
 

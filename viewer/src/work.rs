@@ -36,8 +36,8 @@ pub async fn run<T: Send + 'static>(
 }
 
 /// For long work that nobody's hand is waiting on. On Linux it holds for this thread, and for those
-/// that it starts.
+/// that it starts. It still gets its share of a host that is busy.
 pub fn give_way() {
     // It only comes later if this is refused.
-    let _ = rustix::process::setpriority_process(None, 15);
+    let _ = rustix::process::setpriority_process(None, 5);
 }

@@ -117,7 +117,7 @@ fn the_lanes_are_what_their_sql_gives() {
             }
         }
     }
-    assert_eq!(drawn.values().filter(|&&sum| sum > 1.0).count(), 4, "{drawn:?}");
+    assert_eq!(drawn.values().filter(|&&sum| sum > 0.0).count(), 4, "{drawn:?}");
 }
 
 #[test]
