@@ -34,7 +34,7 @@ impl Parameters {
         self.0.iter().filter(|(key, _)| key == name).map(parse).collect()
     }
 
-    fn last<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Failure> {
+    pub fn last<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Failure> {
         Ok(self.all(name)?.pop())
     }
 

@@ -1,6 +1,7 @@
 //! The answers that the page draws.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -59,9 +60,15 @@ pub async fn progress(State(live): Shared) -> Answer {
 }
 
 pub async fn io(State(live): Shared, asked: Parameters) -> Answer {
-    let scope = asked.scope()?;
-    answer(&live, async move |it, cancel| Ok((block::picture(it, &scope, cancel)?, Vec::new())))
-        .await
+    let (scope, wait) = (asked.scope()?, asked.last("wait_ms")?.map(Duration::from_millis));
+    answer(&live, async move |explorer, cancel| {
+        let picture = match wait {
+            Some(wait) => block::hurried_picture(explorer, &scope, wait, cancel)?,
+            None => block::picture(explorer, &scope, cancel)?,
+        };
+        Ok((picture, Vec::new()))
+    })
+    .await
 }
 
 pub async fn patch(State(live): Shared, asked: Parameters) -> Answer {

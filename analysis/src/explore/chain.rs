@@ -22,6 +22,8 @@ pub async fn chain(
     engine.recording.require_segments().or(Err(Error::UnknownIo(id)))?;
     let mut explanation = explain(&engine, &Selection::default(), Target::Io(id)).await?;
     explanation.name_cgroups(explorer.engine.recording.directory());
+    let file = format!("SELECT file FROM io WHERE io_id = {id}");
+    let file = engine.answer(&file).await?.rows()?.pop().map(|mut row| row["file"].take());
     let steps = &explanation.steps;
     let those = |is_wanted: fn(&Step) -> bool| {
         let each = steps.iter().filter(|step| is_wanted(step)).map(|step| {
@@ -43,6 +45,7 @@ pub async fn chain(
     };
     let chain = json!({
         "title": steps.first().map(|step| step.title(engine.zone())),
+        "file": file,
         "steps": those(Step::is_in_waterfall),
         "others": those(|step| step.is_of_others() || step.is_at_root()),
         "chain": Vec::from_iter(steps.iter().filter_map(|step| step.sentence.as_deref())),

@@ -1,6 +1,7 @@
 //! A recording as it was at one moment, with what has been read of it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::above::Spans;
 use super::block::Ios;
@@ -69,6 +70,30 @@ impl Explorer {
         let part = self.engine.recording.part(period);
         let warnings = part.environment.warnings.clone();
         Ok((self.engine.over_part(part)?, warnings))
+    }
+
+    /// Reads for no longer than that. It gives the part that has been read, which is spread evenly over
+    /// the period, and the times that are left.
+    pub(super) fn read_for(
+        &self,
+        wait: Duration,
+        (scope, period, cancel): (&Scope, Period, &Cancel),
+    ) -> Result<(Self, Vec<Period>), Error> {
+        let recording = &*self.engine.recording;
+        let units = self.units_for(scope, period, |unit| unit.segment.oldest_open_ns());
+        let mut spread = Vec::from_iter(units.iter().copied().enumerate());
+        spread.sort_by_key(|(position, _)| position.reverse_bits());
+        let spread = Vec::from_iter(spread.into_iter().map(|(_, unit)| unit));
+        match self.ios.scan((recording, &spread, period), &cancel.or_after(wait), || (), |(), _| ())
+        {
+            Ok(_) | Err(Error::Cancelled) => {}
+            Err(error) => return Err(error),
+        }
+        let (read, unread) = self.ios.divide(units, recording);
+        let Self { engine, ios, spans, .. } = self;
+        let (engine, units) = (engine.clone(), read.into_iter().cloned().collect());
+        let part = Self { engine, units, ios: Arc::clone(ios), spans: Arc::clone(spans) };
+        Ok((part, unread.iter().map(|unit| unit.segment.period()).collect()))
     }
 
     /// Over the segments that can have I/Os that were under way in the period.

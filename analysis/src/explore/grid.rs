@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::model::periods::Periods;
 use crate::time::Period;
 
 /// Bins begin at multiples of their length, so that a picture that is moved keeps them.
@@ -61,51 +62,62 @@ impl Grid {
     }
 }
 
-/// How many intervals are under way in each bin, on average. Adding one takes the same time
-/// however long it is.
+/// For each of `N` weights, its mean over the intervals under way in each bin. Adding an interval
+/// takes the same time however long it is.
 #[derive(Clone)]
-pub struct Load {
-    /// For each bin, the time in it of those that begin or end there, and the change in the number
-    /// of those that cover the rest whole.
-    bins: Vec<(f64, f64)>,
+pub struct Load<const N: usize = 1> {
+    /// For each bin, the sum of those that begin or end there, and the change in the weight of those
+    /// that cover it whole.
+    bins: Vec<[[f64; N]; 2]>,
 }
 
-impl Load {
+impl<const N: usize> Load<N> {
     pub fn new(grid: Grid) -> Self {
-        Self { bins: vec![(0.0, 0.0); grid.count + 1] }
+        Self { bins: vec![[[0.0; N]; 2]; grid.count + 1] }
     }
 
     /// Takes positions.
     #[inline]
-    pub fn add(&mut self, from: f64, to: f64, weight: f64) {
+    pub fn add(&mut self, from: f64, to: f64, weights: [f64; N]) {
         let (from, to) = (from.max(0.0), to.min((self.bins.len() - 1) as f64));
-        if from < to {
-            let (first, last) = (from as usize, to as usize);
-            if first == last {
-                self.bins[first].0 += weight * (to - from);
-            } else {
-                self.bins[first].0 += weight * (first as f64 + 1.0 - from);
-                self.bins[first + 1].1 += weight;
-                self.bins[last].0 += weight * (to - last as f64);
-                self.bins[last].1 -= weight;
+        let mut add = |bin: usize, which: usize, factor: f64| {
+            let sums = self.bins[bin][which].iter_mut();
+            sums.zip(weights).for_each(|(sum, weight)| *sum += weight * factor);
+        };
+        let (first, last) = (from as u32 as usize, to as u32 as usize);
+        if first < last {
+            add(first, 0, first as f64 + 1.0 - from);
+            add(last, 0, to - last as f64);
+            if first + 1 < last {
+                add(first + 1, 1, 1.0);
+                add(last, 1, -1.0);
             }
+        } else if from < to {
+            add(first, 0, to - from);
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        for (own, more) in self.bins.iter_mut().zip(&other.bins) {
-            *own = (own.0 + more.0, own.1 + more.1);
-        }
+        let own = self.bins.as_flattened_mut().as_flattened_mut().iter_mut();
+        own.zip(other.bins.as_flattened().as_flattened()).for_each(|(sum, more)| *sum += more);
     }
 
-    pub fn means(&self) -> Vec<f64> {
-        let mean = |whole: &mut f64, (part, change): &(f64, f64)| {
-            *whole += change;
+    pub fn means(&self, weight: usize) -> Vec<f64> {
+        let largest = self.bins.iter().map(|bin| bin[1][weight].abs()).fold(0.0, f64::max);
+        let mean = |whole: &mut f64, [part, change]: &[[f64; N]; 2]| {
+            *whole += change[weight];
             // What rounding leaves of weights that cancel is no load.
-            Some(if *whole + part < 1e-9 { 0.0 } else { brief(*whole + part) })
+            let whole = if *whole < largest * 1e-10 { 0.0 } else { *whole };
+            Some(brief(whole + part[weight]))
         };
         self.bins[..self.bins.len() - 1].iter().scan(0.0, mean).collect()
     }
+}
+
+/// In order and apart, from microsecond to microsecond.
+pub fn joined(periods: impl Iterator<Item = Period>) -> Vec<[i64; 2]> {
+    let all = Periods::from_iter(periods.map(|period| (period.start_ns, period.end_ns)));
+    all.each().map(|(start_ns, end_ns)| [start_ns / 1000, (end_ns - 1) / 1000 + 1]).collect()
 }
 
 /// To a whole number or six digits, whichever keeps more, so that it is short in JSON.
@@ -140,10 +152,10 @@ mod tests {
     #[test]
     fn an_interval_counts_in_each_bin_with_the_time_that_it_spends_there() {
         let mut load = Load::new(Grid::over(Period { start_ns: 0, end_ns: 5000 }, 6));
-        load.add(-3.0, 0.5, 1.0);
-        load.add(1.25, 3.5, 2.0);
-        load.add(4.5, 9.0, 1.0);
-        load.add(7.0, 9.0, 1.0);
-        assert_eq!(load.means(), [0.5, 1.5, 2.0, 1.0, 0.5]);
+        load.add(-3.0, 0.5, [1.0]);
+        load.add(1.25, 3.5, [2.0]);
+        load.add(4.5, 9.0, [1.0]);
+        load.add(7.0, 9.0, [1.0]);
+        assert_eq!(load.means(0), [0.5, 1.5, 2.0, 1.0, 0.5]);
     }
 }

@@ -7,10 +7,10 @@ use iorec_schema::subject;
 use serde_json::{Value, json};
 
 use super::explorer::Explorer;
+use super::grid::joined;
 use super::scope::Scope;
 use crate::diagnosis::{self, Place, diagnose};
 use crate::error::Error;
-use crate::model::periods::Periods;
 use crate::model::recording::stack::Stacks;
 use crate::model::recording::{DiskName, Recording, Segment};
 use crate::model::selection::Selection;
@@ -43,11 +43,6 @@ pub async fn overview(explorer: &Explorer) -> Result<Value, Error> {
         "snapshots": snapshots,
         "warnings": Vec::from_iter(recording.warnings(engine.zone()).iter().map(ToString::to_string)),
     }))
-}
-
-fn joined(periods: impl Iterator<Item = Period>) -> Vec<[i64; 2]> {
-    let all = Periods::from_iter(periods.map(|period| (period.start_ns, period.end_ns)));
-    all.each().map(|(start_ns, end_ns)| [start_ns / 1000, (end_ns - 1) / 1000 + 1]).collect()
 }
 
 fn host(name: &str, segments: &[&Segment], recording: &Recording) -> Value {

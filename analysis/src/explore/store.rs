@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use iorec_schema::layout::SegmentName;
 use iorec_segment::ReadError;
@@ -14,11 +15,23 @@ use crate::time::Period;
 
 /// Stops a scan at its next segment.
 #[derive(Clone, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel {
+    is_set: Arc<AtomicBool>,
+    deadline: Option<Instant>,
+}
 
 impl Cancel {
     pub fn cancel(&self) {
-        self.0.store(true, Relaxed);
+        self.is_set.store(true, Relaxed);
+    }
+
+    /// The same, which also sets itself then.
+    pub(super) fn or_after(&self, wait: Duration) -> Self {
+        Self { deadline: Instant::now().checked_add(wait), ..self.clone() }
+    }
+
+    fn has_come(&self) -> bool {
+        self.is_set.load(Relaxed) || self.deadline.is_some_and(|then| then <= Instant::now())
     }
 }
 
@@ -58,6 +71,7 @@ struct Entry<T> {
     content: Arc<Mutex<Option<Arc<T>>>>,
     period: Period,
     bytes: usize,
+    is_held: bool,
 }
 
 pub struct Store<T> {
@@ -84,6 +98,18 @@ impl<T: Kept> Store<T> {
         *lock(&self.progress)
     }
 
+    /// Those that it holds, and the others.
+    pub fn divide<'a>(
+        &self,
+        units: Vec<&'a WorkUnit>,
+        recording: &Recording,
+    ) -> (Vec<&'a WorkUnit>, Vec<&'a WorkUnit>) {
+        let (is_lite, entries) = (is_lite(recording), lock(&self.entries));
+        let is_held =
+            |unit: &&WorkUnit| entries.get(&Key::of(unit, is_lite)).is_some_and(|it| it.is_held);
+        units.into_iter().partition(is_held)
+    }
+
     /// Forgets what a running recorder has deleted or replaced.
     pub fn keep_only(&self, units: &[WorkUnit], recording: &Recording) {
         let is_lite = is_lite(recording);
@@ -106,7 +132,7 @@ impl<T: Kept> Store<T> {
             loop {
                 let position = next.fetch_add(1, Relaxed);
                 let Some(unit) = units.get(position) else { return Ok(sum) };
-                if cancel.0.load(Relaxed) {
+                if cancel.has_come() {
                     return Err(Error::Cancelled);
                 }
                 let read = || {
@@ -131,7 +157,12 @@ impl<T: Kept> Store<T> {
         wanted: Period,
         read: impl FnOnce() -> Result<T, ReadError>,
     ) -> Result<Arc<T>, ReadError> {
-        let empty = || Entry { content: Arc::default(), period: unit.segment.period(), bytes: 0 };
+        let empty = || Entry {
+            content: Arc::default(),
+            period: unit.segment.period(),
+            bytes: 0,
+            is_held: false,
+        };
         let cell =
             Arc::clone(&lock(&self.entries).entry(key.clone()).or_insert_with(empty).content);
         let mut content = lock(&cell);
@@ -157,6 +188,6 @@ impl<T: Kept> Store<T> {
             stays
         });
         let entry = entries.get_mut(key).filter(|_| used <= self.budget_bytes);
-        entry.map(|entry| entry.bytes = bytes).is_some()
+        entry.map(|entry| (entry.bytes, entry.is_held) = (bytes, true)).is_some()
     }
 }

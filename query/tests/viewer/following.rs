@@ -18,7 +18,8 @@ fn arrange(folder: &Path, sequences: Range<u32>, has_past: bool) {
     // As the recorder writes them.
     files.sort_by_key(|file| file.to_string_lossy().ends_with(".segment.parquet"));
     for file in files {
-        let (name, copy) = (file.to_string_lossy(), folder.join(file.strip_prefix(&whole).unwrap()));
+        let (name, copy) =
+            (file.to_string_lossy(), folder.join(file.strip_prefix(&whole).unwrap()));
         let is_wanted = match name.ends_with(".thinned.parquet") {
             true => has_past,
             false => sequences.clone().any(|sequence| name.contains(&format!("_{sequence:08}."))),

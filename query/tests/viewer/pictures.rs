@@ -76,7 +76,7 @@ fn a_disks_charts_are_what_their_sql_gives() {
                     for (bin, own) in sum_by_bin(items(&disk["owners"]).iter(), field) {
                         let of_bin = rows.iter().filter(|row| bin_of(row, &picture) == bin);
                         let expected: f64 = of_bin.map(|row| number(&row[field])).sum();
-                        assert_eq!(own, expected, "{what} {field} in bin {bin}");
+                        assert_close(own, expected, &format!("{what} {field} in bin {bin}"));
                     }
                 }
             }
@@ -170,6 +170,30 @@ fn the_depth_is_the_queue_that_fio_kept() {
     let depths = sum_by_bin(items(&picture["disks"][0]["owners"]).iter(), "depth");
     let deepest = depths.into_values().fold(0.0, f64::max);
     assert!((60.0..=64.0).contains(&deepest), "{deepest}");
+}
+
+#[test]
+fn large_writes_show_about_the_throughput_that_the_disk_allows() {
+    let picture = Viewer::of(&in_checkout("samples/incidents/writeback_burst"), &[]).get("io");
+    let written = sum_by_bin(items(&picture["disks"][0]["owners"]).iter(), "write_bytes");
+    let bin_s = number(&picture["bins"]["bin_us"]) / 1e6;
+    // It takes two requests of 32 KiB at once, for 4 ms each.
+    let most = 2.0 * 32768.0 / 0.004;
+    let highest = written.values().fold(0.0, |highest, &bytes| f64::max(highest, bytes / bin_s));
+    assert!(highest < 1.5 * most, "{highest}");
+    assert!(written.values().sum::<f64>() >= 48.0 * 1024.0 * 1024.0 * 0.9999);
+}
+
+#[test]
+fn a_hurried_picture_says_what_it_lacks() {
+    let viewer = Viewer::of(&in_checkout("query/tests/cases/yesterday"), &[]);
+    let recorded = viewer.get("recording")["hosts"][0]["recorded"].clone();
+    let hurried = viewer.get("io?wait_ms=0");
+    assert!(items(&hurried["disks"]).is_empty());
+    assert_eq!(hurried["unread"], recorded);
+    let whole = viewer.get("io");
+    assert!(items(&whole["unread"]).is_empty() && !items(&whole["disks"]).is_empty());
+    assert_eq!(viewer.get("io?wait_ms=0")["disks"][0]["heat"], whole["disks"][0]["heat"]);
 }
 
 #[test]

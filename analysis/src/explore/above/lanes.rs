@@ -87,7 +87,7 @@ pub async fn picture(
         for (label, own) in spans.labels.iter().zip(by_label).filter(|(_, own)| !own.is_empty()) {
             if let Some(key) = key(&spans.host, label, scope) {
                 let load = load_of(loads, key, &label.owner, grid);
-                own.into_iter().for_each(|((from, to), weight)| load.add(from, to, weight));
+                own.into_iter().for_each(|((from, to), weight)| load.add(from, to, [weight]));
             }
         }
     };
@@ -152,7 +152,7 @@ fn key(host: &str, label: &Label, scope: &Scope) -> Option<Key> {
 
 impl Lane {
     fn new(key: &Key, one: &Owner, load: &Load, grid: Grid, directory: &Directory) -> Self {
-        let values = load.means();
+        let values = load.means(0);
         Self {
             name: key.name.clone(),
             owner: key.owner.as_ref().map(|owner| owner.party(one, directory)),

@@ -1,5 +1,7 @@
 //! The picture of a period's I/O: the busiest disks' charts, and the time in each layer.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::drawing::{DiskCharts, Drawing, MOST_POINTS, Shown, draw};
@@ -9,7 +11,7 @@ use super::sums::{Means, Sums};
 use super::tally::{Tally, foremost, total};
 use crate::error::Error;
 use crate::explore::explorer::Explorer;
-use crate::explore::grid::Grid;
+use crate::explore::grid::{Grid, joined};
 use crate::explore::party::Party;
 use crate::explore::scope::Scope;
 use crate::explore::store::Cancel;
@@ -24,6 +26,8 @@ const MOST_LISTED: usize = 200;
 #[derive(Serialize)]
 pub struct Picture {
     bins: Grid,
+    /// The times that a hurried picture lacks.
+    unread: Vec<[i64; 2]>,
     disks: Vec<DiskCharts>,
     stack: Vec<Layer>,
     stack_sql: String,
@@ -55,6 +59,18 @@ struct Named {
     name: String,
 }
 
+/// Of what can be read in that time.
+pub fn hurried_picture(
+    explorer: &Explorer,
+    scope: &Scope,
+    wait: Duration,
+    cancel: &Cancel,
+) -> Result<Picture, Error> {
+    let period = scope.grid(&explorer.engine.recording).period();
+    let (part, unread) = explorer.read_for(wait, (scope, period, cancel))?;
+    Ok(Picture { unread: joined(unread.into_iter()), ..picture(&part, scope, cancel)? })
+}
+
 pub fn picture(explorer: &Explorer, scope: &Scope, cancel: &Cancel) -> Result<Picture, Error> {
     let recording = &*explorer.engine.recording;
     let (grid, directory) = (scope.grid(recording), recording.directory());
@@ -82,6 +98,7 @@ pub fn picture(explorer: &Explorer, scope: &Scope, cancel: &Cancel) -> Result<Pi
     let owners = tally.owners.iter().map(|(key, (one, ios))| (key.party(one, directory), *ios));
     Ok(Picture {
         bins: grid,
+        unread: Vec::new(),
         disks: shown.iter().zip(drawings).map(charts).collect(),
         stack: disks.iter().take(MOST_LISTED).map(|(name, _, sums)| layer(name, sums)).collect(),
         stack_sql: queries::stack(recording, scope, grid),

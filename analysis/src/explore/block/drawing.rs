@@ -16,6 +16,8 @@ use crate::model::recording::{DiskName, Recording};
 
 pub const MOST_POINTS: usize = 1500;
 const MOST_OPEN: usize = 10;
+/// The time over which the bytes of an I/O without a latency are spread.
+const SHORTEST_NS: f32 = 100.0;
 
 #[derive(Serialize)]
 pub struct DiskCharts {
@@ -56,9 +58,9 @@ pub struct Drawing {
     /// By bin and bucket.
     heat: Vec<f64>,
     errors: Vec<f64>,
-    /// For each owner that is apart, and then for the others: by bin its I/Os, bytes read and bytes
-    /// written, and its depth.
-    series: Vec<(Vec<[f64; 3]>, Load)>,
+    /// For each owner that is apart, and then for the others: its I/Os by bin, and its depth with its
+    /// bytes read and written.
+    series: Vec<(Vec<f64>, Load<3>)>,
     open: Slowest,
     points: Slowest,
 }
@@ -68,8 +70,8 @@ pub struct Drawing {
 struct Place {
     disk: usize,
     series: usize,
-    /// What each adds.
-    amounts: [f64; 3],
+    /// What each reads and writes.
+    bytes: [f64; 2],
 }
 
 /// Adds a segment or a piece to the drawings of the disks that are shown.
@@ -96,9 +98,9 @@ fn places(ios: &Ios, shown: &[Shown], scope: &Scope) -> Vec<Option<Place>> {
             let apart = &shown[disk].apart;
             Some((disk, apart.iter().position(|&one| *one == key).unwrap_or(apart.len())))
         }))?;
-        let bytes = |way| if ios.direction(sort) == Some(way) { sort.bytes.into() } else { 0.0 };
-        let amounts = [1.0, bytes(0), bytes(1)];
-        ios.is_selected(sort, scope).then_some(Place { disk, series, amounts })
+        let way = ios.direction(sort).filter(|_| sort.state != State::InFlight);
+        let bytes = [0, 1].map(|own| if way == Some(own) { sort.bytes.into() } else { 0.0 });
+        ios.is_selected(sort, scope).then_some(Place { disk, series, bytes })
     };
     ios.sorts.iter().map(place).collect()
 }
@@ -113,7 +115,8 @@ fn draw_rows(
     let (end, is_thinned) = (grid.count as f64, ios.is_thinned());
     ios.each(recording, grid.period(), |io| {
         let from = grid.position(io.row.start_us);
-        let to = from + grid.length(io.latency_ns().into());
+        let length = grid.length(io.latency_ns().max(SHORTEST_NS).into());
+        let to = from + length;
         let is_in_view = from < end && to >= 0.0;
         let Some(place) = places[io.row.sort as usize].as_ref().filter(|_| is_in_view) else {
             return;
@@ -128,11 +131,12 @@ fn draw_rows(
         if shown[place.disk].has_points {
             drawing.points.offer(ios, io);
         }
-        let (amounts, depth) = &mut drawing.series[place.series];
-        depth.add(from, to, 1.0);
+        // A large write can take seconds, and at its start would show as more than the disk can do.
+        let ((counts, load), per_bin) = (&mut drawing.series[place.series], 1.0 / length);
+        load.add(from, to, [1.0, place.bytes[0] * per_bin, place.bytes[1] * per_bin]);
         if from >= 0.0 {
-            let bin = from as usize;
-            amounts[bin].iter_mut().zip(place.amounts).for_each(|(sum, more)| *sum += more);
+            let bin = from as u32 as usize;
+            counts[bin] += 1.0;
             if sort.is_measured() {
                 drawing.heat[bin * BUCKETS + bucket_of(io.row.felt_ns)] += 1.0;
             }
@@ -175,12 +179,13 @@ fn draw_windows(
             drawings[disk].heat[bin * BUCKETS + bucket] += count * share;
         }
     }
-    for ((_, disk, series), (period, [more @ .., failed, latency_ns])) in sums {
+    for ((_, disk, series), (period, [count, read, written, failed, latency_ns])) in sums {
         let Drawing { series: all, errors, .. } = &mut drawings[disk];
-        let ((amounts, depth), (from, to)) = (&mut all[series], grid.place(period));
-        depth.add(from, to, latency_ns / period.length_ns() as f64);
+        let ((counts, load), (from, to)) = (&mut all[series], grid.place(period));
+        let depth = latency_ns / period.length_ns() as f64;
+        load.add(from, to, [depth, read / (to - from), written / (to - from)]);
         for (bin, share) in grid.shares(period) {
-            amounts[bin].iter_mut().zip(more).for_each(|(sum, more)| *sum += more * share);
+            counts[bin] += count * share;
             errors[bin] += failed * share;
         }
     }
@@ -191,7 +196,7 @@ impl Drawing {
         Self {
             heat: vec![0.0; grid.count * BUCKETS],
             errors: vec![0.0; grid.count],
-            series: vec![(vec![[0.0; 3]; grid.count], Load::new(grid)); disk.apart.len() + 1],
+            series: vec![(vec![0.0; grid.count], Load::new(grid)); disk.apart.len() + 1],
             open: Slowest::new(MOST_OPEN),
             points: Slowest::new(MOST_POINTS),
         }
@@ -203,9 +208,9 @@ impl Drawing {
         };
         add(&mut self.heat, &other.heat);
         add(&mut self.errors, &other.errors);
-        for ((amounts, depth), (more, deeper)) in self.series.iter_mut().zip(&other.series) {
-            add(amounts.as_flattened_mut(), more.as_flattened());
-            depth.merge(deeper);
+        for ((counts, load), (more, heavier)) in self.series.iter_mut().zip(&other.series) {
+            add(counts, more);
+            load.merge(heavier);
         }
         self.open.merge(other.open);
         self.points.merge(other.points);
@@ -226,15 +231,14 @@ impl Drawing {
         let mut open = open.list(scope, directory);
         open.retain(|io| io.felt_ns.is_some_and(|ns| bucket_of(ns as f32) >= slowest_bucket));
         series.truncate(disk.owners.len());
-        let owner = |(position, (amounts, depth)): (usize, (Vec<[f64; 3]>, Load))| {
-            let each = |which: usize| amounts.iter().map(|bin| brief(bin[which])).collect();
+        let owner = |(position, (counts, load)): (usize, (Vec<f64>, Load<3>))| {
             let key = disk.apart.get(position);
             OwnerSeries {
                 owner: key.map(|&key| key.party(&disk.owners[key].0, directory)),
-                ios: each(0),
-                read_bytes: each(1),
-                write_bytes: each(2),
-                depth: depth.means(),
+                ios: counts.into_iter().map(brief).collect(),
+                depth: load.means(0),
+                read_bytes: load.means(1),
+                write_bytes: load.means(2),
             }
         };
         let failures = errors.iter().enumerate().filter(|(_, count)| **count > 0.0);

@@ -11,6 +11,6 @@ mod read;
 mod sums;
 mod tally;
 
-pub use self::charts::{Picture, picture};
+pub use self::charts::{Picture, hurried_picture, picture};
 pub(super) use self::ios::Ios;
 pub use self::patch::{Contents, Patch, contents};

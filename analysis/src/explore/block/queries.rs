@@ -5,7 +5,7 @@ use super::patch::Patch;
 use crate::explore::grid::Grid;
 use crate::explore::scope::{Scope, all_of, begun_in};
 use crate::model::owner::sql::{self as owner, Field};
-use crate::model::recording::{DiskName, Recording};
+use crate::model::recording::{DiskName, Recording, Segment};
 use crate::report::felt::Felt;
 use crate::sql::fill;
 use crate::time::Period;
@@ -39,9 +39,15 @@ pub fn heat(recording: &Recording, scope: &Scope, disk: &DiskName, grid: Grid) -
 }
 
 pub fn owners(recording: &Recording, scope: &Scope, disk: &DiskName, grid: Grid) -> String {
-    let terms = [("bin", &*grid.sql()), ("bin_ns", &(grid.bin_us * 1000).to_string())];
-    let template = include_str!("owners.sql");
-    over_felt((recording, scope, grid.period()), Some(disk.condition()), template, &terms)
+    let period = grid.period();
+    let [bin, since, until] =
+        [grid.bin_us * 1000, period.start_ns, period.end_ns].map(|ns| ns.to_string());
+    let terms = [("bin_ns", &*bin), ("since", &since), ("until", &until)];
+    // From as early as any I/O can have begun that was still under way.
+    let touching = recording.segments().filter(|one| one.period().end_ns >= period.start_ns);
+    let start_ns = touching.map(Segment::oldest_open_ns).fold(period.start_ns, i64::min);
+    let (template, begun) = (include_str!("owners.sql"), Period { start_ns, ..period });
+    over_felt((recording, scope, begun), Some(disk.condition()), template, &terms)
 }
 
 pub fn stack(recording: &Recording, scope: &Scope, grid: Grid) -> String {

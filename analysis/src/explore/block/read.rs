@@ -6,15 +6,15 @@ use iorec_schema::activity::{Throttle, throttle_kind};
 use iorec_schema::errno;
 use iorec_schema::operation::flag;
 use iorec_schema::thinned::{IoCount, IoTotal, SlowIo};
-use iorec_segment::ReadError;
+use iorec_segment::{ReadError, SegmentFiles};
 use rustc_hash::FxHashMap;
 
 use super::ios::{Io, Ios, Legend, Row, Sort, State, Window, bucket_of, rounded_up};
 use super::sums::Sums;
 use crate::explore::party::shown_owner;
 use crate::explore::store::Kept;
-use crate::model::pair::pair_segment;
-use crate::model::pair::rows::{IoRow, Outcome, between};
+use crate::model::pair::pair_into;
+use crate::model::pair::rows::{IoRow, Outcome, Sink, between};
 use crate::model::recording::names::Names;
 use crate::model::recording::{Recording, Segment, WorkUnit};
 use crate::model::stage::Stage;
@@ -28,25 +28,34 @@ const EVENTS_PER_IO: usize = 4;
 impl Kept for Ios {
     fn read(unit: &WorkUnit, recording: &Recording) -> Result<Self, ReadError> {
         let names = Names::read(&unit.segment)?;
-        let owners = Vec::from_iter(names.contexts.iter().map(shown_owner));
-        let latest = vec![None; owners.len()];
-        let ios = Ios {
-            legend: Legend { names, owners, sorts: Vec::new(), id_limit: None },
-            rows: Vec::new(),
-            held_ns: Vec::new(),
-            sums: Vec::new(),
-            window_sums: Vec::new(),
-            window_counts: Vec::new(),
-            span: unit.segment.period(),
+        let mut reader = Reader {
+            names: &names,
+            ios: Ios {
+                legend: Vec::new(),
+                rows: Vec::new(),
+                held_ns: Vec::new(),
+                sums: Vec::new(),
+                window_sums: Vec::new(),
+                window_counts: Vec::new(),
+                span: unit.segment.period(),
+            },
+            numbers: FxHashMap::default(),
+            latest: vec![None; names.contexts.len()],
         };
-        let mut reader = Reader { ios, numbers: FxHashMap::default(), latest };
-        match unit.segment.is_thinned() {
-            true => reader.add_piece(unit)?,
-            false => reader.add_events(unit, recording.whole_stage())?,
-        }
-        let Ios { legend, mut rows, held_ns, sums, window_sums, window_counts, span } = reader.ios;
+        let Segment { files: SegmentFiles { marker, .. }, id_base, .. } = &*unit.segment;
+        let id_limit = match unit.segment.is_thinned() {
+            true => reader.add_piece(unit).map(|()| None)?,
+            false => {
+                reader.add_events(unit, recording.whole_stage())?;
+                Some(id_base + marker.first_row + marker.block_rows)
+            }
+        };
+        let Ios { legend: sorts, mut rows, held_ns, sums, window_sums, window_counts, span } =
+            reader.ios;
         rows.shrink_to_fit();
-        Ok(Self { legend: legend.into(), rows, held_ns, sums, window_sums, window_counts, span })
+        let owners = names.contexts.iter().map(shown_owner).collect();
+        let legend = Legend { names, owners, sorts, id_limit }.into();
+        Ok(Self { legend, rows, held_ns, sums, window_sums, window_counts, span })
     }
 
     fn bytes(&self) -> usize {
@@ -59,8 +68,10 @@ impl Kept for Ios {
     }
 }
 
-struct Reader {
-    ios: Ios<Legend>,
+struct Reader<'a> {
+    names: &'a Names,
+    /// Its legend has only the sorts so far.
+    ios: Ios<Vec<Sort>>,
     numbers: FxHashMap<Sort, u32>,
     /// By context, which spares most look-ups.
     latest: Vec<Option<(Sort, u32)>>,
@@ -93,17 +104,36 @@ fn holds(unit: &WorkUnit, own: &Names) -> Result<FxHashMap<i64, i64>, ReadError>
     Ok(holds)
 }
 
-impl Reader {
+/// Takes each I/O as it is paired.
+struct Events<'a, 'b> {
+    reader: &'a mut Reader<'b>,
+    holds: FxHashMap<i64, i64>,
+    stage: Stage,
+    end_ns: i64,
+}
+
+impl Sink for Events<'_, '_> {
+    #[inline]
+    fn io(&mut self, io: IoRow) {
+        // What remains of a split I/O is held after its Q, and so within its latency.
+        let before_queue = |since_ns: &i64| (io.ts_ns - since_ns).max(0);
+        let held_ns =
+            (!self.holds.is_empty()).then(|| self.holds.get(&io.id).map_or(0, before_queue));
+        self.reader.add_io(&io, self.stage, held_ns, self.end_ns);
+    }
+}
+
+impl Reader<'_> {
     #[inline]
     fn number(&mut self, sort: Sort) -> u32 {
-        let Self { ios, numbers, latest } = self;
+        let Self { ios, numbers, latest, .. } = self;
         match &mut latest[sort.context as usize] {
             Some((known, number)) if *known == sort => *number,
             other => {
                 let number = *numbers.entry(sort).or_insert_with(|| {
-                    ios.legend.sorts.push(sort);
+                    ios.legend.push(sort);
                     ios.sums.push(Sums::default());
-                    ios.legend.sorts.len() as u32 - 1
+                    ios.legend.len() as u32 - 1
                 });
                 other.insert((sort, number)).1
             }
@@ -113,32 +143,21 @@ impl Reader {
     /// Zero unless it is a failure.
     #[inline]
     fn errno(&self, context: u32, error: i64) -> i16 {
-        let is_readahead =
-            || self.ios.legend.names.context(context).row.flags & flag::READAHEAD != 0;
+        let is_readahead = || self.names.context(context).row.flags & flag::READAHEAD != 0;
         if error != 0 && errno::is_failure(error, is_readahead()) { error as i16 } else { 0 }
     }
 
     fn add_events(&mut self, unit: &WorkUnit, stage: Stage) -> Result<(), ReadError> {
-        let (holds, marker) = (holds(unit, &self.ios.legend.names)?, &unit.segment.files.marker);
-        self.ios.legend.id_limit =
-            Some(unit.segment.id_base + marker.first_row + marker.block_rows);
+        let (names, marker) = (self.names, &unit.segment.files.marker);
         self.ios.rows.reserve((marker.block_rows as usize / EVENTS_PER_IO).min(1 << 24));
-        let _ = pair_segment(unit, |ios: &mut Vec<IoRow>, _| {
-            for io in ios.drain(..) {
-                // What remains of a split I/O is held after its Q, and so within its latency.
-                let before_queue = |since_ns: &i64| (io.ts_ns - since_ns).max(0);
-                let held_ns =
-                    (!holds.is_empty()).then(|| holds.get(&io.id).map_or(0, before_queue));
-                self.add_io(&io, stage, held_ns, marker.end_ts_ns);
-            }
-            ControlFlow::Continue(())
-        })?;
-        Ok(())
+        let events =
+            Events { reader: self, holds: holds(unit, names)?, stage, end_ns: marker.end_ts_ns };
+        pair_into(unit, names, events, |_, _| ControlFlow::Continue(())).map(drop)
     }
 
     #[inline]
     fn add_io(&mut self, io: &IoRow, stage: Stage, held_ns: Option<i64>, end_ns: i64) {
-        let (names, steps, context) = (&self.ios.legend.names, &io.steps, io.extent.context);
+        let (names, steps, context) = (self.names, &io.steps, io.extent.context);
         if names.has_own_io && names.context(context).is_of_recorder() {
             return;
         }
@@ -184,7 +203,7 @@ impl Reader {
 
     /// `None` for the recorder's own I/O.
     fn thinned_sort(&self, context: i64, flags: i64) -> Option<Sort> {
-        let named = self.ios.legend.names.context(context as u32);
+        let named = self.names.context(context as u32);
         (!named.is_of_recorder()).then_some(Sort {
             context: context as u32,
             bytes: 0,
@@ -196,9 +215,9 @@ impl Reader {
     }
 
     fn add_piece(&mut self, unit: &WorkUnit) -> Result<(), ReadError> {
-        let drift_ns = self.ios.legend.names.wall_drift_ns;
+        let drift_ns = self.names.wall_drift_ns;
         let window = |ts_ns: i64| -> Period { unit.segment.window_at(ts_ns + drift_ns) };
-        for it in unit.activity::<IoTotal>(&self.ios.legend.names)? {
+        for it in unit.activity::<IoTotal>(self.names)? {
             let Some(sort) = self.thinned_sort(it.context, it.flags) else { continue };
             let sums = Sums {
                 ios: it.count as f64,
@@ -212,13 +231,13 @@ impl Reader {
             let (sort, content) = (self.number(sort), (sums, it.failed as f64));
             self.ios.window_sums.push(Window { period: window(it.ts_ns), sort, content });
         }
-        for it in unit.activity::<IoCount>(&self.ios.legend.names)? {
+        for it in unit.activity::<IoCount>(self.names)? {
             let Some(sort) = self.thinned_sort(it.context, it.flags) else { continue };
             let content = (bucket_of(rounded_up(it.le_ns)) as u8, it.count as f32);
             let sort = self.number(sort);
             self.ios.window_counts.push(Window { period: window(it.ts_ns), sort, content });
         }
-        for it in unit.activity::<SlowIo>(&self.ios.legend.names)? {
+        for it in unit.activity::<SlowIo>(self.names)? {
             let Some(sort) = self.thinned_sort(it.context, it.flags) else { continue };
             let state = if it.dur_ns.is_some() { State::Complete } else { State::InFlight };
             let (bytes, errno) = (it.bytes as u32, self.errno(sort.context, it.error));

@@ -7,7 +7,7 @@ use super::Pairer;
 use super::rows::{IoRow, Outcome, Sink, Steps};
 use super::state::{Bio, Reference, Reports};
 
-impl<S: Sink + Default> Pairer<'_, S> {
+impl<S: Sink> Pairer<'_, S> {
     #[inline]
     pub(super) fn bio_event(&mut self, event: &Event) {
         let slot = event.id as usize;
@@ -72,7 +72,10 @@ impl<S: Sink + Default> Pairer<'_, S> {
         let mut q2q_ns = event.value;
         if !self.is_replaying {
             let disk = self.names.context(extent.context).row.disk;
-            let previous_ns = self.last_queue_ns.insert(disk, self.now_ns);
+            let previous_ns = match self.last_queue_ns.get_mut(&disk) {
+                Some(last_ns) => Some(std::mem::replace(last_ns, self.now_ns)),
+                None => self.last_queue_ns.insert(disk, self.now_ns),
+            };
             q2q_ns = q2q_ns
                 .or(previous_ns.filter(|&ns| ns > self.gap_until_ns).map(|ns| self.now_ns - ns));
         }

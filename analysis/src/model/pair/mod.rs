@@ -30,11 +30,20 @@ pub const PAIRING_VERSION: u32 = 2;
 
 /// Pairs one segment. `deliver` is offered the sink after each row group and at the end.
 pub fn pair_segment<S: Sink + Default>(
+    unit: &WorkUnit,
+    deliver: impl FnMut(&mut S, &Names) -> ControlFlow<()>,
+) -> Result<ControlFlow<()>, ReadError> {
+    pair_into(unit, &Names::read(&unit.segment)?, S::default(), deliver)
+}
+
+/// The same for a caller that has the segment's names, and a sink of its own.
+pub fn pair_into<S: Sink>(
     WorkUnit { segment, next, .. }: &WorkUnit,
+    names: &Names,
+    sink: S,
     mut deliver: impl FnMut(&mut S, &Names) -> ControlFlow<()>,
 ) -> Result<ControlFlow<()>, ReadError> {
-    let (files, names) = (&segment.files, Names::read(segment)?);
-    let mut pairer = Pairer::<S>::new(&names);
+    let (files, mut pairer) = (&segment.files, Pairer::new(names, sink));
     for open in files.open_events(names.contexts.len())? {
         pairer.push(segment.id_base + open.row, &open.event);
     }
@@ -49,7 +58,7 @@ pub fn pair_segment<S: Sink + Default>(
             pairer.push(id, &event);
             id += 1;
         }
-        if deliver(&mut pairer.sink, &names).is_break() {
+        if deliver(&mut pairer.sink, names).is_break() {
             return Ok(ControlFlow::Break(()));
         }
     }
@@ -63,7 +72,7 @@ pub fn pair_segment<S: Sink + Default>(
         }
         None => pairer.finish(None),
     }
-    Ok(deliver(&mut pairer.sink, &names))
+    Ok(deliver(&mut pairer.sink, names))
 }
 
 struct Pairer<'a, S> {
@@ -82,11 +91,11 @@ struct Pairer<'a, S> {
     row_id: i64,
 }
 
-impl<'a, S: Sink + Default> Pairer<'a, S> {
-    fn new(names: &'a Names) -> Self {
+impl<'a, S: Sink> Pairer<'a, S> {
+    fn new(names: &'a Names, sink: S) -> Self {
         Self {
             names,
-            sink: S::default(),
+            sink,
             is_replaying: true,
             slots: Vec::new(),
             last_queue_ns: FxHashMap::default(),

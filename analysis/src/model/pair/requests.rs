@@ -6,7 +6,7 @@ use super::Pairer;
 use super::rows::{Outcome, RequestRow, Sink, between};
 use super::state::{Reference, Request, TimeBelow};
 
-impl<S: Sink + Default> Pairer<'_, S> {
+impl<S: Sink> Pairer<'_, S> {
     #[inline]
     pub(super) fn request_event(&mut self, event: &Event) {
         let slot = event.id as usize;
