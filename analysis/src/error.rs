@@ -26,6 +26,11 @@ pub enum Error {
     Write(#[from] WriteError),
     #[error(transparent)]
     Import(#[from] iorec_blktrace::Error),
+    #[error(
+        "{tool}'s trace cannot give {what}, as it does not show {}{remedy}",
+        iorec_schema::lack::meaning(lack)
+    )]
+    CannotTell { what: &'static str, tool: String, lack: &'static str, remedy: &'static str },
     #[error(transparent)]
     Baselines(Arc<ReadError>),
     #[error(

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use iorec_blktrace::Destination;
-pub use iorec_blktrace::{Options, Report, is_capture};
+pub use iorec_blktrace::{IosnoopStart, Options, Report, is_capture};
 
 use crate::environment::{Environment, Job};
 use crate::error::Error;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use iorec_schema::subject;
+use iorec_schema::{lack, subject};
 use jiff::SignedDuration;
 
 use crate::loss::{self, Effect};
@@ -42,6 +42,12 @@ pub enum Warning {
     },
     Lite {
         host: String,
+    },
+    /// It was imported from a trace that does not show these, in [`lack`]'s words.
+    Lacks {
+        host: String,
+        tool: String,
+        lacks: Vec<String>,
     },
     SampledWaits {
         host: String,
@@ -143,6 +149,10 @@ impl fmt::Display for Warning {
                 out,
                 "{host} was recorded with --detail lite: an I/O is a whole request, with no process and no time before the driver"
             ),
+            Self::Lacks { host, tool, lacks } => {
+                let meanings: Vec<_> = lacks.iter().map(|word| lack::meaning(word)).collect();
+                write!(out, "{tool}'s trace of {host} does not show: {}", meanings.join("; "))
+            }
             Self::LostEvents { host, source, events, effects, since, until } => {
                 let cause = loss::cause(source);
                 write!(

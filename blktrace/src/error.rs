@@ -22,7 +22,7 @@ pub enum Error {
     Read { path: PathBuf, cause: io::Error },
     #[error("{} does not exist, as a file, a folder or the base name of NAME.blktrace.CPU files", path.display())]
     Missing { path: PathBuf },
-    #[error("{} holds no blktrace capture", .0.display())]
+    #[error("{} holds no blktrace capture or other trace", .0.display())]
     NoCapture(PathBuf),
     #[error("{place}: {reason}")]
     Invalid { place: Place, reason: String },

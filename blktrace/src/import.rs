@@ -8,11 +8,15 @@ use iorec_tracker::import::Importer;
 use crate::destination::Destination;
 use crate::error::Error;
 use crate::input::{EMPTY_FILE, Input, Merge, StandardInput, find};
-use crate::matcher::Matcher;
+use crate::lacks::lacks;
+use crate::matcher::{Matcher, Tally};
 use crate::names::Names;
+use crate::rows::Rows;
 use crate::run::describe_run;
 use crate::silences::Silences;
 use crate::survey::{Repeats, Survey};
+use crate::tool::IosnoopStart;
+use crate::trace::Trace;
 use crate::warnings::{missing_cpus, warnings};
 
 const PROGRESS_EVENTS: u64 = 1 << 16;
@@ -23,13 +27,20 @@ pub struct Options {
     pub host: String,
     /// What to call devices, by number. The others are called by their numbers, as in `8,0`.
     pub device_names: BTreeMap<u32, String>,
+    /// `None` if the user has not said.
+    pub iosnoop_start: Option<IosnoopStart>,
     /// The most events in one segment. Segments are queried in parallel.
     pub segment_events: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { host: "imported".into(), device_names: BTreeMap::new(), segment_events: 1 << 19 }
+        Self {
+            host: "imported".into(),
+            device_names: BTreeMap::new(),
+            iosnoop_start: None,
+            segment_events: 1 << 19,
+        }
     }
 }
 
@@ -42,6 +53,8 @@ pub struct Progress {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
+    /// The name of the tool that traced.
+    pub tool: &'static str,
     pub files: usize,
     pub events: u64,
     /// The names of those that were traced.
@@ -56,6 +69,32 @@ pub struct Report {
     pub lost_events: i64,
     /// Whole sentences, each safe to print.
     pub warnings: Vec<String>,
+}
+
+/// How a capture's events are given to their I/Os.
+enum Pairing<'a> {
+    BySector(Matcher<'a>),
+    ByRow(Rows<'a>),
+}
+
+impl Pairing<'_> {
+    #[inline]
+    fn push(&mut self, trace: &Trace, importer: &mut Importer) {
+        match self {
+            Self::BySector(matcher) => matcher.push(trace, importer),
+            Self::ByRow(rows) => rows.push(trace, importer),
+        }
+    }
+
+    fn finish(self, importer: &mut Importer) -> Tally {
+        match self {
+            Self::BySector(matcher) => matcher.finish(importer),
+            Self::ByRow(rows) => {
+                rows.finish(importer);
+                Tally::default()
+            }
+        }
+    }
 }
 
 /// Writes one capture as a recording at `out`, which must be absent or an empty folder.
@@ -90,10 +129,14 @@ pub fn import(
 
     let offset_ns = survey.wall_offset_ns().unwrap_or(-survey.first_ns);
     let names = Names::new(&survey, &options.device_names);
-    let run = describe_run(&survey, &options.host, &names, offset_ns);
+    let lacks = lacks(&survey, options.iosnoop_start);
+    let run = describe_run(&survey, &options.host, &names, &lacks, offset_ns);
     let mut importer =
         Importer::new(&destination.recording(), run, names.for_importer(), options.segment_events);
-    let mut matcher = Matcher::new(&survey, &names, offset_ns);
+    let mut matcher = match survey.origin.tool.is_snooper() {
+        true => Pairing::ByRow(Rows::new(&survey, &lacks, offset_ns)),
+        false => Pairing::BySector(Matcher::new(&survey, &names, &lacks, offset_ns)),
+    };
     let readers = inputs.iter().map(Input::read_in_order).collect::<Result<Vec<_>, _>>()?;
     let mut merge = Merge::new(readers.into_iter().flatten().collect())?;
     let (mut repeats, mut silences, mut read) = (Repeats::default(), Silences::default(), 0);
@@ -122,6 +165,7 @@ pub fn import(
     report_progress(2 * size);
 
     Ok(Report {
+        tool: survey.origin.tool.name(),
         files: inputs.len(),
         events: read - repeats.count,
         devices: survey.devices.keys().map(|&number| names.name(number)).collect(),
@@ -130,6 +174,6 @@ pub fn import(
         end_ns,
         has_wall_clock: survey.wall_offset_ns().is_some(),
         lost_events: imported.lost_events,
-        warnings: warnings(&survey, &tally, repeats.count, &silences, &names),
+        warnings: warnings(&survey, &tally, repeats.count, &silences, &names, &lacks),
     })
 }

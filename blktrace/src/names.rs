@@ -15,10 +15,11 @@ pub struct Names {
 
 impl Names {
     pub fn new(survey: &Survey, given: &BTreeMap<u32, String>) -> Self {
-        let named = |number: u32| match given.get(&number) {
-            Some(name) => Device { device: name.clone(), ..Device::unnamed(number) },
-            None => Device::unnamed(number),
-        };
+        let named =
+            |number: u32| match survey.origin.device_names.get(&number).or(given.get(&number)) {
+                Some(name) => Device { device: name.clone(), ..Device::unnamed(number) },
+                None => Device::unnamed(number),
+            };
         let mut devices: BTreeMap<_, _> =
             given.keys().map(|&number| (number, named(number))).collect();
         for (&traced, seen) in &survey.devices {

@@ -1,7 +1,7 @@
 //! One blktrace record, whichever form it came in, and the numbers that the format gives things.
 
 use iorec_schema::operation::flag;
-use iorec_tracker::import::Operation;
+use iorec_tracker::import::{Operation, Thread};
 
 /// The magic number, less its last byte, which is the version:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/uapi/linux/blktrace_api.h#L95-L96>
@@ -88,11 +88,14 @@ pub enum Kind {
     Remap,
     ProcessNote,
     ClockNote,
+    /// A request is made, and has ended. Only tracepoints have these two.
+    Start,
+    Done,
 }
 
 impl Kind {
     /// By number.
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 20] = [
         Self::Other,
         Self::Queue,
         Self::BackMerge,
@@ -111,6 +114,8 @@ impl Kind {
         Self::Remap,
         Self::ProcessNote,
         Self::ClockNote,
+        Self::Start,
+        Self::Done,
     ];
 
     pub fn from_action(action: u8) -> Self {
@@ -151,6 +156,7 @@ impl Kind {
             Self::Dispatch => 4,
             Self::Requeue => 5,
             Self::Complete => 6,
+            Self::Done => 7,
             _ => 2,
         }
     }
@@ -170,7 +176,8 @@ pub fn comm_from(name: &[u8]) -> Comm {
 pub struct Trace {
     pub time_ns: i64,
     pub sector: u64,
-    /// A remap's source sector, a split's remainder, an unplug's count or a clock note's time.
+    /// A remap's source sector, a split's remainder, an unplug's count, a clock note's time, or the
+    /// number of a snooper's row.
     pub value: u64,
     /// Text has it on each line, and binary only in process notes.
     pub comm: Comm,
@@ -178,6 +185,8 @@ pub struct Trace {
     pub bytes: u32,
     pub categories: u32,
     pub tid: u32,
+    /// Zero if it is unknown, as it is to blktrace.
+    pub pid: u32,
     /// The device that was traced, which may be a partition.
     pub device: u32,
     /// For a remap, the devices that it is from and to.
@@ -208,6 +217,10 @@ impl Trace {
             () if self.has(category::READ) => Operation::Read,
             () => Operation::Other,
         }
+    }
+
+    pub fn thread(&self) -> Thread {
+        Thread { tid: self.tid, pid: self.pid, comm: self.comm }
     }
 
     /// As a recording has them.

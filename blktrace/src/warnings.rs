@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use iorec_schema::lack;
 use iorec_schema::terminal::{Spelling, escape};
 
 use crate::input::cpu_file_name;
+use crate::lacks::Lacks;
 use crate::matcher::Tally;
 use crate::names::Names;
 use crate::silences::Silences;
 use crate::survey::{DeviceSurvey, FileSurvey, MAX_NAMES, Survey};
+use crate::tool::Tool;
 use crate::trace::{Kind, seconds};
 
 /// Files and devices that are named in one sentence. The rest are counted.
@@ -20,26 +23,32 @@ pub fn warnings(
     repeats: u64,
     silences: &Silences,
     names: &Names,
+    lacks: &Lacks,
 ) -> Vec<String> {
-    let mut all = Vec::new();
-    if survey.wall_offset_ns().is_none() {
+    let (mut all, is_blktrace) = (Vec::new(), survey.origin.tool == Tool::Blktrace);
+    if survey.wall_offset_ns().is_none() && !lacks.contains(lack::TIMES) {
         all.push("The capture has no wall clock, so its time starts at 0 (1970-01-01 UTC).".into());
     }
-    all.extend(wrapped_times(survey));
+    all.extend(wrapped_times(survey).filter(|_| is_blktrace));
     all.extend(misplaced_time(survey, names));
     all.extend(silences.warning(survey.last_ns - survey.first_ns));
     all.extend(cut_files(survey));
     all.extend(unknown_lines(&survey.files));
     all.extend(missing_cpus(&survey.files));
-    all.extend(missing_actions(survey, names));
+    if !lacks.contains(lack::BIOS) {
+        all.extend(missing_actions(survey, names));
+    }
+    all.extend(survey.origin.remarks.iter().cloned());
 
-    let in_gaps: i64 = survey.gaps.iter().map(|gap| gap.events).sum();
+    let tool = survey.origin.tool.name();
+    let dropped = format!("Events that {tool} says it dropped: #. Counts are too low.");
+    let in_gaps = match is_blktrace {
+        true => "Events missing from the sequence: #.".to_owned(),
+        false => format!("Events of any kind that {tool} says it lost or overwrote: at least #."),
+    } + " The I/Os that were open then have no latencies.";
     let counted = [
-        (survey.dropped(), "Events that blktrace says it dropped: #. Counts are too low."),
-        (
-            in_gaps as u64,
-            "Events missing from the sequence: #. The I/Os that were open then have no latencies.",
-        ),
+        (survey.dropped(), &*dropped),
+        (survey.gaps.events(), &in_gaps),
         (
             if survey.is_filtered { survey.skips } else { 0 },
             "Places at which the sequence skips: #. That looks like a filter's work, and is not counted as loss.",

@@ -9,6 +9,7 @@ pub mod catalog;
 pub mod cgroup_path;
 pub mod errno;
 pub mod event;
+pub mod lack;
 pub mod layout;
 pub mod operation;
 pub mod readings;

@@ -74,6 +74,11 @@ row! {
         pub cgroup_version: Option<i64>,
         /// The --wait-min setting.
         pub wait_min_ns: Option<i64>,
+        /// For an import, the tool that traced: blktrace, ftrace, perf, biosnoop or iosnoop.
+        pub imported_from: Option<String>,
+        /// What that tool's trace does not say of block I/O, separated by spaces. `ioquery info`
+        /// explains each word.
+        pub lacks: Option<String>,
     }
 }
 
@@ -81,6 +86,11 @@ impl Segment {
     /// Whether only requests were recorded, from their dispatch on.
     pub fn is_lite(&self) -> bool {
         self.detail == "lite"
+    }
+
+    /// `lack` is one of [`crate::lack`]'s.
+    pub fn is_without(&self, lack: &str) -> bool {
+        words(&self.lacks).any(|word| word == lack)
     }
 
     /// `subject` is one of [`crate::subject`]'s. Format 1 knew only the block layer.

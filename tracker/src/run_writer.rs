@@ -6,6 +6,7 @@ use std::path::Path;
 
 use iorec_abi::RingSlot;
 use iorec_abi::calls::CellKey;
+use iorec_abi::records::block::Request;
 use iorec_abi::records::vfs::SlowCall;
 use iorec_abi::records::waits::Sleep;
 use iorec_abi::sleepers::Totals;
@@ -17,7 +18,7 @@ use iorec_segment::{Description, GROUP_ROWS, Sealed, SegmentWriter, Unwritten, W
 use iorec_thin::Piece;
 
 use crate::carry::Carry;
-use crate::contexts::{Namer, SeenProcesses, Used};
+use crate::contexts::{ContextKey, Namer, SeenProcesses, Used};
 use crate::gatherer::Gatherer;
 use crate::losses::Losses;
 use crate::state::alarms::{Alarm, AlarmLimits};
@@ -244,6 +245,18 @@ impl<N: Namer> RunWriter<N> {
     pub fn mark_skip(&mut self, until_ns: i64) {
         self.tracker.skip(until_ns);
         self.carry_last_row();
+    }
+
+    /// Begins a request whose one bio stands for all that it carries.
+    pub(crate) fn begin_whole_request(
+        &mut self,
+        ts_ns: i64,
+        cpu: u16,
+        request: &Request,
+        key: &ContextKey,
+    ) {
+        self.tracker.move_on(ts_ns, cpu);
+        self.tracker.begin_request_only(request, key);
     }
 
     /// Gives up the bio at this address, whose end will not be seen.

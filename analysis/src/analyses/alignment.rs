@@ -1,5 +1,8 @@
 //! Misaligned I/O and partitions, splits, merges, sizes and sequential access.
 
+use iorec_schema::lack;
+
+use super::bearing;
 use crate::contention::is_misaligned_sql;
 use crate::engine::{Engine, Query};
 use crate::error::Error;
@@ -15,6 +18,8 @@ pub struct Alignment {
 
 pub fn queries(engine: &Engine, selection: &Selection) -> Result<Alignment, Error> {
     let filter = engine.filter(selection, Level::Block)?;
+    engine.recording.require(lack::EXTENTS, "sizes or alignment")?;
+    engine.recording.warn_of_lacks(bearing::ON_ALIGNMENT);
     let terms = [
         ("filter", &*filter.every_layer()),
         ("stacks", &*filter.on_stacks()),

@@ -8,14 +8,15 @@ WITH disks AS (
   FROM devices WHERE parent IS NULL GROUP BY 1, 2
 ), ios AS (
   SELECT host, device, "partition", op, sector, bytes, splits, q2m_ns,
-         sector = lag(sector + bytes / 512) OVER (PARTITION BY host, device, op, tid ORDER BY ts_ns, io_id) AS follows
+         sector = lag(sector + bytes / 512) OVER (PARTITION BY host, device, op, coalesce(tid, pid) ORDER BY ts_ns, io_id) AS follows
   FROM io WHERE op IN ('read', 'write') AND bytes > 0 AND {filter}
 ), totals AS (
   SELECT host, device, coalesce("partition", '') AS part, op, count(*) AS ios, max(block) AS block,
          CAST(round(avg(bytes)) AS BIGINT) AS mean_bytes,
-         avg(CAST(follows AS INT)) AS sequential, avg(CAST(q2m_ns IS NOT NULL AS INT)) AS merged,
+         avg(CAST(follows AS INT)) AS sequential,
+         avg(CASE WHEN splits IS NOT NULL THEN CAST(q2m_ns IS NOT NULL AS INT) END) AS merged,
          sum(CAST({is_misaligned} AS INT)) AS misaligned,
-         count(*) FILTER (WHERE splits > 0) AS split_ios
+         sum(CAST(splits > 0 AS INT)) AS split_ios
   FROM ios LEFT JOIN disks ON host = disk_host AND device = disk
   GROUP BY 1, 2, 3, 4
 ), cuts AS (
@@ -41,12 +42,12 @@ WITH disks AS (
 SELECT host, device, nullif(part, '') AS "partition", start_sector, offset_bytes, block AS block_bytes,
        op, coalesce(ios, 0) AS ios, misaligned, round(100.0 * misaligned / ios, 1) AS misaligned_pct,
        mean_bytes, round(100 * sequential, 1) AS sequential_pct, round(100 * merged, 1) AS merged_pct,
-       split_ios, coalesce(by_size, 0) AS splits_by_size, coalesce(by_boundary, 0) AS splits_by_boundary,
-       coalesce(by_segments, 0) AS splits_by_segments, coalesce(by_other, 0) AS splits_by_other
+       split_ios, coalesce(by_size, no_splits) AS splits_by_size, coalesce(by_boundary, no_splits) AS splits_by_boundary,
+       coalesce(by_segments, no_splits) AS splits_by_segments, coalesce(by_other, no_splits) AS splits_by_other
 FROM (
   SELECT coalesce(t.host, p.host) AS host, coalesce(t.device, p.device) AS device, coalesce(t.part, p.part) AS part,
          start_sector, offset_bytes, block, t.op, ios, misaligned, mean_bytes, sequential, merged, split_ios,
-         by_size, by_boundary, by_segments, by_other
+         by_size, by_boundary, by_segments, by_other, CASE WHEN ios IS NULL OR split_ios IS NOT NULL THEN 0 END AS no_splits
   FROM totals t
   LEFT JOIN causes c ON c.host = t.host AND c.device = t.device AND c.part = t.part AND c.op = t.op
   FULL JOIN partitions p ON p.host = t.host AND p.device = t.device AND p.part = t.part

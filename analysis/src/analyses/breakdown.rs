@@ -1,5 +1,6 @@
 //! Which stage of the block layer the time went to.
 
+use super::bearing;
 use crate::engine::{Engine, Query};
 use crate::error::Error;
 use crate::model::filter::Level;
@@ -12,6 +13,7 @@ const STAGES: [&str; 11] =
 
 /// A row for each device and stage.
 pub fn query(engine: &Engine, selection: &Selection) -> Result<Query, Error> {
+    engine.recording.warn_of_lacks(bearing::ON_STAGES);
     Ok(Query::new(engine, sql(&engine.filter(selection, Level::Block)?.every_layer())))
 }
 

@@ -8,13 +8,17 @@ use datafusion::arrow::datatypes::{Int64Type, TimestampMicrosecondType};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::StreamExt;
 use iorec_blktrace::{ActionMask, EventRow};
+use iorec_schema::lack;
 
+use super::bearing;
 use crate::engine::{Batches, Engine, Query};
 use crate::error::Error;
 use crate::model::filter::{Filter, Level};
 use crate::model::selection::Selection;
 
 pub fn query(engine: &Engine, selection: &Selection) -> Result<Query, Error> {
+    engine.recording.require(lack::TIMES, "a timeline")?;
+    engine.recording.warn_of_lacks(bearing::ON_EVENTS);
     Ok(timeline(engine, &engine.filter(selection, Level::Block)?))
 }
 

@@ -1,8 +1,10 @@
 //! Counts of I/Os by time and latency.
 
+use iorec_schema::lack;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::bearing;
 use super::only::Only;
 use super::timeline::{self, Steps, Timeline};
 use crate::engine::{Engine, Query};
@@ -40,6 +42,8 @@ pub fn query(engine: &Engine, selection: &Selection, options: &Options) -> Resul
     let engine =
         &timeline::able(engine, timeline::lacking(engine, options.stage, &[], &Only::default()))?;
     let filter = engine.filter(selection, Level::Block)?;
+    engine.recording.require(lack::TIMES, "a heat map")?;
+    engine.recording.warn_of_lacks(bearing::ON_STAGES);
     let stage = options.stage.unwrap_or(engine.recording.whole_stage());
     let bins = Bins::over(engine.recording.recorded_period_on(&selection.hosts), options.most_bins);
     if let Some(timeline) = Timeline::of(&engine.recording) {

@@ -28,7 +28,7 @@ pub struct Info {
     pub thinned_past: Option<Query>,
     /// A row for each subject that some segment of a host lacks.
     pub not_recorded: Answer,
-    /// The standing ones, which other commands only sum up.
+    /// The standing ones, which other commands only sum up, and all that an import lacks.
     pub warnings: Vec<Warning>,
 }
 
@@ -38,6 +38,7 @@ pub fn queries(engine: &Engine) -> Result<Info, Error> {
     }
     let mut warnings = engine.recording.warnings_to_sum_up(engine.zone());
     warnings.retain(Warning::is_standing);
+    warnings.extend(engine.recording.all_lacks());
     Ok(Info {
         runs: Query::new(engine, include_str!("info.sql")),
         devices: Query::new(engine, DEVICES),

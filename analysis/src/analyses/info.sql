@@ -9,13 +9,14 @@ WITH runs AS (
          max(device_filter) AS device_filter, max(cgroup_filter) AS cgroup_filter,
          max(missing_probes) AS missing_probes, max(recorded) AS subjects,
          max(not_recorded) AS not_recorded, max(vfs_min_ns) AS vfs_min_ns,
-         max(upload_dropped) AS upload_dropped
+         max(upload_dropped) AS upload_dropped, max(imported_from) AS imported_from, max(lacks) AS lacks
   FROM segments
   GROUP BY host, run
 )
 SELECT host, run, since, until, recorded_ns, segments, first_sequence, stopped, block_rows,
        lost_events, bytes, kernel, cpus, recorder, format_version, detail, device_filter,
        cgroup_filter, missing_probes, subjects, not_recorded, vfs_min_ns, upload_dropped,
-       nullif(greatest(CAST(since AS BIGINT) - CAST(coalesce(lag(until) OVER (PARTITION BY host ORDER BY since), since) AS BIGINT), 0), 0) * 1000 AS gap_before_ns
+       nullif(greatest(CAST(since AS BIGINT) - CAST(coalesce(lag(until) OVER (PARTITION BY host ORDER BY since), since) AS BIGINT), 0), 0) * 1000 AS gap_before_ns,
+       imported_from, lacks
 FROM runs
 ORDER BY host, since

@@ -1,5 +1,8 @@
 //! Latency percentiles and histograms.
 
+use iorec_schema::lack;
+
+use super::bearing;
 use super::group::{self, Group};
 use super::only::Only;
 use super::timeline::{self, Steps, Timeline};
@@ -33,6 +36,10 @@ pub fn queries(
         engine,
         timeline::lacking(engine, options.stage, &options.by, &options.only),
     )?;
+    if options.interval_ns.is_some() {
+        engine.recording.require(lack::TIMES, "latencies by interval")?;
+    }
+    engine.recording.warn_of_lacks(bearing::ON_LATENCY);
     let stage = options.stage.unwrap_or(engine.recording.whole_stage());
     let layer = match stage {
         Stage::Q2c | Stage::Device => Layer::Top,

@@ -1,6 +1,7 @@
 //! The built-in analyses. Each turns a selection and its own options into SQL, from its `.sql` files.
 
 pub mod alignment;
+pub(crate) mod bearing;
 pub mod breakdown;
 pub mod compare;
 pub mod events;

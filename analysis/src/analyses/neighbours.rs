@@ -91,6 +91,7 @@ impl Neighbours {
                 ("party", &party(by, ["cgroup", "comm", "pid"])),
                 ("pid", &owner::party(Field::Pid)),
                 ("comm", &owner::party(Field::Comm)),
+                ("latency", engine.recording.whole_stage().column()),
                 ("window", &engine.baselines.get()?.window_ns.to_string()),
                 ("heavier", &HEAVIER_FACTOR.to_string()),
                 ("least_lost", &format!("{LEAST_LOST_NS:e}")),

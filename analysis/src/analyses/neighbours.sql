@@ -9,15 +9,15 @@ LIMIT {limit};
 
 -- What those parties queued in each window.
 CREATE OR REPLACE TABLE activity AS
-SELECT host, device, party, slot, count(*) AS ios, sum(bytes) AS bytes, sum(q2c_ns) AS total_ns,
-       count(*) FILTER (WHERE is_victim) AS own_ios, sum(q2c_ns) FILTER (WHERE is_victim) AS own_ns
+SELECT host, device, party, slot, count(*) AS ios, sum(bytes) AS bytes, sum(latency_ns) AS total_ns,
+       count(*) FILTER (WHERE is_victim) AS own_ios, sum(latency_ns) FILTER (WHERE is_victim) AS own_ns
 FROM (
-  SELECT host, device, bytes, q2c_ns, coalesce({party}, 'unknown') AS party, ts_ns / {window} AS slot,
+  SELECT host, device, bytes, latency_ns, coalesce({party}, 'unknown') AS party, ts_ns / {window} AS slot,
          coalesce({who}, false) AS is_victim
-  FROM (SELECT host, device, ts_ns, bytes, q2c_ns, cgroup,
+  FROM (SELECT host, device, ts_ns, bytes, {latency} AS latency_ns, cgroup,
                {pid} AS pid,
                {comm} AS comm
-        FROM io WHERE q2c_ns IS NOT NULL AND {stacks})
+        FROM io WHERE {latency} IS NOT NULL AND {stacks})
 )
 WHERE party IN (SELECT victim FROM pairs UNION SELECT aggressor FROM pairs)
 GROUP BY 1, 2, 3, 4;

@@ -1,5 +1,8 @@
 //! Ranks processes, owners, files, cgroups or devices by their I/O.
 
+use iorec_schema::lack;
+
+use super::bearing;
 use super::group::{self, Group};
 use super::only::Only;
 use super::timeline::{self, Steps, Timeline};
@@ -34,6 +37,10 @@ pub fn query(engine: &Engine, selection: &Selection, options: &Options) -> Resul
         &timeline::able(engine, timeline::lacking(engine, None, &options.by, &options.only))?;
     let filter = engine.filter(selection, Level::Block)?;
     let filter = options.only.narrow(&group::condition(&options.by, &filter, Layer::Top));
+    if options.interval_ns.is_some() {
+        engine.recording.require(lack::TIMES, "a ranking by interval")?;
+    }
+    engine.recording.warn_of_lacks(bearing::ON_LOAD);
     let ranking = match options.sort {
         Ranking::Iops => "iops",
         Ranking::Bytes => "bytes_per_s",
@@ -55,6 +62,7 @@ pub fn query(engine: &Engine, selection: &Selection, options: &Options) -> Resul
         ("keys", &all_keys),
         ("filter", &filter),
         ("ranking", ranking),
+        ("latency", engine.recording.whole_stage().column()),
     ];
     let sql = match options.interval_ns {
         None => {
@@ -79,7 +87,9 @@ pub fn query(engine: &Engine, selection: &Selection, options: &Options) -> Resul
 /// Rows of a host, the seconds that it recorded, and their end.
 fn totals(recording: &Recording) -> String {
     let rows = recording.coverage().into_iter().map(|(host, coverage)| {
-        format!("({}, {:.9}, {})", quote(host), coverage.recorded_ns as f64 / 1e9, coverage.end_ns)
+        let known_ns =
+            if recording.is_without(host, lack::TIMES) { 0 } else { coverage.recorded_ns };
+        format!("({}, {:.9}, {})", quote(host), known_ns as f64 / 1e9, coverage.end_ns)
     });
     Vec::from_iter(rows).join(", ")
 }

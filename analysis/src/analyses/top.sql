@@ -7,10 +7,10 @@ timed AS (
   WHERE {filter}
 ), groups AS (
   SELECT {keys}, nullif(max(seconds), 0) AS seconds, count(*) AS ios,
-         coalesce(sum(bytes) FILTER (WHERE op = 'read'), 0) AS read_bytes,
-         coalesce(sum(bytes) FILTER (WHERE op IN ('write', 'zone_append')), 0) AS write_bytes,
-         avg(q2c_ns) AS mean, percentile(q2c_ns, 0.99) AS p99,
-         sum(CASE WHEN state = 'in_flight' OR q2c_ns > left_ns THEN left_ns ELSE q2c_ns END) AS outstanding_ns,
+         CASE WHEN count(op) > 0 THEN coalesce(sum(bytes) FILTER (WHERE op = 'read'), 0) END AS read_bytes,
+         CASE WHEN count(op) > 0 THEN coalesce(sum(bytes) FILTER (WHERE op IN ('write', 'zone_append')), 0) END AS write_bytes,
+         avg({latency}) AS mean, percentile({latency}, 0.99) AS p99,
+         sum(CASE WHEN state = 'in_flight' OR {latency} > left_ns THEN left_ns ELSE {latency} END) AS outstanding_ns,
          count(*) FILTER (WHERE state = 'in_flight') AS in_flight,
          count(*) FILTER (WHERE state = 'partial') AS partial
   FROM timed

@@ -6,9 +6,9 @@ recorded AS (
   FROM (SELECT *, unnest(generate_series(from_us / {step_us}, to_us / {step_us})) AS n FROM spans)
   GROUP BY name, n
 ), timed AS (
-  SELECT {keys}, op AS direction, bytes, q2c_ns, state, CAST(ts AS BIGINT) * 1000 AS start_ns,
+  SELECT {keys}, op AS direction, bytes, {latency}, state, CAST(ts AS BIGINT) * 1000 AS start_ns,
          CASE WHEN state = 'in_flight' THEN last_ns
-              ELSE least(CAST(ts AS BIGINT) * 1000 + coalesce(q2c_ns, 0), last_ns) END AS end_ns
+              ELSE least(CAST(ts AS BIGINT) * 1000 + coalesce({latency}, 0), last_ns) END AS end_ns
   FROM {io} JOIN (SELECT name, max(to_us) * 1000 AS last_ns FROM spans GROUP BY name) ON host = name
   WHERE {filter}
 ), pieces AS (
@@ -18,9 +18,9 @@ recorded AS (
         FROM timed)
 ), groups AS (
   SELECT {keys}, slot, count(*) FILTER (WHERE began) AS ios,
-         coalesce(sum(bytes) FILTER (WHERE began AND direction = 'read'), 0) AS read_bytes,
-         coalesce(sum(bytes) FILTER (WHERE began AND direction IN ('write', 'zone_append')), 0) AS write_bytes,
-         avg(CASE WHEN began THEN q2c_ns END) AS mean, percentile(CASE WHEN began THEN q2c_ns END, 0.99) AS p99,
+         CASE WHEN count(direction) > 0 THEN coalesce(sum(bytes) FILTER (WHERE began AND direction = 'read'), 0) END AS read_bytes,
+         CASE WHEN count(direction) > 0 THEN coalesce(sum(bytes) FILTER (WHERE began AND direction IN ('write', 'zone_append')), 0) END AS write_bytes,
+         avg(CASE WHEN began THEN {latency} END) AS mean, percentile(CASE WHEN began THEN {latency} END, 0.99) AS p99,
          sum(inside_ns) AS outstanding_ns,
          count(*) FILTER (WHERE began AND state = 'in_flight') AS in_flight,
          count(*) FILTER (WHERE began AND state = 'partial') AS partial

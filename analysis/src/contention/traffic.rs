@@ -157,9 +157,12 @@ impl<'a> TrafficBuilder<'a> {
         let got_request_ns = steps.get_request_ns.or(steps.merge_ns);
         let is_on_volume = got_request_ns.or(steps.dispatch_ns).is_none()
             && self.disks[disk].device.nr_requests.is_none();
+        // What stands for a whole request has had it from the start.
+        let got_request_ns = if self.names.shows.bios { got_request_ns } else { Some(queue_ns) };
         let dispatch_ns = if is_on_volume { queue_ns } else { steps.dispatch_ns.unwrap_or(end_ns) };
         let dispatch_ns = dispatch_ns.clamp(queue_ns, end_ns);
-        let ready_ns = steps.get_request_ns.filter(|_| steps.flush_ns.is_none());
+        let ready_ns = if self.names.shows.bios { steps.get_request_ns } else { got_request_ns };
+        let ready_ns = ready_ns.filter(|_| steps.flush_ns.is_none());
         if let Some(ready_ns) = ready_ns.filter(|ns| (dispatch_ns - ns) as f64 >= LEAST_DELAY_NS) {
             self.disks[disk].ready.push((ready_ns + drift_ns, dispatch_ns + drift_ns));
         }

@@ -1,5 +1,6 @@
 //! Says so, before anything else, when a finding rests on a load that is only partly known.
 
+use iorec_schema::lack;
 use iorec_schema::rows::{Loss, words};
 
 use super::advice::{Advice, text};
@@ -52,6 +53,9 @@ fn reason(case: &Case, cause: &dyn Cause) -> Option<String> {
     if losses(case).any(|loss| loss.kind == Loss::OF_WHOLE_CPU) {
         return Some("the capture lacks the events of a CPU".into());
     }
+    if let Some(reason) = segments(case).find_map(|segment| of_import(segment, case)) {
+        return Some(reason.into());
+    }
     segments(case).find_map(|segment| {
         let cgroup = segment.files.marker.cgroup_filter.as_deref().filter(|&path| path != "/");
         let cgroup =
@@ -59,6 +63,21 @@ fn reason(case: &Case, cause: &dyn Cause) -> Option<String> {
         cgroup.or(has_only_partitions(segment, case.scope.name())
             .then(|| "it was recorded by partition, and not as a whole".into()))
     })
+}
+
+/// What another tool's trace leaves open. Lost lines leave no I/O that misses events.
+fn of_import(segment: &Segment, case: &Case) -> Option<&'static str> {
+    let reasons = [
+        (lack::DISPATCHES, "the trace does not tell time in the queue from time in the device"),
+        (lack::STAGE, "the trace's time in the device may include that in the queue"),
+        (lack::SUBMITTERS, "the trace names who dispatched an I/O, and not who submitted it"),
+        (lack::QUEUE, "the trace does not show the I/O that waited in the queue"),
+        (lack::FINE_TIMES, "the trace's times are too coarse to show what was ahead"),
+    ];
+    let marker = &segment.files.marker;
+    let has_lost_lines = marker.is_without(lack::BIOS) && losses(case).next().is_some();
+    let found = reasons.into_iter().find(|(lack, _)| marker.is_without(lack));
+    found.map(|(_, reason)| reason).or(has_lost_lines.then_some("the trace lost some of its I/Os"))
 }
 
 /// Whether the recorder was asked for partitions of the disk, or volumes on them, and not for it.

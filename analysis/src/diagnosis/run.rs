@@ -1,5 +1,7 @@
 //! The steps of a diagnosis, in order.
 
+use iorec_schema::lack;
+
 use super::blind_spots::blind_spots;
 use super::cause::Listed;
 use super::causes;
@@ -63,6 +65,7 @@ pub async fn diagnose_among(
     focus: Focus,
     reaches_ns: &[i64],
 ) -> Result<Diagnosis, Error> {
+    asked.recording.require(lack::TIMES, "a diagnosis")?;
     let judgements =
         timeline::judge(&Question::new(causes, asked, selection, focus)?, asked, reaches_ns)?;
     let (recording, mut order) = (&*asked.recording, timeline::in_order(&judgements));

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use iorec_schema::lack;
+
 use super::causes;
 use super::focus::Focus;
 use super::judgement::{Judgement, Question};
 use super::profile::Blames;
 use super::ranking::Ranked;
 use super::thresholds::REACHES_NS;
+use crate::analyses::bearing;
 use crate::analyses::neighbours::{self, Blamed, Neighbours, Options, PartyKind};
 use crate::engine::Engine;
 use crate::error::Error;
@@ -27,6 +30,8 @@ pub async fn judge_neighbours(
     by: Option<PartyKind>,
     limit: u32,
 ) -> Result<Verdicts, Error> {
+    engine.recording.require(lack::TIMES, "who waited for whom")?;
+    engine.recording.warn_of_lacks(bearing::ON_BLAME);
     let Judgement { ranked, .. } =
         Question::new(causes::ALL, engine, selection, Focus::Within)?.judge(engine, &REACHES_NS)?;
     let (blamed, since_ns) = blamed(&ranked);

@@ -108,6 +108,7 @@ impl Engine {
 
     /// Runs a user's statement, which may have durations and times of day, and is warned about.
     pub async fn ask(&self, statement: Statement) -> Result<Reply, Error> {
+        self.recording.environment.warnings.add(self.recording.all_lacks());
         let (engine, units) = (self.clone(), Arc::new(OnceLock::new()));
         let found = Arc::clone(&units);
         let prepare = move |plan| {

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use futures::TryStreamExt;
 use iorec_blktrace::Writer;
+use iorec_schema::lack;
 
 use crate::analyses::events::{self, event_rows};
 use crate::engine::{Engine, Query};
@@ -14,6 +15,7 @@ pub struct Stream(Query);
 
 impl Stream {
     pub fn new(engine: &Engine, selection: &Selection) -> Result<Self, Error> {
+        engine.recording.require(lack::EXTENTS, "blktrace's events")?;
         let query = events::query(engine, selection)?;
         match selection.hosts_in(&engine.recording).len() {
             2.. => Err(ExportError::SeveralHosts.into()),

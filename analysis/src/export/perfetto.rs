@@ -8,10 +8,12 @@ use std::collections::{BTreeSet, BinaryHeap};
 use std::io::Write;
 
 use futures::TryStreamExt;
+use iorec_schema::lack;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::analyses::bearing;
 use crate::engine::{Engine, Query, parse_rows};
 use crate::error::{Error, ExportError};
 use crate::model::filter::{Filter, Level};
@@ -68,6 +70,8 @@ pub struct Trace {
 impl Trace {
     /// Refuses more than the Perfetto UI holds.
     pub async fn new(engine: &Engine, selection: &Selection) -> Result<Self, Error> {
+        engine.recording.require(lack::TIMES, "a timeline")?;
+        engine.recording.warn_of_lacks(bearing::ON_STAGES);
         let above = engine.filter(selection, Level::Above)?;
         let (filter, _) = Filter::lenient(selection, &engine.recording, Level::Block);
         let has_waits = engine.recording.has_any(iorec_schema::subject::WAITS);
@@ -76,6 +80,7 @@ impl Trace {
             &[include_str!("perfetto.sql"), waits].concat(),
             &[
                 ("filter", &filter.every_layer()),
+                ("latency", engine.recording.whole_stage().column()),
                 ("above", &above.every_layer()),
                 ("stacks", &above.on_stacks()),
                 ("sleeps", &above.on_sleeps()),

@@ -1,5 +1,5 @@
-SELECT host, coalesce(device, 'no disk') AS place, 'I/O' AS track, op AS name, CAST(ts AS BIGINT) AS wall_us, ts_ns,
-       q2c_ns AS dur_ns, q2d_ns, {comm} AS comm, {pid} AS pid, cgroup,
+SELECT host, coalesce(device, 'no disk') AS place, 'I/O' AS track, coalesce(op, 'I/O') AS name, CAST(ts AS BIGINT) AS wall_us, ts_ns,
+       {latency} AS dur_ns, q2d_ns, {comm} AS comm, {pid} AS pid, cgroup,
        file, bytes, sector, nullif(error, 0) AS error, io_id AS id, CAST(NULL AS VARCHAR) AS stack
 FROM io WHERE {filter}
 UNION ALL

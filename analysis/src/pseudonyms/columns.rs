@@ -65,7 +65,7 @@ const TABLES: &[Table] = &[
             Safe,
             "missing_probes dirty_settings format_version files recorded not_recorded vfs_min_ns",
         ),
-        (Safe, "page_bytes tick_ns upload_dropped cgroup_version wait_min_ns"),
+        (Safe, "page_bytes tick_ns upload_dropped cgroup_version wait_min_ns imported_from lacks"),
     ]),
     table::<Context>(&[
         (Name(Process), "comm owner_comm program parent_comm"),

@@ -12,7 +12,6 @@ use super::binary;
 use super::problem::Flaws;
 use super::reader::{Form, Reader, unreadable};
 use super::sort::Runs;
-use super::text::Text;
 use super::window::{FilePart, Window};
 use crate::error::Error;
 
@@ -81,7 +80,7 @@ impl Input {
             }
             let mut decoder = DecodeReaderBytesBuilder::new();
             decoder.utf8_passthru(true).strip_bom(true);
-            Ok((window.through(|rest| Ok(decoder.build(rest)))?, Form::Text(Text::default())))
+            Ok((window.through(|rest| Ok(decoder.build(rest)))?, Form::Text(Box::default())))
         };
         let (window, form) = open().map_err(|cause| unreadable(&self.name, 0, cause))?;
         Ok(Reader::new(&self.name, window, form))

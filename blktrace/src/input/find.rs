@@ -31,7 +31,7 @@ pub fn is_capture(path: &Path) -> bool {
 pub fn describe_file(path: &Path) -> Result<String, Error> {
     match first_record(path) {
         Ok(Some(_)) => {
-            Ok("it is a blktrace capture; `ioquery import` makes a recording of it".into())
+            Ok("it is another tool's trace; `ioquery import` makes a recording of it".into())
         }
         Ok(None) if path.metadata().is_ok_and(|file| file.len() == 0) => Ok(EMPTY_FILE.into()),
         Ok(None) => Ok("it is cut short before its first record, or holds only zeros".into()),

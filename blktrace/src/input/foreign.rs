@@ -1,9 +1,13 @@
 //! Says what a file is that holds no event, and what to do about it.
 
+use std::path::Path;
+
 use super::problem::Flaws;
 use crate::trace::Kind;
 
 const RECORD_ANEW: &str = "record with `iorec record` or blktrace instead";
+/// Stands for the file in a command.
+const FILE: &str = "{file}";
 const GIVE_THE_SOURCE: &str = "give the NAME.blktrace.CPU files, or a `blkparse -d` dump";
 
 /// How each begins, and the command that unpacks it. gzip and zstd are seen only inside a layer
@@ -20,15 +24,25 @@ const PACKED: [(&[u8], &str, &str); 7] = [
 const TAR_MAGIC: (usize, &[u8]) = (257, b"ustar");
 
 /// Text that only another program prints. The first that a line holds counts.
-const MARKS: [(&str, &str, &str); 7] = [
+const MARKS: [(&str, &str, &str); 4] = [
     ("= All Devices =", "btt's report, which holds no events", GIVE_THE_SOURCE),
-    (" block:block_", "the text of `perf script`, which cannot be imported", RECORD_ANEW),
-    ("# tracer: ", "ftrace's text, which cannot be imported", RECORD_ANEW),
-    (": block_rq_", "ftrace's text, which cannot be imported", RECORD_ANEW),
-    (": block_bio_", "ftrace's text, which cannot be imported", RECORD_ANEW),
+    (
+        "block:block_",
+        "the text of `perf script`, without times",
+        "keep time, event and trace among the fields of -F",
+    ),
     ("avg-cpu:", "iostat's report, which holds no events", RECORD_ANEW),
     ("%util", "iostat's report, which holds no events", RECORD_ANEW),
 ];
+
+/// Puts the file's name, as a shell takes it, into the command that a verdict gives.
+pub fn with_file(verdict: &str, path: &Path) -> String {
+    let name = path.to_string_lossy();
+    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "/._-+".contains(letter));
+    let quoted =
+        if is_plain { name.into_owned() } else { format!("'{}'", name.replace('\'', r"'\''")) };
+    verdict.replace(FILE, &quoted)
+}
 
 /// What has been seen before a file's first event.
 #[derive(Default)]
@@ -53,12 +67,14 @@ impl Clues {
                  to any command but import"
                     .into(),
             ),
-            None if bytes.starts_with(b"PERFILE2") => {
-                Some(format!("it is perf's data, which cannot be imported; {RECORD_ANEW}"))
-            }
-            None if bytes.starts_with(b"\x17\x08\x44tracing") => {
-                Some(format!("it is trace-cmd's data, which cannot be imported; {RECORD_ANEW}"))
-            }
+            None if bytes.starts_with(b"PERFILE2") => Some(format!(
+                "it is perf's data; make text of it with \
+                 `perf script --ns --show-lost-events -i {FILE} >perf.txt`, and give that"
+            )),
+            None if bytes.starts_with(b"\x17\x08\x44tracing") => Some(format!(
+                "it is trace-cmd's data; make text of it with \
+                 `trace-cmd report -t -i {FILE} >trace.txt`, and give that"
+            )),
             None => None,
         };
     }
@@ -91,7 +107,8 @@ impl Clues {
                 format!("it is blkparse's or blktrace's summary, with no events; {GIVE_THE_SOURCE}")
             }
             (None, false, Some(quote)) => format!(
-                "it is text, but not in blkparse's default format{quote}; if blkparse wrote it, {rerun}"
+                "it is text, but not that of ftrace, perf script, biosnoop or iosnoop, and not in \
+                 blkparse's default format{quote}; if blkparse wrote it, {rerun}"
             ),
             (None, false, None) if first.is_none() => "it is text with no events".into(),
             (None, false, None) => "it is neither a blktrace capture nor text".into(),

@@ -1,15 +1,16 @@
 //! One line of blkparse's default output. Any white space separates its fields.
 
-use iorec_schema::rows::{device_number, major_minor};
-
-use crate::trace::{Kind, MAX_LEAD_NS, SECOND_NS, Trace, categories_of, category, comm_from};
+use super::cursor::Cursor;
+use crate::trace::{Kind, MAX_LEAD_NS, Trace, categories_of, category, comm_from};
 
 pub enum Line {
     Event(Trace),
     /// A blank line, a comment, a message from the kernel or part of a summary.
     Remark,
-    /// blktrace's own count of the events that it dropped.
+    /// The tool's own count of the events that it dropped.
     Dropped(u64),
+    /// It shows that the text cannot be imported, for this reason.
+    Refused(String),
     Unknown,
 }
 
@@ -57,14 +58,21 @@ pub fn parse(line: &[u8]) -> Line {
 }
 
 fn parse_event(line: &mut Cursor) -> Option<Line> {
-    let mut trace = Trace {
+    let unwrapped =
+        |ns| if (WRAP_NS - MAX_LEAD_NS..WRAP_NS).contains(&ns) { ns - WRAP_NS } else { ns };
+    let trace = Trace {
         device: line.device()?,
         cpu: line.number()?,
         sequence: line.number()?,
-        time_ns: line.time_ns()?,
+        time_ns: unwrapped(line.seconds_as_ns()?),
         tid: line.number()?,
         ..Trace::default()
     };
+    parse_action(line, trace)
+}
+
+/// The rest of an event's line, from its action on.
+pub fn parse_action(line: &mut Cursor, mut trace: Trace) -> Option<Line> {
     let action = line.word();
     // With cgroup ids, a message has one before its action.
     if action == b"m" || (action.first()?.is_ascii_hexdigit() && Cursor(line.0).word() == b"m") {
@@ -115,14 +123,12 @@ fn parse_extent(line: &mut Cursor, trace: &mut Trace) -> Option<()> {
     }
     // A command's bytes, or the elapsed time that -t adds.
     if line.after(b'(').is_some() {
-        line.0 = &line.0[memchr::memchr(b')', line.0)? + 1..];
+        line.until(b')')?;
     }
     if !has_error {
         return parse_comm(line.0, trace);
     }
-    let is_negative = line.after(b'[')?.after(b'-').is_some();
-    let error = line.number::<u32>()?;
-    trace.error = if is_negative { error.wrapping_neg() } else { error } as u16;
+    trace.error = line.after(b'[')?.error()?;
     line.after(b']')?.0.is_empty().then_some(())
 }
 
@@ -132,55 +138,4 @@ fn parse_comm(text: &[u8], trace: &mut Trace) -> Option<()> {
         trace.comm = comm_from(comm).map(|byte| if byte == b'\t' { b' ' } else { byte });
     }
     Some(())
-}
-
-/// What is left of a line. A method that finds nothing consumes only white space.
-struct Cursor<'a>(&'a [u8]);
-
-impl<'a> Cursor<'a> {
-    #[inline(always)]
-    fn take_while(&mut self, is_wanted: impl Fn(&u8) -> bool) -> &'a [u8] {
-        let taken;
-        (taken, self.0) = self.0.split_at(self.0.iter().take_while(|byte| is_wanted(byte)).count());
-        taken
-    }
-
-    #[inline(always)]
-    fn word(&mut self) -> &'a [u8] {
-        self.0 = self.0.trim_ascii_start();
-        self.take_while(|byte| !byte.is_ascii_whitespace())
-    }
-
-    #[inline(always)]
-    fn after(&mut self, byte: u8) -> Option<&mut Self> {
-        self.0 = self.0.trim_ascii_start().strip_prefix(&[byte])?;
-        Some(self)
-    }
-
-    #[inline(always)]
-    fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
-        self.0 = self.0.trim_ascii_start();
-        let mut rest = Self(self.0);
-        let digits = rest.take_while(u8::is_ascii_digit);
-        let add = |sum: u64, digit: &u8| sum.checked_mul(10)?.checked_add((digit - b'0').into());
-        let number = digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())?;
-        self.0 = rest.0;
-        number.try_into().ok()
-    }
-
-    fn device(&mut self) -> Option<u32> {
-        let (major, minor) = (self.number()?, self.after(b',')?.number()?);
-        Some(device_number(major, minor)).filter(|&number| major_minor(number) == (major, minor))
-    }
-
-    /// Seconds, with a decimal point or comma and up to nine places.
-    fn time_ns(&mut self) -> Option<i64> {
-        let whole_ns = self.number::<i64>()?.checked_mul(SECOND_NS)?;
-        let [b'.' | b',', rest @ ..] = self.0 else { return None };
-        self.0 = rest;
-        let places = self.take_while(u8::is_ascii_digit);
-        let scale = 10_i64.pow(9_usize.checked_sub(places.len())? as u32);
-        let ns = whole_ns.checked_add(Self(places).number::<i64>()? * scale)?;
-        Some(if (WRAP_NS - MAX_LEAD_NS..WRAP_NS).contains(&ns) { ns - WRAP_NS } else { ns })
-    }
 }

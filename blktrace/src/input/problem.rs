@@ -2,6 +2,8 @@
 
 use std::io;
 
+use super::origin::Origin;
+
 /// What was wrong with a file that could be read all the same.
 #[derive(Clone, Debug, Default)]
 pub struct Flaws {
@@ -10,8 +12,10 @@ pub struct Flaws {
     pub unknown_lines: u64,
     /// Its number and text.
     pub first_unknown: Option<(u64, String)>,
-    /// As blktrace's pasted summary says.
+    /// As blktrace's pasted summary says, or a snooper's messages.
     pub dropped: u64,
+    /// Known once the file has been read to its end.
+    pub origin: Origin,
 }
 
 /// Why reading cannot go on.

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::foreign::with_file;
 use super::problem::{Flaws, Problem};
 use super::remap_devices::RemapDevices;
 use super::text::Text;
@@ -22,7 +23,7 @@ pub fn unreadable(path: &Path, offset: u64, cause: io::Error) -> Error {
 
 pub enum Form {
     Binary,
-    Text(Text),
+    Text(Box<Text>),
     Sorted,
 }
 
@@ -67,7 +68,9 @@ impl Reader {
         let reason = match problem {
             Problem::Io(cause) => return unreadable(&self.name, place.offset, cause),
             Problem::Invalid(reason) => reason,
-            Problem::NoCapture(why) => return Error::Foreign { path: place.path, why },
+            Problem::NoCapture(why) => {
+                return Error::Foreign { why: with_file(&why, &place.path), path: place.path };
+            }
         };
         Error::Invalid { place, reason }
     }

@@ -4,7 +4,7 @@ use super::problem::Problem;
 use super::window::Window;
 use crate::trace::{Kind, Trace};
 
-const WORDS: usize = 10;
+const WORDS: usize = 11;
 pub const RECORD_BYTES: usize = 8 * WORDS;
 
 pub fn next(window: &mut Window) -> Result<Option<Trace>, Problem> {
@@ -29,6 +29,7 @@ pub fn pack(trace: &Trace) -> [u64; WORDS] {
         pair(trace.device, trace.cgroup),
         pair(trace.source, trace.target),
         pair(u32::from(trace.cpu) | u32::from(trace.error) << 16, trace.kind as u32),
+        trace.pid.into(),
     ]
 }
 
@@ -44,6 +45,7 @@ fn unpack(words: [u64; WORDS]) -> Trace {
         bytes: high(5),
         categories: low(6),
         tid: high(6),
+        pid: low(10),
         device: low(7),
         cgroup: high(7),
         source: low(8),

@@ -1,11 +1,13 @@
-//! blkparse's text, among whatever else people have pasted around it.
+//! A tool's text, among whatever else people have pasted around it.
 
 use std::io;
 
 use iorec_schema::terminal::{Spelling, escape};
+use memchr::memmem;
 
+use super::dialects::Dialects;
 use super::foreign::Clues;
-use super::line::{self, Line};
+use super::line::Line;
 use super::problem::{Flaws, Problem};
 use super::window::Window;
 use crate::trace::Trace;
@@ -14,6 +16,8 @@ use crate::trace::Trace;
 const MAX_LINE_BYTES: usize = 4096;
 /// How far into a file its first event may be. It keeps a large wrong file from being read through.
 const MAX_PREAMBLE_BYTES: u64 = 1 << 20;
+/// The same for systrace's page, which begins with its viewer.
+const MAX_PAGE_PREAMBLE_BYTES: u64 = 1 << 25;
 const MAX_SHOWN_CHARS: usize = 100;
 
 #[derive(Default)]
@@ -23,7 +27,9 @@ pub struct Text {
     has_events: bool,
     last_ns: i64,
     has_ended: bool,
+    is_page: bool,
     clues: Clues,
+    dialects: Dialects,
 }
 
 impl Text {
@@ -32,11 +38,16 @@ impl Text {
         window: &mut Window,
         flaws: &mut Flaws,
     ) -> Result<Option<Trace>, Problem> {
+        if let Some(pending) = self.dialects.take_pending() {
+            return Ok(Some(pending));
+        }
         while !self.has_ended {
-            if !self.has_events && window.offset > MAX_PREAMBLE_BYTES {
+            if !self.has_events && self.is_too_far(window.offset) {
                 break;
             }
-            let (offset, bytes) = (window.offset, window.peek(MAX_LINE_BYTES + 1)?);
+            window.peek(MAX_LINE_BYTES + 1)?;
+            let (offset, is_stream_cut) = (window.offset, window.is_cut);
+            let bytes = window.peek(MAX_LINE_BYTES + 1)?;
             let near = &bytes[..bytes.len().min(MAX_LINE_BYTES)];
             let end = memchr::memchr2(b'\n', b'\r', near);
             let text = &near[..end.unwrap_or(near.len())];
@@ -49,10 +60,13 @@ impl Text {
                 (text.len() + ending, end.is_none() && bytes.len() == near.len());
             self.line += 1;
             let mut event = None;
-            let line = line::parse(text);
+            // A compressed stream can end anywhere in a line.
+            let is_cut = is_last && is_stream_cut;
+            let line = if is_cut { Line::Remark } else { self.dialects.parse(text) };
             if !self.has_events {
                 if offset == 0 {
                     self.clues.add_start(bytes);
+                    self.is_page = is_page(bytes);
                 }
                 self.clues.add_line(text, matches!(line, Line::Unknown));
             }
@@ -68,10 +82,10 @@ impl Text {
                 }
                 Line::Event(trace) => (self.last_ns, event) = (trace.time_ns, Some(trace)),
                 Line::Remark => {}
+                Line::Refused(why) => return Err(Problem::NoCapture(why)),
                 Line::Dropped(events) => flaws.dropped = flaws.dropped.saturating_add(events),
-                Line::Unknown
-                    if is_last && self.has_events && text.trim_ascii()[0].is_ascii_digit() =>
-                {
+                Line::Unknown if self.is_page && memmem::find(text, b": block_").is_none() => {}
+                Line::Unknown if is_last && self.has_events && self.may_begin_event(text) => {
                     flaws.cut_at = Some(offset);
                 }
                 Line::Unknown => {
@@ -81,19 +95,41 @@ impl Text {
             }
             window.consume(length);
             self.has_ended = is_last;
-            if is_last && window.is_cut {
-                (flaws.cut_at, event) = (Some(offset), None);
+            if is_cut {
+                flaws.cut_at = Some(offset);
             }
-            if event.is_some() {
-                self.has_events = true;
+            if let Some(trace) = event {
+                self.has_events |= !trace.kind.is_note();
                 return Ok(event);
             }
             if ending == 0 && !is_last {
                 skip_rest_of_line(window)?;
             }
         }
-        if self.has_events { Ok(None) } else { Err(Problem::NoCapture(self.clues.verdict(flaws))) }
+        if !self.has_events {
+            let why = self.dialects.why_eventless();
+            return Err(Problem::NoCapture(
+                why.map_or_else(|| self.clues.verdict(flaws), Into::into),
+            ));
+        }
+        flaws.origin = std::mem::take(&mut self.dialects).finish();
+        Ok(None)
     }
+
+    /// A trace of many events can go on for long before its first of the block layer.
+    fn is_too_far(&self, offset: u64) -> bool {
+        let limit = if self.is_page { MAX_PAGE_PREAMBLE_BYTES } else { MAX_PREAMBLE_BYTES };
+        offset > limit && self.dialects.why_eventless().is_none()
+    }
+
+    fn may_begin_event(&self, text: &[u8]) -> bool {
+        !self.dialects.is_blkparse() || text.trim_ascii()[0].is_ascii_digit()
+    }
+}
+
+fn is_page(start: &[u8]) -> bool {
+    let begins = |tag: &[u8]| start.get(..tag.len()).is_some_and(|it| it.eq_ignore_ascii_case(tag));
+    begins(b"<!doctype html") || begins(b"<html")
 }
 
 /// Stops at the preamble's length too, so that a file without lines is not read through.

@@ -58,8 +58,21 @@ impl Window {
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 self.through(zstd::Decoder::new)
             }
-            _ => Ok(self),
+            _ => self.without_atrace_packing(),
         }
+    }
+
+    /// `atrace -z` prints a line or two, and then a zlib stream.
+    fn without_atrace_packing(mut self) -> io::Result<Self> {
+        const MARK: &[u8] = b"TRACE:\n\x78";
+        const MAX_LEAD_BYTES: usize = 256;
+        let head = self.peek(MAX_LEAD_BYTES)?;
+        let Some(start) = memchr::memmem::find(&head[..head.len().min(MAX_LEAD_BYTES)], MARK)
+        else {
+            return Ok(self);
+        };
+        self.consume(start + MARK.len() - 1);
+        self.through(|rest| Ok(flate2::read::ZlibDecoder::new(rest)))
     }
 
     /// Passes what is unread through a decoder.

@@ -1,18 +1,10 @@
 //! Q, X, G, M and F: the steps of a bio before it is part of a request.
 
-use iorec_tracker::import::{Bio, Io, MergedBio, Operation, Origin, Submitter};
+use iorec_tracker::import::{Bio, Io, MergedBio, Operation};
 
 use super::open::{Key, Open, Stage, position_of};
 use super::step::Step;
-use crate::trace::{Comm, Kind};
-
-/// A capture has only its name to tell a kernel thread by. Most of the others have a slash.
-const KERNEL_THREADS: [&str; 8] =
-    ["kworker", "kswapd", "kjournald", "pdflush", "flush-", "dmcrypt_write", "z_", "txg_sync"];
-
-fn is_kernel_thread(comm: &Comm) -> bool {
-    comm.contains(&b'/') || KERNEL_THREADS.iter().any(|name| comm.starts_with(name.as_bytes()))
-}
+use crate::trace::Kind;
 
 impl Step<'_, '_> {
     pub fn queue(&mut self) {
@@ -27,18 +19,8 @@ impl Step<'_, '_> {
             bio.bio = announced.bio.map(|bio| MergedBio { sector: trace.sector, ..bio });
             (bio.partition, bio.is_from_above) = (announced.partition, announced.is_from_above);
         }
-        let thread = self.thread();
-        let origin = match () {
-            () if is_kernel_thread(&thread.comm) => Origin::KernelThread,
-            () if bio.is_from_above => Origin::StackingDriver,
-            () => Origin::Process,
-        };
         let queued = self.bio(&bio);
-        self.importer.queue(
-            self.moment(),
-            queued,
-            Submitter { thread, cgroup: trace.cgroup, origin },
-        );
+        self.importer.queue(self.moment(), queued, self.submitter(bio.is_from_above));
         self.keep_waiting(bio);
     }
 
@@ -164,7 +146,7 @@ impl Step<'_, '_> {
     }
 
     /// Keeps it, unless the capture will show no more of it.
-    fn keep_waiting(&mut self, bio: Open) {
+    pub fn keep_waiting(&mut self, bio: Open) {
         let seen = self.device.seen;
         let will_be_placed = bio.stage == Stage::Queued && seen.has(Kind::GetRequest);
         let will_go_on = match bio.is_empty_flush() {

@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use iorec_tracker::import::Operation;
 
 use super::open::{Key, Open, Stage, position_of};
+use super::state::Grain;
 use super::step::Step;
 use crate::trace::Kind;
 
@@ -120,7 +121,8 @@ impl Step<'_, '_> {
     fn join(&mut self, mut parts: Vec<Open>) -> Open {
         let known_bytes: u64 = parts.iter().map(|part| u64::from(part.bytes)).sum();
         let is_whole = known_bytes >= self.trace.bytes.into();
-        if !is_whole {
+        // A whole request grows by merges that are not traced.
+        if !is_whole && self.shared.grain == Grain::Bio {
             self.note_orphan();
         }
         let head = parts.iter().position(|part| part.stage == Stage::Placed);

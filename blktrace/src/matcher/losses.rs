@@ -37,7 +37,7 @@ impl Step<'_, '_> {
     }
 
     pub fn is_stale(&self, open: &Open, at_ns: i64) -> bool {
-        (open.born_ns..at_ns).contains(&self.shared.gap_until_ns)
+        (open.born_ns..at_ns).contains(&self.shared.gaps.until_ns)
             || self.device.ages.is_overdue(open, at_ns)
     }
 
@@ -60,7 +60,7 @@ impl Step<'_, '_> {
 
     /// Its end should have been seen.
     pub fn give_up(&mut self, open: &Open) {
-        self.shared.tally.unpaired += u64::from(open.born_ns > self.shared.gap_until_ns);
+        self.shared.tally.unpaired += u64::from(open.born_ns > self.shared.gaps.until_ns);
         self.abandon(open);
     }
 

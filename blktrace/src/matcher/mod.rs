@@ -11,19 +11,23 @@ mod remaps;
 mod requests;
 mod state;
 mod step;
+mod whole_requests;
 mod zones;
 
+use iorec_schema::lack;
 use iorec_tracker::import::{Importer, RequestHandle};
 use rustc_hash::FxHashMap;
 
 use self::ages::Ages;
 use self::open::{BySector, Stage, position_of};
 pub use self::state::Tally;
-use self::state::{Device, Flushes, Shared};
+use self::state::{Device, Flushes, Grain, Shared};
 use self::step::Step;
+use crate::gaps::GapMarker;
+use crate::lacks::{Lacks, first_step};
 use crate::names::Names;
 use crate::survey::{DeviceSurvey, Survey};
-use crate::trace::{Kind, SECOND_NS, Trace};
+use crate::trace::{Kind, SECOND_NS, Trace, category};
 
 /// The least time after a capture's start in which I/O from before it may still turn up.
 const SETTLING_NS: i64 = SECOND_NS / 10;
@@ -33,12 +37,10 @@ const MAX_STUCK: usize = 64;
 pub struct Matcher<'a> {
     devices: FxHashMap<u32, Device<'a>>,
     shared: Shared<'a>,
-    /// Those of the survey that have been marked.
-    gaps: usize,
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(survey: &'a Survey, names: &Names, offset_ns: i64) -> Self {
+    pub fn new(survey: &'a Survey, names: &Names, lacks: &Lacks, offset_ns: i64) -> Self {
         let device = |(&number, seen): (&u32, &'a DeviceSurvey)| {
             let device = Device {
                 seen,
@@ -58,23 +60,44 @@ impl<'a> Matcher<'a> {
             partitions: names.partitions().collect(),
             offset_ns,
             serial: 0,
-            gap_until_ns: i64::MIN,
+            gaps: GapMarker::new(&survey.gaps, offset_ns),
+            grain: match lacks.contains(lack::BIOS) {
+                true => Grain::Request(first_step(survey).unwrap_or(Kind::Dispatch)),
+                false => Grain::Bio,
+            },
             orphans_ns: Vec::new(),
             tally: Tally::default(),
         };
-        Self { devices: survey.devices.iter().map(device).collect(), shared, gaps: 0 }
+        Self { devices: survey.devices.iter().map(device).collect(), shared }
     }
 
     /// Events must come in order of time.
     pub fn push(&mut self, trace: &Trace, importer: &mut Importer) {
-        self.mark_gaps(trace.time_ns, importer);
+        self.shared.gaps.mark(trace.time_ns, importer);
         let original = if trace.kind == Kind::Remap { self.claim_original(trace) } else { None };
         // A file that was replaced since the survey can name any device.
         let Some(device) = self.devices.get_mut(&trace.device) else { return };
         let (disk, unplugged) = (device.disk, trace.value as u32);
         let mut step =
             Step { device, shared: &mut self.shared, importer, trace, op: trace.operation() };
+        let (grain, survey) = (step.shared.grain, step.shared.survey);
+        let is_of_bio = !trace.has(category::FS);
         match trace.kind {
+            Kind::Start | Kind::GetRequest if grain == Grain::Request(trace.kind) => {
+                step.begin_whole_request();
+            }
+            Kind::Done if grain != Grain::Bio && !survey.has(Kind::Complete) => {
+                if let Some(completion) = step.completion_for_done() {
+                    return self.push(&Trace { kind: Kind::Complete, ..completion }, importer);
+                }
+            }
+            Kind::Remap | Kind::Split | Kind::GetRequest | Kind::BackMerge | Kind::FrontMerge
+                if grain != Grain::Bio && is_of_bio => {}
+            // Some kernels also report the end of each bio in a request.
+            Kind::Complete
+                if is_of_bio
+                    && survey.origin.tool.prints_tracepoints()
+                    && step.device.seen.has_request_events => {}
             Kind::Remap => step.remap(original),
             Kind::Queue => step.queue(),
             Kind::Split => step.split(),
@@ -92,6 +115,7 @@ impl<'a> Matcher<'a> {
             Kind::SleepUnplug => {
                 step.importer.unplug_to_sleep(step.moment(), disk, step.thread(), unplugged)
             }
+            Kind::Start | Kind::Done => {}
             Kind::Bounce | Kind::Other | Kind::ProcessNote | Kind::ClockNote => {}
         }
         step.evict_if_full();
@@ -107,21 +131,6 @@ impl<'a> Matcher<'a> {
         let original = above.dispatched.get_mut(key);
         original.has_clone = true;
         original.request
-    }
-
-    /// Marks those that begin before an event.
-    #[inline]
-    fn mark_gaps(&mut self, now_ns: i64, importer: &mut Importer) {
-        let shared = &mut self.shared;
-        while let Some(gap) = shared.survey.gaps.get(self.gaps)
-            && (gap.start_ns < now_ns || gap.end_ns <= now_ns)
-        {
-            let during = (gap.start_ns + shared.offset_ns, gap.end_ns + shared.offset_ns);
-            importer.mark_gap(during.0, during.1);
-            importer.count_loss(during, gap.events);
-            shared.gap_until_ns = shared.gap_until_ns.max(gap.end_ns);
-            self.gaps += 1;
-        }
     }
 
     /// Decides whether what is still open can be believed to be in flight.
@@ -140,15 +149,16 @@ impl<'a> Matcher<'a> {
         }
 
         // The counts overlap, and each is the least that was lost.
-        let in_gaps: i64 = survey.gaps.iter().map(|gap| gap.events).sum();
-        let seen = (tally.unpaired + tally.evicted).saturating_sub(in_gaps as u64);
+        let seen = (tally.unpaired + tally.evicted).saturating_sub(survey.gaps.events());
         let lost = seen.max(survey.dropped()).max(survey.files_cut_early()).min(u32::MAX.into());
         let whole =
             (survey.first_ns + self.shared.offset_ns, survey.last_ns + self.shared.offset_ns);
         if lost > 0 {
             importer.count_loss(whole, lost as i64);
         }
-        if lost > 0 || tally.unpaired > 0 {
+        // `block_io_done` misses a request that has grown at its front.
+        let ends_by_done = survey.has(Kind::Done) && !survey.has(Kind::Complete);
+        if lost > 0 || tally.unpaired > 0 || ends_by_done {
             importer.mark_skip(whole.1);
         }
         tally

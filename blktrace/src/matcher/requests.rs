@@ -3,6 +3,7 @@
 use iorec_tracker::import::Operation;
 
 use super::open::{Open, Stage, position_of};
+use super::state::Grain;
 use super::step::Step;
 use crate::trace::{Kind, category};
 
@@ -118,7 +119,15 @@ impl Step<'_, '_> {
         {
             self.note_orphan();
         }
+        let request = match (self.shared.grain, self.trace.kind) {
+            (Grain::Request(Kind::Insert), Kind::Insert) => self.queued_request(),
+            (Grain::Request(Kind::Insert), Kind::Dispatch) if !seen.inserts_most_requests() => {
+                self.queued_request()
+            }
+            (Grain::Request(Kind::Dispatch), Kind::Dispatch) => self.named_request(),
+            _ => self.new_bio(Stage::Placed),
+        };
         // What it asked for is unknown, so no flush sequence is expected of it.
-        Open { categories: 0, ..self.new_bio(Stage::Placed) }
+        Open { categories: 0, ..request }
     }
 }

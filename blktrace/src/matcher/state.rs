@@ -4,7 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::ages::Ages;
 use super::open::BySector;
+use crate::gaps::GapMarker;
 use crate::survey::{DeviceSurvey, Survey};
+use crate::trace::Kind;
 
 /// What the matching had to put up with.
 #[derive(Default)]
@@ -42,6 +44,14 @@ impl Default for Flushes {
     }
 }
 
+/// What an I/O stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grain {
+    Bio,
+    /// A whole request, which begins with this event.
+    Request(Kind),
+}
+
 /// What all devices share.
 pub struct Shared<'a> {
     pub survey: &'a Survey,
@@ -50,7 +60,8 @@ pub struct Shared<'a> {
     pub offset_ns: i64,
     /// The last serial number that was given out.
     pub serial: u64,
-    pub gap_until_ns: i64,
+    pub gaps: GapMarker<'a>,
+    pub grain: Grain,
     /// When I/Os were first seen after their start. Those soon after the capture's start are normal.
     pub orphans_ns: Vec<i64>,
     pub tally: Tally,

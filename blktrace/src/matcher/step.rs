@@ -1,9 +1,12 @@
 //! One event in hand, and how what it is about is described to the importer.
 
-use iorec_tracker::import::{Bio, Importer, Io, MergedBio, Moment, Operation, Request, Thread};
+use iorec_tracker::import::{
+    Bio, Importer, Io, MergedBio, Moment, Operation, Request, Submitter, Thread,
+};
 
 use super::open::{Open, Stage};
 use super::state::{Device, Shared};
+use crate::submitter::submitter;
 use crate::trace::Trace;
 
 pub struct Step<'s, 'a> {
@@ -61,7 +64,11 @@ impl Step<'_, '_> {
     }
 
     pub fn thread(&self) -> Thread {
-        Thread { tid: self.trace.tid, comm: self.shared.survey.notes.comm(self.trace) }
+        Thread { comm: self.shared.survey.notes.comm(self.trace), ..self.trace.thread() }
+    }
+
+    pub fn submitter(&self, is_from_above: bool) -> Submitter {
+        submitter(self.thread(), self.trace.cgroup, is_from_above)
     }
 
     /// Its present extent, with the event's flags.

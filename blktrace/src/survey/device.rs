@@ -18,7 +18,7 @@ pub const MAX_SOURCES: usize = 1 << 10;
 pub struct DeviceSurvey {
     /// A bit for each [`Kind`] seen, apart from passthrough commands.
     kinds: u32,
-    has_request_events: bool,
+    pub has_request_events: bool,
     /// It has a completion of no bytes, such as ends a flush sequence.
     pub has_empty_completion: bool,
     /// In older kernels a flush request has an impossible sector, which hides its events.
@@ -28,6 +28,8 @@ pub struct DeviceSurvey {
     pub has_commands: bool,
     /// It has the completion of a command without data, and of one with.
     has_command_completion: [bool; 2],
+    /// Twice its insertions, less its dispatches.
+    insertion_lead: i64,
     first_flush_ns: Option<i64>,
     last_completion_ns: i64,
     /// If the traced device is a partition, its disk.
@@ -50,6 +52,10 @@ impl DeviceSurvey {
         }
         self.kinds |= 1 << trace.kind as u8;
         self.has_request_events |= trace.has(category::FS);
+        if trace.bytes > 0 {
+            self.insertion_lead +=
+                2 * i64::from(trace.kind == Kind::Insert) - i64::from(trace.kind == Kind::Dispatch);
+        }
         match trace.kind {
             Kind::Queue if trace.has(category::FLUSH) => {
                 self.first_flush_ns.get_or_insert(trace.time_ns);
@@ -86,6 +92,16 @@ impl DeviceSurvey {
             let known = self.sources.entry(trace.source).or_insert(shift);
             *known = known.filter(|_| *known == shift);
         }
+    }
+
+    /// The tracepoint of a command's end does not say whether it had data.
+    pub fn ignore_sizes_of_commands(&mut self) {
+        self.has_command_completion = [self.has_command_completion.contains(&true); 2];
+    }
+
+    /// As under a scheduler. Without one, most requests go straight to the driver.
+    pub fn inserts_most_requests(&self) -> bool {
+        self.insertion_lead > 0
     }
 
     pub fn has(&self, kind: Kind) -> bool {

@@ -13,16 +13,19 @@ use rustc_hash::FxHashMap;
 pub use self::device::DeviceSurvey;
 use self::device::MAX_SOURCES;
 pub use self::notes::{MAX_NAMES, Notes};
-pub use self::sequence::{Gap, Repeats};
+pub use self::sequence::Repeats;
 use self::sequence::{Sequences, is_misplaced};
 use crate::error::Error;
-use crate::input::{Flaws, Input, Merge, cpu_file_name};
-use crate::trace::{Kind, Trace};
+use crate::gaps::Gaps;
+use crate::input::{Flaws, Input, Merge, Origin, cpu_file_name};
+use crate::tool::Tool;
+use crate::trace::{Kind, SECOND_NS, Trace};
 
 const MAX_DEVICES: usize = 1 << 12;
 /// Pairs of a device and a CPU.
 const MAX_LANES: usize = 1 << 17;
-const MAX_GAPS: usize = 1 << 16;
+/// No host has been up since 2001, so such a time is a date, as `trace-cmd record --date` makes it.
+const DATED_NS: i64 = 1_000_000_000 * SECOND_NS;
 const PROGRESS_EVENTS: u64 = 1 << 16;
 
 pub struct FileSurvey {
@@ -40,7 +43,8 @@ pub struct Survey {
     pub devices: BTreeMap<u32, DeviceSurvey>,
     pub notes: Notes,
     /// By start.
-    pub gaps: Vec<Gap>,
+    pub gaps: Gaps,
+    pub origin: Origin,
     /// Places at which the sequence skips.
     pub skips: u64,
     /// The skips are the work of a filter, and no loss.
@@ -122,20 +126,11 @@ impl Survey {
             }
         }
         self.skips += sequences.skips;
-        self.add_gaps(sequences.into_gaps());
+        sequences.into_gaps().for_each(|gap| self.gaps.add(gap));
         self.events += events;
         let file = self.files.last_mut().expect("the file is listed before it is read");
         (file.events, file.span) = (events, span);
         Ok(true)
-    }
-
-    fn add_gaps(&mut self, gaps: impl Iterator<Item = Gap>) {
-        for gap in gaps {
-            match self.gaps.get_mut(MAX_GAPS - 1) {
-                Some(last) => last.widen(gap),
-                None => self.gaps.push(gap),
-            }
-        }
     }
 
     fn add_beginning(&mut self, trace: &Trace) -> Result<(), Error> {
@@ -155,6 +150,10 @@ impl Survey {
         let spans = self.files.iter().filter_map(|file| file.span);
         let span = spans.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)));
         (self.first_ns, self.last_ns) = span.ok_or(Error::Empty)?;
+        if let Some(file) = self.files.iter().find(|file| file.flaws.origin.tool != Tool::Blktrace)
+        {
+            return self.conclude_as_text_of(file.flaws.origin.clone());
+        }
         self.notes.align(self.first_ns);
         self.check_clocks()?;
 
@@ -167,9 +166,22 @@ impl Survey {
         let skips_often = self.skips >= 4 && self.skips * 100 > self.events;
         self.is_filtered = is_derived && self.skips > 0 && (lacks_action || skips_often);
         if self.is_filtered {
-            self.gaps.clear();
+            self.gaps = Gaps::default();
         }
-        self.gaps.sort_by_key(|gap| gap.start_ns);
+        self.gaps.fit(self.first_ns, self.last_ns);
+        Ok(())
+    }
+
+    /// Without sequence numbers, nothing would show that two files hold the same events.
+    fn conclude_as_text_of(&mut self, mut origin: Origin) -> Result<(), Error> {
+        if let [first, second, ..] = &self.files[..] {
+            let (first, second) = (first.name.display(), second.name.display());
+            return Err(Error::SeveralCaptures(format!("{first} and {second} are each one")));
+        }
+        self.gaps = std::mem::take(&mut origin.gaps);
+        self.gaps.fit(self.first_ns, self.last_ns);
+        self.devices.values_mut().for_each(DeviceSurvey::ignore_sizes_of_commands);
+        self.origin = origin;
         Ok(())
     }
 
@@ -201,7 +213,7 @@ impl Survey {
         self.devices.values().any(|seen| seen.has(kind))
     }
 
-    /// As blktrace's own summary says, if that was pasted in.
+    /// As blktrace's own summary says, if that was pasted in, or a snooper's messages.
     pub fn dropped(&self) -> u64 {
         self.files.iter().fold(0, |sum, file| file.flaws.dropped.saturating_add(sum))
     }
@@ -219,7 +231,9 @@ impl Survey {
 
     /// Whether an I/O of this device that has no completion can be taken to be in flight.
     pub fn shows_completions(&self, seen: &DeviceSurvey) -> bool {
-        seen.has(Kind::Complete) || (seen.takes_requests() && self.has(Kind::Complete))
+        let ends_requests =
+            self.has(Kind::Complete) || (self.has(Kind::Done) && !self.has(Kind::Queue));
+        seen.has(Kind::Complete) || (seen.takes_requests() && ends_requests)
     }
 
     /// What to add to an event's time to get Unix time, if the capture says.
@@ -227,7 +241,8 @@ impl Survey {
         let is_plausible = |offset_ns: &i64| {
             offset_ns + self.first_ns >= 0 && offset_ns.saturating_add(self.last_ns) < i64::MAX / 2
         };
-        self.notes.wall_offset_ns().filter(is_plausible)
+        let is_dated = self.origin.tool != Tool::Blktrace && self.first_ns > DATED_NS;
+        self.notes.wall_offset_ns().or(is_dated.then_some(0)).filter(is_plausible)
     }
 }
 

@@ -3,25 +3,11 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::gaps::Gap;
 use crate::trace::{Kind, SECOND_NS, Trace};
 
 /// Gaps that are kept apart. Later ones widen the last.
 const MAX_GAPS: usize = 1 << 12;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Gap {
-    pub start_ns: i64,
-    pub end_ns: i64,
-    pub events: i64,
-}
-
-impl Gap {
-    pub fn widen(&mut self, other: Self) {
-        self.start_ns = self.start_ns.min(other.start_ns);
-        self.end_ns = self.end_ns.max(other.end_ns);
-        self.events += other.events;
-    }
-}
 
 #[derive(Default)]
 struct Lane {

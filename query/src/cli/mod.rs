@@ -104,10 +104,13 @@ pub enum Command {
     /// Print the timeline of block events, as blkparse does
     #[command(after_help = "Example:\n  ioquery events REC -a complete -f '%5T.%9t %d %S + %n\\n'")]
     Events(EventsOptions),
-    /// Turn a blktrace capture into a recording
+    /// Turn a trace of blktrace, ftrace, perf, biosnoop or iosnoop into a recording
     #[command(
         after_help = "Examples:\n  ioquery import sda --out REC      # sda.blktrace.0, sda.blktrace.1, ...\n  \
-        blkparse -i sda | ioquery import - --out REC"
+        blkparse -i sda | ioquery import - --out REC\n  \
+        trace-cmd report -t | ioquery import - --out REC --name 8,0=sda\n  \
+        perf script --ns --show-lost-events | ioquery import - --out REC\n  \
+        ioquery import biosnoop.txt --out REC --host db1"
     )]
     Import(ImportOptions),
     /// Write the tables as files, or a period in another tool's format

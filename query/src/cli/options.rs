@@ -41,7 +41,8 @@ pub struct EventsOptions {
 
 #[derive(Args)]
 pub struct ImportOptions {
-    /// Per-CPU files, their base name or folder, a blkparse dump or text, or - for standard input
+    /// The text of ftrace, trace-cmd, atrace, perf script, biosnoop, iosnoop or blkparse; blktrace's
+    /// per-CPU files, their base name or folder, or a dump; or - for standard input
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
     /// A new folder for the recording
@@ -53,6 +54,26 @@ pub struct ImportOptions {
     /// What to call a device, such as 8,0=sda. May be repeated
     #[arg(long = "name", value_name = "MAJOR,MINOR=NAME", value_parser = device_name)]
     pub names: Vec<(u32, String)>,
+    /// Where iosnoop's latencies start, which its output does not show
+    #[arg(long, value_name = "EVENT")]
+    pub iosnoop_start: Option<IosnoopStart>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum IosnoopStart {
+    /// It was run without -Q
+    Issue,
+    /// It was run with -Q
+    Insert,
+}
+
+impl From<IosnoopStart> for iorec_analysis::import::IosnoopStart {
+    fn from(start: IosnoopStart) -> Self {
+        match start {
+            IosnoopStart::Issue => Self::Issue,
+            IosnoopStart::Insert => Self::Insert,
+        }
+    }
 }
 
 #[derive(Args)]

@@ -20,7 +20,7 @@ pub struct Source {
 /// A period of a recording.
 #[derive(Args, Clone)]
 pub struct Recorded {
-    /// A recording's folder, a folder of several, an export, a bundle, a blktrace capture, or
+    /// A recording's folder, a folder of several, an export, a bundle, a trace that `import` takes, or
     /// s3://BUCKET/PREFIX
     #[arg(value_name = "REC")]
     pub recording: PathBuf,

@@ -10,6 +10,7 @@ use crate::program::Program;
 pub fn run(program: &Program, options: &ImportOptions) -> Result<(), Error> {
     let mut settings =
         Options { device_names: options.names.iter().cloned().collect(), ..Options::default() };
+    settings.iosnoop_start = options.iosnoop_start.map(Into::into);
     settings.host = options.host.clone().unwrap_or(settings.host);
     let Report { events, devices, start_ns, end_ns, .. } =
         import(&options.inputs, &options.out, &settings, &program.environment)?;

@@ -80,6 +80,9 @@ pub struct ContextKey {
 }
 
 impl ContextKey {
+    /// An imported trace may name a task, or its process, and not its thread.
+    pub const UNKNOWN_TID: u32 = u32::MAX;
+
     #[inline(always)]
     pub fn of_task(label: Label, disk: u32, cgroup: u32, task: &Task) -> Self {
         let &Task { tid, pid, comm } = task;

@@ -150,7 +150,7 @@ impl Contexts {
                 op,
                 flags,
                 pid: (has_task && !is_thread_only).then_some(key.pid.into()),
-                tid: has_task.then_some(key.tid.into()),
+                tid: (has_task && key.tid != ContextKey::UNKNOWN_TID).then_some(key.tid.into()),
                 comm: (key.comm != [0; 2] || key.pid != 0).then(|| comm(key.comm)),
                 cgroup: cgroup(key.cgroup),
                 by_kernel: key.by_kernel,

@@ -13,6 +13,7 @@ use super::io::{
     Bio, BioHandle, Completion, Io, MergedBio, Moment, Origin, Request, RequestHandle, Submitter,
     Thread,
 };
+use crate::contexts::{ContextKey, Label};
 use crate::status::status_of_errno;
 
 impl Importer {
@@ -32,6 +33,19 @@ impl Importer {
         };
         let record = Queue { bio: bio.part(), cgroup, task: thread.part(), ..Queue::default() };
         self.push(at, kind::QUEUE, flags, record);
+    }
+
+    /// Says whose a request is that is first seen at its dispatch, which must come next.
+    pub fn name_request(&mut self, at: Moment, request: Request, submitter: Submitter) {
+        let (Submitter { thread, cgroup, origin }, part) = (submitter, request.part());
+        let key = ContextKey {
+            partition: request.io.partition,
+            op_flags: part.op_flags,
+            by_kernel: origin != Origin::Process,
+            by_kernel_thread: origin == Origin::KernelThread,
+            ..ContextKey::of_task(Label::Io, part.disk, cgroup, &thread.part())
+        };
+        self.writer.begin_whole_request(at.ts_ns, at.cpu, &part, &key);
     }
 
     /// X: `piece` is a new bio, cut from the front of `parent`.
@@ -202,6 +216,6 @@ impl Request {
 impl Thread {
     fn part(self) -> Task {
         let (halves, _) = self.comm.as_chunks();
-        Task { tid: self.tid, pid: 0, comm: [halves[0], halves[1]].map(u64::from_ne_bytes) }
+        Task { tid: self.tid, pid: self.pid, comm: [halves[0], halves[1]].map(u64::from_ne_bytes) }
     }
 }

@@ -3,6 +3,7 @@
 use std::num::NonZeroU64;
 
 use super::operation::Operation;
+use crate::contexts::ContextKey;
 
 /// Stands for one bio, from its first event to its last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,9 +60,17 @@ pub struct MergedBio {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Thread {
+    /// [`Self::UNKNOWN_TID`] if the capture does not say.
     pub tid: u32,
+    /// Its process. Zero if it is unknown.
+    pub pid: u32,
     /// Padded with NULs, and all of them if it is unknown.
     pub comm: [u8; 16],
+}
+
+impl Thread {
+    /// No thread has it.
+    pub const UNKNOWN_TID: u32 = ContextKey::UNKNOWN_TID;
 }
 
 /// Who queued a bio.

@@ -36,6 +36,8 @@ operations! {
     ZoneOpen = "zone_open",
     ZoneClose = "zone_close",
     WriteZeroes = "write_zeroes",
+    /// The trace does not say.
+    Unknown = operation::NONE,
 }
 
 // It is the one operation that the tracker knows by its number.

@@ -26,8 +26,10 @@ impl<N: Namer> Tracker<N> {
     #[inline(always)]
     pub fn dispatch(&mut self, record: &Dispatch) {
         let request = &record.request;
-        let begun =
-            if record.has(Dispatch::REQUEST_ONLY) { self.begin_request_only(record) } else { None };
+        let begun = match record.has(Dispatch::REQUEST_ONLY) {
+            true => self.begin_request_only(request, &request_only_submission(record)),
+            false => None,
+        };
         let id = begun.unwrap_or_else(|| {
             let id = self.waiting_request(request);
             if record.has(Dispatch::HAS_LINKS) {
@@ -52,14 +54,13 @@ impl<N: Namer> Tracker<N> {
 
     /// One bio stands for all that the request carries. `None` if it has none, or has begun already.
     #[inline(never)]
-    fn begin_request_only(&mut self, record: &Dispatch) -> Option<u32> {
-        let request = &record.request;
+    pub fn begin_request_only(&mut self, request: &Request, key: &ContextKey) -> Option<u32> {
         match self.requests.get(request.address) {
             Some(id) if self.slots[id].request_stage == RequestStage::Waiting => return None,
             Some(stale) => self.forget_request(stale),
             None => {}
         }
-        let last = self.extent(request.into(), &request_only_submission(record));
+        let last = self.extent(request.into(), key);
         if request.first_bio == 0 || self.contexts.get(last.extent.context).is_passthrough {
             return None;
         }

@@ -9,14 +9,20 @@ use crate::contexts::{ContextKey, Label, Namer};
 use crate::tracker::{MAX_OPEN, Tracker};
 
 impl<N: Namer> Tracker<N> {
-    /// Records must come in causal order. `ts_ns` is raised to keep time from going back.
-    #[inline(never)]
-    pub fn push(&mut self, slot: &RingSlot, ts_ns: i64) {
+    /// Makes ready for an event at that time and on that CPU.
+    #[inline(always)]
+    pub fn move_on(&mut self, ts_ns: i64, cpu: u16) {
         self.now_ns = ts_ns.max(self.now_ns);
-        self.cpu = slot.header.cpu();
+        self.cpu = cpu;
         if self.slots.in_use() >= MAX_OPEN {
             self.evict_oldest();
         }
+    }
+
+    /// Records must come in causal order. `ts_ns` is raised to keep time from going back.
+    #[inline(never)]
+    pub fn push(&mut self, slot: &RingSlot, ts_ns: i64) {
+        self.move_on(ts_ns, slot.header.cpu());
         let Some(record) = slot.record() else { return };
         match record {
             Record::Queue(record) => self.queue(record),

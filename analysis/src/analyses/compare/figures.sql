@@ -1,9 +1,9 @@
 -- The figures of one period, one to a row. `samples` is how many observations each rests on.
 WITH recorded(name, seconds) AS (VALUES {recorded}),
 by_op AS (
-  SELECT host, device, op, count(*) AS n, sum(bytes) AS bytes, avg(q2c_ns) AS mean,
+  SELECT host, device, coalesce(op, 'any I/O') AS op, count(*) AS n, sum(bytes) AS bytes, avg(q2c_ns) AS mean,
          percentile(q2c_ns, [0.5, 0.99]) AS p, avg(q2d_ns) AS q2d, avg(device_ns) AS below,
-         count(*) FILTER (WHERE {is_failure}) AS errors
+         CASE WHEN count(error) > 0 THEN count(*) FILTER (WHERE {is_failure}) END AS errors
   FROM io WHERE {filter} GROUP BY 1, 2, 3
 ), by_owner AS (
   SELECT host, device, CASE WHEN cgroup <> '/' THEN cgroup 

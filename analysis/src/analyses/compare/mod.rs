@@ -5,10 +5,12 @@ mod side;
 use std::collections::{BTreeMap, BTreeSet};
 
 use datafusion::arrow::datatypes::DataType;
+use iorec_schema::lack;
 use serde::Serialize;
 
 pub use self::side::Side;
 use self::side::{Figure, Key};
+use super::bearing;
 use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::selection::Selection;
@@ -46,6 +48,10 @@ pub struct Comparison {
 
 /// A host or device of the selection need be in only one of them.
 pub fn sides(before: &Engine, after: &Engine, selection: &Selection) -> Result<[Side; 2], Error> {
+    for engine in [before, after] {
+        engine.recording.require(lack::TIMES, "rates to compare")?;
+        engine.recording.warn_of_lacks(&[bearing::ON_LOAD, bearing::ON_STAGES].concat());
+    }
     match (Side::new(before, selection)?, Side::new(after, selection)?) {
         ((_, Some(unknown)), (_, Some(_))) => Err(unknown),
         ((before, _), (after, _)) => Ok([before, after]),

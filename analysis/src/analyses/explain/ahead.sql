@@ -6,7 +6,7 @@ SELECT CASE WHEN ts_ns + coalesce(q2d_ns, 0) < {dispatch} THEN 'ahead' ELSE 'bes
        count(*) AS ios, sum(bytes) AS bytes
 FROM io
 WHERE {disk} AND io_id <> {id} AND ts_ns BETWEEN {queued} - 60000000000 AND {ended}
-  AND ts_ns + coalesce(q2d_ns, 0) < {ended} AND (ts_ns + q2c_ns > {queued} OR state = 'in_flight')
+  AND ts_ns + coalesce(q2d_ns, 0) < {ended} AND (ts_ns + {latency} > {queued} OR state = 'in_flight')
 GROUP BY 1, 2, 3, 4, 5
 ORDER BY ios DESC, 1, 2, 3, 4, 5
 LIMIT 10

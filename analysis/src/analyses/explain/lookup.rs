@@ -68,7 +68,7 @@ pub struct Io {
     pub vfs_id: Option<i64>,
     /// How many the query matched.
     pub matches: i64,
-    pub bytes: i64,
+    pub bytes: Option<i64>,
     pub sector: Option<i64>,
     pub content: Option<String>,
     pub error: Option<i64>,
@@ -83,9 +83,9 @@ pub struct Other {
     pub place: String,
     #[serde(flatten)]
     pub who: Who,
-    pub op: String,
+    pub op: Option<String>,
     pub ios: i64,
-    pub bytes: i64,
+    pub bytes: Option<i64>,
 }
 
 pub fn span_columns(what: &str, length: &str, is_open: &str) -> String {
@@ -118,8 +118,9 @@ pub fn slowest_ios(recording: &Recording, condition: &str, limit: usize) -> Stri
         .iter()
         .map(|(host, covered)| format!(" WHEN {} THEN {}", literal(host), covered.end_ns));
     let age = format!("CASE host{} END - CAST(ts AS BIGINT) * 1000", ends.collect::<String>());
-    let length = format!("CASE WHEN state = 'in_flight' THEN {age} ELSE q2c_ns END");
-    let span = span_columns("op", &length, "state = 'in_flight'");
+    let latency = recording.whole_stage().column();
+    let length = format!("CASE WHEN state = 'in_flight' THEN {age} ELSE {latency} END");
+    let span = span_columns("coalesce(op, 'block')", &length, "state = 'in_flight'");
     let matches = if limit > 1 { "count(*) OVER ()" } else { "1" };
     let [comm, pid] = [Field::Comm, Field::Pid].map(owner::label);
     format!(
@@ -141,7 +142,7 @@ pub fn longest_throttles(condition: &str, limit: usize) -> String {
 }
 
 /// The other I/O on the device while this one was there.
-pub fn others(io: &Io) -> String {
+pub fn others(recording: &Recording, io: &Io) -> String {
     let Span { host, device, ts_ns, length_ns, .. } = &io.span;
     let end_ns = ts_ns + length_ns.unwrap_or(0);
     let disk = DiskName { host: host.clone(), device: device.clone().unwrap_or_default() };
@@ -152,6 +153,7 @@ pub fn others(io: &Io) -> String {
             ("disk", &disk.condition()),
             ("comm", &owner::label(Field::Comm)),
             ("pid", &owner::label(Field::Pid)),
+            ("latency", recording.whole_stage().column()),
             ("id", &io.io_id.to_string()),
             ("queued", &ts_ns.to_string()),
             ("dispatch", &dispatch_ns.to_string()),

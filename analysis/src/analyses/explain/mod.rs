@@ -12,10 +12,12 @@ mod tracer;
 mod words;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
+use iorec_schema::lack;
 
 pub use self::step::Step;
 use self::steps::Steps;
 use self::tracer::Tracer;
+use super::bearing;
 use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::filter::{Filter, Layer, Level};
@@ -51,6 +53,8 @@ pub async fn explain(
     selection: &Selection,
     target: Target,
 ) -> Result<Explanation, Error> {
+    engine.recording.require(lack::TIMES, "what an I/O waited for")?;
+    engine.recording.warn_of_lacks(bearing::ON_BLAME);
     let above = engine.filter(selection, Level::Above)?;
     let (on_calls, since) = (above.every_layer(), engine.recording.period.start_ns.max(0));
     let on_waits = format!("{} AND ts >= {}", above.on_sleeps(), timestamp(since));
@@ -67,7 +71,10 @@ pub async fn explain(
                 format!("ts < {} AND ({ended}{or_else})", timestamp(end_ns))
             };
             let then = lasting("coalesce(dur_ns, open_ns)", "");
-            let on_ios = format!("{on_ios} AND {}", lasting("q2c_ns", " OR state = 'in_flight'"));
+            let on_ios = format!(
+                "{on_ios} AND {}",
+                lasting(engine.recording.whole_stage().column(), " OR state = 'in_flight'")
+            );
             let [on_calls, on_waits] =
                 [on_calls, above.on_sleeps()].map(|on| format!("{on} AND {then}"));
             tracer.explain_slowest(&on_calls, &on_ios, &on_waits).await?

@@ -71,8 +71,8 @@ impl<'a> Steps<'a> {
         let span = Span { length_ns: None, is_open: false, ..span.clone() };
         for other in others {
             let step = self.add(depth, &other.place, &span);
-            (step.owner, step.detail) = (other.who.name(), Some(other.op));
-            (step.ios, step.bytes) = (Some(other.ios), Some(other.bytes));
+            (step.owner, step.detail) = (other.who.name(), other.op);
+            (step.ios, step.bytes) = (Some(other.ios), other.bytes);
         }
     }
 }

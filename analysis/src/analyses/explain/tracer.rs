@@ -223,20 +223,22 @@ impl Tracer<'_> {
 
     fn add_io(&mut self, depth: usize, io: &Io) {
         let details = [
-            (io.bytes > 0).then(|| size(io.bytes as f64)),
+            io.bytes.filter(|&bytes| bytes > 0).map(|bytes| size(bytes as f64)),
             io.sector.map(|sector| format!("sector {sector}")),
             io.content.clone(),
             io.error.filter(|&errno| errno != 0).map(|errno| format!("errno {errno}")),
         ];
         let step = self.steps.add(depth, &format!("{} I/O", io.span.what), &io.span);
         step.pid = io.who.pid;
-        (step.owner, step.bytes, step.io_id) = (io.who.name(), Some(io.bytes), Some(io.io_id));
+        (step.owner, step.bytes, step.io_id) = (io.who.name(), io.bytes, Some(io.io_id));
         step.detail = Some(details.into_iter().flatten().collect::<Vec<_>>().join(", "));
     }
 
     /// Down to the lowest device, and then what was in the way where it spent the longest.
     async fn descend(&mut self, first_depth: usize, mut io: Io) -> Result<(), Error> {
-        let (mut longest_ns, mut place) = (i64::MIN, (lookup::others(&io), io.span.clone()));
+        let recording = self.steps.engine().recording.clone();
+        let (mut longest_ns, mut place) =
+            (i64::MIN, (lookup::others(&recording, &io), io.span.clone()));
         for depth in first_depth..first_depth + MAX_LAYERS {
             self.add_io(depth, &io);
             self.add_stages(depth + 1, &io);
@@ -248,7 +250,7 @@ impl Tracer<'_> {
             let own_ns = io.span.length_ns.unwrap_or(0)
                 - child.as_ref().and_then(|child| child.span.length_ns).unwrap_or(0);
             if own_ns > longest_ns {
-                (longest_ns, place) = (own_ns, (lookup::others(&io), io.span.clone()));
+                (longest_ns, place) = (own_ns, (lookup::others(&recording, &io), io.span.clone()));
             }
             let Some(child) = child else { break };
             io = child;

@@ -3,7 +3,7 @@
 use super::column::ColumnDoc;
 
 /// Oldest first. A new column goes at the end.
-const ADDED: [&str; 9] = [
+const ADDED: [&str; 11] = [
     "pod_namespace",
     "pod_name",
     "container_name",
@@ -13,6 +13,8 @@ const ADDED: [&str; 9] = [
     "logical_volume",
     "cloud_volume",
     "path_of",
+    "imported_from",
+    "lacks",
 ];
 
 pub fn is_added(name: &str) -> bool {

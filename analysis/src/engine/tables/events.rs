@@ -37,19 +37,19 @@ impl TableRow for EventRow {
         /// Name of the recorded host.
         host: Text = Some(names.host.as_str()),
         /// When it happened, on the wall clock.
-        ts: Timestamp = Some(row.event.ts_ns + names.wall_drift_ns),
+        ts: Timestamp = names.shows.times.then_some(row.event.ts_ns + names.wall_drift_ns),
         /// The same in Unix nanoseconds, on a clock that never jumps within a run.
-        ts_ns: Integer = Some(row.event.ts_ns),
+        ts_ns: Integer = names.shows.times.then_some(row.event.ts_ns),
         /// Kernel name of the disk.
         device: Text = Some(context().device.as_str()),
         /// The disk's number: major * 1048576 + minor.
-        device_number: Integer = Some(context().row.disk),
+        device_number: Integer = names.shows.device_numbers.then(|| context().row.disk),
         /// The disk's device-mapper name, such as vg0-root.
         mapper_name: Text = context().mapper_name.as_deref(),
         /// Kernel name of the partition, if known.
         partition: Text = context().partition.as_deref(),
         /// CPU on which it happened.
-        cpu: Integer = Some(row.event.cpu.into()),
+        cpu: Integer = names.shows.cpus.then_some(row.event.cpu.into()),
         /// blktrace's letter: A remap, Q queue, X split, G get request, S tag wait, M back or
         /// request merge, F front merge, I insert, D dispatch, R requeue, C complete, P plug,
         /// U unplug, UT unplug on sleep.
@@ -57,13 +57,13 @@ impl TableRow for EventRow {
         /// As in requests. NULL for P, U, UT and S.
         op: Text = Some(context().op(row.is_empty_flush)).filter(|&op| op != operation::NONE),
         /// blkparse's letters for the operation and its flags at this step.
-        rwbs: Text = Some(context().rwbs.as_str()),
+        rwbs: Text = names.shows.extents.then(|| context().rwbs.as_str()),
         /// First 512-byte sector, where there is one.
         sector: Integer = (context().has_sectors() && !row.is_empty_flush).then_some(row.extent.sector),
         /// Length. For C, the bytes completed.
         bytes: Integer = (context().row.op != operation::NONE).then_some(row.extent.bytes.into()),
         /// For C, the errno, or 0 for success.
-        error: Integer = row.event.action.is_completion().then(|| row.event.value.unwrap_or(0)),
+        error: Integer = (row.event.action.is_completion() && names.shows.errors).then(|| row.event.value.unwrap_or(0)),
         /// Process that submitted the I/O, whichever task was running at this step. NULL for an
         /// A that comes before its Q. For P, U, UT and S, the process that did it.
         pid: Integer = context().row.pid,

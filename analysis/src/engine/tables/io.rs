@@ -44,9 +44,9 @@ impl TableRow for IoRow {
         /// Name of the recorded host.
         host: Text = Some(names.host.as_str()),
         /// When the I/O was queued or, if that was missed, first seen, on the wall clock.
-        ts: Timestamp = Some(io.ts_ns + names.wall_drift_ns),
+        ts: Timestamp = names.shows.times.then_some(io.ts_ns + names.wall_drift_ns),
         /// The same in Unix nanoseconds, on a clock that never jumps within a run.
-        ts_ns: Integer = Some(io.ts_ns),
+        ts_ns: Integer = names.shows.times.then_some(io.ts_ns),
         /// Kernel name of the disk.
         device: Text = Some(context().device.as_str()),
         /// The disk's device-mapper name, such as vg0-root.
@@ -54,22 +54,22 @@ impl TableRow for IoRow {
         /// Kernel name of the partition, if the I/O was addressed to one.
         partition: Text = context().partition.as_deref(),
         /// read, write, flush, discard, write_zeroes, secure_erase, zone_append and so on.
-        op: Text = Some(context().op(io.is_empty_flush)),
+        op: Text = names.shows.extents.then(|| context().op(io.is_empty_flush)),
         /// blkparse's letters: F (preflush), then R, W, D or N, then F (FUA), A, S and M.
-        rwbs: Text = Some(context().rwbs.as_str()),
+        rwbs: Text = names.shows.extents.then(|| context().rwbs.as_str()),
         /// First 512-byte sector, counted from the start of the disk. NULL for a flush.
         sector: Integer = (context().has_sectors() && !io.is_empty_flush).then_some(io.extent.sector),
         /// Length.
-        bytes: Integer = Some(io.extent.bytes.into()),
+        bytes: Integer = names.shows.extents.then_some(io.extent.bytes.into()),
         /// complete, in_flight (no completion by the end) or partial (an event is missing).
         state: Text = Some(io.outcome.state()),
         /// start: its Q was not seen, as when it was in flight when recording began. events: it
         /// was open during a loss or lacks a step, so it has no latencies. Otherwise NULL.
         missing: Text = io.outcome.missing(),
         /// The errno, 0 for success, or NULL if the result was not seen.
-        error: Integer = io.error,
+        error: Integer = io.error.filter(|_| names.shows.errors),
         /// Time since the previous I/O was queued to the same disk, by anyone.
-        q2q_ns: Integer = io.q2q_ns,
+        q2q_ns: Integer = io.q2q_ns.filter(|_| names.shows.times),
         /// Queued until it got a request. Includes waits for a free tag, wbt and iocost.
         q2g_ns: Integer = between(io.queue_ns, io.steps.get_request_ns),
         /// Got a request until that was inserted into the scheduler or a software queue.
@@ -91,9 +91,9 @@ impl TableRow for IoRow {
         /// The part of q2c_ns spent below the lowest driver, followed down through stacked devices.
         device_ns: Integer = io.steps.device_ns,
         /// Times that it was split.
-        splits: Integer = Some(io.splits.into()),
+        splits: Integer = names.shows.bios.then_some(io.splits.into()),
         /// Times that its request was requeued.
-        requeues: Integer = io.steps.request_id.map(|_| io.steps.requeues.into()),
+        requeues: Integer = io.steps.request_id.and(names.requeues(io.steps.requeues)),
         /// Process that submitted it, even if io.max held it. For buffered writes this is often a
         /// kernel worker.
         pid: Integer = context().row.pid,

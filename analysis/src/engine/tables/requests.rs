@@ -36,9 +36,9 @@ impl TableRow for RequestRow {
         /// Name of the recorded host.
         host: Text = Some(names.host.as_str()),
         /// When it was last dispatched or, if that was missed, first seen, on the wall clock.
-        ts: Timestamp = Some(request.ts_ns + names.wall_drift_ns),
+        ts: Timestamp = names.shows.times.then_some(request.ts_ns + names.wall_drift_ns),
         /// The same in Unix nanoseconds, on a clock that never jumps within a run.
-        ts_ns: Integer = Some(request.ts_ns),
+        ts_ns: Integer = names.shows.times.then_some(request.ts_ns),
         /// Kernel name of the disk.
         device: Text = Some(context().device.as_str()),
         /// The disk's device-mapper name, such as vg0-root.
@@ -58,15 +58,15 @@ impl TableRow for RequestRow {
         /// start (its dispatch was not seen), events or NULL, as in io.
         missing: Text = request.outcome.missing(),
         /// The errno, 0 for success, or NULL if the result was not seen.
-        error: Integer = request.error,
+        error: Integer = request.error.filter(|_| names.shows.errors),
         /// Last dispatch until the driver completed it. A flush that follows is a row of its own.
         d2c_ns: Integer = request.d2c_ns,
         /// Recorded requests that the disk's driver held at that dispatch, this one included.
-        depth: Integer = request.depth,
+        depth: Integer = request.depth.filter(|_| names.shows.times),
         /// Times that it was taken back to be dispatched again.
-        requeues: Integer = Some(request.requeues.into()),
+        requeues: Integer = names.requeues(request.requeues),
         /// I/Os, or pieces of them, that it carried.
-        ios: Integer = Some(request.ios.into()),
+        ios: Integer = names.shows.bios.then_some(request.ios.into()),
         /// Process that submitted its first I/O. NULL for flushes and passthrough commands.
         pid: Integer = context().row.pid,
         /// Thread that submitted that I/O.

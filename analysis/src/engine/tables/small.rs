@@ -3,6 +3,7 @@
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
+use iorec_schema::lack;
 use iorec_schema::rows::{self, Device, Loss, major_minor};
 use iorec_schema::table::{ColumnType, Row};
 use serde_json::{Value, json};
@@ -138,6 +139,9 @@ fn devices(recording: &Recording) -> Vec<Value> {
         let (mut row, (major, minor)) = (json!(device), major_minor(device.number as u32));
         (row["host"], row["major"], row["minor"]) =
             (segment.host().into(), major.into(), minor.into());
+        if segment.files.marker.is_without(lack::DEVICE_NUMBERS) {
+            ["number", "major", "minor"].iter().for_each(|name| row[name] = Value::Null);
+        }
         row["path_of"] = device.path_of().into();
         row
     };
@@ -149,6 +153,9 @@ fn segments(recording: &Recording) -> Vec<Value> {
         let marker = &segment.files.marker;
         let mut row = interval(marker, segment, marker.start_ts_ns, marker.end_ts_ns);
         row["recorded"] = marker.recorded.as_deref().unwrap_or(iorec_schema::subject::BLOCK).into();
+        if marker.is_without(lack::CPUS) {
+            row["cpus"] = Value::Null;
+        }
         row["bytes"] = segment.files.bytes().into();
         row
     };

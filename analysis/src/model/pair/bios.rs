@@ -84,6 +84,8 @@ impl<S: Sink + Default> Pairer<'_, S> {
         let bio = &mut self.slots[slot].bio;
         (bio.queue_ns, bio.q2q_ns, bio.queued, bio.is_announced) =
             (Some(self.now_ns), q2q_ns, extent, false);
+        // It stands for a whole request, which may yet grow.
+        bio.is_inferred |= !self.names.shows.bios;
     }
 
     fn announce(&mut self, slot: usize, event: &Event) {

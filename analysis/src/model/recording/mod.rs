@@ -8,6 +8,7 @@ mod disk_name;
 pub(crate) mod export_layout;
 mod filled;
 mod follow;
+mod lacks;
 pub(crate) mod listing;
 mod location;
 pub(crate) mod names;

@@ -1,8 +1,9 @@
 //! Joins a segment's contexts with its devices, once, so that each row needs only an index.
 
 use iorec_schema::activity::FileCall;
+use iorec_schema::lack;
 use iorec_schema::operation::{self, flag};
-use iorec_schema::rows::{Context, Device, words};
+use iorec_schema::rows::{Context, Device, Segment as Marker, words};
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
@@ -57,6 +58,31 @@ impl NamedContext {
     }
 }
 
+/// What the events of a segment show. Only those of an import can lack any of it.
+#[derive(Clone, Copy)]
+pub struct Shown {
+    pub times: bool,
+    pub bios: bool,
+    pub extents: bool,
+    pub errors: bool,
+    pub cpus: bool,
+    pub device_numbers: bool,
+}
+
+impl Shown {
+    pub fn of(marker: &Marker) -> Self {
+        let has = |word| !marker.is_without(word);
+        Self {
+            times: has(lack::TIMES),
+            bios: has(lack::BIOS),
+            extents: has(lack::EXTENTS),
+            errors: has(lack::ERRORS),
+            cpus: has(lack::CPUS),
+            device_numbers: has(lack::DEVICE_NUMBERS),
+        }
+    }
+}
+
 pub struct Names {
     pub host: String,
     pub wall_drift_ns: i64,
@@ -64,6 +90,7 @@ pub struct Names {
     /// Whether any context is of the recorder's own I/O.
     pub has_own_io: bool,
     pub is_lite: bool,
+    pub shows: Shown,
     pub page_bytes: Option<i64>,
     pub contexts: Vec<NamedContext>,
     devices: FxHashMap<i64, Device>,
@@ -126,6 +153,7 @@ impl Names {
             wall_drift_ns: segment.files.marker.wall_drift_ns,
             id_base: segment.id_base,
             is_lite: segment.files.marker.is_lite(),
+            shows: Shown::of(&segment.files.marker),
             page_bytes: segment.files.marker.page_bytes,
             contexts: Vec::new(),
             devices: FxHashMap::default(),
@@ -134,6 +162,11 @@ impl Names {
 
     pub fn context(&self, context: u32) -> &NamedContext {
         &self.contexts[context as usize]
+    }
+
+    /// A tool that shows no results shows no retries.
+    pub fn requeues(&self, seen: u32) -> Option<i64> {
+        self.shows.errors.then_some(seen.into())
     }
 
     pub fn bytes_in(&self, pages: Option<i64>) -> Option<i64> {

@@ -19,10 +19,10 @@ impl Recording {
     /// Those that concern every result, with their times in `zone`.
     pub fn warnings(&self, zone: &TimeZone) -> Vec<Warning> {
         let others = self.warnings_by_kind(zone).into_iter().flat_map(shorten);
-        others.chain(self.thinned_warning()).collect()
+        others.chain(self.all_lacks()).chain(self.thinned_warning()).collect()
     }
 
-    /// The same with every standing one, however many.
+    /// The same with every standing one, however many. What an import lacks is left to each analysis.
     pub fn warnings_to_sum_up(&self, zone: &TimeZone) -> Vec<Warning> {
         let shorten_others = |kind: Vec<Warning>| match kind.iter().all(Warning::is_standing) {
             true => kind,
@@ -78,7 +78,8 @@ fn shorten(mut warnings: Vec<Warning>) -> Vec<Warning> {
 }
 
 fn lite(recording: &Recording) -> Vec<Warning> {
-    let segments = recording.segments().filter(|segment| segment.files.marker.is_lite());
+    let was_asked = |marker: &Marker| marker.is_lite() && marker.imported_from.is_none();
+    let segments = recording.segments().filter(|segment| was_asked(&segment.files.marker));
     let hosts: BTreeSet<_> = segments.map(Segment::host).collect();
     hosts.into_iter().map(|host| Warning::Lite { host: host.to_owned() }).collect()
 }

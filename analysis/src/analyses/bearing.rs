@@ -1,0 +1,47 @@
+//! Which of the things that an imported trace can lack bear on each kind of analysis.
+
+use iorec_schema::lack::{
+    BIOS, COMPLETIONS, CPUS, DEVICE_NUMBERS, DEVICE_SETTINGS, DISPATCHES, ERRORS, EXTENTS,
+    FINE_LATENCIES, FINE_TIMES, MERGED_BYTES, OPERATIONS, QUEUE, STAGE, SUBMITTERS, TIMES,
+};
+
+pub const ON_LATENCY: &[&str] =
+    &[FINE_LATENCIES, BIOS, QUEUE, DISPATCHES, COMPLETIONS, STAGE, SUBMITTERS, EXTENTS, OPERATIONS];
+pub const ON_STAGES: &[&str] =
+    &[TIMES, FINE_LATENCIES, BIOS, QUEUE, DISPATCHES, COMPLETIONS, STAGE];
+pub const ON_LOAD: &[&str] = &[
+    TIMES,
+    FINE_LATENCIES,
+    BIOS,
+    QUEUE,
+    COMPLETIONS,
+    MERGED_BYTES,
+    SUBMITTERS,
+    EXTENTS,
+    OPERATIONS,
+];
+pub const ON_BLAME: &[&str] = &[
+    TIMES,
+    FINE_TIMES,
+    FINE_LATENCIES,
+    BIOS,
+    QUEUE,
+    DISPATCHES,
+    COMPLETIONS,
+    STAGE,
+    SUBMITTERS,
+    EXTENTS,
+];
+pub const ON_ALIGNMENT: &[&str] = &[BIOS, MERGED_BYTES, EXTENTS, OPERATIONS, DEVICE_SETTINGS];
+pub const ON_EVENTS: &[&str] = &[
+    TIMES,
+    FINE_TIMES,
+    BIOS,
+    STAGE,
+    SUBMITTERS,
+    EXTENTS,
+    OPERATIONS,
+    ERRORS,
+    CPUS,
+    DEVICE_NUMBERS,
+];
