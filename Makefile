@@ -7,7 +7,7 @@ GUEST_KERNELS := 5.10 6.1 6.1-rt 6.12 newest arm64 5.10-arm64
 GUEST_PACKAGES := qemu-system-arm qemu-system-x86 busybox-static cpio kmod xz-utils
 TEST_PACKAGES := $(GUEST_PACKAGES) bcache-tools bindfs blktrace bpftrace bsdutils btrfs-progs cryptsetup-bin curl dmsetup \
 	e2fsprogs etcd-client etcd-server fio iproute2 linux-perf lvm2 mdadm mount openssl podman postgresql procps \
-	prometheus python3 rocksdb-tools sg3-utils socat util-linux xfsprogs
+	prometheus python3 rocksdb-tools sg3-utils socat trace-cmd util-linux xfsprogs zstd
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* samples/*.sh samples/incidents/*.sh tests/guest* tests/scenarios/*.sh tests/bench/*.sh) \
 	tests/notebooks/environment.sh $(wildcard tests/accuracy/*.sh packaging/deb/p*)
 

@@ -151,7 +151,7 @@ impl fmt::Display for Warning {
             ),
             Self::Lacks { host, tool, lacks } => {
                 let meanings: Vec<_> = lacks.iter().map(|word| lack::meaning(word)).collect();
-                write!(out, "{tool}'s trace of {host} does not show: {}", meanings.join("; "))
+                write!(out, "not shown by the {tool} trace of host {host}: {}", meanings.join("; "))
             }
             Self::LostEvents { host, source, events, effects, since, until } => {
                 let cause = loss::cause(source);

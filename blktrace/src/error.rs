@@ -34,7 +34,7 @@ pub enum Error {
     Empty,
     #[error(
         "the capture is silent for {days} days, {place}, and over {limit} are not believed. \
-         One of those times is damaged: take its line out of blkparse's text, and import that"
+         One of those times is damaged: take its line out of the text, which blkparse makes of a capture, and import that"
     )]
     Silence { days: i64, place: String, limit: i64 },
     #[error("the capture names more than {limit} {what}, so it is probably damaged")]

@@ -11,19 +11,19 @@ const MAX_DAYS: i64 = 30;
 /// The long times without any event.
 #[derive(Default)]
 pub struct Silences {
-    /// Its time, and what names it.
-    previous: Option<(i64, EventName)>,
+    previous: Option<EventName>,
     total_ns: i64,
     /// Its length, and the events on either side.
     longest: Option<(i64, [EventName; 2])>,
 }
 
-/// A device, a CPU and a sequence number.
-type EventName = (u32, u16, u32);
+/// A time, a device, a CPU and a sequence number, which only blktrace's events have.
+type EventName = (i64, u32, u16, u32);
 
 fn between(events: [EventName; 2]) -> String {
-    let [before, after] = events.map(|(device, cpu, sequence)| {
-        format!("event {sequence} of {} on CPU {cpu}", Device::unnamed(device).device)
+    let [before, after] = events.map(|(time_ns, device, cpu, sequence)| match sequence {
+        0 => format!("the event at {}", seconds(time_ns)),
+        _ => format!("event {sequence} of {} on CPU {cpu}", Device::unnamed(device).device),
     });
     format!("between {before} and {after}")
 }
@@ -32,9 +32,9 @@ impl Silences {
     /// Events must come in order of time.
     #[inline]
     pub fn add(&mut self, trace: &Trace) -> Result<(), Error> {
-        let name = (trace.device, trace.cpu, trace.sequence);
-        match self.previous.replace((trace.time_ns, name)) {
-            Some((before_ns, before)) if trace.time_ns - before_ns >= LONG_NS => {
+        let name = (trace.time_ns, trace.device, trace.cpu, trace.sequence);
+        match self.previous.replace(name) {
+            Some(before @ (before_ns, ..)) if trace.time_ns - before_ns >= LONG_NS => {
                 self.add_long(trace.time_ns - before_ns, [before, name])
             }
             _ => Ok(()),

@@ -14,6 +14,7 @@ mod rotation;
 mod runner;
 mod scenario;
 mod staging;
+pub mod text_traces;
 mod tolerance;
 
 pub use browser::check_in_browser;

@@ -26,6 +26,7 @@ const SHARED_FILES: &[&str] = &[
     "stalls.py",
     "processes.py",
     "servers.sh",
+    "text_tracers.sh",
     "postgres.sh",
     "etcd.sh",
     "etcd_client.py",

@@ -34,11 +34,6 @@ timeout 3 cat $tracing/instances/pipe/trace_pipe >"$scratch/trace_pipe.txt" || t
 head -n 40 $tracing/instances/counter/trace >"$scratch/counter.txt"
 echo 1 >$tracing/instances/trace/options/latency-format
 cat $tracing/instances/trace/trace >"$scratch/latency_format.txt"
-trace-cmd extract -B report -o "$scratch/trace.dat" >/dev/null
-trace-cmd report -i "$scratch/trace.dat" >"$scratch/report.txt"
-trace-cmd report -i "$scratch/trace.dat" -N -t >"$scratch/report_ns.txt"
-trace-cmd report -i "$scratch/trace.dat" -l >"$scratch/report_latency.txt"
-trace-cmd report -i "$scratch/trace.dat" -R >"$scratch/report_raw.txt"
 perf script -i "$scratch/perf.data" >"$scratch/perf_stacks.txt"
 perf script -i "$scratch/perf.data" --header --ns -F comm,pid,tid,cpu,time,event,trace >"$scratch/perf_ns.txt"
 perf script -i "$scratch/perf.data" -F time,event,trace >"$scratch/perf_bare.txt"
@@ -65,10 +60,20 @@ stop_instances neighbour overwritten
 kill $slow_reader
 stop_recorder
 for name in neighbour overwritten; do cat $tracing/instances/$name/trace >"$scratch/$name.txt"; done
-trace-cmd extract -B overwritten -o "$scratch/overwritten.dat" >/dev/null
-trace-cmd report -i "$scratch/overwritten.dat" >"$scratch/report_overwritten.txt"
 perf script -i "$scratch/perf.data" --show-lost-events >"$scratch/perf_lost.txt" 2>&1
 
-for snooper in "${snoopers[@]}"; do kill -INT -- "-$snooper"; done
+for snooper in "${snoopers[@]}"; do
+  # iosnoop's awk holds back its last lines until the cat before it ends.
+  if reader=$(pgrep --session "$snooper" --exact cat); then kill "$reader"; else kill -INT -- "-$snooper"; fi
+done
 wait "${snoopers[@]}" || true
+
+# trace-cmd would stop iosnoop's tracing.
+trace-cmd extract -B report -o "$scratch/trace.dat" >/dev/null
+trace-cmd report -i "$scratch/trace.dat" >"$scratch/report.txt"
+trace-cmd report -i "$scratch/trace.dat" -N -t >"$scratch/report_ns.txt"
+trace-cmd report -i "$scratch/trace.dat" -l >"$scratch/report_latency.txt"
+trace-cmd report -i "$scratch/trace.dat" -R >"$scratch/report_raw.txt"
+trace-cmd extract -B overwritten -o "$scratch/overwritten.dat" >/dev/null
+trace-cmd report -i "$scratch/overwritten.dat" >"$scratch/report_overwritten.txt"
 cp "$scratch"/*.txt .

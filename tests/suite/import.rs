@@ -4,23 +4,40 @@ use std::fs::{self, File};
 use std::process::Command;
 
 use iorec_tests::blktrace_tools::{Btt, assert_replayed, assert_same, blkparse};
-use iorec_tests::{Check, GUESTS, Recording, Scenario, assert_recorded, check, ioquery, output_of};
+use iorec_tests::text_traces::{READER, assert_same_steps, names_in};
+use iorec_tests::{
+    Check, GUESTS, LINUX_6_12, Recording, Scenario, assert_recorded, check, ioquery, output_of,
+    text,
+};
 
 const WORKLOADS: [&str; 6] = ["merges", "flushes", "partition", "stacks", "multipath", "scsi"];
 
 pub fn checks() -> Vec<Check> {
-    vec![check!(captures_agree_with_recordings_and_btt, "captures").on(GUESTS)]
+    vec![
+        check!(captures_agree_with_recordings_and_btt, "captures").on(GUESTS),
+        check!(text_traces_agree_with_the_recording_and_fio, "text_traces").on(&[LINUX_6_12]),
+    ]
+}
+
+fn text_traces_agree_with_the_recording_and_fio(scenario: &Scenario) {
+    let recording = scenario.recording("recording");
+    for name in ["trace.txt", "report.txt", "perf.txt"] {
+        let imported = Recording::import(&scenario.path(name), &names_in(&recording));
+        imported.assert_sound();
+        assert_same_steps(&imported, &recording, "true");
+        assert_eq!(imported.ios_and_bytes(READER), scenario.fio(&["reader"], "read"), "{name}");
+    }
+    for (name, command) in [("perf.data", "perf script"), ("trace.dat", "trace-cmd report")] {
+        let output = ioquery().arg("top").arg(scenario.path(name)).output().unwrap();
+        assert!(text(&output.stderr).contains(command), "{name}");
+    }
 }
 
 fn captures_agree_with_recordings_and_btt(scenario: &Scenario) {
     let [merges, flushes, _, stacks, _, scsi] = WORKLOADS.map(|name| {
         let (recording, folder) =
             (scenario.recording(name), scenario.path(&format!("{name}.capture")));
-        let names = recording
-            .rows("SELECT DISTINCT number / 1048576, number % 1048576, device FROM devices");
-        let names = names.iter().filter_map(|row| row.rsplit_once(','));
-        let names = names.flat_map(|(number, name)| ["--name".into(), format!("{number}={name}")]);
-        let names: Vec<_> = names.collect();
+        let names = names_in(&recording);
         let imported = Recording::import(&folder, &names);
         imported.assert_sound();
         assert_same_ios(name, &imported, &recording);

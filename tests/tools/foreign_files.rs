@@ -52,16 +52,21 @@ fn what_is_packed_in_another_way_gets_the_command_that_unpacks_it() {
 /// These are synthetic, in the shape of the real ones.
 #[test]
 fn the_files_of_other_tracers_are_named() {
-    let issue = "block_rq_issue: 8,0 R 4096 () 64 + 8 [fio]";
-    for (content, what) in [
-        (format!("fio-7 [000] ..... 12.000001: {issue}"), "ftrace's text"),
-        (r"# tracer: blk\n#".into(), "ftrace's text"),
-        (format!("fio 7 [000] 12.000001: block:{issue}"), "`perf script`"),
-        ("PERFILE2h".into(), "perf's data"),
-        ("Device r/s w/s %%util".into(), "iostat's report"),
+    let issue = "block:block_rq_issue: 8,0 R 4096 () 64 + 8 [fio]";
+    let switch = "fio-7 [000] d..2. 12.000001: sched_switch: prev_comm=fio";
+    for (content, words) in [
+        (r"# tracer: nop\n#", ["ftrace's text, with no block events", "trace-cmd record -e block"]),
+        (switch, ["ftrace's text, with no block events", "category disk"]),
+        ("fio 7 [000] 12.000001: sched:sched_switch: x", ["`perf script`", "-e 'block:*'"]),
+        (&format!("fio 7 [000] {issue}"), ["`perf script`, without times", "-F"]),
+        ("TIME(ms) DISK COMM PID LAT(ms)", ["the header of biosnoop", "no I/O"]),
+        ("PERFILE2h", ["perf's data", "`perf script --ns --show-lost-events -i given >perf.txt`"]),
+        (r"\027\010Dtracing6", ["trace-cmd's data", "`trace-cmd report -t -i given >trace.txt`"]),
+        ("Device r/s w/s %%util", ["iostat's report", "iorec record"]),
     ] {
-        assert_explained("given", &format!(r"printf '{content}\n' >given"), [what, "iorec record"]);
+        assert_explained("given", &format!(r"printf '{content}\n' >given"), words);
     }
+    assert_explained("my perf", "echo PERFILE2h >'my perf'", ["perf's data", "-i 'my perf' >"]);
     let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/../samples");
     let script = format!("cp '{samples}'/mixed/*/*00.block.parquet given");
     assert_explained("given", &script, ["a Parquet file", "the recording's folder"]);

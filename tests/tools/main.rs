@@ -8,3 +8,5 @@ mod mock_s3;
 mod records;
 mod report;
 mod s3;
+mod text_captures;
+mod text_cases;

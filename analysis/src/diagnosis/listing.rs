@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
+use iorec_schema::lack;
 use iorec_schema::readings::{DeviceState, state};
 use serde_json::json;
 
@@ -19,6 +20,7 @@ use super::ranking::Ranked;
 use super::scope::Scope;
 use super::thresholds::{EPISODES_APART_NS, REACHES_NS};
 use super::timeline;
+use crate::analyses::bearing;
 use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::selection::Selection;
@@ -40,6 +42,8 @@ struct Line {
 
 /// In order of time, but that the lines of one group follow its first.
 pub fn list(engine: &Engine, selection: &Selection) -> Result<Answer, Error> {
+    engine.recording.require(lack::TIMES, "incidents")?;
+    engine.recording.warn_of_lacks(bearing::ON_BLAME);
     let question = Question::new(causes::ALL, engine, selection, Focus::Within)?;
     let mut lines = Vec::new();
     for judgement in timeline::judge(&question, engine, &REACHES_NS)? {

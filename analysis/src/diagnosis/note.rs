@@ -31,6 +31,8 @@ pub enum Note {
     },
     NoDiskIo,
     Thinned,
+    /// It is of another tool's trace that does not show who waited in a queue.
+    MayHideWaits,
     /// That many findings ranked too low to be given.
     FindingsLeftOut(usize),
 }
@@ -63,6 +65,10 @@ impl fmt::Display for Note {
                 "the thinned past lacks single I/Os and all but the longest calls and sleeps, so \
                  trouble that was brief or mild, a limit that left no mark on the queue, and who held a lock or \
                  filled a journal may be missed there; no finding does not rule those out",
+            ),
+            Self::MayHideWaits => formatter.write_str(
+                "the trace cannot show who waited in a disk's queue for whom, so a neighbour or a \
+                 full queue may be missed; no finding does not rule those out",
             ),
             Self::FindingsLeftOut(count) => write!(
                 formatter,

@@ -70,7 +70,8 @@ pub async fn diagnose_among(
         timeline::judge(&Question::new(causes, asked, selection, focus)?, asked, reaches_ns)?;
     let (recording, mut order) = (&*asked.recording, timeline::in_order(&judgements));
     let needs = causes.iter().flat_map(|listed| (listed.new)().profile().needs);
-    let mut notes = blind_spots(recording, needs);
+    let mut notes = Vec::from_iter(recording.may_hide_waits().then_some(Note::MayHideWaits));
+    notes.extend(blind_spots(recording, needs));
     notes.extend(judgements.iter().flat_map(|one| one.observed.followed.notes(&one.stacks)));
     if !judgements.iter().any(|one| one.has_measured_io) {
         notes.push(Note::NoDiskIo);

@@ -16,6 +16,7 @@ pub struct Stream(Query);
 impl Stream {
     pub fn new(engine: &Engine, selection: &Selection) -> Result<Self, Error> {
         engine.recording.require(lack::EXTENTS, "blktrace's events")?;
+        engine.recording.require(lack::DEVICE_NUMBERS, "blktrace's events")?;
         let query = events::query(engine, selection)?;
         match selection.hosts_in(&engine.recording).len() {
             2.. => Err(ExportError::SeveralHosts.into()),

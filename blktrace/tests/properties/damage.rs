@@ -131,3 +131,30 @@ fn wrong_input_is_refused_with_its_file_and_offset() {
         assert!(message.contains(&expected), "{message}");
     }
 }
+
+#[test]
+fn other_tools_real_text_survives_changed_bytes() {
+    let names = "trace latency_format report_raw perf_ns perf_lost lost bcc bpftrace iosnoop";
+    let start_of = |name| {
+        let path = format!("{}/../tests/captures/5.10/{name}.txt.zst", env!("CARGO_MANIFEST_DIR"));
+        let whole = ::zstd::decode_all(std::fs::File::open(path).unwrap()).unwrap();
+        whole[..whole.len().min(12_000)].to_vec()
+    };
+    let forms: Vec<_> = names.split(' ').map(start_of).collect();
+    let is_imported = |&seed: &u64| {
+        let mut random = Rng::with_seed(seed);
+        let mut bytes = forms[seed as usize % forms.len()].clone();
+        for _ in 0..random.usize(1..40) {
+            let at = random.usize(..bytes.len() - 24);
+            match random.u8(..4) {
+                0 => drop(bytes.drain(at..at + random.usize(..24))),
+                1 => bytes[at..at + random.usize(..24)].fill(b'9'),
+                2 => bytes[at] = *random.choice(b" -:.[]()/\n").unwrap(),
+                _ => bytes[at] = random.u8(..),
+            }
+        }
+        assert_handled(&bytes, seed)
+    };
+    let imported = rounds().filter(is_imported).count() as u64;
+    assert!(imported > rounds().end / 2, "{imported}");
+}

@@ -20,8 +20,8 @@ pub struct Source {
 /// A period of a recording.
 #[derive(Args, Clone)]
 pub struct Recorded {
-    /// A recording's folder, a folder of several, an export, a bundle, a trace that `import` takes, or
-    /// s3://BUCKET/PREFIX
+    /// A recording's folder, a folder of several, an export, a bundle, a trace that `import` takes,
+    /// or s3://BUCKET/PREFIX
     #[arg(value_name = "REC")]
     pub recording: PathBuf,
     /// Only what began from this time on: 10m (before the recording's end), 14:05,

@@ -34,9 +34,11 @@ pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(
             run.output.lines(format!("{whole:#}").lines().map(json_for_terminal))
         }
         Format::Csv | Format::Parquet => {
-            let thinned =
-                diagnosis.warnings.iter().filter(|it| matches!(it, Warning::Thinned { .. }));
-            thinned.for_each(|warning| run.messages.warn(warning));
+            let unsaid = diagnosis
+                .warnings
+                .iter()
+                .filter(|it| matches!(it, Warning::Thinned { .. } | Warning::Lacks { .. }));
+            unsaid.for_each(|warning| run.messages.warn(warning));
             diagnosis.notes.iter().for_each(|note| run.messages.note(note));
             run.output.print_answer(flat(findings, run.engine.zone())?).await
         }
@@ -45,9 +47,12 @@ pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(
         }
         Format::Table => {
             if findings.is_empty() {
-                run.output.line(
-                    "No finding: nothing that was recorded matches a known cause of slow I/O.",
-                )?;
+                run.output.line(match run.engine.recording.may_hide_waits() {
+                    true => "No finding, but this trace cannot rule out slow I/O: see the notes.",
+                    false => {
+                        "No finding: nothing that was recorded matches a known cause of slow I/O."
+                    }
+                })?;
             }
             for (rank, finding) in (1..).zip(findings) {
                 print(rank, finding, &mut run)?;

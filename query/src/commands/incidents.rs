@@ -18,7 +18,10 @@ pub async fn run(program: &Program, options: &IncidentsOptions) -> Result<(), Er
     }
     let mut table = TextTable::of(&lines, engine.zone())?;
     if table.rows.is_empty() {
-        let none = "No incident: nothing that was recorded matches a known cause of slow I/O.";
+        let none = match engine.recording.may_hide_waits() {
+            true => "No incident shows, but this trace cannot rule one out.",
+            false => "No incident: nothing that was recorded matches a known cause of slow I/O.",
+        };
         return output.lines((!unmatched.selects_nothing).then_some(none));
     }
     let (rows, mut cgroups) = (lines.rows()?, Vec::new());

@@ -58,7 +58,10 @@ pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), E
     let mut table = run.table_of(&found.pairs)?;
     table.name_cgroups(&directory);
     if table.rows.is_empty() {
-        run.note_if_anything_is_selected("nobody waited for a neighbour");
+        run.note_if_anything_is_selected(match run.engine.recording.may_hide_waits() {
+            true => "this trace cannot tell whether anybody waited for a neighbour",
+            false => "nobody waited for a neighbour",
+        });
         return Ok(());
     }
     run.output.table(table)

@@ -34,6 +34,12 @@ impl Recording {
         }
     }
 
+    /// Whether a trace can hide that one party waited for another, so that no finding says little.
+    pub fn may_hide_waits(&self) -> bool {
+        let hiding = [lack::QUEUE, lack::DISPATCHES, lack::COMPLETIONS, lack::SUBMITTERS];
+        self.segments().any(|it| hiding.iter().any(|lack| it.files.marker.is_without(lack)))
+    }
+
     /// Whether some segment of the host lacks that.
     pub(crate) fn is_without(&self, host: &str, lack: &str) -> bool {
         self.segments().any(|it| it.host() == host && it.files.marker.is_without(lack))

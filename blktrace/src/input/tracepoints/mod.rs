@@ -65,6 +65,10 @@ impl Tracepoints {
         let Some(time_ns) = head.time_ns else {
             return if is_block { Line::Refused(NO_SECONDS.into()) } else { Line::Remark };
         };
+        // A message has broken into the line, and perhaps into its time.
+        if self.has_cpus && head.cpu.is_none() {
+            return Line::Unknown;
+        }
         if name == b"PERF_RECORD_LOST" {
             self.losses.expect_gap(head.cpu, number_after(body.0, b"lost "));
         }
