@@ -184,7 +184,7 @@ fn lost_events_are_counted_and_give_no_wrong_latency() {
                 |name| captures.read(&format!("{name}.txt")).matches("block_").count() as i64;
             let [lost] =
                 imported.numbers("SELECT sum(events) FROM loss WHERE source = 'capture_gap'");
-            assert_within(10, events(name) + lost, events("neighbour"), name);
+            assert_within(1, events(name) + lost, events("neighbour"), name);
             assert!(
                 text(&imported.run("top", &[]).stderr).contains(&format!("lost {lost} events"))
             );
@@ -205,8 +205,10 @@ fn without_bios_an_io_is_a_whole_request() {
             &["io_", "rq_issue", "rq_complete"],
         ] {
             let imported = captures.import_events("trace", events);
-            assert_eq!(imported.ios_and_bytes("state = 'complete'"), requests, "{events:?}");
-            assert_eq!([imported.count("io"), imported.count("loss")], [requests[0], 0]);
+            assert_eq!(imported.ios_and_bytes("true"), requests, "{events:?}");
+            // Linux 5.10 does not insert a write with FUA, so its start may be unseen.
+            let unsound = imported.count("io WHERE state <> 'complete' AND rwbs <> 'WFS'");
+            assert_eq!([unsound, imported.count("loss")], [0, 0], "{events:?}");
             assert_same_latencies(
                 &imported,
                 recording,
@@ -331,8 +333,8 @@ fn each_analysis_says_what_a_trace_cannot_tell_it() {
         (&bcc, "alignment", true, "what is misaligned"),
         (&bcc, "overlap vfs waits throttle writeback", true, "not recorded"),
         (&bpftrace, "latency breakdown top heatmap explain", true, "up to 1 ms too low"),
-        (&bpftrace, "diagnose incidents neighbours", true, "this trace cannot"),
-        (&bpftrace, "alignment", false, "operation, sector and size"),
+        (&bpftrace, "diagnose incidents", true, "this trace cannot"),
+        (&bpftrace, "alignment neighbours", false, "operation, sector and size"),
         (&untimed, "breakdown top info", true, "no rates, queue depths or times"),
         (&untimed, "latency", true, "whether it was run with -Q"),
         (&untimed, "heatmap neighbours explain diagnose incidents events", false, no_times),

@@ -31,6 +31,8 @@ pub async fn judge_neighbours(
     limit: u32,
 ) -> Result<Verdicts, Error> {
     engine.recording.require(lack::TIMES, "who waited for whom")?;
+    // Nobody waits for some operations, such as writeback.
+    engine.recording.require(lack::EXTENTS, "who waited for whom")?;
     engine.recording.warn_of_lacks(bearing::ON_BLAME);
     let Judgement { ranked, .. } =
         Question::new(causes::ALL, engine, selection, Focus::Within)?.judge(engine, &REACHES_NS)?;

@@ -33,6 +33,12 @@ pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), E
             "cgroups do not tell the parties apart, so these are processes",
         );
     }
+    let may_hide_waits = run.engine.recording.may_hide_waits();
+    if may_hide_waits {
+        run.note_if_anything_is_selected(
+            "this trace cannot tell whether anybody waited for a neighbour in a queue, so it clears nobody",
+        );
+    }
     if options.scope.show_sql {
         return run.print_sql(&found.sql);
     }
@@ -58,10 +64,9 @@ pub async fn run(program: &Program, options: &NeighboursOptions) -> Result<(), E
     let mut table = run.table_of(&found.pairs)?;
     table.name_cgroups(&directory);
     if table.rows.is_empty() {
-        run.note_if_anything_is_selected(match run.engine.recording.may_hide_waits() {
-            true => "this trace cannot tell whether anybody waited for a neighbour",
-            false => "nobody waited for a neighbour",
-        });
+        if !may_hide_waits {
+            run.note_if_anything_is_selected("nobody waited for a neighbour");
+        }
         return Ok(());
     }
     run.output.table(table)
