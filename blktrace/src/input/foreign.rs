@@ -107,8 +107,8 @@ impl Clues {
                 format!("it is blkparse's or blktrace's summary, with no events; {GIVE_THE_SOURCE}")
             }
             (None, false, Some(quote)) => format!(
-                "it is text, but not that of ftrace, perf script, biosnoop or iosnoop, and not in \
-                 blkparse's default format{quote}; if blkparse wrote it, {rerun}"
+                "it is text, but not in blkparse's default format{quote}, nor of ftrace, perf script, \
+                 biosnoop or iosnoop; if blkparse wrote it, {rerun}"
             ),
             (None, false, None) if first.is_none() => "it is text with no events".into(),
             (None, false, None) => "it is neither a blktrace capture nor text".into(),
