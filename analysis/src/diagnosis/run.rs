@@ -1,5 +1,7 @@
 //! The steps of a diagnosis, in order.
 
+use iorec_schema::lack;
+
 use super::blind_spots::blind_spots;
 use super::cause::Listed;
 use super::causes;
@@ -63,11 +65,13 @@ pub async fn diagnose_among(
     focus: Focus,
     reaches_ns: &[i64],
 ) -> Result<Diagnosis, Error> {
+    asked.recording.require(lack::TIMES, "a diagnosis")?;
     let judgements =
         timeline::judge(&Question::new(causes, asked, selection, focus)?, asked, reaches_ns)?;
     let (recording, mut order) = (&*asked.recording, timeline::in_order(&judgements));
     let needs = causes.iter().flat_map(|listed| (listed.new)().profile().needs);
-    let mut notes = blind_spots(recording, needs);
+    let mut notes = Vec::from_iter(recording.may_hide_waits().then_some(Note::MayHideWaits));
+    notes.extend(blind_spots(recording, needs));
     notes.extend(judgements.iter().flat_map(|one| one.observed.followed.notes(&one.stacks)));
     if !judgements.iter().any(|one| one.has_measured_io) {
         notes.push(Note::NoDiskIo);

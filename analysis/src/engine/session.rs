@@ -115,6 +115,7 @@ impl Engine {
     }
 
     async fn ask_if(&self, statement: Statement, is_allowed: Check) -> Result<Reply, Error> {
+        self.recording.environment.warnings.add(self.recording.all_lacks());
         let (engine, units) = (self.clone(), Arc::new(OnceLock::new()));
         let found = Arc::clone(&units);
         let prepare = move |plan| {
