@@ -7,7 +7,7 @@ import { type Hover, Plot, type PlotOptions, type Spot } from "./plot";
 import { logScale, NO_SCALE, type Scale } from "./scales";
 import { element } from "./text";
 import { HEAT_COLOURS, swatch } from "./theme";
-import { binAt, type Bins, overlaps, periodOf } from "./time";
+import { binAt, type Bins, overlaps, type Period, periodOf } from "./time";
 import { type Reading, readingList, showTooltip } from "./tooltip";
 import { count, counted, duration } from "./units";
 
@@ -20,6 +20,8 @@ export interface Dot {
   us: number;
   /** It is drawn at this latency. */
   ns: number;
+  /** The part of that which came before `us`. */
+  earlyNs?: number;
   colour: string;
   /** It never completed, so `ns` is a lower bound. */
   isOpen?: boolean;
@@ -52,6 +54,8 @@ interface Cell {
   bucket: number;
   ios: number;
 }
+
+const tailOf = ({ us, ns, earlyNs = 0 }: Dot): Period => ({ since_us: us - earlyNs / 1e3, until_us: us + (ns - earlyNs) / 1e3 });
 
 export class HeatMap extends Plot<HeatOptions> {
   private readonly outline = this.area.appendChild(element("div", "patch"));
@@ -119,9 +123,10 @@ export class HeatMap extends Plot<HeatOptions> {
       if (wanted !== shade) pen.colour(HEAT_COLOURS[(shade = wanted)]);
       pen.bar(periodOf(bins, bin), y(edge(bucket + 1)), y(edge(bucket)));
     }
-    for (const { us, ns, colour, isOpen } of dots) {
+    for (const dot of dots) {
+      const { ns, colour, isOpen } = dot;
       pen.colour(isOpen ? "bad" : colour, isOpen ? 0.8 : clamp(40 / dots.length, 0.12, 0.6));
-      pen.bar({ since_us: us, until_us: us + ns / 1e3 }, y(ns) - 0.5, y(ns) + 0.5);
+      pen.bar(tailOf(dot), y(ns) - 0.5, y(ns) + 0.5);
     }
     for (const { us, ns, colour, isOpen, isChosen } of [...dots].sort((a, b) => Number(a.isChosen ?? 0) - Number(b.isChosen ?? 0))) {
       const rings: [string, number][] = isChosen ? [["ink", 7], ["paper", 5.5]] : [];
@@ -167,7 +172,7 @@ export class HeatMap extends Plot<HeatOptions> {
     const xOf = (us: number) => this.axis.shareOf(us) * this.area.clientWidth;
     const distance = (dot: Dot) => {
       const [right, below] = [x - xOf(dot.us), y - this.yOf(Math.log10(Math.max(1, dot.ns)))];
-      const isOnTail = right > 0 && x <= xOf(dot.us + dot.ns / 1e3) && Math.abs(below) < 2;
+      const isOnTail = x >= xOf(tailOf(dot).since_us) && x <= xOf(tailOf(dot).until_us) && Math.abs(below) < 2;
       return Math.min(Math.hypot(right, below), isOnTail ? DOT_REACH - 2 + Math.abs(below) : Infinity);
     };
     return this.options.dots?.map((dot) => ({ dot, away: distance(dot) })).filter(({ away }) => away <= DOT_REACH).sort((a, b) => a.away - b.away)[0]?.dot;

@@ -2,12 +2,13 @@
 import { clamp, type Measure } from "./numbers";
 import type { Pen } from "./pen";
 import { type Hover, Plot, type PlotOptions, type Spot } from "./plot";
+import type { Scale } from "./scales";
 import type { Series } from "./series";
 import { element } from "./text";
 import { swatch } from "./theme";
 import { type Bins, lengthOf, overlaps, type Period, periodOf } from "./time";
 import type { Reading } from "./tooltip";
-import { count, type Unit } from "./units";
+import { count, type Unit, withoutZeros } from "./units";
 
 const LABEL_HEIGHT = 17;
 const MOST_NOTICES_IN_A_TOOLTIP = 5;
@@ -38,6 +39,13 @@ export class Lanes extends Plot<LanesOptions> {
 
   protected override prepare(): void {
     this.labels.replaceChildren(...rowLabels(this.options.lanes));
+  }
+
+  /** It counts rows from the bottom. Each has its own 0 and `full`. */
+  protected override fit(): Scale {
+    const { lanes, full, unit } = this.options;
+    const room = 1 - (LABEL_HEIGHT * lanes.length) / this.area.clientHeight;
+    return { range: [0, lanes.length], ticks: lanes.map((_, row) => ({ at: row + room, label: withoutZeros(unit.format(full)) })) };
   }
 
   protected override paint(pen: Pen): void {

@@ -19,6 +19,8 @@ const TIME_LABELS_HEIGHT = 22;
 /** A period in which a chart does not show all that happened. */
 export interface Gap extends Period {
   reason: string;
+  /** Tinted and not hatched, as it may be long and still has data. */
+  isFaint?: boolean;
 }
 
 export interface PlotOptions {
@@ -203,8 +205,11 @@ export abstract class Plot<Options extends PlotOptions> implements Follower {
       for (const x of [pen.x(mark.since_us) - 2, pen.x(mark.until_us) + 1])
         for (let top = 0; top < pen.height; top += 6) pen.box(x, top, x + 1, top + 3);
     }
-    pen.colour("muted", 0.35);
-    for (const gap of this.options.gaps ?? []) pen.hatch(gap);
+    for (const gap of this.options.gaps ?? []) {
+      pen.colour("muted", gap.isFaint ? 0.1 : 0.35);
+      if (gap.isFaint) pen.bar(gap, 0, pen.height);
+      else pen.hatch(gap);
+    }
   }
 
   private hover(spot: Spot, event: PointerEvent): void {

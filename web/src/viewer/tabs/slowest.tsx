@@ -1,0 +1,30 @@
+// The slowest I/Os of each owner, so that a culprit's do not crowd out its victim's.
+import { counted, percent } from "../../draw/units";
+import { IoList, OwnerName } from "../parts/ios";
+import { Answered, Nothing, Panel } from "../parts/states";
+import type { Selection } from "../state/answers";
+import { roleOf } from "../state/owners";
+import { slowest } from "../state/queries";
+
+function Lists({ ios, senders, slowest, sql, is_estimated }: Selection) {
+  if (!ios) return <Nothing>No I/O was recorded</Nothing>;
+  const involvedFirst = [...senders].sort((a, b) => Number(roleOf(b.owner) !== null) - Number(roleOf(a.owner) !== null));
+  const among = `${is_estimated ? "about " : ""}${counted(ios, "I/O")}`;
+  return (
+    <>
+      {senders.length > 1 && (
+        <Panel kind="owners" title="Each owner's slowest" about="click one to explain it" sql={sql}>
+          {involvedFirst.map(({ owner, ios, share, slowest }) => (
+            <div class="group" key={owner.key}>
+              <h3><OwnerName owner={owner} hasRole /><span class="muted">{counted(ios, "I/O")}, {percent(share)} of all</span></h3>
+              {slowest.length > 0 && <IoList ios={slowest} isWide />}
+            </div>
+          ))}
+        </Panel>
+      )}
+      <Panel kind="slowest" title="The slowest of all" about={`${slowest.length} of ${among} · click one to explain it`} sql={sql}><IoList ios={slowest} isWide /></Panel>
+    </>
+  );
+}
+
+export const Slowest = () => <Answered query={slowest} doing="Finding the slowest I/Os…">{(answer) => <Lists {...answer} />}</Answered>;
