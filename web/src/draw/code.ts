@@ -17,8 +17,9 @@ function copy(text: string): boolean {
 
 /** What is copied is what is shown, so nothing unseen reaches a terminal. `where` says where to run it. */
 export function codeBlock(text: string, where: string, ...actions: Child[]): HTMLElement {
-  const block = element("pre", "");
-  block.textContent = visibleLines(text);
+  // A line that wraps is indented, so that it is not taken for two.
+  const lines = visibleLines(text).split(/(?<=\n)/).map((textContent) => Object.assign(element("span", ""), { textContent }));
+  const block = element("pre", "", ...lines);
   const copier = button("Copy", () => {
     getSelection()?.selectAllChildren(block);
     const isCopied = copy(block.textContent ?? "");

@@ -18,7 +18,6 @@ export interface Finding extends Period {
   other_victims: number;
   episodes: number;
   blocked_ns: Measure;
-  blocked_means?: string;
   summary: string;
   /** An indented line is a command. */
   advice: string;
@@ -40,6 +39,8 @@ export interface CardOptions {
   hasSeveralHosts: boolean;
   /** Whether the evidence starts unfolded. */
   isOpen: boolean;
+  /** Whether the card is too narrow for wide tables, which are then turned. */
+  isNarrow?: boolean;
   /** Shows an item's SQL, usually with `codeBlock`. */
   showSql(sql: string): HTMLElement;
   /** Buttons, beside the title or beneath it. */
@@ -56,13 +57,13 @@ function adviceBlock({ advice, host }: Finding): HTMLElement {
 }
 
 /** Names and values, side by side. Those without a value are left out. */
-export const facts = (entries: Record<string, Child>, meanings: Record<string, string | undefined> = {}): HTMLElement => element("dl", "facts",
-  ...Object.entries(entries).map(([name, value]) => value && element("div", "", element("dt", "", term(name, meanings[name])), element("dd", "", value))));
+export const facts = (entries: Record<string, Child>): HTMLElement => element("dl", "facts",
+  ...Object.entries(entries).map(([name, value]) => value && element("div", "", element("dt", "", term(name)), element("dd", "", value))));
 
-export function findingCard(finding: Finding, { rank, clock, hasSeveralHosts, isOpen, showSql, actions = [] }: CardOptions): HTMLElement {
+export function findingCard(finding: Finding, { rank, clock, hasSeveralHosts, isOpen, isNarrow, showSql, actions = [] }: CardOptions): HTMLElement {
   const evidence = finding.evidence.map((item) => {
     const sql = item.sql && element("details", "sql", element("summary", "", "SQL"), showSql(item.sql));
-    const details = element("details", "evidence", element("summary", "", item.text), item.cells.length > 0 && table(item), sql);
+    const details = element("details", "evidence", element("summary", "", item.text), item.cells.length > 0 && table(item, { isNarrow }), sql);
     details.open = isOpen;
     return details;
   });
@@ -79,7 +80,7 @@ export function findingCard(finding: Finding, { rank, clock, hasSeveralHosts, is
       Confidence: finding.confidence,
       Episodes: finding.episodes > 1 && String(finding.episodes),
       Period: clock.period(finding, { withZone: true }),
-    }, { Blocked: finding.blocked_means }),
+    }),
     finding.advice && adviceBlock(finding),
     evidence.length > 0 && element("div", "evidences", element("h4", "", "Evidence"), ...evidence));
 }

@@ -1,6 +1,6 @@
 // The latency heat map. A level drag zooms, and a box selects a patch.
 import type { TimeAxis } from "./axis";
-import { clamp, highest, sum } from "./numbers";
+import { clamp, grouped, highest, sum } from "./numbers";
 import { type Cells, type Patch, PATCH_KEYS, steered } from "./patch";
 import type { Pen } from "./pen";
 import { type Hover, Plot, type PlotOptions, type Spot } from "./plot";
@@ -123,9 +123,11 @@ export class HeatMap extends Plot<HeatOptions> {
       if (wanted !== shade) pen.colour(HEAT_COLOURS[(shade = wanted)]);
       pen.bar(periodOf(bins, bin), y(edge(bucket + 1)), y(edge(bucket)));
     }
+    // Many tails of one colour would be a smear.
+    const alike = grouped(dots, ({ colour }) => colour);
     for (const dot of dots) {
-      const { ns, colour, isOpen } = dot;
-      pen.colour(isOpen ? "bad" : colour, isOpen ? 0.8 : clamp(40 / dots.length, 0.12, 0.6));
+      const { ns, colour, isOpen, isChosen } = dot;
+      pen.colour(isOpen ? "bad" : colour, isOpen || isChosen ? 1 : clamp(30 / (alike.get(colour)?.length ?? 1), 0.14, 0.7));
       pen.bar(tailOf(dot), y(ns) - 0.5, y(ns) + 0.5);
     }
     for (const { us, ns, colour, isOpen, isChosen } of [...dots].sort((a, b) => Number(a.isChosen ?? 0) - Number(b.isChosen ?? 0))) {

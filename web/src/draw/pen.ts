@@ -22,7 +22,7 @@ export class Pen {
     this.context.save();
     this.context.translate(Math.round(left), Math.round(top));
     this.context.beginPath();
-    this.context.rect(0, 0, width, height);
+    this.context.rect(0, 0, width, height + this.ratio);
     this.context.clip();
     draw(this);
     this.context.restore();

@@ -13,6 +13,7 @@ import { span } from "./units";
 /** The room for the values' labels. theme.css has it too, as --gutter. */
 const GUTTER = 72;
 const FONT = "11px system-ui, sans-serif";
+const DIGIT_WIDTH = 6.5;
 const SHORTEST_DRAG = 5;
 const TIME_LABELS_HEIGHT = 22;
 
@@ -173,7 +174,7 @@ export abstract class Plot<Options extends PlotOptions> implements Follower {
     const { origin_us, data, series, bands } = this.drawing;
     const look = { font: FONT, stroke: () => themed("muted"), grid: { stroke: () => themed("grid"), width: 1 }, ticks: { show: false } };
     const times = () => this.axis.clock.ticks(this.axis.shown, this.holder.clientWidth - GUTTER);
-    const hasRoom = (us: number) => (1 - this.axis.shareOf(us)) * (this.holder.clientWidth - GUTTER) > 44;
+    const hasRoom = (us: number, label: string) => (1 - this.axis.shareOf(us)) * (this.holder.clientWidth - GUTTER) > (label.length * DIGIT_WIDTH) / 2;
     const asSet = { auto: false, time: false, range: (_: uPlot, min: number, max: number): uPlot.Range.MinMax => [min, max] };
     return new uPlot({
       width, height: this.holder.clientHeight, series, bands,
@@ -184,7 +185,7 @@ export abstract class Plot<Options extends PlotOptions> implements Follower {
       axes: [
         { ...look, size: this.options.hasTimes ? TIME_LABELS_HEIGHT : 0, gap: 6, space: 1,
           splits: () => times().map(({ us }) => us - origin_us),
-          values: () => times().map(({ us, label }) => (this.options.hasTimes && hasRoom(us) ? label : null)) },
+          values: () => times().map(({ us, label }) => (this.options.hasTimes && hasRoom(us, label) ? label : null)) },
         { ...look, size: GUTTER, gap: 6, space: 1,
           splits: () => this.scale.ticks.map(({ at }) => at),
           values: () => this.scale.ticks.map(({ label }) => label) },

@@ -1,6 +1,7 @@
 // Stacked areas and lines.
 import type uPlot from "uplot";
 import { highest, type Measure, sum } from "./numbers";
+import type { Pen } from "./pen";
 import { type Drawing, type Hover, Plot, type PlotOptions, type Spot } from "./plot";
 import { linearScale, logScale, NO_SCALE, type Scale } from "./scales";
 import { button, element } from "./text";
@@ -89,6 +90,15 @@ export class SeriesChart extends Plot<SeriesOptions> {
     if (kind !== "log-lines") return linearScale(most, unit, height);
     const least = shown.reduce((a, b) => Math.min(a, b), most);
     return shown.length ? logScale(Math.max(1, least / 1.6), Math.max(4, most) * 1.6, height, unit.format) : NO_SCALE;
+  }
+
+  /** Where a stack is empty, its lowest line would pass for a trickle. */
+  protected override paint(pen: Pen): void {
+    const { bins, kind } = this.options;
+    const [first, last] = this.shownBins(bins);
+    pen.colour("rule");
+    for (let bin = first; kind === "stack" && bin <= last; bin++)
+      if (!this.tops.at(-1)?.[bin]) pen.bar(periodOf(bins, bin), pen.height - 0.5, pen.height + 1.5);
   }
 
   protected read({ us }: Spot): Hover | null {

@@ -41,11 +41,18 @@ function Guarded({ children }: { children: ComponentChildren }) {
   return error ? <Failure message={`This could not be drawn: ${messageOf(error)}`} retry={retry} /> : <>{children}</>;
 }
 
+function Splitter() {
+  const resize = ({ currentTarget, pointerId, clientX }: PointerEvent) =>
+    (currentTarget as Element).hasPointerCapture(pointerId) && document.body.style.setProperty("--side", `${innerWidth - clientX}px`);
+  return <div class="splitter" onPointerDown={({ currentTarget, pointerId }) => currentTarget.setPointerCapture(pointerId)} onPointerMove={resize} />;
+}
+
 function Side() {
   const { tab, side, patch, io } = view.value;
   const shown = tab === "sql" ? "tables" : (side === "patch" && patch) || (side === "io" && io) ? side : "findings";
   return (
     <aside aria-label="Details">
+      <Splitter />
       <nav class="tabs" aria-label="Details">
         {shown === "tables" ? <span aria-current>Tables</span> : (
           <>

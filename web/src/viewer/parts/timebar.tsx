@@ -25,7 +25,7 @@ function flags(): Flag[] {
   }));
   const snapshots = opened().snapshots.filter((snapshot) => !host.length || host.includes(snapshot.host)).map((snapshot): Flag => ({
     since_us: snapshot.since_us, until_us: snapshot.until_us, kind: "snapshot",
-    label: `Snapshot ${snapshot.name}`, detail: [snapshot.rule, snapshot.detail].filter(Boolean).join(": "), onClick: () => showPeriod(around(snapshot)),
+    label: ["Snapshot", snapshot.rule].filter(Boolean).join(": "), detail: [snapshot.name, snapshot.detail].filter(Boolean).join(": "), onClick: () => showPeriod(around(snapshot)),
   }));
   return [...findings, ...snapshots];
 }

@@ -36,7 +36,12 @@ function Waterfall({ steps }: { steps: Step[] }) {
       </li>
     );
   };
-  return <ol class="waterfall" aria-label="Steps">{steps.map(row)}</ol>;
+  return (
+    <>
+      {start < 0 && <p>The task felt <b>{duration(length)}</b>, of which {duration(-start)} came before the I/O was queued.</p>}
+      <ol class="waterfall" aria-label="Steps">{steps.map(row)}</ol>
+    </>
+  );
 }
 
 function zoomTo({ id, us }: Chosen, steps: Step[]): void {
@@ -46,7 +51,8 @@ function zoomTo({ id, us }: Chosen, steps: Step[]): void {
 }
 
 function Chain({ io, answer: { title, steps, others, chain, command, sql } }: { io: Chosen; answer: Explanation }) {
-  const cells = others.map(({ owner, step, detail, device, ios, bytes }) => [owner, step, detail, count(ios), size(bytes), device]);
+  const cells = others.map(({ owner, step, detail, device, ios, bytes }) =>
+    [owner, step, [count(ios), detail, device !== steps[0]?.device && device && `on ${device}`].filter(Boolean).join(" "), size(bytes)]);
   return (
     <>
       <p class="summary">{title}</p>
@@ -56,7 +62,7 @@ function Chain({ io, answer: { title, steps, others, chain, command, sql } }: { 
       {others.length > 0 && (
         <section aria-label="Other I/O">
           <h4>Other I/O in its way</h4>
-          <Drawn make={() => table({ columns: ["owner", "where", "what", "ios", "data", "device"], cells, terms: WHERE })} from={[others]} />
+          <Drawn make={() => table({ columns: ["owner", "where", "I/Os", "data"], cells, terms: WHERE })} from={[others]} />
         </section>
       )}
       <Drawn make={() => codeBlock(command, "Run where the recording is")} from={[command]} />

@@ -14,7 +14,7 @@ import { axis, hasSeveralHosts, opened, place } from "../state/recording";
 function card(finding: Finding, rank: number): HTMLElement {
   const { culprit_key, victim_key } = finding;
   return findingCard(finding, {
-    rank, clock: axis().clock, hasSeveralHosts: hasSeveralHosts(), isOpen: true,
+    rank, clock: axis().clock, hasSeveralHosts: hasSeveralHosts(), isOpen: true, isNarrow: true,
     showSql: (sql) => codeBlock(sql, whereToRunSql(opened().path), button("Run here", () => openSql(sql))),
     actions: [
       button("Go to its time", () => goToFinding(finding), "primary"),

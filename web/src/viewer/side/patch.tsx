@@ -29,6 +29,8 @@ function meansTable({ patch, rest }: Selection["means"]): HTMLElement {
 function Contents({ ios, rest_ios, is_estimated, senders, differences, means, slowest }: Selection) {
   if (!ios) return <div class="state empty"><p>No I/O lies in this patch. Drag a box over coloured cells or dots.</p></div>;
   const hasRest = rest_ios > 0;
+  // What the patch has less of mostly repeats what it has more of.
+  const commoner = differences.filter(({ share, rest_share }) => share > (rest_share ?? 0));
   return (
     <>
       <p class="legend flush">
@@ -46,7 +48,7 @@ function Contents({ ios, rest_ios, is_estimated, senders, differences, means, sl
       </section>
       <section aria-label="How they differ">
         <h4>How they differ from the rest</h4>
-        {differences.map((one) => <Compared {...one} hasRest><span class="muted">{one.facet}</span> <bdi title={one.value}>{one.value}</bdi></Compared>)}
+        {(commoner.length ? commoner : differences).map((one) => <Compared {...one} hasRest><span class="muted">{one.facet}</span> <bdi title={one.value}>{one.value}</bdi></Compared>)}
         {!differences.length && <p class="muted">{hasRest ? "Not in process, operation, size, flags, content or file." : "There is no other I/O in view to compare them with."}</p>}
         <Drawn make={() => meansTable(means)} from={[means]} />
       </section>

@@ -174,7 +174,8 @@ export interface Flame extends Warned {
   sql: string;
 }
 
-export interface Waits extends Warned {
+/** Its period is rounded out to the windows in which waits are shared. */
+export interface Waits extends Period, Warned {
   rows: Blame[];
   sql: string;
 }

@@ -5,6 +5,9 @@ import { leading } from "./queries";
 
 const palette = new Palette();
 
+/** For kinds of wait, writeback and pressure. */
+export const kindPalette = new Palette();
+
 /** For owners that are shown together. Null is all the others. */
 export function coloursOf(owners: (Owner | null)[]): string[] {
   return palette.colours(owners.map((owner) => (owner && owner.key !== "unknown" ? owner.key : null)));

@@ -1,7 +1,7 @@
 // A disk's panels: its heat map, and throughput and depth by owner.
 import { GLOSSARY } from "../../draw/glossary";
 import { type Dot, HeatMap, type HeatOptions } from "../../draw/heat";
-import { sum } from "../../draw/numbers";
+import { grouped, sum } from "../../draw/numbers";
 import { SeriesChart, type SeriesOptions } from "../../draw/series";
 import type { Bins } from "../../draw/time";
 import type { Reading } from "../../draw/tooltip";
@@ -42,17 +42,20 @@ function Heat({ disk, bins, isLarge }: Props) {
     readings: readingsOf(io), onClick: io.id === null ? undefined : () => explain(io),
   });
   const ios = [...(points ?? []), ...disk.open.filter(({ id }) => !points?.some((point) => point.id === id))];
+  // The dots of those who sent few are drawn last, on top.
+  const sent = grouped(ios, ({ owner }) => owner.key);
+  const inOrder = [...sent.values()].sort((a, b) => b.length - a.length).flat();
   const title = `Latency of ${place(disk)}`;
   const options: HeatOptions = {
     title, bins, edge, height: isLarge ? 208 : 132, ...backdrop(host, device),
-    cells: disk.heat, errors: disk.errors, dots: ios.filter(({ felt_ns }) => felt_ns !== null).map(dotOf), hasEveryDot: points !== null,
+    cells: disk.heat, errors: disk.errors, dots: inOrder.filter(({ felt_ns }) => felt_ns !== null).map(dotOf), hasEveryDot: points !== null,
     legend: points ? owners.map((owner, index) => ({ label: labelOf(owner), colour: colours[index] })) : [],
     patch: patch?.host === host && patch.device === device ? patch : null,
     onPatch: (selected) => go({ patch: { ...selected, host, device }, io: null, side: "patch" }),
   };
   const label = opened().disks.find((other) => other.host === host && other.device === device)?.label;
   const measure = opened().stage === "D2C" ? <Term text="D2C" /> : <Term text="as felt" meaning={GLOSSARY.get("felt")} />;
-  const hint = points ? "each dot is one: click it" : "drag a box to list them";
+  const hint = points ? "each dot is one: click it, or drag a box" : "drag a box to list them";
   const about = <>{measure}<bdi>{["", label, counted(disk.ios, "I/O"), hint].filter((part) => part !== null && part !== undefined).join(" · ")}</bdi></>;
   return <Panel kind="heat" title={title} about={about} sql={disk.heat_sql}><Chart kind={HeatMap} options={options} /></Panel>;
 }
@@ -75,7 +78,7 @@ function Throughput(props: Props) {
   const total = (field: "read_bytes" | "write_bytes", bin: number) => BYTES_A_SECOND.format(rate(sum(disk.owners.map((one) => one[field][bin]))));
   options.readMore = (bin) => [["all reads", total("read_bytes", bin)], ["all writes", total("write_bytes", bin)]];
   const tools = <Switch label="Throughput in" choices={[["bytes", "Bytes"], ["ios", "I/Os"]]} value={view.value.rate} onChoose={(rate) => go({ rate })} />;
-  return <Panel kind="throughput" title={title} about="by owner" tools={tools} sql={disk.owners_sql}><Chart kind={SeriesChart} options={options} /></Panel>;
+  return <Panel kind="throughput" title={title} about="by owner, as queued" tools={tools} sql={disk.owners_sql}><Chart kind={SeriesChart} options={options} /></Panel>;
 }
 
 function Depth(props: Props) {

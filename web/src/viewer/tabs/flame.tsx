@@ -3,18 +3,21 @@ import { hierarchy, partition } from "d3-hierarchy";
 import { useMemo, useState } from "preact/hooks";
 import { grouped, sum } from "../../draw/numbers";
 import { element } from "../../draw/text";
-import { Palette } from "../../draw/theme";
 import { hideTooltip, readingList, showTooltip } from "../../draw/tooltip";
 import { duration, percent } from "../../draw/units";
 import { Swatch } from "../parts/ios";
 import { Answered, Nothing, Panel } from "../parts/states";
 import { go, view } from "../state/address";
 import type { Flame as Stacks } from "../state/answers";
+import { kindPalette } from "../state/owners";
 import { flame } from "../state/queries";
 import { opened } from "../state/recording";
 
 const ROW_HEIGHT = 20;
 const NARROWEST_SHARE = 0.002;
+const NARROWEST_LABELLED_SHARE = 0.035;
+/** A frame with less than this of one kind of wait is grey. */
+const LEAST_COLOURED_SHARE = 0.8;
 
 /** The stacks that begin with `path`. */
 interface Frame {
@@ -22,7 +25,6 @@ interface Frame {
   stacks: Stacks["stacks"];
 }
 
-const palette = new Palette();
 const blocked = (stacks: Stacks["stacks"]) => sum(stacks.map(({ blocked_ns }) => blocked_ns));
 const byKind = (stacks: Stacks["stacks"]) => [...grouped(stacks, ({ kind }) => kind)].map(([kind, own]) => ({ kind, ns: blocked(own) })).sort((a, b) => b.ns - a.ns);
 
@@ -44,7 +46,7 @@ function layOut(stacks: Stacks["stacks"], root: string[]) {
 function Graph({ stacks, search }: { stacks: Stacks["stacks"]; search: string }) {
   const frames = useMemo(() => layOut(stacks, view.value.frame), [stacks, JSON.stringify(view.value.frame)]);
   const kinds = byKind(stacks);
-  const colours = palette.colours(kinds.map(({ kind }) => kind));
+  const colours = kindPalette.colours(kinds.map(({ kind }) => kind));
   const colourOf = (kind: string) => colours[kinds.findIndex((other) => other.kind === kind)];
   const all = blocked(stacks);
   const box = ({ path, stacks: own, left, width, isCaller }: (typeof frames)[number]) => {
@@ -56,9 +58,9 @@ function Graph({ stacks, search }: { stacks: Stacks["stacks"]; search: string })
     ]));
     const isDim = isCaller || !name.toLowerCase().includes(search.toLowerCase());
     const style = { left: `${100 * left}%`, width: `${100 * width}%`, top: `${path.length * ROW_HEIGHT}px`,
-      "--hue": `var(--${shares.length === 1 && !isCaller ? colourOf(shares[0].kind) : "others"})` };
+      "--hue": `var(--${shares[0].ns >= LEAST_COLOURED_SHARE * blocked(own) && !isCaller ? colourOf(shares[0].kind) : "others"})` };
     return (
-      <button key={JSON.stringify(path)} class={isDim ? "dim" : ""} style={style} onClick={() => go({ frame: path })}
+      <button key={JSON.stringify(path)} class={`${isDim ? "dim" : ""} ${width < NARROWEST_LABELLED_SHARE ? "thin" : ""}`} style={style} onClick={() => go({ frame: path })}
         onPointerMove={({ clientX, clientY }) => describe(clientX, clientY)} onPointerLeave={hideTooltip} onBlur={hideTooltip}
         onFocus={({ currentTarget }) => describe(currentTarget.getBoundingClientRect().left, currentTarget.getBoundingClientRect().bottom)}>
         {name}{!isCaller && <span> {duration(blocked(own))}</span>}

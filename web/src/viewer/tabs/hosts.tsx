@@ -3,12 +3,11 @@ import { LANE_HEIGHT, Lanes, NoticeLanes } from "../../draw/lanes";
 import { highest } from "../../draw/numbers";
 import { SeriesChart } from "../../draw/series";
 import { table } from "../../draw/table";
-import { Palette } from "../../draw/theme";
 import { counted, duration, NUMBER, SHARE } from "../../draw/units";
 import { Chart, Drawn } from "../parts/drawn";
 import { Panel } from "../parts/states";
 import type { Above, HostAbove, Lane, Subject } from "../state/answers";
-import { coloursOf, labelOf } from "../state/owners";
+import { coloursOf, kindPalette, labelOf } from "../state/owners";
 import { axis, hasSeveralHosts, opened } from "../state/recording";
 import { backdrop, type Track } from "./track";
 
@@ -27,8 +26,6 @@ const MEANINGS: Partial<Record<Subject, Map<string, string>>> = {
   pressure: new Map([["io", "waited for I/O"], ["memory", "waited for memory"], ["cpu", "waited for a CPU"], ["quota", "held by its CPU quota"]]),
 };
 
-const kinds = new Palette();
-
 interface Props {
   above: Above;
   host: HostAbove;
@@ -38,7 +35,7 @@ interface Props {
 const titled = (title: string, { host }: HostAbove) => (hasSeveralHosts() ? `${title} on ${host}` : title);
 
 function seriesOf(subject: Subject, lanes: Lane[]) {
-  const ofKinds = kinds.colours(lanes.map(({ name }) => (name === "others" ? null : name)));
+  const ofKinds = kindPalette.colours(lanes.map(({ name }) => (name === "others" ? null : name)));
   const ofOwners = coloursOf(lanes.map(({ owner }) => owner));
   return lanes.map(({ name, owner, device, total_ns, values }, index) => {
     const who = owner ? labelOf(owner) : subject === "pressure" && name !== "others" && "the host";
