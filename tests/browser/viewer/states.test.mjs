@@ -149,6 +149,7 @@ viewerTest("hostile names stay text", join(ROOT, "tests/browser/viewer/hostile")
   await session.button(/^Host /).click();
   await session.click(page.getByRole("checkbox", { name: "=planted-host</title>{who}/../.." }));
   await session.button(/^Owner /).click();
+  await session.click(session.button("cgroup"));
   await session.click(page.getByRole("checkbox", { name: "planted-cgroup" }));
   await session.press("Escape");
   await session.open(new URL(page.url()).hash);

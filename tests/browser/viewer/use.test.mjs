@@ -118,7 +118,9 @@ viewerTest("the keyboard alone reaches an I/O, wherever the focus is", NOISY, as
   await session.picture("help");
   await session.press("Escape");
   assert(session.fields.has("io"));
-  await session.press("Escape", "Escape");
+  await session.press("Escape");
+  assert.match(String(await page.locator(":focus").getAttribute("aria-label")), /^Explain the read/);
+  await session.press("Escape");
   assert(!session.fields.has("io") && !session.fields.has("low"));
 
   const ground = () => page.locator("body").evaluate((body) => getComputedStyle(body).backgroundColor);
@@ -173,8 +175,8 @@ viewerTest("SQL is completed, documented, run and downloaded", NOISY, async (ses
   await page.getByRole("textbox", { name: "SQL" }).pressSequentially("SELECT q2c");
   await page.getByRole("option", { name: /q2c_ns/ }).waitFor();
 
-  await run(session, "SELECT DISTINCT cgroup, bytes AS n FROM io ORDER BY n");
-  await assertText(result, /^2 rows[^]*database\.service\s+4,?096[^]*backup\.service\s+65,?536/);
+  await run(session, "SELECT DISTINCT cgroup, bytes FROM io ORDER BY bytes");
+  await assertText(result, /^2 rows[^]*database\.service\s+4\.00 KiB[^]*backup\.service\s+64\.0 KiB/);
   await session.picture("sql");
   /** @param {string} format */
   const downloaded = async (format) => {
@@ -182,7 +184,7 @@ viewerTest("SQL is completed, documented, run and downloaded", NOISY, async (ses
     assert.equal(download.suggestedFilename(), `result.${format.toLowerCase()}`);
     return readFileSync(await download.path(), "latin1");
   };
-  assert.equal(await downloaded("CSV"), "cgroup,n\n/database.service,4096\n/backup.service,65536\n");
+  assert.equal(await downloaded("CSV"), "cgroup,bytes\n/database.service,4096\n/backup.service,65536\n");
   assert.match(await downloaded("Parquet"), /^PAR1[^]*cgroup[^]*PAR1$/);
 
   await run(session, "SELECT * FROM generate_series(1, 1500)");

@@ -37,7 +37,7 @@ function matrix(waits: Blame[], worst: number): HTMLElement {
     const byColumn = grouped(own.filter(({ wait_ns }) => wait_ns !== null), columnKey);
     return element("tr", "", cell("th", "", own[0].victim ?? "unknown"), ...columns.map((column) => {
       const shares = byColumn.get(columnKey(column));
-      const node = cell("td", isHarm(column) ? "number harm" : "number muted", shares && duration(total(shares)),
+      const node = cell("td", harm(shares ?? []) ? "number harm" : "number muted", shares && (total(shares) ? duration(total(shares)) : "none"),
         shares && hasBlocked(shares) && element("small", "", `I/Os waited ${duration(waited(shares))}`));
       const strength = 60 * Math.sqrt(Math.max(0, harm(shares ?? [])) / worst);
       if (strength) node.style.background = `color-mix(in srgb, var(--harm) ${strength.toFixed(1)}%, transparent)`;

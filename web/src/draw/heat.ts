@@ -1,34 +1,21 @@
 // The latency heat map. A level drag zooms, and a box selects a patch.
 import type { TimeAxis } from "./axis";
-import { clamp, grouped, highest, sum } from "./numbers";
+import { type Dot, nearestDot, paintDots } from "./dots";
+import { clamp, highest, sum } from "./numbers";
 import { type Cells, type Patch, PATCH_KEYS, steered } from "./patch";
 import type { Pen } from "./pen";
 import { type Hover, Plot, type PlotOptions, type Spot } from "./plot";
-import { logScale, NO_SCALE, type Scale } from "./scales";
+import { logScale, NO_SCALE, plotted, type Scale } from "./scales";
 import { element } from "./text";
 import { HEAT_COLOURS, swatch } from "./theme";
-import { binAt, type Bins, overlaps, type Period, periodOf } from "./time";
+import { binAt, type Bins, overlaps, periodOf } from "./time";
 import { type Reading, readingList, showTooltip } from "./tooltip";
 import { count, counted, duration } from "./units";
 
 const LOWEST_BOX = 14;
-const DOT_REACH = 7;
 const FEWEST_BUCKETS = 6;
 
-/** One I/O: a dot where it was queued, with a tail for as long as it took. */
-export interface Dot {
-  us: number;
-  /** It is drawn at this latency. */
-  ns: number;
-  /** The part of that which came before `us`. */
-  earlyNs?: number;
-  colour: string;
-  /** It never completed, so `ns` is a lower bound. */
-  isOpen?: boolean;
-  isChosen?: boolean;
-  readings: Reading[];
-  onClick?: () => void;
-}
+export type { Dot };
 
 export interface HeatOptions extends PlotOptions {
   bins: Bins;
@@ -54,8 +41,6 @@ interface Cell {
   bucket: number;
   ios: number;
 }
-
-const tailOf = ({ us, ns, earlyNs = 0 }: Dot): Period => ({ since_us: us - earlyNs / 1e3, until_us: us + (ns - earlyNs) / 1e3 });
 
 export class HeatMap extends Plot<HeatOptions> {
   private readonly outline = this.area.appendChild(element("div", "patch"));
@@ -115,7 +100,7 @@ export class HeatMap extends Plot<HeatOptions> {
 
   protected override paint(pen: Pen): void {
     const { bins, edge, dots = [], hasEveryDot } = this.options;
-    const y = (ns: number) => pen.y(Math.log10(Math.max(1, ns)));
+    const y = (ns: number) => pen.y(plotted(ns));
     const busiest = Math.max(2, this.shown.at(-1)?.ios ?? 0);
     let shade = -1;
     for (const { bin, bucket, ios } of hasEveryDot ? [] : this.shown) {
@@ -123,20 +108,7 @@ export class HeatMap extends Plot<HeatOptions> {
       if (wanted !== shade) pen.colour(HEAT_COLOURS[(shade = wanted)]);
       pen.bar(periodOf(bins, bin), y(edge(bucket + 1)), y(edge(bucket)));
     }
-    // Many tails of one colour would be a smear.
-    const alike = grouped(dots, ({ colour }) => colour);
-    for (const dot of dots) {
-      const { ns, colour, isOpen, isChosen } = dot;
-      pen.colour(isOpen ? "bad" : colour, isOpen || isChosen ? 1 : clamp(30 / (alike.get(colour)?.length ?? 1), 0.14, 0.7));
-      pen.bar(tailOf(dot), y(ns) - 0.5, y(ns) + 0.5);
-    }
-    for (const { us, ns, colour, isOpen, isChosen } of [...dots].sort((a, b) => Number(a.isChosen ?? 0) - Number(b.isChosen ?? 0))) {
-      const rings: [string, number][] = isChosen ? [["ink", 7], ["paper", 5.5]] : [];
-      for (const [ring, radius] of [...rings, [isOpen ? "bad" : colour, isChosen ? 4 : dots.length > 400 ? 2.2 : 3] as const]) {
-        pen.colour(ring);
-        pen.dot(pen.x(us), y(ns), radius);
-      }
-    }
+    paintDots(pen, dots);
     pen.colour("bad");
     for (const bin of this.errors.keys()) {
       const { since_us, until_us } = periodOf(bins, bin);
@@ -153,7 +125,7 @@ export class HeatMap extends Plot<HeatOptions> {
     const patch = this.draft ? this.patchOf(this.draft) : this.options.patch;
     this.outline.hidden = !patch || !overlaps(patch, this.axis.shown) || this.scale === NO_SCALE;
     if (!patch) return;
-    const [top, bottom] = [patch.high + 1, patch.low].map((bucket) => clamp(this.yOf(Math.log10(this.options.edge(bucket))), 0, this.area.clientHeight));
+    const [top, bottom] = [patch.high + 1, patch.low].map((bucket) => clamp(this.yOf(plotted(this.options.edge(bucket))), 0, this.area.clientHeight));
     this.axis.place(this.outline, patch);
     Object.assign(this.outline.style, { top: `${top}px`, height: `${bottom - top}px` });
   }
@@ -170,14 +142,8 @@ export class HeatMap extends Plot<HeatOptions> {
     return [`${duration(this.options.edge(low))} – ${duration(this.options.edge(high + 1))}`, counted(sum(inside.map(({ ios }) => ios)), "I/O")];
   }
 
-  private dotNear({ x, y }: Spot): Dot | undefined {
-    const xOf = (us: number) => this.axis.shareOf(us) * this.area.clientWidth;
-    const distance = (dot: Dot) => {
-      const [right, below] = [x - xOf(dot.us), y - this.yOf(Math.log10(Math.max(1, dot.ns)))];
-      const isOnTail = x >= xOf(tailOf(dot).since_us) && x <= xOf(tailOf(dot).until_us) && Math.abs(below) < 2;
-      return Math.min(Math.hypot(right, below), isOnTail ? DOT_REACH - 2 + Math.abs(below) : Infinity);
-    };
-    return this.options.dots?.map((dot) => ({ dot, away: distance(dot) })).filter(({ away }) => away <= DOT_REACH).sort((a, b) => a.away - b.away)[0]?.dot;
+  private dotNear(spot: Spot): Dot | undefined {
+    return nearestDot(this.options.dots ?? [], spot, (us) => this.axis.shareOf(us) * this.area.clientWidth, (ns) => this.yOf(plotted(ns)));
   }
 
   private cellAt(spot: Spot): Cells | null {

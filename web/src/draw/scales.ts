@@ -17,12 +17,16 @@ export function linearScale(most: number, unit: Unit, height: number): Scale {
   const prefix = unit.base ** Math.max(0, Math.floor(Math.log(rough) / Math.log(unit.base)));
   const decade = prefix * 10 ** Math.floor(Math.log10(rough / prefix));
   const round = decade * ([1, 2, 5].find((multiple) => multiple * decade >= rough) ?? 10);
-  const step = round === 1000 * prefix ? unit.base * prefix : round;
+  // Multiples of 500 MiB would not be round in GiB.
+  const step = unit.base === 1024 && round >= 100 * prefix ? 2 ** Math.ceil(Math.log2(round)) : round;
   const top = most * 1.06;
   const ticks = Array.from({ length: Math.floor(top / step) + 1 }, (_, index) =>
     ({ at: index * step, label: index ? withoutZeros(unit.format(index * step)) : "0" }));
   return { range: [0, top], ticks };
 }
+
+/** Where a value lies on a logarithmic scale. */
+export const plotted = (value: number): number => Math.log10(Math.max(1, value));
 
 export function logScale(least: number, most: number, height: number, format: (value: number) => string = duration): Scale {
   const range: Scale["range"] = [Math.log10(least), Math.log10(most)];

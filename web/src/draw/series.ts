@@ -3,7 +3,7 @@ import type uPlot from "uplot";
 import { highest, type Measure, sum } from "./numbers";
 import type { Pen } from "./pen";
 import { type Drawing, type Hover, Plot, type PlotOptions, type Spot } from "./plot";
-import { linearScale, logScale, NO_SCALE, type Scale } from "./scales";
+import { linearScale, logScale, NO_SCALE, plotted, type Scale } from "./scales";
 import { button, element } from "./text";
 import { swatch, themed } from "./theme";
 import { type Bins, periodOf } from "./time";
@@ -14,7 +14,7 @@ export interface Series {
   label: string;
   /** A variable of theme.css, or from a `Palette`. */
   colour: string;
-  /** One for each bin. Null leaves a gap. */
+  /** One for each bin. Null leaves a gap in a line. */
   values: Measure[];
 }
 
@@ -44,11 +44,12 @@ export class SeriesChart extends Plot<SeriesOptions> {
     this.drawn = chosen.length ? chosen : series;
     this.tops = [];
     for (const { values } of this.drawn) {
-      const below = kind === "stack" ? this.tops.at(-1) : undefined;
-      this.tops.push(below ? values.map((value, bin) => (value === null ? below[bin] : value + (below[bin] ?? 0))) : values);
+      // A layer is filled down to the one beneath, which so can have no gap.
+      const below = this.tops.at(-1);
+      this.tops.push(kind === "stack" ? values.map((value, bin) => (value ?? 0) + (below?.[bin] ?? 0)) : values);
     }
     this.fillLegend();
-    const plotted = (value: Measure) => (value !== null && kind === "log-lines" ? Math.log10(Math.max(1, value)) : value);
+    const placed = (value: Measure) => (value !== null && kind === "log-lines" ? plotted(value) : value);
     const look = ({ colour }: Series): uPlot.Series => ({
       stroke: () => themed(colour),
       fill: kind === "stack" ? () => themed(colour, 0.55) : undefined,
@@ -57,7 +58,7 @@ export class SeriesChart extends Plot<SeriesOptions> {
     });
     // Each bin is a level step. The highest series comes first, so that where it adds nothing its line is covered.
     const edges = Array.from({ length: 2 * bins.count }, (_, index) => Math.ceil(index / 2) * bins.bin_us);
-    const steps = this.tops.map((values) => values.map(plotted).flatMap((value) => [value, value])).reverse();
+    const steps = this.tops.map((values) => values.map(placed).flatMap((value) => [value, value])).reverse();
     return {
       origin_us: bins.start_us,
       data: [edges, ...steps],

@@ -1,21 +1,18 @@
 // The page's frame: the bar, the tabs and the side panel.
-import type { ComponentChildren, FunctionComponent } from "preact";
-import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import type { FunctionComponent } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { toggleTheme } from "./keys";
 import { Filters } from "./parts/filters";
 import { Help, toggleHelp } from "./parts/help";
 import { Icon, IconButton } from "./parts/icon";
-import { Failure, Loading, Warnings } from "./parts/states";
+import { Guarded, Loading, Warnings } from "./parts/states";
+import { TabLink } from "./parts/link";
 import { TimeBar } from "./parts/timebar";
-import { Explain } from "./side/explain";
-import { Findings } from "./side/findings";
-import { Patch } from "./side/patch";
-import { Tables } from "./side/tables";
+import { Side } from "./side/side";
 import { toggleSide } from "./state/actions";
-import { linkTo, type Tab, TABS, view, type View } from "./state/address";
-import { chartWidth, findings, isBusy, leading, nameOf, ranked } from "./state/queries";
+import { type Tab, TABS, view } from "./state/address";
+import { chartWidth, isBusy, leading, nameOf } from "./state/queries";
 import { outage, recording } from "./state/recording";
-import { messageOf } from "./state/server";
 import { Blame } from "./tabs/blame";
 import { Devices } from "./tabs/devices";
 import { Flame } from "./tabs/flame";
@@ -31,48 +28,6 @@ const PAGES: Record<Tab, [string, FunctionComponent]> = {
   devices: ["Devices", Devices],
   sql: ["SQL", Sql],
 };
-
-const TabLink = ({ to, isCurrent, children }: { to: Partial<View>; isCurrent: boolean; children: ComponentChildren }) =>
-  <a href={linkTo(to)} aria-current={isCurrent}>{children}</a>;
-
-/** A fault in one part leaves the others working. */
-function Guarded({ children }: { children: ComponentChildren }) {
-  const [error, retry] = useErrorBoundary(reportError);
-  return error ? <Failure message={`This could not be drawn: ${messageOf(error)}`} retry={retry} /> : <>{children}</>;
-}
-
-function Splitter() {
-  const resize = ({ currentTarget, pointerId, clientX }: PointerEvent) =>
-    (currentTarget as Element).hasPointerCapture(pointerId) && document.body.style.setProperty("--side", `${innerWidth - clientX}px`);
-  return <div class="splitter" onPointerDown={({ currentTarget, pointerId }) => currentTarget.setPointerCapture(pointerId)} onPointerMove={resize} />;
-}
-
-function Side() {
-  const { tab, side, patch, io } = view.value;
-  const shown = tab === "sql" ? "tables" : (side === "patch" && patch) || (side === "io" && io) ? side : "findings";
-  return (
-    <aside aria-label="Details">
-      <Splitter />
-      <nav class="tabs" aria-label="Details">
-        {shown === "tables" ? <span aria-current>Tables</span> : (
-          <>
-            <TabLink to={{ side: "findings" }} isCurrent={shown === "findings"}>Findings{findings.latest.value && <span class="count">{ranked.value.length}</span>}</TabLink>
-            {patch && <TabLink to={{ side: "patch" }} isCurrent={shown === "patch"}>Patch</TabLink>}
-            {io && <TabLink to={{ side: "io" }} isCurrent={shown === "io"}>I/O</TabLink>}
-          </>
-        )}
-      </nav>
-      <div class="side-body" key={shown}>
-        <Guarded>
-          {shown === "tables" && <Tables />}
-          {shown === "findings" && <Findings />}
-          {shown === "patch" && patch && <Patch patch={patch} />}
-          {shown === "io" && io && <Explain io={io} />}
-        </Guarded>
-      </div>
-    </aside>
-  );
-}
 
 function Main() {
   const { tab } = view.value;

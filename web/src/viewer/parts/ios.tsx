@@ -21,6 +21,9 @@ export const feltText = ({ felt_ns, state }: Io): string => `${state === "in_fli
 export const troubleOf = ({ state, error }: Io): string | null =>
   error ? `failed with errno ${error}` : { complete: null, in_flight: "never completed", partial: "an event is missing" }[state];
 
+export const explainHint = (ios: Io[]): string =>
+  ios.some(({ id }) => id !== null) ? "click one to explain it" : "the thinned past keeps too little to explain them";
+
 function Row({ io, isWide, hasHolds }: { io: Io; isWide: boolean; hasHolds: boolean }) {
   const time = axis().clock.time(io.ts_us);
   const isChosen = io.id !== null && io.id === view.value.io?.id;

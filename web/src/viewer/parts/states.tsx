@@ -1,10 +1,11 @@
 // Loading, empty and error states, and the frame around an answer.
 import type { ComponentChildren } from "preact";
+import { useErrorBoundary } from "preact/hooks";
 import { openSql } from "../state/actions";
 import { FILTERS, go, NO_FILTERS, view } from "../state/address";
 import type { Warned } from "../state/answers";
 import { axis } from "../state/recording";
-import type { Query } from "../state/server";
+import { messageOf, type Query } from "../state/server";
 
 export const Loading = ({ children }: { children: ComponentChildren }) => <div class="state loading" role="status"><i class="spinner" />{children}</div>;
 
@@ -14,6 +15,12 @@ export const Failure = ({ message, retry }: { message: string; retry?: () => voi
     {retry && <button onClick={() => retry()}>Try again</button>}
   </div>
 );
+
+/** A fault in one part leaves the others working. */
+export function Guarded({ children }: { children: ComponentChildren }) {
+  const [error, retry] = useErrorBoundary(reportError);
+  return error ? <Failure message={`This could not be drawn: ${messageOf(error)}`} retry={retry} /> : <>{children}</>;
+}
 
 export const isFiltered = (): boolean => FILTERS.some((filter) => view.value[filter].length);
 

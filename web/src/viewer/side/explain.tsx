@@ -50,12 +50,13 @@ function zoomTo({ id, us }: Chosen, steps: Step[]): void {
   go({ tab: "timeline", period: axis().fitted(period), last_us: null });
 }
 
-function Chain({ io, answer: { title, steps, others, chain, command, sql } }: { io: Chosen; answer: Explanation }) {
+function Chain({ io, answer: { title, file, steps, others, chain, command, sql } }: { io: Chosen; answer: Explanation }) {
   const cells = others.map(({ owner, step, detail, device, ios, bytes }) =>
     [owner, step, [count(ios), detail, device !== steps[0]?.device && device && `on ${device}`].filter(Boolean).join(" "), size(bytes)]);
   return (
     <>
       <p class="summary">{title}</p>
+      {file && <p><span class="muted">File</span> <bdi>{file}</bdi></p>}
       <div class="actions"><button onClick={() => zoomTo(io, steps)}>Zoom to it</button><SqlButton sql={sql} of="the I/O" /></div>
       <section><h4>Where its time went</h4><Waterfall steps={steps} /></section>
       {chain.length > 0 && <section aria-label="Chain"><h4>Why</h4>{chain.map((sentence) => <p>{sentence}</p>)}</section>}

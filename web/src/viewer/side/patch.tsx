@@ -5,7 +5,7 @@ import { widened } from "../../draw/time";
 import { count, counted, duration, percent, size } from "../../draw/units";
 import { Drawn } from "../parts/drawn";
 import { IconButton } from "../parts/icon";
-import { IoList, OwnerName } from "../parts/ios";
+import { explainHint, IoList, OwnerName } from "../parts/ios";
 import { Answered, SqlButton } from "../parts/states";
 import { closeSelection } from "../state/actions";
 import type { View } from "../state/address";
@@ -49,11 +49,11 @@ function Contents({ ios, rest_ios, is_estimated, senders, differences, means, sl
       <section aria-label="How they differ">
         <h4>How they differ from the rest</h4>
         {(commoner.length ? commoner : differences).map((one) => <Compared {...one} hasRest><span class="muted">{one.facet}</span> <bdi title={one.value}>{one.value}</bdi></Compared>)}
-        {!differences.length && <p class="muted">{hasRest ? "Not in process, operation, size, flags, content or file." : "There is no other I/O in view to compare them with."}</p>}
-        <Drawn make={() => meansTable(means)} from={[means]} />
+        {!differences.length && <p class="muted">{hasRest ? "Nothing that is known of them stands out." : "There is no other I/O in view to compare them with."}</p>}
+        {means.patch && <Drawn make={() => meansTable(means)} from={[means]} />}
       </section>
       <section aria-label="Its I/Os">
-        <h4>{slowest.length < ios ? `The ${slowest.length} slowest` : "The I/Os"} <span class="muted">click one to explain it</span></h4>
+        <h4>{slowest.length < ios ? `The ${slowest.length} slowest` : "The I/Os"} <span class="muted">{explainHint(slowest)}</span></h4>
         <IoList ios={slowest} />
       </section>
     </>

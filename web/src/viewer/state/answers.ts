@@ -142,6 +142,7 @@ export interface Step {
 
 export interface Explanation extends Warned {
   title: string;
+  file?: string | null;
   command: string;
   sql: string;
   steps: Step[];

@@ -62,7 +62,7 @@ export const catalog = new Query<Catalog>(() => (isOn("sql") ? { path: "tables" 
 export const rows = new Query<Rows>(() => (isOn("sql") && view.value.sql ? { path: "sql", body: view.value.sql } : null));
 
 export const patch = new Query<Selection>(() => {
-  if (!view.value.patch || !shown.value || !isBeside("patch")) return null;
+  if (!view.value.patch || !shown.value || !(isBeside("patch") || isBeside("io"))) return null;
   const { host, device, since_us, until_us, low, high } = view.value.patch;
   // A patch stays whole when the view is zoomed into it or moved off it.
   const around = { since_us: Math.min(since_us, shown.value.since_us), until_us: Math.max(until_us, shown.value.until_us) };

@@ -1,6 +1,6 @@
 // The slowest I/Os of each owner, so that a culprit's do not crowd out its victim's.
 import { counted, percent } from "../../draw/units";
-import { IoList, OwnerName } from "../parts/ios";
+import { explainHint, IoList, OwnerName } from "../parts/ios";
 import { Answered, Nothing, Panel } from "../parts/states";
 import type { Selection } from "../state/answers";
 import { roleOf } from "../state/owners";
@@ -13,7 +13,7 @@ function Lists({ ios, senders, slowest, sql, is_estimated }: Selection) {
   return (
     <>
       {senders.length > 1 && (
-        <Panel kind="owners" title="Each owner's slowest" about="click one to explain it" sql={sql}>
+        <Panel kind="owners" title="Each owner's slowest" about={explainHint(slowest)} sql={sql}>
           {involvedFirst.map(({ owner, ios, share, slowest }) => (
             <div class="group" key={owner.key}>
               <h3><OwnerName owner={owner} hasRole /><span class="muted">{counted(ios, "I/O")}, {percent(share)} of all</span></h3>
@@ -22,7 +22,7 @@ function Lists({ ios, senders, slowest, sql, is_estimated }: Selection) {
           ))}
         </Panel>
       )}
-      <Panel kind="slowest" title="The slowest of all" about={`${slowest.length} of ${among} · click one to explain it`} sql={sql}><IoList ios={slowest} isWide /></Panel>
+      <Panel kind="slowest" title="The slowest of all" about={`${slowest.length} of ${among} · ${explainHint(slowest)}`} sql={sql}><IoList ios={slowest} isWide /></Panel>
     </>
   );
 }
