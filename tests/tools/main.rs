@@ -8,3 +8,4 @@ mod mock_s3;
 mod records;
 mod report;
 mod s3;
+mod viewer;

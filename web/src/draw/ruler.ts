@@ -1,12 +1,14 @@
 // The times of the axis, with findings and snapshots marked above them.
 import { type Hover, Plot, type PlotOptions, type Spot } from "./plot";
 import { button, element, visible } from "./text";
-import { overlaps, type Period } from "./time";
+import { lengthOf, overlaps, type Period, widened } from "./time";
 import type { Reading } from "./tooltip";
 
 const ROW_HEIGHT = 21;
 const MOST_ROWS = 3;
 const NARROWEST_FLAG = 22;
+/** About how much of the axis that covers. */
+const NARROWEST_FLAG_SHARE = 0.03;
 
 export interface Flag extends Period {
   label: string;
@@ -24,9 +26,10 @@ export class Ruler extends Plot<PlotOptions & { flags: Flag[] }> {
   /** Use this in place of `set`: it works out the height. Flags that overlap get rows of their own. */
   setFlags(flags: Flag[]): this {
     const focused = this.placed.findIndex(({ node }) => node === document.activeElement);
+    const reachUs = NARROWEST_FLAG_SHARE * lengthOf(this.axis.whole);
     this.placed = [];
     for (const flag of flags) {
-      const isFree = (row: number) => !this.placed.some((other) => other.row === row && overlaps(other.flag, flag));
+      const isFree = (row: number) => !this.placed.some((other) => other.row === row && overlaps(other.flag, widened(flag, 0, reachUs)));
       const row = Array.from({ length: MOST_ROWS }, (_, index) => index).find(isFree) ?? MOST_ROWS - 1;
       const node = button(flag.label, flag.onClick, `flag ${flag.kind}${flag.isChosen ? " chosen" : ""}`);
       node.ariaLabel = visible(flag.label);

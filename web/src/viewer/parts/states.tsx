@@ -25,10 +25,11 @@ export function Guarded({ children }: { children: ComponentChildren }) {
 export const isFiltered = (): boolean => FILTERS.some((filter) => view.value[filter].length);
 
 /** It offers the ways to see more. */
-export const Nothing = ({ children }: { children: string }) => (
+export const Nothing = ({ children, offer }: { children: string; offer?: ComponentChildren }) => (
   <div class="state empty">
     <p>{children} in this period{isFiltered() && ", with these filters"}.</p>
     <div class="actions">
+      {offer}
       {isFiltered() && <button onClick={() => go(NO_FILTERS)}>Clear the filters</button>}
       {!axis().isWhole && <button onClick={axis().reset}>Show the whole recording</button>}
     </div>

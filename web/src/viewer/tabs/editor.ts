@@ -1,5 +1,5 @@
 // The SQL editor. It outlives its tab, so a draft is not lost.
-import { autocompletion, closeBrackets, type Completion, completeFromList, type CompletionSource } from "@codemirror/autocomplete";
+import { autocompletion, closeBrackets, closeCompletion, type Completion, completeFromList, type CompletionSource } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { PostgreSQL, sql } from "@codemirror/lang-sql";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
@@ -52,7 +52,7 @@ export class Editor {
     this.view = new EditorView({
       extensions: [
         lineNumbers(), highlightSpecialChars(), history(), bracketMatching(), closeBrackets(), autocompletion({ icons: false }),
-        keymap.of([{ key: "Mod-Enter", run: then(run) }, { key: "Escape", run: then(() => this.view.contentDOM.blur()) }, ...defaultKeymap, ...historyKeymap]),
+        keymap.of([{ key: "Mod-Enter", run: then(() => (closeCompletion(this.view), run())) }, { key: "Escape", run: then(() => this.view.contentDOM.blur()) }, ...defaultKeymap, ...historyKeymap]),
         syntaxHighlighting(colours), look, EditorView.lineWrapping, placeholder("SELECT … FROM io"),
         EditorView.contentAttributes.of({ "aria-label": "SQL" }),
         this.language.of(sql({ dialect: PostgreSQL })),

@@ -2,12 +2,17 @@
 import { counted, percent } from "../../draw/units";
 import { explainHint, IoList, OwnerName } from "../parts/ios";
 import { Answered, Nothing, Panel } from "../parts/states";
+import { go, view } from "../state/address";
 import type { Selection } from "../state/answers";
 import { roleOf } from "../state/owners";
 import { slowest } from "../state/queries";
+import { opened } from "../state/recording";
 
 function Lists({ ios, senders, slowest, sql, is_estimated }: Selection) {
-  if (!ios) return <Nothing>No I/O was recorded</Nothing>;
+  // The victim of a lock may have sent no I/O at all.
+  const canBeAsleep = view.value.owner.length > 0 && opened().hosts.some(({ has }) => has.waits);
+  const offer = canBeAsleep && <button onClick={() => go({ tab: "flame" })}>See where its tasks slept</button>;
+  if (!ios) return <Nothing offer={offer}>No I/O was recorded</Nothing>;
   const involvedFirst = [...senders].sort((a, b) => Number(roleOf(b.owner) !== null) - Number(roleOf(a.owner) !== null));
   const among = `${is_estimated ? "about " : ""}${counted(ios, "I/O")}`;
   return (
