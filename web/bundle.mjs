@@ -12,7 +12,8 @@ const installedHere = {
   name: "installed-here",
   setup(bundler) {
     bundler.onResolve({ filter: /^[@a-z]/ }, ({ path, kind, resolveDir }) =>
-      resolveDir.startsWith(source) ? bundler.resolve(path, { kind, resolveDir: here }) : undefined);
+      resolveDir.startsWith(source) ? bundler.resolve(path, { kind, resolveDir: here }) : undefined,
+    );
   },
 };
 
@@ -27,8 +28,12 @@ function notices(inputs) {
   return [...byLicence].map(([licence, names]) => `/*! ${names.join(", ")}\n\n${licence}\n*/\n`).join("");
 }
 
-const entryPoints = [["report", "main.ts"], ["report", "style.css"], ["viewer", "main.tsx"], ["viewer", "style.css"]]
-  .map(([page, file]) => ({ in: join(source, page, file), out: page }));
+const entryPoints = [
+  ["report", "main.ts"],
+  ["report", "style.css"],
+  ["viewer", "main.tsx"],
+  ["viewer", "style.css"],
+].map(([page, file]) => ({ in: join(source, page, file), out: page }));
 const { outputFiles, metafile } = await build({
   entryPoints,
   absWorkingDir: here,

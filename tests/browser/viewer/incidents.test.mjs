@@ -5,7 +5,8 @@ import { assertText, distinctTexts, incident, milliseconds, viewerTest } from ".
 /** @typedef {import("./session.mjs").Session} Session */
 
 /** @param {Session} session @param {string} step */
-const took = async ({ side }, step) => milliseconds(await side.locator(".waterfall li", { hasText: step }).first().locator(".took").innerText());
+const took = async ({ side }, step) =>
+  milliseconds(await side.locator(".waterfall li", { hasText: step }).first().locator(".took").innerText());
 
 /** @param {Session} session */
 const firstPanel = ({ main }) => main.locator(".panel").first();
@@ -34,45 +35,56 @@ viewerTest("a patch leads to the noisy neighbour's 64 KiB read", incident("noisy
   await session.picture("single-io");
 });
 
-viewerTest("the matrix shades the backup's harm, and the lists have the victim's I/Os", incident("noisy_neighbour"), async (session) => {
-  const { main } = session;
-  await session.click(session.tab("Who waited"));
-  assert.deepEqual((await main.locator(".matrix thead th").allInnerTexts()).slice(1, 2).map((name) => name.replace("/", "")), ["backup.service"]);
-  await assertText(main.locator(".matrix tbody tr").first(), /database\.service/);
-  const shades = await main.locator(".matrix td:not(.harm)").evaluateAll((cells) => cells.map(({ style }) => style.background));
-  assert(shades.length > 0 && shades.every((shade) => !shade));
-  await session.picture("blame");
+viewerTest(
+  "the matrix shades the backup's harm, and the lists have the victim's I/Os",
+  incident("noisy_neighbour"),
+  async (session) => {
+    const { main } = session;
+    await session.click(session.tab("Who waited"));
+    assert.deepEqual(
+      (await main.locator(".matrix thead th").allInnerTexts()).slice(1, 2).map((name) => name.replace("/", "")),
+      ["backup.service"],
+    );
+    await assertText(main.locator(".matrix tbody tr").first(), /database\.service/);
+    const shades = await main.locator(".matrix td:not(.harm)").evaluateAll((cells) => cells.map(({ style }) => style.background));
+    assert(shades.length > 0 && shades.every((shade) => !shade));
+    await session.picture("blame");
 
-  await session.click(session.tab("Slowest I/Os"));
-  assert.deepEqual(await distinctTexts(session.panel("owners").locator("td .owner")), ["backup.service", "database.service"]);
-  await session.picture("slowest");
+    await session.click(session.tab("Slowest I/Os"));
+    assert.deepEqual(await distinctTexts(session.panel("owners").locator("td .owner")), ["backup.service", "database.service"]);
+    await session.picture("slowest");
 
-  // The backup had ended by the last tenth.
-  await session.drag(main.locator(".timebar"), [0.9, 0.9], [0.98, 0.9]);
-  assert.deepEqual(await distinctTexts(main.locator("td .owner")), ["database.service"]);
-  await session.click(session.tab("Who waited"));
-  assert.doesNotMatch(await main.locator(".main-body").innerText(), /backup/);
-});
+    // The backup had ended by the last tenth.
+    await session.drag(main.locator(".timebar"), [0.9, 0.9], [0.98, 0.9]);
+    assert.deepEqual(await distinctTexts(main.locator("td .owner")), ["database.service"]);
+    await session.click(session.tab("Who waited"));
+    assert.doesNotMatch(await main.locator(".main-body").innerText(), /backup/);
+  },
+);
 
-viewerTest("the finding leads to a write of the import's, which the flusher sent", incident("writeback_burst"), async (session) => {
-  const { side, main } = session;
-  await assertText(side, /Writeback burst[^]*Culprit\s+import\.service/);
-  const whole = await session.period();
-  await session.click(main.locator(".flag.finding"));
-  assert.notEqual(await session.period(), whole);
-  await assertText(session.panel("writeback"), /periodic|background/);
-  await session.picture("writeback");
+viewerTest(
+  "the finding leads to a write of the import's, which the flusher sent",
+  incident("writeback_burst"),
+  async (session) => {
+    const { side, main } = session;
+    await assertText(side, /Writeback burst[^]*Culprit\s+import\.service/);
+    const whole = await session.period();
+    await session.click(main.locator(".flag.finding"));
+    assert.notEqual(await session.period(), whole);
+    await assertText(session.panel("writeback"), /periodic|background/);
+    await session.picture("writeback");
 
-  await session.click(session.button("Victim's I/Os"));
-  assert.deepEqual(await distinctTexts(main.locator("td .owner")), ["database.service"]);
-  await session.click(session.button("Culprit's I/Os"));
-  assert.deepEqual(await distinctTexts(main.locator("td .owner")), ["import.service"]);
-  await session.click(main.locator("tbody tr", { hasText: "/srv/archive" }).first());
-  await assertText(side, /write I\/O by import \(pid \d+\) in import\.service[^]*cached/);
-  // The disk takes 4 ms.
-  assert((await took(session, "in the device")) >= 4);
-  await session.picture("culprits-ios");
-});
+    await session.click(session.button("Victim's I/Os"));
+    assert.deepEqual(await distinctTexts(main.locator("td .owner")), ["database.service"]);
+    await session.click(session.button("Culprit's I/Os"));
+    assert.deepEqual(await distinctTexts(main.locator("td .owner")), ["import.service"]);
+    await session.click(main.locator("tbody tr", { hasText: "/srv/archive" }).first());
+    await assertText(side, /write I\/O by import \(pid \d+\) in import\.service[^]*cached/);
+    // The disk takes 4 ms.
+    assert((await took(session, "in the device")) >= 4);
+    await session.picture("culprits-ios");
+  },
+);
 
 viewerTest("under io.max the page shows the hold that the task felt", incident("cgroup_limit"), async (session) => {
   const { side, main } = session;
@@ -107,14 +119,20 @@ viewerTest("dirty throttling comes first and large, and names its writers", inci
   await assertText(session.side, /write I\/O by import \(pid \d+\) in import\.service/);
 });
 
-viewerTest("a healthy recording says what was checked, what is usual and that nothing was lost", incident("healthy_busy"), async (session) => {
-  await assertText(session.side, /No finding[^]*Usual latency[^]*read[^]*ms[^]*Lost events\s+No[^]*Checked[^]*Noisy neighbour/);
-  await session.picture("healthy");
-});
+viewerTest(
+  "a healthy recording says what was checked, what is usual and that nothing was lost",
+  incident("healthy_busy"),
+  async (session) => {
+    await assertText(session.side, /No finding[^]*Usual latency[^]*read[^]*ms[^]*Lost events\s+No[^]*Checked[^]*Noisy neighbour/);
+    await session.picture("healthy");
+  },
+);
 
 viewerTest("the time of a slow volume is in the volume, and not in the disk beneath", incident("slow_flush"), async (session) => {
   await session.click(session.tab("Devices"));
-  const [volume, disk] = await Promise.all([0, 1].map((row) => session.main.locator("tbody tr").nth(row).locator("td").allInnerTexts()));
+  const [volume, disk] = await Promise.all(
+    [0, 1].map((row) => session.main.locator("tbody tr").nth(row).locator("td").allInnerTexts()),
+  );
   assert.match(`${volume[0]} ${disk[0]}`, /^dm-0[^]*└ nullb0/);
   assert(milliseconds(volume[4]) > 3 * milliseconds(disk[3]));
   await session.picture("devices");
@@ -126,16 +144,20 @@ viewerTest("a snapshot is on the axis, and an I/O that never ended is drawn", in
   await session.picture("stuck");
 });
 
-viewerTest("the flame graph has the logger asleep on a frozen file system", "query/tests/cases/frozen_filesystem", async (session) => {
-  await session.picture("frozen");
-  await session.click(session.tab("Flame graph"));
-  const frames = session.main.locator(".flame button");
-  const logger = frames.filter({ hasText: /^logger/ }).first();
-  const blocked = milliseconds(await logger.innerText());
-  assert(blocked > 2000 && blocked < 3500, `${blocked} ms`);
-  await session.picture("flame");
-  await session.click(logger);
-  assert.equal(await logger.evaluate(({ style }) => style.width), "100%");
-  await assertText(session.main.locator(".flame"), /percpu_rwsem_wait/);
-  assert.match(String(session.fields.get("frame")), /^logger/);
-});
+viewerTest(
+  "the flame graph has the logger asleep on a frozen file system",
+  "query/tests/cases/frozen_filesystem",
+  async (session) => {
+    await session.picture("frozen");
+    await session.click(session.tab("Flame graph"));
+    const frames = session.main.locator(".flame button");
+    const logger = frames.filter({ hasText: /^logger/ }).first();
+    const blocked = milliseconds(await logger.innerText());
+    assert(blocked > 2000 && blocked < 3500, `${blocked} ms`);
+    await session.picture("flame");
+    await session.click(logger);
+    assert.equal(await logger.evaluate(({ style }) => style.width), "100%");
+    await assertText(session.main.locator(".flame"), /percpu_rwsem_wait/);
+    assert.match(String(session.fields.get("frame")), /^logger/);
+  },
+);

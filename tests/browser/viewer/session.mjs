@@ -36,7 +36,11 @@ export class Session {
     page.on("pageerror", (error) => this.problems.push(String(error.stack)));
     page.on("console", (message) => ["error", "warning"].includes(message.type()) && this.problems.push(message.text()));
     page.on("dialog", (dialog) => this.problems.push(`a dialog: ${dialog.message()}`) && dialog.dismiss());
-    page.on("request", (request) => request.url().startsWith(url) || /^(blob|data):/.test(request.url()) || this.problems.push(`asked for ${request.url()}`));
+    page.on(
+      "request",
+      (request) =>
+        request.url().startsWith(url) || /^(blob|data):/.test(request.url()) || this.problems.push(`asked for ${request.url()}`),
+    );
   }
 
   /** Loads the page afresh, and waits for the diagnosis. */
@@ -50,7 +54,7 @@ export class Session {
   /** Waits until nothing has been loading for a few frames. */
   async settle() {
     await this.page.waitForFunction(async () => {
-      for (let frame = 0; frame < 4; ) {
+      for (let frame = 0; frame < 4;) {
         await new Promise(requestAnimationFrame);
         frame = document.querySelector("[aria-busy=true], .loading") ? 0 : frame + 1;
       }
@@ -106,7 +110,11 @@ export class Session {
     if (!process.env.SCREENSHOTS) return;
     const isSettled = !(await this.page.locator("[aria-busy=true], .loading").count());
     /** @type {[string, "light" | "dark", typeof LAPTOP][]} */
-    const looks = [["dark", "dark", LAPTOP], ["narrow", "light", NARROW], ["light", "light", LAPTOP]];
+    const looks = [
+      ["dark", "dark", LAPTOP],
+      ["narrow", "light", NARROW],
+      ["light", "light", LAPTOP],
+    ];
     for (const [look, colorScheme, size] of looks) {
       await this.page.emulateMedia({ colorScheme });
       await this.page.setViewportSize(size);
@@ -118,7 +126,9 @@ export class Session {
 
 /** @param {string} recording @param {(session: Session) => Promise<void>} use @param {Record<string, string>} environment */
 export async function withViewer(recording, use, environment = {}) {
-  const executablePath = process.env.PATH?.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
+  const executablePath = process.env.PATH?.split(delimiter)
+    .map((folder) => join(folder, "chromium"))
+    .find(existsSync);
   assert(executablePath, "chromium is not installed: run scripts/install-browser");
   const server = spawn(IOQUERY, ["view", recording], { cwd: ROOT, env: { ...process.env, TZ: "UTC", ...environment } });
   let complaints = "";
@@ -128,7 +138,11 @@ export async function withViewer(recording, use, environment = {}) {
     const { value: url } = await createInterface(server.stdout)[Symbol.asyncIterator]().next();
     assert(url, `ioquery view printed no address: ${complaints}`);
     // The browser's zone is not the recording's, so that a time in the wrong one shows.
-    const context = await browser.newContext({ viewport: LAPTOP, timezoneId: "Pacific/Auckland", permissions: ["clipboard-read", "clipboard-write"] });
+    const context = await browser.newContext({
+      viewport: LAPTOP,
+      timezoneId: "Pacific/Auckland",
+      permissions: ["clipboard-read", "clipboard-write"],
+    });
     context.setDefaultTimeout(PATIENCE_MS);
     const session = new Session(await context.newPage(), url, server);
     await use(session);
@@ -140,10 +154,13 @@ export async function withViewer(recording, use, environment = {}) {
 }
 
 /** A test that begins on the first page. @param {string} name @param {string} recording @param {(session: Session) => Promise<void>} use */
-export const viewerTest = (name, recording, use) => test(name, () => withViewer(recording, async (session) => {
-  await session.open();
-  await use(session);
-}));
+export const viewerTest = (name, recording, use) =>
+  test(name, () =>
+    withViewer(recording, async (session) => {
+      await session.open();
+      await use(session);
+    }),
+  );
 
 /** @param {Locator} locator @param {RegExp} pattern */
 export const assertText = async (locator, pattern) => assert.match(await locator.innerText(), pattern);

@@ -17,25 +17,32 @@ async function withFolder(use) {
   await use(folder).finally(() => rmSync(folder, { recursive: true }));
 }
 
-test("a slow answer shows as loading, and is aborted when the user moves on", () => withViewer(NOISY, async (session) => {
-  const { page, main, side } = session;
-  const neverAnswer = () => {};
-  await page.route(/api\/(io|findings)/, neverAnswer);
-  await page.route("**/api/progress", (route) => route.fulfill({ json: { read: 3, total: 8 } }));
-  await page.goto(session.url);
-  await main.getByText("3 of 8 segments").waitFor();
-  await assertText(side, /Diagnosing/);
-  await session.picture("loading");
+test("a slow answer shows as loading, and is aborted when the user moves on", () =>
+  withViewer(NOISY, async (session) => {
+    const { page, main, side } = session;
+    const neverAnswer = () => {};
+    await page.route(/api\/(io|findings)/, neverAnswer);
+    await page.route("**/api/progress", (route) => route.fulfill({ json: { read: 3, total: 8 } }));
+    await page.goto(session.url);
+    await main.getByText("3 of 8 segments").waitFor();
+    await assertText(side, /Diagnosing/);
+    await session.picture("loading");
 
-  const [left] = await Promise.all([page.waitForEvent("requestfailed", (request) => request.url().includes("api/io")), page.keyboard.press("+")]);
-  assert.equal(left.failure()?.errorText, "net::ERR_ABORTED");
+    const [left] = await Promise.all([
+      page.waitForEvent("requestfailed", (request) => request.url().includes("api/io")),
+      page.keyboard.press("+"),
+    ]);
+    assert.equal(left.failure()?.errorText, "net::ERR_ABORTED");
 
-  await page.route("**/api/sql", neverAnswer);
-  await session.tab("SQL").click();
-  await Promise.all([page.waitForRequest("**/api/sql"), session.button("Latency by owner").click()]);
-  await Promise.all([page.waitForEvent("requestfailed", (request) => request.url().endsWith("api/sql")), session.button("Cancel").click()]);
-  await assertText(page.getByLabel("Result"), /Cancelled/);
-}));
+    await page.route("**/api/sql", neverAnswer);
+    await session.tab("SQL").click();
+    await Promise.all([page.waitForRequest("**/api/sql"), session.button("Latency by owner").click()]);
+    await Promise.all([
+      page.waitForEvent("requestfailed", (request) => request.url().endsWith("api/sql")),
+      session.button("Cancel").click(),
+    ]);
+    await assertText(page.getByLabel("Result"), /Cancelled/);
+  }));
 
 viewerTest("an empty period says so, and offers the way back", NOISY, async (session) => {
   // Nothing ran for the first five seconds.
@@ -60,7 +67,9 @@ viewerTest("failures are shown, and so is a server that has gone", NOISY, async 
   await session.open("#side=io&io=99999999&io_at=1798211675570848");
   await assertText(session.side.getByRole("alert"), /99999999/);
 
-  await page.route("**/api/io?*", (route) => route.fulfill({ status: 500, json: { error: "synthetic <b>failure</b>\nits second line" } }));
+  await page.route("**/api/io?*", (route) =>
+    route.fulfill({ status: 500, json: { error: "synthetic <b>failure</b>\nits second line" } }),
+  );
   await session.press("+");
   await assertText(main.getByRole("alert"), /synthetic <b>failure<\/b>\s+its second line/);
   await session.picture("error");
@@ -83,55 +92,60 @@ viewerTest("failures are shown, and so is a server that has gone", NOISY, async 
   session.problems = session.problems.filter((problem) => !problem.startsWith("Failed to load resource"));
 });
 
-test("it follows a recording that grows", () => withFolder(async (folder) => {
-  /** A segment's own file comes last, as it does from the recorder. @param {string} numbers */
-  const seal = (numbers) => {
-    for (const kind of ["(?!segment)", "segment"]) {
-      const wanted = new RegExp(`(T05|_0000000[${numbers}]\\.${kind}.*)$`);
-      cpSync(join(YESTERDAY, "2027-01-02T05"), join(folder, "2027-01-02T05"), { recursive: true, filter: (path) => wanted.test(path) });
-    }
-  };
-  seal("0");
-  await withViewer(folder, async (session) => {
-    const { page, side } = session;
-    /** @param {RegExp} hasText */
-    const awaitPeriod = async (hasText) => {
-      await page.locator("#period", { hasText }).waitFor();
-      await session.settle();
+test("it follows a recording that grows", () =>
+  withFolder(async (folder) => {
+    /** A segment's own file comes last, as it does from the recorder. @param {string} numbers */
+    const seal = (numbers) => {
+      for (const kind of ["(?!segment)", "segment"]) {
+        const wanted = new RegExp(`(T05|_0000000[${numbers}]\\.${kind}.*)$`);
+        cpSync(join(YESTERDAY, "2027-01-02T05"), join(folder, "2027-01-02T05"), {
+          recursive: true,
+          filter: (path) => wanted.test(path),
+        });
+      }
     };
-    await session.open();
-    await assertText(side, /No finding/);
-    seal("1-5");
-    await awaitPeriod(/05:52:03.* – 05:52:15/);
-    await side.getByText("Slow device").first().waitFor();
+    seal("0");
+    await withViewer(folder, async (session) => {
+      const { page, side } = session;
+      /** @param {RegExp} hasText */
+      const awaitPeriod = async (hasText) => {
+        await page.locator("#period", { hasText }).waitFor();
+        await session.settle();
+      };
+      await session.open();
+      await assertText(side, /No finding/);
+      seal("1-5");
+      await awaitPeriod(/05:52:03.* – 05:52:15/);
+      await side.getByText("Slow device").first().waitFor();
 
-    await session.press("+", "+");
-    const fixed = new URL(page.url()).hash;
-    await session.click(session.button("Follow"));
-    await awaitPeriod(/05:52:12\.7 – 05:52:15\.7/);
-    seal("6");
-    await awaitPeriod(/05:52:14\.7 – 05:52:17\.8/);
-    await assertText(session.main, /Latency of sda/);
-    await session.picture("following");
+      await session.press("+", "+");
+      const fixed = new URL(page.url()).hash;
+      await session.click(session.button("Follow"));
+      await awaitPeriod(/05:52:12\.7 – 05:52:15\.7/);
+      seal("6");
+      await awaitPeriod(/05:52:14\.7 – 05:52:17\.8/);
+      await assertText(session.main, /Latency of sda/);
+      await session.picture("following");
 
-    await session.back();
-    const period = await session.period();
-    await Promise.all([page.waitForResponse("**/api/io?*"), seal("7")]);
-    assert.deepEqual([new URL(page.url()).hash, await session.period()], [fixed, period]);
-  });
-}));
+      await session.back();
+      const period = await session.period();
+      await Promise.all([page.waitForResponse("**/api/io?*"), seal("7")]);
+      assert.deepEqual([new URL(page.url()).hash, await session.period()], [fixed, period]);
+    });
+  }));
 
-test("the thinned past is drawn, and called an estimate", () => withFolder(async (folder) => {
-  cpSync(join(YESTERDAY, "thinned"), join(folder, "thinned"), { recursive: true });
-  await withViewer(folder, async (session) => {
-    await session.open();
-    await session.panel("heat").locator(".plot-area").hover();
-    await assertText(session.page.getByRole("tooltip"), /thinned past/);
-    await session.drag(session.panel("heat"), [0.1, 0.01], [0.9, 0.5]);
-    await assertText(session.side, /about [\d,]+ I\/Os in the patch/);
-    await session.picture("thinned");
-  });
-}));
+test("the thinned past is drawn, and called an estimate", () =>
+  withFolder(async (folder) => {
+    cpSync(join(YESTERDAY, "thinned"), join(folder, "thinned"), { recursive: true });
+    await withViewer(folder, async (session) => {
+      await session.open();
+      await session.panel("heat").locator(".plot-area").hover();
+      await assertText(session.page.getByRole("tooltip"), /thinned past/);
+      await session.drag(session.panel("heat"), [0.1, 0.01], [0.9, 0.5]);
+      await assertText(session.side, /about [\d,]+ I\/Os in the patch/);
+      await session.picture("thinned");
+    });
+  }));
 
 // tests/scenarios/hostile.sh made it, on Linux 6.12.
 viewerTest("hostile names stay text", join(ROOT, "tests/browser/viewer/hostile"), async (session) => {
@@ -140,7 +154,10 @@ viewerTest("hostile names stay text", join(ROOT, "tests/browser/viewer/hostile")
   const assertOnlyText = async (...names) => {
     const text = String(await page.locator("body").textContent());
     for (const name of names) assert(text.includes(name), `${name} is not shown`);
-    assert.doesNotMatch(text + (await page.locator("[title]").evaluateAll((all) => all.map((node) => node.getAttribute("title")))), /[\x1b\u202e]/);
+    assert.doesNotMatch(
+      text + (await page.locator("[title]").evaluateAll((all) => all.map((node) => node.getAttribute("title")))),
+      /[\x1b\u202e]/,
+    );
     assert.equal(await page.locator("body :is(img, script, iframe), b:text-matches('^planted')").count(), 0);
   };
   const cgroup = "<img src=x onerror=alert(1)>planted-cgroup\\x1b[2J";

@@ -21,7 +21,10 @@ viewerTest("dragging zooms down to one I/O, and Back, reloading and links keep t
   const { page, side } = session;
   const periods = [await session.period()];
   assert.match(periods[0], /^2026-12-25 15:14:25 – 15:14:40 UTC$/);
-  for (const [kind, from, to] of /** @type {const} */ ([["heat", 0.42, 0.56], ["depth", 0.2, 0.21]])) {
+  for (const [kind, from, to] of /** @type {const} */ ([
+    ["heat", 0.42, 0.56],
+    ["depth", 0.2, 0.21],
+  ])) {
     await session.drag(session.panel(kind), [from, 0.5], [to, 0.5]);
     periods.push(await session.period());
   }
@@ -31,13 +34,17 @@ viewerTest("dragging zooms down to one I/O, and Back, reloading and links keep t
 
   const area = session.panel("heat").locator(".plot-area");
   await area.scrollIntoViewIfNeeded();
-  const dot = await area.locator("xpath=..").locator("canvas").evaluate((/** @type {HTMLCanvasElement} */ canvas) => {
-    const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
-    const { left, top } = canvas.getBoundingClientRect();
-    // Grids and labels are grey, and tails are faint.
-    for (let at = 0; at < pixels.length; at += 4)
-      if (pixels[at + 3] === 255 && Math.abs(pixels[at] - pixels[at + 2]) > 100) return { x: left + ((at / 4) % canvas.width), y: top + at / 4 / canvas.width + 2 };
-  });
+  const dot = await area
+    .locator("xpath=..")
+    .locator("canvas")
+    .evaluate((/** @type {HTMLCanvasElement} */ canvas) => {
+      const pixels = canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
+      const { left, top } = canvas.getBoundingClientRect();
+      // Grids and labels are grey, and tails are faint.
+      for (let at = 0; at < pixels.length; at += 4)
+        if (pixels[at + 3] === 255 && Math.abs(pixels[at] - pixels[at + 2]) > 100)
+          return { x: left + ((at / 4) % canvas.width), y: top + at / 4 / canvas.width + 2 };
+    });
   assert(dot);
   await page.mouse.move(dot.x, dot.y);
   await assertText(page.getByRole("tooltip"), /felt[^]*4\.00 KiB[^]*database\.service/);
@@ -63,10 +70,15 @@ viewerTest("dragging zooms down to one I/O, and Back, reloading and links keep t
   assert.equal(await session.period(), periods.at(-1));
 });
 
-test("times are in the server's zone", () => withViewer(NOISY, async (session) => {
-  await session.open();
-  assert.equal(await session.period(), "2026-12-25 20:44:25 – 20:44:40 IST");
-}, { TZ: "Asia/Kolkata" }));
+test("times are in the server's zone", () =>
+  withViewer(
+    NOISY,
+    async (session) => {
+      await session.open();
+      assert.equal(await session.period(), "2026-12-25 20:44:25 – 20:44:40 IST");
+    },
+    { TZ: "Asia/Kolkata" },
+  ));
 
 viewerTest("the filters choose hosts, devices, owners and operations", "samples/mixed", async (session) => {
   const { page, main } = session;
@@ -87,7 +99,10 @@ viewerTest("the filters choose hosts, devices, owners and operations", "samples/
   await session.click(session.tab("Slowest I/Os"));
   await choose("Operation", /^read/);
   assert.deepEqual(await distinctTexts(main.locator("tbody td:nth-child(3)")), ["read"]);
-  assert.deepEqual(["host", "device", "owner", "op"].map((name) => session.fields.getAll(name).length), [1, 1, 1, 1]);
+  assert.deepEqual(
+    ["host", "device", "owner", "op"].map((name) => session.fields.getAll(name).length),
+    [1, 1, 1, 1],
+  );
   await session.click(session.button("Clear"));
   assert((await distinctTexts(main.locator("td .owner"))).length > 1);
 });
@@ -133,7 +148,12 @@ viewerTest("the keyboard alone reaches an I/O, wherever the focus is", NOISY, as
 
 viewerTest("terms are explained, commands are copied, and the owner stays on screen", NOISY, async (session) => {
   const { page, side, main } = session;
-  for (const [term, meaning] of Object.entries({ q2g: /got a request/, q2d: /driver/, Blocked: /threads/, "device time": /disk itself/ })) {
+  for (const [term, meaning] of Object.entries({
+    q2g: /got a request/,
+    q2d: /driver/,
+    Blocked: /threads/,
+    "device time": /disk itself/,
+  })) {
     await side.getByText(term, { exact: true }).first().focus();
     await page.getByRole("tooltip").filter({ hasText: meaning }).waitFor();
   }
@@ -144,7 +164,10 @@ viewerTest("terms are explained, commands are copied, and the owner stays on scr
 
   await page.setViewportSize(NARROW);
   await session.click(session.tab("Slowest I/Os"));
-  await main.locator(".scroll").first().evaluate((box) => box.scrollTo(1e4, 0));
+  await main
+    .locator(".scroll")
+    .first()
+    .evaluate((box) => box.scrollTo(1e4, 0));
   const owner = await main.locator("td .owner").first().boundingBox();
   assert(owner && owner.x >= 0 && owner.x + owner.width <= NARROW.width);
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), NARROW.width);

@@ -17,7 +17,11 @@ export class TimeAxis {
   readonly followers = new Set<Follower>();
 
   /** @param whole The most that can be shown. @param leastUs The least. */
-  constructor(readonly clock: Clock, public whole: Period, readonly leastUs: number) {
+  constructor(
+    readonly clock: Clock,
+    public whole: Period,
+    readonly leastUs: number,
+  ) {
     this.shown = whole;
     onThemeChange(() => this.redraw());
   }
@@ -33,7 +37,11 @@ export class TimeAxis {
   /** The nearest period that can be shown. */
   fitted(period: Period): Period {
     const length = Math.min(Math.max(Math.round(lengthOf(period)), this.leastUs), lengthOf(this.whole));
-    const since_us = clamp(Math.round(period.since_us + (lengthOf(period) - length) / 2), this.whole.since_us, this.whole.until_us - length);
+    const since_us = clamp(
+      Math.round(period.since_us + (lengthOf(period) - length) / 2),
+      this.whole.since_us,
+      this.whole.until_us - length,
+    );
     return { since_us, until_us: since_us + length };
   }
 

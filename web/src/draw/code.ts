@@ -18,15 +18,21 @@ function copy(text: string): boolean {
 /** What is copied is what is shown, so nothing unseen reaches a terminal. `where` says where to run it. */
 export function codeBlock(text: string, where: string, ...actions: Child[]): HTMLElement {
   // A line that wraps is indented, so that it is not taken for two.
-  const lines = visibleLines(text).split(/(?<=\n)/).map((textContent) => Object.assign(element("span", ""), { textContent }));
+  const lines = visibleLines(text)
+    .split(/(?<=\n)/)
+    .map((textContent) => Object.assign(element("span", ""), { textContent }));
   const block = element("pre", "", ...lines);
-  const copier = button("Copy", () => {
-    getSelection()?.selectAllChildren(block);
-    const isCopied = copy(block.textContent ?? "");
-    if (isCopied) getSelection()?.removeAllRanges();
-    copier.textContent = isCopied ? "Copied" : "Press Ctrl+C";
-    setTimeout(() => (copier.textContent = "Copy"), CONFIRMATION_MS);
-  }, "copy");
+  const copier = button(
+    "Copy",
+    () => {
+      getSelection()?.selectAllChildren(block);
+      const isCopied = copy(block.textContent ?? "");
+      if (isCopied) getSelection()?.removeAllRanges();
+      copier.textContent = isCopied ? "Copied" : "Press Ctrl+C";
+      setTimeout(() => (copier.textContent = "Copy"), CONFIRMATION_MS);
+    },
+    "copy",
+  );
   copier.ariaLive = "polite";
   return element("div", "code", element("div", "code-bar", element("span", "muted", where), ...actions, copier), block);
 }
@@ -34,4 +40,5 @@ export function codeBlock(text: string, where: string, ...actions: Child[]): HTM
 const shellWord = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /** A `where` for SQL. `path` is the recording's, if the page knows it. */
-export const whereToRunSql = (path?: string): string => `Save it as q.sql and run: ioquery sql ${path ? shellWord(path) : "RECORDING"} - <q.sql`;
+export const whereToRunSql = (path?: string): string =>
+  `Save it as q.sql and run: ioquery sql ${path ? shellWord(path) : "RECORDING"} - <q.sql`;

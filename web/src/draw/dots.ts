@@ -27,24 +27,36 @@ const tailOf = ({ us, ns, earlyNs = 0 }: Dot): Period => ({ since_us: us - early
 
 export function paintDots(pen: Pen, dots: Dot[]): void {
   const y = (ns: number) => pen.y(plotted(ns));
-    // Many tails of one colour would be a smear.
-    const alike = grouped(dots, ({ colour }) => colour);
-    for (const dot of dots) {
-      const { ns, colour, isOpen, isChosen } = dot;
-      pen.colour(isOpen ? "bad" : colour, isOpen || isChosen ? 1 : clamp(30 / (alike.get(colour)?.length ?? 1), 0.14, 0.7));
-      pen.bar(tailOf(dot), y(ns) - 0.5, y(ns) + 0.5);
+  // Many tails of one colour would be a smear.
+  const alike = grouped(dots, ({ colour }) => colour);
+  for (const dot of dots) {
+    const { ns, colour, isOpen, isChosen } = dot;
+    pen.colour(isOpen ? "bad" : colour, isOpen || isChosen ? 1 : clamp(30 / (alike.get(colour)?.length ?? 1), 0.14, 0.7));
+    pen.bar(tailOf(dot), y(ns) - 0.5, y(ns) + 0.5);
+  }
+  for (const { us, ns, colour, isOpen, isChosen } of [...dots].sort(
+    (a, b) => Number(a.isChosen ?? 0) - Number(b.isChosen ?? 0),
+  )) {
+    const rings: [string, number][] = isChosen
+      ? [
+          ["ink", 7],
+          ["paper", 5.5],
+        ]
+      : [];
+    for (const [ring, radius] of [...rings, [isOpen ? "bad" : colour, isChosen ? 4 : dots.length > 400 ? 2.2 : 3] as const]) {
+      pen.colour(ring);
+      pen.dot(pen.x(us), y(ns), radius);
     }
-    for (const { us, ns, colour, isOpen, isChosen } of [...dots].sort((a, b) => Number(a.isChosen ?? 0) - Number(b.isChosen ?? 0))) {
-      const rings: [string, number][] = isChosen ? [["ink", 7], ["paper", 5.5]] : [];
-      for (const [ring, radius] of [...rings, [isOpen ? "bad" : colour, isChosen ? 4 : dots.length > 400 ? 2.2 : 3] as const]) {
-        pen.colour(ring);
-        pen.dot(pen.x(us), y(ns), radius);
-      }
-    }
+  }
 }
 
 /** The one that is pointed at, by its dot or else by its tail. */
-export function nearestDot(dots: Dot[], { x, y }: Spot, xOf: (us: number) => number, yOf: (ns: number) => number): Dot | undefined {
+export function nearestDot(
+  dots: Dot[],
+  { x, y }: Spot,
+  xOf: (us: number) => number,
+  yOf: (ns: number) => number,
+): Dot | undefined {
   const distance = (dot: Dot) => {
     const [right, below] = [x - xOf(dot.us), y - yOf(dot.ns)];
     const isOnTail = x >= xOf(tailOf(dot).since_us) && x <= xOf(tailOf(dot).until_us) && Math.abs(below) < 2;

@@ -51,25 +51,55 @@ function adviceBlock({ advice, host }: Finding): HTMLElement {
   const parts = advice.match(/(?: {2}[^\n]*\n?)+|[^\n]+/g) ?? [];
   const commands = (part: string) => {
     const text = part.replace(/(^|\n) {2}/g, "$1").trimEnd();
-    return codeBlock(text, text.startsWith("ioquery ") ? "Run where the recording is" : `Run as root on ${host ?? "the recorded host"}`);
+    return codeBlock(
+      text,
+      text.startsWith("ioquery ") ? "Run where the recording is" : `Run as root on ${host ?? "the recorded host"}`,
+    );
   };
-  return element("div", "advice", element("h4", "", "What to do"), ...parts.map((part) => (part.startsWith("  ") ? commands(part) : element("p", "", part))));
+  return element(
+    "div",
+    "advice",
+    element("h4", "", "What to do"),
+    ...parts.map((part) => (part.startsWith("  ") ? commands(part) : element("p", "", part))),
+  );
 }
 
 /** Names and values, side by side. Those without a value are left out. */
-export const facts = (entries: Record<string, Child>): HTMLElement => element("dl", "facts",
-  ...Object.entries(entries).map(([name, value]) => value && element("div", "", element("dt", "", term(name)), element("dd", "", value))));
+export const facts = (entries: Record<string, Child>): HTMLElement =>
+  element(
+    "dl",
+    "facts",
+    ...Object.entries(entries).map(
+      ([name, value]) => value && element("div", "", element("dt", "", term(name)), element("dd", "", value)),
+    ),
+  );
 
-export function findingCard(finding: Finding, { rank, clock, hasSeveralHosts, isOpen, isNarrow, showSql, actions = [] }: CardOptions): HTMLElement {
+export function findingCard(
+  finding: Finding,
+  { rank, clock, hasSeveralHosts, isOpen, isNarrow, showSql, actions = [] }: CardOptions,
+): HTMLElement {
   const evidence = finding.evidence.map((item) => {
     const sql = item.sql && element("details", "sql", element("summary", "", "SQL"), showSql(item.sql));
-    const details = element("details", "evidence", element("summary", "", item.text), item.cells.length > 0 && table(item, { isNarrow }), sql);
+    const details = element(
+      "details",
+      "evidence",
+      element("summary", "", item.text),
+      item.cells.length > 0 && table(item, { isNarrow }),
+      sql,
+    );
     details.open = isOpen;
     return details;
   });
-  const title = element("h3", "",
-    element("span", "rank", String(rank)), ` ${finding.title} `, element("bdi", "muted", placeName(finding, hasSeveralHosts)));
-  return element("article", "card finding",
+  const title = element(
+    "h3",
+    "",
+    element("span", "rank", String(rank)),
+    ` ${finding.title} `,
+    element("bdi", "muted", placeName(finding, hasSeveralHosts)),
+  );
+  return element(
+    "article",
+    "card finding",
     element("header", "", title, element("div", "actions", ...actions)),
     element("p", "summary", finding.summary),
     facts({
@@ -82,5 +112,6 @@ export function findingCard(finding: Finding, { rank, clock, hasSeveralHosts, is
       Period: clock.period(finding, { withZone: true }),
     }),
     finding.advice && adviceBlock(finding),
-    evidence.length > 0 && element("div", "evidences", element("h4", "", "Evidence"), ...evidence));
+    evidence.length > 0 && element("div", "evidences", element("h4", "", "Evidence"), ...evidence),
+  );
 }

@@ -30,28 +30,41 @@ export interface Health {
   usual?: { rows: Usual[]; sql: string } | null;
 }
 
-const section = (title: string, ...content: HTMLElement[]) => content.length > 0 && element("section", "", element("h4", "", title), ...content);
+const section = (title: string, ...content: HTMLElement[]) =>
+  content.length > 0 && element("section", "", element("h4", "", title), ...content);
 const checkList = (checks: Check[]) => element("ul", "checks", ...checks.map(({ title }) => element("li", "", title)));
 
 function usualTable(rows: Usual[], hasSeveralHosts: boolean): HTMLElement {
   const cells = rows.map((row) => [
-    placeName(row, hasSeveralHosts), row.op, count(row.ios),
+    placeName(row, hasSeveralHosts),
+    row.op,
+    count(row.ios),
     ...[row.p50_ns, row.p99_ns, row.max_ns].map((ns) => (row.is_estimate && ns !== null ? `≈${duration(ns)}` : duration(ns))),
   ]);
-  return table({ columns: ["device", "op", "ios", "p50", "p99", "max"], cells }, { numeric: [false, false, true, true, true, true] });
+  return table(
+    { columns: ["device", "op", "ios", "p50", "p99", "max"], cells },
+    { numeric: [false, false, true, true, true, true] },
+  );
 }
 
 export function healthCard({ checks, loss, loss_in_words, lost, usual }: Health, hasSeveralHosts: boolean): HTMLElement {
   const inState = (...states: Check["state"][]) => checks.filter(({ state }) => states.includes(state));
-  const byReason = (some: Check[]) => [...grouped(some, ({ why }) => why ?? "")]
-    .flatMap(([why, group]) => [checkList(group), element("p", "muted key", why)]);
+  const byReason = (some: Check[]) =>
+    [...grouped(some, ({ why }) => why ?? "")].flatMap(([why, group]) => [checkList(group), element("p", "muted key", why)]);
   const checked = inState("checked");
-  return element("article", "card healthy",
+  return element(
+    "article",
+    "card healthy",
     element("h3", "", element("span", "rank", "✓"), " No finding"),
     element("p", "summary", "Nothing in what was recorded matches a known cause of slow I/O."),
     section("Usual latency", ...(usual?.rows.length ? [usualTable(usual.rows, hasSeveralHosts)] : [])),
-    section("Lost events", element("p", loss === "none" ? "" : "unsure", loss_in_words), ...lost.map((line) => element("p", "muted key", line))),
+    section(
+      "Lost events",
+      element("p", loss === "none" ? "" : "unsure", loss_in_words),
+      ...lost.map((line) => element("p", "muted key", line)),
+    ),
     section("Checked, and not found", ...(checked.length ? [checkList(checked)] : [])),
     section("Checked in part", ...byReason(inState("partly"))),
-    section("Not checked", ...byReason(inState("unchecked"))));
+    section("Not checked", ...byReason(inState("unchecked"))),
+  );
 }

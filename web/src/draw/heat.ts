@@ -62,7 +62,11 @@ export class HeatMap extends Plot<HeatOptions> {
 
   protected override prepare(): void {
     const { cells, errors = [], dots = [], legend = [], onPatch } = this.options;
-    this.cells = Array.from({ length: cells.length / 3 }, (_, n) => ({ bin: cells[3 * n], bucket: cells[3 * n + 1], ios: cells[3 * n + 2] }))
+    this.cells = Array.from({ length: cells.length / 3 }, (_, n) => ({
+      bin: cells[3 * n],
+      bucket: cells[3 * n + 1],
+      ios: cells[3 * n + 2],
+    }))
       .filter(({ bucket, ios }) => bucket !== null && ios > 0)
       .sort((a, b) => a.ios - b.ios); // The busiest cell of a pixel is painted last.
     this.errors = new Map(Array.from({ length: errors.length / 2 }, (_, n) => [errors[2 * n], errors[2 * n + 1]]));
@@ -71,7 +75,10 @@ export class HeatMap extends Plot<HeatOptions> {
       ...(this.errors.size ? [{ label: "failed", colour: "bad" }] : []),
       ...(dots.some(({ isOpen }) => isOpen) ? [{ label: "never completed", colour: "bad" }] : []),
     ];
-    this.legend.replaceChildren(...entries.map(({ label, colour }) => element("span", "", swatch(colour), element("bdi", "", label))), this.ramp);
+    this.legend.replaceChildren(
+      ...entries.map(({ label, colour }) => element("span", "", swatch(colour), element("bdi", "", label))),
+      this.ramp,
+    );
     if (!onPatch) return;
     this.area.tabIndex = 0;
     this.area.role = "application";
@@ -88,7 +95,9 @@ export class HeatMap extends Plot<HeatOptions> {
     const { bins, edge, height, dots = [], hasEveryDot } = this.options;
     const [first, last] = this.shownBins(bins);
     this.shown = this.cells.filter(({ bin }) => bin >= first && bin <= last);
-    this.ramp.replaceChildren(element("span", "", "1", element("i", ""), `${count(Math.max(2, this.shown.at(-1)?.ios ?? 0))} I/Os in a cell`));
+    this.ramp.replaceChildren(
+      element("span", "", "1", element("i", ""), `${count(Math.max(2, this.shown.at(-1)?.ios ?? 0))} I/Os in a cell`),
+    );
     this.ramp.hidden = !this.shown.length || Boolean(hasEveryDot);
     const buckets = [...new Set([...this.shown.map(({ bucket }) => bucket), ...dots.map(({ ns }) => this.bucketOf(ns))])];
     this.bounds = { first, last, low: 0, high: 0 };
@@ -125,7 +134,9 @@ export class HeatMap extends Plot<HeatOptions> {
     const patch = this.draft ? this.patchOf(this.draft) : this.options.patch;
     this.outline.hidden = !patch || !overlaps(patch, this.axis.shown) || this.scale === NO_SCALE;
     if (!patch) return;
-    const [top, bottom] = [patch.high + 1, patch.low].map((bucket) => clamp(this.yOf(plotted(this.options.edge(bucket))), 0, this.area.clientHeight));
+    const [top, bottom] = [patch.high + 1, patch.low].map((bucket) =>
+      clamp(this.yOf(plotted(this.options.edge(bucket))), 0, this.area.clientHeight),
+    );
     this.axis.place(this.outline, patch);
     Object.assign(this.outline.style, { top: `${top}px`, height: `${bottom - top}px` });
   }
@@ -139,34 +150,59 @@ export class HeatMap extends Plot<HeatOptions> {
 
   private describe({ first, last, low, high }: Cells): Reading {
     const inside = this.shown.filter(({ bin, bucket }) => bin >= first && bin <= last && bucket >= low && bucket <= high);
-    return [`${duration(this.options.edge(low))} – ${duration(this.options.edge(high + 1))}`, counted(sum(inside.map(({ ios }) => ios)), "I/O")];
+    return [
+      `${duration(this.options.edge(low))} – ${duration(this.options.edge(high + 1))}`,
+      counted(sum(inside.map(({ ios }) => ios)), "I/O"),
+    ];
   }
 
   private dotNear(spot: Spot): Dot | undefined {
-    return nearestDot(this.options.dots ?? [], spot, (us) => this.axis.shareOf(us) * this.area.clientWidth, (ns) => this.yOf(plotted(ns)));
+    return nearestDot(
+      this.options.dots ?? [],
+      spot,
+      (us) => this.axis.shareOf(us) * this.area.clientWidth,
+      (ns) => this.yOf(plotted(ns)),
+    );
   }
 
   private cellAt(spot: Spot): Cells | null {
     const { low } = this.cellsBetween(spot, spot);
-    const bin = this.binNear(this.options.bins, spot.us, (bin) => this.shown.find((cell) => cell.bin === bin && cell.bucket === low)?.ios ?? 0);
+    const bin = this.binNear(
+      this.options.bins,
+      spot.us,
+      (bin) => this.shown.find((cell) => cell.bin === bin && cell.bucket === low)?.ios ?? 0,
+    );
     return bin === null || !this.shown.length ? null : { first: bin, last: bin, low, high: low };
   }
 
   protected read(spot: Spot): Hover | null {
     const [dot, cell] = [this.dotNear(spot), this.cellAt(spot)];
     this.area.style.cursor = dot?.onClick ? "pointer" : "";
-    if (dot) return { period: { since_us: dot.us, until_us: dot.us }, readings: dot.readings, hint: dot.onClick && "Click to explain it" };
+    if (dot)
+      return {
+        period: { since_us: dot.us, until_us: dot.us },
+        readings: dot.readings,
+        hint: dot.onClick && "Click to explain it",
+      };
     if (!cell) return null;
     const failed = this.errors.get(cell.first);
-    const readings: Reading[] = [this.describe(cell), ["any latency", this.describe({ ...cell, low: 0, high: this.bounds.high })[1]]];
+    const readings: Reading[] = [
+      this.describe(cell),
+      ["any latency", this.describe({ ...cell, low: 0, high: this.bounds.high })[1]],
+    ];
     if (failed) readings.push(["failed", counted(failed, "I/O"), "bad"]);
-    return { period: this.patchOf(cell), readings, hint: this.options.onPatch && "Drag a box to list its I/Os, or sideways to zoom" };
+    return {
+      period: this.patchOf(cell),
+      readings,
+      hint: this.options.onPatch && "Drag a box to list its I/Os, or sideways to zoom",
+    };
   }
 
   protected override click(spot: Spot): void {
     const [dot, cell] = [this.dotNear(spot), this.cellAt(spot)];
     if (dot?.onClick) dot.onClick();
-    else if (cell && this.shown.some(({ bin, bucket }) => bin === cell.first && bucket === cell.low)) this.options.onPatch?.(this.patchOf(cell));
+    else if (cell && this.shown.some(({ bin, bucket }) => bin === cell.first && bucket === cell.low))
+      this.options.onPatch?.(this.patchOf(cell));
   }
 
   protected override drag(from: Spot, to: Spot, event: PointerEvent, isDone: boolean): void {
@@ -182,8 +218,13 @@ export class HeatMap extends Plot<HeatOptions> {
     this.drawOutline();
     if (!cells) return;
     this.axis.point(null);
-    showTooltip(x, y, element("b", "", `Select ${this.axis.clock.period(this.patchOf(cells))}`), readingList([this.describe(cells)]),
-      hint && element("p", "muted", hint));
+    showTooltip(
+      x,
+      y,
+      element("b", "", `Select ${this.axis.clock.period(this.patchOf(cells))}`),
+      readingList([this.describe(cells)]),
+      hint && element("p", "muted", hint),
+    );
   }
 
   protected override leave(): void {

@@ -16,6 +16,14 @@ export function listenToKeys(actions: Record<string, () => void>): void {
 
 /** For `listenToKeys`. W, A, S and D are as in Perfetto. */
 export const zoomKeys = ({ zoomIn, zoomOut, earlier, later, reset }: TimeAxis): Record<string, () => void> => ({
-  "+": zoomIn, "=": zoomIn, w: zoomIn, "-": zoomOut, s: zoomOut, 0: reset,
-  ArrowLeft: earlier, a: earlier, ArrowRight: later, d: later,
+  "+": zoomIn,
+  "=": zoomIn,
+  w: zoomIn,
+  "-": zoomOut,
+  s: zoomOut,
+  0: reset,
+  ArrowLeft: earlier,
+  a: earlier,
+  ArrowRight: later,
+  d: later,
 });

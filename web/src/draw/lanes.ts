@@ -31,7 +31,8 @@ export interface LanesOptions extends PlotOptions {
 
 function rowLabels(rows: Pick<Lane, "label" | "colour" | "note">[]): HTMLElement[] {
   return rows.map(({ label, colour, note }) =>
-    element("div", "", swatch(colour), element("bdi", "", label), note && element("span", "muted", note)));
+    element("div", "", swatch(colour), element("bdi", "", label), note && element("span", "muted", note)),
+  );
 }
 
 export class Lanes extends Plot<LanesOptions> {
@@ -45,7 +46,10 @@ export class Lanes extends Plot<LanesOptions> {
   protected override fit(): Scale {
     const { lanes, full, unit } = this.options;
     const room = 1 - (LABEL_HEIGHT * lanes.length) / this.area.clientHeight;
-    return { range: [0, lanes.length], ticks: lanes.map((_, row) => ({ at: row + room, label: withoutZeros(unit.format(full)) })) };
+    return {
+      range: [0, lanes.length],
+      ticks: lanes.map((_, row) => ({ at: row + room, label: withoutZeros(unit.format(full)) })),
+    };
   }
 
   protected override paint(pen: Pen): void {
@@ -69,7 +73,9 @@ export class Lanes extends Plot<LanesOptions> {
     const pointed: Measure[] = lanes[Math.floor((y / this.area.clientHeight) * lanes.length)]?.values ?? [];
     const bin = this.binNear(bins, us, (bin) => pointed[bin] ?? 0);
     if (bin === null) return null;
-    const readings = lanes.filter(({ values }) => values[bin]).map(({ label, values, colour }): Reading => [label, unit.format(values[bin] ?? 0), colour]);
+    const readings = lanes
+      .filter(({ values }) => values[bin])
+      .map(({ label, values, colour }): Reading => [label, unit.format(values[bin] ?? 0), colour]);
     return { period: periodOf(bins, bin), readings, hint: readings.length ? undefined : "nothing observed" };
   }
 }
@@ -108,7 +114,8 @@ export class NoticeLanes extends Plot<NoticesOptions> {
     const reach = (3 * lengthOf(this.axis.shown)) / this.area.clientWidth;
     const near = { since_us: us - reach, until_us: us + reach };
     const readings = this.options.rows.flatMap(({ label, colour, notices }) =>
-      notices.filter((notice) => overlaps(notice, near)).map(({ place, text }): Reading => [place ?? label, text, colour]));
+      notices.filter((notice) => overlaps(notice, near)).map(({ place, text }): Reading => [place ?? label, text, colour]),
+    );
     const more = readings.splice(MOST_NOTICES_IN_A_TOOLTIP).length;
     return { period: near, readings: more ? [...readings, ["and", `${count(more)} more`]] : readings };
   }

@@ -11,7 +11,10 @@ export class Pen {
   private readonly context: CanvasRenderingContext2D;
   private readonly ratio: number;
 
-  constructor(private readonly plot: uPlot, private readonly axis: TimeAxis) {
+  constructor(
+    private readonly plot: uPlot,
+    private readonly axis: TimeAxis,
+  ) {
     this.context = plot.ctx;
     this.ratio = plot.ctx.canvas.width / plot.width;
     [this.width, this.height] = [plot.bbox.width / this.ratio, plot.bbox.height / this.ratio];
@@ -44,7 +47,12 @@ export class Pen {
   /** Snaps to device pixels, or neighbours would show seams, and is at least one of them each way. */
   box(left: number, top: number, right: number, bottom: number): void {
     const [x, y] = [Math.round(left * this.ratio), Math.round(top * this.ratio)];
-    this.context.fillRect(x, y, Math.max(1, Math.round(right * this.ratio) - x), Math.max(1, Math.round(bottom * this.ratio) - y));
+    this.context.fillRect(
+      x,
+      y,
+      Math.max(1, Math.round(right * this.ratio) - x),
+      Math.max(1, Math.round(bottom * this.ratio) - y),
+    );
   }
 
   bar({ since_us, until_us }: Period, top: number, bottom: number): void {

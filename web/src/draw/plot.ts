@@ -56,7 +56,14 @@ export interface Drawing extends Pick<uPlot.Options, "series" | "bands"> {
   data: uPlot.AlignedData;
 }
 
-const NO_DRAWING: Drawing = { origin_us: 0, series: [{}, {}], data: [[0, 1], [null, null]] };
+const NO_DRAWING: Drawing = {
+  origin_us: 0,
+  series: [{}, {}],
+  data: [
+    [0, 1],
+    [null, null],
+  ],
+};
 
 /** Make one with `new`, put its `element` on the page, and give it data with `set`, as often as that changes. */
 export abstract class Plot<Options extends PlotOptions> implements Follower {
@@ -156,7 +163,10 @@ export abstract class Plot<Options extends PlotOptions> implements Follower {
 
   /** The first and last bin in view. */
   protected shownBins(bins: Bins): [number, number] {
-    return [Math.max(0, binAt(bins, this.axis.shown.since_us)), Math.min(bins.count - 1, binAt(bins, this.axis.shown.until_us - 1))];
+    return [
+      Math.max(0, binAt(bins, this.axis.shown.since_us)),
+      Math.min(bins.count - 1, binAt(bins, this.axis.shown.until_us - 1)),
+    ];
   }
 
   /** Where bins are too thin to aim at, the heaviest nearby, so that a spike can be read. */
@@ -172,29 +182,52 @@ export abstract class Plot<Options extends PlotOptions> implements Follower {
 
   private create(width: number): uPlot {
     const { origin_us, data, series, bands } = this.drawing;
-    const look = { font: FONT, stroke: () => themed("muted"), grid: { stroke: () => themed("grid"), width: 1 }, ticks: { show: false } };
+    const look = {
+      font: FONT,
+      stroke: () => themed("muted"),
+      grid: { stroke: () => themed("grid"), width: 1 },
+      ticks: { show: false },
+    };
     const times = () => this.axis.clock.ticks(this.axis.shown, this.holder.clientWidth - GUTTER);
-    const hasRoom = (us: number, label: string) => (1 - this.axis.shareOf(us)) * (this.holder.clientWidth - GUTTER) > (label.length * DIGIT_WIDTH) / 2;
+    const hasRoom = (us: number, label: string) =>
+      (1 - this.axis.shareOf(us)) * (this.holder.clientWidth - GUTTER) > (label.length * DIGIT_WIDTH) / 2;
     const asSet = { auto: false, time: false, range: (_: uPlot, min: number, max: number): uPlot.Range.MinMax => [min, max] };
-    return new uPlot({
-      width, height: this.holder.clientHeight, series, bands,
-      padding: [this.margin, 0, this.margin, 0],
-      legend: { show: false },
-      cursor: { show: false },
-      scales: { x: asSet, y: asSet },
-      axes: [
-        { ...look, size: this.options.hasTimes ? TIME_LABELS_HEIGHT : 0, gap: 6, space: 1,
-          splits: () => times().map(({ us }) => us - origin_us),
-          values: () => times().map(({ us, label }) => (this.options.hasTimes && hasRoom(us, label) ? label : null)) },
-        { ...look, size: GUTTER, gap: 6, space: 1,
-          splits: () => this.scale.ticks.map(({ at }) => at),
-          values: () => this.scale.ticks.map(({ label }) => label) },
-      ],
-      hooks: {
-        drawAxes: [(plot) => new Pen(plot, this.axis).within((pen) => this.paintPeriods(pen))],
-        draw: [(plot) => new Pen(plot, this.axis).within((pen) => this.paint(pen))],
+    return new uPlot(
+      {
+        width,
+        height: this.holder.clientHeight,
+        series,
+        bands,
+        padding: [this.margin, 0, this.margin, 0],
+        legend: { show: false },
+        cursor: { show: false },
+        scales: { x: asSet, y: asSet },
+        axes: [
+          {
+            ...look,
+            size: this.options.hasTimes ? TIME_LABELS_HEIGHT : 0,
+            gap: 6,
+            space: 1,
+            splits: () => times().map(({ us }) => us - origin_us),
+            values: () => times().map(({ us, label }) => (this.options.hasTimes && hasRoom(us, label) ? label : null)),
+          },
+          {
+            ...look,
+            size: GUTTER,
+            gap: 6,
+            space: 1,
+            splits: () => this.scale.ticks.map(({ at }) => at),
+            values: () => this.scale.ticks.map(({ label }) => label),
+          },
+        ],
+        hooks: {
+          drawAxes: [(plot) => new Pen(plot, this.axis).within((pen) => this.paintPeriods(pen))],
+          draw: [(plot) => new Pen(plot, this.axis).within((pen) => this.paint(pen))],
+        },
       },
-    }, data, this.holder);
+      data,
+      this.holder,
+    );
   }
 
   private paintPeriods(pen: Pen): void {
@@ -216,11 +249,16 @@ export abstract class Plot<Options extends PlotOptions> implements Follower {
   private hover(spot: Spot, event: PointerEvent): void {
     this.axis.point({ since_us: spot.us, until_us: spot.us });
     const { period, readings, hint } = this.read(spot) ?? { period: { since_us: spot.us, until_us: spot.us }, readings: [] };
-    const reasons = new Set(this.options.gaps?.filter((gap) => gap.since_us <= spot.us && spot.us <= gap.until_us).map((gap) => gap.reason));
-    showTooltip(event.clientX, event.clientY,
+    const reasons = new Set(
+      this.options.gaps?.filter((gap) => gap.since_us <= spot.us && spot.us <= gap.until_us).map((gap) => gap.reason),
+    );
+    showTooltip(
+      event.clientX,
+      event.clientY,
       element("b", "", this.axis.clock.period(period, { withZone: true })),
       readings.length > 0 && readingList(readings),
-      ...[...reasons, hint].map((note) => note && element("p", "muted", note)));
+      ...[...reasons, hint].map((note) => note && element("p", "muted", note)),
+    );
   }
 
   private listenToPointer(): void {

@@ -29,7 +29,8 @@ export class Ruler extends Plot<PlotOptions & { flags: Flag[] }> {
     const reachUs = NARROWEST_FLAG_SHARE * lengthOf(this.axis.whole);
     this.placed = [];
     for (const flag of flags) {
-      const isFree = (row: number) => !this.placed.some((other) => other.row === row && overlaps(other.flag, widened(flag, 0, reachUs)));
+      const isFree = (row: number) =>
+        !this.placed.some((other) => other.row === row && overlaps(other.flag, widened(flag, 0, reachUs)));
       const row = Array.from({ length: MOST_ROWS }, (_, index) => index).find(isFree) ?? MOST_ROWS - 1;
       const node = button(flag.label, flag.onClick, `flag ${flag.kind}${flag.isChosen ? " chosen" : ""}`);
       node.ariaLabel = visible(flag.label);
@@ -39,7 +40,12 @@ export class Ruler extends Plot<PlotOptions & { flags: Flag[] }> {
     // The first is the most important, so it lies on top.
     for (const [index, { node }] of this.placed.entries()) node.style.zIndex = String(flags.length - index);
     this.strip.replaceChildren(...this.placed.map(({ node }) => node));
-    this.set({ title: "Time axis", height: ROW_HEIGHT * Math.max(0.3, ...this.placed.map(({ row }) => row + 1)), hasTimes: true, flags });
+    this.set({
+      title: "Time axis",
+      height: ROW_HEIGHT * Math.max(0.3, ...this.placed.map(({ row }) => row + 1)),
+      hasTimes: true,
+      flags,
+    });
     this.area.role = "group";
     this.area.style.bottom = "0";
     this.placed[focused]?.node.focus({ preventScroll: true });

@@ -20,8 +20,10 @@ export function linearScale(most: number, unit: Unit, height: number): Scale {
   // Multiples of 500 MiB would not be round in GiB.
   const step = unit.base === 1024 && round >= 100 * prefix ? 2 ** Math.ceil(Math.log2(round)) : round;
   const top = most * 1.06;
-  const ticks = Array.from({ length: Math.floor(top / step) + 1 }, (_, index) =>
-    ({ at: index * step, label: index ? withoutZeros(unit.format(index * step)) : "0" }));
+  const ticks = Array.from({ length: Math.floor(top / step) + 1 }, (_, index) => ({
+    at: index * step,
+    label: index ? withoutZeros(unit.format(index * step)) : "0",
+  }));
   return { range: [0, top], ticks };
 }
 

@@ -70,10 +70,14 @@ export class SeriesChart extends Plot<SeriesOptions> {
   private fillLegend(): void {
     const focused = [...this.legend.children].findIndex((entry) => entry === document.activeElement);
     const entries = this.options.series.map((series) => {
-      const entry = button("", () => {
-        this.alone = this.alone === series.label ? null : series.label;
-        this.set(this.options);
-      }, this.drawn.includes(series) ? "" : "off");
+      const entry = button(
+        "",
+        () => {
+          this.alone = this.alone === series.label ? null : series.label;
+          this.set(this.options);
+        },
+        this.drawn.includes(series) ? "" : "off",
+      );
       entry.append(swatch(series.colour), element("bdi", "", series.label));
       entry.ariaPressed = String(this.alone === series.label);
       entry.title = "Show only this, or all again";
@@ -109,7 +113,8 @@ export class SeriesChart extends Plot<SeriesOptions> {
     const present = this.drawn.filter(({ values }) => (kind === "stack" ? values[bin] : values[bin] !== null));
     const readings = present.map(({ label, values, colour }): Reading => [label, unit.format(values[bin] ?? 0), colour]);
     if (kind === "stack") readings.reverse();
-    if (kind === "stack" && present.length > 1) readings.push(["together", unit.format(sum(present.map(({ values }) => values[bin])))]);
+    if (kind === "stack" && present.length > 1)
+      readings.push(["together", unit.format(sum(present.map(({ values }) => values[bin])))]);
     if (!present.length) return { period: periodOf(bins, bin), readings, hint: "nothing observed" };
     return { period: periodOf(bins, bin), readings: [...readings, ...(readMore?.(bin) ?? [])] };
   }

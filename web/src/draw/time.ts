@@ -18,8 +18,10 @@ export const overlaps = (a: Period, b: Period): boolean => a.since_us <= b.until
 export const binAt = (bins: Bins, us: number): number => Math.floor((us - bins.start_us) / bins.bin_us);
 
 /** From the start of bin `first` to the end of bin `last`. */
-export const periodOf = ({ start_us, bin_us }: Bins, first: number, last = first): Period =>
-  ({ since_us: start_us + first * bin_us, until_us: start_us + (last + 1) * bin_us });
+export const periodOf = ({ start_us, bin_us }: Bins, first: number, last = first): Period => ({
+  since_us: start_us + first * bin_us,
+  until_us: start_us + (last + 1) * bin_us,
+});
 
 /** With a margin on each side, as a share of its length, which shows what normal looked like. */
 export function widened(period: Period, share: number, leastUs = 0): Period {
@@ -42,7 +44,12 @@ export class Clock {
    * @param dayUs A time on the day that goes without saying.
    * @param ianaName With it, times follow daylight saving. Without, `offsetMinutes` always holds.
    */
-  constructor(private readonly zone: string, private readonly offsetMinutes: number, private readonly dayUs: number, ianaName = "") {
+  constructor(
+    private readonly zone: string,
+    private readonly offsetMinutes: number,
+    private readonly dayUs: number,
+    ianaName = "",
+  ) {
     const isKnown = Intl.supportedValuesOf("timeZone").includes(ianaName);
     this.rules = isKnown ? new Intl.DateTimeFormat("en-US", { timeZone: ianaName, timeZoneName: "longOffset" }) : null;
   }
@@ -66,7 +73,9 @@ export class Clock {
     const local = Math.round(us) + this.offsetAt(us) * 60e6;
     const seconds = Math.floor(local / 1e6);
     const iso = new Date(seconds * 1e3).toISOString();
-    const fraction = String(local - seconds * 1e6).padStart(6, "0").slice(0, digits);
+    const fraction = String(local - seconds * 1e6)
+      .padStart(6, "0")
+      .slice(0, digits);
     return { date: iso.slice(0, 10), time: iso.slice(11, 19) + (fraction && `.${fraction}`) };
   }
 

@@ -16,7 +16,8 @@ export function showTooltip(x: number, y: number, ...content: Child[]): void {
   if (!tooltip.isConnected) document.body.append(tooltip);
   tooltip.replaceChildren(element("div", "", ...content));
   tooltip.hidden = false;
-  const beside = (point: number, length: number, room: number) => Math.max(4, point + length + 20 > room ? point - length - 14 : point + 14);
+  const beside = (point: number, length: number, room: number) =>
+    Math.max(4, point + length + 20 > room ? point - length - 14 : point + 14);
   const { clientWidth, clientHeight } = document.documentElement;
   tooltip.style.translate = `${beside(x, tooltip.offsetWidth, clientWidth)}px ${beside(y, tooltip.offsetHeight, clientHeight)}px`;
 }
@@ -25,8 +26,15 @@ export function hideTooltip(): void {
   tooltip.hidden = true;
 }
 
-export const readingList = (readings: Reading[]): HTMLElement => element("dl", "", ...readings.flatMap(([label, value, colour]) =>
-  [element("dt", "", colour && swatch(colour), label), element("dd", "", value)]));
+export const readingList = (readings: Reading[]): HTMLElement =>
+  element(
+    "dl",
+    "",
+    ...readings.flatMap(([label, value, colour]) => [
+      element("dt", "", colour && swatch(colour), label),
+      element("dd", "", value),
+    ]),
+  );
 
 /** Explains `node` on hover and on focus. */
 export function explained<Node extends HTMLElement>(node: Node, meaning: string): Node {

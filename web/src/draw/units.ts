@@ -27,7 +27,13 @@ export function percent(share: Measure): string {
 
 /** A length of the time axis, for which thousands of seconds would say little. */
 export function span(us: number): string {
-  const long = ([[86400e6, "d"], [3600e6, "h"], [60e6, "min"]] as const).find(([length]) => us >= 2 * length);
+  const long = (
+    [
+      [86400e6, "d"],
+      [3600e6, "h"],
+      [60e6, "min"],
+    ] as const
+  ).find(([length]) => us >= 2 * length);
   return long ? `${Number((us / long[0]).toPrecision(3))} ${long[1]}` : withoutZeros(duration(us * 1e3));
 }
 

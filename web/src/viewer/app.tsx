@@ -41,9 +41,20 @@ function Main() {
   useLayoutEffect(() => void body.current?.scrollTo(0, 0), [tab, leading.value && nameOf(leading.value)]);
   return (
     <main ref={main} aria-busy={isBusy.value}>
-      <nav class="tabs" aria-label="Views">{TABS.map((name) => <TabLink to={{ tab: name }} isCurrent={name === tab}>{PAGES[name][0]}</TabLink>)}</nav>
+      <nav class="tabs" aria-label="Views">
+        {TABS.map((name) => (
+          <TabLink to={{ tab: name }} isCurrent={name === tab}>
+            {PAGES[name][0]}
+          </TabLink>
+        ))}
+      </nav>
       {tab !== "sql" && <TimeBar />}
-      <div class="main-body" ref={body}><Guarded key={tab}>{tab === "timeline" && <Warnings of={[recording.value]} />}<Page /></Guarded></div>
+      <div class="main-body" ref={body}>
+        <Guarded key={tab}>
+          {tab === "timeline" && <Warnings of={[recording.value]} />}
+          <Page />
+        </Guarded>
+      </div>
     </main>
   );
 }
@@ -54,18 +65,39 @@ export function App() {
   return (
     <>
       <header class="top">
-        <h1><Icon name="logo" />ioquery</h1>
-        <bdi class="path" title={path}>{path}</bdi>
+        <h1>
+          <Icon name="logo" />
+          ioquery
+        </h1>
+        <bdi class="path" title={path}>
+          {path}
+        </bdi>
         {recording.value && tab !== "sql" && <Filters />}
         <div class="tools">
-          <IconButton icon="side" label={side === "closed" ? "Show the side panel" : "Hide the side panel"} shortcut="b" onClick={toggleSide} />
+          <IconButton
+            icon="side"
+            label={side === "closed" ? "Show the side panel" : "Hide the side panel"}
+            shortcut="b"
+            onClick={toggleSide}
+          />
           <IconButton icon="theme" label="Light or dark" shortcut="t" onClick={toggleTheme} />
           <IconButton icon="help" label="Keys" shortcut="?" onClick={toggleHelp} />
         </div>
         {isBusy.value && <i class="busy" />}
       </header>
-      {outage.value && <p class="outage" role="alert">{outage.value} This page keeps trying.</p>}
-      {recording.value ? <div class="columns"><Main />{side !== "closed" && <Side />}</div> : !outage.value && <Loading>Opening the recording…</Loading>}
+      {outage.value && (
+        <p class="outage" role="alert">
+          {outage.value} This page keeps trying.
+        </p>
+      )}
+      {recording.value ? (
+        <div class="columns">
+          <Main />
+          {side !== "closed" && <Side />}
+        </div>
+      ) : (
+        !outage.value && <Loading>Opening the recording…</Loading>
+      )}
       <Help />
     </>
   );

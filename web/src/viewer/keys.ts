@@ -33,7 +33,14 @@ function stepFinding(step: number): void {
 
 /** The first that there is of `selectors`, or the next of its kind. */
 function focusNext(...selectors: string[]): void {
-  const all = selectors.map((selector) => [...document.querySelectorAll<HTMLElement>(selector)].filter((node) => node.checkVisibility({ visibilityProperty: true }))).find(({ length }) => length) ?? [];
+  const all =
+    selectors
+      .map((selector) =>
+        [...document.querySelectorAll<HTMLElement>(selector)].filter((node) =>
+          node.checkVisibility({ visibilityProperty: true }),
+        ),
+      )
+      .find(({ length }) => length) ?? [];
   all[(all.findIndex((node) => node === document.activeElement) + 1) % all.length]?.focus();
 }
 

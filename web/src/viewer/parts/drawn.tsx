@@ -12,7 +12,9 @@ export function Drawn({ make, from }: { make: () => Node; from: unknown[] }) {
   return <div class="drawn" ref={holder} />;
 }
 
-export const Term = ({ text, meaning }: { text: string; meaning?: string }) => <Drawn make={() => term(text, meaning)} from={[text, meaning]} />;
+export const Term = ({ text, meaning }: { text: string; meaning?: string }) => (
+  <Drawn make={() => term(text, meaning)} from={[text, meaning]} />
+);
 
 /** A plot that lives as long as the component does. */
 export function usePlot<Made extends Pick<Plot<PlotOptions>, "destroy">>(Kind: new (axis: TimeAxis) => Made): Made {
@@ -21,7 +23,13 @@ export function usePlot<Made extends Pick<Plot<PlotOptions>, "destroy">>(Kind: n
   return plot;
 }
 
-export function Chart<Options extends PlotOptions>({ kind, options }: { kind: new (axis: TimeAxis) => Plot<Options>; options: Options }) {
+export function Chart<Options extends PlotOptions>({
+  kind,
+  options,
+}: {
+  kind: new (axis: TimeAxis) => Plot<Options>;
+  options: Options;
+}) {
   const plot = usePlot(kind);
   useLayoutEffect(() => void plot.set(options), [plot, options]);
   return <Drawn make={() => plot.element} from={[plot]} />;

@@ -19,16 +19,25 @@ function Menu({ filter, label, choices }: { filter: Filter; label: string; choic
   useLayoutEffect(() => input.current?.focus(), []);
   const chosen = view.value[filter];
   const found = choices.filter(({ name, value }) => `${name} ${value}`.toLowerCase().includes(search.toLowerCase()));
-  const toggle = (value: string) => go({ [filter]: chosen.includes(value) ? chosen.filter((other) => other !== value) : [...chosen, value] });
+  const toggle = (value: string) =>
+    go({ [filter]: chosen.includes(value) ? chosen.filter((other) => other !== value) : [...chosen, value] });
   return (
     <div class="menu" role="group" aria-label={`${label} filter`} tabIndex={-1}>
-      <input ref={input} type="text" placeholder="Search" aria-label="Search" value={search}
-        onInput={({ currentTarget }) => setSearch(currentTarget.value)} onKeyDown={({ key }) => key === "Enter" && found[0] && toggle(found[0].value)} />
+      <input
+        ref={input}
+        type="text"
+        placeholder="Search"
+        aria-label="Search"
+        value={search}
+        onInput={({ currentTarget }) => setSearch(currentTarget.value)}
+        onKeyDown={({ key }) => key === "Enter" && found[0] && toggle(found[0].value)}
+      />
       <div class="choices">
         {found.map(({ value, name, note }) => (
           <label key={value}>
             <input type="checkbox" checked={chosen.includes(value)} onChange={() => toggle(value)} />
-            <bdi title={name}>{name}</bdi><bdi class="muted">{note}</bdi>
+            <bdi title={name}>{name}</bdi>
+            <bdi class="muted">{note}</bdi>
           </label>
         ))}
         {!found.length && <p class="muted">Nothing to choose.</p>}
@@ -36,7 +45,15 @@ function Menu({ filter, label, choices }: { filter: Filter; label: string; choic
       {filter === "owner" && (
         <footer>
           <span class="muted">Group by</span>
-          <Switch label="Group owners by" choices={[["cgroup", "cgroup"], ["process", "process"]]} value={grouping.value} onChoose={(by) => go({ by })} />
+          <Switch
+            label="Group owners by"
+            choices={[
+              ["cgroup", "cgroup"],
+              ["process", "process"],
+            ]}
+            value={grouping.value}
+            onChoose={(by) => go({ by })}
+          />
         </footer>
       )}
     </div>
@@ -48,7 +65,10 @@ function Picker({ filter, label, known }: { filter: Filter; label: string; known
   const opener = useRef<HTMLButtonElement>(null);
   const chosen = view.value[filter];
   // What a link chose may have no I/O in this period, and must still be there to turn off.
-  const choices = [...known, ...chosen.filter((value) => !known.some((choice) => choice.value === value)).map((value) => ({ value, name: value }))];
+  const choices = [
+    ...known,
+    ...chosen.filter((value) => !known.some((choice) => choice.value === value)).map((value) => ({ value, name: value })),
+  ];
   const names = choices.filter(({ value }) => chosen.includes(value)).map(({ name }) => name);
   const closeOnEscape = (event: KeyboardEvent) => {
     if (event.key !== "Escape" || !isOpen) return;
@@ -57,9 +77,14 @@ function Picker({ filter, label, known }: { filter: Filter; label: string; known
     setOpen(false);
   };
   return (
-    <div class="picker" onKeyDown={closeOnEscape} onFocusOut={({ currentTarget, relatedTarget }) => currentTarget.contains(relatedTarget as Node) || setOpen(false)}>
+    <div
+      class="picker"
+      onKeyDown={closeOnEscape}
+      onFocusOut={({ currentTarget, relatedTarget }) => currentTarget.contains(relatedTarget as Node) || setOpen(false)}
+    >
       <button ref={opener} class={names.length ? "set" : ""} aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-        <span class="muted">{label}</span> <bdi>{names.length > 1 ? `${names.length} chosen` : (names[0] ?? "all")}</bdi><Icon name="down" />
+        <span class="muted">{label}</span> <bdi>{names.length > 1 ? `${names.length} chosen` : (names[0] ?? "all")}</bdi>
+        <Icon name="down" />
       </button>
       {isOpen && <Menu filter={filter} label={label} choices={choices} />}
     </div>
@@ -69,7 +94,9 @@ function Picker({ filter, label, known }: { filter: Filter; label: string; known
 export function Filters() {
   const { hosts, disks } = opened();
   const onHosts = disks.filter(({ host }) => !view.value.host.length || view.value.host.includes(host));
-  const devices = new Map(onHosts.map(({ device, label }) => [device, { value: device, name: device, note: hosts.length > 1 ? null : label }]));
+  const devices = new Map(
+    onHosts.map(({ device, label }) => [device, { value: device, name: device, note: hosts.length > 1 ? null : label }]),
+  );
   const { owners = [], ops = [] } = picture.latest.value ?? {};
   return (
     <div class="filters" role="search">
@@ -77,7 +104,11 @@ export function Filters() {
       <Picker filter="device" label="Device" known={[...devices.values()]} />
       <Picker filter="owner" label="Owner" known={owners.map(({ key, name, ios }) => ({ value: key, name, note: count(ios) }))} />
       <Picker filter="op" label="Operation" known={ops.map(({ name, ios }) => ({ value: name, name, note: count(ios) }))} />
-      {isFiltered() && <button class="link" onClick={() => go(NO_FILTERS)}>Clear</button>}
+      {isFiltered() && (
+        <button class="link" onClick={() => go(NO_FILTERS)}>
+          Clear
+        </button>
+      )}
     </div>
   );
 }

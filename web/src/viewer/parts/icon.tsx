@@ -12,7 +12,11 @@ const PATHS = {
   help: "M5.5 6a2.5 2.5 0 1 1 3.8 2.1C8.5 8.6 8 9 8 10M8 12.5v.1",
 };
 
-export const Icon = ({ name }: { name: keyof typeof PATHS }) => <svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d={PATHS[name]} /></svg>;
+export const Icon = ({ name }: { name: keyof typeof PATHS }) => (
+  <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
+    <path d={PATHS[name]} />
+  </svg>
+);
 
 interface IconButtonProps {
   icon: keyof typeof PATHS;
@@ -24,5 +28,13 @@ interface IconButtonProps {
 
 /** It is never truly disabled, as it would then lose the focus. */
 export const IconButton = ({ icon, label, shortcut, onClick, disabled }: IconButtonProps) => (
-  <button class="icon-button" aria-label={label} title={`${label} (${shortcut})`} aria-disabled={disabled} onClick={() => onClick()}><Icon name={icon} /></button>
+  <button
+    class="icon-button"
+    aria-label={label}
+    title={`${label} (${shortcut})`}
+    aria-disabled={disabled}
+    onClick={() => onClick()}
+  >
+    <Icon name={icon} />
+  </button>
 );

@@ -7,11 +7,20 @@ import type { Warned } from "../state/answers";
 import { axis } from "../state/recording";
 import { messageOf, type Query } from "../state/server";
 
-export const Loading = ({ children }: { children: ComponentChildren }) => <div class="state loading" role="status"><i class="spinner" />{children}</div>;
+export const Loading = ({ children }: { children: ComponentChildren }) => (
+  <div class="state loading" role="status">
+    <i class="spinner" />
+    {children}
+  </div>
+);
 
 export const Failure = ({ message, retry }: { message: string; retry?: () => void }) => (
   <div class="failure" role="alert">
-    <div>{message.split("\n").map((line) => <p>{line}</p>)}</div>
+    <div>
+      {message.split("\n").map((line) => (
+        <p>{line}</p>
+      ))}
+    </div>
     {retry && <button onClick={() => retry()}>Try again</button>}
   </div>
 );
@@ -27,7 +36,9 @@ export const isFiltered = (): boolean => FILTERS.some((filter) => view.value[fil
 /** It offers the ways to see more. */
 export const Nothing = ({ children, offer }: { children: string; offer?: ComponentChildren }) => (
   <div class="state empty">
-    <p>{children} in this period{isFiltered() && ", with these filters"}.</p>
+    <p>
+      {children} in this period{isFiltered() && ", with these filters"}.
+    </p>
     <div class="actions">
       {offer}
       {isFiltered() && <button onClick={() => go(NO_FILTERS)}>Clear the filters</button>}
@@ -36,8 +47,13 @@ export const Nothing = ({ children, offer }: { children: string; offer?: Compone
   </div>
 );
 
-export const Warnings = ({ of }: { of: (Warned | null)[] }) =>
-  <>{[...new Set(of.flatMap((answer) => answer?.warnings ?? []))].map((warning) => <p class="warning">{warning}</p>)}</>;
+export const Warnings = ({ of }: { of: (Warned | null)[] }) => (
+  <>
+    {[...new Set(of.flatMap((answer) => answer?.warnings ?? []))].map((warning) => (
+      <p class="warning">{warning}</p>
+    ))}
+  </>
+);
 
 interface AnswerProps<Answer> {
   query: Query<Answer>;
@@ -50,11 +66,22 @@ interface AnswerProps<Answer> {
 export function Answered<Answer extends Warned>({ query, doing, children }: AnswerProps<Answer>) {
   const answer = query.current.value;
   if (query.error.value) return <Failure message={query.error.value} retry={query.retry} />;
-  return answer ? <><Warnings of={[answer]} />{children(answer)}</> : <Loading>{doing}</Loading>;
+  return answer ? (
+    <>
+      <Warnings of={[answer]} />
+      {children(answer)}
+    </>
+  ) : (
+    <Loading>{doing}</Loading>
+  );
 }
 
 export const SqlButton = ({ sql, of }: { sql?: string | null; of: string }) =>
-  sql ? <button class="quiet" aria-label={`SQL of ${of}`} title="Open its query in the editor" onClick={() => openSql(sql)}>SQL</button> : null;
+  sql ? (
+    <button class="quiet" aria-label={`SQL of ${of}`} title="Open its query in the editor" onClick={() => openSql(sql)}>
+      SQL
+    </button>
+  ) : null;
 
 interface PanelProps {
   title: string;
@@ -69,7 +96,9 @@ interface PanelProps {
 export const Panel = ({ title, about, sql, tools, kind = "", children }: PanelProps) => (
   <section class={`panel ${children ? "" : "collapsed"}`} aria-label={title} data-kind={kind}>
     <header>
-      <h2><bdi>{title}</bdi></h2>
+      <h2>
+        <bdi>{title}</bdi>
+      </h2>
       <div class="about">{about}</div>
       {tools}
       <SqlButton sql={sql} of={title} />
@@ -87,6 +116,10 @@ interface SwitchProps<Value> {
 
 export const Switch = <Value extends string>({ label, choices, value, onChoose }: SwitchProps<Value>) => (
   <div class="switch" role="group" aria-label={label}>
-    {choices.map(([choice, name]) => <button aria-pressed={choice === value} onClick={() => onChoose(choice)}>{name}</button>)}
+    {choices.map(([choice, name]) => (
+      <button aria-pressed={choice === value} onClick={() => onChoose(choice)}>
+        {name}
+      </button>
+    ))}
   </div>
 );

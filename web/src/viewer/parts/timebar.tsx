@@ -20,13 +20,24 @@ export function toggleFollowing(): void {
 function flags(): Flag[] {
   const { host } = view.value;
   const findings = ranked.value.map(({ finding, rank }): Flag => ({
-    since_us: finding.since_us, until_us: finding.until_us, kind: "finding", isChosen: finding === leading.value,
-    label: [`${rank}. ${finding.title}`, place(finding)].filter(Boolean).join(" · "), detail: finding.summary, onClick: () => goToFinding(finding),
+    since_us: finding.since_us,
+    until_us: finding.until_us,
+    kind: "finding",
+    isChosen: finding === leading.value,
+    label: [`${rank}. ${finding.title}`, place(finding)].filter(Boolean).join(" · "),
+    detail: finding.summary,
+    onClick: () => goToFinding(finding),
   }));
-  const snapshots = opened().snapshots.filter((snapshot) => !host.length || host.includes(snapshot.host)).map((snapshot): Flag => ({
-    since_us: snapshot.since_us, until_us: snapshot.until_us, kind: "snapshot",
-    label: ["Snapshot", snapshot.rule].filter(Boolean).join(": "), detail: [snapshot.name, snapshot.detail].filter(Boolean).join(": "), onClick: () => showPeriod(around(snapshot)),
-  }));
+  const snapshots = opened()
+    .snapshots.filter((snapshot) => !host.length || host.includes(snapshot.host))
+    .map((snapshot): Flag => ({
+      since_us: snapshot.since_us,
+      until_us: snapshot.until_us,
+      kind: "snapshot",
+      label: ["Snapshot", snapshot.rule].filter(Boolean).join(": "),
+      detail: [snapshot.name, snapshot.detail].filter(Boolean).join(": "),
+      onClick: () => showPeriod(around(snapshot)),
+    }));
   return [...findings, ...snapshots];
 }
 
@@ -40,12 +51,24 @@ export function TimeBar() {
   return (
     <div class="timebar">
       <div class="period">
-        <p><b id="period">{clock.period(period, { withDate: true, withZone: true })}</b> <span class="muted">{span(lengthOf(period))}</span></p>
+        <p>
+          <b id="period">{clock.period(period, { withDate: true, withZone: true })}</b>{" "}
+          <span class="muted">{span(lengthOf(period))}</span>
+        </p>
         {(opened().is_growing || isFollowing) && (
-          <button class="follow" aria-pressed={isFollowing} title="Keep the newest in view (l)" onClick={toggleFollowing}><i />Follow</button>
+          <button class="follow" aria-pressed={isFollowing} title="Keep the newest in view (l)" onClick={toggleFollowing}>
+            <i />
+            Follow
+          </button>
         )}
         <div class="joined">
-          <IconButton icon="earlier" label="Earlier" shortcut="←" onClick={earlier} disabled={period.since_us <= whole.since_us} />
+          <IconButton
+            icon="earlier"
+            label="Earlier"
+            shortcut="←"
+            onClick={earlier}
+            disabled={period.since_us <= whole.since_us}
+          />
           <IconButton icon="minus" label="Zoom out" shortcut="-" onClick={zoomOut} disabled={isWhole} />
           <IconButton icon="whole" label="Whole recording" shortcut="0" onClick={reset} disabled={isWhole} />
           <IconButton icon="plus" label="Zoom in" shortcut="+" onClick={zoomIn} disabled={isNarrowest} />

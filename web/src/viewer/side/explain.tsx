@@ -15,8 +15,20 @@ import { axis } from "../state/recording";
 
 type Chosen = NonNullable<View["io"]>;
 
-const COLOURS = [[/throttle/, "held"], [/request/, "request"], [/queue/, "queue"], [/device/, "device"], [/journal/, "series-4"]] as const;
-const WHERE = [{ term: "where", meaning: "Ahead: sent to the driver while this one queued. Beside: in the driver together with it. During: under way meanwhile." }];
+const COLOURS = [
+  [/throttle/, "held"],
+  [/request/, "request"],
+  [/queue/, "queue"],
+  [/device/, "device"],
+  [/journal/, "series-4"],
+] as const;
+const WHERE = [
+  {
+    term: "where",
+    meaning:
+      "Ahead: sent to the driver while this one queued. Beside: in the driver together with it. During: under way meanwhile.",
+  },
+];
 
 const endOf = ({ offset_ns, dur_ns }: Step) => (offset_ns ?? 0) + (dur_ns ?? 0);
 
@@ -25,21 +37,36 @@ function Waterfall({ steps }: { steps: Step[] }) {
   const length = highest(steps.map(endOf)) - start || 1;
   const row = ({ step, depth, device, offset_ns, dur_ns, is_open, owner, detail }: Step, index: number) => {
     const colour = COLOURS.find(([pattern]) => pattern.test(step))?.[1] ?? "others";
-    const about = [device !== steps[index - 1]?.device && device, owner !== steps[0].owner && owner, detail].filter(Boolean).join(" · ");
+    const about = [device !== steps[index - 1]?.device && device, owner !== steps[0].owner && owner, detail]
+      .filter(Boolean)
+      .join(" · ");
     const left = `min(${(100 * ((offset_ns ?? 0) - start)) / length}%, 100% - 2px)`;
     return (
       <li style={{ "--depth": depth }} title={offset_ns === null ? "" : `Began at ${duration(offset_ns)}`}>
         <span class="step">{step}</span>
-        <span class="took">{is_open && "≥ "}{duration(dur_ns)}</span>
-        <span class="bar">{offset_ns !== null && dur_ns !== null && <i style={{ marginLeft: left, width: `${(100 * dur_ns) / length}%`, background: `var(--${colour})` }} />}</span>
+        <span class="took">
+          {is_open && "≥ "}
+          {duration(dur_ns)}
+        </span>
+        <span class="bar">
+          {offset_ns !== null && dur_ns !== null && (
+            <i style={{ marginLeft: left, width: `${(100 * dur_ns) / length}%`, background: `var(--${colour})` }} />
+          )}
+        </span>
         {about && <bdi class="muted">{about}</bdi>}
       </li>
     );
   };
   return (
     <>
-      {start < 0 && <p>The task felt <b>{duration(length)}</b>, of which {duration(-start)} came before the I/O was queued.</p>}
-      <ol class="waterfall" aria-label="Steps">{steps.map(row)}</ol>
+      {start < 0 && (
+        <p>
+          The task felt <b>{duration(length)}</b>, of which {duration(-start)} came before the I/O was queued.
+        </p>
+      )}
+      <ol class="waterfall" aria-label="Steps">
+        {steps.map(row)}
+      </ol>
     </>
   );
 }
@@ -51,15 +78,36 @@ function zoomTo({ id, us }: Chosen, steps: Step[]): void {
 }
 
 function Chain({ io, answer: { title, file, steps, others, chain, command, sql } }: { io: Chosen; answer: Explanation }) {
-  const cells = others.map(({ owner, step, detail, device, ios, bytes }) =>
-    [owner, step, [count(ios), detail, device !== steps[0]?.device && device && `on ${device}`].filter(Boolean).join(" "), size(bytes)]);
+  const cells = others.map(({ owner, step, detail, device, ios, bytes }) => [
+    owner,
+    step,
+    [count(ios), detail, device !== steps[0]?.device && device && `on ${device}`].filter(Boolean).join(" "),
+    size(bytes),
+  ]);
   return (
     <>
       <p class="summary">{title}</p>
-      {file && <p><span class="muted">File</span> <bdi>{file}</bdi></p>}
-      <div class="actions"><button onClick={() => zoomTo(io, steps)}>Zoom to it</button><SqlButton sql={sql} of="the I/O" /></div>
-      <section><h4>Where its time went</h4><Waterfall steps={steps} /></section>
-      {chain.length > 0 && <section aria-label="Chain"><h4>Why</h4>{chain.map((sentence) => <p>{sentence}</p>)}</section>}
+      {file && (
+        <p>
+          <span class="muted">File</span> <bdi>{file}</bdi>
+        </p>
+      )}
+      <div class="actions">
+        <button onClick={() => zoomTo(io, steps)}>Zoom to it</button>
+        <SqlButton sql={sql} of="the I/O" />
+      </div>
+      <section>
+        <h4>Where its time went</h4>
+        <Waterfall steps={steps} />
+      </section>
+      {chain.length > 0 && (
+        <section aria-label="Chain">
+          <h4>Why</h4>
+          {chain.map((sentence) => (
+            <p>{sentence}</p>
+          ))}
+        </section>
+      )}
       {others.length > 0 && (
         <section aria-label="Other I/O">
           <h4>Other I/O in its way</h4>
@@ -73,7 +121,14 @@ function Chain({ io, answer: { title, file, steps, others, chain, command, sql }
 
 export const Explain = ({ io }: { io: Chosen }) => (
   <article class="card">
-    <header><h3>I/O <bdi class="muted">{io.id}</bdi></h3><IconButton icon="close" label="Close the I/O" shortcut="Esc" onClick={closeSelection} /></header>
-    <Answered query={explanation} doing="Following the I/O…">{(answer) => <Chain io={io} answer={answer} />}</Answered>
+    <header>
+      <h3>
+        I/O <bdi class="muted">{io.id}</bdi>
+      </h3>
+      <IconButton icon="close" label="Close the I/O" shortcut="Esc" onClick={closeSelection} />
+    </header>
+    <Answered query={explanation} doing="Following the I/O…">
+      {(answer) => <Chain io={io} answer={answer} />}
+    </Answered>
   </article>
 );

@@ -14,8 +14,17 @@ import { axis, hasSeveralHosts, opened, place } from "../state/recording";
 function card(finding: Finding, rank: number): HTMLElement {
   const { culprit_key, victim_key } = finding;
   return findingCard(finding, {
-    rank, clock: axis().clock, hasSeveralHosts: hasSeveralHosts(), isOpen: true, isNarrow: true,
-    showSql: (sql) => codeBlock(sql, whereToRunSql(opened().path), button("Run here", () => openSql(sql))),
+    rank,
+    clock: axis().clock,
+    hasSeveralHosts: hasSeveralHosts(),
+    isOpen: true,
+    isNarrow: true,
+    showSql: (sql) =>
+      codeBlock(
+        sql,
+        whereToRunSql(opened().path),
+        button("Run here", () => openSql(sql)),
+      ),
     actions: [
       button("Go to its time", () => goToFinding(finding), "primary"),
       culprit_key !== null && button("Culprit's I/Os", () => listIosOf(culprit_key, finding)),
@@ -29,7 +38,10 @@ const Line = ({ finding, rank }: { finding: Finding; rank: number }) => (
     <span class="rank">{rank}</span>
     <span>
       <b>{finding.title}</b> <bdi class="muted">{place(finding)}</bdi>
-      <small class="muted">{axis().clock.period(finding)}{finding.blocked_ns !== null && ` · blocked ${duration(finding.blocked_ns)}`} · <bdi>{finding.culprit}</bdi></small>
+      <small class="muted">
+        {axis().clock.period(finding)}
+        {finding.blocked_ns !== null && ` · blocked ${duration(finding.blocked_ns)}`} · <bdi>{finding.culprit}</bdi>
+      </small>
     </span>
   </button>
 );
@@ -40,12 +52,31 @@ function Listing({ findings: all, health, notes }: Diagnosis) {
   return (
     <>
       {!all.length && <Drawn make={() => healthCard(health, hasSeveralHosts())} from={[JSON.stringify(health)]} />}
-      {ranked.value.length > 1 && <nav class="finding-lines" aria-label="Findings">{ranked.value.map((one) => <div aria-current={one === chosen}><Line {...one} /></div>)}</nav>}
+      {ranked.value.length > 1 && (
+        <nav class="finding-lines" aria-label="Findings">
+          {ranked.value.map((one) => (
+            <div aria-current={one === chosen}>
+              <Line {...one} />
+            </div>
+          ))}
+        </nav>
+      )}
       {chosen && <Drawn make={() => card(chosen.finding, chosen.rank)} from={[JSON.stringify(chosen)]} />}
       {hidden > 0 && <p class="muted footnote">The filters hide {counted(hidden, "finding")}.</p>}
-      {notes.length > 0 && <section class="notes"><h4>Notes</h4>{notes.map((note) => <p class="muted">{note}</p>)}</section>}
+      {notes.length > 0 && (
+        <section class="notes">
+          <h4>Notes</h4>
+          {notes.map((note) => (
+            <p class="muted">{note}</p>
+          ))}
+        </section>
+      )}
     </>
   );
 }
 
-export const Findings = () => <Answered query={findings} doing="Diagnosing…">{(answer) => <Listing {...answer} />}</Answered>;
+export const Findings = () => (
+  <Answered query={findings} doing="Diagnosing…">
+    {(answer) => <Listing {...answer} />}
+  </Answered>
+);

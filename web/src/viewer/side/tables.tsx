@@ -7,20 +7,34 @@ import { editor } from "../tabs/sql";
 
 function Listing({ tables, functions }: Catalog) {
   const [search, setSearch] = useState("");
-  const matches = ({ name, meaning }: { name: string; meaning: string }) => `${name} ${meaning}`.toLowerCase().includes(search.toLowerCase());
-  const found = tables.map((table) => (table.name.includes(search) ? table : { ...table, columns: table.columns.filter(matches) }))
+  const matches = ({ name, meaning }: { name: string; meaning: string }) =>
+    `${name} ${meaning}`.toLowerCase().includes(search.toLowerCase());
+  const found = tables
+    .map((table) => (table.name.includes(search) ? table : { ...table, columns: table.columns.filter(matches) }))
     .filter((table) => table.columns.length || matches(table));
   return (
     <div class="catalog">
-      <input type="text" placeholder="Search tables and columns" aria-label="Search tables and columns" value={search}
-        onInput={({ currentTarget }) => setSearch(currentTarget.value)} />
+      <input
+        type="text"
+        placeholder="Search tables and columns"
+        aria-label="Search tables and columns"
+        value={search}
+        onInput={({ currentTarget }) => setSearch(currentTarget.value)}
+      />
       {found.map(({ name, meaning, columns }) => (
         <details key={name} open={search !== ""}>
-          <summary><code>{name}</code> <span class="muted">{meaning}</span></summary>
+          <summary>
+            <code>{name}</code> <span class="muted">{meaning}</span>
+          </summary>
           <dl>
             {columns.map((column) => (
               <>
-                <dt><button class="link" title="Put it in the query" onClick={() => editor.insert(column.name)}><code>{column.name}</code></button> <small>{column.type}</small></dt>
+                <dt>
+                  <button class="link" title="Put it in the query" onClick={() => editor.insert(column.name)}>
+                    <code>{column.name}</code>
+                  </button>{" "}
+                  <small>{column.type}</small>
+                </dt>
                 <dd>{column.meaning}</dd>
               </>
             ))}
@@ -29,9 +43,15 @@ function Listing({ tables, functions }: Catalog) {
       ))}
       {!found.length && <p class="muted">No table or column matches.</p>}
       <h4>Functions</h4>
-      {functions.split("\n").map((line) => <p class="muted">{line}</p>)}
+      {functions.split("\n").map((line) => (
+        <p class="muted">{line}</p>
+      ))}
     </div>
   );
 }
 
-export const Tables = () => <Answered query={catalog} doing="Listing the tables…">{(answer) => <Listing {...answer} />}</Answered>;
+export const Tables = () => (
+  <Answered query={catalog} doing="Listing the tables…">
+    {(answer) => <Listing {...answer} />}
+  </Answered>
+);

@@ -9,7 +9,8 @@ const LEAST_MARGIN_US = 50e3;
 
 export const around = (period: Period): Period => axis().fitted(widened(period, 0.2, LEAST_MARGIN_US));
 
-const chosen = (finding: Finding) => ({ finding: { name: nameOf(finding), us: finding.since_us }, side: "findings", last_us: null }) as const;
+const chosen = (finding: Finding) =>
+  ({ finding: { name: nameOf(finding), us: finding.since_us }, side: "findings", last_us: null }) as const;
 
 /** Filters that would hide its culprit or victim are dropped. */
 export function goToFinding(finding: Finding): void {
@@ -19,7 +20,15 @@ export function goToFinding(finding: Finding): void {
 export function listIosOf(owner: string, finding: Finding): void {
   const host = finding.host !== null && hasSeveralHosts() ? [finding.host] : [];
   const period = axis().fitted(finding);
-  go({ ...chosen(finding), ...NO_FILTERS, host, device: finding.device === null ? [] : [finding.device], owner: [owner], tab: "slowest", period });
+  go({
+    ...chosen(finding),
+    ...NO_FILTERS,
+    host,
+    device: finding.device === null ? [] : [finding.device],
+    owner: [owner],
+    tab: "slowest",
+    period,
+  });
 }
 
 export function explain({ id, ts_us }: Pick<Io, "id" | "ts_us">): void {

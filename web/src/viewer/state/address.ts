@@ -66,17 +66,61 @@ function parse(fragment: string): View {
 export type Fields = Record<string, string | number | null | undefined | false | (string | null | undefined)[]>;
 
 /** Lists repeat their name, and what has no value is left out. */
-export const queryString = (fields: Fields): string => String(new URLSearchParams(Object.entries(fields).flatMap(([name, values]) =>
-  [values].flat().filter((value) => typeof value === "string" || typeof value === "number").map((value) => [name, String(value)]))));
+export const queryString = (fields: Fields): string =>
+  String(
+    new URLSearchParams(
+      Object.entries(fields).flatMap(([name, values]) =>
+        [values]
+          .flat()
+          .filter((value) => typeof value === "string" || typeof value === "number")
+          .map((value) => [name, String(value)]),
+      ),
+    ),
+  );
 
-function format({ tab, period, last_us, host, device, owner, op, by, rate, finding, patch, io, side, frame, hasKernelThreads, sql }: View): string {
+function format({
+  tab,
+  period,
+  last_us,
+  host,
+  device,
+  owner,
+  op,
+  by,
+  rate,
+  finding,
+  patch,
+  io,
+  side,
+  frame,
+  hasKernelThreads,
+  sql,
+}: View): string {
   return queryString({
-    tab: tab !== "timeline" && tab, since: period?.since_us, until: period?.until_us, last: last_us,
-    host, device, owner, op, by, rate: rate !== "bytes" && rate,
-    finding: finding?.name, finding_at: finding?.us,
-    patch_host: patch?.host, patch_device: patch?.device, patch_since: patch?.since_us, patch_until: patch?.until_us, low: patch?.low, high: patch?.high,
-    io: io?.id, io_at: io?.us, side: side !== "findings" && side,
-    frame, kernel_threads: hasKernelThreads && 1, sql: sql || null,
+    tab: tab !== "timeline" && tab,
+    since: period?.since_us,
+    until: period?.until_us,
+    last: last_us,
+    host,
+    device,
+    owner,
+    op,
+    by,
+    rate: rate !== "bytes" && rate,
+    finding: finding?.name,
+    finding_at: finding?.us,
+    patch_host: patch?.host,
+    patch_device: patch?.device,
+    patch_since: patch?.since_us,
+    patch_until: patch?.until_us,
+    low: patch?.low,
+    high: patch?.high,
+    io: io?.id,
+    io_at: io?.us,
+    side: side !== "findings" && side,
+    frame,
+    kernel_threads: hasKernelThreads && 1,
+    sql: sql || null,
   });
 }
 

@@ -19,4 +19,5 @@ export function roleOf({ key }: Owner): string | null {
   return roles.filter(Boolean).join(" and ") || null;
 }
 
-export const labelOf = (owner: Owner | null): string => (owner ? [owner.name, roleOf(owner) && `(${roleOf(owner)})`].filter(Boolean).join(" ") : "all others");
+export const labelOf = (owner: Owner | null): string =>
+  owner ? [owner.name, roleOf(owner) && `(${roleOf(owner)})`].filter(Boolean).join(" ") : "all others";

@@ -18,14 +18,16 @@ const bins = computed(() => clamp(40 * Math.round(chartWidth.value / PIXELS_A_BI
 const hasFirstPicture = signal(false);
 
 export const findings = new Query<Findings>(() =>
-  hasFirstPicture.value ? { path: "findings", generation: recording.value?.generation } : null);
+  hasFirstPicture.value ? { path: "findings", generation: recording.value?.generation } : null,
+);
 
 export const nameOf = ({ cause, device, host }: Finding): string => [cause, device, host].filter(Boolean).join(" ");
 
 /** The findings that the filters for host and device leave, each with its rank among all. */
 export const ranked = computed(() => {
   const isAmong = (name: string | null, names: string[]) => name === null || !names.length || names.includes(name);
-  return (findings.latest.value?.findings ?? []).map((finding, index) => ({ finding, rank: index + 1 }))
+  return (findings.latest.value?.findings ?? [])
+    .map((finding, index) => ({ finding, rank: index + 1 }))
     .filter(({ finding }) => isAmong(finding.host, view.value.host) && isAmong(finding.device, view.value.device));
 });
 
@@ -41,7 +43,15 @@ export const grouping = computed(() => view.value.by ?? leading.value?.by ?? "cg
 function scoped(route: string, more: Fields = {}, period: Period | null = shown.value): Question | null {
   if (!period) return null;
   const { host, device, owner, op, last_us } = view.value;
-  const scope = { host, device, owner, op, by: grouping.value, keep: [leading.value?.culprit_key, leading.value?.victim_key], ...more };
+  const scope = {
+    host,
+    device,
+    owner,
+    op,
+    by: grouping.value,
+    keep: [leading.value?.culprit_key, leading.value?.victim_key],
+    ...more,
+  };
   return {
     path: `${route}?${queryString({ ...period, ...scope })}`,
     key: JSON.stringify([scope, view.value.period, last_us]),
@@ -53,8 +63,11 @@ const isOn = (tab: Tab) => view.value.tab === tab;
 const isBeside = (side: "patch" | "io") => view.value.side === side && !isOn("sql");
 
 export const picture = new Query<Picture>(() =>
-  chartWidth.value && !isOn("sql") ? scoped("io", { bins: bins.value, first: leading.value?.device }) : null);
-export const above = new Query<Above>(() => (isOn("timeline") && hasFirstPicture.value ? scoped("above", { bins: bins.value }) : null));
+  chartWidth.value && !isOn("sql") ? scoped("io", { bins: bins.value, first: leading.value?.device }) : null,
+);
+export const above = new Query<Above>(() =>
+  isOn("timeline") && hasFirstPicture.value ? scoped("above", { bins: bins.value }) : null,
+);
 export const slowest = new Query<Selection>(() => (isOn("slowest") ? scoped("patch") : null));
 export const blame = new Query<Waits>(() => (isOn("blame") ? scoped("blame") : null));
 export const flame = new Query<Flame>(() => (isOn("flame") ? scoped("flame") : null));
@@ -90,7 +103,10 @@ effect(() => {
   if (!picture.isLoading.value) return;
   const left = new AbortController();
   // If this fails so does the picture, which says why.
-  const look = () => ask("progress", left.signal).then(async (response) => (progress.value = await response.json())).catch(() => {});
+  const look = () =>
+    ask("progress", left.signal)
+      .then(async (response) => (progress.value = await response.json()))
+      .catch(() => {});
   const timer = setInterval(look, PROGRESS_MS);
   return () => {
     clearInterval(timer);

@@ -75,8 +75,11 @@ export function gapsOf(hostName: string): Gap[] {
   const host = hosts.find(({ name }) => name === hostName);
   if (!host) return [];
   const edges = [since_us, ...host.recorded.flat(), until_us];
-  const unrecorded = Array.from({ length: edges.length / 2 }, (_, index) => edges.slice(2 * index, 2 * index + 2)).filter(([from, to]) => from < to);
-  const gaps = (spans: number[][], reason: string, isFaint = false) => spans.map(([since_us, until_us]) => ({ since_us, until_us, reason, isFaint }));
+  const unrecorded = Array.from({ length: edges.length / 2 }, (_, index) => edges.slice(2 * index, 2 * index + 2)).filter(
+    ([from, to]) => from < to,
+  );
+  const gaps = (spans: number[][], reason: string, isFaint = false) =>
+    spans.map(([since_us, until_us]) => ({ since_us, until_us, reason, isFaint }));
   return [
     ...gaps(unrecorded, "Nothing was recorded here."),
     ...gaps(host.lost, "Events were lost here."),

@@ -35,7 +35,9 @@ export class Query<Answer> {
   readonly error = signal<string | null>(null);
   readonly isLoading = signal(false);
   /** Only if it answers the present question. */
-  readonly current = computed(() => (this.question.value && keyOf(this.question.value) === this.answered.value ? this.latest.value : null));
+  readonly current = computed(() =>
+    this.question.value && keyOf(this.question.value) === this.answered.value ? this.latest.value : null,
+  );
   private readonly answered = signal<string | null>(null);
   private readonly question;
   private asked: Question | null = null;

@@ -19,10 +19,13 @@ const described = ({ host, device }: Disk) => opened().disks.find((disk) => disk
 
 /** Each volume is followed by the disks beneath it. A disk that several share comes under each. */
 function inOrder(layers: Layer[]): { layer: Layer; depth: number }[] {
-  const beneath = (upper: Layer) => layers.filter(({ host, device }) => host === upper.host && described(upper)?.lower.includes(device));
+  const beneath = (upper: Layer) =>
+    layers.filter(({ host, device }) => host === upper.host && described(upper)?.lower.includes(device));
   // A name that was used again can make a circle.
   const from = (layer: Layer, uppers: Layer[]): { layer: Layer; depth: number }[] =>
-    uppers.includes(layer) ? [] : [{ layer, depth: uppers.length }, ...beneath(layer).flatMap((lower) => from(lower, [...uppers, layer]))];
+    uppers.includes(layer)
+      ? []
+      : [{ layer, depth: uppers.length }, ...beneath(layer).flatMap((lower) => from(lower, [...uppers, layer]))];
   const lowers = new Set(layers.flatMap(beneath));
   const rows = layers.filter((layer) => !lowers.has(layer)).flatMap((layer) => from(layer, []));
   return [...rows, ...layers.filter((layer) => !rows.some((row) => row.layer === layer)).map((layer) => ({ layer, depth: 0 }))];
@@ -37,15 +40,29 @@ function Stack({ stack, stack_sql }: Picture) {
     <tr>
       <td style={{ paddingLeft: `${8 + 16 * Math.max(0, depth - 1)}px` }}>
         {depth > 0 && <span class="muted">└ </span>}
-        <button class="link" title="Show only this disk" onClick={() => go({ tab: "timeline", device: [layer.device], host: hasSeveralHosts() ? [layer.host] : [] })}>{place(layer)}</button>
-        {" "}<bdi class="name muted">{described(layer)?.label}</bdi>
+        <button
+          class="link"
+          title="Show only this disk"
+          onClick={() => go({ tab: "timeline", device: [layer.device], host: hasSeveralHosts() ? [layer.host] : [] })}
+        >
+          {place(layer)}
+        </button>{" "}
+        <bdi class="name muted">{described(layer)?.label}</bdi>
       </td>
       <td class="number">{count(layer.ios)}</td>
       <td class="number">{size(layer.bytes)}</td>
-      <td class="number"><b>{duration(felt(layer))}</b></td>
-      {parts.map(({ field }) => <td class="number">{duration(layer[field])}</td>)}
+      <td class="number">
+        <b>{duration(felt(layer))}</b>
+      </td>
+      {parts.map(({ field }) => (
+        <td class="number">{duration(layer[field])}</td>
+      ))}
       <td class="bar-cell">
-        <div class="bar">{parts.map(({ field, colour }) => <i style={{ width: `${(100 * (layer[field] ?? 0)) / longest}%`, background: `var(--${colour})` }} />)}</div>
+        <div class="bar">
+          {parts.map(({ field, colour }) => (
+            <i style={{ width: `${(100 * (layer[field] ?? 0)) / longest}%`, background: `var(--${colour})` }} />
+          ))}
+        </div>
       </td>
     </tr>
   );
@@ -55,8 +72,19 @@ function Stack({ stack, stack_sql }: Picture) {
         <table class="ios stack">
           <thead>
             <tr>
-              <th>device</th><th class="number">I/Os</th><th class="number">data</th><th class="number"><Term text="felt" /></th>
-              {parts.map(({ name, colour }) => <th class="number"><Swatch colour={colour} /><Term text={name} /></th>)}<td />
+              <th>device</th>
+              <th class="number">I/Os</th>
+              <th class="number">data</th>
+              <th class="number">
+                <Term text="felt" />
+              </th>
+              {parts.map(({ name, colour }) => (
+                <th class="number">
+                  <Swatch colour={colour} />
+                  <Term text={name} />
+                </th>
+              ))}
+              <td />
             </tr>
           </thead>
           <tbody>{inOrder(stack).map(row)}</tbody>
@@ -66,4 +94,8 @@ function Stack({ stack, stack_sql }: Picture) {
   );
 }
 
-export const Devices = () => <Answered query={picture} doing="Reading the recording…">{(answer) => <Stack {...answer} />}</Answered>;
+export const Devices = () => (
+  <Answered query={picture} doing="Reading the recording…">
+    {(answer) => <Stack {...answer} />}
+  </Answered>
+);

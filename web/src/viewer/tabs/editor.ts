@@ -1,5 +1,12 @@
 // The SQL editor. It outlives its tab, so a draft is not lost.
-import { autocompletion, closeBrackets, closeCompletion, type Completion, completeFromList, type CompletionSource } from "@codemirror/autocomplete";
+import {
+  autocompletion,
+  closeBrackets,
+  closeCompletion,
+  type Completion,
+  completeFromList,
+  type CompletionSource,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { PostgreSQL, sql } from "@codemirror/lang-sql";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
@@ -22,17 +29,32 @@ const look = EditorView.theme({
   ".cm-scroller": { fontFamily: "var(--mono)", lineHeight: "1.55" },
   ".cm-content": { caretColor: "var(--ink) !important" },
   ".cm-gutters": { border: "0 !important", background: "var(--panel) !important", color: "var(--muted) !important" },
-  ".cm-tooltip": { border: "1px solid var(--rule) !important", borderRadius: "6px", background: "var(--paper) !important", boxShadow: "var(--shadow)" },
+  ".cm-tooltip": {
+    border: "1px solid var(--rule) !important",
+    borderRadius: "6px",
+    background: "var(--paper) !important",
+    boxShadow: "var(--shadow)",
+  },
   ".cm-tooltip li[aria-selected]": { background: "var(--accent) !important", color: "var(--paper) !important" },
   ".cm-placeholder": { color: "var(--muted)" },
 });
 
 const completionsOf = ({ name, columns }: Catalog["tables"][number]): Completion[] =>
-  columns.map((column) => ({ label: column.name, type: "property", detail: `${name} ${column.type}`, info: column.meaning, boost: 1 }));
+  columns.map((column) => ({
+    label: column.name,
+    type: "property",
+    detail: `${name} ${column.type}`,
+    info: column.meaning,
+    boost: 1,
+  }));
 
 function language({ tables }: Catalog) {
-  const schema = Object.fromEntries(tables.map((table) =>
-    [table.name, { self: { label: table.name, type: "class", info: table.meaning, boost: 1 }, children: completionsOf(table) }]));
+  const schema = Object.fromEntries(
+    tables.map((table) => [
+      table.name,
+      { self: { label: table.name, type: "class", info: table.meaning, boost: 1 }, children: completionsOf(table) },
+    ]),
+  );
   // By itself, lang-sql offers columns only after a table's name and a dot.
   const bareColumns: CompletionSource = (context) => {
     const words = new Set(context.state.doc.toString().split(/[^\w.]+/));
@@ -40,7 +62,10 @@ function language({ tables }: Catalog) {
     const offered = named.length ? named : tables.filter(({ name }) => name === "io");
     return context.matchBefore(/\.\w*/) ? null : completeFromList(offered.flatMap(completionsOf))(context);
   };
-  return [sql({ dialect: PostgreSQL, schema, upperCaseKeywords: true }), PostgreSQL.language.data.of({ autocomplete: bareColumns })];
+  return [
+    sql({ dialect: PostgreSQL, schema, upperCaseKeywords: true }),
+    PostgreSQL.language.data.of({ autocomplete: bareColumns }),
+  ];
 }
 
 export class Editor {
@@ -51,9 +76,22 @@ export class Editor {
     const then = (action: () => void) => () => (action(), true);
     this.view = new EditorView({
       extensions: [
-        lineNumbers(), highlightSpecialChars(), history(), bracketMatching(), closeBrackets(), autocompletion({ icons: false }),
-        keymap.of([{ key: "Mod-Enter", run: then(() => (closeCompletion(this.view), run())) }, { key: "Escape", run: then(() => this.view.contentDOM.blur()) }, ...defaultKeymap, ...historyKeymap]),
-        syntaxHighlighting(colours), look, EditorView.lineWrapping, placeholder("SELECT … FROM io"),
+        lineNumbers(),
+        highlightSpecialChars(),
+        history(),
+        bracketMatching(),
+        closeBrackets(),
+        autocompletion({ icons: false }),
+        keymap.of([
+          { key: "Mod-Enter", run: then(() => (closeCompletion(this.view), run())) },
+          { key: "Escape", run: then(() => this.view.contentDOM.blur()) },
+          ...defaultKeymap,
+          ...historyKeymap,
+        ]),
+        syntaxHighlighting(colours),
+        look,
+        EditorView.lineWrapping,
+        placeholder("SELECT … FROM io"),
         EditorView.contentAttributes.of({ "aria-label": "SQL" }),
         this.language.of(sql({ dialect: PostgreSQL })),
       ],

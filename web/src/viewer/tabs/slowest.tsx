@@ -21,15 +21,31 @@ function Lists({ ios, senders, slowest, sql, is_estimated }: Selection) {
         <Panel kind="owners" title="Each owner's slowest" about={explainHint(slowest)} sql={sql}>
           {involvedFirst.map(({ owner, ios, share, slowest }) => (
             <div class="group" key={owner.key}>
-              <h3><OwnerName owner={owner} hasRole /><span class="muted">{counted(ios, "I/O")}, {percent(share)} of all</span></h3>
+              <h3>
+                <OwnerName owner={owner} hasRole />
+                <span class="muted">
+                  {counted(ios, "I/O")}, {percent(share)} of all
+                </span>
+              </h3>
               {slowest.length > 0 && <IoList ios={slowest} isWide />}
             </div>
           ))}
         </Panel>
       )}
-      <Panel kind="slowest" title="The slowest of all" about={`${slowest.length} of ${among} · ${explainHint(slowest)}`} sql={sql}><IoList ios={slowest} isWide /></Panel>
+      <Panel
+        kind="slowest"
+        title="The slowest of all"
+        about={`${slowest.length} of ${among} · ${explainHint(slowest)}`}
+        sql={sql}
+      >
+        <IoList ios={slowest} isWide />
+      </Panel>
     </>
   );
 }
 
-export const Slowest = () => <Answered query={slowest} doing="Finding the slowest I/Os…">{(answer) => <Lists {...answer} />}</Answered>;
+export const Slowest = () => (
+  <Answered query={slowest} doing="Finding the slowest I/Os…">
+    {(answer) => <Lists {...answer} />}
+  </Answered>
+);

@@ -14,8 +14,10 @@ import { ask, messageOf } from "../state/server";
 import { Editor } from "./editor";
 
 const EXAMPLES = Object.entries({
-  "Latency by owner": "SELECT device, cgroup, op, count(*) AS ios,\n       percentile(q2c_ns, 0.5) AS p50_ns, percentile(q2c_ns, 0.99) AS p99_ns\nFROM io GROUP BY device, cgroup, op ORDER BY ios DESC",
-  "The busiest files": "SELECT file, count(*) AS ios, sum(bytes) AS bytes\nFROM io WHERE is_top_layer GROUP BY file ORDER BY bytes DESC LIMIT 20",
+  "Latency by owner":
+    "SELECT device, cgroup, op, count(*) AS ios,\n       percentile(q2c_ns, 0.5) AS p50_ns, percentile(q2c_ns, 0.99) AS p99_ns\nFROM io GROUP BY device, cgroup, op ORDER BY ios DESC",
+  "The busiest files":
+    "SELECT file, count(*) AS ios, sum(bytes) AS bytes\nFROM io WHERE is_top_layer GROUP BY file ORDER BY bytes DESC LIMIT 20",
   "The slowest calls": "SELECT ts, comm, op, file, dur_ns FROM vfs ORDER BY dur_ns DESC NULLS LAST LIMIT 20",
 });
 
@@ -41,7 +43,9 @@ async function download(format: string, signal: AbortSignal): Promise<void> {
 const Result = (answer: Rows) => (
   <>
     <p class="muted" role="status">
-      {answer.is_cut ? `The first ${count(answer.cells.length)} rows. A download has them all.` : counted(answer.cells.length, "row")}
+      {answer.is_cut
+        ? `The first ${count(answer.cells.length)} rows. A download has them all.`
+        : counted(answer.cells.length, "row")}
     </p>
     <Drawn make={() => table(answer, { numeric: answer.numeric, isVerbatim: true })} from={[answer.cells]} />
   </>
@@ -54,7 +58,9 @@ export function Sql() {
     if (!format) return;
     const left = new AbortController();
     setFailure(null);
-    download(format, left.signal).catch((error) => left.signal.aborted || setFailure(messageOf(error))).finally(() => left.signal.aborted || setFormat(null));
+    download(format, left.signal)
+      .catch((error) => left.signal.aborted || setFailure(messageOf(error)))
+      .finally(() => left.signal.aborted || setFormat(null));
     return () => left.abort();
   }, [format]);
   useEffect(() => setFailure(null), [rows.isLoading.value]);
@@ -64,19 +70,31 @@ export function Sql() {
       <section class="panel editor" aria-label="Editor">
         <Drawn make={() => editor.view.dom} from={[]} />
         <footer>
-          <button class="primary" title="Ctrl+Enter" onClick={run}>Run</button>
+          <button class="primary" title="Ctrl+Enter" onClick={run}>
+            Run
+          </button>
           {(rows.isLoading.value || format) && <button onClick={cancel}>Cancel</button>}
-          <span class="about">{format ? "Making the file…" : "It reads the whole recording, whatever the zoom and the filters."}</span>
+          <span class="about">
+            {format ? "Making the file…" : "It reads the whole recording, whatever the zoom and the filters."}
+          </span>
           <button onClick={() => setFormat("csv")}>Download CSV</button>
           <button onClick={() => setFormat("parquet")}>Download Parquet</button>
         </footer>
       </section>
       <section class="panel result" aria-label="Result">
         {failure && <Failure message={failure} />}
-        {view.value.sql ? <Answered query={rows} doing="Running…">{(answer) => <Result {...answer} />}</Answered> : (
+        {view.value.sql ? (
+          <Answered query={rows} doing="Running…">
+            {(answer) => <Result {...answer} />}
+          </Answered>
+        ) : (
           <div class="state empty">
             <p>Write a query and press Ctrl+Enter, open any panel's with its SQL button, or start from one of these.</p>
-            <div class="actions">{EXAMPLES.map(([title, sql]) => <button onClick={() => openSql(sql)}>{title}</button>)}</div>
+            <div class="actions">
+              {EXAMPLES.map(([title, sql]) => (
+                <button onClick={() => openSql(sql)}>{title}</button>
+              ))}
+            </div>
           </div>
         )}
       </section>
