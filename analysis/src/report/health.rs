@@ -99,7 +99,7 @@ pub async fn usual_latency(engine: &Engine, selection: &Selection) -> Result<Val
     Ok(json!({ "rows": engine.answer(&sql).await?.rows()?, "sql": sql }))
 }
 
-pub(super) fn usual_sql(recording: &Recording, filter: &str) -> String {
+fn usual_sql(recording: &Recording, filter: &str) -> String {
     let stage = recording.whole_stage().column();
     let (rows, [p50, p99]) = match Timeline::of(recording) {
         Some(all) => {

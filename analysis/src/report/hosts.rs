@@ -1,13 +1,12 @@
 //! The data behind a host's charts: blocked time, pressure, states and the kernel's log.
 
-use std::collections::BTreeMap;
-
 use iorec_schema::subject;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::timeline;
+use super::source::Queries;
+use super::spread::{self, Spread};
 use crate::analyses::timeline::Timeline;
 use crate::analyses::waits::IS_UNUSUAL_STATE;
 use crate::diagnosis::Finding;
@@ -30,15 +29,12 @@ const SUBJECTS: [&str; 4] =
     [subject::WAITS, subject::PRESSURE, subject::DEVICE_STATE, subject::KERNEL_LOG];
 
 #[derive(Deserialize)]
-struct Spread {
+struct Row {
     host: String,
     cgroup: Option<String>,
     name: String,
-    first: usize,
-    last: usize,
-    first_ns: f64,
-    between_ns: f64,
-    last_ns: f64,
+    #[serde(flatten)]
+    spread: Spread,
 }
 
 #[derive(Deserialize)]
@@ -67,9 +63,6 @@ pub struct Hosts<'a> {
     shown: Vec<&'a str>,
     pub left_out: usize,
 }
-
-/// Titles and SQL.
-type Queries = Vec<(&'static str, String)>;
 
 impl<'a> Hosts<'a> {
     /// Those that recorded any of it, and first those with a finding.
@@ -105,20 +98,16 @@ impl<'a> Hosts<'a> {
             ("unusual", IS_UNUSUAL_STATE),
             ("process", &owner::process("comm", "pid")),
             ("limit", &MAX_MARKS.to_string()),
-            ("start", &bins.start_ns.to_string()),
-            ("bin_ns", &bins.bin_ns.to_string()),
         ];
         let with = |template, term| fill(template, &[&terms[..], &[term]].concat());
-        let spread = |spans: String| {
-            let terms = [&terms[..], &[("spans", spans.trim_end())]].concat();
-            fill(include_str!("spread.sql"), &terms)
-        };
+        let spread = |spans: String| spread::query(&spans, "host, cgroup, name", bins);
         let of_events = include_str!("blocked.sql");
-        let sql = spread(all.as_ref().map_or_else(
-            || fill(of_events, &terms),
-            |all| timeline::blocked(all, of_events, &terms),
-        ));
-        let blocked: Vec<Spread> = self.rows(subject::WAITS, "Blocked time", sql, queries).await?;
+        let sql =
+            spread(all.as_ref().map_or_else(
+                || fill(of_events, &terms),
+                |all| with_thinned(all, of_events, &terms),
+            ));
+        let blocked: Vec<Row> = self.rows(subject::WAITS, "Blocked time", sql, queries).await?;
         let sql = fill(include_str!("pressed.sql"), &terms);
         let all = self.rows(subject::PRESSURE, "Cgroups under pressure", sql, queries).await?;
         let pressed = worst(&all);
@@ -127,7 +116,7 @@ impl<'a> Hosts<'a> {
         });
         let any = format!("false{}", String::from_iter(each));
         let sql = spread(with(include_str!("pressure.sql"), ("pressed", &any)));
-        let pressure: Vec<Spread> = self.rows(subject::PRESSURE, "Pressure", sql, queries).await?;
+        let pressure: Vec<Row> = self.rows(subject::PRESSURE, "Pressure", sql, queries).await?;
         let sql = fill(include_str!("states.sql"), &terms);
         let states = self.rows(subject::DEVICE_STATE, "States", sql, queries).await?;
         let sql = fill(include_str!("log.sql"), &terms);
@@ -183,22 +172,23 @@ fn worst(all: &[Pressed]) -> Vec<&Pressed> {
     by_host.collect()
 }
 
-fn lanes(all: &[Spread], host: &str, cgroup: Option<&str>, bins: Bins) -> Vec<Value> {
-    let mut lanes = BTreeMap::<&str, BTreeMap<usize, f64>>::new();
-    for spans in all.iter().filter(|one| one.host == host && one.cgroup.as_deref() == cgroup) {
-        for bin in spans.first..=spans.last.min(bins.count - 1) {
-            *lanes.entry(&spans.name).or_default().entry(bin).or_default() += match bin {
-                _ if bin == spans.first => spans.first_ns,
-                _ if bin == spans.last => spans.last_ns,
-                _ => spans.between_ns,
-            };
-        }
-    }
-    let lane = |(name, busy): (&str, BTreeMap<usize, f64>)| {
-        let busy_ns = Vec::from_iter(busy.values().map(|ns| ns.round() as i64));
-        json!({ "name": name, "bin": Vec::from_iter(busy.keys()), "busy_ns": busy_ns })
-    };
-    lanes.into_iter().map(lane).collect()
+/// The spans of blocked time, from those of the events.
+fn with_thinned(timeline: &Timeline, of_events: &str, terms: &[(&str, &str)]) -> String {
+    let is_thinned = timeline.holds("ts_ns");
+    let filter = terms.iter().find(|(name, _)| *name == "filter").map_or("true", |term| term.1);
+    let [events, thinned] = ["NOT ", ""].map(|not| format!("{not}{is_thinned} AND {filter}"));
+    let spans = |sql, filter: &str| fill(sql, &[&[("filter", filter)], terms].concat());
+    spans(of_events, &events) + &spans(include_str!("thinned_blocked.sql"), &thinned)
+}
+
+fn lanes(all: &[Row], host: &str, cgroup: Option<&str>, bins: Bins) -> Vec<Value> {
+    let own = all.iter().filter(|row| row.host == host && row.cgroup.as_deref() == cgroup);
+    let lanes = spread::lanes(own.map(|row| (row.name.as_str(), &row.spread)), bins);
+    let named = lanes.map(|(name, mut lane)| {
+        lane["name"] = name.into();
+        lane
+    });
+    named.collect()
 }
 
 fn marks(all: &[Mark], host: &str) -> Value {

@@ -1,23 +1,21 @@
 //! Puts the style, script and data into one page.
 
+use iorec_web::{REPORT_SCRIPT, REPORT_STYLE};
 use serde_json::Value;
 
-const SCRIPTS: [&str; 7] = [
-    include_str!("script/format.js"),
-    include_str!("script/axis.js"),
-    include_str!("script/charts.js"),
-    include_str!("script/rates.js"),
-    include_str!("script/tables.js"),
-    include_str!("script/hosts.js"),
-    include_str!("script/main.js"),
-];
+/// SQL has many names in it, and is of no use once it is cut.
+const NAMES_IN_SQL: usize = 16;
 
-/// The data goes in last, so that no name is taken for a placeholder. Without `<`, nothing in it
-/// can end its element.
+/// It is cut at its placeholders first, so that no name is taken for one. Without `<`, nothing in the
+/// data can end its element.
 pub fn assemble(data: &Value) -> String {
-    let page = include_str!("page.html").replacen("/*STYLE*/", include_str!("page.css"), 1);
-    let page = page.replacen("/*SCRIPT*/", &SCRIPTS.join("\n"), 1);
-    page.replacen("/*DATA*/", &data.to_string().replace('<', "\\u003c"), 1)
+    let data = data.to_string().replace('<', "\\u003c");
+    let fillings = [REPORT_STYLE, &data, REPORT_SCRIPT, ""];
+    include_str!("page.html")
+        .split("/*FILLED IN*/")
+        .zip(fillings)
+        .flat_map(<[_; 2]>::from)
+        .collect()
 }
 
 /// Cuts every text in it that is longer.
@@ -28,7 +26,9 @@ pub fn shorten(value: &mut Value, most_bytes: usize) {
             text.push('…');
         }
         Value::Array(items) => items.iter_mut().for_each(|item| shorten(item, most_bytes)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| shorten(field, most_bytes)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, field)| {
+            shorten(field, most_bytes * if name.ends_with("sql") { NAMES_IN_SQL } else { 1 });
+        }),
         _ => {}
     }
 }

@@ -1,0 +1,34 @@
+// Who waited for whom, in the period in view.
+import { type Blame, blameMatrices } from "../draw/blame";
+import { element } from "../draw/text";
+import { span } from "../draw/units";
+import { axis, clock, follow, hasSeveralHosts, nameOf, report } from "./report";
+
+const { start_us, step_us, most_victims, pairs } = report.blame;
+
+function waitsIn(first: number, last: number): Blame[] {
+  return pairs.flatMap(({ host, device, victim, aggressor, kind, sums }) => {
+    let [wait_ns, blocked_ns] = [0, 0];
+    for (let at = 0; at < sums.length; at += 3) {
+      if (sums[at] < first || sums[at] > last) continue;
+      wait_ns += sums[at + 1];
+      blocked_ns += sums[at + 2];
+    }
+    return wait_ns ? [{ host, device, kind, wait_ns, blocked_ns, victim: nameOf(victim), aggressor: aggressor === null ? null : nameOf(aggressor) }] : [];
+  });
+}
+
+export function blameInView(): HTMLElement | null {
+  if (!pairs.length) return null;
+  const holder = element("div", "card");
+  follow(() => {
+    const [first, last] = [axis.shown.since_us, axis.shown.until_us - 1].map((us) => Math.floor((us - start_us) / step_us));
+    const summed = { since_us: start_us + first * step_us, until_us: start_us + (last + 1) * step_us };
+    const when = axis.isWhole ? "In the whole period" : `In ${clock.period(summed, { withZone: true })}, which is the zoom rounded out to ${span(step_us)}`;
+    const waits = waitsIn(first, last);
+    holder.replaceChildren(
+      element("p", "muted", `${when}. Each row waited for each column. A disk shows up to ${most_victims} who waited, chosen over the whole period.`),
+      waits.length ? blameMatrices(waits, hasSeveralHosts) : element("p", "", "No wait was charged to anyone in this period."));
+  });
+  return holder;
+}
