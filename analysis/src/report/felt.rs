@@ -7,6 +7,7 @@ use iorec_schema::subject;
 
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::model::recording::Recording;
 use crate::model::stage::Stage;
 
 const HOLDS: &str = "FROM throttle WHERE kind = 'io_max' AND io_id IS NOT NULL AND dur_ns > 0";
@@ -25,6 +26,11 @@ impl Felt {
         let has_holds = engine.recording.has_any(subject::IO_MAX)
             && !engine.answer(&format!("SELECT io_id {HOLDS} LIMIT 1")).await?.rows()?.is_empty();
         Ok(Self { stage: engine.recording.whole_stage(), has_holds })
+    }
+
+    /// For a query that must have `held_ns`, whatever the recording holds.
+    pub fn with_any_holds(recording: &Recording) -> Self {
+        Self { stage: recording.whole_stage(), has_holds: true }
     }
 
     /// What follows FROM. The holds are on the left, as that side of a join is held in memory.
