@@ -102,7 +102,7 @@ impl Disks {
     /// With only an I/O or two in each bin the charts would be noise, and too many would not fit.
     pub fn most_bins(&self) -> usize {
         let busiest = self.shown.iter().map(|disk| disk.ios).max().unwrap_or(0);
-        let mut bins = (busiest / 20).clamp(MAX_BINS / 10, MAX_BINS);
+        let mut bins = (busiest / 40).clamp(MAX_BINS / 10, MAX_BINS);
         while self.shares.iter().map(|&ios| ios.min(bins * USUAL_ROWS)).sum::<usize>() > MAX_CELLS {
             bins = bins * 3 / 4;
         }

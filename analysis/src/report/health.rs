@@ -26,12 +26,18 @@ pub fn summary(engine: &Engine, diagnosis: &Diagnosis) -> Value {
         let (state, why) = if is_found { ("found", None) } else { (state, why) };
         json!({ "cause": cause.name, "title": cause.title, "state": state, "why": why })
     });
+    // A running recorder may have deleted a segment while it was being read.
+    let pending = recording.environment.warnings.take();
+    recording.environment.warnings.add(pending.clone());
+    let arisen = pending.iter().filter(|warning| {
+        matches!(warning, Warning::DeletedSegment { .. } | Warning::DamagedFile { .. })
+    });
     let lost = diagnosis.warnings.iter().filter(|warning| is_loss(warning));
-    let lost = Vec::from_iter(lost.map(Warning::to_string).chain(gaps(recording)));
+    let lost = Vec::from_iter(lost.chain(arisen).map(Warning::to_string).chain(gaps(recording)));
     // Another tool's capture need not say what it dropped.
     let is_own = |segment: &Segment| segment.files.marker.recorder.starts_with("iorec ");
     let (loss, words) = match (lost.is_empty(), recording.segments().all(is_own)) {
-        (false, _) => ("some", "Part of this period is missing."),
+        (false, _) => ("some", "Some of what happened is missing from the recording."),
         (true, true) => {
             ("none", "Nothing was lost: no event was dropped, and no segment is missing.")
         }

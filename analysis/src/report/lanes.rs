@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::disks::Disks;
-use super::owners::{OTHERS, Owners, Who};
+use super::owners::{OTHERS, Owners, Who, name_of};
 use super::source::{Queries, Source};
 use super::spread::{self, Spread};
 use crate::diagnosis::Finding;
@@ -69,9 +69,12 @@ pub async fn read(
         let owner = (row.is_named && row.kind != "writeback").then(|| row.who.owner());
         ((&row.host, &row.device, &row.kind, owner), &row.spread)
     });
+    let directory = source.engine.recording.directory();
     let lanes = spread::lanes(keyed, bins).map(|((host, device, kind, owner), mut lane)| {
         (lane["host"], lane["device"]) = (host.as_str().into(), device.as_deref().into());
         lane["name"] = kind.as_str().into();
+        lane["who"] = owner.as_ref().map(|owner| name_of(owner, directory)).into();
+        let owner = owner.map(|owner| if owners.is_by_process { owner } else { owner.group() });
         lane["owner"] = owner.map_or(OTHERS, |owner| owners.number(owner)).into();
         lane
     });

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::charts::{Cell, Charts, OfDisk, of_disk};
 use super::disks::Disks;
-use super::owners::{OTHERS, Who};
+use super::owners::{OTHERS, Who, name_of};
 use super::source::{Queries, Source, bin};
 use crate::error::Error;
 use crate::model::filter::Layer;
@@ -101,7 +101,7 @@ impl Listed {
             Vec::from_iter(ios.iter().map(|io| field(io).map(&mut position)))
         };
         let op = each_text(&|io| Some(io.op.clone()));
-        let process = each_text(&|io| Some(io.who.owner().name(directory)));
+        let process = each_text(&|io| Some(name_of(&io.who.owner(), directory)));
         let file = each_text(&|io| io.file.clone());
         json!({
             "offset_us": each(&|io| Some(io.ts_us - bins.start_ns / 1000)),

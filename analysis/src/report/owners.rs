@@ -90,11 +90,7 @@ impl Owners {
     }
 
     pub fn names(&self, directory: &Directory) -> Vec<String> {
-        let name = |owner: &Owner| match owner.is_known() {
-            true => owner.name(directory),
-            false => "no known owner".to_owned(),
-        };
-        self.all.iter().map(name).collect()
+        self.all.iter().map(|owner| name_of(owner, directory)).collect()
     }
 
     /// The numbers of its culprits, and of its victims.
@@ -104,6 +100,10 @@ impl Owners {
             numbered.filter(|(_, owner)| roles(finding, owner)[role]).map(|(at, _)| at).collect()
         })
     }
+}
+
+pub fn name_of(owner: &Owner, directory: &Directory) -> String {
+    if owner.is_known() { owner.name(directory) } else { "no known owner".to_owned() }
 }
 
 /// Whether the owner is the finding's culprit, and whether it is its victim.

@@ -28,6 +28,7 @@ export function blameInView(): HTMLElement | null {
     const waits = waitsIn(first, last);
     holder.replaceChildren(
       element("p", "muted", `${when}. Each row waited for each column. A disk shows up to ${most_victims} who waited, chosen over the whole period.`),
+      ...(report.findings.length ? [] : [element("p", "", "None of this amounts to a finding: on a shared disk, everyone waits a little.")]),
       waits.length ? blameMatrices(waits, hasSeveralHosts) : element("p", "", "No wait was charged to anyone in this period."));
   });
   return holder;

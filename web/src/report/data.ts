@@ -32,6 +32,8 @@ export interface HeldLane extends Lane {
   host: string;
   device: string | null;
   owner: Owner;
+  /** For a writer it has the thread's name too. */
+  who: string | null;
 }
 
 /** Single I/Os. `op`, `process` and `file` are positions in `texts`. */

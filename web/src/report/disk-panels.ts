@@ -1,7 +1,8 @@
 // The charts of a disk's I/O, and of the syncs of the files on it. One with no data is left out.
+import type { Measure } from "../draw/numbers";
 import { type Series, SeriesChart, type SeriesOptions } from "../draw/series";
 import { A_SECOND, BYTES_A_SECOND, count, NANOSECONDS, size, span } from "../draw/units";
-import type { Percentile, Sparse, Stage } from "./data";
+import { OTHERS, type Percentile, type Sparse, type Stage } from "./data";
 import { heatPanel } from "./heat-panel";
 import type { DiskIos } from "./ios";
 import { type About, chartHeight, type Panel, panel } from "./panel";
@@ -20,18 +21,22 @@ const percentiles = (sparse: Sparse<Percentile>): Series[] =>
   (["p50", "p99", "max"] as const).map((name) => ({ label: name, colour: name, values: dense(sparse, `${name}_ns`) }));
 
 export function seriesPanel(about: About, options: Pick<SeriesOptions, "series" | "unit" | "kind" | "leastTop" | "readMore">): Panel[] {
-  const series = options.series.filter(({ values }) => values.some(Boolean));
+  const drawn = options.series.filter(({ values }) => values.some(Boolean));
+  // A layer of a stack needs one to stand on.
+  const floored = (values: Measure[]) => values.map((value, bin) => value ?? (drawn.some((other) => other.values[bin] !== null) ? 0 : null));
+  const series = options.kind === "stack" ? drawn.map((own) => ({ ...own, values: floored(own.values) })) : drawn;
   return series.length ? [panel(about, new SeriesChart(axis), (isLarge) => ({ ...options, series, bins, height: chartHeight(isLarge) }))] : [];
 }
 
 export function diskPanels(ios: DiskIos): Panel[] {
   const { host, device, series, throughput, syncs } = ios.disk;
   const [counts, bytes, syncRates] = [dense(series, "ios"), dense(series, "bytes"), dense(syncs, "per_s")];
-  const colours = coloursOf(throughput.owners.map(({ owner }) => owner));
-  const byOwner = throughput.owners.map((own, index) => ({ label: nameOf(own.owner), colour: colours[index], values: dense(own, "bytes", PER_SECOND) }));
+  const owners = [...throughput.owners].sort((a, b) => Number(a.owner === OTHERS) - Number(b.owner === OTHERS));
+  const colours = coloursOf(owners.map(({ owner }) => owner));
+  const byOwner = owners.map((own, index) => ({ label: nameOf(own.owner), colour: colours[index], values: dense(own, "bytes", PER_SECOND) }));
   return [
     ...(ios.cells.length ? [heatPanel(ios)] : []),
-    ...seriesPanel({ kind: "percentiles", host, device, title: "Percentiles of that latency" }, {
+    ...seriesPanel({ kind: "percentiles", host, device, title: series.held_ns.some(Boolean) ? "Percentiles of the latency that tasks felt" : "Latency percentiles" }, {
       kind: "log-lines", unit: NANOSECONDS, series: percentiles(series), readMore: (bin) => [["I/Os", count(counts[bin])], ["data", size(bytes[bin])]],
     }),
     ...seriesPanel({ kind: "stages", host, device, title: "Mean time in each stage" }, {

@@ -21,7 +21,7 @@ function heldPanel(own: HeldLane[]): Panel {
   const ranked = own.map((lane) => ({ lane, ns: sum(lane.busy_ns) })).sort((a, b) => b.ns - a.ns);
   const colours = name === "writeback" ? ["series-6"] : coloursOf(ranked.map(({ lane }) => lane.owner));
   const lanes = ranked.map(({ lane, ns }, index) => ({
-    label: name === "writeback" ? "the flushers' passes" : nameOf(lane.owner),
+    label: name === "writeback" ? "the flushers' passes" : lane.who ?? nameOf(lane.owner),
     note: `${duration(ns)} in all`,
     colour: colours[index],
     values: dense(lane, "busy_ns", AT_ONCE),

@@ -47,7 +47,7 @@ export function patchPanel(ios: DiskIos, patch: Patch, chosen: Io | undefined, c
     ? (shown.length < total ? `The slowest of each sender: ${count(shown.length)} of ${count(total)}.` : "All of them.")
     : `This page holds only a sample of ${count(held.length)} of these${held.length ? ", so there may be slower ones" : ""}. `
       + (isEstimate ? "The thinned past shares its counts out over each window." : "The counts above are exact.");
-  const rest = element("details", "rest", element("summary", "", "All of them, by SQL or in the viewer"), ...patchBlocks(ios.disk, patch), viewBlock());
+  const rest = element("details", "rest", element("summary", "", "All of them, by SQL or in the viewer"), ...patchBlocks(ios.disk, patch), viewBlock(widened(patch, 0.1, edge(patch.high + 1) / 1e3)));
   rest.open = !held.length;
   return element("div", "card patch-panel", header,
     element("h5", "", "Who sent them"), senders(inside, ios.cells.filter((cell) => isInView(cell) && !isInside(cell)), host),

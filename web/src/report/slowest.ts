@@ -23,16 +23,16 @@ function slowest(): HTMLElement[] {
   const hasMore = groups.some(({ role, shown }) => isSample(shown, role, room));
 
   const [finding, when] = [leadingFinding(), axis.isWhole ? "the whole period" : clock.period(axis.shown, { withZone: true })];
-  const whose = groups.filter(({ shown }) => shown.length).map(({ role }) => (role ? `the ${role}'s` : "everyone else's"));
+  const whose = groups.filter(({ shown }) => shown.length).map(({ role }) => (role ? `the ${role}` : "everyone else"));
   const sentences = [
-    all.length ? `Of those queued in ${when}` + (whose.length > 1 ? `: ${whose.join(", then ")}.` : ".") : `This page holds no I/O that was queued in ${when}.`,
+    all.length ? `The slowest that were queued in ${when}${whose.length > 1 ? `: those of ${whose.join(", then of ")}` : ""}.` : `This page holds no I/O that was queued in ${when}.`,
     all.length > 0 && finding?.victim && !groups.some(({ role, shown }) => role.endsWith("victim") && shown.length) && `It holds none of the victim, ${finding.victim}.`,
     report.more_devices > 0 && "Only the disks that are drawn count.",
     hasMore && "They come from a sample, so slower ones may be missing. The viewer has all that the recording has:",
   ];
   return [
     element("p", "muted extent", sentences.filter(Boolean).join(" ")),
-    ...(hasMore ? [viewBlock()] : []),
+    ...(hasMore ? [viewBlock(axis.shown)] : []),
     ...(all.length ? [ioList(groups.flatMap(({ shown }) => shown))] : []),
   ];
 }
