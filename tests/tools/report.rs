@@ -18,7 +18,7 @@ fn in_repository(path: &str) -> PathBuf {
 fn play(recording: impl AsRef<Path>, scenes: &[&str]) {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("report.html");
-    let recording = Recording(in_repository("").join(recording));
+    let recording = Recording(in_repository("").join(recording.as_ref()));
     recording.run("report", &["--out", page.to_str().unwrap()]);
     let programs = Path::new(ioquery().get_program()).parent().unwrap().display().to_string();
     let path = format!("{programs}:{}", std::env::var("PATH").unwrap());

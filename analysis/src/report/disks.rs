@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::owners::{Owners, Who, roles};
 use super::source::Source;
 use crate::diagnosis::Finding;
+use crate::engine::Answer;
 use crate::error::Error;
 use crate::model::recording::DiskName;
 use crate::sql::fill;
@@ -22,9 +23,9 @@ const MAX_OF_A_PARTY: usize = 6;
 const MAX_OWNERS: usize = 64;
 const MAX_BINS: usize = 1200;
 /// As many cells of the heat maps fill about half of the page.
-const MAX_CELLS: usize = 200_000;
+const MAX_CELLS: usize = 180_000;
 /// About as many rows of a heat map as one owner's I/Os fill.
-const USUAL_ROWS: usize = 8;
+const USUAL_ROWS: usize = 16;
 
 #[derive(Deserialize)]
 struct Sender {
@@ -54,14 +55,17 @@ pub struct Disks {
 }
 
 impl Disks {
-    /// Gives the chosen owners their numbers.
-    pub async fn choose(
-        source: &Source<'_>,
+    pub fn query(source: &Source, owners: &Owners) -> String {
+        fill(include_str!("senders.sql"), &[("rows", &source.senders(owners))])
+    }
+
+    /// From the answer to that. It gives the chosen owners their numbers.
+    pub fn choose(
+        senders: &Answer,
         findings: &[Finding],
         owners: &mut Owners,
     ) -> Result<Self, Error> {
-        let sql = fill(include_str!("senders.sql"), &[("rows", &source.senders(owners))]);
-        let senders: Vec<Sender> = source.engine.answer(&sql).await?.parse()?;
+        let senders: Vec<Sender> = senders.parse()?;
         let first = senders.iter().filter(|sender| sender.place == 1);
         let mut shown = Vec::from_iter(first.map(|sender| Disk {
             name: DiskName { host: sender.host.clone(), device: sender.device.clone() },

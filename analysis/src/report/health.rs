@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::causes::{self, Cause};
 use crate::analyses::timeline::{Timeline, percentile};
 use crate::diagnosis::{Diagnosis, Note};
-use crate::engine::Engine;
+use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::filter::{Filter, Level};
 use crate::model::recording::{Recording, Segment};
@@ -102,10 +102,14 @@ fn gaps(recording: &Recording) -> impl Iterator<Item = String> {
 pub async fn usual_latency(engine: &Engine, selection: &Selection) -> Result<Value, Error> {
     let filter = Filter::lenient(selection, &engine.recording, Level::Block).0;
     let sql = usual_sql(&engine.recording, &filter.every_layer());
-    Ok(json!({ "rows": engine.answer(&sql).await?.rows()?, "sql": sql }))
+    usual(&engine.answer(&sql).await?, &sql)
 }
 
-fn usual_sql(recording: &Recording, filter: &str) -> String {
+pub(super) fn usual(answer: &Answer, sql: &str) -> Result<Value, Error> {
+    Ok(json!({ "rows": answer.rows()?, "sql": sql }))
+}
+
+pub(super) fn usual_sql(recording: &Recording, filter: &str) -> String {
     let stage = recording.whole_stage().column();
     let (rows, [p50, p99]) = match Timeline::of(recording) {
         Some(all) => {

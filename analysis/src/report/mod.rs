@@ -27,7 +27,7 @@ use self::owners::Owners;
 use self::page::{assemble, shorten};
 use self::source::Source;
 use crate::diagnosis::{Diagnosis, diagnose};
-use crate::engine::Engine;
+use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::filter::Level;
 use crate::model::selection::Selection;
@@ -62,7 +62,8 @@ pub async fn page_of(
     let (findings, period) =
         (&*diagnosis.findings, engine.recording.recorded_period_on(&selection.hosts));
     let (source, mut owners) = (Source::new(engine, selection).await?, Owners::new(findings));
-    let disks = Disks::choose(&source, findings, &mut owners).await?;
+    let (senders, usual) = survey(&source, &owners, findings.is_empty()).await?;
+    let disks = Disks::choose(&senders, findings, &mut owners)?;
     let devices = Devices {
         source: &source,
         disks: &disks,
@@ -72,7 +73,8 @@ pub async fn page_of(
     };
     let (hosts, mut queries) = (Hosts::new(engine, selection, findings), Vec::new());
 
-    let mut data = about(engine, selection, &diagnosis, period).await?;
+    let mut data = about(engine, selection, &diagnosis, period)?;
+    data["health"]["usual"] = usual;
     data["path"] = path.map(shell_word).into();
     data["selects_nothing"] = unmatched.selects_nothing.into();
     (data["more_devices"], data["more_hosts"]) = (disks.left_out.into(), hosts.left_out.into());
@@ -105,8 +107,26 @@ pub async fn page_of(
     }
 }
 
+/// The first pass over `io`: who sent how much and, if it is wanted, the usual latency.
+async fn survey(
+    source: &Source<'_>,
+    owners: &Owners,
+    wants_usual: bool,
+) -> Result<(Answer, Value), Error> {
+    let (engine, senders) = (source.engine, Disks::query(source, owners));
+    if !wants_usual {
+        return Ok((engine.answer(&senders).await?, Value::Null));
+    }
+    let sql = health::usual_sql(&engine.recording, &source.filter.every_layer());
+    let (senders, usual) = match source.timeline {
+        None => engine.answer_both(&senders, &sql).await?,
+        Some(_) => (engine.answer(&senders).await?, engine.answer(&sql).await?),
+    };
+    Ok((senders, health::usual(&usual, &sql)?))
+}
+
 /// The recording and its diagnosis.
-async fn about(
+fn about(
     engine: &Engine,
     selection: &Selection,
     diagnosis: &Diagnosis,
@@ -115,10 +135,6 @@ async fn about(
     let (recording, start) = (&*engine.recording, time::zoned(period.start_ns, engine.zone()));
     let findings = diagnosis.findings.iter().map(|one| finding::for_page(one, engine.zone()));
     let findings = findings.collect::<Result<Vec<_>, _>>()?;
-    let mut health = health::summary(engine, diagnosis);
-    if findings.is_empty() {
-        health["usual"] = health::usual_latency(engine, selection).await?;
-    }
     let hosts = Vec::from_iter(selection.hosts_in(recording).into_iter().take(MAX_NAMED));
     let thinned = hosts.iter().flat_map(|&host| {
         recording.filled.spans.get(host).into_iter().flatten().map(move |span| {
@@ -138,6 +154,6 @@ async fn about(
         "stage": recording.whole_stage().name().to_uppercase(),
         "thinned": thinned,
         "findings": findings,
-        "health": health,
+        "health": health::summary(engine, diagnosis),
     }))
 }

@@ -82,7 +82,7 @@ export async function felt(reader) {
   assertShows((await reader.hover(page.locator("figure.percentiles"), middle))[2], worst.felt_ns);
   assert.match(await page.locator("figure.stages .legend").innerText(), /held by io\.max/);
   // The top of the heat map has the held I/Os, and nothing else.
-  const { senders, all } = await selectPatch(reader, 0.4);
+  const { senders, all } = await selectPatch(reader, 0.25);
   assert.deepEqual(senders.map(({ owner }) => owner), ["report.service culprit and victim"]);
   assert.equal(whole(senders[0].ios), all.length);
   assert.equal(all[0].felt_ns, worst.felt_ns);
