@@ -88,6 +88,11 @@ fn the_charts_have_the_time_that_io_max_held_and_so_do_an_exports() {
 }
 
 #[test]
+fn an_io_that_never_completed_is_drawn_and_is_the_slowest() {
+    play("samples/incidents/stuck_io", &["stuck", "any"]);
+}
+
+#[test]
 fn the_matrix_stresses_harm_to_others_on_one_scale() {
     play(NEIGHBOUR, &["matrix"]);
     let hosts = tempfile::tempdir().unwrap();

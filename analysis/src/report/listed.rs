@@ -34,6 +34,9 @@ struct Io {
     file: Option<String>,
     io_id: Option<i64>,
     is_top: bool,
+    /// It never completed, so it took at least `felt_ns`.
+    #[serde(default)]
+    is_open: bool,
 }
 
 pub struct Listed(Vec<OfDisk<Io>>);
@@ -47,11 +50,21 @@ impl Listed {
         queries: &mut Queries,
     ) -> Result<Self, Error> {
         let ([_, comm, pid], shown) = (source.owner(), disks.condition());
+        let stage = source.engine.recording.whole_stage().column();
+        let mut felt = source.felt.latency_ns();
+        let mut filter = format!("{stage} IS NOT NULL AND {}", source.on_events());
+        if let Some(lasted_ns) = &source.lasted_ns {
+            felt = format!("coalesce({felt}, {lasted_ns})");
+            filter = format!(
+                "({filter} OR {lasted_ns} IS NOT NULL AND {})",
+                source.filter.every_layer()
+            );
+        }
         let terms = [
             ("io", &*source.felt.table()),
-            ("felt", &source.felt.latency_ns()),
+            ("felt", &felt),
             ("held", source.felt.held_ns()),
-            ("latency", source.engine.recording.whole_stage().column()),
+            ("latency", stage),
             ("owner", owner),
             ("comm", comm),
             ("pid", pid),
@@ -71,7 +84,7 @@ impl Listed {
             true => String::new(),
             false => format!("io_id IN ({}) DESC, ", ids.join(", ")),
         };
-        let (template, filter) = (include_str!("listed.sql"), source.on_events());
+        let template = include_str!("listed.sql");
         let sql = query(template, &filter, &first, most);
         let mut ios: Vec<_> = source.engine.answer(&sql).await?.parse()?;
         queries.push(("Slowest I/Os", query(template, &filter, "", 15)));
@@ -112,6 +125,7 @@ impl Listed {
             "device_ns": each(&|io| io.device_ns),
             "owner": each(&|io| Some(io.owner)),
             "is_top": each(&|io| Some(io.is_top.into())),
+            "open": Vec::from_iter((0..ios.len()).filter(|&position| ios[position].is_open)),
             // JavaScript's numbers are too short for some.
             "id": Vec::from_iter(ios.iter().map(|io| io.io_id.map(|id| id.to_string()))),
             "op": op,

@@ -17,6 +17,7 @@ mod percentiles;
 mod source;
 mod spread;
 mod syncs;
+mod unfinished;
 
 use serde_json::{Value, json};
 
@@ -61,7 +62,8 @@ pub async fn page_of(
     diagnosis.warnings.splice(..0, unmatched.warnings());
     let (findings, period) =
         (&*diagnosis.findings, engine.recording.recorded_period_on(&selection.hosts));
-    let (source, mut owners) = (Source::new(engine, selection).await?, Owners::new(findings));
+    let (source, mut owners) =
+        (Source::new(engine, selection, findings).await?, Owners::new(findings));
     let (senders, usual) = survey(&source, &owners, findings.is_empty()).await?;
     let disks = Disks::choose(&senders, findings, &mut owners)?;
     let devices = Devices {

@@ -2,7 +2,9 @@
 
 use super::felt::Felt;
 use super::owners::Owners;
+use super::unfinished;
 use crate::analyses::timeline::Timeline;
+use crate::diagnosis::Finding;
 use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::filter::{Filter, Level};
@@ -19,17 +21,24 @@ pub struct Source<'a> {
     pub filter: Filter,
     pub felt: Felt,
     pub timeline: Option<Timeline<'a>>,
+    /// SQL for how long an I/O that is stuck has lasted, if a finding has any.
+    pub lasted_ns: Option<String>,
     comm: String,
     pid: String,
 }
 
 impl<'a> Source<'a> {
-    pub async fn new(engine: &'a Engine, selection: &Selection) -> Result<Self, Error> {
+    pub async fn new(
+        engine: &'a Engine,
+        selection: &Selection,
+        findings: &[Finding],
+    ) -> Result<Self, Error> {
         Ok(Self {
             engine,
             filter: Filter::lenient(selection, &engine.recording, Level::Block).0,
             felt: Felt::of(engine).await?,
             timeline: Timeline::of(&engine.recording),
+            lasted_ns: unfinished::lasted_ns(&engine.recording, findings),
             comm: owner::label(Field::Comm),
             pid: owner::label(Field::Pid),
         })

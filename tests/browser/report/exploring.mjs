@@ -88,6 +88,15 @@ export async function felt(reader) {
   assert.equal(all[0].felt_ns, worst.felt_ns);
 }
 
+/** Of stuck_io, whose write never completes. @param {Reader} reader */
+export async function stuck(reader) {
+  const [first] = await reader.rows(reader.page.locator("#slowest"));
+  const [{ io_id }] = reader.ask("SELECT io_id FROM io WHERE state = 'in_flight' AND is_top_layer ORDER BY ts LIMIT 1");
+  assert.deepEqual([first.io_id, first.felt[0]], [String(io_id), "≥"]);
+  assertShows(first.felt, Number(reader.data.findings[0].blocked_ns));
+  assert.match(await reader.page.locator(".lead .legend").innerText(), /never completed/);
+}
+
 /** The cells of the matrices, the darkest first. @param {Reader} reader */
 async function shadedCells({ page }) {
   const cells = await page.locator("#blame td").evaluateAll((all) => /** @type {HTMLTableCellElement[]} */ (all).map((cell) => ({

@@ -41,6 +41,8 @@ export interface Listed extends Record<"offset_us" | "bytes" | "felt_ns" | "owne
   Record<"held_ns" | "q2d_ns" | "device_ns" | "file", Measure[]> {
   id: (string | null)[];
   texts: string[];
+  /** The positions of those that never completed. */
+  open: number[];
 }
 
 export interface Device {

@@ -35,7 +35,7 @@ export function diskPanels(ios: DiskIos): Panel[] {
   const colours = coloursOf(owners.map(({ owner }) => owner));
   const byOwner = owners.map((own, index) => ({ label: nameOf(own.owner), colour: colours[index], values: dense(own, "bytes", PER_SECOND) }));
   return [
-    ...(ios.cells.length ? [heatPanel(ios)] : []),
+    ...(ios.cells.length + ios.open.length ? [heatPanel(ios)] : []),
     ...seriesPanel({ kind: "percentiles", host, device, title: series.held_ns.some(Boolean) ? "Percentiles of the latency that tasks felt" : "Latency percentiles" }, {
       kind: "log-lines", unit: NANOSECONDS, series: percentiles(series), readMore: (bin) => [["I/Os", count(counts[bin])], ["data", size(bytes[bin])]],
     }),

@@ -33,11 +33,14 @@ export function heatPanel(ios: DiskIos): Panel {
   });
   const singly = () => {
     const near = ios.listed.filter(queuedIn(axis.shown));
-    if (!near.length || near.length > MOST_DOTS || !ios.hasAll(axis.shown)) return {};
+    const stuck = ios.open.filter(queuedIn(axis.shown)).slice(0, MOST_DOTS).map(({ us, felt_ns, process }): Dot =>
+      ({ us, ns: felt_ns, colour: "bad", isOpen: true, readings: [[process, `≥ ${duration(felt_ns)}`, "bad"]] }));
+    // A dot's tail runs on from where it was queued, and a hold lies before that.
+    if (!near.length || near.length > MOST_DOTS || near.some(({ held_ns }) => held_ns) || !ios.hasAll(axis.shown)) return { dots: stuck };
     const owners = [...new Set(near.map(({ owner }) => owner))];
     const colours = coloursOf(owners);
     const legend = owners.map((owner, index) => ({ label: nameOf(owner), colour: colours[index] }));
-    return { hasEveryDot: true, legend, dots: near.map((io) => dotOf(io, colours[owners.indexOf(io.owner)])) };
+    return { hasEveryDot: true, legend, dots: [...stuck, ...near.map((io) => dotOf(io, colours[owners.indexOf(io.owner)]))] };
   };
 
   const title = series.held_ns.some(Boolean) ? `Latency that tasks felt (held by io.max + ${report.stage})` : `Latency (${report.stage})`;

@@ -14,7 +14,7 @@ const TITLES = new Map([
   ["tag", "I/O waiting for a free request"],
   ["writeback", "Writeback"],
 ]);
-const AT_ONCE_UNIT: Unit = { base: 1000, format: (value) => (value > 1 ? `${value.toFixed(1)} at once` : `${percent(value)} of the time`) };
+const AT_ONCE_UNIT: Unit = { base: 1000, format: (value) => (value > 1 ? `${value.toFixed(1)} at once` : percent(value)) };
 
 function heldPanel(own: HeldLane[]): Panel {
   const [{ host, device, name }] = own;
@@ -27,7 +27,7 @@ function heldPanel(own: HeldLane[]): Panel {
     values: dense(lane, "busy_ns", AT_ONCE),
   }));
   const full = Math.max(1, ...lanes.map(({ values }) => Number(highest(values).toFixed(1))));
-  const note = full > 1 ? `A full row is ${full} at once` : "A full row is all of the time";
+  const note = full > 1 ? "The share of the time, or how many at once" : "The share of the time";
   const kind = name === "writeback" ? name : "throttle";
   return panel({ kind, name, host, device, title: TITLES.get(name) ?? name, note }, new Lanes(axis), (isLarge) => {
     const height = LANE_HEIGHT * lanes.length;

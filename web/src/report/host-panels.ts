@@ -35,7 +35,7 @@ function pressurePanels({ host, pressure }: Host): Panel[] {
   return pressure.filter(({ lanes }) => lanes.length).map(({ cgroup, lanes: own }) => {
     const lanes = RESOURCES.flatMap(({ name, label, colour }) =>
       own.filter((lane) => lane.name === name).map((lane) => ({ label, colour, values: dense(lane, "busy_ns", AT_ONCE) })));
-    const about = { host, device: null, title: `Pressure on ${cgroup ?? "the host"}`, note: "A full row is all of the time" };
+    const about = { host, device: null, title: `Pressure on ${cgroup ?? "the host"}`, note: "The share of the time" };
     return panel({ kind: "pressure", ...about }, new Lanes(axis), (isLarge) => ({ bins, lanes, unit: SHARE, full: 1, height: laneHeight(lanes.length, isLarge) }));
   });
 }

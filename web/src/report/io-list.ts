@@ -17,7 +17,7 @@ const optional = (ns: number | null) => (ns === null ? null : duration(ns));
 
 const COLUMNS: Record<string, (io: Io) => string | null> = {
   owner: (io) => io.process,
-  felt: (io) => duration(io.felt_ns),
+  felt: (io) => `${io.isOpen ? "≥ " : ""}${duration(io.felt_ns)}`,
   held: (io) => optional(io.held_ns),
   q2d: (io) => optional(io.q2d_ns),
   "device time": (io) => optional(io.device_ns),

@@ -30,6 +30,8 @@ export interface Io extends Placed {
   file: string | null;
   /** It is not also counted on a volume above. */
   isTop: boolean;
+  /** It never completed, so it took at least `felt_ns`, and is in no cell. */
+  isOpen: boolean;
 }
 
 /** A bucket has the latencies above its edge, up to the next. */
@@ -53,19 +55,23 @@ export class DiskIos {
   readonly cells: Cell[];
   /** The slowest first. */
   readonly listed: Io[];
+  readonly open: Io[];
 
   constructor(readonly disk: Device) {
     const { heat, listed } = disk;
     this.cells = Array.from({ length: heat.length / 4 }, (_, n) =>
       ({ bin: heat[4 * n], bucket: heat[4 * n + 1], owner: heat[4 * n + 2], ios: heat[4 * n + 3] }));
-    this.listed = listed.id.map((id, n) => {
+    const open = new Set(listed.open);
+    const all = listed.id.map((id, n) => {
       const [us, felt_ns, file] = [bins.start_us + listed.offset_us[n], listed.felt_ns[n], listed.file[n]];
       return {
         disk, id, us, felt_ns, bin: clamp(binAt(bins, us), 0, bins.count - 1), bucket: bucketOf(felt_ns), owner: listed.owner[n],
         op: listed.texts[listed.op[n]], process: listed.texts[listed.process[n]], file: file === null ? null : listed.texts[file],
-        bytes: listed.bytes[n], held_ns: listed.held_ns[n], q2d_ns: listed.q2d_ns[n], device_ns: listed.device_ns[n], isTop: listed.is_top[n] === 1,
+        bytes: listed.bytes[n], held_ns: listed.held_ns[n], q2d_ns: listed.q2d_ns[n], device_ns: listed.device_ns[n],
+        isTop: listed.is_top[n] === 1, isOpen: open.has(n),
       };
     }).sort((a, b) => b.felt_ns - a.felt_ns);
+    [this.listed, this.open] = [all.filter(({ isOpen }) => !isOpen), all.filter(({ isOpen }) => isOpen)];
   }
 
   /** Whether the page lists every such I/O of the period. */
@@ -77,4 +83,6 @@ export class DiskIos {
 }
 
 export const disks: DiskIos[] = report.devices.map((device) => new DiskIos(device));
-export const queuedIn = ({ since_us, until_us }: Period) => ({ us }: Io): boolean => us >= since_us && us < until_us;
+/** One that never completed counts for as long as it was seen. */
+export const queuedIn = ({ since_us, until_us }: Period) => ({ us, felt_ns, isOpen }: Io): boolean =>
+  us + (isOpen ? felt_ns / 1e3 : 0) >= since_us && us < until_us;

@@ -16,7 +16,8 @@ function isSample(shown: Io[], role: string, room: number): boolean {
 }
 
 function slowest(): HTMLElement[] {
-  const all = disks.flatMap(({ listed }) => listed.filter(queuedIn(axis.shown))).filter(({ isTop }) => isTop).sort((a, b) => b.felt_ns - a.felt_ns);
+  const all = disks.flatMap(({ open, listed }) => [...open, ...listed].filter(queuedIn(axis.shown)))
+    .filter(({ isTop }) => isTop).sort((a, b) => b.felt_ns - a.felt_ns);
   const byRole = grouped(all, ({ owner, disk }) => roleOf(owner, disk.host));
   const room = Math.floor(MOST_ROWS / Math.max(1, byRole.size));
   const groups = ROLES.map((role) => ({ role, shown: byRole.get(role)?.slice(0, room) ?? [] }));
@@ -26,7 +27,8 @@ function slowest(): HTMLElement[] {
   const whose = groups.filter(({ shown }) => shown.length).map(({ role }) => (role ? `the ${role}` : "everyone else"));
   const sentences = [
     all.length ? `The slowest that were queued in ${when}${whose.length > 1 ? `: those of ${whose.join(", then of ")}` : ""}.` : `This page holds no I/O that was queued in ${when}.`,
-    all.length > 0 && finding?.victim && !groups.some(({ role, shown }) => role.endsWith("victim") && shown.length) && `It holds none of the victim, ${finding.victim}.`,
+    all.length > 0 && finding?.victim && !groups.some(({ role, shown }) => role.endsWith("victim") && shown.length) && `None is of the victim, ${finding.victim}.`,
+    all.some(({ isOpen }) => isOpen) && "≥ marks one that never completed.",
     report.more_devices > 0 && "Only the disks that are drawn count.",
     hasMore && "They come from a sample, so slower ones may be missing. The viewer has all that the recording has:",
   ];
@@ -38,7 +40,7 @@ function slowest(): HTMLElement[] {
 }
 
 export function slowestInView(): HTMLElement | null {
-  if (!disks.some(({ listed }) => listed.length)) return null;
+  if (!disks.some(({ open, listed }) => open.length + listed.length)) return null;
   const holder = element("div", "card");
   follow(() => holder.replaceChildren(...slowest()));
   return holder;
