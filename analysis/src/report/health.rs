@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::causes::{self, Cause};
 use crate::analyses::timeline::{Timeline, percentile};
 use crate::diagnosis::{Diagnosis, Note};
-use crate::engine::Engine;
+use crate::engine::{Answer, Engine};
 use crate::error::Error;
 use crate::model::filter::{Filter, Level};
 use crate::model::recording::{Recording, Segment};
@@ -26,12 +26,18 @@ pub fn summary(engine: &Engine, diagnosis: &Diagnosis) -> Value {
         let (state, why) = if is_found { ("found", None) } else { (state, why) };
         json!({ "cause": cause.name, "title": cause.title, "state": state, "why": why })
     });
+    // A running recorder may have deleted a segment while it was being read.
+    let pending = recording.environment.warnings.take();
+    recording.environment.warnings.add(pending.clone());
+    let arisen = pending.iter().filter(|warning| {
+        matches!(warning, Warning::DeletedSegment { .. } | Warning::DamagedFile { .. })
+    });
     let lost = diagnosis.warnings.iter().filter(|warning| is_loss(warning));
-    let lost = Vec::from_iter(lost.map(Warning::to_string).chain(gaps(recording)));
+    let lost = Vec::from_iter(lost.chain(arisen).map(Warning::to_string).chain(gaps(recording)));
     // Another tool's capture need not say what it dropped.
     let is_own = |segment: &Segment| segment.files.marker.recorder.starts_with("iorec ");
     let (loss, words) = match (lost.is_empty(), recording.segments().all(is_own)) {
-        (false, _) => ("some", "Part of this period is missing."),
+        (false, _) => ("some", "Some of what happened is missing from the recording."),
         (true, true) => {
             ("none", "Nothing was lost: no event was dropped, and no segment is missing.")
         }
@@ -96,7 +102,11 @@ fn gaps(recording: &Recording) -> impl Iterator<Item = String> {
 pub async fn usual_latency(engine: &Engine, selection: &Selection) -> Result<Value, Error> {
     let filter = Filter::lenient(selection, &engine.recording, Level::Block).0;
     let sql = usual_sql(&engine.recording, &filter.every_layer());
-    Ok(json!({ "rows": engine.answer(&sql).await?.rows()?, "sql": sql }))
+    usual(&engine.answer(&sql).await?, &sql)
+}
+
+pub(super) fn usual(answer: &Answer, sql: &str) -> Result<Value, Error> {
+    Ok(json!({ "rows": answer.rows()?, "sql": sql }))
 }
 
 pub(super) fn usual_sql(recording: &Recording, filter: &str) -> String {
