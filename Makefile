@@ -65,6 +65,10 @@ accuracy: build guest-programs
 test-notebooks: debug-ioquery
 	scripts/test-notebooks $(TARGET)/debug/ioquery
 
+.PHONY: wheel
+wheel: toolchain
+	scripts/build-wheel release $(TARGET)/wheels
+
 test-spark: build
 	scripts/test-spark $(TARGET)/debug/ioquery
 

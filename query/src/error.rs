@@ -13,9 +13,40 @@ pub enum Error {
     Input(String),
 }
 
+/// Where the cause of an error lies, for a caller that tells them apart.
+#[derive(Clone, Copy)]
+pub enum Fault {
+    Usage,
+    Recording,
+    Query,
+    Other,
+}
+
 impl Error {
     pub fn usage(problem: impl Into<String>) -> Self {
         Self::Usage(problem.into())
+    }
+
+    pub fn fault(&self) -> Fault {
+        use AnalysisError as Cause;
+        let Self::Analysis(error) = self else { return Fault::Usage };
+        match error {
+            Cause::Time(_)
+            | Cause::Unknown { .. }
+            | Cause::UnknownTable { .. }
+            | Cause::UnknownIo(_)
+            | Cause::UnknownCall(_)
+            | Cause::UnknownWait(_)
+            | Cause::CallsByOwner => Fault::Usage,
+            Cause::Query(_)
+            | Cause::EmptyQuery
+            | Cause::SeveralQueries
+            | Cause::TooLarge(_)
+            | Cause::SegmentBeyondMemory { .. }
+            | Cause::HarmsBeyondMemory { .. } => Fault::Query,
+            Cause::Write(_) | Cause::Output(_) | Cause::Export(_) | Cause::Share(_) => Fault::Other,
+            _ => Fault::Recording,
+        }
     }
 
     pub fn is_closed_pipe(&self) -> bool {

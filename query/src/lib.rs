@@ -3,18 +3,22 @@
 mod cli;
 mod commands;
 mod error;
+mod kept;
+mod opening;
 mod output;
 mod program;
+pub mod session;
 mod signals;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use crate::error::Error;
 use crate::program::Program;
 
-/// Runs `ioquery` with the process's arguments.
-pub fn main() -> ExitCode {
-    let command = cli::parse().command;
+/// Runs `ioquery` as all that this process does, and gives its exit status. The first argument is
+/// the program's name.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    let command = cli::parse(arguments).command;
     silence_caught_panics();
     let program = Program::new();
     let watched = program.signals.watch(&program.environment.scratch);
@@ -29,9 +33,9 @@ pub fn main() -> ExitCode {
     match result {
         Err(error) if !error.is_closed_pipe() => {
             program.messages.error(error);
-            ExitCode::FAILURE
+            1
         }
-        _ => ExitCode::SUCCESS,
+        _ => 0,
     }
 }
 

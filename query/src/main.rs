@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    ioquery::main()
+    ioquery::main(std::env::args_os().collect()).into()
 }

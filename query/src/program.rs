@@ -5,32 +5,38 @@ use std::sync::Arc;
 
 use iorec_analysis::engine::Engine;
 use iorec_analysis::environment::{AwsEnvironment, Environment};
-use iorec_analysis::error::Error as AnalysisError;
-use iorec_analysis::model::recording::Recording;
 use iorec_analysis::model::selection::Selection;
 use iorec_analysis::model::unmatched::Unmatched;
 use jiff::tz::TimeZone;
 
 use crate::cli::{Format, Recorded};
 use crate::error::Error;
-use crate::output::{Messages, Output, progress};
+use crate::kept::Kept;
+use crate::opening::{Opening, Purpose};
+use crate::output::{Channel, Messages, Output, progress};
 use crate::signals::Signals;
 
 pub struct Program {
     pub environment: Environment,
     pub messages: Messages,
     pub signals: Signals,
+    kept: Option<Arc<Kept>>,
 }
 
 impl Program {
     pub fn new() -> Self {
-        let mut environment = Environment::new(TimeZone::system(), scratch_folder());
-        environment.aws = AwsEnvironment::new(std::env::vars_os(), std::env::home_dir());
+        let mut environment = environment_of_process();
         environment.standard_input = Some(|| Box::new(std::io::stdin()));
-        let messages = Messages::new(&environment);
+        let messages = Messages::new(&environment, None);
         let of_jobs = messages.clone();
         environment.on_job = Arc::new(move |job| progress::start(job, &of_jobs));
-        Self { environment, messages, signals: Signals::default() }
+        Self { environment, messages, signals: Signals::default(), kept: None }
+    }
+
+    /// For one command of many, whose output all goes to the channel.
+    pub fn in_session(environment: Environment, kept: &Arc<Kept>, channel: Channel) -> Self {
+        let messages = Messages::new(&environment, Some(channel));
+        Self { environment, messages, signals: Signals::default(), kept: Some(Arc::clone(kept)) }
     }
 
     pub fn environment_for(&self, recorded: &Recorded) -> Environment {
@@ -41,30 +47,32 @@ impl Program {
         self.open_at(recorded, None)
     }
 
+    pub fn open_for_sql(&self, recorded: &Recorded) -> Result<Engine, Error> {
+        self.open_for(Purpose::Sql, recorded, None)
+    }
+
     /// With the thinned past where events are gone. `at` is what `--at` gives.
     pub fn open_timeline(&self, recorded: &Recorded, at: Option<&str>) -> Result<Engine, Error> {
-        let recording = self.recording_at(recorded, at);
-        self.opened(recording.and_then(Recording::with_past).and_then(Engine::over))
+        self.open_for(Purpose::Timeline, recorded, at)
     }
 
     pub fn open_at(&self, recorded: &Recorded, at: Option<&str>) -> Result<Engine, Error> {
-        self.opened(self.recording_at(recorded, at).and_then(Engine::over))
-    }
-
-    fn recording_at(
-        &self,
-        recorded: &Recorded,
-        at: Option<&str>,
-    ) -> Result<Recording, AnalysisError> {
-        let environment = &self.environment_for(recorded);
-        match at {
-            Some(at) => Recording::open_at(&recorded.recording, at, environment),
-            None => Recording::open(&recorded.source(), environment),
-        }
+        self.open_for(Purpose::Events, recorded, at)
     }
 
     /// Prints the recording's urgent warnings at once, as the first result may be long in coming.
-    fn opened(&self, engine: Result<Engine, AnalysisError>) -> Result<Engine, Error> {
+    fn open_for(
+        &self,
+        purpose: Purpose,
+        recorded: &Recorded,
+        at: Option<&str>,
+    ) -> Result<Engine, Error> {
+        let (path, environment) = (&recorded.recording, self.environment_for(recorded));
+        let opening = Opening::new(recorded, at, purpose);
+        let engine = match self.kept.as_ref().filter(|kept| kept.is_for(path)) {
+            Some(kept) => kept.engine(path, opening, environment, &self.messages),
+            None => opening.recording(path, &environment).and_then(|it| opening.engine(it)),
+        };
         self.messages.print_urgent_warnings();
         let engine = engine?;
         self.messages.opened(Selection::default().hosts_in(&engine.recording));
@@ -92,7 +100,7 @@ impl Program {
     }
 
     pub fn output(&self, format: Format) -> Result<Output, Error> {
-        Output::stdout(format, self.environment.zone.clone(), self.messages.clone())
+        Output::new(format, self.environment.zone.clone(), self.messages.clone())
     }
 
     pub fn finish(&self) {
@@ -101,8 +109,13 @@ impl Program {
     }
 }
 
+pub fn environment_of_process() -> Environment {
+    let aws = AwsEnvironment::new(std::env::vars_os(), std::env::home_dir());
+    Environment { aws, ..Environment::new(TimeZone::system(), scratch_folder()) }
+}
+
 /// /tmp is often in memory, where large files do not belong.
-fn scratch_folder() -> PathBuf {
+pub fn scratch_folder() -> PathBuf {
     let on_disk = "/var/tmp";
     let is_usable = rustix::fs::access(on_disk, rustix::fs::Access::WRITE_OK).is_ok();
     if std::env::var_os("TMPDIR").is_none() && is_usable {

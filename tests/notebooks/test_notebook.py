@@ -3,20 +3,22 @@
 import base64
 import json
 import os
+from collections import Counter
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
-from program import FORMATS, INCIDENTS, IOQUERY, SAMPLES, rows, sql
+from program import FORMATS, INCIDENTS, SAMPLES, rows, sql
 
 NOISY = INCIDENTS / "noisy_neighbour"
 REPORT = """
 import json
 print(json.dumps({
-    "heat": {device: counts.tolist() for (_, device), counts in heat_maps.items()},
-    "blame": blame_table.reset_index().to_dict("records"),
+    "heat": heat_map.to_arrow().select(["device", "count"]).to_pylist(),
+    "blame": json.loads(blame.to_json(orient="records")),
+    "steps": steps.to_arrow().select(["step", "owner"]).to_pylist(),
 }))
 """
 
@@ -28,8 +30,7 @@ def read_notebook():
 @pytest.fixture(scope="module")
 def execute(tmp_path_factory):
     folder = tmp_path_factory.mktemp("jupyter")
-    (folder / "ioquery").symlink_to(IOQUERY)
-    environment = os.environ | {"PATH": f"{folder}:{os.environ['PATH']}", "IPYTHONDIR": str(folder)}
+    environment = os.environ | {"IPYTHONDIR": str(folder)}
 
     def execute(recording=None):
         notebook = read_notebook()
@@ -55,7 +56,12 @@ def ios_with_latency(recording):
 
 
 def ios_drawn(result):
-    return {device: sum(map(sum, counts)) for device, counts in result["heat"].items()}
+    return sum((Counter({cell["device"]: cell["count"]}) for cell in result["heat"]), Counter())
+
+
+def shown(result, cell, kind="text/html"):
+    (output,) = (output for output in result["cells"][cell].outputs if output.output_type != "stream")
+    return output.data[kind]
 
 
 def test_it_is_valid_and_has_no_outputs():
@@ -64,17 +70,17 @@ def test_it_is_valid_and_has_no_outputs():
     assert [cell.id for cell in notebook.cells if cell.get("outputs") or cell.get("execution_count")] == []
 
 
-def test_the_heat_map_holds_every_io_and_shows_the_backup(as_shipped):
+def test_the_finding_and_the_pictures_show_themselves(as_shipped):
+    assert "noisy_neighbour on nullb0</h4>" in shown(as_shipped, "diagnosis")
     assert ios_drawn(as_shipped) == ios_with_latency(NOISY)
-    columns = as_shipped["heat"]["nullb0"]
+    assert "<svg" in shown(as_shipped, "heat-map")
+    assert base64.b64decode(shown(as_shipped, "latency", "image/png")).startswith(b"\x89PNG")
 
-    def mean_row(columns):
-        return sum(row * n for column in columns for row, n in enumerate(column)) / sum(map(sum, columns))
 
-    # The backup runs in the middle third.
-    assert mean_row(columns[30:60]) > mean_row(columns[:30] + columns[60:]) + 10
-    (picture,) = as_shipped["cells"]["heat-map"].outputs
-    assert base64.b64decode(picture.data["image/png"]).startswith(b"\x89PNG")
+def test_it_ends_at_a_read_of_the_database_behind_the_backup(as_shipped):
+    first, *others = as_shipped["steps"]
+    assert "database" in first["owner"]
+    assert any("backup" in (step["owner"] or "") for step in others)
 
 
 def test_the_blame_table_names_the_backup_with_the_figures_of_ioquery(as_shipped):
@@ -89,7 +95,7 @@ def test_the_blame_table_names_the_backup_with_the_figures_of_ioquery(as_shipped
         assert row["wait_ms"] == pytest.approx(pair["wait_ns"] / 1e6)
         assert row["blocked_ms"] == pytest.approx(pair["blocked_ns"] / 1e6)
         assert row["share_pct"] == pytest.approx(pair["share_pct"], abs=0.05)
-    assert "/backup.service" in as_shipped["cells"]["blame"].outputs[0].data["text/html"]
+    assert "/backup.service" in shown(as_shipped, "blame")
 
 
 def test_a_recording_with_stacks_losses_and_unfinished_ios(execute):
@@ -99,9 +105,7 @@ def test_a_recording_with_stacks_losses_and_unfinished_ios(execute):
     (total,) = sql(recording, "SELECT sum(wait_ns) / 1e6 AS ms FROM blame")
     assert sum(row["wait_ms"] for row in result["blame"]) == pytest.approx(total["ms"])
     (lost,) = sql(recording, "SELECT sum(events) AS n FROM loss")
-    assert f"{lost['n']} events were lost" in "".join(
-        output.text for output in result["cells"]["export"].outputs
-    )
+    assert f"lost {lost['n']} events" in shown(result, "heat-map")
 
 
 def test_a_wrong_path_stops_with_the_message_of_ioquery(execute, tmp_path):

@@ -124,6 +124,9 @@ pub enum Format {
     Csv,
     Json,
     Parquet,
+    /// What a session gives, whatever was asked for.
+    #[value(skip)]
+    Arrow,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

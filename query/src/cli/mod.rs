@@ -152,8 +152,7 @@ pub enum Command {
 }
 
 /// Exits on a mistake.
-pub fn parse() -> Cli {
-    let mut arguments: Vec<_> = std::env::args_os().collect();
+pub fn parse(mut arguments: Vec<std::ffi::OsString>) -> Cli {
     // For `events`, -f is --follow by itself, and blkparse's -f before a format.
     let is_format = |word: &std::ffi::OsString| {
         word.to_str().is_some_and(|text| text.contains('%') && !std::path::Path::new(text).exists())

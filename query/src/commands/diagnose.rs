@@ -1,10 +1,11 @@
 //! `ioquery diagnose`.
 
 use iorec_analysis::diagnosis::output::{document, evidence_table, flat, script};
-use iorec_analysis::diagnosis::{self, Advice, Finding, diagnose, diagnose_under_way};
+use iorec_analysis::diagnosis::{self, Advice, Diagnosis, Finding, diagnose, diagnose_under_way};
 use iorec_analysis::text::{duration, for_terminal, json_for_terminal};
 use iorec_analysis::time::Moment;
 use iorec_analysis::warning::Warning;
+use serde_json::json;
 
 use super::run::Run;
 use crate::cli::{Format, Scope};
@@ -33,10 +34,9 @@ pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(
             let whole = document(&diagnosis)?;
             run.output.lines(format!("{whole:#}").lines().map(json_for_terminal))
         }
+        Format::Arrow => send(&diagnosis, &mut run).await,
         Format::Csv | Format::Parquet => {
-            let thinned =
-                diagnosis.warnings.iter().filter(|it| matches!(it, Warning::Thinned { .. }));
-            thinned.for_each(|warning| run.messages.warn(warning));
+            warn_of_thinned_past(&diagnosis, &run);
             diagnosis.notes.iter().for_each(|note| run.messages.note(note));
             run.output.print_answer(flat(findings, run.engine.zone())?).await
         }
@@ -60,6 +60,34 @@ pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(
     }
 }
 
+fn warn_of_thinned_past(diagnosis: &Diagnosis, run: &Run) {
+    let thinned = diagnosis.warnings.iter().filter(|it| matches!(it, Warning::Thinned { .. }));
+    thinned.for_each(|warning| run.messages.warn(warning));
+}
+
+/// The JSON, with each finding as people read it. Then the findings' table, and each of evidence.
+async fn send(diagnosis: &Diagnosis, run: &mut Run) -> Result<(), Error> {
+    warn_of_thinned_past(diagnosis, run);
+    let (findings, zone) = (&diagnosis.findings, run.engine.zone().clone());
+    let mut whole = document(diagnosis)?;
+    for (index, finding) in findings.iter().enumerate() {
+        let object = &mut whole["findings"][index];
+        object["title"] = json!(title(finding, run));
+        object["facts"] = json!(facts(finding, run));
+        for (index, evidence) in finding.evidence.iter().enumerate() {
+            let table = evidence_table(finding, evidence, &zone)?;
+            object["evidence"][index]["headings"] = json!(Vec::from_iter(table.names()));
+            object["evidence"][index]["cells"] = json!(table.rows);
+        }
+    }
+    run.output.line(&whole.to_string())?;
+    run.output.print_answer(flat(findings, &zone)?).await?;
+    for evidence in findings.iter().flat_map(|finding| &finding.evidence) {
+        run.output.print_answer(evidence.answer.clone()).await?;
+    }
+    Ok(())
+}
+
 fn paragraph(text: &str, first_indent: &'static str) -> Vec<String> {
     let lines = wrap(text, output::width().clamp(30, 100) - INDENT.len()).into_iter().enumerate();
     lines
@@ -67,8 +95,8 @@ fn paragraph(text: &str, first_indent: &'static str) -> Vec<String> {
         .collect()
 }
 
-fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
-    let Finding { cause, scope, since_ns, until_ns, .. } = finding;
+fn title(finding: &Finding, run: &Run) -> String {
+    let Finding { cause, scope, .. } = finding;
     let place = match scope {
         diagnosis::Scope::Host(host) => host.clone(),
         // Its device is only a number.
@@ -79,9 +107,11 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
         }
         _ => run.device_name(scope.host(), &finding.place.brief()),
     };
-    let title = format!("{rank}. {cause} on {place}");
-    run.output.line(&format!("{}{}", if rank > 1 { "\n" } else { "" }, for_terminal(&title)))?;
+    for_terminal(&format!("{cause} on {place}")).into_owned()
+}
 
+fn facts(finding: &Finding, run: &Run) -> Vec<(&'static str, String)> {
+    let Finding { since_ns, until_ns, .. } = finding;
     let culprit = finding.culprit_in_words();
     let process = finding.process.as_ref().and_then(|owner| owner.process());
     let process = process.filter(|process| !culprit.contains(process));
@@ -127,9 +157,15 @@ fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
             finding.runner_up.as_ref().map(|it| format!("{}: {}", it.cause, it.in_words)),
         ),
     ];
-    run.output.lines(facts.iter().filter_map(|(name, value)| {
-        Some(format!("{INDENT}{name:<12}{}", for_terminal(value.as_ref()?)))
-    }))?;
+    let safe =
+        |(name, value): (_, Option<String>)| Some((name, for_terminal(&value?).into_owned()));
+    facts.into_iter().filter_map(safe).collect()
+}
+
+fn print(rank: usize, finding: &Finding, run: &mut Run) -> Result<(), Error> {
+    let (title, facts) = (title(finding, run), facts(finding, run));
+    run.output.line(&format!("{}{rank}. {title}", if rank > 1 { "\n" } else { "" }))?;
+    run.output.lines(facts.iter().map(|(name, value)| format!("{INDENT}{name:<12}{value}")))?;
     run.output.line("")?;
     run.output.lines(paragraph(&finding.summary, INDENT))?;
     for evidence in &finding.evidence {

@@ -4,9 +4,10 @@ use iorec_analysis::analyses::heatmap::{self, Cell, Heatmap};
 use iorec_analysis::text::{duration, for_terminal};
 use iorec_analysis::time::{self, Bins, Moment};
 use jiff::tz::TimeZone;
+use serde_json::json;
 
 use super::run::{MEASURED_IO, Run};
-use crate::cli::HeatmapOptions;
+use crate::cli::{Format, HeatmapOptions};
 use crate::error::Error;
 use crate::output::{self, wrap};
 use crate::program::Program;
@@ -19,10 +20,19 @@ const FEWEST_COLUMNS: usize = 8;
 
 pub async fn run(program: &Program, options: &HeatmapOptions) -> Result<(), Error> {
     let mut run = Run::on_timeline(program, &options.scope, None)?;
-    let width = output::width().clamp(MARGIN + FEWEST_COLUMNS, 500);
+    let is_arrow = run.output.format == Format::Arrow;
+    let width = if is_arrow { output::UNKNOWN_WIDTH } else { output::width() };
+    let width = width.clamp(MARGIN + FEWEST_COLUMNS, 500);
     let wanted =
         heatmap::Options { stage: options.stage.map(Into::into), most_bins: width - MARGIN };
     let Heatmap { query, stage, bins } = heatmap::query(&run.engine, &run.selection, &wanted)?;
+    if is_arrow && !options.scope.show_sql {
+        let Bins { start_ns, bin_ns, count } = bins;
+        let axes = json!({
+            "stage": stage.name(), "start_ns": start_ns, "bin_ns": bin_ns, "bins": count,
+        });
+        run.output.line(&axes.to_string())?;
+    }
     if !run.is_for_people() {
         return run.print(&query).await;
     }

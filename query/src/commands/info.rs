@@ -4,18 +4,19 @@ use iorec_analysis::analyses::info;
 use iorec_analysis::formats::table::TextTable;
 use iorec_analysis::text::for_terminal;
 
-use crate::cli::{Format, Source};
+use crate::cli::Source;
 use crate::error::Error;
 use crate::output::{width, wrap};
 use crate::program::Program;
 
 pub async fn run(program: &Program, source: &Source) -> Result<(), Error> {
+    let mut output = program.output(source.format)?;
     // Formats for programs have only the runs, and so no other place for these.
-    if source.format != Format::Table {
+    if !output.is_for_people() {
         program.messages.give_details();
     }
     let engine = program.open(&source.recorded)?;
-    let (queries, mut output) = (info::queries(&engine)?, program.output(source.format)?);
+    let queries = info::queries(&engine)?;
     if !output.is_for_people() {
         return output.print(queries.runs.stream().await?).await;
     }

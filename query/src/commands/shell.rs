@@ -25,7 +25,7 @@ End a query with ; (it may span lines). Ctrl-C cancels it.
 
 pub async fn run(program: &Program, source: &Source) -> Result<(), Error> {
     let unreadable = |error: ReadlineError| Error::Input(error.to_string());
-    let engine = program.open(&source.recorded)?;
+    let engine = program.open_for_sql(&source.recorded)?;
     let output = program.output(text_format(source.format)?)?;
     let mut shell = Shell { engine, output, messages: &program.messages, failures: 0 };
     let mut editor = DefaultEditor::new().map_err(unreadable)?;

@@ -11,7 +11,7 @@ use crate::program::Program;
 
 pub async fn run(program: &Program, source: &Source, query: String) -> Result<(), Error> {
     let query = if query == "-" { read_standard_input()? } else { query };
-    let engine = program.open(&source.recorded)?;
+    let engine = program.open_for_sql(&source.recorded)?;
     program.output(source.format)?.print_reply(engine.ask_script(&query).await?).await
 }
 

@@ -10,18 +10,23 @@ use iorec_analysis::scratch::Scratch;
 use iorec_analysis::text::for_terminal;
 use iorec_analysis::warning::{Warning, Warnings};
 
+use super::channel::{Channel, Event};
 use super::standing::Standing;
+use crate::error::Fault;
 
 /// The library's warnings come before whatever is printed after they arose.
 #[derive(Clone)]
 pub struct Messages {
-    warnings: Warnings,
+    /// In place of the standard streams.
+    pub(super) channel: Option<Channel>,
     scratch: Scratch,
     state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
 struct State {
+    sources: Vec<Warnings>,
+    pending: Vec<Warning>,
     /// A command may open a table, or part of a recording, many times.
     warned: BTreeSet<String>,
     standing: Standing,
@@ -29,9 +34,19 @@ struct State {
 }
 
 impl Messages {
-    pub fn new(environment: &Environment) -> Self {
+    pub fn new(environment: &Environment, channel: Option<Channel>) -> Self {
         let Environment { warnings, scratch, .. } = environment.clone();
-        Self { warnings, scratch, state: Arc::default() }
+        let state = State { sources: vec![warnings], ..State::default() };
+        Self { channel, scratch, state: Arc::new(Mutex::new(state)) }
+    }
+
+    /// For a recording that an earlier command opened, and which adds its warnings there.
+    pub fn listen_to(&self, source: Warnings) {
+        self.state().sources.push(source);
+    }
+
+    pub fn add(&self, warnings: Vec<Warning>) {
+        self.state().pending.extend(warnings);
     }
 
     /// Warnings name hosts only where there are several.
@@ -54,7 +69,9 @@ impl Messages {
     /// Holds back the standing ones, as the tables that are yet to be read may add to their line.
     pub fn print_urgent_warnings(&self) {
         let mut state = self.state();
-        for warning in self.warnings.take() {
+        let mut warnings = std::mem::take(&mut state.pending);
+        warnings.extend(state.sources.iter().flat_map(Warnings::take));
+        for warning in warnings {
             // In the shell, each query that earns it must have it.
             let is_of_query = matches!(warning, Warning::ShortCalls { .. });
             if !state.warned.insert(warning.to_string()) && !is_of_query {
@@ -78,8 +95,12 @@ impl Messages {
     }
 
     pub fn error(&self, message: impl Display) {
+        self.fail(Fault::Other, message);
+    }
+
+    pub fn fail(&self, fault: Fault, message: impl Display) {
         self.print_warnings();
-        self.print("error", message);
+        self.deliver("error", |text| Event::Failure(fault, text), message);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -87,9 +108,16 @@ impl Messages {
     }
 
     fn print(&self, level: &str, message: impl Display) {
+        self.deliver(level, Event::Message, message);
+    }
+
+    fn deliver(&self, level: &str, event: impl FnOnce(String) -> Event, message: impl Display) {
         let message = self.scratch.with_given_names(message.to_string()).replace('\t', "  ");
         let lines: Vec<_> = message.split('\n').map(for_terminal).collect();
-        // With standard error gone, there is nowhere to say so.
-        let _ = writeln!(io::stderr(), "ioquery: {level}: {}", lines.join("\n  "));
+        // With the reader gone, there is nowhere to say so.
+        let _ = match &self.channel {
+            Some(channel) => channel.send(event(lines.join("\n"))),
+            None => writeln!(io::stderr(), "ioquery: {level}: {}", lines.join("\n  ")),
+        };
     }
 }

@@ -5,10 +5,12 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use futures::TryStreamExt;
 use iorec_analysis::engine::{Answer, Batches, Reply};
+use iorec_analysis::error::Error as AnalysisError;
 use iorec_analysis::formats::table::{TextTable, write_table};
 use iorec_analysis::formats::{self, Header};
 use iorec_analysis::time::Zone;
 
+use super::channel::Event;
 use super::messages::Messages;
 use crate::cli::Format;
 use crate::error::Error;
@@ -26,17 +28,21 @@ struct WarnedStdout(Messages);
 impl Write for WarnedStdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.print_warnings();
-        io::stdout().write(bytes)
+        match &self.0.channel {
+            Some(channel) => channel.send(Event::Text(bytes.to_vec())).map(|()| bytes.len()),
+            None => io::stdout().write(bytes),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
         self.0.print_warnings();
-        io::stdout().flush()
+        if self.0.channel.is_some() { Ok(()) } else { io::stdout().flush() }
     }
 }
 
 impl Output {
-    pub fn stdout(format: Format, zone: Zone, messages: Messages) -> Result<Self, Error> {
+    pub fn new(format: Format, zone: Zone, messages: Messages) -> Result<Self, Error> {
+        let format = if messages.channel.is_some() { Format::Arrow } else { format };
         if format == Format::Parquet && io::stdout().is_terminal() {
             return Err(Error::usage("Parquet is binary; send it to a file with > result.parquet"));
         }
@@ -84,6 +90,7 @@ impl Output {
     pub async fn print_reply(&mut self, Reply { batches, units }: Reply) -> Result<(), Error> {
         let (batches, out) = (formats::with_distinct_names(batches), &mut self.writer);
         let written = match self.format {
+            Format::Arrow => return send(batches, &out.get_ref().0).await,
             _ if batches.schema().fields().is_empty() => {
                 batches.try_collect::<Vec<_>>().await.map(drop).map_err(Into::into)
             }
@@ -95,4 +102,16 @@ impl Output {
         written?;
         Ok(self.writer.flush()?)
     }
+}
+
+async fn send(mut batches: Batches, messages: &Messages) -> Result<(), Error> {
+    let channel = messages.channel.as_ref().expect("only a session has that format");
+    let schema = batches.schema();
+    let with = |batches| Answer { schema: schema.clone(), batches };
+    channel.send_arrow(Event::Table, with(Vec::new())).await?;
+    while let Some(batch) = batches.try_next().await.map_err(AnalysisError::from)? {
+        messages.print_warnings();
+        channel.send_arrow(Event::Rows, with(vec![batch])).await?;
+    }
+    Ok(())
 }

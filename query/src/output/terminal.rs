@@ -4,11 +4,13 @@ use std::io::{self, IsTerminal};
 
 use unicode_width::UnicodeWidthStr;
 
+pub const UNKNOWN_WIDTH: usize = 100;
+
 /// Of the terminal, or `COLUMNS`.
 pub fn width() -> usize {
     let given = std::env::var("COLUMNS").ok().and_then(|text| text.trim().parse().ok());
     let measured = || Some(rustix::termios::tcgetwinsize(io::stdout()).ok()?.ws_col.into());
-    given.or_else(measured).filter(|&columns| columns > 0).unwrap_or(100)
+    given.or_else(measured).filter(|&columns| columns > 0).unwrap_or(UNKNOWN_WIDTH)
 }
 
 pub fn has_colour() -> bool {

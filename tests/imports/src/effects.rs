@@ -5,8 +5,15 @@ use crate::module::Module;
 use crate::resolve::{Reference, Target};
 
 /// The files and folders that are commands. All else is a library.
-const COMMANDS: &[&str] =
-    &["query", "recorder/src/commands", "recorder/src/lib.rs", "recorder/src/main.rs", "tests"];
+const COMMANDS: &[&str] = &[
+    "python",
+    "query",
+    "viewer",
+    "recorder/src/commands",
+    "recorder/src/lib.rs",
+    "recorder/src/main.rs",
+    "tests",
+];
 
 /// Each effect, and the paths that have it. A path stands for all that is under it.
 const EFFECTS: &[(&str, &[&str])] = &[
