@@ -122,12 +122,16 @@ class Diagnosis(Result):
     def __repr__(self) -> str:
         findings = [f"{rank}. {finding!r}" for rank, finding in enumerate(self.findings, 1)]
         notes = [f"Note: {_display.printable(note)}" for note in self.notes]
-        return "\n\n".join([*(findings or [NO_FINDING]), *notes])
+        warnings = [f"Warning: {text}" for text in self._other_warnings()]
+        return "\n\n".join([*(findings or [NO_FINDING]), *notes, *warnings])
 
     def _repr_html_(self) -> str:
         findings = [finding._repr_html_() for finding in self.findings] or [element("p", NO_FINDING)]
         notes = [element("p", f"Note: {note}", "margin-top:1em") for note in self.notes]
-        return _display.whole([*findings, *notes])
+        return _display.whole([*findings, *notes], self._other_warnings())
+
+    def _other_warnings(self) -> list[str]:
+        return [text for text in self.warnings if text not in self.notes]
 
 
 def _finding(found: dict[str, Any], output: Output) -> Finding:

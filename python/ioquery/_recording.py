@@ -51,7 +51,7 @@ class Recording:
         return self._commands.sql("sql", query, period)
 
     def table(self, name: str, **period: Unpack[Period]) -> Result:
-        """All of a table, such as "io" or "thinned.io"."""
+        """All of a table, such as "io" or "thinned.io_totals"."""
         quoted = ".".join('"' + part.replace('"', '""') + '"' for part in name.split("."))
         return self._commands.sql("table", f"SELECT * FROM {quoted}", period)
 

@@ -9,7 +9,7 @@ use iorec_analysis::error::Error;
 use iorec_analysis::warning::{Warning, Warnings};
 
 use crate::opening::{Opening, Purpose};
-use crate::output::Messages;
+use crate::output::{Feed, Messages};
 
 /// Of other periods than the first, the least lately used are closed beyond this many.
 const MOST_OTHERS: usize = 8;
@@ -43,7 +43,7 @@ struct Opened {
     engine: Engine,
     /// Those that arose as it was opened, which each answer must repeat.
     warnings: Vec<Warning>,
-    later_warnings: Warnings,
+    later_warnings: Feed,
 }
 
 impl Kept {
@@ -68,7 +68,7 @@ impl Kept {
             None => self.open(path, opening, environment, messages)?,
         };
         messages.add(opened.warnings);
-        messages.listen_to(opened.later_warnings);
+        messages.listen_to(&opened.later_warnings);
         Ok(opened.engine)
     }
 
@@ -104,7 +104,7 @@ impl Kept {
         });
         let engine = opening.engine(recording)?;
         let warnings = [first.warnings.clone(), arising.take()].concat();
-        let opened = Opened { opening, engine, warnings, later_warnings: arising };
+        let opened = Opened { opening, engine, warnings, later_warnings: Feed::new(arising) };
 
         let is_other = |opened: &Opened| !opened.opening.has_period_of(&first.opening);
         let mut state = self.state();

@@ -93,7 +93,7 @@ def test_the_rows_and_warnings_are_the_commands(path, keywords, words):
 
 def test_what_the_scripts_staged():
     owners = ioquery.open(SAMPLES / "owners").top(by=["cgroup", "file"], op="write", file="/srv/").to_polars()
-    assert {(row["cgroup"], row["bytes"]) for row in owners.to_dicts()} == {
+    assert {(row["cgroup"], row["write_bytes"]) for row in owners.to_dicts()} == {
         ("/export.service", 8 * MIB),
         ("/logger.service", 4 * MIB),
     }
@@ -167,7 +167,7 @@ def test_the_sql_and_the_tables_are_the_commands():
     assert recording.top(by="op").show_sql() == run("top", MIXED, "--by", "op", "--show-sql")
     assert recording.heatmap().show_sql() == run("heatmap", MIXED, "--show-sql")
     assert_same(recording.tables("io"), "tables", "io")
-    assert_same(ioquery.open(THINNED).table("thinned.io"), "sql", THINNED, "SELECT * FROM thinned.io")
+    assert_same(ioquery.open(THINNED).table("thinned.io_totals"), "sql", THINNED, "SELECT * FROM thinned.io_totals")
 
 
 def test_the_report_is_the_commands(tmp_path, monkeypatch):

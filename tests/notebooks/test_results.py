@@ -50,7 +50,7 @@ def test_pyarrow_polars_and_duckdb_each_read_one_result(recording):
 def test_every_table_becomes_a_frame():
     opened = ioquery.open(FORMATS[-1])
     names = set(opened.tables(thinned=True).to_polars()["table"])
-    assert {"io", "waits", "thinned.io"} <= names
+    assert {"io", "waits", "thinned.io_totals"} <= names
     for name in names:
         result = opened.table(name)
         assert result.to_pandas().shape == result.to_polars().shape == result.to_arrow().shape
@@ -117,6 +117,16 @@ def test_threads_share_a_recording(recording):
     periods = [seconds / 2 for seconds in range(2, 13)]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(reads, periods)) == list(map(reads, periods))
+
+
+def test_no_query_takes_the_warning_of_another(recording):
+    def said(table):
+        return recording.table(table).warnings
+
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(said, ["vfs", "devices"] * 30))
+    assert all("not recorded" in "".join(warnings) for warnings in answers[::2])
+    assert said("devices") == ()
 
 
 def test_the_heat_map_draws_each_io_where_it_belongs():

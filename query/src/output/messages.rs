@@ -11,6 +11,7 @@ use iorec_analysis::text::for_terminal;
 use iorec_analysis::warning::{Warning, Warnings};
 
 use super::channel::{Channel, Event};
+use super::feed::{Feed, Listener};
 use super::standing::Standing;
 use crate::error::Fault;
 
@@ -19,13 +20,14 @@ use crate::error::Fault;
 pub struct Messages {
     /// In place of the standard streams.
     pub(super) channel: Option<Channel>,
+    warnings: Warnings,
     scratch: Scratch,
     state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
 struct State {
-    sources: Vec<Warnings>,
+    listeners: Vec<Listener>,
     pending: Vec<Warning>,
     /// A command may open a table, or part of a recording, many times.
     warned: BTreeSet<String>,
@@ -36,13 +38,12 @@ struct State {
 impl Messages {
     pub fn new(environment: &Environment, channel: Option<Channel>) -> Self {
         let Environment { warnings, scratch, .. } = environment.clone();
-        let state = State { sources: vec![warnings], ..State::default() };
-        Self { channel, scratch, state: Arc::new(Mutex::new(state)) }
+        Self { channel, warnings, scratch, state: Arc::default() }
     }
 
     /// For a recording that an earlier command opened, and which adds its warnings there.
-    pub fn listen_to(&self, source: Warnings) {
-        self.state().sources.push(source);
+    pub fn listen_to(&self, feed: &Feed) {
+        self.state().listeners.push(feed.listener());
     }
 
     pub fn add(&self, warnings: Vec<Warning>) {
@@ -70,7 +71,8 @@ impl Messages {
     pub fn print_urgent_warnings(&self) {
         let mut state = self.state();
         let mut warnings = std::mem::take(&mut state.pending);
-        warnings.extend(state.sources.iter().flat_map(Warnings::take));
+        warnings.extend(self.warnings.take());
+        warnings.extend(state.listeners.iter().flat_map(Listener::take));
         for warning in warnings {
             // In the shell, each query that earns it must have it.
             let is_of_query = matches!(warning, Warning::ShortCalls { .. });

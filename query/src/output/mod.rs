@@ -3,6 +3,7 @@
 
 pub mod bars;
 mod channel;
+mod feed;
 mod file;
 mod messages;
 pub mod progress;
@@ -11,6 +12,7 @@ mod standing;
 mod terminal;
 
 pub use self::channel::{Channel, Event};
+pub use self::feed::Feed;
 pub use self::file::OutputFile;
 pub use self::messages::Messages;
 pub use self::results::Output;
