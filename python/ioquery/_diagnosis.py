@@ -14,7 +14,6 @@ from ._display import element
 from ._result import Result
 from ._session import Output
 
-NO_FINDING = "No finding: nothing that was recorded matches a known cause of slow I/O."
 CODE = "white-space:pre-wrap;overflow-wrap:anywhere"
 
 
@@ -108,6 +107,7 @@ class Diagnosis(Result):
         document = json.loads(output.text)
         self._findings = tuple(_finding(found, output) for found in document["findings"])
         self._notes = tuple(document["notes"])
+        self._if_none: str = document["if_none"]
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -123,10 +123,10 @@ class Diagnosis(Result):
         findings = [f"{rank}. {finding!r}" for rank, finding in enumerate(self.findings, 1)]
         notes = [f"Note: {_display.printable(note)}" for note in self.notes]
         warnings = [f"Warning: {text}" for text in self._other_warnings()]
-        return "\n\n".join([*(findings or [NO_FINDING]), *notes, *warnings])
+        return "\n\n".join([*(findings or [self._if_none]), *notes, *warnings])
 
     def _repr_html_(self) -> str:
-        findings = [finding._repr_html_() for finding in self.findings] or [element("p", NO_FINDING)]
+        findings = [finding._repr_html_() for finding in self.findings] or [element("p", self._if_none)]
         notes = [element("p", f"Note: {note}", "margin-top:1em") for note in self.notes]
         return _display.whole([*findings, *notes], self._other_warnings())
 

@@ -122,7 +122,13 @@ def test_a_finding_has_all_that_the_json_has_and_names_the_backup():
 def test_a_healthy_recording_has_no_finding():
     diagnosis = ioquery.open(INCIDENTS / "healthy_idle").diagnose()
     assert (diagnosis.findings, len(diagnosis.to_pandas())) == ((), 0)
-    assert "No finding" in repr(diagnosis)
+    assert repr(diagnosis).splitlines()[0] == run("diagnose", INCIDENTS / "healthy_idle").splitlines()[0]
+
+
+def test_a_filter_that_matches_nothing_is_no_clean_bill():
+    with pytest.warns(ioquery.RecordingWarning, match="databse matches nothing"):
+        diagnosis = ioquery.open(NOISY).diagnose(comm="databse")
+    assert "No finding" not in repr(diagnosis) + diagnosis._repr_html_()
 
 
 def test_times_are_text_datetimes_or_durations():
@@ -167,7 +173,9 @@ def test_the_sql_and_the_tables_are_the_commands():
     assert recording.top(by="op").show_sql() == run("top", MIXED, "--by", "op", "--show-sql")
     assert recording.heatmap().show_sql() == run("heatmap", MIXED, "--show-sql")
     assert_same(recording.tables("io"), "tables", "io")
-    assert_same(ioquery.open(THINNED).table("thinned.io_totals"), "sql", THINNED, "SELECT * FROM thinned.io_totals")
+    assert_same(
+        ioquery.open(THINNED).table("thinned.io_totals"), "sql", THINNED, "SELECT * FROM thinned.io_totals"
+    )
 
 
 def test_the_report_is_the_commands(tmp_path, monkeypatch):

@@ -16,6 +16,7 @@ use crate::program::Program;
 const INDENT: &str = "   ";
 /// JSON has more.
 const MAX_PIDS: usize = 8;
+const NO_FINDING: &str = "No finding: nothing that was recorded matches a known cause of slow I/O.";
 
 pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(), Error> {
     let mut run = Run::on_timeline(program, scope, at)?;
@@ -45,9 +46,7 @@ pub async fn run(program: &Program, scope: &Scope, at: Option<&str>) -> Result<(
         }
         Format::Table => {
             if findings.is_empty() {
-                run.output.line(
-                    "No finding: nothing that was recorded matches a known cause of slow I/O.",
-                )?;
+                run.output.line(NO_FINDING)?;
             }
             for (rank, finding) in (1..).zip(findings) {
                 print(rank, finding, &mut run)?;
@@ -70,6 +69,10 @@ async fn send(diagnosis: &Diagnosis, run: &mut Run) -> Result<(), Error> {
     warn_of_thinned_past(diagnosis, run);
     let (findings, zone) = (&diagnosis.findings, run.engine.zone().clone());
     let mut whole = document(diagnosis)?;
+    whole["if_none"] = json!(match run.unmatched.selects_nothing {
+        true => "The filters select nothing, so nothing was diagnosed.",
+        false => NO_FINDING,
+    });
     for (index, finding) in findings.iter().enumerate() {
         let object = &mut whole["findings"][index];
         object["title"] = json!(title(finding, run));
