@@ -354,7 +354,9 @@ fn each_analysis_says_what_a_trace_cannot_tell_it() {
     assert!(
         untimed.json("top", &[]).iter().all(|row| row["iops"].is_null() && row["mean_ns"].is_i64())
     );
-    for (recording, words) in [(&dispatches, queue), (&bcc, "whether an I/O failed")] {
+    for (recording, words) in
+        [(&dispatches, queue), (&bcc, "whether an I/O failed"), (&bpftrace, "up to 1 ms too low")]
+    {
         assert!(text(&recording.run("report", &["--out", "-"]).stdout).contains(words));
     }
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::explorer::Explorer;
 use super::party::Grouping;
 use super::scope::{Scope, all_of, begun_in};
+use crate::analyses::bearing;
 use crate::analyses::neighbours::{PartyKind, find_waits};
 use crate::error::Error;
 use crate::model::filter::{Filter, Level};
@@ -21,6 +22,7 @@ pub async fn blame(explorer: &Explorer, scope: &Scope) -> Result<(Value, Vec<War
         end_ns: (asked.end_ns as u64).next_multiple_of(window_ns as u64) as i64,
     };
     let (engine, warnings) = explorer.engine_for(period)?;
+    engine.recording.warn_of_lacks(bearing::ON_BLAME);
     let chosen = [Some(begun_in(period)), scope.on_hosts(), scope.on_devices(), scope.on_tasks()];
     let (everyone, _) = Filter::lenient(&Selection::default(), &engine.recording, Level::Above);
     let kind = match scope.grouping {

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use iorec_schema::lack;
+
 use super::above::Spans;
 use super::block::Ios;
 use super::scope::Scope;
@@ -42,6 +44,7 @@ impl Explorer {
     ) -> Result<Self, Error> {
         let recording = recording.with_past()?;
         recording.require_segments()?;
+        recording.require(lack::TIMES, "anything on a time axis")?;
         let mut units = recording.units.clone();
         if !recording.filled.is_empty() {
             let fills_in = |unit: &&WorkUnit| {

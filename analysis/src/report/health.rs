@@ -71,6 +71,9 @@ fn check(cause: &Cause, recording: &Recording, notes: &[Note]) -> (&'static str,
         None if is_of_disk && notes.iter().any(is_partial) => {
             ("partly", Some("only one cgroup or partition was recorded".into()))
         }
+        None if is_of_disk && recording.may_hide_waits() => {
+            ("partly", Some("the imported trace can hide that one I/O waited for another".into()))
+        }
         None if notes.contains(&Note::Thinned) => {
             ("partly", Some("brief or mild trouble may not show in the thinned past".into()))
         }

@@ -22,8 +22,8 @@ pub const MOST: usize = 10_000;
 #[derive(Deserialize)]
 struct Io {
     ts_us: i64,
-    op: String,
-    bytes: i64,
+    op: Option<String>,
+    bytes: Option<i64>,
     felt_ns: i64,
     held_ns: Option<i64>,
     q2d_ns: Option<i64>,
@@ -113,12 +113,12 @@ impl Listed {
             };
             Vec::from_iter(ios.iter().map(|io| field(io).map(&mut position)))
         };
-        let op = each_text(&|io| Some(io.op.clone()));
+        let op = each_text(&|io| Some(io.op.as_deref().unwrap_or("unknown").to_owned()));
         let process = each_text(&|io| Some(name_of(&io.who.owner(), directory)));
         let file = each_text(&|io| io.file.clone());
         json!({
             "offset_us": each(&|io| Some(io.ts_us - bins.start_ns / 1000)),
-            "bytes": each(&|io| Some(io.bytes)),
+            "bytes": each(&|io| io.bytes),
             "felt_ns": each(&|io| Some(io.felt_ns)),
             "held_ns": each(&|io| io.held_ns),
             "q2d_ns": each(&|io| io.q2d_ns),

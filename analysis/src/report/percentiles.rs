@@ -11,7 +11,7 @@ use super::felt::edge;
 pub struct Point {
     bin: i64,
     ios: i64,
-    bytes: i64,
+    bytes: Option<i64>,
     percentiles: [f64; 2],
     max_ns: i64,
     held_ns: Option<i64>,
@@ -43,7 +43,7 @@ impl Point {
         Self {
             bin: self.bin,
             ios,
-            bytes: self.bytes + other.bytes,
+            bytes: self.bytes.zip(other.bytes).map(|(own, more)| own + more),
             percentiles: [0.5, 0.99].map(percentile),
             max_ns,
             held_ns: mean(|it| it.held_ns),
@@ -68,7 +68,7 @@ pub fn series<'a>(
     json!({
         "bin": each(|point| Some(point.bin)),
         "ios": each(|point| Some(point.ios)),
-        "bytes": each(|point| Some(point.bytes)),
+        "bytes": each(|point| point.bytes),
         "p50_ns": each(|point| Some(point.percentiles[0] as i64)),
         "p99_ns": each(|point| Some(point.percentiles[1] as i64)),
         "max_ns": each(|point| Some(point.max_ns)),

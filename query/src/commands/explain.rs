@@ -5,7 +5,6 @@ use iorec_analysis::diagnosis::{Finding, diagnose_briefly};
 use iorec_analysis::engine::Engine;
 use iorec_analysis::formats::table::TextTable;
 use iorec_analysis::text::{duration, for_terminal, size};
-use iorec_analysis::time::Moment;
 
 use super::run::Run;
 use crate::cli::ExplainOptions;
@@ -31,14 +30,7 @@ pub async fn run(program: &Program, options: &ExplainOptions) -> Result<(), Erro
         run.messages.note(format!("it could not be diagnosed: {error}"));
     }
     if run.is_for_people() {
-        // An owner is a cgroup, or a process in one. A finding's may be anything.
-        let steps = explanation.steps.iter().filter(|step| !step.is_finding());
-        let cgroups = steps.filter_map(|step| step.owner.as_deref()?.rsplit(" in ").next());
-        let directory = run.engine.recording.directory().knowing(cgroups);
-        for Step { owner, detail, sentence, .. } in &mut explanation.steps {
-            let texts = [owner, detail, sentence].into_iter().flatten();
-            texts.for_each(|text| directory.put_names_in(text));
-        }
+        explanation.name_cgroups(run.engine.recording.directory());
         print(&explanation.steps, &mut run)
     } else {
         run.output.print_answer(explanation.to_answer(run.engine.zone())?).await
@@ -73,17 +65,10 @@ fn print(steps: &[Step], run: &mut Run) -> Result<(), Error> {
         (_, Some(id), _) => format!("--call {id}"),
         (.., id) => format!("--io {}", id.unwrap_or_default()),
     };
-    let title = format!(
-        "{} by {} on {}, at {} ({id})",
-        first.step,
-        first.owner.as_deref().unwrap_or("the kernel"),
-        first.host,
-        Moment::new(first.ts, run.engine.zone()),
-    );
+    let title = format!("{} ({id})", first.title(run.engine.zone()));
     run.output.line(&format!("{}\n", for_terminal(&title)))?;
 
-    let timed =
-        steps.iter().filter(|step| !(step.is_of_others() || step.is_at_root() || step.is_fact));
+    let timed = steps.iter().filter(|step| step.is_in_waterfall());
     let columns = output::width().saturating_sub(70).clamp(10, 40);
     let mut table = TextTable::with_headings(["step", "device", "", "detail"], [])
         .with_numbers(2, ["at", "took"]);

@@ -197,6 +197,17 @@ fn a_hurried_picture_says_what_it_lacks() {
 }
 
 #[test]
+fn an_imported_trace_shows_no_more_than_it_knows() {
+    let viewer = Viewer::of(&in_checkout("tests/captures/5.10/bpftrace.txt.zst"), &[]);
+    assert!(viewer.get("recording")["warnings"].to_string().contains("sector and size"));
+    let io = &viewer.get("patch")["slowest"][0];
+    assert!(io["bytes"].is_null() && io["op"] == "unknown" && number(&io["felt_ns"]) > 0.0, "{io}");
+    assert!(viewer.get("io")["stack"][0]["bytes"].is_null());
+    let checks = &viewer.get("findings")["health"]["checks"];
+    assert!(items(checks).iter().all(|check| check["state"] != "checked"), "{checks}");
+}
+
+#[test]
 fn a_stuck_write_and_failed_reads_are_shown() {
     let viewer = Viewer::of(&in_checkout("samples/incidents/stuck_io"), &[]);
     let until_us = viewer.get("recording")["until_us"].as_i64().unwrap();

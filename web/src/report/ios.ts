@@ -21,7 +21,7 @@ export interface Io extends Placed {
   id: string | null;
   us: number;
   op: string;
-  bytes: number;
+  bytes: number | null;
   felt_ns: number;
   held_ns: Measure;
   q2d_ns: Measure;

@@ -153,7 +153,11 @@ impl Legend {
     }
 
     pub fn op(&self, sort: Sort) -> &str {
-        self.context(sort).op(sort.is_empty_flush)
+        if self.names.shows.extents {
+            self.context(sort).op(sort.is_empty_flush)
+        } else {
+            "unknown"
+        }
     }
 
     /// Whether its bytes are read, written or neither, as with a discard.

@@ -22,7 +22,8 @@ pub struct Means {
     pub held_ns: f64,
     pub own_ns: Option<f64>,
     pub below_ns: Option<f64>,
-    pub bytes: f64,
+    /// `None` if no I/O has a size.
+    pub bytes: Option<f64>,
 }
 
 impl Sums {
@@ -45,7 +46,7 @@ impl Sums {
             held_ns: held_ns.round(),
             own_ns: own_ns.map(f64::round),
             below_ns: own_ns.map(|own_ns| (felt_ns - held_ns - own_ns).max(0.0).round()),
-            bytes: (self.bytes / self.ios).round(),
+            bytes: (self.bytes > 0.0).then(|| (self.bytes / self.ios).round()),
         })
     }
 }

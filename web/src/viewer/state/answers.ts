@@ -64,6 +64,7 @@ export interface Io extends Disk {
   /** Null in the thinned past. */
   id: string | null;
   ts_us: number;
+  /** "unknown" where an imported trace lacks it. */
   op: string;
   bytes: Measure;
   felt_ns: Measure;
@@ -100,6 +101,8 @@ export interface Layer extends Disk, Times {
 
 export interface Picture extends Warned {
   bins: Bins;
+  /** What a draft lacks. */
+  unread: Spans;
   disks: DiskIo[];
   stack: Layer[];
   stack_sql: string;

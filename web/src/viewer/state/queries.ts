@@ -9,6 +9,8 @@ import { ask, Query, type Question } from "./server";
 
 const PIXELS_A_BIN = 4;
 const PROGRESS_MS = 400;
+/** How long the first picture may wait for segments to be read. */
+const DRAFT_MS = 1000;
 
 export const chartWidth = signal(0);
 /** In steps, so that resizing the window seldom asks again. */
@@ -62,8 +64,12 @@ function scoped(route: string, more: Fields = {}, period: Period | null = shown.
 const isOn = (tab: Tab) => view.value.tab === tab;
 const isBeside = (side: "patch" | "io") => view.value.side === side && !isOn("sql");
 
-export const picture = new Query<Picture>(() =>
-  chartWidth.value && !isOn("sql") ? scoped("io", { bins: bins.value, first: leading.value?.device }) : null,
+export const picture = new Query<Picture>(
+  () => {
+    const whole = chartWidth.value && !isOn("sql") && scoped("io", { bins: bins.value, first: leading.value?.device });
+    return whole ? { ...whole, draftPath: `${whole.path}&wait_ms=${DRAFT_MS}` } : null;
+  },
+  ({ unread }) => unread.length > 0,
 );
 export const above = new Query<Above>(() =>
   isOn("timeline") && hasFirstPicture.value ? scoped("above", { bins: bins.value }) : null,
@@ -96,7 +102,7 @@ export const isBusy = computed(() => ALL.some((query) => query !== findings && q
 export const progress = signal<{ read: number; total: number } | null>(null);
 
 effect(() => {
-  if (picture.latest.value || picture.error.value) hasFirstPicture.value = true;
+  if (picture.latest.value?.unread.length === 0 || picture.error.value) hasFirstPicture.value = true;
 });
 
 effect(() => {

@@ -20,6 +20,8 @@ export async function ask(path: string, signal?: AbortSignal, body?: string): Pr
 export interface Question {
   path: string;
   body?: string;
+  /** Asked first while there is nothing to show. It gives a part of the answer if the whole is slow to come. */
+  draftPath?: string;
   /** What the user asked for, where `path` also changes as the recording grows. */
   key?: string;
   /** It is asked again when this changes, but only once the answer under way has come, or a slow one never would. */
@@ -44,7 +46,10 @@ export class Query<Answer> {
   private underWay: AbortController | null = null;
 
   /** While `question` gives null, nothing is wanted. */
-  constructor(question: () => Question | null) {
+  constructor(
+    question: () => Question | null,
+    private readonly isDraft: (answer: Answer) => boolean = () => false,
+  ) {
     this.question = computed(question);
     effect(() => {
       const wanted = this.question.value;
@@ -84,9 +89,14 @@ export class Query<Answer> {
     let [answer, error]: [Answer | null, string | null] = [null, null];
     try {
       if (isBurst) await new Promise((settled) => setTimeout(settled, SETTLE_MS));
-      answer = await (await ask(question.path, signal, question.body)).json();
+      const get = async (path: string): Promise<Answer> => (await ask(path, signal, question.body)).json();
+      answer = await get((!this.latest.peek() && question.draftPath) || question.path);
+      if (this.isDraft(answer)) {
+        this.latest.value = answer;
+        answer = await get(question.path);
+      }
     } catch (thrown) {
-      error = messageOf(thrown);
+      [answer, error] = [null, messageOf(thrown)];
     }
     if (signal.aborted) return;
     this.underWay = null;

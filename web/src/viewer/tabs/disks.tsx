@@ -129,7 +129,7 @@ function Throughput(props: Props) {
     />
   );
   return (
-    <Panel kind="throughput" title={title} about="by owner, as queued" tools={tools} sql={disk.owners_sql}>
+    <Panel kind="throughput" title={title} about="by owner" tools={tools} sql={disk.owners_sql}>
       <Chart kind={SeriesChart} options={options} />
     </Panel>
   );

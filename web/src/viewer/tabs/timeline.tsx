@@ -47,6 +47,7 @@ export function Timeline() {
     ...(rest?.hosts.flatMap((host) => hostTracks(host, rest)) ?? []),
   ];
   tracks.sort((a, b) => (prominence(a) === prominence(b) ? 0 : prominence(a) - prominence(b)));
+  const isDraft = io.unread.length > 0;
   const moreDisks = io.stack.length - io.disks.length;
   const leftOut = [
     moreDisks > 0 && counted(moreDisks, "more disk"),
@@ -55,7 +56,8 @@ export function Timeline() {
   return (
     <div class={`tracks ${picture.current.value ? "" : "stale"}`}>
       <Warnings of={[io, rest]} />
-      {!io.disks.length && <Nothing>No I/O was recorded</Nothing>}
+      {isDraft && <Reading />}
+      {!io.disks.length && !isDraft && <Nothing>No I/O was recorded</Nothing>}
       {tracks.map((track, index) => (
         <Fragment key={JSON.stringify([track.kind, track.host, track.device])}>
           {track.draw(prominence(track) < Infinity || (!leading.value && index === 0))}
@@ -64,7 +66,7 @@ export function Timeline() {
       {above.error.value ? (
         <Failure message={above.error.value} retry={above.retry} />
       ) : (
-        !rest && <Loading>Reading writeback, throttling, waits and pressure…</Loading>
+        !rest && !isDraft && <Loading>Reading writeback, throttling, waits and pressure…</Loading>
       )}
       {leftOut.length > 0 && <p class="muted footnote">Not shown: {leftOut.join(" and ")}. Choose them with the filters.</p>}
     </div>

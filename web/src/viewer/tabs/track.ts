@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { concerns } from "../../draw/finding";
 import type { PlotOptions } from "../../draw/plot";
-import { ranked } from "../state/queries";
+import { picture, ranked } from "../state/queries";
 import { gapsOf } from "../state/recording";
 
 export interface Track {
@@ -15,5 +15,8 @@ export interface Track {
 
 export const backdrop = (host: string, device?: string): Pick<PlotOptions, "marks" | "gaps"> => ({
   marks: ranked.value.map(({ finding }) => finding).filter((finding) => concerns(finding, host, device)),
-  gaps: gapsOf(host),
+  gaps: [
+    ...gapsOf(host),
+    ...(picture.latest.value?.unread ?? []).map(([since_us, until_us]) => ({ since_us, until_us, reason: "Not read yet." })),
+  ],
 });
