@@ -10,3 +10,4 @@ mod report;
 mod s3;
 mod text_captures;
 mod text_cases;
+mod viewer;
