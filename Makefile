@@ -24,7 +24,7 @@ TEST_OTHERS := cargo test --locked --no-fail-fast --workspace $(addprefix --excl
 demo: build
 	scripts/demo $(TARGET)/release/iorec $(TARGET)/debug/ioquery
 
-# It needs no root, no guest and nothing installed. It leaves the two slowest to test-unit: the
+# It needs no guest and no test program. It leaves the two slowest to test-unit: the
 # stored releases, and pairing across every cut between segments.
 quick: lint-layout
 	$(TEST_ENGINE) --lib --bins --test text -- --skip where_segments_are_cut
@@ -123,7 +123,7 @@ test-programs: guest-programs
 	scripts/install-cluster >/dev/null
 	scripts/install-runtimes
 	scripts/install-s3-server
-	scripts/install-python notebooks
+	scripts/install-python notebooks wheel
 	scripts/install-browser
 
 lint-programs: toolchain

@@ -33,9 +33,12 @@ pub struct Environment {
 pub enum Job {
     Import,
     Export,
+    /// One of a diagnosis's passes over the segments.
+    Pass,
 }
 
-/// Is told how much of a job is done, and how much there is. It is dropped when the job ends.
+/// Is told how much of a job is done, and how much there is. It can end the job by unwinding, and is
+/// dropped when the job ends.
 pub type Progress = Box<dyn FnMut(u64, u64) + Send>;
 
 impl Environment {

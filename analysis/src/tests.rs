@@ -1,16 +1,19 @@
 //! The library as a caller other than the command sees it.
 
 use std::fs;
+use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::path::Path;
+use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt};
 use jiff::tz::TimeZone;
 
 use crate::analyses::group::Group;
 use crate::analyses::top::{self, Ranking};
+use crate::diagnosis::diagnose;
 use crate::engine::Engine;
-use crate::environment::Environment;
+use crate::environment::{Environment, Progress};
 use crate::error::Error;
 use crate::model::recording::Source;
 use crate::model::selection::{Places, Selection};
@@ -51,6 +54,16 @@ async fn each_query_gives_its_warnings() {
         let warnings = environment.warnings.take();
         assert!(matches!(warnings[..], [Warning::NotRecorded { table: "journal", .. }]));
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_caller_can_end_a_diagnosis_at_its_first_segment() {
+    let give_up = |_| -> Progress { Box::new(|done, _| resume_unwind(Box::new(done))) };
+    let environment = Environment { on_job: Arc::new(give_up), ..Environment::for_tests() };
+    let engine = Engine::open(&stored("format-1"), &environment).unwrap();
+    let ended = AssertUnwindSafe(diagnose(&engine, &Selection::default())).catch_unwind().await;
+    assert_eq!(ended.err().unwrap().downcast_ref::<u64>(), Some(&1));
+    assert_eq!(engine.answer("SELECT count(*) FROM io").await.unwrap().rows().unwrap().len(), 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]

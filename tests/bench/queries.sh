@@ -4,21 +4,9 @@
 #
 #   queries.sh IOQUERY
 set -euo pipefail
-# shellcheck source=tests/notebooks/environment.sh
-source "$(dirname "$0")/../notebooks/environment.sh"
-ioquery=$1 work=$PWD
-
-# measure NAME COMMAND...: the median of $runs runs.
-runs=3
-measure() {
-  local run
-  for ((run = 0; run < runs; run++)); do
-    command time --format='%e %M' --output=measured "${@:2}" >/dev/null 2>errors || { cat errors >&2 && return 1; }
-    cat measured
-  done | sort -n | awk -v name="$1" -v middle=$((runs / 2 + 1)) 'NR == middle {printf "%s: %.2f s, %d MiB\n", name, $1, $2 / 1024}'
-}
-# synthetic FOLDER IOS DEPTH CGROUPS SEGMENTS
-synthetic() { (cd "$root" && cargo bench --quiet --locked --package iorec-tracker --bench encode -- "${@:2}" "$work/$1"); }
+# shellcheck source=tests/bench/measure.sh
+source "$(dirname "$0")/measure.sh"
+ioquery=$1
 
 echo '== Analysing that million'
 measure 'blkparse -d + btt' sh -c 'blkparse -O -i nullb0 -d dump && btt -i dump'

@@ -26,6 +26,7 @@ echo '== The same with the older probes, in a Linux 5.10 guest'
 ICOUNT=1 GUEST_TIMEOUT=1800 "$tests/guest" 5.10 "$work" older.sh
 
 "$tests/bench/queries.sh" "$programs/ioquery"
+"$tests/bench/viewer.sh" "$programs/ioquery"
 "$tests/bench/day.sh" "$programs/ioquery"
 
 echo '== Encoding alone on one core, on synthetic records'

@@ -8,7 +8,13 @@ use iorec_analysis::environment::{Job, Progress};
 use super::messages::Messages;
 
 pub fn start(job: Job, messages: &Messages) -> Progress {
-    let (mut meter, messages) = (Meter::new(job), messages.clone());
+    let activity = match job {
+        Job::Import => "importing",
+        Job::Export => "exporting",
+        // A diagnosis makes several, so the share of one would mislead.
+        Job::Pass => return Box::new(|_, _| {}),
+    };
+    let (mut meter, messages) = (Meter::new(activity), messages.clone());
     Box::new(move |done, total| {
         messages.print_urgent_warnings();
         meter.show(done, total);
@@ -24,12 +30,9 @@ struct Meter {
 }
 
 impl Meter {
-    fn new(job: Job) -> Self {
+    fn new(activity: &'static str) -> Self {
         Self {
-            activity: match job {
-                Job::Import => "importing",
-                Job::Export => "exporting",
-            },
+            activity,
             is_terminal: io::stderr().is_terminal(),
             last: Instant::now(),
             has_shown: false,

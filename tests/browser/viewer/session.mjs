@@ -26,11 +26,13 @@ export class Session {
   /** What the browser complained of. A test takes out what it caused on purpose. @type {string[]} */
   problems = [];
 
-  /** @param {Page} page @param {string} url @param {import("node:child_process").ChildProcess} server */
-  constructor(page, url, server) {
+  /** @param {Page} page @param {string} url @param {import("node:child_process").ChildProcess} server @param {number} startedAt */
+  constructor(page, url, server, startedAt) {
     this.page = page;
     this.url = url;
     this.server = server;
+    /** The server's start, on `performance.now()`. */
+    this.startedAt = startedAt;
     this.side = page.locator("aside");
     this.main = page.locator("main");
     page.on("pageerror", (error) => this.problems.push(String(error.stack)));
@@ -94,6 +96,13 @@ export class Session {
 
   /** Each point is a share of the chart's width and height. @param {Locator} panel @param {number[]} from @param {number[]} to */
   async drag(panel, from, to) {
+    await this.beginDrag(panel, from, to);
+    await this.page.mouse.up();
+    await this.settle();
+  }
+
+  /** The button stays down. @param {Locator} panel @param {number[]} from @param {number[]} to */
+  async beginDrag(panel, from, to) {
     const area = panel.locator(".plot-area");
     await area.scrollIntoViewIfNeeded();
     const box = await area.boundingBox();
@@ -101,8 +110,6 @@ export class Session {
     await this.page.mouse.move(box.x + from[0] * box.width, box.y + from[1] * box.height);
     await this.page.mouse.down();
     await this.page.mouse.move(box.x + to[0] * box.width, box.y + to[1] * box.height, { steps: 3 });
-    await this.page.mouse.up();
-    await this.settle();
   }
 
   /** Saves the state in light, dark and narrow, if SCREENSHOTS is set. @param {string} name */
@@ -130,21 +137,23 @@ export async function withViewer(recording, use, environment = {}) {
     .map((folder) => join(folder, "chromium"))
     .find(existsSync);
   assert(executablePath, "chromium is not installed: run scripts/install-browser");
+  const browser = await chromium.launch({ executablePath, args: OFFLINE_FLAGS });
+  // The browser's zone is not the recording's, so that a time in the wrong one shows.
+  const context = await browser.newContext({
+    viewport: LAPTOP,
+    timezoneId: "Pacific/Auckland",
+    permissions: ["clipboard-read", "clipboard-write"],
+  });
+  context.setDefaultTimeout(PATIENCE_MS);
+  const page = await context.newPage();
+  const startedAt = performance.now();
   const server = spawn(IOQUERY, ["view", recording], { cwd: ROOT, env: { ...process.env, TZ: "UTC", ...environment } });
   let complaints = "";
   server.stderr.on("data", (text) => (complaints += text));
-  const browser = await chromium.launch({ executablePath, args: OFFLINE_FLAGS });
   try {
     const { value: url } = await createInterface(server.stdout)[Symbol.asyncIterator]().next();
     assert(url, `ioquery view printed no address: ${complaints}`);
-    // The browser's zone is not the recording's, so that a time in the wrong one shows.
-    const context = await browser.newContext({
-      viewport: LAPTOP,
-      timezoneId: "Pacific/Auckland",
-      permissions: ["clipboard-read", "clipboard-write"],
-    });
-    context.setDefaultTimeout(PATIENCE_MS);
-    const session = new Session(await context.newPage(), url, server);
+    const session = new Session(page, url, server, startedAt);
     await use(session);
     assert.deepEqual(session.problems, []);
   } finally {

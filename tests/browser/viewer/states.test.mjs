@@ -44,6 +44,33 @@ test("a slow answer shows as loading, and is aborted when the user moves on", ()
     await assertText(page.getByLabel("Result"), /Cancelled/);
   }));
 
+test("a draft says what has not been read, and gives way to the whole", () =>
+  withViewer(YESTERDAY, async (session) => {
+    const { page, main } = session;
+    const gate = new EventTarget();
+    const opened = once(gate, "open");
+    // One segment is read beforehand, and the page is given no time to read more.
+    const { since_us } = await (await page.request.get(`${session.url}api/recording`)).json();
+    await page.request.get(`${session.url}api/io?since_us=${since_us + 1e6}&until_us=${since_us + 1.1e6}`);
+    await page.route("**/api/io?*", async (route) => {
+      const url = route.request().url();
+      if (!url.includes("wait_ms")) await opened;
+      await route.continue({ url: url.replace(/wait_ms=\d+/, "wait_ms=0") });
+    });
+    await Promise.all([page.waitForRequest(/api\/io\?(?!.*wait_ms)/), page.goto(session.url)]);
+    await session.panel("heat").locator(".plot-area").hover();
+    await assertText(page.getByRole("tooltip"), /Not read yet/);
+    await assertText(main, /Reading the recording/);
+    const ios = async () => Number((await session.panel("heat").innerText()).match(/([\d,]+) I\/Os/)?.[1].replaceAll(",", ""));
+    const few = await ios();
+    await session.picture("draft");
+
+    gate.dispatchEvent(new Event("open"));
+    await session.settle();
+    assert.doesNotMatch(await main.innerText(), /Reading the recording/);
+    assert((await ios()) > few);
+  }));
+
 viewerTest("an empty period says so, and offers the way back", NOISY, async (session) => {
   // Nothing ran for the first five seconds.
   await session.drag(session.panel("heat"), [0.05, 0.5], [0.25, 0.5]);

@@ -1,5 +1,6 @@
 //! A pass over segments on several cores, outside SQL.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::sync_channel;
 
 use iorec_schema::activity::{FileCall, Throttle};
@@ -7,6 +8,7 @@ use iorec_schema::table::Row;
 use iorec_segment::ReadError;
 
 use super::{Recording, WorkUnit};
+use crate::environment::Job;
 use crate::error::Error;
 use crate::warning::Warning;
 
@@ -48,6 +50,7 @@ impl Recording {
     ) -> Result<(), ReadError> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = threads.min(self.fitting_in_memory(units.iter())).min(units.len());
+        let mut progress = (self.environment.on_job)(Job::Pass);
         std::thread::scope(|scope| {
             let spawn = |first| {
                 let ((sender, receiver), work) = (sync_channel(1), &work);
@@ -56,16 +59,19 @@ impl Recording {
                 (receiver, scope.spawn(send_all))
             };
             let (receivers, workers): (Vec<_>, Vec<_>) = (0..threads).map(spawn).unzip();
-            let mut results = receivers.iter().cycle().map_while(|receiver| receiver.recv().ok());
-            let folded = results.try_for_each(|result| {
-                result.map(&mut fold).or_else(|error| self.pass_over_if_deleted(error))
-            });
+            let results = receivers.iter().cycle().map_while(|receiver| receiver.recv().ok());
+            let folded = catch_unwind(AssertUnwindSafe(|| {
+                results.zip(1..).try_for_each(|(result, done)| {
+                    progress(done, units.len() as u64);
+                    result.map(&mut fold).or_else(|error| self.pass_over_if_deleted(error))
+                })
+            }));
             drop(receivers);
             // The scope would detach them: see `shutdown`.
             for worker in workers {
-                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                worker.join().unwrap_or_else(|panic| resume_unwind(panic));
             }
-            folded
+            folded.unwrap_or_else(|panic| resume_unwind(panic))
         })
     }
 
