@@ -72,7 +72,8 @@ fn a_finding_and_the_report_have_the_names() {
     write("report", &folder.path().join("report.html"), &[]);
     let page = text_under(folder.path()).replace(r"\/", "/").replace(r"\u002f", "/");
     for name in [
-        &format!(r#""aggressor":"{CULPRIT}""#),
+        &format!(r#""culprit":"{CULPRIT}""#),
+        &format!(r#""owners":["{CULPRIT}""#),
         &format!(r#""victim":"{VICTIM}""#),
         "ledger-vg/wal-archive",
     ] {

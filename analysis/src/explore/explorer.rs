@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use iorec_schema::lack;
 
-use super::above::Spans;
-use super::block::Ios;
+use super::kept::ios::Ios;
+use super::kept::spans::Spans;
+use super::kept::store::{Cancel, Progress, Store};
 use super::scope::Scope;
-use super::store::{Cancel, Progress, Store};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::recording::{Recording, WorkUnit};

@@ -11,11 +11,11 @@ pub mod overview;
 
 mod explorer;
 mod grid;
+mod kept;
 mod party;
 mod scope;
-mod store;
 
 pub use self::explorer::Explorer;
+pub use self::kept::store::{Cancel, Progress};
 pub use self::party::{Grouping, OwnerKey};
 pub use self::scope::Scope;
-pub use self::store::{Cancel, Progress};

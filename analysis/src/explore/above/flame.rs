@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::queries;
-use super::spans::{Panel, Spans};
 use crate::error::Error;
 use crate::explore::explorer::Explorer;
+use crate::explore::kept::spans::{Panel, Spans};
+use crate::explore::kept::store::Cancel;
 use crate::explore::scope::Scope;
-use crate::explore::store::Cancel;
 
 const MOST_STACKS: usize = 2000;
 

@@ -6,13 +6,13 @@ use serde::Serialize;
 
 use super::notices::{Notice, notices};
 use super::queries;
-use super::spans::{Label, Panel, Spans};
 use crate::error::Error;
 use crate::explore::explorer::Explorer;
 use crate::explore::grid::{Grid, Load};
+use crate::explore::kept::spans::{Label, Panel, Spans};
+use crate::explore::kept::store::Cancel;
 use crate::explore::party::{OwnerKey, Party};
 use crate::explore::scope::Scope;
-use crate::explore::store::Cancel;
 use crate::model::owner::Owner;
 use crate::model::recording::Directory;
 use crate::model::selection::Selection;

@@ -4,8 +4,6 @@ mod flame;
 mod lanes;
 mod notices;
 mod queries;
-mod spans;
 
 pub use self::flame::{Flame, flame};
 pub use self::lanes::{Picture, picture};
-pub(super) use self::spans::Spans;

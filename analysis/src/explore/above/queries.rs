@@ -1,7 +1,7 @@
 //! The SQL that gives each picture's figures.
 
-use super::spans::Panel;
 use crate::explore::grid::Grid;
+use crate::explore::kept::spans::Panel;
 use crate::explore::scope::{Scope, all_of};
 use crate::model::recording::Recording;
 use crate::sql::fill;

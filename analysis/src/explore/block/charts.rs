@@ -5,16 +5,16 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::drawing::{DiskCharts, Drawing, MOST_POINTS, Shown, draw};
-use super::ios::Ios;
 use super::queries;
-use super::sums::{Means, Sums};
 use super::tally::{Tally, foremost, total};
 use crate::error::Error;
 use crate::explore::explorer::Explorer;
 use crate::explore::grid::{Grid, joined};
+use crate::explore::kept::ios::Ios;
+use crate::explore::kept::store::Cancel;
+use crate::explore::kept::sums::{Means, Sums};
 use crate::explore::party::Party;
 use crate::explore::scope::Scope;
-use crate::explore::store::Cancel;
 use crate::model::recording::DiskName;
 
 const MOST_DISKS: usize = 8;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::ios::{Ios, Sort};
 use crate::explore::grid::brief;
+use crate::explore::kept::ios::{Ios, Sort};
 use crate::text::size;
 
 const MOST_GIVEN: usize = 12;

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::ios::{BUCKETS, Ios, Sort, State, bucket_of};
 use super::listed::{Listed, Slowest};
 use super::queries;
-use super::sums::Sums;
 use super::tally::{ByOwner, total};
 use crate::explore::grid::{Grid, Load, brief};
+use crate::explore::kept::ios::{BUCKETS, Ios, Sort, State, bucket_of};
+use crate::explore::kept::sums::Sums;
 use crate::explore::party::{OwnerKey, Party};
 use crate::explore::scope::Scope;
 use crate::model::recording::{DiskName, Recording};

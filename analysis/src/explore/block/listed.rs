@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::ios::{Io, Ios, Legend, Row, State};
+use crate::explore::kept::ios::{Io, Ios, Legend, Row, State};
 use crate::explore::party::Party;
 use crate::explore::scope::Scope;
 use crate::model::recording::Directory;

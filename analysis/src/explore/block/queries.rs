@@ -1,8 +1,8 @@
 //! The SQL that gives each picture's figures.
 
-use super::ios::edge_ns;
 use super::patch::Patch;
 use crate::explore::grid::Grid;
+use crate::explore::kept::ios::edge_ns;
 use crate::explore::scope::{Scope, all_of, begun_in};
 use crate::model::owner::sql::{self as owner, Field};
 use crate::model::recording::{DiskName, Recording, Segment};

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::ios::{Ios, Sort};
-use super::sums::Sums;
 use crate::error::Error;
 use crate::explore::explorer::Explorer;
+use crate::explore::kept::ios::{Ios, Sort};
+use crate::explore::kept::store::Cancel;
+use crate::explore::kept::sums::Sums;
 use crate::explore::party::OwnerKey;
 use crate::explore::scope::Scope;
-use crate::explore::store::Cancel;
 use crate::model::owner::Owner;
 use crate::model::recording::{DiskName, Recording};
 use crate::time::Period;

@@ -26,7 +26,7 @@ impl Cancel {
     }
 
     /// The same, which also sets itself then.
-    pub(super) fn or_after(&self, wait: Duration) -> Self {
+    pub(crate) fn or_after(&self, wait: Duration) -> Self {
         Self { deadline: Instant::now().checked_add(wait), ..self.clone() }
     }
 

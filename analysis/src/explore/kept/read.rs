@@ -10,9 +10,9 @@ use iorec_segment::{ReadError, SegmentFiles};
 use rustc_hash::FxHashMap;
 
 use super::ios::{Io, Ios, Legend, Row, Sort, State, Window, bucket_of, rounded_up};
+use super::store::Kept;
 use super::sums::Sums;
 use crate::explore::party::shown_owner;
-use crate::explore::store::Kept;
 use crate::model::pair::pair_into;
 use crate::model::pair::rows::{IoRow, Outcome, Sink, between};
 use crate::model::recording::names::Names;

@@ -9,8 +9,8 @@ use iorec_schema::thinned::Sample;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
+use super::store::Kept;
 use crate::explore::scope::Scope;
-use crate::explore::store::Kept;
 use crate::model::owner::Owner;
 use crate::model::recording::names::Names;
 use crate::model::recording::{Recording, WorkUnit};
