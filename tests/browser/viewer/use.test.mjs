@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { assertText, distinctTexts, incident, NARROW, viewerTest, withViewer } from "./session.mjs";
+import { assertText, distinctTexts, incident, LAPTOP, NARROW, viewerTest, withViewer } from "./session.mjs";
 
 /** @typedef {import("./session.mjs").Session} Session */
 
@@ -94,6 +94,10 @@ viewerTest("the filters choose hosts, devices, owners and operations", "samples/
   await choose("Host", /^guest/);
   await choose("Owner", /^database/);
   await session.picture("filters");
+  await page.setViewportSize(NARROW);
+  await assertText(page.getByRole("group", { name: "Owner filter" }), /backup\.service/);
+  await page.setViewportSize(LAPTOP);
+  await session.settle();
   await assertText(session.panel("throughput").locator(".legend"), /^database[^\n]*$/);
   await session.press("Escape");
   await session.click(session.tab("Slowest I/Os"));

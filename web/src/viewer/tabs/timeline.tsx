@@ -54,7 +54,7 @@ export function Timeline() {
     rest?.more_hosts && counted(rest.more_hosts, "more host"),
   ].filter(Boolean);
   return (
-    <div class={`tracks ${picture.current.value ? "" : "stale"}`}>
+    <div class={`tracks ${isDraft ? "draft" : picture.current.value ? "" : "stale"}`}>
       <Warnings of={[io, rest]} />
       {isDraft && <Reading />}
       {!io.disks.length && !isDraft && <Nothing>No I/O was recorded</Nothing>}
