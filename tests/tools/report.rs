@@ -16,10 +16,14 @@ fn in_repository(path: &str) -> PathBuf {
 }
 
 fn play(recording: impl AsRef<Path>, scenes: &[&str]) {
+    play_with(recording, &[], scenes);
+}
+
+fn play_with(recording: impl AsRef<Path>, filters: &[&str], scenes: &[&str]) {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("report.html");
     let recording = Recording(in_repository("").join(recording.as_ref()));
-    recording.run("report", &["--out", page.to_str().unwrap()]);
+    recording.run("report", &[&["--out", page.to_str().unwrap()], filters].concat());
     let programs = Path::new(ioquery().get_program()).parent().unwrap().display().to_string();
     let path = format!("{programs}:{}", std::env::var("PATH").unwrap());
     for scene in scenes {
@@ -110,6 +114,11 @@ fn the_finding_decides_what_is_large() {
 #[test]
 fn a_healthy_report_says_what_was_checked_what_is_usual_and_that_nothing_was_lost() {
     play(HEALTHY, &["healthy"]);
+}
+
+#[test]
+fn a_filtered_report_does_not_pass_for_a_healthy_one() {
+    play_with(NEIGHBOUR, &["--cgroup", "/backup.service"], &["filtered"]);
 }
 
 #[test]

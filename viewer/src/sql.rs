@@ -8,7 +8,6 @@ use axum::response::IntoResponse;
 use iorec_analysis::engine::tables::{self, FUNCTIONS};
 use iorec_analysis::formats::{self, Header, table, with_distinct_names};
 use iorec_analysis::text::size;
-use iorec_analysis::time::Period;
 use serde_json::json;
 
 use crate::failure::Failure;
@@ -30,7 +29,7 @@ pub async fn documentation() -> Answer {
 
 pub async fn first_rows(State(live): Shared, sql: String) -> Answer {
     answer(&live, async move |explorer, _| {
-        let (engine, warnings) = explorer.engine_for(Period::ALWAYS)?;
+        let (engine, warnings) = explorer.engine_for_sql()?;
         let reply = engine.ask_read_only(&sql).await?;
         let (table, is_cut) = table::first_rows(reply, MOST_ROWS, engine.zone()).await?;
         let shown = json!({
@@ -52,7 +51,7 @@ pub async fn download(State(live): Shared, asked: Parameters, sql: String) -> An
         _ => return Err(Failure::bad_request("the formats are csv and parquet")),
     };
     work::run(async move |_| {
-        let (engine, _) = now.explorer.engine_for(Period::ALWAYS)?;
+        let (engine, _) = now.explorer.engine_for_sql()?;
         let batches = with_distinct_names(engine.ask_read_only(&sql).await?.batches);
         let mut file = Limited(Vec::new());
         match &*format {

@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::model::filter::{Filter, Level};
 use crate::model::owner::Owner;
 use crate::model::owner::sql::{self as owner, Field};
-use crate::model::recording::DiskName;
+use crate::model::recording::{DiskName, Segment};
 use crate::model::selection::Selection;
 use crate::sql::{fill, literal};
 
@@ -68,8 +68,10 @@ pub async fn find(
 ) -> Result<Neighbours, Error> {
     let filter = engine.filter(selection, Level::Above)?;
     let find_by = |kind| Neighbours::find(engine, &filter, kind, options);
-    let first = find_by(options.by.unwrap_or(PartyKind::Cgroup)).await?;
-    if options.by.is_some() || first.has_culprit()? {
+    let lacks_cgroups = engine.recording.segments().all(Segment::is_imported);
+    let by = options.by.or(lacks_cgroups.then_some(PartyKind::Process));
+    let first = find_by(by.unwrap_or(PartyKind::Cgroup)).await?;
+    if by.is_some() || first.has_culprit()? {
         return Ok(first);
     }
     let by_process = find_by(PartyKind::Process).await?;

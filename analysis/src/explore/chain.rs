@@ -6,6 +6,7 @@ use super::explorer::Explorer;
 use crate::analyses::explain::{Step, Target, explain};
 use crate::error::Error;
 use crate::model::selection::Selection;
+use crate::sql::timestamp;
 use crate::time::Period;
 use crate::warning::Warning;
 
@@ -49,7 +50,8 @@ pub async fn chain(
         "steps": those(Step::is_in_waterfall),
         "others": those(|step| step.is_of_others() || step.is_at_root()),
         "chain": Vec::from_iter(steps.iter().filter_map(|step| step.sentence.as_deref())),
-        "sql": explanation.sql,
+        "sql": format!("SELECT * FROM io WHERE ts = {} AND io_id = {id}", timestamp(start_ns)),
+        "queries": explanation.queries,
     });
     Ok((chain, warnings.take()))
 }

@@ -69,8 +69,19 @@ impl Explorer {
     }
 
     /// For one question, with tables and warnings that no other sees.
-    pub fn engine_for(&self, period: Period) -> Result<(Engine, Warnings), Error> {
-        let part = self.engine.recording.part(period);
+    pub(super) fn engine_for(&self, period: Period) -> Result<(Engine, Warnings), Error> {
+        self.engine_over(self.engine.recording.part(period))
+    }
+
+    /// The same with what lies outside `--since` and `--until`, which a finding's evidence reads too.
+    pub fn engine_for_sql(&self) -> Result<(Engine, Warnings), Error> {
+        match self.engine.recording.widened(Period::ALWAYS)? {
+            Some(whole) => self.engine_over(whole.with_past()?.part(Period::ALWAYS)),
+            None => self.engine_for(Period::ALWAYS),
+        }
+    }
+
+    fn engine_over(&self, part: Recording) -> Result<(Engine, Warnings), Error> {
         let warnings = part.environment.warnings.clone();
         Ok((self.engine.over_part(part)?, warnings))
     }

@@ -39,6 +39,7 @@ pub async fn overview(explorer: &Explorer) -> Result<Value, Error> {
         "until_us": period.end_ns / 1000,
         "stage": recording.whole_stage().name().to_uppercase(),
         "hosts": Vec::from_iter(hosts.iter().map(|(name, own)| host(name, own, recording))),
+        "has_cgroups": !recording.segments().all(Segment::is_imported),
         "disks": disks(recording),
         "snapshots": snapshots,
         "warnings": Vec::from_iter(recording.warnings(engine.zone()).iter().map(ToString::to_string)),

@@ -1,5 +1,7 @@
 //! What a picture is of, in Rust and in SQL.
 
+use std::collections::BTreeSet;
+
 use super::grid::Grid;
 use super::party::{Grouping, OwnerKey};
 use crate::model::owner::{Owner, sql as owner};
@@ -79,12 +81,13 @@ impl Scope {
 
     /// That of the group in which it is shown.
     pub(super) fn key_of(&self, owner: &Owner) -> OwnerKey {
-        let own = OwnerKey::of(owner, self.grouping);
-        let stands_apart = |key: &&OwnerKey| match key {
-            OwnerKey::Pid(_) | OwnerKey::Comm(_) => key.matches(owner),
-            OwnerKey::Cgroup(_) | OwnerKey::Unknown => false,
-        };
-        self.kept_owners.iter().filter(stands_apart).min().cloned().unwrap_or(own)
+        let apart = self.kept_processes().filter(|key| key.matches(owner)).min();
+        apart.cloned().unwrap_or_else(|| OwnerKey::of(owner, self.grouping))
+    }
+
+    /// They stand apart from their groups.
+    fn kept_processes(&self) -> impl Iterator<Item = &OwnerKey> {
+        self.kept_owners.iter().filter(|key| matches!(key, OwnerKey::Pid(_) | OwnerKey::Comm(_)))
     }
 
     pub(super) fn on_hosts(&self) -> Option<String> {
@@ -113,9 +116,18 @@ impl Scope {
 
     /// The expression that groups rows, given those for the process's name and id.
     pub(super) fn owner_sql(&self, comm: &str, pid: &str) -> String {
-        match self.grouping {
+        let process = owner::process(comm, pid);
+        let group = match self.grouping {
             Grouping::Cgroup => format!("coalesce(nullif(cgroup, '/'), {comm})"),
-            Grouping::Process => format!("coalesce({}, cgroup)", owner::process(comm, pid)),
+            Grouping::Process => format!("coalesce({process}, cgroup)"),
+        };
+        let apart = BTreeSet::from_iter(self.kept_processes()).into_iter().map(|key| {
+            let name = if matches!(key, OwnerKey::Pid(_)) { &process } else { comm };
+            format!("WHEN {} THEN {name} ", key.condition(comm, pid))
+        });
+        match String::from_iter(apart) {
+            cases if cases.is_empty() => group,
+            cases => format!("CASE {cases}ELSE {group} END"),
         }
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::owner::Owner;
 use super::recording::{Directory, Recording};
 use super::workload_filter::WorkloadFilter;
+use crate::text::shell_word;
 
 /// The kernel cuts thread names to this many bytes.
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/sched.h#L306>
@@ -56,6 +57,20 @@ impl Selection {
 
     pub fn is_by_process(&self) -> bool {
         !(self.pids.is_empty() && self.comms.is_empty())
+    }
+
+    /// As flags, but for the hosts.
+    pub(crate) fn within_hosts(&self) -> Vec<String> {
+        let pids = Vec::from_iter(self.pids.iter().map(u32::to_string));
+        let plain = [
+            ("device", &self.devices),
+            ("cgroup", &self.cgroups),
+            ("pid", &pids),
+            ("comm", &self.comms),
+        ];
+        let plain = plain.into_iter().flat_map(|(flag, all)| all.iter().map(move |it| (flag, it)));
+        let workloads = self.workloads.0.iter().map(|(by, given)| (by.name(), given));
+        plain.chain(workloads).map(|(flag, it)| format!("--{flag} {}", shell_word(it))).collect()
     }
 
     /// Whether the cgroups, workloads, pids and names select the owner.

@@ -35,8 +35,7 @@ pub fn summary(engine: &Engine, diagnosis: &Diagnosis) -> Value {
     let lost = diagnosis.warnings.iter().filter(|warning| is_loss(warning));
     let lost = Vec::from_iter(lost.chain(arisen).map(Warning::to_string).chain(gaps(recording)));
     // Another tool's capture need not say what it dropped.
-    let is_own = |segment: &Segment| segment.files.marker.recorder.starts_with("iorec ");
-    let (loss, words) = match (lost.is_empty(), recording.segments().all(is_own)) {
+    let (loss, words) = match (lost.is_empty(), !recording.segments().any(Segment::is_imported)) {
         (false, _) => ("some", "Some of what happened is missing from the recording."),
         (true, true) => {
             ("none", "Nothing was lost: no event was dropped, and no segment is missing.")

@@ -147,6 +147,7 @@ fn about(
     let only_events = (!thinned.is_empty()).then(|| ONLY_EVENTS.to_owned());
     Ok(json!({
         "hosts": hosts,
+        "filters": selection.within_hosts().join(" "),
         "since_us": period.start_ns / 1000,
         "until_us": period.end_ns.saturating_add(999) / 1000,
         "zone": engine.zone().arrow_name(),

@@ -23,7 +23,7 @@ pub async fn run(program: &Program, options: &ExplainOptions) -> Result<(), Erro
     };
     let mut explanation = explain(&run.engine, &run.selection, target).await?;
     if options.scope.show_sql {
-        return run.print_sql(&explanation.sql);
+        return run.print_sql(&(explanation.queries.join(";\n\n") + ";"));
     }
     // The steps stand without it, as when a segment is too large to judge.
     if let Err(error) = add_finding(&mut explanation, &run.engine).await {

@@ -2,5 +2,6 @@
 
 mod access;
 mod following;
+mod owners;
 mod pictures;
 mod server;

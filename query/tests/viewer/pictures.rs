@@ -259,3 +259,18 @@ fn what_does_not_fit_in_memory_is_read_again() {
         assert_eq!(heat(&cramped), heat(&roomy));
     }
 }
+
+#[test]
+fn the_evidences_sql_gives_its_table_though_the_view_is_of_a_period() {
+    let recording = in_checkout("samples/incidents/noisy_neighbour");
+    let viewer = Viewer::of(&recording, &["--since", "15:14:34", "--until", "15:14:36"]);
+    let evidence = &viewer.get("findings")["findings"][0]["evidence"][0];
+    let shown = viewer.api("sql", evidence["sql"].as_str()).json();
+    let counts = |table: &Value| {
+        let column = items(&table["columns"]).iter().position(|name| name == "ios").unwrap();
+        Vec::from_iter(items(&table["cells"]).iter().map(|row| row[column].clone()))
+    };
+    assert_eq!(counts(&shown), counts(evidence));
+    let all = viewer.api("sql", Some("SELECT CAST(count(*) AS TEXT) FROM io")).json();
+    assert_eq!(all["cells"][0][0], "1828");
+}

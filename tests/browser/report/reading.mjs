@@ -40,6 +40,12 @@ export async function healthy(reader) {
   assert.match(await reader.page.locator(".healthy").innerText(), /Nothing was lost/);
 }
 
+/** Of noisy_neighbour with `--cgroup /backup.service`, which leaves the victim out. @param {Reader} reader */
+export async function filtered({ page }) {
+  assert.match(await page.locator("body > header").innerText(), /Only for --cgroup \/backup\.service/);
+  assert.match(await page.locator(".healthy h3").innerText(), /^\?\s+No finding with these filters/);
+}
+
 /** Of a recording that lacks something, or cannot tell. @param {Reader} reader */
 export async function incomplete({ page }) {
   const text = await page.locator("#findings").innerText();

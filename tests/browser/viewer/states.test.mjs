@@ -1,7 +1,7 @@
 // Loading, empty and error states, a growing recording, and hostile names.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -172,6 +172,35 @@ test("the thinned past is drawn, and called an estimate", () =>
       await assertText(session.side, /about [\d,]+ I\/Os in the patch/);
       await session.picture("thinned");
     });
+  }));
+
+/** A synthetic line of ftrace's. @param {number} seconds @param {string} event @param {number} sector */
+const traceLine = (seconds, event, sector) =>
+  `reader-7 [000] ..... ${seconds.toFixed(6)}: block_rq_${event}: 8,0 R ${event === "issue" ? "4096 " : ""}() ${sector} + 8 [${event === "issue" ? "reader" : 0}]\n`;
+
+test("a trace without completions is not called healthy", () =>
+  withFolder(async (folder) => {
+    writeFileSync(join(folder, "trace.txt"), [1, 2, 3].map((n) => traceLine(n, "issue", n * 8)).join(""));
+    await withViewer(join(folder, "trace.txt"), async (session) => {
+      await session.open();
+      await assertText(session.side, /Nothing could be checked/);
+      await assertText(session.panel("heat"), /not known for any of 3 I\/Os/);
+      await assertText(session.panel("depth"), /not known/);
+      await assertText(session.panel("throughput"), /reader/);
+      await session.picture("no-completions");
+    });
+  }));
+
+test("times follow daylight saving in a zone that is known by an alias", () =>
+  withFolder(async (folder) => {
+    const noons = ["2026-03-07T12:00:00-05:00", "2026-03-09T12:00:00-04:00"].map((time) => Date.parse(time) / 1e3);
+    const lines = noons.map((at, n) => traceLine(at, "issue", 8) + traceLine(at + 0.002 / (n + 1), "complete", 8));
+    writeFileSync(join(folder, "trace.txt"), lines.join(""));
+    const look = async (/** @type {import("./session.mjs").Session} */ session) => {
+      await session.open("#tab=slowest");
+      await assertText(session.panel("slowest"), /12:00:00\.000000[^]*2026-03-09 12:00:00\.000000/);
+    };
+    await withViewer(join(folder, "trace.txt"), look, { TZ: "US/Eastern" });
   }));
 
 // tests/scenarios/hostile.sh made it, on Linux 6.12.

@@ -190,6 +190,31 @@ viewerTest("every panel's query runs in the editor", "query/tests/cases/journal_
       await session.back();
     }
   }
+
+  await session.click(session.tab("Slowest I/Os"));
+  await session.click(session.main.getByRole("button", { name: /^Explain the/ }).first());
+  await session.click(session.button("SQL of the I/O"));
+  await assertText(session.page.getByLabel("Result"), /^1 row\b/);
+  for (let index = 0, count = 1; index < count; index++) {
+    await session.back();
+    await session.side.getByText("The queries behind it").click();
+    count = await session.button(/^Query \d/).count();
+    await session.click(session.button(/^Query \d/).nth(index));
+    await assertText(session.page.getByLabel("Result"), /^(\d+|No) rows?/);
+  }
+});
+
+viewerTest("a small chart has a scale", "query/tests/cases/yesterday", async (session) => {
+  await session.page.evaluate(() => {
+    const draw = CanvasRenderingContext2D.prototype.fillText;
+    CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+      this.canvas.dataset.labels += `|${text}`;
+      draw.call(this, text, x, y);
+    };
+  });
+  await session.press("t");
+  for (const canvas of await session.main.locator("[data-kind=throughput] canvas").all())
+    assert.match(String(await canvas.getAttribute("data-labels")), /iB\/s/);
 });
 
 viewerTest("SQL is completed, documented, run and downloaded", NOISY, async (session) => {

@@ -47,16 +47,21 @@ function usualTable(rows: Usual[], hasSeveralHosts: boolean): HTMLElement {
   );
 }
 
-export function healthCard({ checks, loss, loss_in_words, lost, usual }: Health, hasSeveralHosts: boolean): HTMLElement {
+export function healthCard({ checks, loss, loss_in_words, lost, usual }: Health, hasSeveralHosts: boolean, filters = ""): HTMLElement {
   const inState = (...states: Check["state"][]) => checks.filter(({ state }) => states.includes(state));
   const byReason = (some: Check[]) =>
     [...grouped(some, ({ why }) => why ?? "")].flatMap(([why, group]) => [checkList(group), element("p", "muted key", why)]);
   const checked = inState("checked");
+  const [mark, title, summary] = !checked.length && !inState("partly").length
+    ? ["?", "Nothing could be checked", "The recording lacks what a diagnosis needs."]
+    : filters
+      ? ["?", "No finding with these filters", `Nothing that ${filters} selects was held up by a known cause. Others may have been.`]
+      : [checked.length ? "✓" : "?", "No finding", "Nothing in what was recorded matches a known cause of slow I/O."];
   return element(
     "article",
-    "card healthy",
-    element("h3", "", element("span", "rank", "✓"), " No finding"),
-    element("p", "summary", "Nothing in what was recorded matches a known cause of slow I/O."),
+    `card healthy ${mark === "✓" ? "" : "doubtful"}`,
+    element("h3", "", element("span", "rank", mark), ` ${title}`),
+    element("p", "summary", summary),
     section("Usual latency", ...(usual?.rows.length ? [usualTable(usual.rows, hasSeveralHosts)] : [])),
     section(
       "Lost events",

@@ -18,8 +18,9 @@ export function linearScale(most: number, unit: Unit, height: number): Scale {
   const decade = prefix * 10 ** Math.floor(Math.log10(rough / prefix));
   const round = decade * ([1, 2, 5].find((multiple) => multiple * decade >= rough) ?? 10);
   // Multiples of 500 MiB would not be round in GiB.
-  const step = unit.base === 1024 && round >= 100 * prefix ? 2 ** Math.ceil(Math.log2(round)) : round;
+  const wide = unit.base === 1024 && round >= 100 * prefix ? 2 ** Math.ceil(Math.log2(round)) : round;
   const top = most * 1.06;
+  const step = wide / 2 ** Math.max(0, Math.ceil(Math.log2(wide / top)));
   const ticks = Array.from({ length: Math.floor(top / step) + 1 }, (_, index) => ({
     at: index * step,
     label: index ? withoutZeros(unit.format(index * step)) : "0",

@@ -50,8 +50,11 @@ export class Clock {
     private readonly dayUs: number,
     ianaName = "",
   ) {
-    const isKnown = Intl.supportedValuesOf("timeZone").includes(ianaName);
-    this.rules = isKnown ? new Intl.DateTimeFormat("en-US", { timeZone: ianaName, timeZoneName: "longOffset" }) : null;
+    try {
+      this.rules = new Intl.DateTimeFormat("en-US", { timeZone: ianaName, timeZoneName: "longOffset" });
+    } catch {
+      this.rules = null;
+    }
   }
 
   private offsetAt(us: number): number {

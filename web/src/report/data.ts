@@ -86,6 +86,8 @@ export interface Pair {
 
 export interface Report extends Period {
   hosts: string[];
+  /** The flags that chose a part of those hosts' I/O, if any. */
+  filters: string;
   /** The recording, as one word to a shell. Null in a bundle. */
   path: string | null;
   zone: string;

@@ -25,7 +25,7 @@ function verdict(): HTMLElement {
     rank: index + 1, clock, hasSeveralHosts, isOpen: index === 0, showSql: sqlBlock,
     actions: [hasCharts && button("Show in charts", () => showFinding(finding))],
   }));
-  const instead = () => (report.selects_nothing ? element("p", "card", `${report.notes[0]}.`) : healthCard(report.health, hasSeveralHosts));
+  const instead = () => (report.selects_nothing ? element("p", "card", `${report.notes[0]}.`) : healthCard(report.health, hasSeveralHosts, report.filters));
   // The card of a healthy report speaks of losses itself.
   const notes = cards.length ? [report.health.loss_in_words, ...new Set([...report.health.lost, ...report.notes])] : report.notes;
   return element("div", "verdict",
@@ -68,7 +68,8 @@ const main = element("main", "",
 document.body.append(
   element("header", "",
     element("h1", "", "Storage report ", element("bdi", "muted", hosts)),
-    element("p", "muted", clock.period(report, { withDate: true, withZone: true }))),
+    element("p", "muted", clock.period(report, { withDate: true, withZone: true })),
+    report.filters && element("p", "filtered", "Only for ", element("bdi", "", report.filters), ". Trouble that others had is left out.")),
   main);
 main.append(section("terms", "Terms", terms()), section("queries", "The queries behind the pictures", queries()));
 arrange();

@@ -45,7 +45,7 @@ pub struct Explanation {
     /// Empty if nothing is selected.
     pub steps: Vec<Step>,
     /// The queries that gave them.
-    pub sql: String,
+    pub queries: Vec<String>,
 }
 
 pub async fn explain(
@@ -87,7 +87,7 @@ pub async fn explain(
     if let Some(around) = &around {
         surroundings::warn(around, engine.recording.period, &steps);
     }
-    Ok(Explanation { steps, sql: queries.join(";\n\n") + ";" })
+    Ok(Explanation { steps, queries })
 }
 
 impl Explanation {

@@ -49,7 +49,7 @@ impl Step {
 
     /// For the first step: what it was, whose, where and when.
     pub fn title(&self, zone: &TimeZone) -> String {
-        let owner = self.owner.as_deref().unwrap_or("the kernel");
+        let owner = self.owner.as_deref().unwrap_or("an unknown task");
         format!("{} by {owner} on {}, at {}", self.step, self.host, Moment::new(self.ts, zone))
     }
 

@@ -81,7 +81,7 @@ pub fn picture(explorer: &Explorer, scope: &Scope, cancel: &Cancel) -> Result<Pi
     let shown = disks.iter().take(MOST_DISKS).map(|&(name, owners, sums)| Shown {
         name,
         owners,
-        apart: foremost(owners, scope, MOST_OWNERS),
+        apart: foremost(owners, |key| scope.kept_owners.contains(key), MOST_OWNERS),
         has_points: sums.ios <= MOST_POINTS as f64
             && !recording.filled.touches(Some(&name.host), grid.period()),
     });
@@ -95,14 +95,13 @@ pub fn picture(explorer: &Explorer, scope: &Scope, cancel: &Cancel) -> Result<Pi
     }
 
     let charts = |(disk, drawing): (&Shown, Drawing)| drawing.finish(disk, scope, grid, recording);
-    let owners = tally.owners.iter().map(|(key, (one, ios))| (key.party(one, directory), *ios));
     Ok(Picture {
         bins: grid,
         unread: Vec::new(),
         disks: shown.iter().zip(drawings).map(charts).collect(),
         stack: disks.iter().take(MOST_LISTED).map(|(name, _, sums)| layer(name, sums)).collect(),
         stack_sql: queries::stack(recording, scope, grid),
-        owners: choices(owners),
+        owners: choices(tally.choices(scope, MOST_LISTED, directory).into_iter()),
         ops: choices(tally.ops.iter().map(|(name, ios)| (Named { name: name.clone() }, *ios))),
     })
 }

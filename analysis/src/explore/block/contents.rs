@@ -38,6 +38,7 @@ pub struct Contents {
 
 #[derive(Serialize)]
 struct Sender {
+    host: String,
     owner: Party,
     ios: f64,
     share: f64,
@@ -51,13 +52,16 @@ struct BothMeans {
     rest: Option<Means>,
 }
 
+/// A pid or a name on another host is another's.
+type OnHost = (String, OwnerKey);
+
 /// What one core has seen.
 struct Seen {
     /// In the patch, and outside it.
-    owners: [ByOwner<Sums>; 2],
+    owners: [ByOwner<Sums, OnHost>; 2],
     facets: Facets,
     slowest: Slowest,
-    slowest_by_owner: BTreeMap<OwnerKey, Slowest>,
+    slowest_by_owner: BTreeMap<OnHost, Slowest>,
     is_estimated: bool,
 }
 
@@ -91,19 +95,21 @@ pub fn contents(
     let [all_inside, all_rest] = [&inside, &rest].map(total);
     // The thinned past has no sums by latency.
     let means = |sums: Sums| sums.means().filter(|_| !is_estimated);
-    let sender = |key: &OwnerKey| {
+    let sender = |key: &OnHost| {
         let ((one, sums), slowest) = (&inside[key], slowest_by_owner.remove(key));
         let rest_ios = rest.get(key).map_or(0.0, |(_, sums)| sums.ios);
         Sender {
-            owner: key.party(one, directory),
+            host: key.0.clone(),
+            owner: key.1.party(one, directory),
             ios: brief(sums.ios),
             share: brief(sums.ios / all_inside.ios),
             rest_share: (all_rest.ios > 0.0).then(|| brief(rest_ios / all_rest.ios)),
             slowest: slowest.map(|own| own.list(scope, directory)).unwrap_or_default(),
         }
     };
+    let is_kept = |(_, key): &OnHost| scope.kept_owners.contains(key);
     let mut senders =
-        Vec::from_iter(foremost(&inside, scope, MOST_SENDERS).into_iter().map(sender));
+        Vec::from_iter(foremost(&inside, is_kept, MOST_SENDERS).into_iter().map(sender));
     senders.sort_by(|one, other| other.ios.total_cmp(&one.ios));
     Ok(Contents {
         ios: all_inside.ios.round(),
@@ -147,9 +153,10 @@ impl Seen {
         if !period.touches(ios.span.start_ns, ios.span.end_ns) {
             return;
         }
+        let key_of = |owner| (ios.names.host.clone(), scope.key_of(owner));
         let mut keys = BTreeMap::new();
         let mut slot_of = |sort: Sort| {
-            let (key, count) = (scope.key_of(&ios.owners[sort.context as usize]), keys.len());
+            let (key, count) = (key_of(&ios.owners[sort.context as usize]), keys.len());
             *keys.entry(key).or_insert(count)
         };
         let counts_once = |sort: &Sort| sort.is_top_layer || !scope.devices.is_empty();
@@ -186,7 +193,7 @@ impl Seen {
             let owner = &ios.owners[sort.context as usize];
             self.facets.add(ios, sort, sums.map(|side| side.ios));
             for (owners, sums) in self.owners.iter_mut().zip(sums).filter(|(_, it)| it.ios > 0.0) {
-                entry(owners, scope.key_of(owner), owner).add(&sums, 1.0);
+                entry(owners, key_of(owner), owner).add(&sums, 1.0);
             }
         }
         for (key, slot) in keys {
@@ -194,7 +201,7 @@ impl Seen {
         }
     }
 
-    fn add_slowest(&mut self, key: OwnerKey, more: Slowest) {
+    fn add_slowest(&mut self, key: OnHost, more: Slowest) {
         self.slowest_by_owner.entry(key).or_insert(Slowest::new(MOST_OF_A_SENDER)).merge(more);
     }
 

@@ -1,23 +1,27 @@
 //! Sums by disk, owner and operation, from which a picture chooses what to show.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::Error;
 use crate::explore::explorer::Explorer;
 use crate::explore::kept::ios::{Ios, Sort};
 use crate::explore::kept::store::Cancel;
 use crate::explore::kept::sums::Sums;
-use crate::explore::party::OwnerKey;
+use crate::explore::party::{OwnerKey, Party};
 use crate::explore::scope::Scope;
 use crate::model::owner::Owner;
-use crate::model::recording::{DiskName, Recording};
+use crate::model::recording::{Directory, DiskName, Recording};
 use crate::time::Period;
 
 /// With one of the owners that the key stands for.
-pub type ByOwner<T> = BTreeMap<OwnerKey, (Owner, T)>;
+pub type ByOwner<T, Key = OwnerKey> = BTreeMap<Key, (Owner, T)>;
 
 /// A process is named alike whichever of its threads is met first.
-pub fn entry<'a, T: Default>(all: &'a mut ByOwner<T>, key: OwnerKey, owner: &Owner) -> &'a mut T {
+pub fn entry<'a, T: Default, Key: Ord>(
+    all: &'a mut ByOwner<T, Key>,
+    key: Key,
+    owner: &Owner,
+) -> &'a mut T {
     let (one, sum) = all.entry(key).or_insert_with(|| (owner.clone(), T::default()));
     if owner < one {
         one.clone_from(owner);
@@ -30,7 +34,7 @@ pub struct Tally {
     /// Of what the scope selects.
     pub disks: BTreeMap<DiskName, ByOwner<Sums>>,
     /// Of its disks, whatever owners and operations it selects. Each I/O counts once.
-    pub owners: ByOwner<f64>,
+    senders: BTreeMap<(String, Owner), f64>,
     pub ops: BTreeMap<String, f64>,
 }
 
@@ -82,6 +86,28 @@ impl Tally {
         Ok(all)
     }
 
+    /// The busiest owners, each with the I/Os that a filter for it selects. Those can be more than
+    /// its own, as a name may be in several cgroups, and a cgroup has others below it.
+    pub fn choices(&self, scope: &Scope, most: usize, directory: &Directory) -> Vec<(Party, f64)> {
+        let mut groups = ByOwner::<f64>::new();
+        for ((_, owner), ios) in &self.senders {
+            *entry(&mut groups, scope.key_of(owner), owner) += ios;
+        }
+        let mut groups = Vec::from_iter(groups);
+        groups.sort_by(|(_, one), (_, other)| other.1.total_cmp(&one.1));
+        let choice = |(key, (one, _)): (OwnerKey, (Owner, f64))| {
+            let selected = || self.senders.iter().filter(|((_, owner), _)| key.matches(owner));
+            let mut party = key.party(&one, directory);
+            if let OwnerKey::Pid(pid) = key
+                && BTreeSet::from_iter(selected().map(|((host, _), _)| host)).len() > 1
+            {
+                party.name = format!("pid {pid}, on several hosts");
+            }
+            (party, selected().map(|(_, ios)| ios).sum())
+        };
+        groups.into_iter().take(most).map(choice).collect()
+    }
+
     fn add(&mut self, ios: &Ios, scope: &Scope, period: Period, recording: &Recording) {
         // A disk is shown too if its only I/O began earlier, and is still under way.
         let mut is_under_way = vec![false; ios.sorts.len()];
@@ -100,7 +126,8 @@ impl Tally {
             let owner = &ios.owners[sort.context as usize];
             let key = scope.key_of(owner);
             if sort.is_top_layer || !scope.devices.is_empty() {
-                *entry(&mut self.owners, key.clone(), owner) += sums.ios;
+                *self.senders.entry((ios.names.host.clone(), owner.clone())).or_default() +=
+                    sums.ios;
                 *self.ops.entry(ios.op(sort).to_owned()).or_default() += sums.ios;
             }
             if ios.is_selected(sort, scope) {
@@ -116,8 +143,8 @@ impl Tally {
                 entry(own, key, &owner).add(&sums, 1.0);
             }
         }
-        for (key, (owner, ios)) in other.owners {
-            *entry(&mut self.owners, key, &owner) += ios;
+        for (sender, ios) in other.senders {
+            *self.senders.entry(sender).or_default() += ios;
         }
         for (op, ios) in other.ops {
             *self.ops.entry(op).or_default() += ios;
@@ -125,26 +152,27 @@ impl Tally {
     }
 }
 
-pub fn total(owners: &ByOwner<Sums>) -> Sums {
+pub fn total<Key>(owners: &ByOwner<Sums, Key>) -> Sums {
     let mut total = Sums::default();
     owners.values().for_each(|(_, sums)| total.add(sums, 1.0));
     total
 }
 
-/// Those that the scope keeps, and then those with the largest share of the bytes, I/Os or time.
-pub fn foremost<'a>(owners: &'a ByOwner<Sums>, scope: &Scope, most: usize) -> Vec<&'a OwnerKey> {
+/// Those that are kept, and then those with the largest share of the bytes, I/Os or time.
+pub fn foremost<Key: Ord>(
+    owners: &ByOwner<Sums, Key>,
+    is_kept: impl Fn(&Key) -> bool,
+    most: usize,
+) -> Vec<&Key> {
     let all = total(owners);
-    let weight = |key: &OwnerKey| {
+    let weight = |key: &Key| {
         let own = &owners[key].1;
         let shares = [own.bytes / all.bytes, own.ios / all.ios, own.felt_ns / all.felt_ns];
         shares.into_iter().fold(0.0, f64::max)
     };
     let mut keys = Vec::from_iter(owners.keys());
     keys.sort_by(|one, other| weight(other).total_cmp(&weight(one)));
-    let mut room =
-        most.saturating_sub(keys.iter().filter(|key| scope.kept_owners.contains(key)).count());
-    keys.retain(|key| {
-        scope.kept_owners.contains(key) || room.checked_sub(1).map(|less| room = less).is_some()
-    });
+    let mut room = most.saturating_sub(keys.iter().filter(|key| is_kept(key)).count());
+    keys.retain(|key| is_kept(key) || room.checked_sub(1).map(|less| room = less).is_some());
     keys
 }

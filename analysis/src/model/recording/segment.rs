@@ -38,6 +38,11 @@ impl Segment {
         })
     }
 
+    /// Whether it was made of another tool's trace.
+    pub(crate) fn is_imported(&self) -> bool {
+        !self.files.marker.recorder.starts_with("iorec ")
+    }
+
     pub(super) fn load_piece(
         location: &Location,
         listed: &Listed,

@@ -9,11 +9,12 @@ import { Term } from "./drawn";
 
 export const Swatch = ({ colour }: { colour: string }) => <i class="swatch" style={{ background: `var(--${colour})` }} />;
 
-export const OwnerName = ({ owner, hasRole = false }: { owner: Owner; hasRole?: boolean }) => (
+/** With its host, it also shows its part in the leading finding. */
+export const OwnerName = ({ owner, host }: { owner: Owner; host?: string }) => (
   <span class="owner">
     <Swatch colour={coloursOf([owner])[0]} />
     <bdi title={owner.name}>{owner.name}</bdi>
-    {hasRole && roleOf(owner) && <span class="role">{roleOf(owner)}</span>}
+    {host !== undefined && roleOf(owner, host) && <span class="role">{roleOf(owner, host)}</span>}
   </span>
 );
 

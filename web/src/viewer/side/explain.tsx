@@ -7,7 +7,7 @@ import { count, duration, size } from "../../draw/units";
 import { Drawn } from "../parts/drawn";
 import { IconButton } from "../parts/icon";
 import { Answered, SqlButton } from "../parts/states";
-import { closeSelection } from "../state/actions";
+import { closeSelection, openSql } from "../state/actions";
 import { go, type View } from "../state/address";
 import type { Explanation, Step } from "../state/answers";
 import { explanation } from "../state/queries";
@@ -77,7 +77,7 @@ function zoomTo({ id, us }: Chosen, steps: Step[]): void {
   go({ tab: "timeline", period: axis().fitted(period), last_us: null });
 }
 
-function Chain({ io, answer: { title, file, steps, others, chain, command, sql } }: { io: Chosen; answer: Explanation }) {
+function Chain({ io, answer: { title, file, steps, others, chain, command, sql, queries } }: { io: Chosen; answer: Explanation }) {
   const cells = others.map(({ owner, step, detail, device, ios, bytes }) => [
     owner,
     step,
@@ -115,6 +115,16 @@ function Chain({ io, answer: { title, file, steps, others, chain, command, sql }
         </section>
       )}
       <Drawn make={() => codeBlock(command, "Run where the recording is")} from={[command]} />
+      <details>
+        <summary class="muted">The queries behind it</summary>
+        <div class="actions">
+          {queries.map((query, index) => (
+            <button onClick={() => openSql(query)}>
+              Query {index + 1} <span class="muted">{query.match(/FROM (\w+)/)?.[1]}</span>
+            </button>
+          ))}
+        </div>
+      </details>
     </>
   );
 }

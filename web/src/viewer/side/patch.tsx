@@ -78,7 +78,7 @@ function Contents({ ios, rest_ios, is_estimated, senders, differences, means, sl
           <details class="sender" key={sender.owner.key}>
             <summary>
               <Compared {...sender} hasRest={hasRest}>
-                <OwnerName owner={sender.owner} hasRole />
+                <OwnerName owner={sender.owner} host={sender.host} />
               </Compared>
             </summary>
             {sender.slowest.length ? <IoList ios={sender.slowest} /> : <p class="muted">None of its I/Os can be listed here.</p>}

@@ -42,6 +42,7 @@ export interface Recording extends Period, Warned {
   is_growing: boolean;
   stage: "Q2C" | "D2C";
   hosts: Host[];
+  has_cgroups: boolean;
   disks: (Disk & { label: string | null; lower: string[] })[];
   snapshots: (Period & { host: string; name: string; rule: string | null; detail: string | null })[];
 }
@@ -125,7 +126,7 @@ export interface Selection extends Warned {
   rest_ios: number;
   is_estimated: boolean;
   slowest: Io[];
-  senders: (Shares & { owner: Owner; ios: number; slowest: Io[] })[];
+  senders: (Shares & { host: string; owner: Owner; ios: number; slowest: Io[] })[];
   differences: (Shares & { facet: string; value: string })[];
   means: { patch: Means | null; rest: Means | null };
   sql: string;
@@ -147,7 +148,9 @@ export interface Explanation extends Warned {
   title: string;
   file?: string | null;
   command: string;
+  /** Its own row, and all that were made to explain it. */
   sql: string;
+  queries: string[];
   steps: Step[];
   others: { step: string; device: string | null; owner: string | null; detail: string | null; ios: Measure; bytes: Measure }[];
   chain: string[];

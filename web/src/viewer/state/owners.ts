@@ -14,10 +14,11 @@ export function coloursOf(owners: (Owner | null)[]): string[] {
 }
 
 /** Its part in the leading finding. */
-export function roleOf({ key }: Owner): string | null {
+export function roleOf({ key }: Owner, host: string): string | null {
+  if ((leading.value?.host ?? host) !== host) return null;
   const roles = [key === leading.value?.culprit_key && "culprit", key === leading.value?.victim_key && "victim"];
   return roles.filter(Boolean).join(" and ") || null;
 }
 
-export const labelOf = (owner: Owner | null): string =>
-  owner ? [owner.name, roleOf(owner) && `(${roleOf(owner)})`].filter(Boolean).join(" ") : "all others";
+export const labelOf = (owner: Owner | null, host: string): string =>
+  owner ? [owner.name, roleOf(owner, host) && `(${roleOf(owner, host)})`].filter(Boolean).join(" ") : "all others";

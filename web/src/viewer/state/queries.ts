@@ -40,7 +40,9 @@ export const leading = computed((): Finding | undefined => {
   return all.filter((finding) => nameOf(finding) === chosen?.name).sort((a, b) => distance(a) - distance(b))[0] ?? all[0];
 });
 
-export const grouping = computed(() => view.value.by ?? leading.value?.by ?? "cgroup");
+export const grouping = computed(() => 
+  view.value.by ?? (recording.value?.has_cgroups === false ? "process" : (leading.value?.by ?? "cgroup")),
+);
 
 function scoped(route: string, more: Fields = {}, period: Period | null = shown.value): Question | null {
   if (!period) return null;

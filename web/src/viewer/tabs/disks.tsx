@@ -25,6 +25,9 @@ interface Props {
   isLarge: boolean;
 }
 
+/** A trace may lack the completions. */
+const hasLatencies = ({ ios, heat, open }: DiskIo): boolean => !ios || heat.length > 0 || open.length > 0;
+
 function readingsOf(io: Io): Reading[] {
   const entries = {
     felt: feltText(io),
@@ -58,6 +61,7 @@ function Heat({ disk, bins, isLarge }: Props) {
   const sent = grouped(ios, ({ owner }) => owner.key);
   const inOrder = [...sent.values()].sort((a, b) => b.length - a.length).flat();
   const title = `Latency of ${place(disk)}`;
+  if (!hasLatencies(disk)) return <Panel kind="heat" title={title} about={`not known for any of ${counted(disk.ios, "I/O")}`} />;
   const options: HeatOptions = {
     title,
     bins,
@@ -68,7 +72,7 @@ function Heat({ disk, bins, isLarge }: Props) {
     errors: disk.errors,
     dots: inOrder.filter(({ felt_ns }) => felt_ns !== null).map(dotOf),
     hasEveryDot: points !== null,
-    legend: points ? owners.map((owner, index) => ({ label: labelOf(owner), colour: colours[index] })) : [],
+    legend: points ? owners.map((owner, index) => ({ label: labelOf(owner, host), colour: colours[index] })) : [],
     patch: patch?.host === host && patch.device === device ? patch : null,
     onPatch: (selected) => go({ patch: { ...selected, host, device }, io: null, side: "patch" }),
   };
@@ -95,7 +99,7 @@ function byOwner(
   valuesOf: (series: DiskIo["owners"][number]) => number[],
 ): SeriesOptions {
   const colours = coloursOf(disk.owners.map(({ owner }) => owner));
-  const series = disk.owners.map((one, index) => ({ label: labelOf(one.owner), colour: colours[index], values: valuesOf(one) }));
+  const series = disk.owners.map((one, index) => ({ label: labelOf(one.owner, disk.host), colour: colours[index], values: valuesOf(one) }));
   // The smallest lies at the bottom, where it can still be read.
   series.sort((a, b) => sum(a.values) - sum(b.values));
   return { title, bins, unit, series, kind: "stack", height: isLarge ? 132 : 88, ...backdrop(disk.host, disk.device) };
@@ -137,6 +141,7 @@ function Throughput(props: Props) {
 
 function Depth(props: Props) {
   const title = `Queue depth of ${place(props.disk)}`;
+  if (!hasLatencies(props.disk)) return <Panel kind="depth" title={title} about="not known" />;
   const options = { ...byOwner(props, title, NUMBER, ({ depth }) => depth), leastTop: 1 };
   return (
     <Panel kind="depth" title={title} about="mean I/Os under way, by owner" sql={props.disk.owners_sql}>

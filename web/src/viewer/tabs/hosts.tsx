@@ -44,11 +44,11 @@ interface Props {
 
 const titled = (title: string, { host }: HostAbove) => (hasSeveralHosts() ? `${title} on ${host}` : title);
 
-function seriesOf(subject: Subject, lanes: Lane[]) {
+function seriesOf(subject: Subject, lanes: Lane[], host: string) {
   const ofKinds = kindPalette.colours(lanes.map(({ name }) => (name === "others" ? null : name)));
   const ofOwners = coloursOf(lanes.map(({ owner }) => owner));
   return lanes.map(({ name, owner, device, total_ns, values }, index) => {
-    const who = owner ? labelOf(owner) : subject === "pressure" && name !== "others" && "the host";
+    const who = owner ? labelOf(owner, host) : subject === "pressure" && name !== "others" && "the host";
     const label = [who, MEANINGS[subject]?.get(name) ?? name, device].filter(Boolean).join(" · ");
     return {
       label,
@@ -62,7 +62,7 @@ function seriesOf(subject: Subject, lanes: Lane[]) {
 function SubjectPanel({ subject, above, host, isLarge }: Props & { subject: Subject }) {
   const title = titled(SUBJECTS[subject].title, host);
   const sql = above[`${subject}_sql`];
-  const series = seriesOf(subject, host[subject]);
+  const series = seriesOf(subject, host[subject], host.host);
   if (!series.length) {
     const wasRecorded = opened().hosts.find(({ name }) => name === host.host)?.has[subject];
     return (
