@@ -3,11 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use datafusion::execution::SessionState;
 use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::{SessionConfig, SessionContext};
 
+use super::guard::joins::Cancellable;
 use super::guard::syntax::{self, ViewSizes};
 use super::guard::threads::{self, Threads};
 use super::guard::{growing_functions, plan};
@@ -28,7 +29,10 @@ impl Context {
         let config = SessionConfig::new()
             .with_information_schema(true)
             .set_str("datafusion.execution.time_zone", environment.zone.arrow_name());
-        let session = SessionContext::new_with_config_rt(config, runtime);
+        let state = SessionStateBuilder::new().with_config(config).with_runtime_env(runtime);
+        let state =
+            state.with_default_features().with_physical_optimizer_rule(Arc::new(Cancellable));
+        let session = SessionContext::new_with_state(state.build());
         session.register_udaf(percentile::function());
         percentile::of_buckets::functions().into_iter().for_each(|one| session.register_udaf(one));
         session.register_udtf(overlaps::NAME, Arc::new(overlaps::Function));

@@ -110,13 +110,24 @@ fn a_query_that_is_left_stops() {
         let mut names = tasks.filter_map(|task| fs::read_to_string(task.path().join("comm")).ok());
         names.any(|name| name == "iorec-query\n")
     };
+    let ticks = || {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", viewer.child.id())).unwrap();
+        stat.split(' ').nth(13).unwrap().parse::<u64>().unwrap()
+    };
     let endless = "SELECT max(value % 7) FROM generate_series(1, 1000000000000000)";
-    for route in ["sql", "download?format=parquet"] {
+    let pairs = "SELECT max(a.value + b.value) FROM range(3000000) a JOIN range(3000000) b";
+    let joins = ["true", "a.value + b.value < 0", "a.value % 2 = b.value % 2"];
+    let joins = joins.map(|on| format!("{pairs} ON {on}"));
+    let fruitless = format!("{} AND a.value + b.value < 0", joins[2]);
+    let of_joins = joins.iter().chain([&fruitless]).map(|sql| ("sql", &**sql));
+    for (route, sql) in
+        [("sql", endless), ("download?format=parquet", endless)].into_iter().chain(of_joins)
+    {
         let path = format!("/{}/api/{route}", viewer.token);
-        let connection = viewer.send(&path, &viewer.own_host(), Some(endless));
-        eventually("the query began", is_running);
+        let (before, connection) = (ticks(), viewer.send(&path, &viewer.own_host(), Some(sql)));
+        eventually("the query is at work", || is_running() && ticks() > before + 200);
         drop(connection);
-        eventually("the query stopped", || !is_running());
+        eventually(&format!("{sql} stopped"), || !is_running());
     }
 }
 

@@ -4,6 +4,7 @@
 //! runs on threads of its own, whose stacks fit it, and one that no stack should fit is refused.
 
 pub mod growing_functions;
+pub mod joins;
 pub mod limits;
 pub mod plan;
 pub mod read_only;

@@ -1,5 +1,7 @@
 //! The threads on which one statement is parsed, planned, run and dropped.
 
+use std::cell::OnceCell;
+use std::sync::{Arc, Weak};
 use std::thread::{self, ScopedJoinHandle};
 
 use datafusion::error::DataFusionError;
@@ -18,27 +20,43 @@ const LEAST_STACK_BYTES: usize = 8 << 20;
 /// An unoptimised build takes up to 54 KiB for a level. Only the part that is used takes memory.
 const STACK_BYTES_PER_LEVEL: usize = if cfg!(debug_assertions) { 64 << 10 } else { 16 << 10 };
 
+thread_local! {
+    static OWNER: OnceCell<Weak<()>> = const { OnceCell::new() };
+}
+
+/// Whether this is one of some [`Threads`] that have been dropped.
+pub fn is_cancelled() -> bool {
+    OWNER.with(|owner| owner.get().is_some_and(|owner| owner.strong_count() == 0))
+}
+
 /// Whether a panic on this thread will be reported as a query's error.
 pub fn is_in_query() -> bool {
     thread::current().name() == Some(NAME)
 }
 
 /// Dropping them cancels their work.
-pub struct Threads(Option<Runtime>);
+pub struct Threads {
+    runtime: Option<Runtime>,
+    _wanted: Arc<()>,
+}
 
 impl Threads {
     /// For work that nests no deeper than `levels`.
     pub fn new(levels: usize) -> Result<Self, Error> {
         let mut builder = Builder::new_multi_thread();
         builder.thread_name(NAME).thread_stack_size(stack_bytes(levels)).enable_all();
-        Ok(Self(Some(builder.build().map_err(DataFusionError::IoError)?)))
+        let wanted = Arc::new(());
+        let owner = Arc::downgrade(&wanted);
+        builder.on_thread_start(move || OWNER.with(|own| drop(own.set(owner.clone()))));
+        let runtime = builder.build().map_err(DataFusionError::IoError)?;
+        Ok(Self { runtime: Some(runtime), _wanted: wanted })
     }
 
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Error> {
-        let runtime = self.0.as_ref().expect("it is taken only when dropped");
+        let runtime = self.runtime.as_ref().expect("it is taken only when dropped");
         runtime.spawn(work).await.map_err(|panic| DataFusionError::ExecutionJoin(panic.into()))?
     }
 
@@ -81,7 +99,7 @@ impl Threads {
 impl Drop for Threads {
     fn drop(&mut self) {
         // After a LIMIT or a closed pipe, scans may still be running.
-        self.0.take().into_iter().for_each(shutdown::in_background);
+        self.runtime.take().into_iter().for_each(shutdown::in_background);
     }
 }
 
