@@ -43,6 +43,8 @@ export function axis(): TimeAxis {
   const { zone, zone_abbreviation, offset_minutes, since_us, until_us } = opened();
   madeAxis = new TimeAxis(new Clock(zone_abbreviation, offset_minutes, since_us, zone), { since_us, until_us }, NARROWEST_US);
   let lastZoomMs = -Infinity;
+  // A drag is a step of its own, however quickly it follows another.
+  addEventListener("pointerup", () => (lastZoomMs = -Infinity), { capture: true });
   madeAxis.onZoom = (period) => {
     showPeriod(period, performance.now() - lastZoomMs < GESTURE_MS);
     lastZoomMs = performance.now();
