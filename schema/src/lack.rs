@@ -34,7 +34,11 @@ pub const ALL: [(&str, &str); 16] = [
     (TIMES, "when an I/O happened, so there are no rates, queue depths or times"),
     (FINE_TIMES, "times finer than a millisecond, so queue depths and who was ahead are rough"),
     (FINE_LATENCIES, "fractions of a millisecond, so latencies are up to 1 ms too low"),
-    (BIOS, "what came before a request, such as merges, splits, volumes and waits for a free one"),
+    (
+        BIOS,
+        "what came before a request, such as merges, splits, volumes and waits for a free one, \
+         or who waited for a cache flush, so flushes are only in `requests`",
+    ),
     (QUEUE, "the time before the driver, so latencies are D2C and no wait in a queue shows"),
     (DISPATCHES, "dispatches, so time in the queue and in the device cannot be told apart"),
     (COMPLETIONS, "completions, so there are no latencies"),

@@ -346,3 +346,46 @@ fn two_traces_or_two_runs_are_not_taken_for_one() {
         assert!(text(&output.stderr).contains("import each by itself") && !output.status.success());
     }
 }
+
+/// Linux 3 has no completion of a flush request. The write's last completion tells its end.
+#[test]
+fn an_inserted_commit_ends_after_its_flushes() {
+    let case = Case::new(
+        "jbd2-278 [000] 382.075000: block_rq_insert: 8,16 FWFS 0 () 64 + 8 [jbd2]
+         jbd2-278 [000] 382.075010: block_rq_issue: 8,16 FWS 0 () 18446744073709551615 + 0 [jbd2]
+         <idle>-0 [000] 382.115000: block_rq_issue: 8,16 WS 0 () 64 + 8 [swapper/0]
+         <idle>-0 [000] 382.115200: block_rq_complete: 8,16 WS () 64 + 8 [0]
+         <idle>-0 [000] 382.115210: block_rq_issue: 8,16 FWS 0 () 18446744073709551615 + 0 [swapper/0]
+         <idle>-0 [000] 382.130000: block_rq_complete: 8,16 WS () 64 + 0 [0]\n",
+    );
+    assert_eq!(case.recording.rows("SELECT comm, q2c_ns FROM io"), ["jbd2,55000000"]);
+}
+
+#[test]
+fn a_slow_flush_that_is_nobodys_io_is_not_passed_over() {
+    let case = Case::new(
+        "db-50 [000] 100.000000: block_rq_insert: 8,0 WS 4096 () 8 + 8 [db]
+         db-50 [000] 100.000005: block_rq_issue: 8,0 WS 4096 () 8 + 8 [db]
+         <idle>-0 [000] 100.000200: block_rq_complete: 8,0 WS () 8 + 8 [0]
+         kworker-9 [000] 100.001000: block_rq_issue: 8,0 FF 0 () 0 + 0 [kworker]
+         <idle>-0 [000] 100.301000: block_rq_complete: 8,0 FF () 18446744073709551615 + 0 [0]
+         <idle>-0 [000] 100.301002: block_rq_complete: 8,0 WS () 0 + 0 [0]\n",
+    );
+    let output = ioquery().arg("diagnose").arg(&case.recording.0).output().unwrap();
+    let said = text(&[output.stdout, output.stderr].concat());
+    let said = Vec::from_iter(said.split_whitespace()).join(" ");
+    for words in ["cannot rule out slow I/O", "slow_flush may be missed", "took 300 ms"] {
+        assert!(said.contains(words), "{said}");
+    }
+}
+
+#[test]
+fn text_from_a_web_page_is_read_unless_its_lines_are_wrapped() {
+    let perf = "  a 7 [001] 5.000010: block:block_rq_issue: 8,0 R 4096 () 64 + 8 [a]
+  swapper 0 [001] 5.000050: block:block_rq_complete: 8,0 R () 64 + 8 [0]\n";
+    assert_eq!(Case::new(perf.replace(' ', "\u{a0}")).ios(), ["a,read,64,4096,complete,40,"]);
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("trace"), perf.replace("() ", "()\n")).unwrap();
+    let refusal = ioquery().arg("info").arg(folder.path().join("trace")).output().unwrap().stderr;
+    assert!(text(&refusal).contains("each must be on one line"), "{}", text(&refusal));
+}

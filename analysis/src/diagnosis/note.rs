@@ -5,6 +5,7 @@ use std::fmt;
 use iorec_schema::subject;
 
 use crate::model::recording::DiskName;
+use crate::text::duration;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Note {
@@ -33,6 +34,10 @@ pub enum Note {
     Thinned,
     /// It is of another tool's trace that does not show who waited in a queue.
     MayHideWaits,
+    /// It does not show who waited for a cache flush. The longest flush is given if it has a latency.
+    MayHideFlushes {
+        longest_ns: Option<i64>,
+    },
     /// That many findings ranked too low to be given.
     FindingsLeftOut(usize),
 }
@@ -70,6 +75,15 @@ impl fmt::Display for Note {
                 "the trace cannot show who waited in a disk's queue for whom, so a neighbour or a \
                  full queue may be missed; no finding does not rule those out",
             ),
+            Self::MayHideFlushes { longest_ns } => {
+                formatter.write_str(
+                    "the trace cannot show who waited for a cache flush, so slow_flush may be missed",
+                )?;
+                longest_ns.iter().try_for_each(|&ns| {
+                    let longest = duration(ns as f64);
+                    write!(formatter, "; the longest flush in the table `requests` took {longest}")
+                })
+            }
             Self::FindingsLeftOut(count) => write!(
                 formatter,
                 "{count} lesser findings are left out; --device, --cgroup or a period shows them"

@@ -17,6 +17,7 @@ use super::timeline;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::selection::Selection;
+use crate::sql::literal;
 use crate::warning::Warning;
 
 /// Each costs queries, and nobody acts on more.
@@ -58,6 +59,18 @@ pub async fn diagnose_briefly(engine: &Engine, selection: &Selection) -> Result<
     diagnose_among(causes::ALL, engine, selection, Focus::UnderWay, &REACHES_NS[..1]).await
 }
 
+async fn hidden_flushes(engine: &Engine, selection: &Selection) -> Result<Option<Note>, Error> {
+    let hosts = engine.recording.hiding_flushes().into_iter().filter(|it| selection.has_host(it));
+    let hosts = Vec::from_iter(hosts.map(literal)).join(", ");
+    if hosts.is_empty() {
+        return Ok(None);
+    }
+    let sql =
+        format!("SELECT max(d2c_ns) AS ns FROM requests WHERE op = 'flush' AND host IN ({hosts})");
+    let longest_ns = engine.answer(&sql).await?.rows()?.pop().and_then(|row| row["ns"].as_i64());
+    Ok(Some(Note::MayHideFlushes { longest_ns }))
+}
+
 pub async fn diagnose_among(
     causes: &[Listed],
     asked: &Engine,
@@ -71,6 +84,7 @@ pub async fn diagnose_among(
     let (recording, mut order) = (&*asked.recording, timeline::in_order(&judgements));
     let needs = causes.iter().flat_map(|listed| (listed.new)().profile().needs);
     let mut notes = Vec::from_iter(recording.may_hide_waits().then_some(Note::MayHideWaits));
+    notes.extend(hidden_flushes(asked, selection).await?);
     notes.extend(blind_spots(recording, needs));
     notes.extend(judgements.iter().flat_map(|one| one.observed.followed.notes(&one.stacks)));
     if !judgements.iter().any(|one| one.has_measured_io) {

@@ -73,6 +73,9 @@ fn check(cause: &Cause, recording: &Recording, notes: &[Note]) -> (&'static str,
         None if is_of_disk && recording.may_hide_waits() => {
             ("partly", Some("the imported trace can hide that one I/O waited for another".into()))
         }
+        None if cause.name == "slow_flush" && !recording.hiding_flushes().is_empty() => {
+            ("partly", Some("the imported trace does not show who waited for a flush".into()))
+        }
         None if notes.contains(&Note::Thinned) => {
             ("partly", Some("brief or mild trouble may not show in the thinned past".into()))
         }

@@ -51,6 +51,7 @@ pub struct Clues {
     has_summary: bool,
     /// A line that is not understood could be an event.
     has_other_format: bool,
+    pub has_unread_tracepoint: bool,
 }
 
 impl Clues {
@@ -85,6 +86,7 @@ impl Clues {
             let mark = MARKS.iter().find(|(mark, ..)| line.contains(mark));
             self.verdict = mark.map(|(_, what, advice)| format!("it is {what}; {advice}"));
         }
+        self.has_unread_tracepoint |= is_unknown && line.contains("block_");
         self.has_summary |=
             ["Reads Queued:", "Events (", "Total:"].iter().any(|start| line.starts_with(start));
         let mut words = line.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
@@ -108,7 +110,7 @@ impl Clues {
             }
             (None, false, Some(quote)) => format!(
                 "it is text, but not in blkparse's default format{quote}, nor of ftrace, perf script, \
-                 biosnoop or iosnoop; if blkparse wrote it, {rerun}"
+                 biosnoop or iosnoop, whose lines may need their header; if blkparse wrote it, {rerun}"
             ),
             (None, false, None) if first.is_none() => "it is text with no events".into(),
             (None, false, None) => "it is neither a blktrace capture nor text".into(),

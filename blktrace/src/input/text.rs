@@ -14,6 +14,7 @@ use crate::trace::Trace;
 
 /// A longer line is no event, and is dealt with in pieces.
 const MAX_LINE_BYTES: usize = 4096;
+const NO_BREAK_SPACE: &str = "\u{a0}";
 /// How far into a file its first event may be. It keeps a large wrong file from being read through.
 const MAX_PREAMBLE_BYTES: u64 = 1 << 20;
 /// The same for systrace's page, which begins with its viewer.
@@ -62,7 +63,14 @@ impl Text {
             let mut event = None;
             // A compressed stream can end anywhere in a line.
             let is_cut = is_last && is_stream_cut;
-            let line = if is_cut { Line::Remark } else { self.dialects.parse(text) };
+            let line = match if is_cut { Line::Remark } else { self.dialects.parse(text) } {
+                // A web page keeps columns in line with them.
+                Line::Unknown if memmem::find(text, NO_BREAK_SPACE.as_bytes()).is_some() => {
+                    let plain = String::from_utf8_lossy(text).replace(NO_BREAK_SPACE, " ");
+                    self.dialects.parse(plain.as_bytes())
+                }
+                line => line,
+            };
             if !self.has_events {
                 if offset == 0 {
                     self.clues.add_start(bytes);
@@ -107,9 +115,15 @@ impl Text {
             }
         }
         if !self.has_events {
-            let why = self.dialects.why_eventless();
             return Err(Problem::NoCapture(
-                why.map_or_else(|| self.clues.verdict(flaws), Into::into),
+                match (self.dialects.why_eventless(), &flaws.first_unknown) {
+                    (Some(_), Some((line, text))) if self.clues.has_unread_tracepoint => format!(
+                        "its block events are not understood (line {line} is \"{text}\"); \
+                     each must be on one line, as the tool printed it"
+                    ),
+                    (Some(why), _) => why.into(),
+                    (None, _) => self.clues.verdict(flaws),
+                },
             ));
         }
         flaws.origin = std::mem::take(&mut self.dialects).finish();

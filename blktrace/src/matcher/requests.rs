@@ -120,7 +120,7 @@ impl Step<'_, '_> {
             self.note_orphan();
         }
         let request = match (self.shared.grain, self.trace.kind) {
-            (Grain::Request(Kind::Insert), Kind::Insert) => self.queued_request(),
+            (Grain::Request(Kind::Insert), Kind::Insert) => return self.queued_request(),
             (Grain::Request(Kind::Insert), Kind::Dispatch) if !seen.inserts_most_requests() => {
                 self.queued_request()
             }

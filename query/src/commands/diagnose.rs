@@ -17,7 +17,7 @@ const INDENT: &str = "   ";
 /// JSON has more.
 const MAX_PIDS: usize = 8;
 fn no_finding(run: &Run) -> &'static str {
-    match run.engine.recording.may_hide_waits() {
+    match run.engine.recording.may_hide_causes() {
         true => "No finding, but this trace cannot rule out slow I/O: see the notes.",
         false => "No finding: nothing that was recorded matches a known cause of slow I/O.",
     }

@@ -18,7 +18,7 @@ pub async fn run(program: &Program, options: &IncidentsOptions) -> Result<(), Er
     }
     let mut table = TextTable::of(&lines, engine.zone())?;
     if table.rows.is_empty() {
-        let none = match engine.recording.may_hide_waits() {
+        let none = match engine.recording.may_hide_causes() {
             true => "No incident shows, but this trace cannot rule one out.",
             false => "No incident: nothing that was recorded matches a known cause of slow I/O.",
         };

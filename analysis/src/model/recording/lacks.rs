@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use iorec_schema::lack;
 use iorec_schema::rows::words;
 
-use super::Recording;
+use super::{Recording, Segment};
 use crate::error::Error;
 use crate::warning::Warning;
 
@@ -38,6 +38,17 @@ impl Recording {
     pub fn may_hide_waits(&self) -> bool {
         let hiding = [lack::QUEUE, lack::DISPATCHES, lack::COMPLETIONS, lack::SUBMITTERS];
         self.segments().any(|it| hiding.iter().any(|lack| it.files.marker.is_without(lack)))
+    }
+
+    /// The hosts whose trace has cache flushes as requests at most, and not as anybody's I/O.
+    pub(crate) fn hiding_flushes(&self) -> BTreeSet<&str> {
+        let hiding = self.segments().filter(|it| it.files.marker.is_without(lack::BIOS));
+        hiding.map(Segment::host).collect()
+    }
+
+    /// Whether it is of a trace in which some causes cannot show.
+    pub fn may_hide_causes(&self) -> bool {
+        self.may_hide_waits() || !self.hiding_flushes().is_empty()
     }
 
     /// Whether some segment of the host lacks that.
