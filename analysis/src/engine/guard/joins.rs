@@ -21,12 +21,16 @@ use super::threads;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
+/// Tokio lets a task pass 128 places to yield at a time, so it would never get through more that are nested.
+const MAX_YIELDS: usize = 64;
+
 /// A join that gives rows yields between them, and one whose filter passes none is stopped by that.
 #[derive(Debug)]
 pub struct Cancellable;
 
 impl PhysicalOptimizerRule for Cancellable {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
+        let mut yields = 0;
         let guard = |step: Plan| {
             let checked = |filter: Option<_>| filter.map(|it| while_wanted(it, config)).transpose();
             let join = if let Some(join) = step.downcast_ref::<HashJoinExec>() {
@@ -39,7 +43,11 @@ impl PhysicalOptimizerRule for Cancellable {
             } else {
                 return Ok(Transformed::no(step));
             };
-            Ok(Transformed::yes(Arc::new(CooperativeExec::new(join)) as Plan))
+            yields += 1;
+            Ok(Transformed::yes(match yields <= MAX_YIELDS {
+                true => Arc::new(CooperativeExec::new(join)),
+                false => join,
+            }))
         };
         plan.transform_up(guard).data()
     }
