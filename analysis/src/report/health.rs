@@ -53,9 +53,10 @@ fn check(cause: &Cause, recording: &Recording, notes: &[Note]) -> (&'static str,
         marker if !marker.has_recorded(cause.needs) => {
             Some(format!("not recorded: {}", subject::meaning(cause.needs)))
         }
-        marker if marker.is_lite() && !cause.is_in_driver => {
-            Some("recorded with --detail lite".to_owned())
-        }
+        marker if marker.is_lite() && !cause.is_in_driver => Some(match &marker.imported_from {
+            Some(tool) => format!("the {tool} trace does not show the time before the driver"),
+            None => "recorded with --detail lite".to_owned(),
+        }),
         _ => None,
     };
     let is_partial =

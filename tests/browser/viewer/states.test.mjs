@@ -184,6 +184,7 @@ test("a trace without completions is not called healthy", () =>
     await withViewer(join(folder, "trace.txt"), async (session) => {
       await session.open();
       await assertText(session.side, /Nothing could be checked/);
+      await assertText(session.side, /the ftrace trace does not show the time before the driver/);
       await assertText(session.panel("heat"), /not known for any of 3 I\/Os/);
       await assertText(session.panel("depth"), /not known/);
       await assertText(session.panel("throughput"), /reader/);
