@@ -1,42 +1,24 @@
 //! Who waited for whom, in steps of time, so that the page can sum those in view.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::disks::Disks;
 use super::owners::{Owners, Who};
 use super::source::Queries;
+use super::victims::{self, Victim};
 use crate::diagnosis::Diagnosis;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::filter::Filter;
-use crate::model::owner::Owner;
 use crate::sql::fill;
 use crate::time::Period;
 
-/// Those shown for each disk.
-const MAX_VICTIMS: usize = 10;
 const MAX_STEPS: i64 = 240;
 /// Of all pairs together. They take about a tenth of the page.
 const MAX_SUMS: usize = 20_000;
-
-#[derive(Deserialize)]
-struct Share {
-    host: String,
-    device: String,
-    step: i64,
-    #[serde(flatten)]
-    victim: Who,
-    kind: String,
-    for_cgroup: Option<String>,
-    for_comm: Option<String>,
-    for_pid: Option<i64>,
-    wait_ns: i64,
-    blocked_ns: i64,
-}
 
 pub async fn read(
     engine: &Engine,
@@ -47,54 +29,36 @@ pub async fn read(
 ) -> Result<Value, Error> {
     let window_ns = engine.baselines.get()?.window_ns.max(1);
     let step_ns = window_ns * (period.length_ns() / window_ns / MAX_STEPS + 1);
+    let shares = |filter: &Filter| {
+        shares_sql(owners, &format!("{} AND {}", disks.condition(), filter.on_who()))
+    };
     // The other victims' shares are most of the work.
-    let narrower = (!owners.is_by_process).then(|| filter.among(&likely_victims(disks, diagnosis)));
-    let [cgroup, comm, pid] = owners.parts(["aggressor", "aggressor_comm", "aggressor_pid"]);
-    let who = narrower.as_ref().unwrap_or(filter).on_who();
-    let terms = [
-        ("step_ns", &*step_ns.to_string()),
-        ("victim", &owners.columns(["victim", "victim_comm", "victim_pid"]).join(", ")),
-        ("aggressor", &format!("{cgroup} AS for_cgroup, {comm} AS for_comm, {pid} AS for_pid")),
-        ("filter", &format!("{} AND {who}", disks.condition())),
-        ("victims", &MAX_VICTIMS.to_string()),
-    ];
-    let sql = fill(include_str!("blame.sql"), &terms);
-    let shares: Vec<Share> = engine.answer(&sql).await?.parse()?;
+    let narrower = match owners.is_by_process {
+        true => among_harmed_processes(engine, filter, &shares(filter)).await?,
+        false => filter.among(&likely_victims(disks, diagnosis)),
+    };
+    let sql = steps_sql(&shares(&narrower), step_ns);
+    let victims = victims::read(engine, &sql).await?;
     queries.push(("Who waited for whom", sql));
 
-    let mut pairs = BTreeMap::<_, Vec<_>>::new();
-    for Share {
-        host,
-        device,
-        step,
-        victim,
-        kind,
-        for_cgroup,
-        for_comm,
-        for_pid,
-        wait_ns,
-        blocked_ns,
-    } in shares
-    {
-        let aggressor = Owner { cgroup: for_cgroup, comm: for_comm, pid: for_pid };
-        let sums = pairs.entry((host, device, victim.owner(), kind, aggressor)).or_default();
-        sums.push((step, wait_ns, blocked_ns));
-    }
-    let mut steps_in_one = 1;
-    while pairs.values().map(Vec::len).sum::<usize>() > MAX_SUMS.max(2 * pairs.len()) {
+    let pairs = victims.iter().flat_map(|victim| {
+        victim.shares.iter().map(move |(charged, sums)| (victim, charged, sums.clone()))
+    });
+    let (mut pairs, mut steps_in_one) = (Vec::from_iter(pairs), 1);
+    while pairs.iter().map(|pair| pair.2.len()).sum::<usize>() > MAX_SUMS.max(2 * pairs.len()) {
         steps_in_one *= 2;
-        pairs.values_mut().for_each(|sums| *sums = halved(sums));
+        pairs.iter_mut().for_each(|(.., sums)| *sums = victims::joined(sums, 2));
     }
     let step_ns = step_ns * steps_in_one;
     let first = period.start_ns / step_ns;
-    let pairs = pairs.into_iter().map(|((host, device, victim, kind, aggressor), sums)| {
+    let pairs = pairs.into_iter().map(|(Victim { disk, owner, .. }, (kind, neighbour), sums)| {
         let sums =
             sums.into_iter().map(|(step, wait_ns, blocked_ns)| [step - first, wait_ns, blocked_ns]);
         json!({
-            "host": host,
-            "device": device,
-            "victim": owners.number(victim),
-            "aggressor": (kind == "neighbour").then(|| owners.number(aggressor)),
+            "host": disk.host,
+            "device": disk.device,
+            "victim": owners.number(owner.clone()),
+            "aggressor": neighbour.clone().map(|neighbour| owners.number(neighbour)),
             "kind": kind,
             "sums": Vec::from_iter(sums.flatten()),
         })
@@ -102,17 +66,38 @@ pub async fn read(
     Ok(json!({
         "start_us": first * step_ns / 1000,
         "step_us": step_ns / 1000,
-        "most_victims": MAX_VICTIMS,
+        "most_victims": victims::MOST,
         "pairs": Vec::from_iter(pairs),
     }))
 }
 
-/// The same sums, which are in order, in steps of twice the length.
-fn halved(sums: &[(i64, i64, i64)]) -> Vec<(i64, i64, i64)> {
-    let join = |both: &[(i64, i64, i64)]| {
-        both.iter().fold((both[0].0 / 2, 0, 0), |all, one| (all.0, all.1 + one.1, all.2 + one.2))
-    };
-    sums.chunk_by(|a, b| a.0 / 2 == b.0 / 2).map(join).collect()
+fn shares_sql(owners: &Owners, filter: &str) -> String {
+    let [cgroup, comm, pid] = owners.parts(["aggressor", "aggressor_comm", "aggressor_pid"]);
+    let terms = [
+        ("victim", &*owners.columns(["victim", "victim_comm", "victim_pid"]).join(", ")),
+        ("aggressor", &format!("{cgroup} AS for_cgroup, {comm} AS for_comm, {pid} AS for_pid")),
+        ("filter", filter),
+    ];
+    fill(include_str!("shares.sql").trim_end(), &terms)
+}
+
+fn steps_sql(shares: &str, step_ns: i64) -> String {
+    fill(include_str!("share_steps.sql"), &[("shares", shares), ("step_ns", &step_ns.to_string())])
+}
+
+/// The diagnosis has sums only for cgroups, so this takes a pass of its own.
+async fn among_harmed_processes(
+    engine: &Engine,
+    filter: &Filter,
+    shares: &str,
+) -> Result<Filter, Error> {
+    let terms = [("shares", shares), ("victims", &victims::MOST.to_string())];
+    let sql = fill(include_str!("share_victims.sql"), &terms);
+    let harmed = Vec::from_iter(engine.answer(&sql).await?.parse()?.iter().map(Who::owner));
+    let pids = harmed.iter().map(|owner| owner.pid.unwrap_or(-1).to_string());
+    let pids = Vec::from_iter(BTreeSet::from_iter(pids.chain(["-1".to_owned()]))).join(", ");
+    let cgroups = harmed.iter().map(|owner| owner.cgroup.as_deref()).collect();
+    Ok(filter.among(&cgroups).and_who(format!("coalesce(pid, -1) IN ({pids})")))
 }
 
 /// The cgroups that waited longest at each disk, and the findings' victims.
@@ -121,8 +106,35 @@ fn likely_victims<'a>(disks: &Disks, diagnosis: &'a Diagnosis) -> BTreeSet<Optio
         let own = diagnosis.waited_ns.iter().filter(|((of, _), _)| *of == disk.name);
         let mut own = Vec::from_iter(own);
         own.sort_by_key(|&(_, ns)| Reverse(ns));
-        own.into_iter().take(2 * MAX_VICTIMS).map(|((_, cgroup), _)| cgroup.as_deref())
+        own.into_iter().take(2 * victims::MOST).map(|((_, cgroup), _)| cgroup.as_deref())
     });
     let found = diagnosis.findings.iter().filter_map(|finding| finding.victim.as_ref());
     longest.chain(found.map(|victim| victim.cgroup.as_deref())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Synthetic: victim `v` waits `v + n` for neighbour `n` in each step, and once long for the first.
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_crowded_disk_keeps_its_largest_shares_in_little_memory() {
+        let sql = "WITH blame AS (
+            SELECT 'h' AS host, 'd' AS device, s.value AS ts, 'neighbour' AS source,
+                   '/v' || v.value AS victim, 'v' AS victim_comm, 1 AS victim_pid,
+                   '/n' || n.value AS aggressor, 'n' AS aggressor_comm, 2 AS aggressor_pid,
+                   v.value + n.value + CASE WHEN n.value + s.value = 0 THEN 1000 ELSE 0 END AS wait_ns,
+                   v.value AS blocked_ns
+            FROM range(12) v, range(200) n, range(100) s)\n";
+        let sql = sql.to_owned() + &steps_sql(&shares_sql(&Owners::new(&[]), "true"), 1000);
+        let victims = victims::read(&super::super::tests::small_engine(), &sql).await.unwrap();
+
+        let shown = victims.iter().map(|victim| victim.owner.cgroup.clone().unwrap());
+        assert_eq!(Vec::from_iter(shown), Vec::from_iter((2..12).rev().map(|v| format!("/v{v}"))));
+        let shares = &victims[0].shares;
+        let named = shares.keys().filter_map(|(_, who)| who.as_ref()?.cgroup.as_deref());
+        assert_eq!(Vec::from_iter(named), ["/n0", "/n196", "/n197", "/n198", "/n199"]);
+        let others = (0..100).map(|step| (step, (1..196).map(|n| 11 + n).sum(), 195 * 11));
+        assert_eq!(shares[&("others".to_owned(), None)], Vec::from_iter(others));
+    }
 }

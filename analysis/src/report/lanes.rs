@@ -60,9 +60,7 @@ pub async fn read(
             spans("thinned.", THINNED_SPAN, &format!("{places} AND {is_thinned}")),
         ),
     };
-    let spread = spread::query(&spans, "host, device, kind, who_cgroup, who_comm, who_pid", bins);
-    let terms = [("spread", spread.trim_end()), ("most", &MAX_NAMED.to_string())];
-    let sql = fill(include_str!("lanes.sql"), &terms);
+    let sql = query(&spans, bins);
     let rows: Vec<Row> = source.engine.answer(&sql).await?.parse()?;
     queries.push(("Writeback and throttling", sql));
     let keyed = rows.iter().map(|row| {
@@ -79,4 +77,35 @@ pub async fn read(
         lane
     });
     Ok(lanes.collect())
+}
+
+fn query(spans: &str, bins: Bins) -> String {
+    let spread = spread::query(spans, "host, device, kind, who_cgroup, who_comm, who_pid", bins);
+    let terms = [("spread", spread.trim_end()), ("most", &MAX_NAMED.to_string())];
+    fill(include_str!("lanes.sql"), &terms)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    /// Synthetic: in each bin, cgroup `c` is held for `c` ns.
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_crowd_that_is_always_held_fits_in_little_memory() {
+        let spans = "SELECT 'h' AS host, CAST(NULL AS VARCHAR) AS device, 'tag' AS kind,
+                '/' || c.value AS who_cgroup, CAST(NULL AS VARCHAR) AS who_comm, CAST(NULL AS BIGINT) AS who_pid,
+                1000 * b.value AS begin_ns, c.value AS length_ns, 1e0 AS weight
+            FROM range(1, 801) c, range(300) b";
+        let sql = query(spans, Bins { start_ns: 0, bin_ns: 1000, count: 300 });
+        let answer = super::super::tests::small_engine().answer(&sql).await.unwrap();
+        let mut held = BTreeMap::new();
+        for row in answer.rows().unwrap() {
+            let cgroup = row["who_cgroup"].as_str().map(str::to_owned);
+            *held.entry(cgroup).or_default() += row["first_ns"].as_f64().unwrap() as i64;
+        }
+        let named = (796..=800).map(|c| (Some(format!("/{c}")), 300 * c));
+        assert_eq!(held, BTreeMap::from_iter(named.chain([(None, 300 * (1..796).sum::<i64>())])));
+    }
 }

@@ -18,6 +18,7 @@ mod source;
 mod spread;
 mod syncs;
 mod unfinished;
+mod victims;
 
 use serde_json::{Value, json};
 
@@ -159,4 +160,20 @@ fn about(
         "findings": findings,
         "health": health::summary(engine, diagnosis),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::Engine;
+    use crate::environment::Environment;
+    use crate::model::recording::Source;
+
+    /// Its memory is shared out among the cores.
+    pub fn small_engine() -> Engine {
+        let cores = std::thread::available_parallelism().unwrap().get() as u64;
+        let environment =
+            Environment { memory_bytes: (32 << 20) * cores, ..Environment::for_tests() };
+        let source = Source::whole(concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/mixed"));
+        Engine::open(&source, &environment).unwrap()
+    }
 }
