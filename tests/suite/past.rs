@@ -1,6 +1,6 @@
 //! The thinned past against fio, and the command that is told of a snapshot.
 
-use iorec_tests::{Check, HOST, Scenario, check};
+use iorec_tests::{Check, HOST, Scenario, assert_recorded, check};
 use serde_json::Value;
 
 pub fn checks() -> Vec<Check> {
@@ -14,8 +14,8 @@ fn what_left_the_ring_still_counts_and_snapshots_are_told_of(scenario: &Scenario
         let rows = recording.json("top", &["--by", "op", "--comm", "fio"]);
         for op in ["read", "write"] {
             let row = rows.iter().find(|row| row["op"] == op).unwrap();
-            assert_eq!(row["ios"], job[op]["total_ios"], "{row}");
-            assert_eq!(row[format!("{op}_bytes")], job[op]["io_bytes"], "{row}");
+            assert_recorded!(row["ios"], job[op]["total_ios"], "{row}");
+            assert_recorded!(row[format!("{op}_bytes")], job[op]["io_bytes"], "{row}");
             assert_eq!(row["is_estimate"], true, "{row}");
         }
     }
