@@ -88,9 +88,11 @@ lint-layout: toolchain
 ebpf: toolchain
 	scripts/ebpf build
 
+# It times diagnose and report beside those of this commit. With none, it spares that build.
+EARLIER ?= bd00460
 bench: release
 	scripts/install-packages $(TEST_PACKAGES) time
-	tests/bench/run.sh $(TARGET)/release
+	earlier=$(if $(EARLIER),$$(scripts/build-earlier $(EARLIER))) && EARLIER=$$earlier tests/bench/run.sh $(TARGET)/release
 
 soak: build
 	scripts/install-packages $(TEST_PACKAGES)

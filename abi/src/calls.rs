@@ -193,6 +193,8 @@ pub struct CellKey {
 }
 
 impl CellKey {
+    pub const OP_SHIFT: u32 = 8;
+
     /// Zero if the numbers are too large for one word.
     #[inline(always)]
     pub const fn pack(self) -> u64 {
@@ -203,7 +205,7 @@ impl CellKey {
         (self.cgroup as u64) << 33
             | major << 24
             | minor << 12
-            | (self.op as u64) << 8
+            | (self.op as u64) << Self::OP_SHIFT
             | self.bucket as u64
     }
 
@@ -211,7 +213,7 @@ impl CellKey {
         Self {
             device: ((word >> 24 & 0x1ff) << 20 | word >> 12 & 0xfff) as u32,
             cgroup: (word >> 33) as u32,
-            op: (word >> 8) as u8 & 0xf,
+            op: (word >> Self::OP_SHIFT) as u8 & 0xf,
             bucket: word as u8,
         }
     }

@@ -319,8 +319,6 @@ pub struct Config {
     pub finds_files: u32,
     /// Non-zero when the kernel has the fields of [`FieldGroup::Lookups`].
     pub follows_paths: u32,
-    /// Whether only requests have probes.
-    pub is_lite: u32,
     /// If the recorder writes to a recorded disk: its pid, and the device and inode of its PID
     /// namespace. Otherwise zero.
     pub recorder_pid: u32,
@@ -329,6 +327,8 @@ pub struct Config {
     /// The halves of `--vfs-min` in nanoseconds.
     pub slow_call_low: u32,
     pub slow_call_high: u32,
+    /// The same, or as much of it as an instruction can hold.
+    pub brief_call_ns: u32,
     pub records_waits: u32,
     /// Non-zero when only those of the processes that use a selected device are recorded.
     pub filters_waits: u32,
@@ -338,6 +338,8 @@ pub struct Config {
     /// The BTF ids of `bpf_rdonly_cast`, which is zero before Linux 6.2, and of `struct file`.
     pub cast_function: u32,
     pub file_type: u32,
+    /// Non-zero on a kernel that has that function, as it may also reuse a `struct file` at once.
+    pub reuses_files: u32,
 }
 
 impl Config {

@@ -11,10 +11,11 @@ impl Header {
     /// The one flag that belongs to the ring and not to the record. It flips on each lap, which
     /// tells a written slot from a stale one.
     pub const LAP: u8 = 1 << 0;
+    pub const CPU_SHIFT: u32 = 16;
 
     #[inline(always)]
     pub const fn new(kind: u8, flags: u8, cpu: u32) -> Self {
-        Self(kind as u32 | (flags as u32) << 8 | cpu << 16)
+        Self(kind as u32 | (flags as u32) << 8 | cpu << Self::CPU_SHIFT)
     }
 
     #[inline(always)]
@@ -29,7 +30,7 @@ impl Header {
 
     #[inline(always)]
     pub const fn cpu(self) -> u16 {
-        (self.0 >> 16) as u16
+        (self.0 >> Self::CPU_SHIFT) as u16
     }
 
     /// All that it says of the record itself, as one number.

@@ -21,6 +21,10 @@ pub mod key {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Pending {
+    /// A copy of its key, which spares most look-ups the table of keys.
+    pub key: u64,
+    /// In the first entry of a bucket, how many of the others are taken.
+    pub displaced: u64,
     /// Zero if the thread is in no call.
     pub start_ns: u64,
     /// The address of the `struct file`.
@@ -42,6 +46,9 @@ pub struct Pending {
     pub tid: u32,
     pub pid: u32,
     pub comm: [u64; 2],
+    /// For a read or a write that began the short way, its packed [`crate::calls::CellKey`] without a
+    /// bucket. Otherwise zero.
+    pub cell: u64,
     pub pause: Pause,
 }
 

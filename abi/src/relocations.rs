@@ -2,7 +2,8 @@
 //! relocates them before it loads the probes, as libbpf does for CO-RE, so reading a setting or a
 //! kernel field takes one instruction.
 
-/// Plus its position in [`crate::config::Config`], a setting: the value of a 64-bit move or AND.
+/// Plus its position in [`crate::config::Config`], a setting: the constant of a move, of
+/// arithmetic or of a comparison.
 pub const SETTING: i32 = 0x10EC_0000;
 /// Plus that position, a setting that is the offset of a load. The stack is far smaller than this.
 pub const OFFSET: i16 = -0x7000;

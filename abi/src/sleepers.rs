@@ -26,10 +26,12 @@ pub mod phase {
 pub struct Sleeper {
     pub tid: u32,
     pub phase: u8,
+    /// Not zero once a thread whose first entry this is has taken its second.
+    pub has_spilled: u8,
     /// Those of its [`crate::records::waits::Sleep`].
     pub flags: u8,
     /// Not zero if its last sleep has a record.
-    pub is_reported: u16,
+    pub is_reported: u8,
     /// When the phase began.
     pub since_ns: u64,
     pub slept_ns: u64,

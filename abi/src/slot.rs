@@ -79,6 +79,13 @@ impl RingSlot {
         unsafe { &mut *from_mut(self).cast() }
     }
 
+    /// For a slot that is known to hold a record of that kind.
+    #[inline(always)]
+    pub fn as_kind<R: RecordType>(&self, kind: Kind<R>) -> &R {
+        debug_assert!(self.is(kind));
+        self.cast()
+    }
+
     #[inline(always)]
     pub(crate) fn cast<R: RecordType>(&self) -> &R {
         const { assert!(Self::fits::<R>()) };

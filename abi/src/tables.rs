@@ -3,6 +3,7 @@
 
 use crate::calls::{CELL_WAYS, CELLS_PER_RING, Cell, SHORT_TIMES, SYSCALLS};
 use crate::device_filter;
+use crate::memos::Memos;
 use crate::pending::{BUCKETS, ENTRIES, Pending, WAYS};
 use crate::ring::RingState;
 use crate::sleepers::{SLEEPERS, Sleeper, Storm, TOTALS_PER_RING, Totals, storm};
@@ -22,6 +23,9 @@ pub struct Tables {
     pub syscalls: [u32; 2 * SYSCALLS],
     /// [`crate::calls::short_buckets`].
     pub short_buckets: [u8; SHORT_TIMES],
+    /// One of [`crate::reach`]. What follows it keeps to its cache lines.
+    pub reach: u64,
+    pub padding: [u64; 7],
     /// See [`device_filter`].
     pub devices: [u64; device_filter::ENTRIES as usize],
     /// Disks are known by their sequence number, which changes when a device number is reused:
@@ -40,7 +44,7 @@ pub struct Tables {
     /// Not zero for the disks whose bios get a [`crate::records::block::Vectors`].
     pub sends_vectors: [u64; VECTOR_ENTRIES as usize],
     pub pending_keys: [[u64; WAYS]; BUCKETS as usize],
-    pub pending: [Pending; ENTRIES as usize],
+    pub pending: [[Pending; WAYS]; BUCKETS as usize],
     /// Stacks and their frames. The recorder clears it for each segment, as a module may have gone.
     pub seen_frames: Seen,
     /// By process id, the last process with such an id to have used a selected device.
@@ -69,6 +73,7 @@ pub const MAX_BYTES: usize = 1 << 29;
 #[repr(C)]
 pub struct PerRing {
     pub state: RingState,
+    pub memos: Memos,
     pub cells: [[Cell; CELL_WAYS]; CELL_GROUPS],
     pub totals: [[Totals; CELL_WAYS]; TOTALS_GROUPS],
 }

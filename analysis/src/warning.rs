@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use iorec_schema::rows::reduced;
 use iorec_schema::{lack, subject};
 use jiff::SignedDuration;
 
@@ -42,6 +43,15 @@ pub enum Warning {
     },
     Lite {
         host: String,
+    },
+    /// `--cpu-budget` cut recording down to this, as a segment's marker names it.
+    Reduced {
+        host: String,
+        to: String,
+        since: Moment,
+        until: Moment,
+        /// The thinned past does not say for how much of that time.
+        is_thinned: bool,
     },
     /// It was imported from a trace that does not show these, in [`lack`]'s words.
     Lacks {
@@ -149,6 +159,14 @@ impl fmt::Display for Warning {
                 out,
                 "{host} was recorded with --detail lite: an I/O is a whole request, with no process and no time before the driver"
             ),
+            Self::Reduced { host, to, since, until, is_thinned } => {
+                let (when, what) = (if *is_thinned { "at times from" } else { "from" }, reduced::meaning(to));
+                write!(out, "to keep to --cpu-budget, {host} recorded {what} {when} {since} to {until}")?;
+                match to.as_str() {
+                    reduced::LITE => out.write_str(": there an I/O has no process, and volumes have none"),
+                    _ => Ok(()),
+                }
+            }
             Self::Lacks { host, tool, lacks } => {
                 let meanings: Vec<_> = lacks.iter().map(|word| lack::meaning(word)).collect();
                 write!(out, "not shown by the {tool} trace of host {host}: {}", meanings.join("; "))

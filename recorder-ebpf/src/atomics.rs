@@ -102,11 +102,11 @@ pub unsafe fn release_word(word: *mut u64) {
 pub unsafe fn publish(word: *mut u32, value: u32) {
     // SAFETY: the caller's promise.
     unsafe {
-        if IS_OLDER {
+        if !IS_OLDER && config!(reorders_stores) != 0 {
+            atomic_xchg::<_, ORDER>(word, value);
+        } else {
             barrier();
             word.write_volatile(value);
-        } else {
-            atomic_xchg::<_, ORDER>(word, value);
         }
     }
 }

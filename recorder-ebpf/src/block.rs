@@ -1,18 +1,27 @@
 //! The block layer's tracepoints. Each program is named after the one that it attaches to.
 
-use iorec_abi::records::block::{self, BioMerge, Complete, Dispatch, Remap, RequestStep, Unplug};
-use iorec_abi::tables::VECTOR_ENTRIES;
-use iorec_abi::{Flags, Kind, kind, spread};
+use iorec_abi::memos::{Origin, user};
+use iorec_abi::records::block::{
+    self, BioMerge, Complete, Content, Dispatch, GetRequest, Remap, RequestStep, Unplug,
+};
+use iorec_abi::records::task;
+use iorec_abi::{Flags, Kind, kind, reach};
 
-use crate::contents::Contents;
-use crate::kernel::{Bio, Disk, Queue, Request, Task, address_in, address_of};
-use crate::ring::{Ring, describe_task};
-use crate::{chains, filter, links, names, partitions, probe_read};
+use crate::contents::{self, Contents};
+use crate::kernel::{Bio, Queue, Request, Task, address_in};
+use crate::origins::{self, Recalled};
+use crate::ring::{Ring, describe_task, now_ns};
+use crate::{chains, filter, links, names, pending, probe_read};
 
 programs! { btf_tracepoint, BtfTracePointContext:
     block_bio_queue(context) {
         let bio = Bio(argument!(context, block_bio_queue.first));
-        report_submission(bio, kind::QUEUE)?;
+        let task = Task::current();
+        let is_reported = match origins::recall_queued(bio, task) {
+            Some(known) => queue_at_a_glance(bio, task, &known) || report_queued(bio, task, Some(known.origin), known.now_ns),
+            None => report_queued(bio, task, None, 0),
+        };
+        is_reported.then_some(())?;
         if older!(has_request_disk) && !bio.disk().queue().takes_requests() {
             chains::report(bio)?;
         }
@@ -20,10 +29,11 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 
     block_getrq(context) {
-        let event = BioEvent::filtered(Bio(argument!(context, block_getrq.first)))?;
-        event.ring.push(kind::GET_REQUEST, Flags::NONE, |record| {
-            event.describe(&mut record.bio);
-            record.tid = Task::current().tid();
+        let bio = Bio(argument!(context, block_getrq.first));
+        let Some(ring) = origins::is_as_queued(bio) else { return report_placed(bio).then_some(()) };
+        let tid = Task::current().tid();
+        ring.push(kind::GET_REQUEST, GetRequest::AS_QUEUED, |record| {
+            (record.tid, record.bio.address) = (tid, bio.0 as u64);
         })
     }
 
@@ -57,12 +67,12 @@ programs! { btf_tracepoint, BtfTracePointContext:
         let bio = Bio(argument!(context, block_bio_remap.first));
         let device: u64 = argument!(context, block_bio_remap.second);
         let sector = argument!(context, block_bio_remap.third);
-        if older!(has_bio_disk) && has_bit!(bio.flags().into(), bio_queued) {
+        if older!(has_bio_disk) && has_bit!(bio.flags(), bio_queued) {
             filter::follow(device as u32, bio.disk().number());
         }
         let event = BioEvent::filtered(bio)?;
-        names::announce_disk(event.ring, event.disk, event.disk_number);
-        let queued = has_bit!(bio.flags().into(), bio_queued);
+        names::announce_disk(event.ring, bio.disk(), event.origin.disk);
+        let queued = has_bit!(bio.flags(), bio_queued);
         let flags = Remap::QUEUED.when(queued) | Remap::HAS_CHAIN.when(older!(has_request_disk));
         event.ring.push(kind::REMAP, flags, |record| {
             event.describe(&mut record.bio);
@@ -90,17 +100,25 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 
     block_rq_issue(context) {
-        let event = RequestEvent::filtered(Request(argument!(context, block_rq_issue.first)))?;
-        let is_lite = config!(is_lite) != 0;
-        if is_lite || event.first_bio.0.is_null() {
-            // No Q came before it.
-            names::announce_disk(event.ring, event.disk, event.disk_number);
+        let request = Request(argument!(context, block_rq_issue.first));
+        let reach = filter::reach();
+        if reach < reach::SOME_BIOS {
+            if let Some(Recalled { origin, ring, now_ns }) = origins::recall_request(user::DISPATCH, request)
+                && !request.bio().0.is_null()
+                && request.bio().next().0.is_null()
+            {
+                return ring.push_at(now_ns, kind::DISPATCH, Flags::NONE, |record| {
+                    describe_request(&mut record.request, request, origin.disk);
+                });
+            }
+            return report_dispatch(request).then_some(());
         }
-        if is_lite {
-            return event.push_request_only_dispatch();
+        match origins::recall_described(request) {
+            Some(Recalled { origin, ring, now_ns }) if reach == reach::REQUESTS => {
+                push_described(ring, now_ns, request, origin, Flags::NONE)
+            }
+            _ => report_described(request, reach).then_some(()),
         }
-        let flags = event.link_bios(Dispatch::HAS_LINKS);
-        event.ring.push(kind::DISPATCH, flags, |record| event.describe(&mut record.request))
     }
 
     block_rq_requeue(context) {
@@ -113,35 +131,32 @@ programs! { btf_tracepoint, BtfTracePointContext:
 
     block_rq_complete(context) {
         let request = Request(context.arg(0));
+        let known = origins::recall_request(user::COMPLETE, request);
         let status = if older!(has_errno) { context.arg(1) } else { context.arg::<u8>(1).into() };
         let bytes = context.arg::<u32>(2);
-        let event = RequestEvent::filtered(request)?;
-        let mut flags = Complete::PARTIAL.when(bytes < request.size())
-            | Complete::FLUSH_SEQUENCE.when(request.flags() & config!(flush_sequence) != 0);
-        if request.state() == config!(request_idle) {
-            // No dispatch has linked the bios of a request that fails before the driver sees it.
-            flags |= Complete::UNSENT
-                | Complete::REQUEST_ONLY.when(config!(is_lite) != 0)
-                | event.link_bios(Complete::HAS_LINKS);
+        if let Some(Recalled { origin, ring, now_ns }) = known
+            && bytes >= request.size()
+            && !has_bit!(request.flags(), flush_sequence)
+            && request.state() != config!(request_idle)
+        {
+            return ring.push_at(now_ns, kind::COMPLETE, Flags::NONE, |record| {
+                describe_end(record, request, origin.disk, status, bytes);
+            });
         }
-        event.ring.push(kind::COMPLETE, flags, |record| {
-            event.describe(&mut record.request);
-            record.request.bytes = bytes;
-            record.status = status;
-        })
+        report_end(request, status, bytes).then_some(())
     }
 
     block_rq_remap(context) {
         let clone = Request(argument!(context, block_rq_remap.first));
         let device: u64 = argument!(context, block_rq_remap.second);
-        let event = RequestEvent::filtered(clone)?;
-        names::announce_disk(event.ring, event.disk, event.disk_number);
-        event.ring.push(kind::REQUEST_REMAP, Flags::NONE, |record| {
+        let (disk, ring) = (origins::disk_of(clone)?, Ring::current());
+        names::announce_disk(ring, clone.disk(), disk);
+        ring.push(kind::REQUEST_REMAP, Flags::NONE, |record| {
             record.clone = clone.0 as u64;
             record.sector = clone.sector();
             record.bytes = clone.size();
             record.op_flags = clone.op_flags();
-            record.disk = event.disk_number;
+            record.disk = disk;
             record.source_device = device as u32;
             // Device-mapper points this at its private data, which follows the original request:
             // https://github.com/gregkh/linux/blob/v6.12.122/drivers/md/dm-rq.c#L337
@@ -177,38 +192,170 @@ programs! { btf_tracepoint, BtfTracePointContext:
     }
 }
 
-/// Reports a bio with all that its submitter can tell about it.
+/// Does what [`report_submission`] would, if the bio is a process's own, and either is of its direct call
+/// or needs no file. Returns whether it is so.
 #[inline(always)]
-pub fn report_submission(bio: Bio, kind: Kind<block::Queue>) -> Option<()> {
-    let event = BioEvent::filtered(bio)?;
-    names::announce_disk(event.ring, event.disk, event.disk_number);
-    let sends_vectors: *mut u64 =
-        entry!(sends_vectors[spread(event.disk_number, VECTOR_ENTRIES).into()]);
-    // SAFETY: it is a map value, which the recorder may change at any time.
-    if kind.code() == kind::QUEUE.code() && unsafe { sends_vectors.read_volatile() } != 0 {
-        report_vectors(bio, event.disk_number);
+fn queue_at_a_glance(bio: Bio, task: Task, known: &Recalled) -> bool {
+    if config!(recorder_pid) != 0 || !task.pending_bios().is_null() {
+        return false;
     }
+    let read @ (tid, bytes, op_flags) = (task.tid(), bio.size(), bio.op_flags());
+    if contents::finds_files() {
+        let state = pending::home(tid.into());
+        state.key == tid.into()
+            && bytes != 0
+            && Contents::is_of_call(bio, op_flags, state)
+            && push_queued(bio, task, known, (Content::Direct, state.name), read)
+    } else {
+        filter::note_device_user(task);
+        !task.is_kernel_thread() && push_queued(bio, task, known, (Content::Unknown, 0), read)
+    }
+}
+
+/// The last three have been read already. It returns true.
+#[inline(always)]
+fn push_queued(
+    bio: Bio,
+    task: Task,
+    &Recalled { origin, ring, now_ns }: &Recalled,
+    (content, name): (Content, u64),
+    (tid, bytes, op_flags): (u32, u32, u32),
+) -> bool {
+    origins::note_queued(ring, bio.0, bytes);
+    let pushed = ring.push_at(
+        now_ns,
+        kind::QUEUE,
+        block::Queue::carrying(content),
+        #[inline(always)]
+        |record| {
+            let (address, sector, Origin { disk, partition, cgroup }) =
+                (bio.0 as u64, bio.sector(), *origin);
+            record.bio = block::Bio { address, sector, bytes, op_flags, disk, partition };
+            (record.cgroup, record.file) = (cgroup, name);
+            record.task = task::Task { tid, pid: task.pid(), comm: task.comm() };
+        },
+    );
+    if pushed.is_none() {
+        origins::note_queued(ring, core::ptr::null(), 0);
+    }
+    true
+}
+
+/// Reports a bio that meets its cgroup's limit.
+#[inline(always)]
+pub fn report_limited(bio: Bio) -> Option<()> {
+    filter::follows_bios()?;
     let task = Task::current();
+    report_submission(bio, task, &origins::of_submitted(bio, task)?, kind::LIMIT_MET, 0)
+}
+
+/// Reports a bio with all that its submitter can tell about it. A time lets it use the memos of Q.
+#[inline(always)]
+fn report_submission(
+    bio: Bio,
+    task: Task,
+    origin: &Origin,
+    kind: Kind<block::Queue>,
+    now_ns: u64,
+) -> Option<()> {
     filter::note_device_user(task);
-    let cgroup = names::announce_bio_cgroup(bio, task);
-    let contents = Contents::of(bio, task, event.ring);
+    let ring = Ring::current();
+    let contents = Contents::of(bio, task, ring, now_ns);
     let flags = block::Queue::carrying(contents.content)
         | block::Queue::RECORDER.when(filter::is_recorder())
         | if task.acts_for_kernel() { kernel_flags(task) } else { Flags::NONE };
-    event.ring.push(
+    ring.push(
         kind,
         flags,
         #[inline(always)]
         |record| {
-            event.describe(&mut record.bio);
-            record.cgroup = cgroup;
-            record.file = contents.name;
+            describe_bio(&mut record.bio, bio, origin);
+            (record.cgroup, record.file) = (origin.cgroup, contents.name);
             describe_task(&mut record.task, task);
             if kind.code() == kind::QUEUE.code() {
+                origins::note_queued(ring, bio.0, record.bio.bytes);
                 contents.note_queued(record.ts_ns);
             }
         },
     )
+}
+
+rarely! {
+    fn report_queued(bio: Bio, task: Task, known: Option<&Origin>, now_ns: u64) -> bool {
+        origins::note_queued(Ring::current(), core::ptr::null(), 0);
+        let Some(origin) = known.copied().or_else(|| origins::learn_queued(bio, task)) else {
+            return false;
+        };
+        report_submission(bio, task, &origin, kind::QUEUE, now_ns).is_some()
+    }
+
+    fn report_placed(bio: Bio) -> bool {
+        let Some(event) = BioEvent::filtered(bio) else { return false };
+        let pushed = event.ring.push(kind::GET_REQUEST, Flags::NONE, |record| {
+            event.describe(&mut record.bio);
+            record.tid = Task::current().tid();
+        });
+        pushed.is_some()
+    }
+
+    fn report_dispatch(request: Request) -> bool {
+        let Some(disk) = origins::learn_request(user::DISPATCH, request) else { return false };
+        let ring = Ring::current();
+        if request.bio().0.is_null() {
+            // No Q came before it.
+            names::announce_disk(ring, request.disk(), disk);
+        }
+        let flags = Dispatch::HAS_LINKS.when(link_bios(request, disk));
+        let fill = |record: &mut Dispatch| describe_request(&mut record.request, request, disk);
+        ring.push(kind::DISPATCH, flags, fill).is_some()
+    }
+
+    fn report_described(request: Request, reach: u64) -> bool {
+        let Some(origin) = origins::learn_described(request) else { return false };
+        let flags = Dispatch::HAS_LINKS.when(reach == reach::SOME_BIOS && link_bios(request, origin.disk));
+        push_described(Ring::current(), now_ns(), request, &origin, flags).is_some()
+    }
+
+    fn report_end(request: Request, status: u32, bytes: u32) -> bool {
+        let Some(disk) = origins::learn_request(user::COMPLETE, request) else { return false };
+        let mut flags = Complete::PARTIAL.when(bytes < request.size())
+            | Complete::FLUSH_SEQUENCE.when(has_bit!(request.flags(), flush_sequence));
+        if request.state() == config!(request_idle) {
+            // No dispatch has linked the bios of a request that fails before the driver sees it.
+            flags |= Complete::UNSENT
+                | match filter::reach() {
+                    reach::REQUESTS => Complete::REQUEST_ONLY,
+                    _ => Complete::HAS_LINKS.when(link_bios(request, disk)),
+                };
+        }
+        let fill = |record: &mut Complete| describe_end(record, request, disk, status, bytes);
+        Ring::current().push(kind::COMPLETE, flags, fill).is_some()
+    }
+
+    /// Sends a link for each bio after the first, and returns whether there are any.
+    fn link_bios(request: Request, disk: u32) -> bool {
+        let first = request.bio();
+        let has_more = !first.0.is_null() && !first.next().0.is_null();
+        if has_more {
+            links::send(first.next(), request, disk);
+        }
+        has_more
+    }
+}
+
+/// With no probe on bios, the dispatch has to say whose the request is.
+#[inline(always)]
+fn push_described(
+    ring: Ring,
+    now_ns: u64,
+    request: Request,
+    origin: &Origin,
+    flags: Flags<Dispatch>,
+) -> Option<()> {
+    ring.push_at(now_ns, kind::DISPATCH, Dispatch::REQUEST_ONLY | flags, |record| {
+        describe_request(&mut record.request, request, origin.disk);
+        (record.cgroup, record.partition) = (origin.cgroup, origin.partition);
+    })
 }
 
 /// The front is chained to the rest, and so may [end with no event](chains). The split is told as
@@ -222,15 +369,6 @@ fn report_remainder(front: Bio) -> Option<()> {
         (record.bio.sector, record.bio.bytes) = (rest.sector(), rest.size());
         record.bio.op_flags = rest.op_flags();
     })
-}
-
-#[inline(never)]
-fn report_vectors(bio: Bio, disk: u32) -> bool {
-    let (own, address) = (address_of(bio.0), address_in(bio.0, config!(offsets.bio_vectors)));
-    let fill = |record: &mut block::Vectors| {
-        (record.disk, record.bio, record.address) = (disk, own, address)
-    };
-    Ring::current().push(kind::VECTORS, Flags::NONE, fill).is_some()
 }
 
 #[inline(always)]
@@ -250,8 +388,9 @@ fn report_merge(bio: Bio, kind: Kind<BioMerge>) -> Option<()> {
 
 #[inline(always)]
 fn report_step(request: Request, kind: Kind<RequestStep>) -> Option<()> {
-    let event = RequestEvent::filtered(request)?;
-    event.ring.push(kind, Flags::NONE, |record| event.describe(&mut record.request))
+    let disk = origins::disk_of(request)?;
+    Ring::current()
+        .push(kind, Flags::NONE, |record| describe_request(&mut record.request, request, disk))
 }
 
 /// The queue's disk and the running task, if the filters keep them.
@@ -264,89 +403,40 @@ fn filtered_task(queue: Queue) -> Option<(u32, Task)> {
 struct BioEvent {
     ring: Ring,
     bio: Bio,
-    disk: Disk,
-    disk_number: u32,
-    partition: u32,
+    origin: Origin,
 }
 
 impl BioEvent {
     #[inline(always)]
     fn filtered(bio: Bio) -> Option<Self> {
-        let disk = bio.disk();
-        let disk_number = disk.number();
-        if !filter::keeps_bio(disk_number, bio) {
-            return None;
-        }
-        Some(Self { ring: Ring::current(), bio, disk, disk_number, partition: partitions::of(bio) })
+        let origin = origins::of_bio(bio)?;
+        Some(Self { ring: Ring::current(), bio, origin })
     }
 
     #[inline(always)]
     fn describe(&self, part: &mut block::Bio) {
-        links::describe_bio(part, self.bio, self.disk_number);
-        part.partition = self.partition;
+        describe_bio(part, self.bio, &self.origin);
     }
 }
 
-struct RequestEvent {
-    ring: Ring,
-    request: Request,
-    first_bio: Bio,
-    disk: Disk,
-    disk_number: u32,
+#[inline(always)]
+fn describe_bio(part: &mut block::Bio, bio: Bio, origin: &Origin) {
+    links::describe_bio(part, bio, origin.disk);
+    part.partition = origin.partition;
 }
 
-impl RequestEvent {
-    #[inline(always)]
-    fn filtered(request: Request) -> Option<Self> {
-        let disk = request.disk();
-        if disk.0.is_null() {
-            return None;
-        }
-        let (disk_number, first_bio) = (disk.number(), request.bio());
-        if !filter::keeps_request(disk_number, request, first_bio) {
-            return None;
-        }
-        Some(Self { ring: Ring::current(), request, first_bio, disk, disk_number })
-    }
+#[inline(always)]
+fn describe_request(part: &mut block::Request, request: Request, disk: u32) {
+    part.address = request.0 as u64;
+    part.first_bio = request.bio().0 as u64;
+    part.sector = request.sector();
+    part.bytes = request.size();
+    part.op_flags = request.op_flags();
+    part.disk = disk;
+}
 
-    #[inline(always)]
-    fn describe(&self, part: &mut block::Request) {
-        part.address = self.request.0 as u64;
-        part.first_bio = self.first_bio.0 as u64;
-        part.sector = self.request.sector();
-        part.bytes = self.request.size();
-        part.op_flags = self.request.op_flags();
-        part.disk = self.disk_number;
-    }
-
-    /// With no probe on bios, the dispatch has to say whose the request is.
-    #[inline(always)]
-    fn push_request_only_dispatch(&self) -> Option<()> {
-        let (bio, mut cgroup, mut partition) = (self.first_bio, 0, 0);
-        if !bio.0.is_null() {
-            partition = partitions::of(bio);
-            let group = bio.group();
-            if !group.0.is_null() {
-                cgroup = names::announce_cgroup(group.controller().cgroup());
-            }
-        }
-        self.ring.push(kind::DISPATCH, Dispatch::REQUEST_ONLY, |record| {
-            self.describe(&mut record.request);
-            (record.cgroup, record.partition) = (cgroup, partition);
-        })
-    }
-
-    /// Sends a link for each bio after the first, and returns `has_links` if there are any.
-    #[inline(always)]
-    fn link_bios<R>(&self, has_links: Flags<R>) -> Flags<R> {
-        if config!(is_lite) != 0 || self.first_bio.0.is_null() {
-            return Flags::NONE;
-        }
-        let next = self.first_bio.next();
-        if next.0.is_null() {
-            return Flags::NONE;
-        }
-        links::send(next, self.request, self.disk_number);
-        has_links
-    }
+#[inline(always)]
+fn describe_end(record: &mut Complete, request: Request, disk: u32, status: u32, bytes: u32) {
+    describe_request(&mut record.request, request, disk);
+    (record.request.bytes, record.status) = (bytes, status);
 }

@@ -69,6 +69,7 @@ pub fn claim(task: Task, key: u64, call: Call) -> Option<&'static mut Pending> {
         end_lingering();
     }
     (state.name, state.slept_ns, state.times, state.call) = (0, 0, [0; 2], call);
+    state.cell = 0;
     Some(state)
 }
 

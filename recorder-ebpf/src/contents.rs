@@ -1,14 +1,16 @@
 //! Finds out what a bio carries, and for which file.
 
 use iorec_abi::calls::Call;
+use iorec_abi::pending::Pending;
 use iorec_abi::records::block::{Content, OP_MASK, OP_WRITE};
 use iorec_abi::{Flags, kind};
 
-use crate::kernel::{Bio, Task, address_in, address_of, low_half};
+use crate::kernel::{self, Bio, Task, address_in, address_of, low_half};
 use crate::pending::Entry;
 use crate::probe_read::{Inode, Iocb, Page, Vector, file_type, peek};
+use crate::relocations::wrapping_entry;
 use crate::ring::Ring;
-use crate::{calls, partitions, paths, writeback};
+use crate::{calls, files, filter, partitions, paths, writeback};
 
 /// `IOCB_DIRECT`:
 /// <https://github.com/gregkh/linux/blob/v6.12.122/include/linux/fs.h#L359>
@@ -27,14 +29,28 @@ pub struct Contents {
     pub name: u64,
     /// The address of the `kiocb` that asked for direct I/O, or zero.
     iocb: u64,
+    /// For a Q, which may use the memos, about when it is. Otherwise zero.
+    now_ns: u64,
 }
 
 impl Contents {
+    /// Whether the bio is of the thread's own direct call, whose file has a name. Any thread that is in a
+    /// call is no kernel thread.
     #[inline(always)]
-    pub fn of(bio: Bio, task: Task, ring: Ring) -> Self {
-        let mut contents = Self::default();
+    pub fn is_of_call(bio: Bio, op_flags: u32, state: &Pending) -> bool {
+        state.start_ns != 0
+            && state.call.has(Call::DIRECT)
+            && state.name != 0
+            && op_flags & (OP_MASK & !OP_WRITE) == 0
+            && !has_bit!(op_flags, op_metadata)
+            && is_of_process(bio.vectors().page(), op_flags & OP_WRITE != 0)
+    }
+
+    #[inline(always)]
+    pub fn of(bio: Bio, task: Task, ring: Ring, now_ns: u64) -> Self {
+        let mut contents = Self { now_ns, ..Self::default() };
         let op_flags = bio.op_flags();
-        if config!(finds_files) == 0 || op_flags & OP_MASK > OP_WRITE || bio.size() == 0 {
+        if !finds_files() || op_flags & OP_MASK > OP_WRITE || bio.size() == 0 {
             return contents;
         }
         let is_write = op_flags & OP_MASK == OP_WRITE;
@@ -57,7 +73,10 @@ impl Contents {
             }
             return contents;
         }
-        if !is_journal_thread && is_of_process(bio, is_write) {
+        if !is_journal_thread
+            && bio.vector_index() == 0
+            && is_of_process(bio.vectors().page(), is_write)
+        {
             contents.inspect_direct(bio, task);
             return contents;
         }
@@ -79,7 +98,7 @@ impl Contents {
     #[inline(never)]
     fn inspect_page(&mut self, folio: Page, is_write: bool) -> Inode {
         let flags = folio.flags() as u32;
-        let is_marked = is_marked(flags, is_write);
+        let is_marked = is_marked(flags.into(), is_write);
         if is_marked && flags & config!(page_swapping) == config!(page_swapping) {
             self.content = Content::Swap;
             return Inode(0);
@@ -105,7 +124,6 @@ impl Contents {
         if let Some(entry) = calls::of_thread(task)
             && entry.state.call.has(Call::DIRECT)
         {
-            calls::note_caller(entry.state, task);
             (self.content, self.name) = (Content::Direct, calls::name(entry.state));
             return true;
         }
@@ -137,13 +155,34 @@ impl Contents {
             return false;
         }
         let file = iocb.file();
+        let (device, known) = (u64::from(device), Ring::own().filter(|_| self.now_ns != 0));
+        // SAFETY: it is in the tables, and is this program's alone on this CPU.
+        let known = known.map(|ring| unsafe {
+            &mut *wrapping_entry(&raw mut (*ring.memos()).names, file.0 >> 8)
+        });
+        if let Some(known) = &known
+            && self.now_ns < known.until_ns
+            && (known.file, known.device) == (file.0, device)
+            && files::has_marks(file.0, &known.marks)
+        {
+            (self.content, self.name, self.iocb) = (Content::Direct, known.name, iocb.0);
+            return true;
+        }
         let mapping = file.mapping();
         let inode = mapping.host();
         let is_real = mapping.0 != 0
             && inode.mapping() == mapping
-            && (device == 0 || inode.device() == device || inode.file_system().device() == device);
+            && (device == 0
+                || inode.device() == device as u32
+                || inode.file_system().device() == device as u32);
         if is_real {
-            *self = Self { content: Content::Direct, name: paths::name_file(file), iocb: iocb.0 };
+            (self.content, self.name, self.iocb) =
+                (Content::Direct, paths::name_file(file), iocb.0);
+            if let Some(known) = known {
+                (known.file, known.device, known.name) = (file.0, device, self.name);
+                (known.marks, known.until_ns) =
+                    (files::marks_of(file.0), files::remembered_until(self.now_ns));
+            }
         }
         is_real
     }
@@ -162,23 +201,24 @@ impl Contents {
     }
 }
 
+#[inline(always)]
+pub fn finds_files() -> bool {
+    config!(finds_files) != 0 && filter::follows_files().is_some()
+}
+
 /// The cache marks the pages that it has under I/O. A buffer for direct I/O is not marked, even if
 /// it is a mapped file.
 #[inline(always)]
-fn is_marked(page_flags: u32, is_write: bool) -> bool {
-    page_flags & if is_write { config!(page_writeback) } else { config!(page_locked) } != 0
+fn is_marked(page_flags: u64, is_write: bool) -> bool {
+    if is_write { has_bit!(page_flags, page_writeback) } else { has_bit!(page_flags, page_locked) }
 }
 
-/// Whether direct loads show that the bio begins in a process's own memory, and is no swapping.
+/// Whether direct loads show that a bio's page is a process's own memory, and is not being swapped.
 #[inline(always)]
-fn is_of_process(bio: Bio, is_write: bool) -> bool {
-    if bio.vector_index() != 0 {
-        return false;
-    }
-    let page = bio.vectors().page();
+fn is_of_process(page: kernel::Page, is_write: bool) -> bool {
     low_half(page.head()) & 1 == 0
         && u64::from(low_half(page.mapping())) & MAPPING_TAGS != 0
-        && !is_marked(page.flags() as u32, is_write)
+        && !is_marked(page.flags(), is_write)
 }
 
 /// md writes its superblocks with a journal's flags too. XFS's bio is part of its log buffer,

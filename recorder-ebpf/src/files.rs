@@ -1,6 +1,7 @@
 //! Decides whether a file is one whose calls are recorded, and on which device it lies.
 
 use iorec_abi::calls::{Call, op};
+use iorec_abi::memos::{FileMarks, LIFE_NS};
 
 use crate::filter;
 use crate::kernel::{OpenFile, Task};
@@ -23,6 +24,35 @@ pub fn file_of(task: Task, descriptor: u32) -> File {
         return File(0);
     }
     peek(table.files() + 8 * u64::from(descriptor))
+}
+
+/// Zeros on a kernel that does not reuse a file at once, or cannot give it a type.
+#[inline(always)]
+pub fn marks_of(file: u64) -> FileMarks {
+    if config!(cast_function) == 0 { FileMarks::default() } else { marks_in(OpenFile::at(file)) }
+}
+
+#[inline(always)]
+pub fn marks_in(open: OpenFile) -> FileMarks {
+    FileMarks {
+        inode: open.inode().0 as u64,
+        dentry: open.dentry().0 as u64,
+        flags: open.flags().into(),
+    }
+}
+
+#[inline(always)]
+pub fn has_marks(file: u64, marks: &FileMarks) -> bool {
+    config!(cast_function) == 0 || {
+        let own = marks_of(file);
+        own.inode == marks.inode && own.dentry == marks.dentry && own.flags == marks.flags
+    }
+}
+
+/// Until when a memo of a file holds. Zero if a later file could not be told from it.
+#[inline(always)]
+pub fn remembered_until(now_ns: u64) -> u64 {
+    if config!(reuses_files) == 0 || config!(cast_function) != 0 { now_ns + LIFE_NS } else { 0 }
 }
 
 /// A regular file on storage, or a block device, that passes the device filter.

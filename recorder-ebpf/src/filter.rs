@@ -2,12 +2,14 @@
 
 use aya_ebpf::bindings::bpf_pidns_info;
 use aya_ebpf::helpers::generated::bpf_get_ns_current_pid_tgid;
-use iorec_abi::device_filter;
 use iorec_abi::notes::MAX_CGROUP_DEPTH;
 use iorec_abi::records::block::OP_MASK;
+use iorec_abi::tables::Tables;
+use iorec_abi::{device_filter, reach};
 
 use crate::kernel::{Bio, Cgroup, Request, Task};
 use crate::partitions;
+use crate::relocations::table;
 
 #[inline(always)]
 fn selection(device: u32) -> u64 {
@@ -160,6 +162,33 @@ fn keeps_cgroup_of(bio: Bio) -> bool {
 #[inline(always)]
 pub fn keeps_bio(disk: u32, bio: Bio) -> bool {
     disk == config!(kept_device) || (keeps_device(disk, bio) && keeps_cgroup_of(bio))
+}
+
+/// Whether the filters keep all of the disk's bios and requests.
+#[inline(always)]
+pub fn keeps_all_of(disk: u32) -> bool {
+    disk == config!(kept_device)
+        || (config!(filter_cgroup) == 0
+            && (config!(filter_devices) == 0 || selection(disk) & device_filter::ALL != 0))
+}
+
+/// One of [`iorec_abi::reach`].
+#[inline(always)]
+pub fn reach() -> u64 {
+    let word = table::<u64, { core::mem::offset_of!(Tables, reach) }>(|tables| &tables.reach);
+    // SAFETY: it is a map value, which the recorder may change at any time.
+    unsafe { word.read_volatile() }
+}
+
+/// For the probes that stay attached when the recorder steps down, as is the next.
+#[inline(always)]
+pub fn follows_bios() -> Option<()> {
+    (reach() < reach::SOME_BIOS).then_some(())
+}
+
+#[inline(always)]
+pub fn follows_files() -> Option<()> {
+    (reach() == reach::FILES).then_some(())
 }
 
 /// Of the requests without a bio, a cgroup filter keeps those that may serve its I/O: flushes,

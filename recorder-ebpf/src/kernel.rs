@@ -399,7 +399,6 @@ impl Task {
     /// The file of a descriptor, or null, in the form whose fields take no helper call to read.
     /// `None` where the kernel has no way to it, as on Linux 6.1 once the task has had many open.
     #[inline(always)]
-    #[expect(clippy::pointers_in_nomem_asm_block, reason = "it only adds to the pointer")]
     pub fn open_file(self, descriptor: u32) -> Option<OpenFile> {
         /// A task's first table of descriptors is an array inside its `files_struct`:
         /// <https://github.com/gregkh/linux/blob/v6.12.122/fs/file.c#L336>
@@ -414,13 +413,26 @@ impl Task {
             return None;
         }
         if config!(cast_function) != 0 {
-            let address = peek(table.files() + 8 * u64::from(descriptor));
-            return Some(OpenFile(cast(address, config!(file_type))));
+            return Some(OpenFile::at(peek(table.files() + 8 * u64::from(descriptor))));
         }
-        if length != FIRST_TABLE_LENGTH {
-            return None;
-        }
-        let mut shifted = files.0;
+        (length == FIRST_TABLE_LENGTH).then(|| files.first_file(descriptor))
+    }
+}
+
+impl OpenFile {
+    /// Null on a kernel that cannot give an address a type.
+    #[inline(always)]
+    pub fn at(address: u64) -> Self {
+        Self(cast(address, config!(file_type)))
+    }
+}
+
+impl Files {
+    /// The file of a descriptor below 64, while the task has its first table.
+    #[inline(always)]
+    #[expect(clippy::pointers_in_nomem_asm_block, reason = "it only adds to the pointer")]
+    pub fn first_file(self, descriptor: u32) -> OpenFile {
+        let mut shifted = self.0;
         // SAFETY: it only adds to a register. The verifier allows a typed pointer constant steps
         // alone, so there is one for each bit of the index.
         unsafe {
@@ -436,6 +448,6 @@ impl Task {
                 options(pure, nomem, nostack),
             );
         }
-        Some(field!(shifted, offsets.files_first))
+        field!(shifted, offsets.files_first)
     }
 }

@@ -5,7 +5,7 @@
 
 #![no_std]
 #![no_main]
-#![feature(asm_experimental_arch, core_intrinsics)]
+#![feature(asm_experimental_arch, asm_goto_with_outputs, core_intrinsics)]
 #![expect(internal_features, reason = "core has no other atomic add for the BPF target")]
 
 /// Defines programs of one type, whose bodies may use `?`.
@@ -32,6 +32,16 @@ macro_rules! loop_bodies {
     )*};
 }
 
+/// Defines what a probe seldom needs. As a function of its own, it costs the usual way no registers.
+/// The older build has no usual way, nor the stack for another frame.
+macro_rules! rarely {
+    ($($function:item)*) => {$(
+        #[cfg_attr(feature = "older", inline(always))]
+        #[cfg_attr(not(feature = "older"), inline(never), cold)]
+        $function
+    )*};
+}
+
 const IS_OLDER: bool = cfg!(feature = "older");
 
 #[macro_use]
@@ -53,6 +63,7 @@ mod lookup;
 mod loss;
 mod mappings;
 mod names;
+mod origins;
 mod partitions;
 mod path_calls;
 mod paths;
@@ -69,6 +80,7 @@ mod storms;
 mod syscalls;
 mod text;
 mod throttle;
+mod transfers;
 mod vfs;
 mod wait_totals;
 mod waits;

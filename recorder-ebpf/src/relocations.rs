@@ -41,7 +41,14 @@ macro_rules! older {
 /// Whether a number has the bit that a setting gives. It takes no more than a constant would.
 macro_rules! has_bit {
     ($value:expr, $field:ident) => {
-        crate::relocations::masked::<{ position!($field) }>($value) != 0
+        crate::relocations::has_any::<{ position!($field) }>(u64::from($value))
+    };
+}
+
+/// Whether a number is below a setting, which must be below 2^31. Likewise.
+macro_rules! is_below {
+    ($value:expr, $field:ident) => {
+        crate::relocations::is_below::<{ position!($field) }>($value)
     };
 }
 
@@ -95,18 +102,51 @@ pub fn setting<const POSITION: usize>() -> u32 {
 }
 
 #[inline(always)]
-pub fn masked<const POSITION: usize>(value: u32) -> u64 {
-    let mut value = u64::from(value);
-    // SAFETY: it only masks a register.
+pub fn has_any<const POSITION: usize>(value: u64) -> bool {
+    // SAFETY: it only tests a register.
     unsafe {
         asm!(
-            "{} &= {}",
-            inout(reg) value,
+            "if {} & {} goto {}",
+            in(reg) value,
             const SETTING + POSITION as i32,
-            options(pure, nomem, nostack),
+            label { return true },
+            options(nomem, nostack),
         );
     }
-    value
+    false
+}
+
+#[inline(always)]
+pub fn is_below<const POSITION: usize>(value: u64) -> bool {
+    // SAFETY: it only tests a register.
+    unsafe {
+        asm!(
+            "if {} >= {} goto {}",
+            in(reg) value,
+            const SETTING + POSITION as i32,
+            label { return false },
+            options(nomem, nostack),
+        );
+    }
+    true
+}
+
+/// Does arithmetic with a setting, which must be below 2^31.
+#[cfg(not(feature = "older"))]
+macro_rules! with_setting {
+    ($value:expr, $operator:literal, $field:ident) => {{
+        let mut value: u64 = $value;
+        // SAFETY: it only computes.
+        unsafe {
+            core::arch::asm!(
+                concat!("{} ", $operator, "= {}"),
+                inout(reg) value,
+                const iorec_abi::relocations::SETTING + position!($field) as i32,
+                options(pure, nomem, nostack),
+            );
+        }
+        value
+    }};
 }
 
 /// A probe that asks for a field twice may get its first reading again, as a load costs seven

@@ -3,13 +3,14 @@
 
 use iorec_abi::Flags;
 use iorec_abi::calls::{Call, op};
+use iorec_abi::pending::Pending;
 
 use crate::kernel::{Task, task_state};
 use crate::pending::Entry;
 use crate::ring::now_ns;
 use crate::sleeps::{report_pause, settle};
 use crate::syscalls::Syscall;
-use crate::{calls, path_calls, waits};
+use crate::{calls, path_calls, pending, sleepers, waits};
 
 programs! { btf_tracepoint, BtfTracePointContext:
     sched_switch(context) {
@@ -19,6 +20,19 @@ programs! { btf_tracepoint, BtfTracePointContext:
             0 => context.arg(3),
             _ => task_state::RUNNING,
         };
+        let (out, into) = (previous.tid(), next.tid());
+        let is_unconcerned = !crate::IS_OLDER
+            && !waits::is_uninterruptible(state)
+            && (state == task_state::RUNNING || !may_have_entry(out, |_| true))
+            && !may_have_entry(into, |state| state.start_ns | state.pause.start_ns != 0)
+            && !sleepers::may_be_timed(out)
+            && !sleepers::may_be_timed(into);
+        (is_unconcerned || follow(previous, state, next)).then_some(())
+    }
+}
+
+rarely! {
+    fn follow(previous: Task, state: u32, next: Task) -> bool {
         // This comes first, as it decides whether the thread is in a call that is recorded.
         if state != task_state::RUNNING {
             fall_asleep(previous, state);
@@ -27,8 +41,15 @@ programs! { btf_tracepoint, BtfTracePointContext:
             waits::switch_out(previous, state);
             waits::switch_in(next, previous);
         }
-        resume(next)
+        resume(next).is_some()
     }
+}
+
+/// False only if the thread has no such entry.
+#[inline(always)]
+fn may_have_entry(tid: u32, is_such: impl FnOnce(&Pending) -> bool) -> bool {
+    let home = pending::home(tid.into());
+    if home.key == tid.into() { is_such(home) } else { home.displaced != 0 }
 }
 
 #[inline(always)]

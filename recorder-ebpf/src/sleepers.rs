@@ -1,6 +1,8 @@
 //! The table of the threads whose sleeps are being timed. The scheduler's locks keep two probes from
 //! working on one thread at once.
 
+use core::mem::offset_of;
+
 use aya_ebpf::helpers::generated::bpf_get_prandom_u32;
 use iorec_abi::failure;
 use iorec_abi::sleepers::{SAMPLE_EVERY_US, Sleeper, phase, positions};
@@ -21,7 +23,19 @@ pub fn find(tid: u32) -> Option<&'static mut Sleeper> {
     if home.tid == tid {
         return Some(home);
     }
-    Some(at(second)).filter(|entry| entry.tid == tid)
+    (home.has_spilled != 0).then(|| at(second)).filter(|entry| entry.tid == tid)
+}
+
+/// False only if nothing of the thread is being timed.
+#[inline(always)]
+pub fn may_be_timed(tid: u32) -> bool {
+    const {
+        assert!(
+            phase::IDLE == 0 && offset_of!(Sleeper, has_spilled) == offset_of!(Sleeper, phase) + 1
+        )
+    };
+    // SAFETY: those two bytes are aligned as one number.
+    unsafe { *core::ptr::from_mut(at(tid)).byte_add(offset_of!(Sleeper, phase)).cast::<u16>() != 0 }
 }
 
 /// If two threads take one entry at the same moment, one of their sleeps goes unseen.
@@ -29,7 +43,11 @@ pub fn find(tid: u32) -> Option<&'static mut Sleeper> {
 pub fn claim(tid: u32) -> Option<&'static mut Sleeper> {
     find(tid).or_else(|| {
         let [first, second] = positions(tid);
-        let entry = if at(first).phase <= phase::RUNNING { at(first) } else { at(second) };
+        let mut entry = at(first);
+        if entry.phase > phase::RUNNING {
+            entry.has_spilled = 1;
+            entry = at(second);
+        }
         if entry.phase > phase::RUNNING {
             count_failure(failure::SLEEPER);
             return None;

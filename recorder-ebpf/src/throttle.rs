@@ -51,7 +51,7 @@ fn plan_pause(flusher: Flusher, levels: [u64; 5], jiffies: i64, stall_jiffies: u
 programs! { fentry, FEntryContext:
     // Whether the limit holds the bio is known only on return, when it may be gone.
     limit_enter(context) {
-        block::report_submission(Bio(context.arg(0)), kind::LIMIT_MET)
+        block::report_limited(Bio(context.arg(0)))
     }
 
     rq_qos_enter(_context) {
@@ -65,6 +65,7 @@ programs! { fentry, FEntryContext:
     // For kernels without a tracepoint for it. A task that sleeps for I/O on its way to a request
     // waits either for QoS or for a tag.
     tag_wait(_context) {
+        filter::follows_bios()?;
         let task = Task::current();
         if task.pending_bios().is_null() || Entry::find(key::QOS_WAIT | u64::from(task.tid())).is_some() {
             return None;
@@ -78,6 +79,7 @@ programs! { fentry, FEntryContext:
 
 programs! { fexit, FExitContext:
     limit_exit(context) {
+        filter::follows_bios()?;
         let is_held = context.arg::<u8>(1) != 0;
         let bio = Bio(context.arg(0));
         if is_held || !filter::keeps_bio(bio.disk().number(), bio) {
@@ -90,7 +92,7 @@ programs! { fexit, FExitContext:
     // dear. If the bio has been released already, its wait was short and gets no length.
     limit_hold(context) {
         (context.arg::<u8>(1) != 0).then_some(())?;
-        block::report_submission(Bio(context.arg(0)), kind::LIMIT_MET)
+        block::report_limited(Bio(context.arg(0)))
     }
 
     rq_qos_exit(_context) {
@@ -104,6 +106,7 @@ programs! { fexit, FExitContext:
 
 #[inline(always)]
 fn begin_qos() -> Option<()> {
+    filter::follows_bios()?;
     let task = Task::current();
     let state = Entry::claim(key::QOS_WAIT | u64::from(task.tid()))?.state;
     (state.slept_ns, state.before_sleep) = (now_ns(), task.switches());

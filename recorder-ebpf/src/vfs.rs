@@ -9,13 +9,15 @@ use crate::files::{StoredFile, file_of};
 use crate::kernel::{Registers, Task, address_in, address_of};
 use crate::pending::Entry;
 use crate::probe_read::{File, Iocb, UringRequest};
+use crate::relocations::Pointer;
 use crate::syscalls::{Syscall, call_numbered};
-use crate::{actions, calls, filter, mappings, path_calls, paths};
+use crate::{actions, calls, filter, mappings, path_calls, paths, pending, transfers};
 
 /// `LOCK_NB` and `LOCK_UN`, with which flock does not wait for another's lock.
 const FLOCK_RETURNS: u64 = 4 | 8;
 /// `F_SETLKW`, `F_SETLKW64` and `F_OFD_SETLKW`.
 const FCNTL_WAITS: [u32; 3] = [7, 14, 38];
+const F_SETFL: u32 = 4;
 /// Without it, msync does nothing.
 const MS_SYNC: u64 = 4;
 
@@ -43,57 +45,88 @@ mod uring {
 programs! { btf_tracepoint, BtfTracePointContext:
     sys_enter(context) {
         let task = Task::current();
-        let mut call = call_numbered(context.arg(1), task)?;
+        let call = call_numbered(context.arg(1), task)?;
         let syscall = Syscall { registers: Registers(context.arg(0)), task };
-        if call.form() != form::DESCRIPTOR {
-            syscall.note_place();
-            if call.is_by_path() {
-                return path_calls::begin(task, call);
-            }
-            match call.form() {
-                form::FLOCK if syscall.second() & FLOCK_RETURNS == 0 => {}
-                form::FCNTL if FCNTL_WAITS.contains(&(syscall.second() as u32)) => {}
-                form::IOCTL => return actions::begin_ioctl(syscall),
-                form::TWO_DESCRIPTORS => return begin_copy(syscall, call.via()),
-                form::MAPPING if syscall.third() & MS_SYNC != 0 => return begin_msync(syscall, call),
-                form::NOTHING => return begin_without_file(call),
-                _ => return None,
-            }
-            call = Call::new(op::LOCK, via::SYSCALL);
-        }
-        let descriptor = syscall.first() as u32;
-        if let Some(open) = task.open_file(descriptor)
-            && let Ok(file) = StoredFile::of_open(open, call.op())
-        {
-            let file = file?;
-            let begun = calls::begin_with(task, task.tid().into(), call, &file, |state| {
-                // Direct I/O will need the name for its bios.
-                if file.flags & Call::DIRECT != 0 {
-                    state.name = paths::known_name(open, &mut state.before_sleep);
-                }
-            });
-            return begun.then_some(());
-        }
-        let file = StoredFile::or_array(file_of(task, descriptor), call.op())?;
-        if file.flags & Call::OF_ARRAY != 0 {
-            return actions::begin_on_array(syscall, file.device);
-        }
-        calls::begin(task.tid().into(), call, &file).then_some(())
+        transfers::begin(syscall, call).or_else(|| enter(syscall, call).then_some(()))
     }
 
     sys_exit(context) {
-        let (task, result) = (Task::current(), context.arg::<i64>(1));
-        let number: u32 = field!(context.arg(0), offsets.registers_number);
-        call_numbered(number.into(), task)?;
-        let entry = calls::of_thread(task)?;
+        let (task, result) = (Task::current(), context.arg(1));
+        if !crate::IS_OLDER {
+            let (tid, home) = (task.tid().into(), pending::home(task.tid().into()));
+            let is_done = match home.key == tid {
+                true => home.start_ns == 0 || transfers::end(home, result).is_some(),
+                false => home.displaced == 0,
+            };
+            if is_done {
+                return None;
+            }
+        }
+        leave(task, context.arg(0), result).then_some(())
+    }
+}
+
+rarely! {
+    fn enter(syscall: Syscall, call: Call) -> bool {
+        begin(syscall, call).is_some()
+    }
+
+    fn leave(task: Task, registers: Pointer, result: i64) -> bool {
+        let number: u32 = field!(registers, offsets.registers_number);
+        let Some(entry) = call_numbered(number.into(), task).and_then(|_| calls::of_thread(task)) else {
+            return false;
+        };
         match entry.state.call {
             call if call.form() == form::DESCRIPTOR => calls::end_of_thread(entry, task, result),
             call if call.has(Call::LINGERS) => _ = calls::end_lingering(),
             call if call.is_by_path() => path_calls::end(entry, task, result),
             _ => actions::end(entry, task, result),
         }
-        Some(())
+        true
     }
+}
+
+#[inline(always)]
+fn begin(syscall: Syscall, mut call: Call) -> Option<()> {
+    let task = syscall.task;
+    if call.form() != form::DESCRIPTOR {
+        syscall.note_place();
+        if call.is_by_path() {
+            return path_calls::begin(task, call);
+        }
+        match call.form() {
+            form::FLOCK if syscall.second() & FLOCK_RETURNS == 0 => {}
+            form::FCNTL if FCNTL_WAITS.contains(&(syscall.second() as u32)) => {}
+            form::FCNTL if syscall.second() as u32 == F_SETFL => {
+                transfers::forget(task, syscall.first() as u32);
+                return None;
+            }
+            form::IOCTL => return actions::begin_ioctl(syscall),
+            form::TWO_DESCRIPTORS => return begin_copy(syscall, call.via()),
+            form::MAPPING if syscall.third() & MS_SYNC != 0 => return begin_msync(syscall, call),
+            form::NOTHING => return begin_without_file(call),
+            _ => return None,
+        }
+        call = Call::new(op::LOCK, via::SYSCALL);
+    }
+    let descriptor = syscall.first() as u32;
+    if let Some(open) = task.open_file(descriptor)
+        && let Ok(file) = StoredFile::of_open(open, call.op())
+    {
+        let file = file?;
+        let begun = calls::begin_with(task, task.tid().into(), call, &file, |state| {
+            // Direct I/O will need the name for its bios.
+            if file.flags & Call::DIRECT != 0 {
+                state.name = paths::known_name(open, &mut state.before_sleep);
+            }
+        });
+        return begun.then_some(());
+    }
+    let file = StoredFile::or_array(file_of(task, descriptor), call.op())?;
+    if file.flags & Call::OF_ARRAY != 0 {
+        return actions::begin_on_array(syscall, file.device);
+    }
+    calls::begin(task.tid().into(), call, &file).then_some(())
 }
 
 #[inline(always)]
@@ -130,6 +163,7 @@ fn begin_without_file(call: Call) -> Option<()> {
 
 programs! { fentry, FEntryContext:
     fault_enter(context) {
+        filter::follows_files()?;
         let (task, file) = (Task::current(), address_in(context.arg(0), config!(offsets.area_file)));
         // A fault inside a call is part of that call.
         if file == 0 || calls::of_thread(task).is_some_and(|entry| entry.state.call.op() != op::FAULT) {
@@ -150,6 +184,7 @@ programs! { fentry, FEntryContext:
     }
 
     libaio_complete(context) {
+        filter::follows_files()?;
         calls::end_asynchronous(Entry::find(address_of(context.arg(0)))?, context.arg(1));
         Some(())
     }
@@ -157,6 +192,7 @@ programs! { fentry, FEntryContext:
 
 programs! { fexit, FExitContext:
     fault_exit(context) {
+        filter::follows_files()?;
         let task = Task::current();
         let entry = calls::of_thread(task).filter(|entry| entry.state.call.op() == op::FAULT)?;
         let (flags, outcome) = (context.arg::<u32>(2), context.arg::<u32>(4));
@@ -175,6 +211,7 @@ programs! { fexit, FExitContext:
 
 #[inline(always)]
 fn begin_libaio(iocb: *const u8, operation: u8) -> Option<()> {
+    filter::follows_files()?;
     let iocb = Iocb(address_of(iocb));
     begin_async(iocb.0, Call::new(operation, via::LIBAIO), StoredFile::new(iocb.file(), operation))
 }

@@ -79,7 +79,7 @@ extern "C" fn list_sleepers(listing: &Listing) -> i32 {
 }
 
 #[inline(always)]
-fn is_uninterruptible(state: u32) -> bool {
+pub fn is_uninterruptible(state: u32) -> bool {
     state & (task_state::UNINTERRUPTIBLE | task_state::NO_LOAD) == task_state::UNINTERRUPTIBLE
 }
 

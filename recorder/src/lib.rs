@@ -39,3 +39,11 @@ mod upgrade_tests;
 mod upload;
 
 pub use crate::commands::main;
+
+/// For `benches/replay.rs` alone.
+#[doc(hidden)]
+pub mod replay {
+    pub use crate::kernel::mapped::MappedArray;
+    pub use crate::kernel::ring_size::RingSize;
+    pub use crate::kernel::rings::{MAX_RUN, Rings};
+}

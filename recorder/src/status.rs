@@ -9,6 +9,8 @@ use crate::upload::UploadState;
 pub struct Status {
     pub host: String,
     pub recording: String,
+    /// As in a segment's marker.
+    pub reduced: Option<String>,
     pub pid: u32,
     pub uptime_seconds: f64,
     pub events: u64,

@@ -40,7 +40,7 @@ row! {
         pub clock_source: Option<String>,
         /// Program and version that wrote the segment.
         pub recorder: String,
-        /// The --detail setting.
+        /// The --detail setting, or lite while --cpu-budget held it to that.
         pub detail: String,
         /// Tracepoints and functions that probes were attached to, separated by spaces.
         pub probes: String,
@@ -79,6 +79,24 @@ row! {
         /// What that tool's trace does not say of block I/O, separated by spaces. `ioquery info`
         /// explains each word.
         pub lacks: Option<String>,
+        /// What --cpu-budget had cut recording down to: block or lite. NULL if it had not. In the
+        /// thinned past, the least that it was at any time.
+        pub reduced: Option<String>,
+    }
+}
+
+/// The values of [`Segment::reduced`]. The later in the alphabet has less detail.
+pub mod reduced {
+    pub const BLOCK: &str = "block";
+    pub const LITE: &str = "lite";
+
+    /// What is then recorded.
+    pub fn meaning(name: &str) -> &'static str {
+        match name {
+            BLOCK => "only the block layer",
+            LITE => "only whole requests, from their dispatch on",
+            _ => "less than was asked for",
+        }
     }
 }
 

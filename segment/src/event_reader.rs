@@ -19,11 +19,13 @@ pub struct EventReader {
     next_group: usize,
     /// Rows in the segment's `contexts`, which every extent must stay within.
     contexts: usize,
+    /// If not, each event has CPU 0.
+    pub reads_cpus: bool,
 }
 
 impl EventReader {
     pub(crate) fn new(file: OpenFile, contexts: usize) -> Self {
-        Self { file, next_group: 0, contexts }
+        Self { file, next_group: 0, contexts, reads_cpus: true }
     }
 
     /// `None` at the end of the file.
@@ -32,7 +34,11 @@ impl EventReader {
             return Ok(None);
         }
         let events = decode(&self.file.path, || {
-            Events::read(&*self.file.reader.get_row_group(self.next_group)?, self.contexts)
+            Events::read(
+                &*self.file.reader.get_row_group(self.next_group)?,
+                self.contexts,
+                self.reads_cpus,
+            )
         })?;
         self.next_group += 1;
         Ok(Some(events))
@@ -50,7 +56,7 @@ pub fn read_open(file: &OpenFile, contexts: usize) -> Result<Vec<OpenEvent>, Rea
         let mut open = Vec::new();
         for index in 0..file.reader.num_row_groups() {
             let group = file.reader.get_row_group(index)?;
-            let events = Events::read(&*group, contexts)?;
+            let events = Events::read(&*group, contexts, true)?;
             let rows = event_column::<Int64Type>(&*group, "row")?.values;
             open.extend(rows.into_iter().zip(events).map(|(row, event)| OpenEvent { row, event }));
         }
@@ -91,6 +97,8 @@ struct Events {
     row: usize,
     times: Vec<i64>,
     actions: Vec<Action>,
+    /// For each row, a bit for each of the nullable columns that it has a value in.
+    present: Vec<u8>,
     cpus: Vec<i32>,
     ids: Vec<i32>,
     contexts: IntegerColumn<Int32Type>,
@@ -102,7 +110,11 @@ struct Events {
 }
 
 impl Events {
-    fn read(group: &dyn RowGroupReader, contexts: usize) -> Result<Self, ParquetError> {
+    fn read(
+        group: &dyn RowGroupReader,
+        contexts: usize,
+        reads_cpus: bool,
+    ) -> Result<Self, ParquetError> {
         EXTENT_COLUMNS.iter().try_for_each(|name| integer_column::require(group, name))?;
         let small = |name| event_column::<Int32Type>(group, name);
         let large = |name| event_column::<Int64Type>(group, name);
@@ -111,11 +123,12 @@ impl Events {
         if !codes.iter().all(|code| action(code).is_some()) {
             return Err(invalid("action"));
         }
-        let events = Self {
+        let mut events = Self {
             row: 0,
+            present: vec![0; times.len()],
             times,
             actions: codes.iter().map(|code| action(code).unwrap_or(Action::Cancel)).collect(),
-            cpus: small("cpu")?.values,
+            cpus: if reads_cpus { small("cpu")?.values } else { Vec::new() },
             ids: small("id")?.values,
             contexts: small("context")?,
             sectors: large("sector")?,
@@ -124,6 +137,22 @@ impl Events {
             sources: large("source")?,
             values: large("value")?,
         };
+        let Self { present, contexts: own, sectors, bytes, peers, sources, values, .. } =
+            &mut events;
+        let levels = [
+            own.levels(),
+            sectors.levels(),
+            bytes.levels(),
+            peers.levels(),
+            sources.levels(),
+            values.levels(),
+        ];
+        for (bit, levels) in levels.into_iter().enumerate() {
+            present
+                .iter_mut()
+                .zip(levels)
+                .for_each(|(all, &level)| *all |= u8::from(level != 0) << bit);
+        }
         let are_below = |numbers: &[i32], limit: usize| {
             numbers
                 .iter()
@@ -155,20 +184,24 @@ impl Iterator for Events {
     fn next(&mut self) -> Option<Event> {
         let row = self.row;
         self.row += 1;
-        let (sector, bytes) = (self.sectors.take(row), self.bytes.take(row));
+        let (action, present) = (*self.actions.get(row)?, *self.present.get(row)?);
+        let cpu = self.cpus.get(row).map_or(0, |&cpu| cpu as u16);
+        let event = Event::new(*self.times.get(row)?, action, cpu, *self.ids.get(row)? as u32);
+        if present == 0 {
+            return Some(event);
+        }
+        let has = |bit: u8| present & 1 << bit != 0;
+        let (sector, bytes) = (self.sectors.take_if(has(1)), self.bytes.take_if(has(2)));
         Some(Event {
-            ts_ns: *self.times.get(row)?,
-            action: *self.actions.get(row)?,
-            cpu: *self.cpus.get(row)? as u16,
-            id: *self.ids.get(row)? as u32,
-            extent: self.contexts.take(row).map(|context| Extent {
+            extent: self.contexts.take_if(has(0)).map(|context| Extent {
                 sector: sector.unwrap_or(0),
                 bytes: bytes.unwrap_or(0) as u32,
                 context: context as u32,
             }),
-            peer: self.peers.take(row).unwrap_or(0) as u32,
-            source: self.sources.take(row).unwrap_or(0) as u32,
-            value: self.values.take(row),
+            peer: self.peers.take_if(has(3)).unwrap_or(0) as u32,
+            source: self.sources.take_if(has(4)).unwrap_or(0) as u32,
+            value: self.values.take_if(has(5)),
+            ..event
         })
     }
 }

@@ -26,6 +26,31 @@ impl<T: Copy> Sparse<T> {
         position
     }
 
+    /// Marks `count` rows, from `first` on and `STEP` apart. Returns the position of the first's value.
+    #[inline(always)]
+    fn mark<const STEP: usize>(&mut self, first: usize, count: usize) -> usize {
+        // A whole number of steps and of bytes.
+        let (rows, end) = (8 * STEP, first + count * STEP);
+        let mut row = first;
+        if count >= 8 {
+            let bits = (0..8).fold(0u64, |bits, step| bits | 1 << (step * STEP)) << (first % 8);
+            while row + rows <= end && row / 8 + 8 <= self.present.len() {
+                let word = self.present[row / 8..].first_chunk_mut().expect("there is room");
+                *word = (u64::from_le_bytes(*word) | bits).to_le_bytes();
+                row += rows;
+            }
+        }
+        (row..end).step_by(STEP).for_each(|row| self.present[row / 8] |= 1 << (row % 8));
+        self.length += count;
+        self.length - count
+    }
+
+    #[inline(always)]
+    fn repeat<const STEP: usize>(&mut self, first: usize, count: usize, value: T) {
+        let position = self.mark::<STEP>(first, count);
+        self.values[position..][..count].fill(value);
+    }
+
     fn clear(&mut self, rows: usize) {
         self.length = 0;
         self.present[..rows.div_ceil(8)].fill(0);
@@ -112,6 +137,51 @@ impl Group {
         }
         if let Some(value) = event.value {
             self.values.set(row, value as u64);
+        }
+    }
+
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        GROUP_ROWS - self.rows
+    }
+
+    /// Pushes `pattern` for each item, with the item's extent in the first row, and each row's own time
+    /// and CPU. The pattern has no extent or source, and there must be room.
+    #[inline(always)]
+    pub fn push_alike<T, const ROWS: usize>(
+        &mut self,
+        items: &[T],
+        pattern: [Event; ROWS],
+        extent: impl Fn(&T) -> Extent,
+        time_and_cpu: impl Fn(&T, usize) -> (i64, u16),
+    ) {
+        const { assert!(ROWS < 8) };
+        let (first, count) = (self.rows, items.len());
+        let rows = first..first + count * ROWS;
+        self.rows = rows.end;
+        self.actions[rows.clone()].as_chunks_mut().0.fill(pattern.map(|it| it.action as u8));
+        self.ids[rows.clone()].as_chunks_mut().0.fill(pattern.map(|it| it.id));
+        for (row, event) in (first..).zip(pattern) {
+            if event.peer != 0 {
+                self.peers.repeat::<ROWS>(row, count, event.peer);
+            }
+            if let Some(value) = event.value {
+                self.values.repeat::<ROWS>(row, count, value as u64);
+            }
+        }
+        let at = self.contexts.mark::<ROWS>(first, count);
+        let times = &mut self.times[rows.clone()].as_chunks_mut::<ROWS>().0[..count];
+        let cpus = &mut self.cpus[rows].as_chunks_mut::<ROWS>().0[..count];
+        let (sectors, bytes) = (&mut self.sectors[at..][..count], &mut self.bytes[at..][..count]);
+        let contexts = &mut self.contexts.values[at..][..count];
+        for (index, item) in items.iter().enumerate() {
+            for row in 0..ROWS {
+                let (ts_ns, cpu) = time_and_cpu(item, row);
+                (times[index][row], cpus[index][row]) = (ts_ns as u64, cpu);
+            }
+            let own = extent(item);
+            (sectors[index], bytes[index], contexts[index]) =
+                (own.sector as u64, own.bytes, own.context);
         }
     }
 
@@ -243,6 +313,35 @@ impl Rows {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn rows_that_are_alike_are_those_that_would_be_pushed_singly() {
+        let extent = |&item: &i64| Extent { sector: item, bytes: 512, context: item as u32 };
+        let step = |action| Event::new(0, action, 0, 7);
+        let pattern = [
+            Event { peer: 7, ..step(Action::Link) },
+            Event { value: Some(1), ..step(Action::Dispatch) },
+            step(Action::Complete),
+        ];
+        let (mut together, mut singly) = (Group::new(), Group::new());
+        for count in (0..).map(|turn| turn % 70) {
+            let items = Vec::from_iter(0..count.min(together.room() as i64 / 3));
+            together.push_alike(&items, pattern, extent, |&item, row| (item, row as u16));
+            for (item, row) in items.iter().flat_map(|item| (0..3).map(move |row| (item, row))) {
+                let extent = (row == 0).then(|| extent(item));
+                singly.push(Event { ts_ns: *item, cpu: row as u16, extent, ..pattern[row] });
+            }
+            if together.room() < 3 {
+                break;
+            }
+        }
+        let rows = |group: &Group| {
+            let mut rows = Vec::new();
+            group.select(0, |_, _| true, |_, event| rows.push(event));
+            rows
+        };
+        assert!(rows(&together) == rows(&singly) && singly.len() > GROUP_ROWS - 3);
+    }
 
     #[test]
     fn rows_come_back_as_they_were_across_groups() {

@@ -53,10 +53,15 @@ impl<T: DataType<T: Copy>> IntegerColumn<T> {
         levels.map(move |level| if level == 0 { None } else { values.next() })
     }
 
-    /// The cell of a nullable column. It must be asked for each row in turn.
+    /// Of a nullable column: for each row, 0 if its cell is NULL. It is empty if all are.
+    pub fn levels(&self) -> &[i16] {
+        if self.values.is_empty() { &[] } else { &self.levels }
+    }
+
+    /// The next cell that is not NULL, for a row that has one.
     #[inline(always)]
-    pub fn take(&mut self, row: usize) -> Option<T::T> {
-        if *self.levels.get(row)? == 0 {
+    pub fn take_if(&mut self, is_present: bool) -> Option<T::T> {
+        if !is_present {
             return None;
         }
         self.taken += 1;

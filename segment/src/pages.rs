@@ -207,8 +207,11 @@ fn write_deltas<W: Word>(values: &[W], page: &mut Vec<u8>) {
             bits = bits_of(&deltas);
         }
         write_signed(least, page);
-        let bytes = bits.map(|bits| (i64::BITS - bits.leading_zeros()).div_ceil(8) as u8);
-        page.extend_from_slice(&bytes.map(|bytes| 8 * bytes));
+        let mut bytes = [0; BLOCK / MINIBLOCK];
+        for (bytes, bits) in bytes.iter_mut().zip(bits) {
+            *bytes = (i64::BITS - bits.leading_zeros()).div_ceil(8) as u8;
+        }
+        page.extend_from_slice(&(u32::from_ne_bytes(bytes) * 8).to_ne_bytes());
         for (miniblock, bytes) in deltas.iter().zip(bytes) {
             write_miniblock(miniblock, bytes, page);
         }

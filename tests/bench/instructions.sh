@@ -3,22 +3,8 @@
 # work, in the kernel and out of it, lands in the load's time.
 source ./direct_reads.sh 1000000
 
-blktrace --dev="/dev/$device" --output-dir="$scratch" --buffer-size=4096 --num-sub-buffers=8 >/dev/null &
-sleep 5
-by_blktrace=$(($(per_read) - untraced))
-kill -TERM $!
-wait $!
+with_blktrace
 cp "$scratch/$device".blktrace.* .
-echo "blktrace: +$by_blktrace"
-
-# with_iorec NAME OPTION...
-with_iorec() {
-  start_recorder "$@" --device "$device"
-  local added=$(($(per_read) - untraced))
-  stop_recorder
-  echo "iorec $*: +$added, $(awk "BEGIN {printf \"%.2f\", $added / $by_blktrace}") times blktrace"
-  tail -n 1 "$1.log"
-}
 with_iorec rec --probes block
 with_iorec lite --detail lite
 with_iorec all
@@ -28,21 +14,24 @@ per_call() {
   fio --name=load --filename="$1" --size=1M --io_size=1G --rw=read --bs=4k --invalidate=0 --gtod_reduce=1 \
     --minimal | awk -F';' '{printf "%d\n", 1e9 / $8}'
 }
+per_getppid() { perf bench syscall basic --loop 500000 | awk '$2 == "usecs/op" {printf "%d\n", $1 * 1000}'; }
 # The cache of a device lasts only while it is open.
 exec 3<"/dev/$device"
-cached=$(per_call "/dev/$device") other=$(per_call /dev/zero)
+cached=$(per_call "/dev/$device") other=$(per_call /dev/zero) plain=$(per_getppid)
 bpftrace -e 'BEGIN { printf("attached\n") } kprobe:vfs_read { @start[tid] = nsecs }
   kretprobe:vfs_read /@start[tid]/ { @ns = hist(nsecs - @start[tid]); delete(@start[tid]) }' >bpftrace.log &
 await grep -qs attached bpftrace.log
 by_bpftrace=$(($(per_call "/dev/$device") - cached))
 kill -TERM $!
 wait $!
-start_recorder cached --device "$device"
+start_recorder cached --device "$device" --cpu-budget off
 added=$(($(per_call "/dev/$device") - cached))
 echo "cached read: $cached, with bpftrace +$by_bpftrace, with iorec +$added," \
   "$(awk "BEGIN {printf \"%.2f\", $added / $by_bpftrace}") times bpftrace"
 # Linux 6.1 gives probes a quick way to a file only while the process has few descriptors.
 added=$(($(per_call "/dev/$device" 200</dev/null) - cached))
-echo "cached read by a process with many descriptors: +$added"
+echo "cached read by a process with many descriptors: +$added," \
+  "$(awk "BEGIN {printf \"%.2f\", $added / $by_bpftrace}") times bpftrace"
+echo "getppid: $plain, with iorec +$(($(per_getppid) - plain))"
 echo "read of no file: $other, with iorec +$(($(per_call /dev/zero) - other))"
 stop_recorder

@@ -12,13 +12,14 @@ cpu_ns() { cut -d' ' -f1 "/proc/$recorder/schedstat"; }
 
 for round in 1 2 3 4 5; do
   iops >>"$scratch/without"
-  start_recorder "round$round" --device "$device"
+  start_recorder "round$round" --device "$device" --cpu-budget off
   iops >>"$scratch/with"
   memory=$(recorder_memory)
   kill -INT "$recorder"
   wait "$recorder"
 done
 echo "IOPS, median of 5 interleaved runs: $(median "$scratch/without") without iorec, $(median "$scratch/with") with"
+awk "BEGIN {printf \"IOPS lost: %.0f%%\n\", 100 - 100 * $(median "$scratch/with") / $(median "$scratch/without")}"
 echo "events lost: $(awk '/^recorded/ {lost += $(NF - 1)} END {print lost}' "$scratch"/round*.log)"
 for round in 1 2 3 4 5; do
   if compgen -G "$scratch/round$round/*/*.loss.parquet" >/dev/null; then
@@ -27,8 +28,21 @@ for round in 1 2 3 4 5; do
 done
 echo "memory: $memory"
 
+for setting in '--probes block' '--detail lite'; do
+  rm "$scratch"/with{,out}
+  for round in 1 2 3 4 5; do
+    iops >>"$scratch/without"
+    # shellcheck disable=SC2086
+    start_recorder "${setting#* }$round" --device "$device" --cpu-budget off $setting
+    iops >>"$scratch/with"
+    kill -INT "$recorder"
+    wait "$recorder"
+  done
+  echo "the same with $setting: $(median "$scratch/without") without iorec, $(median "$scratch/with") with"
+done
+
 # The kernel times its BPF programs for as long as this descriptor is open.
-start_recorder timed --device "$device"
+start_recorder timed --device "$device" --cpu-budget off
 in_background timing python3 -c 'import ctypes, signal; ctypes.CDLL(None).syscall(321, 32, bytes(4), 4); signal.pause()'
 await eval "ls -l /proc/$job/fd | grep -q bpf-stats"
 reads=$(awk '{print $1}' "/sys/block/$device/stat")

@@ -8,7 +8,7 @@ kill -TERM "$tracer"
 wait "$tracer"
 
 for probes in block block,writeback,vfs,waits; do
-  start_recorder "older-$probes" --device "$device" --probes $probes
+  start_recorder "older-$probes" --device "$device" --probes $probes --cpu-budget off
   echo "iorec --probes $probes: +$(($(per_read) - untraced))"
   stop_recorder
 done

@@ -4,18 +4,35 @@
 source ./lib.sh
 
 new_loop 64M
-measure() {
+per_read() {
   fio --name=load --filename="/dev/$device" --direct=1 --rw=randread --bs=4k --io_size=200M --norandommap \
-    --gtod_reduce=1 --minimal | awk -F';' '{printf "%d ", 1e9 / $8}'
-  # Each of its rounds is two switches, two reads and two writes.
-  perf bench sched pipe --loop 50000 | awk '$2 == "usecs/op" {printf "%d\n", $1 * 500}'
+    --gtod_reduce=1 --minimal | awk -F';' '{printf "%d\n", 1e9 / $8}'
 }
+# Two processes that take turns, and wake nobody.
+per_switch() {
+  python3 -c 'import os, resource, time
+child = os.fork()
+start = time.monotonic_ns()
+for _ in range(100_000):
+    os.sched_yield()
+if child:
+    print((time.monotonic_ns() - start) // (2 * resource.getrusage(resource.RUSAGE_SELF).ru_nivcsw))
+    os.wait()'
+}
+# Each of its rounds is two switches and two wake-ups.
+per_waking() { perf bench sched pipe --loop 50000 | awk '$2 == "usecs/op" {printf "%d\n", $1 * 500}'; }
+
 # A first run would count the time that its programs take to load.
-measure >/dev/null
-start_recorder without --device "$device" --probes block,writeback,vfs
-read -r sleeping switching < <(measure)
+{ per_read && per_switch && per_waking; } >/dev/null
+switching=$(per_switch) waking=$(per_waking)
+# Without file operations, so that the system calls cost what they did.
+start_recorder switches --device "$device" --probes block,writeback,waits --cpu-budget off
+echo "context switch: +$(($(per_switch) - switching)), and with a wake-up through a pipe: +$(($(per_waking) - waking))"
 stop_recorder
-start_recorder with --device "$device"
-read -r with_sleeping with_switching < <(measure)
+
+start_recorder without --device "$device" --probes block,writeback,vfs --cpu-budget off
+sleeping=$(per_read)
 stop_recorder
-echo "waits add to a read that sleeps: +$((with_sleeping - sleeping)), to a context switch: +$((with_switching - switching))"
+start_recorder with --device "$device" --cpu-budget off
+echo "waits add to a read that sleeps: +$(($(per_read) - sleeping))"
+stop_recorder

@@ -2,6 +2,7 @@
 //! fio, btt, the kernel's counters and planted faults. Run it with `make test-kernels`.
 
 mod accuracy;
+mod budget;
 mod calls;
 mod import;
 mod lifecycle;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         throttling::checks(),
         waits::checks(),
         service::checks(),
+        budget::checks(),
         uploads::checks(),
         ring::checks(),
         past::checks(),

@@ -1,8 +1,10 @@
 //! A stretch of one run's past, in memory.
 
+use std::cmp::Reverse;
+
 use iorec_schema::activity::{Activity, CallCount, Commit, FileCall, Pass, Throttle};
 use iorec_schema::readings::{DeviceState, LogLine, Pressure, cgroups_in};
-use iorec_schema::rows::{Context, Device, Loss, NamedCgroup, Segment};
+use iorec_schema::rows::{Context, Device, Loss, NamedCgroup, Segment, words};
 use iorec_schema::thinned::{IoCount, IoTotal, SlowIo, Window};
 use iorec_schema::waits::{CpuWait, Stack, Wait, WaitTotal};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -96,12 +98,21 @@ impl Piece {
         self.cgroups.retain(|old| !renamed.contains(&old.cgroup));
 
         let Segment { start_ts_ns, sequence, first_row, oldest_open_ts_ns, .. } = self.marker;
+        // It tells of all that any part of it has.
+        let lacks = |it: &Segment| (it.is_lite(), Reverse(words(&it.recorded).count()));
+        if lacks(&self.marker) < lacks(&next.marker) {
+            let Segment { detail, probes, recorded, vfs_min_ns, wait_min_ns, .. } =
+                self.marker.clone();
+            next.marker =
+                Segment { detail, probes, recorded, vfs_min_ns, wait_min_ns, ..next.marker };
+        }
         self.marker = Segment {
             start_ts_ns,
             sequence,
             first_row,
             oldest_open_ts_ns,
             lost_events: self.marker.lost_events + next.marker.lost_events,
+            reduced: self.marker.reduced.clone().max(next.marker.reduced.clone()),
             ..next.marker
         };
         self.windows.extend(next.windows);

@@ -145,6 +145,17 @@ impl<N: Namer> RunWriter<N> {
         self.tracker.silent_volumes.take_changed()
     }
 
+    /// For when the recorder steps down or up. The open segment must have only just begun.
+    pub fn change_coverage(&mut self, marker: Segment) {
+        self.tracker.change_coverage(&marker);
+        self.marker = marker;
+    }
+
+    /// Whether any is known by its address, and so needs the records of bios to end.
+    pub fn has_open_bios(&self) -> bool {
+        self.tracker.slots.live().any(|(_, slot)| slot.bio_address != 0)
+    }
+
     pub fn set_alarms(&mut self, limits: AlarmLimits) {
         self.tracker.alarms.limits = limits;
     }
@@ -163,7 +174,7 @@ impl<N: Namer> RunWriter<N> {
     pub fn end_window(&mut self, now_ns: i64) {
         self.tracker.advance(now_ns);
         let cells = self.tracker.totals.take();
-        self.summaries.count(&cells);
+        self.summaries.count(&cells, self.tracker.has_given_up_bios);
         // An import's sums go with a piece that nobody takes.
         self.gatherer
             .as_mut()

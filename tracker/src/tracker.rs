@@ -7,6 +7,8 @@
 
 use iorec_abi::records::block::Link;
 use iorec_schema::event::{Action, Event, Extent, MAX_IDS};
+use iorec_schema::readings::state;
+use iorec_schema::rows::Segment;
 use iorec_segment::Rows;
 use rustc_hash::FxHashSet;
 
@@ -78,6 +80,8 @@ pub struct Tracker<N> {
     pub chains: Chains,
     pub silent_volumes: SilentVolumes,
     pub disks: Vec<DiskState>,
+    /// The recorder has stepped down to requests alone. Records of bios only end those that are open.
+    pub has_given_up_bios: bool,
     /// Gaps so far, plus one.
     pub gaps: u32,
     pub gap_until_ns: i64,
@@ -113,6 +117,7 @@ impl<N: Namer> Tracker<N> {
             chains: Chains::default(),
             silent_volumes: SilentVolumes::default(),
             disks: Vec::new(),
+            has_given_up_bios: false,
             gaps: 1,
             gap_until_ns: i64::MIN,
             now_ns: 0,
@@ -138,6 +143,23 @@ impl<N: Namer> Tracker<N> {
             value: Some(self.gap_until_ns - self.now_ns),
             ..self.event(Action::Gap, 0)
         });
+    }
+
+    /// Gives up what a segment with this marker will not see the end of.
+    pub fn change_coverage(&mut self, marker: &Segment) {
+        self.has_given_up_bios = marker.reduced.is_some() && marker.is_lite();
+        // The time since a Q before then would span those that were not seen.
+        if self.has_given_up_bios {
+            self.waits = Waits::default();
+            self.silent_volumes.forget_bios();
+            self.disks.iter_mut().for_each(|disk| disk.last_queue_ns = 0);
+        }
+        if marker.reduced.is_some() {
+            self.dirtiers.clear();
+            self.activities.forget_passes();
+            self.give_up_woken();
+            self.readings.end_states_named(state::FROZEN, self.now_ns);
+        }
     }
 
     /// Notes that single records were skipped, no later than `until_ns`.

@@ -190,6 +190,11 @@ flags!(Queue {
     pub RECORDER = 1 << 7;
 });
 
+flags!(GetRequest {
+    /// The bio is as its earlier records have it, and this one has only its address.
+    pub AS_QUEUED = 1 << 1;
+});
+
 flags!(Remap {
     /// The bio was queued before, so no second Q will come:
     /// <https://github.com/gregkh/linux/blob/v6.12.122/block/blk-core.c#L727-L734>
@@ -201,7 +206,7 @@ flags!(Remap {
 flags!(Dispatch {
     /// A [`Link`] for each of the request's other bios came before this record.
     pub HAS_LINKS = 1 << 1;
-    /// Only requests have probes, so the request's bios had no records.
+    /// Bios have no probes, or had none a moment ago. So the request's may have had no records.
     pub REQUEST_ONLY = 1 << 2;
 });
 

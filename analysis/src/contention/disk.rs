@@ -8,6 +8,7 @@ use super::interval_union::IntervalUnion;
 use super::party::{Parties, Party};
 use super::request_kind::{self, RequestKind};
 use super::thresholds::WORKING_BYTES_PER_S;
+use super::time_order::in_time_order;
 use crate::model::recording::DiskName;
 use crate::time::Period;
 
@@ -103,12 +104,6 @@ pub struct Disk {
     pub sums: Vec<Sum>,
 }
 
-/// The items at those positions, by their times.
-pub(super) fn in_order<T: Copy>(items: &[T], mut order: Vec<(i64, usize)>) -> Vec<T> {
-    order.sort_by_key(|&(ts_ns, _)| ts_ns);
-    order.into_iter().map(|(_, position)| items[position]).collect()
-}
-
 impl Disk {
     pub fn is_idle(&self) -> bool {
         self.ios.is_empty() && self.sums.is_empty()
@@ -163,8 +158,7 @@ impl Disk {
 
     /// The I/Os must be in order already.
     pub(super) fn put_in_order(&mut self) {
-        let starts = self.requests.iter().enumerate().map(|(at, request)| (request.start_ns, at));
-        self.requests = in_order(&self.requests, starts.collect());
+        self.requests = in_time_order(&self.requests, |request| request.start_ns);
         let mut threads = FxHashMap::<u32, IntervalUnion>::default();
         for io in &mut self.ios {
             if self.parties.all[io.party as usize].role.is_awaited() {

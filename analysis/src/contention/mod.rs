@@ -27,6 +27,7 @@ mod sync_waiters;
 pub mod tests;
 mod thinned;
 pub mod thresholds;
+mod time_order;
 mod traffic;
 mod usual_times;
 mod window;

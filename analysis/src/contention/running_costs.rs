@@ -25,9 +25,9 @@ pub struct RunningCosts {
 }
 
 impl RunningCosts {
-    pub fn new(mut requests: Vec<(i64, Entry)>, parties: usize) -> Self {
-        requests.sort_by_key(|&(ts_ns, _)| ts_ns);
-        let (times_ns, entries): (_, Vec<_>) = requests.into_iter().unzip();
+    /// `requests` must be in order of their times.
+    pub fn new(requests: impl Iterator<Item = (i64, Entry)>, parties: usize) -> Self {
+        let (times_ns, entries): (_, Vec<_>) = requests.unzip();
         let mut total_ns = 0i64;
         let totals_ns = entries.iter().map(|entry| {
             total_ns = total_ns.wrapping_add(entry.cost_ns);

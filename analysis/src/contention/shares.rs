@@ -7,6 +7,7 @@
 use super::disk::Disk;
 use super::request_kind::Op;
 use super::running_costs::{Entry, RunningCosts, Term};
+use super::time_order::time_order;
 use super::usual_times::UsualTimes;
 use super::window::{IoWaits, SharedWait, Stage, Window};
 
@@ -68,15 +69,22 @@ pub struct Sharer<'a> {
 
 impl<'a> Sharer<'a> {
     pub(super) fn new(disk: &'a Disk, usual: &UsualTimes) -> Self {
-        let entries = disk.requests.iter().enumerate().map(|(position, request)| {
-            let cost_ns = usual.cost_ns(request.kind, request.bytes);
-            let entry = Entry { party: request.party, request: position as u32, cost_ns };
-            // A request that took no time still ends after it began.
-            ((request.start_ns, entry), (request.end_ns.max(request.start_ns + 1), entry))
+        let (requests, parties) = (&disk.requests, disk.parties.all.len());
+        let mut last = None;
+        let begun = (0..).zip(requests).map(|(position, request)| {
+            // Most are like the one before.
+            let like = (request.kind, request.bytes);
+            let known = last.filter(|&(other, _)| other == like);
+            let (_, cost_ns) =
+                *last.insert(known.unwrap_or_else(|| (like, usual.cost_ns(like.0, like.1))));
+            (request.start_ns, Entry { party: request.party, request: position, cost_ns })
         });
-        let (begun, ended) = entries.unzip();
-        let [begun, ended] =
-            [begun, ended].map(|all| RunningCosts::new(all, disk.parties.all.len()));
+        let begun = RunningCosts::new(begun, parties);
+        // A request that took no time still ends after it began.
+        let ends_ns = Vec::from_iter(requests.iter().map(|it| it.end_ns.max(it.start_ns + 1)));
+        let ended = time_order(&ends_ns, |&ns| ns).into_iter();
+        let ended = ended.map(|at| (ends_ns[at as usize], begun.entries[at as usize]));
+        let ended = RunningCosts::new(ended, parties);
         Self { disk, begun, ended, near: [0; 2], near_completion: 0, rows_ns: Vec::new() }
     }
 

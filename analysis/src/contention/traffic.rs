@@ -7,14 +7,15 @@ use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
 use super::context_facts::ContextFacts;
-use super::disk::{Disk, Io, Request, in_order};
+use super::disk::{Disk, Io, Request};
 use super::party::{Party, Role};
 use super::request_kind::{Op, RequestKind};
 use super::sync_waiters::{SyncWaiters, is_for_another};
 use super::thinned;
 use super::thresholds::{LEAST_DELAY_NS, STUCK_WITH_REASON_NS};
+use super::time_order::time_order;
 use crate::model::owner::Owner;
-use crate::model::pair::pair_segment;
+use crate::model::pair::pair_into;
 use crate::model::pair::rows::{IoRow, Outcome, RequestRow, Sink};
 use crate::model::recording::WorkUnit;
 use crate::model::recording::names::Names;
@@ -24,22 +25,15 @@ pub struct Traffic {
     pub disks: Vec<Disk>,
 }
 
-#[derive(Default)]
-struct Rows {
-    /// Each with the number of requests that were reported before it.
-    ios: Vec<(IoRow, usize)>,
-    requests: Vec<RequestRow>,
-    all_requests: usize,
-}
-
-impl Sink for Rows {
+impl Sink for &mut TrafficBuilder<'_> {
+    #[inline(always)]
     fn io(&mut self, row: IoRow) {
-        self.ios.push((row, self.all_requests));
+        self.add_io(&row);
     }
 
+    #[inline(always)]
     fn request(&mut self, row: RequestRow) {
-        self.requests.push(row);
-        self.all_requests += 1;
+        self.add_request(&row);
     }
 }
 
@@ -52,14 +46,7 @@ impl Traffic {
         }
         let waiters = has_ios.then(|| SyncWaiters::read(&unit.segment, &names)).transpose()?;
         let mut builder = TrafficBuilder::new(unit, &names, waiters);
-        let _whole = pair_segment(unit, |rows: &mut Rows, _| {
-            // An I/O is reported before its request, and finds it once the segment is whole.
-            rows.requests.iter().for_each(|request| builder.add_request(request));
-            rows.ios.iter().for_each(|(io, next_request)| builder.add_io(io, *next_request));
-            rows.requests.clear();
-            rows.ios.clear();
-            ControlFlow::Continue(())
-        })?;
+        let _whole = pair_into(unit, &names, &mut builder, |_, _| ControlFlow::Continue(()))?;
         let disks = builder.finish();
         Ok(Self { names, disks })
     }
@@ -68,13 +55,14 @@ impl Traffic {
 /// A disk, and a position among its requests.
 type Position = (u32, u32);
 
-/// The request that carried an I/O.
+/// Where an I/O went.
 #[derive(Clone, Copy)]
-enum Carrier {
-    None,
-    At(Position),
-    /// The id of a request that was not reported right after its I/O, as that of a split one.
-    ById(i64),
+struct Route {
+    /// The one that it was queued to.
+    disk: u32,
+    /// How many requests had been reported before it. Its own is mostly the next.
+    next_request: u32,
+    request_id: Option<i64>,
 }
 
 struct TrafficBuilder<'a> {
@@ -88,13 +76,16 @@ struct TrafficBuilder<'a> {
     /// In the order of their reports, each request's id and position, if its time is known.
     requests: Vec<Option<(i64, Position)>>,
     ios: Vec<Io>,
-    /// For each of those, the disk that it was queued to, and its request.
-    routes: Vec<(u32, Carrier)>,
+    /// One for each of those.
+    routes: Vec<Route>,
 }
 
 impl<'a> TrafficBuilder<'a> {
     fn new(unit: &WorkUnit, names: &'a Names, waiters: Option<SyncWaiters>) -> Self {
         let marker = &unit.segment.files.marker;
+        // The usual I/O has four rows or more.
+        let room =
+            if waiters.is_some() { (marker.block_rows as usize / 4).min(1 << 20) + 64 } else { 0 };
         Self {
             names,
             waiters,
@@ -102,17 +93,19 @@ impl<'a> TrafficBuilder<'a> {
             end_ns: marker.end_ts_ns,
             disks: Vec::new(),
             facts: vec![None; names.contexts.len()],
-            requests: Vec::new(),
-            ios: Vec::new(),
-            routes: Vec::new(),
+            requests: Vec::with_capacity(room),
+            ios: Vec::with_capacity(room),
+            routes: Vec::with_capacity(room),
         }
     }
 
+    #[inline(always)]
     fn facts_of(&mut self, number: u32) -> ContextFacts {
         let find = || ContextFacts::find(number, self.names, &mut self.disks);
         *self.facts[number as usize].get_or_insert_with(find)
     }
 
+    #[inline(always)]
     fn add_request(&mut self, request: &RequestRow) {
         let position = self.add_to_disk(request);
         if self.waiters.is_some() {
@@ -120,6 +113,7 @@ impl<'a> TrafficBuilder<'a> {
         }
     }
 
+    #[inline(always)]
     fn add_to_disk(&mut self, request: &RequestRow) -> Option<Position> {
         let (start_ns, end_ns) = match (request.outcome, request.d2c_ns) {
             (_, Some(d2c_ns)) => (request.ts_ns, request.ts_ns + d2c_ns),
@@ -145,7 +139,8 @@ impl<'a> TrafficBuilder<'a> {
         Some((disk as u32, requests.len() as u32 - 1))
     }
 
-    fn add_io(&mut self, io: &IoRow, next_request: usize) {
+    #[inline(always)]
+    fn add_io(&mut self, io: &IoRow) {
         let start_ns = io.queue_ns.or(io.steps.dispatch_ns);
         let Some(queue_ns) = start_ns.filter(|_| io.outcome != Outcome::EventsMissing) else {
             return;
@@ -211,20 +206,21 @@ impl<'a> TrafficBuilder<'a> {
             error: io.error.unwrap_or(0) as u16,
             was_given_up: steps.longest_try_ns >= STUCK_WITH_REASON_NS,
         });
-        let carrier = match (steps.request_id, self.requests.get(next_request)) {
-            (None, _) => Carrier::None,
-            (Some(id), Some(&Some((next_id, position)))) if id == next_id => Carrier::At(position),
-            (Some(id), _) => Carrier::ById(id),
-        };
-        self.routes.push((disk as u32, carrier));
+        let (disk, next_request) = (disk as u32, self.requests.len() as u32);
+        self.routes.push(Route { disk, next_request, request_id: steps.request_id });
+    }
+
+    /// The position of the I/O's request, if that was reported right after it. That of a split one is not.
+    fn next_request(requests: &[Option<(i64, Position)>], route: &Route) -> Option<Position> {
+        let (id, position) = (*requests.get(route.next_request as usize)?)?;
+        (route.request_id == Some(id)).then_some(position)
     }
 
     fn find_by_id(&self) -> FxHashMap<i64, Option<Position>> {
-        let ids = self.routes.iter().filter_map(|route| match route.1 {
-            Carrier::ById(id) => Some((id, None)),
-            Carrier::None | Carrier::At(_) => None,
-        });
-        let mut found: FxHashMap<_, _> = ids.collect();
+        let apart =
+            self.routes.iter().filter(|it| Self::next_request(&self.requests, it).is_none());
+        let mut found: FxHashMap<_, _> =
+            apart.filter_map(|it| Some((it.request_id?, None))).collect();
         for (id, position) in self.requests.iter().flatten() {
             if let Some(wanted) = found.get_mut(id) {
                 *wanted = Some(*position);
@@ -236,17 +232,11 @@ impl<'a> TrafficBuilder<'a> {
     fn finish(mut self) -> Vec<Disk> {
         self.disks.iter_mut().for_each(Disk::classify);
         let by_id = self.find_by_id();
-        // By disk, each I/O's start and position. They are sorted before they are moved.
-        let mut orders = vec![Vec::new(); self.disks.len()];
-        for (number, (io, &(queued_to, carrier))) in
-            self.ios.iter_mut().zip(&self.routes).enumerate()
-        {
-            let mut disk = queued_to as usize;
-            let served = match carrier {
-                Carrier::None => None,
-                Carrier::At(position) => Some(position),
-                Carrier::ById(id) => by_id[&id],
-            };
+        let mut counts = vec![0; self.disks.len()];
+        for (io, route) in self.ios.iter_mut().zip(&mut self.routes) {
+            let (queued_to, mut disk) = (route.disk, route.disk as usize);
+            let served =
+                Self::next_request(&self.requests, route).or_else(|| by_id[&route.request_id?]);
             if let Some((served_by, position)) = served {
                 // With NVMe's multipath, the request is on another disk than its I/O, as
                 // `nvme_ns_head_submit_bio` sends the bio on to a path:
@@ -260,11 +250,16 @@ impl<'a> TrafficBuilder<'a> {
                 io.kind = Some(request.kind);
                 io.data_ns = io.data_ns.min(request.end_ns - request.start_ns);
             }
-            orders[disk].push((io.queue_ns, number));
+            route.disk = disk as u32;
+            counts[disk] += 1;
         }
-        for (disk, order) in self.disks.iter_mut().zip(orders) {
-            disk.ios = in_order(&self.ios, order);
+        self.disks.iter_mut().zip(counts).for_each(|(disk, count)| disk.ios.reserve_exact(count));
+        let starts_ns = Vec::from_iter(self.ios.iter().map(|io| io.queue_ns));
+        for position in time_order(&starts_ns, |&ns| ns) {
+            let (io, route) = (self.ios[position as usize], self.routes[position as usize]);
+            self.disks[route.disk as usize].ios.push(io);
         }
+        drop((self.ios, self.routes, self.requests));
         self.disks.iter_mut().for_each(Disk::put_in_order);
         self.disks
     }

@@ -66,6 +66,7 @@ const TABLES: &[Table] = &[
             "missing_probes dirty_settings format_version files recorded not_recorded vfs_min_ns",
         ),
         (Safe, "page_bytes tick_ns upload_dropped cgroup_version wait_min_ns imported_from lacks"),
+        (Safe, "reduced"),
     ]),
     table::<Context>(&[
         (Name(Process), "comm owner_comm program parent_comm"),

@@ -99,6 +99,10 @@ impl Charts {
         Ok(charts)
     }
 
+    pub fn all_cells(&self) -> impl Iterator<Item = &Cell> {
+        self.cells.iter().map(|of| &of.row)
+    }
+
     /// A bin, a bucket, an owner and a count for each cell.
     pub fn heat(&self, disk: &DiskName) -> Vec<i64> {
         let cells = of_disk(&self.cells, disk).filter(|cell| cell.ios > 0);

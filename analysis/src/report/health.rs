@@ -55,6 +55,9 @@ fn check(cause: &Cause, recording: &Recording, notes: &[Note]) -> (&'static str,
         }
         marker if marker.is_lite() && !cause.is_in_driver => Some(match &marker.imported_from {
             Some(tool) => format!("the {tool} trace does not show the time before the driver"),
+            None if marker.reduced.is_some() => {
+                "cut down to whole requests by --cpu-budget".to_owned()
+            }
             None => "recorded with --detail lite".to_owned(),
         }),
         _ => None,

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::charts::{Cell, Charts, OfDisk, of_disk};
 use super::disks::Disks;
+use super::felt::edge;
 use super::owners::{OTHERS, Who, name_of};
 use super::source::{Queries, Source, bin};
 use crate::error::Error;
@@ -85,7 +86,14 @@ impl Listed {
             false => format!("io_id IN ({}) DESC, ", ids.join(", ")),
         };
         let template = include_str!("listed.sql");
-        let sql = query(template, &filter, &first, most);
+        // This spares making whole rows of all the others.
+        let is_wanted = match least_ns(charts, most)
+            .filter(|_| source.lasted_ns.is_none() && !ids.is_empty())
+        {
+            Some(ns) => format!(" AND ({felt} >= {ns} OR io_id IN ({}))", ids.join(", ")),
+            None => String::new(),
+        };
+        let sql = query(template, &format!("{filter}{is_wanted}"), &first, most);
         let mut ios: Vec<_> = source.engine.answer(&sql).await?.parse()?;
         queries.push(("Slowest I/Os", query(template, &filter, "", 15)));
         if let Some(all) = &source.timeline {
@@ -134,6 +142,23 @@ impl Listed {
             "texts": texts,
         })
     }
+}
+
+/// A latency that at least so many I/Os reach.
+fn least_ns(charts: &Charts, count: usize) -> Option<i64> {
+    let mut by_bucket = BTreeMap::<i64, usize>::new();
+    for cell in charts.all_cells().filter(|cell| cell.slowest_id.is_some()) {
+        cell.bucket
+            .into_iter()
+            .for_each(|at| *by_bucket.entry(at).or_default() += cell.ios as usize);
+    }
+    let mut reached = 0;
+    let (&bucket, _) = by_bucket.iter().rfind(|&(_, ios)| {
+        reached += ios;
+        reached >= count
+    })?;
+    // The row below, as a logarithm may round either way.
+    (bucket > 2).then(|| edge(bucket - 1) as i64)
 }
 
 /// The slowest I/O of each owner, and of each row of each heat map, in ever shorter stretches, so

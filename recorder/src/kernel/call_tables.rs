@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::sync::atomic::{AtomicU64, fence};
 
 use iorec_abi::calls::{CELLS_PER_RING, Call, CellKey};
-use iorec_abi::pending::{ENTRIES, Pending};
+use iorec_abi::pending::{ENTRIES, Pending, WAYS, key};
 use iorec_abi::records::vfs::SlowCall;
 use iorec_abi::tables::{PerRing, Tables};
 
@@ -34,6 +34,31 @@ impl CallTables {
     /// Empties the histogram.
     pub fn take_counts(&mut self) -> Vec<(CellKey, u64)> {
         self.cells.take().into_iter().map(|(key, [count])| (CellKey::unpack(key), count)).collect()
+    }
+
+    /// No probe may be beginning a call, a pause or a commit.
+    pub fn forget_all_above_block(&self) {
+        for position in 0..ENTRIES as usize {
+            let (word, entry) = (self.pending_keys.word(position), self.pending.pointer(position));
+            let held = word.load(SeqCst);
+            if held == 0 || held >> 32 == key::QOS_WAIT >> 32 {
+                continue;
+            }
+            // SAFETY: the entries are mapped, and probes access these words only as a whole.
+            unsafe {
+                for field in [
+                    &raw mut (*entry).start_ns,
+                    &raw mut (*entry).pause.start_ns,
+                    &raw mut (*entry).key,
+                ] {
+                    AtomicU64::from_ptr(field).store(0, SeqCst);
+                }
+                if word.compare_exchange(held, 0, SeqCst, SeqCst).is_ok() && position % WAYS != 0 {
+                    let first = self.pending.pointer(position - position % WAYS);
+                    AtomicU64::from_ptr(&raw mut (*first).displaced).fetch_sub(1, SeqCst);
+                }
+            }
+        }
     }
 
     /// Records for the threads that are in a call that began in the range, and have slept.

@@ -6,7 +6,7 @@ use iorec_abi::older::BlockArguments;
 use iorec_schema::subject;
 
 use super::btf::Parameter::{self, Bytes, PointerTo};
-use super::families::{Detail, Family};
+use super::families::{Detail, Family, Level};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attachment {
@@ -102,7 +102,22 @@ pub const COMPLETIONS: &[Hook] = &[
 /// The older probes need it for [`subject::WAITS`].
 pub static FRAME_NAMER: Hook = hook(Attachment::TaskList, "name_frame", "bpf_iter_task", 0, &[]);
 
+impl Subject {
+    pub fn is_kept_at(&self, level: Level) -> bool {
+        match level {
+            Level::Asked => true,
+            Level::Block => (self.is_wanted)(&[Family::Block]),
+            Level::Lite => self.name == subject::BLOCK,
+        }
+    }
+}
+
 impl Hook {
+    /// Without it, a bio that has had a Q may never be seen to end.
+    pub fn ends_bios(&self) -> bool {
+        [kind::BIO_COMPLETE.code(), kind::REQUEST_MERGE.code()].contains(&self.kind)
+    }
+
     /// How many of the tracepoint's parameters come before those that the program wants.
     pub fn place_in(&self, found: &[Parameter<'_>]) -> Option<usize> {
         let most = if BlockArguments::TRACEPOINTS.contains(&self.target) { 2 } else { 0 };

@@ -9,7 +9,7 @@ pub mod families;
 pub mod fit;
 pub mod hooks;
 mod locked_memory;
-mod mapped;
+pub mod mapped;
 pub mod operations;
 pub mod permission;
 pub mod probes;

@@ -15,10 +15,11 @@ use iorec_abi::notes::{
 };
 use iorec_abi::spread;
 use iorec_abi::tables::{SEEN_ENTRIES, Tables, VECTOR_ENTRIES};
-use iorec_abi::{RING_MARGIN, WAKE_DIVISOR, contention, device_filter};
+use iorec_abi::{RING_MARGIN, WAKE_DIVISOR, contention, device_filter, reach};
 
 use super::call_tables::CallTables;
 use super::error::Error;
+use super::families::Detail;
 use super::fit::Fit;
 use super::locked_memory::Unlimited;
 use super::mapped::MappedArray;
@@ -67,6 +68,7 @@ pub struct Probes {
     pub tables: CallTables,
     pub waits: WaitTables,
     notes: RingBuf<MapData>,
+    reach: MappedArray<u64>,
     devices: MappedArray<u64>,
     seen_cgroups: MappedArray<u64>,
     seen_names: MappedArray<u64>,
@@ -93,6 +95,7 @@ impl Probes {
             filter_cgroup: filters.cgroup.unwrap_or(0),
             slow_call_low: filters.slow_call_ns as u32,
             slow_call_high: (filters.slow_call_ns >> 32) as u32,
+            brief_call_ns: filters.slow_call_ns.min(i32::MAX as u64) as u32,
             long_wait_low: filters.long_wait_ns as u32,
             long_wait_high: (filters.long_wait_ns >> 32) as u32,
             filters_waits: fit.config.filters_waits & u32::from(filters.by_device),
@@ -180,6 +183,7 @@ impl Probes {
             is_older,
             tables: CallTables::new(&shared),
             waits: WaitTables::new(&shared),
+            reach: shared.part(offset_of!(Tables, reach), 1),
             devices: shared.part(offset_of!(Tables, devices), device_filter::ENTRIES as usize),
             seen_cgroups: seen(offset_of!(Tables, seen_cgroups)),
             seen_names: seen(offset_of!(Tables, seen_names)),
@@ -192,7 +196,20 @@ impl Probes {
             programs: Programs::load(ebpf, &fit.subjects, config.finds_files != 0, is_older)?,
             _shared: shared,
         };
+        probes.set_reach(if fit.detail == Detail::Lite { reach::REQUESTS } else { reach::FILES });
         Ok((probes, rings))
+    }
+
+    /// To one of [`reach`].
+    pub fn set_reach(&self, reach: u64) {
+        self.reach.word(0).store(reach, Ordering::SeqCst);
+    }
+
+    /// For before the probes above the block layer are attached again, as they have missed its end.
+    pub fn forget_what_is_under_way(&self) {
+        self.tables.forget_all_above_block();
+        self.waits.forget_sleepers();
+        self.forget_dirtiers();
     }
 
     /// Gives a device these of [`device_filter`]'s modes and no others. An entry without modes is

@@ -1,5 +1,6 @@
 //! Loads and attaches the programs, and knows which subjects they cover.
 
+use std::any::Any;
 use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
@@ -11,6 +12,7 @@ use iorec_schema::subject;
 use zerocopy::FromBytes;
 
 use super::error::Error;
+use super::families::{Detail, Level};
 use super::fit::FittedSubject;
 use super::hooks::{Attachment, FRAME_NAMER, Hook, Subject};
 use super::permission::{refusal, system_error, verifier_log};
@@ -20,6 +22,9 @@ use crate::error::SystemError;
 struct Loaded {
     hook: &'static Hook,
     is_attached: bool,
+    /// A tracepoint's, which detaches it when it is dropped. Older kernels attach the others only once,
+    /// so those stay, and look at [`iorec_abi::reach`].
+    link: Option<Box<dyn Any>>,
     skipped: u64,
 }
 
@@ -31,6 +36,7 @@ pub struct Programs {
     frame_namer: Option<TaskList>,
     /// The verifier has objected to a program, and so cost a subject.
     pub has_met_objection: bool,
+    pub level: Level,
 }
 
 impl Programs {
@@ -49,6 +55,7 @@ impl Programs {
             task_list: None,
             frame_namer: None,
             has_met_objection: false,
+            level: Level::Asked,
         };
         for FittedSubject { subject, hooks } in &mut programs.subjects {
             if subject.name == subject::OWNERS && hooks.is_ok() && !finds_files {
@@ -61,7 +68,7 @@ impl Programs {
         programs.for_each_hook("load", |programs, hook| {
             if programs.loaded.iter().all(|loaded| loaded.hook.program != hook.program) {
                 load(program(&mut programs.ebpf, hook), hook, &btf)?;
-                programs.loaded.push(Loaded { hook, is_attached: false, skipped: 0 });
+                programs.loaded.push(Loaded { hook, is_attached: false, link: None, skipped: 0 });
             }
             Ok(())
         })?;
@@ -69,16 +76,7 @@ impl Programs {
     }
 
     pub fn attach(&mut self) -> Result<(), Error> {
-        self.for_each_hook("attach", |programs, hook| match programs.attach_one(hook) {
-            Err(error)
-                if hook.attachment == Attachment::ModuleTracepoint
-                    && system_error(&error)
-                        .is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound) =>
-            {
-                Ok(())
-            }
-            result => result,
-        })?;
+        self.for_each_hook("attach", |programs, hook| programs.attach_if_present(hook))?;
         // Exits only describe what the others record.
         let others = self.subjects().filter(|(name, _)| *name != subject::EXITS);
         let lacks: Option<Vec<_>> = others.map(|(_, lack)| lack).collect();
@@ -87,9 +85,56 @@ impl Programs {
 
     /// Attaches what was waiting for a module, if that has been loaded.
     pub fn attach_late(&mut self) {
-        let hooks: Vec<_> = self.loaded.iter().map(|loaded| loaded.hook).collect();
         // While the module is absent, nothing is missed.
-        let _ = hooks.into_iter().try_for_each(|hook| self.attach_one(hook));
+        let _ = self.hooks_in_use().into_iter().try_for_each(|hook| self.attach_one(hook));
+    }
+
+    /// For a level with more detail. After an error, some probes of it may be attached.
+    pub fn attach_to(&mut self, level: Level) -> Result<(), Error> {
+        self.level = level;
+        let mut hooks = self.hooks_in_use();
+        hooks.sort_by_key(|hook| !hook.ends_bios());
+        hooks.into_iter().try_for_each(|hook| {
+            let action = format!("attach the probe for {}", hook.target);
+            self.attach_if_present(hook).map_err(refusal(action))
+        })
+    }
+
+    /// For a level with less detail. The probes that end bios stay, for those that are open.
+    pub fn detach_to(&mut self, level: Level) {
+        self.level = level;
+        let kept = BTreeSet::from_iter(self.hooks_in_use().into_iter().map(|hook| hook.program));
+        self.detach(|hook| !kept.contains(hook.program) && !hook.ends_bios());
+    }
+
+    pub fn detach_ends_of_bios(&mut self) {
+        self.detach(Hook::ends_bios);
+    }
+
+    fn detach(&mut self, is_unwanted: impl Fn(&Hook) -> bool) {
+        for loaded in self.loaded.iter_mut().rev().filter(|loaded| is_unwanted(loaded.hook)) {
+            loaded.is_attached &= loaded.link.take().is_none();
+        }
+    }
+
+    /// In the order in which they are attached.
+    fn hooks_in_use(&self) -> Vec<&'static Hook> {
+        let kept = self.subjects.iter().filter(|fitted| fitted.subject.is_kept_at(self.level));
+        let hooks = kept.flat_map(|fitted| fitted.hooks.iter().flatten().copied());
+        hooks.filter(|hook| self.level != Level::Lite || hook.detail == Detail::Lite).collect()
+    }
+
+    fn attach_if_present(&mut self, hook: &Hook) -> Result<(), ProgramError> {
+        match self.attach_one(hook) {
+            Err(error)
+                if hook.attachment == Attachment::ModuleTracepoint
+                    && system_error(&error)
+                        .is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound) =>
+            {
+                Ok(())
+            }
+            result => result,
+        }
     }
 
     fn attach_one(&mut self, hook: &Hook) -> Result<(), ProgramError> {
@@ -97,8 +142,14 @@ impl Programs {
             |loaded: &&mut Loaded| loaded.hook.program == hook.program && !loaded.is_attached;
         let Some(loaded) = self.loaded.iter_mut().find(is_due) else { return Ok(()) };
         match program(&mut self.ebpf, hook) {
-            Program::BtfTracePoint(program) => program.attach().map(drop),
-            Program::RawTracePoint(program) => program.attach(hook.target).map(drop),
+            Program::BtfTracePoint(program) => {
+                let link = program.attach().and_then(|link| program.take_link(link));
+                link.map(|link| loaded.link = Some(Box::new(link)))
+            }
+            Program::RawTracePoint(program) => {
+                let link = program.attach(hook.target).and_then(|link| program.take_link(link));
+                link.map(|link| loaded.link = Some(Box::new(link)))
+            }
             Program::FEntry(program) => program.attach().map(drop),
             Program::FExit(program) => program.attach().map(drop),
             Program::Iter(program) if hook.program == FRAME_NAMER.program => {
@@ -160,10 +211,11 @@ impl Programs {
         }
     }
 
-    /// Each subject that was asked for, with what keeps it from being recorded.
+    /// Each subject that was asked for and that the level keeps, with what keeps it from being recorded.
     pub fn subjects(&self) -> impl Iterator<Item = (&'static str, Option<&str>)> {
         self.subjects
             .iter()
+            .filter(|fitted| fitted.subject.is_kept_at(self.level))
             .map(|fitted| (fitted.subject.name, fitted.hooks.as_ref().err().map(String::as_str)))
     }
 
@@ -185,12 +237,13 @@ impl Programs {
 
     /// The target of each program in use.
     pub fn attached(&self) -> impl Iterator<Item = &'static str> {
-        self.loaded.iter().map(|loaded| loaded.hook.target)
+        self.hooks_in_use().into_iter().map(|hook| hook.target)
     }
 
     /// The targets that would have been first choice, and that nothing is attached to.
     pub fn missing(&self) -> BTreeSet<&'static str> {
-        let first_choices = self.subjects.iter().flat_map(|fitted| {
+        let kept = self.subjects.iter().filter(|fitted| fitted.subject.is_kept_at(self.level));
+        let first_choices = kept.flat_map(|fitted| {
             let is_lacking = fitted.hooks.is_err() || fitted.subject.name == subject::TAG;
             fitted.subject.needs.iter().filter(move |_| is_lacking).map(|choices| choices[0].target)
         });

@@ -10,7 +10,8 @@ use object::{Object, ObjectSection, SectionKind};
 mod code {
     pub const MOVE_32: u8 = 0xb4;
     pub const MOVE_64: u8 = 0xb7;
-    pub const AND_64: u8 = 0x57;
+    /// Multiply, AND and modulo; jump if at least, if any bit is set and if less. Each with a constant.
+    pub const WITH_SETTING: [u8; 6] = [0x27, 0x57, 0x97, 0x35, 0x45, 0xa5];
     pub const WIDE_CONSTANT: u8 = 0x18;
     pub const CALL: u8 = 0x85;
     pub const LOADS: [u8; 4] = [0x61, 0x69, 0x71, 0x79];
@@ -80,7 +81,9 @@ fn relocate(original: Instruction, config: &Config) -> Result<Instruction, Strin
         code::MOVE_64 if let Some(setting) = setting(value.wrapping_sub(SETTING)) => {
             Instruction { code: code::MOVE_32, value: setting as i32, ..original }
         }
-        code::AND_64 if let Some(setting) = setting(value.wrapping_sub(SETTING)) => {
+        _ if code::WITH_SETTING.contains(&code)
+            && let Some(setting) = setting(value.wrapping_sub(SETTING)) =>
+        {
             Instruction { value: setting as i32, ..original }
         }
         _ if code::LOADS.contains(&code)
@@ -116,6 +119,7 @@ mod tests {
         assert_eq!(relocated(&config, 0xb7, 0, rings), Ok((0xb4, 0, -1)));
         assert_eq!(relocated(&config, 0x61, size, 0), Ok((0x61, 40, 0)));
         assert_eq!(relocated(&config, 0x57, 0, rings), Ok((0x57, 0, -1)));
+        assert_eq!(relocated(&config, 0xa5, 3, rings), Ok((0xa5, 3, -1)));
         assert_eq!(relocated(&config, 0x85, 0, CAST), Ok((0xb7, 0, 0)));
         for (code, offset, value) in [(0xb7, 0, i32::MIN), (0x79, -512, 0), (0x79, i16::MAX, 0)] {
             assert_eq!(relocated(&config, code, offset, value), Ok((code, offset, value)));

@@ -33,6 +33,12 @@ impl WaitTables {
         self.totals.take().into_iter().map(totals).collect()
     }
 
+    /// No probe may be timing a sleep.
+    pub fn forget_sleepers(&self) {
+        // SAFETY: the entries are mapped and made of integers.
+        unsafe { self.sleepers.pointer(0).write_bytes(0, self.sleepers.length()) };
+    }
+
     /// Whether a thread may have been asleep since before then. Asking the kernel takes it through
     /// every task.
     pub fn has_sleeper_since(&self, since_ns: u64) -> bool {

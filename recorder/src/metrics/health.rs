@@ -24,7 +24,7 @@ pub fn write_health(page: &mut Page, status: Option<&Status>, now: Timestamp) {
 }
 
 fn figures(status: &Status) -> Vec<Metric> {
-    let is_set = |error: &Option<String>| f64::from(u8::from(error.is_some()));
+    let is_set = |text: &Option<String>| f64::from(u8::from(text.is_some()));
     let mut metrics = vec![
         ("uptime_seconds", "Time since recording began", status.uptime_seconds),
         ("events_total", "Events recorded", status.events as f64),
@@ -42,6 +42,7 @@ fn figures(status: &Status) -> Vec<Metric> {
             "Whether the last segment could not be written",
             is_set(&status.write_error),
         ),
+        ("reduced", "Whether --cpu-budget is holding it to less detail", is_set(&status.reduced)),
         ("ring_bytes", "Space that sealed segments and summaries take", status.ring_bytes as f64),
         ("ring_limit_bytes", "The --keep setting", status.ring_limit_bytes as f64),
         ("ring_reach_seconds", "Age of the oldest segment", status.ring_reach_seconds),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use iorec_abi::device_filter::{ALL, BLOCK, FILES};
+use iorec_abi::records::block::GetRequest;
 use iorec_abi::{Record, RingSlot};
 
 use crate::host::mounts::Mounts;
@@ -89,6 +90,7 @@ fn device_of(slot: &RingSlot) -> Option<(u32, u64)> {
     let flusher = |disk| (disk, BLOCK | FILES);
     Some(match slot.record()? {
         Record::Queue(record) | Record::LimitMet(record) => block(record.bio.disk),
+        Record::GetRequest(record) if record.has(GetRequest::AS_QUEUED) => return None,
         Record::GetRequest(record) => block(record.bio.disk),
         Record::BackMerge(record) | Record::FrontMerge(record) => block(record.bio.disk),
         Record::Split(record) => block(record.bio.disk),

@@ -1,5 +1,6 @@
 //! One run of the recorder: drains the probes, and decides when to seal and when to take a snapshot.
 
+mod budget;
 mod error;
 mod filter;
 mod loss;
@@ -10,6 +11,7 @@ mod output;
 mod readings;
 pub mod rules;
 mod start;
+mod steps;
 mod triggers;
 
 use std::convert::Infallible;
@@ -27,6 +29,7 @@ pub use self::notice::Notice;
 pub use self::options::Options;
 use self::output::Output;
 use self::start::Started;
+use self::steps::Steps;
 use self::triggers::Triggers;
 use crate::alert::{self, Alert, Alerts};
 use crate::error::SystemError;
@@ -59,6 +62,8 @@ pub struct Session {
     rings: Rings,
     output: Output,
     triggers: Triggers,
+    /// They come with `--cpu-budget`.
+    steps: Option<Steps>,
     alerts: Option<Alerts>,
     /// It comes with `--metrics`.
     board: Option<Arc<Board>>,
@@ -78,11 +83,16 @@ pub struct Session {
 
 impl Session {
     pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Self, Error> {
-        let Started { rings, output, triggers, start_ns } = start::start(options, notifier)?;
+        let Started { rings, mut output, triggers, levels, start_ns } =
+            start::start(options, notifier)?;
+        let marker = output.writer.marker();
+        let steps =
+            options.cpu_percent.map(|percent| Steps::new(percent, levels, marker, start_ns));
         Ok(Self {
             rings,
             output,
             triggers,
+            steps,
             alerts: None,
             board: None,
             rules_fired: 0,
@@ -218,16 +228,14 @@ impl Session {
                 self.output.select_devices();
             }
         }
+        self.keep_to_budget();
         self.send_alerts(false);
         self.output.fault.take().map_or(Ok(()), Err)
     }
 
     /// Seals the open segment and keeps the recent past. Returns the snapshot's folder.
     pub fn snapshot(&mut self, last: Duration, note: Option<String>) -> Result<PathBuf, Error> {
-        self.drain(self.output.clock.monotonic_ns());
-        self.count_skipped();
-        let now_ns = self.now_ns();
-        self.output.seal(now_ns);
+        let now_ns = self.seal_now();
         let trigger = Trigger {
             start_ts_ns: now_ns,
             end_ts_ns: now_ns,
@@ -237,6 +245,15 @@ impl Session {
         };
         let since_ns = now_ns - nanoseconds(last);
         Ok(self.take_snapshot(SnapshotRequest { trigger, since_ns, until_ns: now_ns })?)
+    }
+
+    /// Returns the time.
+    fn seal_now(&mut self) -> i64 {
+        self.drain(self.output.clock.monotonic_ns());
+        self.count_skipped();
+        let now_ns = self.now_ns();
+        self.output.seal(now_ns);
+        now_ns
     }
 
     fn take_snapshot(&mut self, request: SnapshotRequest) -> Result<PathBuf, SnapshotError> {
@@ -273,6 +290,7 @@ impl Session {
         Status {
             recording,
             host: writer.marker().host.clone(),
+            reduced: writer.marker().reduced.clone(),
             uptime_seconds: (self.drained_ns - self.started_ns) as f64 / 1e9,
             events: *events,
             lost_events: writer.lost_events as u64,

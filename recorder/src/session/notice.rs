@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use iorec_segment::WriteError;
 
 use crate::alert::Untold;
+use crate::kernel::{self, families::Level};
 use crate::store::{self, SnapshotError};
 
 #[derive(Debug)]
@@ -29,6 +30,11 @@ pub enum Notice {
     WritesRecovered,
     /// It comes once in a run.
     LosingEvents,
+    /// The budget allows this from now on.
+    Stepped(Level),
+    CannotStepUp(kernel::Error),
+    /// Recording costs more than the budget, and has no step left to take. It comes once in a run.
+    OverBudget,
     /// `detail` holds names from the host, which are not safe to show as they are.
     RuleFired {
         rule: String,

@@ -21,6 +21,8 @@ pub struct Options {
     pub vfs_min: Duration,
     /// And so does a sleep that takes this long.
     pub wait_min: Duration,
+    /// Of all the host's CPUs, what recording may take before it steps down to less detail.
+    pub cpu_percent: Option<f64>,
     /// For the rings of all CPUs together.
     pub buffer_bytes: Option<u64>,
     /// The longest that a segment stays open.

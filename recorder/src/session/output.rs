@@ -40,6 +40,8 @@ pub struct Output {
     pub sampler: Option<Sampler>,
     pub store: Store,
     pub events: u64,
+    /// File operations and sleeps, most of which have no record.
+    pub counted: u64,
     /// Since the open segment's size was last checked.
     pub unchecked_records: usize,
     /// No segment is cut short before this: a query finds a loss through the segment that spans it.
@@ -227,11 +229,14 @@ impl Output {
     pub fn count_calls(&mut self) {
         self.counted_ns = self.clock.monotonic_ns();
         let mut counts = self.probes.tables.take_counts();
+        self.counted += counts.iter().map(|(_, count)| count).sum::<u64>();
         counts.retain(|(key, _)| !self.filter.drops_files_on(key.device, self.counted_ns));
         let end_ns = self.clock.steady_ns(self.counted_ns);
         self.writer.count_calls(counts, end_ns);
-        if self.writer.marker().wait_min_ns.is_some() {
-            self.writer.count_sleeps(self.probes.waits.take_totals(), end_ns);
+        if self.sampler.is_some() {
+            let sleeps = self.probes.waits.take_totals();
+            self.counted += sleeps.iter().map(|it| it.short_count + it.long_count).sum::<u64>();
+            self.writer.count_sleeps(sleeps, end_ns);
         }
     }
 

@@ -24,7 +24,7 @@ use crate::host::processes::Processes;
 use crate::host::sysfs::Sysfs;
 use crate::host::text::join_words;
 use crate::host::{cgroups, facts, memory};
-use crate::kernel::families::{Detail, Family};
+use crate::kernel::families::{Detail, Family, Level};
 use crate::kernel::fit::Fit;
 use crate::kernel::permission::require_privileges;
 use crate::kernel::probes::{Filters, Probes};
@@ -42,6 +42,7 @@ pub struct Started {
     pub rings: Rings,
     pub output: Output,
     pub triggers: Triggers,
+    pub levels: Vec<Level>,
     /// On the monotonic clock.
     pub start_ns: u64,
 }
@@ -128,6 +129,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
         sampler,
         store,
         events: 0,
+        counted: 0,
         unchecked_records: 0,
         loss_end_ns: 0,
         counted_ns: start_ns,
@@ -143,7 +145,7 @@ pub fn start(options: &Options, notifier: Notifier<Notice>) -> Result<Started, E
     let present = output.writer.namer().devices.present_numbers();
     output.note_stacks(&present);
     output.with_sampler(Sampler::read_pools);
-    Ok(Started { rings, output, triggers, start_ns })
+    Ok(Started { rings, output, triggers, levels: levels(options, has_feedback), start_ns })
 }
 
 /// Returns the target of uploads, and whether the run will write to a recorded disk.
@@ -174,6 +176,16 @@ fn families(options: &Options, has_feedback: bool) -> Result<Vec<Family>, Error>
         return Err(Error::NeedsMoreThanLite);
     }
     Ok(families)
+}
+
+/// Those that the budget can step through. Each keeps the block layer.
+fn levels(options: &Options, has_feedback: bool) -> Vec<Level> {
+    let has_block = options.families.contains(&Family::Block);
+    let can_step = has_block && !has_feedback && options.detail != Detail::Lite;
+    let has_others = options.families.iter().any(|&family| family != Family::Block);
+    let levels =
+        [(Level::Asked, true), (Level::Block, can_step && has_others), (Level::Lite, can_step)];
+    levels.into_iter().filter_map(|(level, is_one)| is_one.then_some(level)).collect()
 }
 
 fn filters(options: &Options, devices: &Devices, cgroup: Option<u32>) -> Result<Filters, Error> {
@@ -210,7 +222,7 @@ pub fn subjects<'a>(
 }
 
 /// Adds to a marker what the run records, and what it cannot.
-fn with_coverage(marker: Segment, probes: &Probes, sampler: Option<&Sampler>) -> Segment {
+pub fn with_coverage(marker: Segment, probes: &Probes, sampler: Option<&Sampler>) -> Segment {
     let subjects = |is_recorded: bool| {
         let all = subjects(probes, sampler);
         join_words(all.filter(|(_, lack)| lack.is_none() == is_recorded).map(|(name, _)| name))

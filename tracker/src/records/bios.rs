@@ -1,6 +1,6 @@
 //! Records about bios.
 
-use iorec_abi::records::block::{Bio, BioComplete, OP_MASK, Queue, Remap, Split};
+use iorec_abi::records::block::{Bio, BioComplete, GetRequest, OP_MASK, Queue, Remap, Split};
 use iorec_schema::event::{Action, Event, Extent};
 
 use crate::contexts::Namer;
@@ -66,6 +66,17 @@ impl<N: Namer> Tracker<N> {
             && (slot.bio.disk, slot.bio.extent.sector) == (disk, sector as i64)
     }
 
+    #[inline(always)]
+    pub fn get_request(&mut self, record: &GetRequest) {
+        if !record.has(GetRequest::AS_QUEUED) {
+            return self.place(&record.bio, Action::GetRequest);
+        }
+        // If its Q was lost or dropped, its request says all that is known.
+        if let Some(id) = self.queued_bio(record.bio.address) {
+            self.note_placed(id, None, Action::GetRequest);
+        }
+    }
+
     /// A bio gets a request, or joins one.
     #[inline(always)]
     pub fn place(&mut self, bio: &Bio, action: Action) {
@@ -75,6 +86,11 @@ impl<N: Namer> Tracker<N> {
             }
             _ => self.begin_unannounced_bio(bio),
         };
+        self.note_placed(id, extent, action);
+    }
+
+    #[inline(always)]
+    fn note_placed(&mut self, id: u32, extent: Option<Extent>, action: Action) {
         let slot = &mut self.slots[id];
         (slot.bio_stage, slot.placed_ns) = (BioStage::Placed, self.now_ns);
         slot.is_front_merge = action == Action::FrontMerge;
@@ -216,6 +232,7 @@ impl<N: Namer> Tracker<N> {
             Some(id) if self.is_in_open_request(id) => {
                 return self.repeat_completion(target, record.status);
             }
+            None if self.has_given_up_bios => return,
             // A driver may have consumed the bio's sector and size by now.
             Some(id) => (id, None),
             // On Linux 6.1, md splits with no event. The piece is chained to a bio that ends later:

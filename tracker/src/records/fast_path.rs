@@ -2,8 +2,10 @@
 //!
 //! Each step either does just what the slow path would, or changes nothing and returns `None`.
 
+mod unbroken;
+
 use iorec_abi::records::block::{Complete, Dispatch, GetRequest, Queue, Request, RequestStep};
-use iorec_abi::{Flags, Header, Kind, Record, RecordType, RingSlot, kind};
+use iorec_abi::{Flags, Header, Kind, RecordType, RingSlot, kind};
 use iorec_schema::event::{Action, Event};
 use iorec_segment::Group;
 
@@ -25,11 +27,16 @@ fn pair(low: u32, high: u32) -> u64 {
 
 impl LastExtent {
     #[inline(always)]
+    fn holds_at(&self, record: &GetRequest) -> bool {
+        record.has(GetRequest::AS_QUEUED) || self.is_that_of(&record.bio)
+    }
+
+    #[inline(always)]
     fn is_that_of(&self, target: impl Into<Target>) -> bool {
         let target = target.into();
         self.extent.sector == target.sector
-            && self.extent.bytes == target.bytes
-            && pair(self.op_flags, self.disk) == pair(target.op_flags, target.disk)
+            && pair(self.extent.bytes, self.op_flags) == pair(target.bytes, target.op_flags)
+            && self.disk == target.disk
     }
 }
 
@@ -39,6 +46,7 @@ fn require(condition: bool) -> Option<()> {
 }
 
 /// The records that are left, and the time of the last one taken.
+#[derive(Clone)]
 struct Cursor<'a> {
     rest: std::slice::Iter<'a, RingSlot>,
     now_ns: i64,
@@ -58,6 +66,13 @@ impl<'a> Cursor<'a> {
         self.rest.next();
         self.now_ns = (ts_ns as i64).wrapping_add(self.offset_ns).max(self.now_ns);
         Event::new(self.now_ns, action, header.cpu(), id)
+    }
+
+    /// Lends a copy to a function that is not inlined, so that this one can stay in registers.
+    #[inline(always)]
+    fn lend(&mut self, take: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
+        let mut copy = self.clone();
+        take(&mut copy).map(|()| *self = copy)
     }
 }
 
@@ -120,21 +135,19 @@ impl<N: Namer> Tracker<N> {
         }
         let cursor = &mut Cursor { rest: slots.iter(), now_ns: self.now_ns, offset_ns };
         while let Some(slot) = cursor.rest.clone().next() {
-            // The two commonest kinds are spared the jump through a table.
             let outcome = if let Some(record) = slot.get_without(kind::COMPLETE, Flags::ALL) {
                 self.complete_fast(record, cursor)
             } else if let Some(record) = slot.get(kind::QUEUE) {
                 self.queue_fast(record, cursor)
-            } else {
-                match slot.record() {
-                    Some(Record::Dispatch(record)) if record.has(Dispatch::REQUEST_ONLY) => {
-                        self.dispatch_request_only(record, cursor)
-                    }
-                    Some(Record::Dispatch(record)) => self.dispatch_fast(record, cursor),
-                    Some(Record::GetRequest(record)) => self.place_fast(record, cursor),
-                    Some(Record::Insert(record)) => self.insert_fast(record, cursor),
-                    _ => None,
+            } else if let Some(record) = slot.get(kind::DISPATCH) {
+                match record.has(Dispatch::REQUEST_ONLY) {
+                    true => self.dispatch_request_only(record, cursor),
+                    false => self.dispatch_fast(record, cursor),
                 }
+            } else if let Some(record) = slot.get(kind::GET_REQUEST) {
+                self.place_fast(record, cursor)
+            } else {
+                slot.get(kind::INSERT).and_then(|record| self.insert_fast(record, cursor))
             };
             if outcome.is_none() {
                 break;
@@ -189,10 +202,19 @@ impl<N: Namer> Tracker<N> {
             *file,
         ];
         let key = || tells_all(record).then(|| submission(record));
-        let Known { context, disk_index } =
-            self.recall(task.tid ^ cgroup << 1 ^ bio.op_flags, submitter, key)?;
-        let disk = self.disks.get_mut(disk_index as usize)?;
+        let known @ Known { context, disk_index } = self.recall(
+            task.tid ^ bio.disk << 8 ^ bio.op_flags << 24 ^ *file as u32,
+            submitter,
+            key,
+        )?;
+        let disk = self.disks.get(disk_index as usize)?;
         require(disk.last_queue_is_here && disk.last_queue_ns > self.gap_until_ns.max(0))?;
+        if unbroken::is_ahead(cursor, 4)
+            && cursor.lend(|it| self.unbroken_from_queue(record, known, it)).is_some()
+        {
+            return Some(());
+        }
+        let disk = self.disks.get_mut(disk_index as usize)?;
         let first_row = self.rows.end();
         let rows = self.rows.room_for(3)?;
         let (id, slot) = self.slots.reuse()?;
@@ -221,7 +243,7 @@ impl<N: Namer> Tracker<N> {
         let mut io = Io { id, slot, rows };
         if let Some(next) = cursor.peek(kind::GET_REQUEST, Flags::NONE)
             && next.bio.address == bio.address
-            && last.is_that_of(&next.bio)
+            && last.holds_at(next)
         {
             io.place(next, cursor);
             if let Some(next) =
@@ -240,7 +262,7 @@ impl<N: Namer> Tracker<N> {
     fn place_fast(&mut self, record: &GetRequest, cursor: &mut Cursor<'_>) -> Option<()> {
         let id = self.bios.get_direct(record.bio.address)?;
         let mut io = Io { id, slot: self.slots.get_mut(id)?, rows: self.rows.room_for(1)? };
-        require(io.slot.fast_stage == FastStage::Queued && io.slot.bio.is_that_of(&record.bio))?;
+        require(io.slot.fast_stage == FastStage::Queued && io.slot.bio.holds_at(record))?;
         io.place(record, cursor);
         Some(())
     }
@@ -280,7 +302,12 @@ impl<N: Namer> Tracker<N> {
     #[inline(always)]
     fn dispatch_request_only(&mut self, record: &Dispatch, cursor: &mut Cursor<'_>) -> Option<()> {
         let Dispatch { header, cgroup, request, partition, .. } = record;
-        require(request.first_bio != 0 && self.requests.is_vacant(request.address))?;
+        require(
+            request.first_bio != 0
+                && !record.has(Dispatch::HAS_LINKS)
+                && self.requests.is_vacant(request.address)
+                && self.bios.is_vacant(request.first_bio),
+        )?;
         let submitter = [
             pair(request.op_flags, request.disk),
             (*partition).into(),
@@ -291,8 +318,13 @@ impl<N: Namer> Tracker<N> {
             0,
         ];
         let key = || Some(request_only_submission(record));
-        let Known { context, disk_index } =
-            self.recall(cgroup << 1 ^ request.op_flags, submitter, key)?;
+        let known @ Known { context, disk_index } =
+            self.recall(cgroup ^ request.disk << 16 ^ request.op_flags << 24, submitter, key)?;
+        if unbroken::is_ahead(cursor, 2)
+            && cursor.lend(|it| self.unbroken_from_dispatch(record, known, it)).is_some()
+        {
+            return Some(());
+        }
         let disk = self.disks.get_mut(disk_index as usize)?;
         let first_row = self.rows.end();
         let rows = self.rows.room_for(2)?;

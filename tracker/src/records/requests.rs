@@ -26,10 +26,13 @@ impl<N: Namer> Tracker<N> {
     #[inline(always)]
     pub fn dispatch(&mut self, record: &Dispatch) {
         let request = &record.request;
-        let begun = match record.has(Dispatch::REQUEST_ONLY) {
+        let begun = match record.has(Dispatch::REQUEST_ONLY) && !self.knows_a_bio_of(record) {
             true => self.begin_request_only(request, &request_only_submission(record)),
             false => None,
         };
+        if begun.is_some() && record.has(Dispatch::HAS_LINKS) {
+            self.links.retain(|(_, link)| link.request != request.address);
+        }
         let id = begun.unwrap_or_else(|| {
             let id = self.waiting_request(request);
             if record.has(Dispatch::HAS_LINKS) {
@@ -50,6 +53,17 @@ impl<N: Namer> Tracker<N> {
         (slot.request_stage, slot.counted_in, slot.since_ns) =
             (RequestStage::Dispatched, if is_counted { self.gaps } else { 0 }, self.now_ns);
         self.emit_request(id, request, Action::Dispatch, depth);
+    }
+
+    /// A bio may have been queued just before its probes were detached, or just after they were attached.
+    fn knows_a_bio_of(&self, record: &Dispatch) -> bool {
+        let has_links = record.has(Dispatch::HAS_LINKS);
+        let own = self
+            .links
+            .iter()
+            .filter(|(_, link)| has_links && link.request == record.request.address);
+        let mut bios = own.map(|(_, link)| link.bio.address).chain([record.request.first_bio]);
+        bios.any(|address| self.bios.get(address).is_some())
     }
 
     /// One bio stands for all that the request carries. `None` if it has none, or has begun already.
@@ -85,6 +99,10 @@ impl<N: Namer> Tracker<N> {
 
     #[inline(never)]
     pub fn merge_request(&mut self, request: &Request) {
+        let known = self.requests.get(request.address).or(self.bios.get(request.first_bio));
+        if self.has_given_up_bios && known.is_none() {
+            return;
+        }
         let id = self.waiting_request(request);
         self.emit_request(id, request, Action::RequestMerge, None);
         self.unlink_bios(id, BioStage::Placed);

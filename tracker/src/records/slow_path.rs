@@ -26,7 +26,7 @@ impl<N: Namer> Tracker<N> {
         let Some(record) = slot.record() else { return };
         match record {
             Record::Queue(record) => self.queue(record),
-            Record::GetRequest(record) => self.place(&record.bio, Action::GetRequest),
+            Record::GetRequest(record) => self.get_request(record),
             Record::BackMerge(record) => self.place(&record.bio, Action::BackMerge),
             Record::FrontMerge(record) => self.place(&record.bio, Action::FrontMerge),
             Record::Split(record) => self.split(record),

@@ -51,6 +51,9 @@ impl<N: Namer> Tracker<N> {
     }
 
     fn begin_wait(&mut self, add: impl FnOnce(&mut Waits)) {
+        if self.has_given_up_bios {
+            return;
+        }
         if self.waits.is_full() {
             self.evicted += 1;
         } else {

@@ -85,6 +85,14 @@ impl Readings {
         }
     }
 
+    /// For one that only calls show, once they are not recorded.
+    pub(crate) fn end_states_named(&mut self, name: &str, ts_ns: i64) {
+        let named = self.current.keys().filter(|(_, own)| own == name);
+        for device in Vec::from_iter(named.map(|(device, _)| device.clone())) {
+            self.end_state(&device, name, ts_ns);
+        }
+    }
+
     pub fn states(&self) -> impl Iterator<Item = &DeviceState> {
         self.current.values()
     }

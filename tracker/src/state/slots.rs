@@ -155,6 +155,12 @@ impl Slots {
         Some((id, &mut self.slots[id as usize]))
     }
 
+    /// The id that [`Self::reuse`] would give.
+    #[inline(always)]
+    pub fn next_reused(&self) -> Option<u32> {
+        self.free.last().copied()
+    }
+
     /// For a slot that neither has holds nor holds others.
     #[inline(always)]
     pub fn free(&mut self, id: u32) {

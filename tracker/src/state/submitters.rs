@@ -1,6 +1,8 @@
 //! The contexts of recent submitters, which spares the fast path building and hashing a key.
 
-const ENTRIES: usize = 1 << 8;
+use iorec_abi::spread;
+
+const ENTRIES: usize = 1 << 11;
 
 /// The words of a record that decide its context. The kind is among them, so not all are zero.
 pub type Submitter = [u64; 7];
@@ -15,7 +17,7 @@ pub struct RecentSubmitters(Box<[(Submitter, Known); ENTRIES]>);
 
 impl RecentSubmitters {
     pub fn new() -> Self {
-        Self(Box::new([Default::default(); ENTRIES]))
+        Self(vec![Default::default(); ENTRIES].try_into().ok().expect("it has that length"))
     }
 
     pub fn clear(&mut self) {
@@ -25,13 +27,13 @@ impl RecentSubmitters {
     /// `hash` is any number that is the same for the same submitter.
     #[inline(always)]
     pub fn get(&self, hash: u32, submitter: &Submitter) -> Option<Known> {
-        let (found, known) = &self.0[hash as usize % ENTRIES];
+        let (found, known) = &self.0[spread(hash, ENTRIES as u32) as usize];
         // Comparing the arrays would be a call to `memcmp`.
         (0..submitter.len()).all(|word| found[word] == submitter[word]).then_some(*known)
     }
 
     #[inline(always)]
     pub fn insert(&mut self, hash: u32, submitter: Submitter, known: Known) {
-        self.0[hash as usize % ENTRIES] = (submitter, known);
+        self.0[spread(hash, ENTRIES as u32) as usize] = (submitter, known);
     }
 }

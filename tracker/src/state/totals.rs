@@ -102,6 +102,12 @@ impl Sums {
         &mut self.plain[context as usize]
     }
 
+    /// Those with no flags, unless the window has yet to see the context.
+    #[inline(always)]
+    pub fn of_plain(&mut self, context: u32) -> Option<&mut IoTotal> {
+        self.plain.get_mut(context as usize)
+    }
+
     #[inline(never)]
     fn of_unusual(&mut self, context: u32, flags: i64) -> &mut IoTotal {
         if flags != 0 {

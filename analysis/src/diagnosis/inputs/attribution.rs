@@ -2,13 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::contention::{Disk, IoWaits, Role, Shares, Usage};
+use crate::contention::{Disk, IoWaits, Party, Role, Shares, Usage};
 use crate::diagnosis::thresholds::HEAVIER_FACTOR;
 use crate::model::owner::{Identity, Relation};
 use crate::model::title::pool_of;
 
 /// The ways of grouping parties.
 const LEVELS: [Relation; 3] = [Relation::Cgroup, Relation::Name, Relation::Process];
+
+/// With fewer parties, looking at each takes no longer.
+const CROWD: usize = 32;
 
 /// A group of parties, with its share of one victim's wait.
 pub struct Aggressor {
@@ -58,6 +61,12 @@ pub struct Attributor {
     all_cost_ns: f64,
     /// By group, level and whether it is writeback, a position among the current aggressors.
     slots: Vec<Option<u32>>,
+    /// By party, 1 for a reader or a syncer that has a cgroup and a process to itself, and otherwise 0.
+    loners: Vec<f64>,
+    /// The numbers of the other parties.
+    others: Vec<usize>,
+    /// The most that any loner asked for in the current window.
+    loner_cost_ns: f64,
 }
 
 impl Attributor {
@@ -79,7 +88,24 @@ impl Attributor {
             own_level: usize::from(!party.owner.has_own_cgroup()),
         });
         let members: Vec<_> = members.collect();
+        let (mut in_cgroup, mut in_process) =
+            (FxHashMap::<_, u32>::default(), FxHashMap::<_, u32>::default());
+        for Party { owner, .. } in &disk.parties.all {
+            *in_cgroup.entry(&owner.cgroup).or_default() += 1;
+            *in_process.entry(owner.pid).or_default() += u32::from(owner.pid.is_some());
+        }
+        let is_loner = |Party { owner, role }: &Party| {
+            role.is_awaited()
+                && owner.has_own_cgroup()
+                && in_cgroup[&owner.cgroup] == 1
+                && in_process[&owner.pid] <= 1
+        };
+        let loners =
+            Vec::from_iter(disk.parties.all.iter().map(|party| f64::from(is_loner(party))));
         Self {
+            others: (0..members.len()).filter(|&number| loners[number] == 0.0).collect(),
+            loners,
+            loner_cost_ns: 0.0,
             usage: Vec::new(),
             all_cost_ns: 0.0,
             slots: vec![None; members.len() * LEVELS.len() * 2],
@@ -89,6 +115,8 @@ impl Attributor {
 
     pub fn begin_window(&mut self, by_party: &[Usage]) {
         self.all_cost_ns = by_party.iter().map(|usage| usage.cost_ns).sum();
+        let costs_ns = by_party.iter().zip(&self.loners).map(|(usage, is)| usage.cost_ns * is);
+        self.loner_cost_ns = costs_ns.fold(0.0, f64::max);
         let mut sums = vec![[Usage::default(); 3]; self.members.len()];
         for (member, &usage) in self.members.iter().zip(by_party) {
             (0..LEVELS.len()).for_each(|level| sums[member.groups[level]][level].add(usage));
@@ -104,7 +132,22 @@ impl Attributor {
             let mut writers = waits.writers.iter().map(|&(number, _)| &self.members[number]);
             writers.any(|writer| writer.groups[2] == member.groups[2])
         };
-        for (number, party) in self.members.iter().enumerate() {
+        // In a crowd of equals, all that the others' shares need is adding up.
+        let is_among_equals = self.members.len() >= CROWD
+            && self.loners[waits.victim] != 0.0
+            && waits.writers.is_empty()
+            && self.loner_cost_ns < HEAVIER_FACTOR * victims_usage[0].cost_ns;
+        let (listed, range) = if is_among_equals {
+            self.loners[waits.victim] = 0.0;
+            let (queue_ns, all_ns) = sum_shares(&self.loners, [in_queue, in_device]);
+            self.loners[waits.victim] = 1.0;
+            (found.equals_ns, found.others_ns) = (found.equals_ns + queue_ns, all_ns);
+            (&self.others[..], waits.victim..waits.victim + 1)
+        } else {
+            (&[][..], 0..self.members.len())
+        };
+        for number in listed.iter().copied().chain(range) {
+            let party = &self.members[number];
             let (queue_ns, ns) = (in_queue[number], in_queue[number] + in_device[number]);
             if ns < 1.0 {
                 continue;
@@ -168,4 +211,24 @@ impl Attributor {
         found.aggressors.iter().for_each(|aggressor| self.slots[aggressor.slot] = None);
         found
     }
+}
+
+/// In the queue and in all, of those that have a weight of 1 and a nanosecond or more.
+fn sum_shares(weights: &[f64], [in_queue, in_device]: Shares) -> (f64, f64) {
+    /// Sums that do not wait for each other.
+    const LANES: usize = 8;
+    let (mut queue_ns, mut all_ns) = ([0.0; LANES], [0.0; LANES]);
+    let mut add = |lane: usize, weight: f64, queued_ns: f64, served_ns: f64| {
+        let weight = if queued_ns + served_ns < 1.0 { 0.0 } else { weight };
+        queue_ns[lane] += weight * queued_ns;
+        all_ns[lane] += weight * (queued_ns + served_ns);
+    };
+    let (whole, rest) = weights.as_chunks::<LANES>();
+    let shares = in_queue.as_chunks::<LANES>().0.iter().zip(in_device.as_chunks::<LANES>().0);
+    for (weights, (queued, served)) in whole.iter().zip(shares) {
+        (0..LANES).for_each(|lane| add(lane, weights[lane], queued[lane], served[lane]));
+    }
+    (weights.len() - rest.len()..weights.len())
+        .for_each(|at| add(0, weights[at], in_queue[at], in_device[at]));
+    (queue_ns.iter().sum(), all_ns.iter().sum())
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions, StringArray,
-    TimestampMicrosecondArray,
+    ArrayRef, AsArray, BooleanArray, NullBufferBuilder, PrimitiveArray, RecordBatch,
+    RecordBatchOptions, StringBuilder,
 };
 use datafusion::arrow::datatypes::{
-    DataType, Field, Schema, SchemaRef, TimeUnit, TimestampMicrosecondType,
+    ArrowPrimitiveType, DataType, Field, Int64Type, Schema, SchemaRef, TimeUnit,
+    TimestampMicrosecondType,
 };
 use datafusion::common::Result;
 
@@ -57,11 +58,30 @@ pub fn schema(columns: &[ColumnDoc], zone: &Zone) -> SchemaRef {
 }
 
 pub fn integers(values: impl Iterator<Item = Option<i64>>) -> ArrayRef {
-    Arc::new(Int64Array::from_iter(values))
+    Arc::new(numbers::<Int64Type>(values))
+}
+
+/// Most columns have no NULL, and then cost no more than their numbers.
+fn numbers<T: ArrowPrimitiveType<Native = i64>>(
+    values: impl Iterator<Item = Option<i64>>,
+) -> PrimitiveArray<T> {
+    let (mut nulls, mut noted) = (NullBufferBuilder::new(values.size_hint().0), 0);
+    let numbers = Vec::from_iter(values.enumerate().map(|(row, value)| {
+        value.unwrap_or_else(|| {
+            nulls.append_n_non_nulls(row - std::mem::replace(&mut noted, row + 1));
+            nulls.append_null();
+            0
+        })
+    }));
+    nulls.append_n_non_nulls(numbers.len() - noted);
+    PrimitiveArray::new(numbers.into(), nulls.finish())
 }
 
 pub fn texts<'a>(values: impl Iterator<Item = Option<&'a str>>) -> ArrayRef {
-    Arc::new(StringArray::from_iter(values))
+    let rows = values.size_hint().0;
+    let mut texts = StringBuilder::with_capacity(rows, 16 * rows);
+    values.for_each(|text| texts.append_option(text));
+    Arc::new(texts.finish())
 }
 
 pub fn booleans(values: impl Iterator<Item = Option<bool>>) -> ArrayRef {
@@ -71,7 +91,7 @@ pub fn booleans(values: impl Iterator<Item = Option<bool>>) -> ArrayRef {
 /// From Unix nanoseconds. [`batch`] gives them their zone.
 pub fn timestamps(values: impl Iterator<Item = Option<i64>>) -> ArrayRef {
     let micros = values.map(|ns| Some(ns?.div_euclid(1000)));
-    Arc::new(TimestampMicrosecondArray::from_iter(micros))
+    Arc::new(numbers::<TimestampMicrosecondType>(micros))
 }
 
 /// With an array of `rows` values for each of the schema's fields.

@@ -15,6 +15,7 @@ impl TableRow for IoRow {
     const MEANING: &'static str = "An I/O queued to a device (a bio). A split I/O is one row, with the stages of the \
         piece that finished last.";
     const IS_CARRIED: bool = true;
+    const PREFILTERED_BY: &'static [&'static str] = &["q2c_ns", "d2c_ns", "io_id"];
     const SUBJECTS: &'static [&'static str] = &[subject::BLOCK];
 
     fn read(
@@ -22,12 +23,13 @@ impl TableRow for IoRow {
         reading: &Reading,
         deliver: Deliver<'_, Self>,
     ) -> Result<ControlFlow<()>, Error> {
-        if reading.wanted.index_of("vfs_id").is_err() {
-            return Ok(pair_segment(unit, deliver)?);
-        }
-        let calls = Calls::around(unit)?;
+        let calls =
+            reading.wanted.index_of("vfs_id").is_ok().then(|| Calls::around(unit)).transpose()?;
         Ok(pair_segment(unit, |rows: &mut Vec<Self>, names| {
-            rows.iter_mut().for_each(|io| io.vfs_id = calls.waiting_for(io, names));
+            reading.prefilter.apply(rows, |name, rows| Self::column(name, rows, names));
+            if let Some(calls) = &calls {
+                rows.iter_mut().for_each(|io| io.vfs_id = calls.waiting_for(io, names));
+            }
             deliver(rows, names)
         })?)
     }

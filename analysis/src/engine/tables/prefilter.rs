@@ -28,14 +28,24 @@ impl Prefilter {
     }
 
     pub fn new(filters: &[Expr], table: &Schema, columns: &[&str], session: &dyn Session) -> Self {
-        let fields = table.fields().iter().filter(|field| columns.contains(&field.name().as_str()));
+        let taken = || filters.iter().filter(|filter| Self::takes(filter, columns));
+        let is_used =
+            |name: &str| taken().any(|it| it.column_refs().iter().any(|used| used.name == name));
+        let fields = table.fields().iter().filter(|field| is_used(field.name()));
         let schema = Arc::new(Schema::new(Vec::from_iter(fields.cloned())));
         let plan = |filter: &Expr| {
             let columns = DFSchema::try_from(Arc::clone(&schema)).ok()?;
             session.create_physical_expr(filter.clone(), &columns).ok()
         };
-        let taken = filters.iter().filter(|filter| Self::takes(filter, columns));
-        Self { conditions: taken.filter_map(plan).collect(), schema }
+        Self { conditions: taken().filter_map(plan).collect(), schema }
+    }
+
+    /// Leaves out the rows that the query does not want.
+    pub fn apply<R>(&self, rows: &mut Vec<R>, values: impl Fn(&str, &[R]) -> ArrayRef) {
+        if !self.conditions.is_empty() {
+            let mut passes = self.passes(rows.len(), |name| values(name, rows)).into_iter();
+            rows.retain(|_| passes.next() != Some(false));
+        }
     }
 
     /// False for each sample whose like, in these columns, the query does not want. `values` gives

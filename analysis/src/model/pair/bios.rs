@@ -69,16 +69,7 @@ impl<S: Sink> Pairer<'_, S> {
     #[inline]
     fn queue(&mut self, slot: usize, event: &Event) {
         let extent = self.slots[slot].bio.extent;
-        let mut q2q_ns = event.value;
-        if !self.is_replaying {
-            let disk = self.names.context(extent.context).row.disk;
-            let previous_ns = match self.last_queue_ns.get_mut(&disk) {
-                Some(last_ns) => Some(std::mem::replace(last_ns, self.now_ns)),
-                None => self.last_queue_ns.insert(disk, self.now_ns),
-            };
-            q2q_ns = q2q_ns
-                .or(previous_ns.filter(|&ns| ns > self.gap_until_ns).map(|ns| self.now_ns - ns));
-        }
+        let q2q_ns = if self.is_replaying { event.value } else { self.note_arrival(event, extent) };
         if event.peer != 0 {
             let parent = self.open_bio(event.peer);
             let bio = &mut self.slots[slot].bio;

@@ -5,6 +5,7 @@
 //! depend on where they were cut.
 
 mod bios;
+mod plain;
 mod requests;
 pub mod rows;
 mod state;
@@ -19,6 +20,7 @@ use iorec_schema::rows::Context;
 use iorec_segment::ReadError;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::plain::Plain;
 use self::rows::{EventRow, Sink};
 use self::state::Slot;
 use crate::model::recording::WorkUnit;
@@ -45,18 +47,22 @@ pub fn pair_into<S: Sink>(
 ) -> Result<ControlFlow<()>, ReadError> {
     let (files, mut pairer) = (&segment.files, Pairer::new(names, sink));
     for open in files.open_events(names.contexts.len())? {
-        pairer.push(segment.id_base + open.row, &open.event);
+        pairer.push_unusual(segment.id_base + open.row, &open.event);
     }
     pairer.is_replaying = false;
 
-    let mut id = segment.id_base + files.marker.first_row;
+    let (mut id, mut now_ns) = (segment.id_base + files.marker.first_row, pairer.now_ns);
     let mut reader = files.events(names.contexts.len())?;
+    reader.iter_mut().for_each(|reader| reader.reads_cpus = S::WANTS_EVENTS);
     while let Some(reader) = &mut reader
         && let Some(events) = reader.next_group()?
     {
         for event in events {
-            pairer.push(id, &event);
-            id += 1;
+            if S::WANTS_EVENTS || pairer.push_plain(id, &event).is_none() {
+                // A copy, so that the usual event need never be in memory.
+                pairer.push_unusual(id, &{ event });
+            }
+            (id, now_ns) = (id + 1, event.ts_ns);
         }
         if deliver(&mut pairer.sink, names).is_break() {
             return Ok(ControlFlow::Break(()));
@@ -68,9 +74,12 @@ pub fn pair_into<S: Sink>(
         Some(after_hole) => {
             let contexts = after_hole.files.rows::<Context>()?.len();
             let carried = after_hole.files.open_events(contexts)?;
-            pairer.finish(Some(&carried.iter().map(|open| segment.id_base + open.row).collect()));
+            pairer.finish(
+                now_ns,
+                Some(&carried.iter().map(|open| segment.id_base + open.row).collect()),
+            );
         }
-        None => pairer.finish(None),
+        None => pairer.finish(now_ns, None),
     }
     Ok(deliver(&mut pairer.sink, names))
 }
@@ -80,8 +89,11 @@ struct Pairer<'a, S> {
     sink: S,
     is_replaying: bool,
     slots: Vec<Slot>,
-    /// By disk, the time of the last Q in this segment.
-    last_queue_ns: FxHashMap<i64, i64>,
+    /// By id too.
+    plain: Vec<Plain>,
+    /// By context, the first with its disk. By that, the time of the disk's last Q in this segment.
+    disks: Vec<usize>,
+    last_queue_ns: Vec<i64>,
     /// Whatever began by this time and is still open has crossed a gap.
     gap_until_ns: i64,
     /// Whatever began by this time may have had its completion skipped.
@@ -93,12 +105,16 @@ struct Pairer<'a, S> {
 
 impl<'a, S: Sink> Pairer<'a, S> {
     fn new(names: &'a Names, sink: S) -> Self {
+        let mut firsts = FxHashMap::default();
+        let disks = names.contexts.iter().enumerate();
         Self {
             names,
             sink,
             is_replaying: true,
             slots: Vec::new(),
-            last_queue_ns: FxHashMap::default(),
+            plain: Vec::new(),
+            disks: disks.map(|(at, it)| *firsts.entry(it.row.disk).or_insert(at)).collect(),
+            last_queue_ns: vec![i64::MIN; names.contexts.len()],
             gap_until_ns: i64::MIN,
             skip_until_ns: i64::MIN,
             now_ns: 0,
@@ -106,13 +122,30 @@ impl<'a, S: Sink> Pairer<'a, S> {
         }
     }
 
-    #[inline]
-    fn push(&mut self, row_id: i64, event: &Event) {
-        (self.row_id, self.now_ns) = (row_id, event.ts_ns);
+    /// Returns the time since the disk's previous Q.
+    #[inline(always)]
+    fn note_arrival(&mut self, event: &Event, extent: Extent) -> Option<i64> {
+        let last_ns = &mut self.last_queue_ns[self.disks[extent.context as usize]];
+        let previous_ns = std::mem::replace(last_ns, event.ts_ns);
+        event.value.or((previous_ns > self.gap_until_ns).then(|| event.ts_ns - previous_ns))
+    }
+
+    #[inline(never)]
+    fn push_unusual(&mut self, row_id: i64, event: &Event) {
         let highest = event.id.max(event.peer) as usize;
         if highest >= self.slots.len() {
             self.slots.resize(highest + 1, Slot::default());
+            self.plain.resize(highest + 1, Plain::default());
         }
+        if !S::WANTS_EVENTS {
+            self.move_to_slot(event.id);
+            self.move_to_slot(event.peer);
+        }
+        self.push_to_slots(row_id, event);
+    }
+
+    fn push_to_slots(&mut self, row_id: i64, event: &Event) {
+        (self.row_id, self.now_ns) = (row_id, event.ts_ns);
         match event.action {
             Action::Gap => self.gap_until_ns = self.gap_until_ns.max(event.loss_end_ns()),
             Action::Skip => self.skip_until_ns = self.skip_until_ns.max(event.loss_end_ns()),
@@ -154,7 +187,9 @@ impl<'a, S: Sink> Pairer<'a, S> {
 
     /// Reports what is still open. If segments are missing after this one, `carried` holds the ids
     /// that the next readable one takes up; everything else ended unseen.
-    fn finish(&mut self, carried: Option<&FxHashSet<i64>>) {
+    fn finish(&mut self, now_ns: i64, carried: Option<&FxHashSet<i64>>) {
+        (0..self.slots.len()).for_each(|slot| self.move_to_slot(slot as u32));
+        self.now_ns = now_ns;
         let doubt_until_ns =
             if carried.is_some() { i64::MAX } else { self.gap_until_ns.max(self.skip_until_ns) };
         let is_ours = |id| carried.is_none_or(|carried| !carried.contains(&id));

@@ -122,6 +122,7 @@ pub trait Sink {
 }
 
 impl Sink for Vec<IoRow> {
+    #[inline(always)]
     fn io(&mut self, row: IoRow) {
         self.push(row);
     }

@@ -38,6 +38,7 @@ impl Recording {
             damaged.map(|cause| Warning::DamagedSegment { cause }).collect(),
             self.units.iter().filter_map(|unit| missing_after(unit, self, zone)).collect(),
             lite(self),
+            reduced(self, zone),
             losses(self, zone),
             missing_cpus(self),
             concurrent_recorders(self),
@@ -78,10 +79,37 @@ fn shorten(mut warnings: Vec<Warning>) -> Vec<Warning> {
 }
 
 fn lite(recording: &Recording) -> Vec<Warning> {
-    let was_asked = |marker: &Marker| marker.is_lite() && marker.imported_from.is_none();
+    let was_asked = |marker: &Marker| {
+        marker.is_lite() && marker.imported_from.is_none() && marker.reduced.is_none()
+    };
     let segments = recording.segments().filter(|segment| was_asked(&segment.files.marker));
     let hosts: BTreeSet<_> = segments.map(Segment::host).collect();
     hosts.into_iter().map(|host| Warning::Lite { host: host.to_owned() }).collect()
+}
+
+/// One for each stretch at one level.
+fn reduced(recording: &Recording, zone: &TimeZone) -> Vec<Warning> {
+    let mut stretches = BTreeMap::<_, Vec<Period>>::new();
+    for segment in recording.segments() {
+        let (marker, period) = (&segment.files.marker, segment.period());
+        let Some(to) = &marker.reduced else { continue };
+        let own = stretches.entry((segment.host(), to, segment.is_thinned())).or_default();
+        match own.last_mut() {
+            Some(last) if last.end_ns >= period.start_ns => last.end_ns = period.end_ns,
+            _ => own.push(period),
+        }
+    }
+    let all = stretches.iter().flat_map(|(key, periods)| periods.iter().map(move |it| (it, key)));
+    let mut all = Vec::from_iter(all);
+    all.sort_by_key(|(period, _)| period.start_ns);
+    let warnings = all.into_iter().map(|(period, &(host, to, is_thinned))| Warning::Reduced {
+        host: host.to_owned(),
+        to: to.clone(),
+        since: Moment::new(period.start_ns, zone),
+        until: Moment::new(period.end_ns, zone),
+        is_thinned,
+    });
+    warnings.collect()
 }
 
 fn missing_after(unit: &WorkUnit, recording: &Recording, zone: &TimeZone) -> Option<Warning> {

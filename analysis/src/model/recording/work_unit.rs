@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use iorec_schema::activity::Activity;
+use iorec_schema::activity::{Activity, Throttle};
+use iorec_schema::table::Row;
 use iorec_segment::ReadError;
 
 use super::names::Names;
@@ -29,16 +30,23 @@ impl WorkUnit {
     /// at its end is the next one's.
     pub fn activity<R: Activity>(&self, names: &Names) -> Result<Vec<R>, ReadError> {
         let mut rows = self.segment.files.activity::<R>(names.contexts.len())?;
-        if self.next.is_some() {
+        if self.hands_over::<R>() {
             rows.retain(|row| !row.is_open());
         }
         Ok(rows)
     }
 
+    /// Not if the recorder then stepped down to a level that lacks the table.
+    fn hands_over<R: Activity>(&self) -> bool {
+        self.next.as_ref().map(|next| &next.files.marker).is_some_and(|next| {
+            next.reduced.is_none() || (R::TABLE == Throttle::TABLE && !next.is_lite())
+        })
+    }
+
     /// The same, with what each stands for.
     pub fn sampled<R: Activity>(&self, names: &Names) -> Result<Vec<Sampled<R>>, ReadError> {
         let mut rows = self.segment.sampled::<R>(names.contexts.len())?;
-        if self.next.is_some() {
+        if self.hands_over::<R>() {
             rows.retain(|row| !row.is_open());
         }
         Ok(rows)

@@ -10,7 +10,8 @@ use clap::{Args, ValueEnum};
 use super::choice::choice;
 use super::rule::rule;
 use super::values::{
-    buffer_size, duration, metrics_address, rotation, size, threshold, url, webhook,
+    Percent, budget, buffer_size, duration, metrics_address, rotation, size, threshold, url,
+    webhook,
 };
 use crate::kernel::families::{Detail, Family};
 use crate::session::rules::Rule;
@@ -58,6 +59,10 @@ pub struct RecordFlags {
     pub wait_min: Duration,
     #[arg(long, default_value = "standard", value_parser = choice::<DetailFlag>())]
     pub detail: DetailFlag,
+    /// Step down to less detail while recording would take more than this share of all the host's CPUs,
+    /// or off
+    #[arg(long, value_name = "PERCENT", default_value = "5%", value_parser = budget)]
+    pub cpu_budget: Percent,
     /// Kernel memory for events on their way to the recorder, over all CPUs
     /// [default: 40 MiB, but from 640 KiB to 5 MiB a CPU]
     #[arg(long, value_name = "SIZE", value_parser = buffer_size)]

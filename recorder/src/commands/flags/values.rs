@@ -66,6 +66,19 @@ pub fn buffer_size(text: &str) -> Result<u64, String> {
         .ok_or_else(|| "the largest buffer is 2 GiB".into())
 }
 
+/// `None` for no limit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Percent(pub Option<f64>);
+
+pub fn budget(text: &str) -> Result<Percent, String> {
+    let text = text.trim();
+    match text.strip_suffix('%').unwrap_or(text).trim_end().parse() {
+        _ if text.eq_ignore_ascii_case("off") => Ok(Percent(None)),
+        Ok(percent) if percent > 0.0 && percent <= 100.0 => Ok(Percent(Some(percent))),
+        _ => Err("expected off, or a percentage above 0 and up to 100, such as 5% or 0.5%".into()),
+    }
+}
+
 /// Only the scheme is the same in any letter case.
 pub fn url(text: &str) -> Result<String, String> {
     Ok(match text.trim().split_once("://") {
@@ -128,6 +141,17 @@ mod tests {
         }
         for text in ["", "5", "-1ms", "fast", "400000d"] {
             assert!(threshold(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_budget_is_a_percentage_or_off() {
+        for (text, percent) in [("5", 5.0), ("0.5%", 0.5), (" 2 % ", 2.0), ("100%", 100.0)] {
+            assert_eq!(budget(text), Ok(Percent(Some(percent))), "{text}");
+        }
+        assert_eq!(budget("OFF"), Ok(Percent(None)));
+        for text in ["", "%", "0", "-1", "101", "nan", "inf", "5%%", "2,5", "some"] {
+            assert!(budget(text).is_err(), "{text}");
         }
     }
 

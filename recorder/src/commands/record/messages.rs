@@ -1,6 +1,7 @@
 //! The words for what a run reports.
 
 use bytesize::ByteSize;
+use iorec_schema::rows::reduced;
 use iorec_schema::terminal::{Spelling, escape};
 
 use crate::alert::Untold;
@@ -34,6 +35,16 @@ pub fn describe(notice: session::Notice) -> String {
         Notice::WritesRecovered => "segments are being written again".into(),
         Notice::LosingEvents => {
             "warning: events are being lost; `ioquery info` will show how many and why".into()
+        }
+        Notice::Stepped(level) => match level.name() {
+            Some(name) => format!("to keep to --cpu-budget, now recording {}", reduced::meaning(name)),
+            None => "recording all that was asked for again".into(),
+        },
+        Notice::CannotStepUp(error) => {
+            format!("warning: cannot go back to more detail for now: {}", first_line(&error))
+        }
+        Notice::OverBudget => {
+            "warning: recording costs more than --cpu-budget, and has no less detail to step down to".into()
         }
         Notice::RuleFired { rule, detail, snapshot } => {
             let fired = format!("{rule} fired: {}", escape(&detail, Spelling::Rust));

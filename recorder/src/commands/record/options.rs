@@ -20,6 +20,7 @@ pub fn session_options(flags: &RecordFlags) -> session::Options {
         detail: flags.detail.into(),
         vfs_min: flags.vfs_min,
         wait_min: flags.wait_min,
+        cpu_percent: flags.cpu_budget.0,
         buffer_bytes: flags.buffer,
         rotate: flags.rotate,
         triggers: TriggerOptions {

@@ -1,6 +1,7 @@
 //! A recorder's status for people: as one line, and as a table.
 
 use bytesize::ByteSize;
+use iorec_schema::rows::reduced;
 use iorec_schema::terminal::{Spelling, escape};
 use jiff::SignedDuration;
 
@@ -11,9 +12,10 @@ pub fn line(status: &Status) -> String {
     let (rate, ring, reach) =
         (status.events_per_second, ByteSize(status.ring_bytes), time(status.ring_reach_seconds));
     let trouble = if status.write_error.is_some() { "CANNOT WRITE, " } else { "" };
+    let only = status.reduced.as_ref().map(|name| format!("{name} only, ")).unwrap_or_default();
     let backlog = status.upload.as_ref().map(|upload| format!(", {} to upload", upload.backlog));
     format!(
-        "{trouble}{rate:.0} events/s, {} lost, ring {ring} ({reach}){}, CPU {:.1}%, {}",
+        "{trouble}{only}{rate:.0} events/s, {} lost, ring {ring} ({reach}){}, CPU {:.1}%, {}",
         status.lost_events,
         backlog.unwrap_or_default(),
         status.cpu_percent,
@@ -63,6 +65,8 @@ pub fn table(status: &Status) -> String {
             ),
         ),
     ];
+    let only = |name| format!("to keep to --cpu-budget, {}", reduced::meaning(name));
+    rows.extend(status.reduced.as_deref().map(|name| ("reduced", only(name))));
     rows.extend(status.write_error.clone().map(|error| ("write error", error)));
     if let Some(UploadState { sent, dropped, backlog, backlog_bytes, error }) = &status.upload {
         let waiting = format!("{backlog} waiting ({})", ByteSize(*backlog_bytes));

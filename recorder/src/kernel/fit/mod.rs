@@ -55,6 +55,7 @@ pub struct Fit {
     pub config: Config,
     /// Only the older build of the probes can work here.
     pub is_older: bool,
+    pub detail: Detail,
     /// `None` for one whose system calls are not known.
     pub architecture: Option<&'static Architecture>,
     pub operations: Operations,
@@ -104,7 +105,6 @@ impl Fit {
             (needs_files && lack_in(&[FieldGroup::Files, FieldGroup::Pages]).is_ok()).into();
 
         let mut subjects = Vec::new();
-        config.is_lite = (detail == Detail::Lite).into();
         let has_hooks =
             |subject: &Subject| subject.needs.iter().any(|choices| choices[0].detail <= detail);
         for subject in hooks::SUBJECTS
@@ -124,7 +124,8 @@ impl Fit {
         // Only these two show which processes use a device.
         config.filters_waits =
             (has(subject::WAITS) && (has(subject::BLOCK) || has(subject::VFS))).into();
-        Ok(Self { config, is_older, architecture, operations: Operations::new(&values), subjects })
+        let operations = Operations::new(&values);
+        Ok(Self { config, is_older, detail, architecture, operations, subjects })
     }
 }
 
@@ -223,6 +224,7 @@ fn configure(
         memory_stall_mask: memory_stall_bit.map_or(0, |bit| 1 << (bit % 8)),
         io_subsystem: offsets.css_set_subsystems + 8 * io_controller,
         cast_function: btf.function_id(CAST_FUNCTION).filter(|_| settings.has_jit).unwrap_or(0),
+        reuses_files: btf.function_id(CAST_FUNCTION).is_some().into(),
         is_unified: settings.is_io_on_cgroup_v2.into(),
         file_type: btf.struct_id(CAST_STRUCT).unwrap_or(0),
         ..Config::ZERO

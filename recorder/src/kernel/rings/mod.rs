@@ -4,6 +4,8 @@
 //! `T`, every cause of a record stamped `T` or earlier is in some ring, and merging by time up to
 //! `T` cannot put an effect before its cause.
 
+mod window;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
@@ -12,11 +14,15 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use iorec_abi::tables::PerRing;
 use iorec_abi::{Header, RingSlot, WAKE_DIVISOR, contention, failure, kind};
 
+use self::window::Window;
 use super::mapped::MappedArray;
 use super::ring_size::RingSize;
 
 /// The most records that are passed on at once. The probes get their slots back as often.
 pub const MAX_RUN: usize = 256;
+
+/// With so many rings and records to merge, they are sorted a window at a time.
+const CROWD: (usize, u64) = (3, 2048);
 
 /// What the probes could not deliver since the last look.
 pub struct Overflow {
@@ -53,6 +59,7 @@ pub struct Rings {
     states: Vec<MappedArray<PerRing>>,
     slots: Vec<MappedArray<RingSlot>>,
     cursors: Vec<Cursor>,
+    window: Window,
 }
 
 /// One word of a ring's state.
@@ -65,13 +72,14 @@ macro_rules! state {
 
 impl Rings {
     /// For each ring, one state and `1 << size.shift` slots, all of which start as zeros.
-    pub(super) fn new(
+    pub fn new(
         size: RingSize,
         states: Vec<MappedArray<PerRing>>,
         slots: Vec<MappedArray<RingSlot>>,
     ) -> Self {
         assert!(slots.iter().all(|ring| ring.length() == 1 << size.shift));
-        Self { size, states, slots, cursors: vec![Cursor::default(); size.rings as usize] }
+        let cursors = vec![Cursor::default(); size.rings as usize];
+        Self { size, states, slots, cursors, window: Window::default() }
     }
 
     fn head(&self, ring: usize) -> u64 {
@@ -85,11 +93,18 @@ impl Rings {
         mut until_ns: u64,
         mut sink: impl FnMut(&[RingSlot]) -> Result<(), E>,
     ) -> Result<u64, E> {
-        let mut waiting = BinaryHeap::new();
         for ring in 0..self.cursors.len() {
             self.cursors[ring].end = self.head(ring);
-            waiting.push(Reverse((0, ring)));
         }
+        let backlogs = self.cursors.iter().map(|cursor| cursor.end - cursor.position);
+        let busy =
+            Vec::from_iter(backlogs.clone().enumerate().filter(|it| it.1 > 0).map(|it| it.0));
+        if busy.len() >= CROWD.0 && backlogs.sum::<u64>() >= CROWD.1 {
+            let mut window = std::mem::take(&mut self.window);
+            self.merge_windows(&busy, &mut window, until_ns, &mut sink)?;
+            self.window = window;
+        }
+        let mut waiting = BinaryHeap::from_iter(busy.into_iter().map(|ring| Reverse((0, ring))));
         while let Some(Reverse((_, ring))) = waiting.pop() {
             let turn_ends_ns = waiting.peek().map_or(u64::MAX, |next| next.0.0).min(until_ns);
             let mut cursor = self.cursors[ring];
@@ -99,10 +114,7 @@ impl Rings {
                     cursor.last_ts_ns = last.ts_ns.max(cursor.last_ts_ns);
                     sink(run)?;
                     cursor.position += run.len() as u64;
-                    if cursor.position - cursor.released >= MAX_RUN as u64 {
-                        cursor.released = cursor.position;
-                        state!(self, ring, tail).store(cursor.position, Release);
-                    }
+                    self.release_if_due(ring, &mut cursor);
                 }
                 match next {
                     Next::More => continue,
@@ -121,6 +133,54 @@ impl Rings {
         Ok(until_ns)
     }
 
+    /// It leaves the rest to the caller when it meets a slot that is being written.
+    fn merge_windows<E>(
+        &mut self,
+        rings: &[usize],
+        window: &mut Window,
+        until_ns: u64,
+        sink: &mut impl FnMut(&[RingSlot]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        // The first window is most likely empty, and only finds the earliest record.
+        let (mut start_ns, mut moved) = (0, Vec::with_capacity(rings.len()));
+        while start_ns <= until_ns && start_ns != u64::MAX {
+            let (end_ns, mut next_ns) = (until_ns.min(start_ns + window::LENGTH_NS - 1), u64::MAX);
+            window.clear();
+            for &ring in rings {
+                let (mut cursor, mut last_ns) = (self.cursors[ring], start_ns);
+                loop {
+                    let (run, next) = self.run(ring, &cursor, end_ns);
+                    window.add(run, start_ns, &mut last_ns);
+                    cursor.position += run.len() as u64;
+                    cursor.last_ts_ns =
+                        run.last().map_or(0, |last| last.ts_ns).max(cursor.last_ts_ns);
+                    match next {
+                        Next::More => continue,
+                        Next::Busy => return Ok(()),
+                        Next::Later(ts_ns) => next_ns = next_ns.min(ts_ns),
+                        Next::Empty => {}
+                    }
+                    break moved.push(cursor);
+                }
+            }
+            for (&ring, mut cursor) in rings.iter().zip(moved.drain(..)) {
+                self.release_if_due(ring, &mut cursor);
+                self.cursors[ring] = cursor;
+            }
+            window.drain(&mut *sink)?;
+            start_ns = next_ns;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn release_if_due(&self, ring: usize, cursor: &mut Cursor) {
+        if cursor.position - cursor.released >= MAX_RUN as u64 {
+            cursor.released = cursor.position;
+            state!(self, ring, tail).store(cursor.position, Release);
+        }
+    }
+
     /// The ring's next records that lie side by side, and are stamped up to `until_ns`.
     #[inline]
     fn run(&self, ring: usize, cursor: &Cursor, until_ns: u64) -> (&[RingSlot], Next) {
@@ -136,14 +196,15 @@ impl Rings {
         // touch it until the tail has moved past it.
         unsafe {
             let run = |length| std::slice::from_raw_parts(first, length);
-            let is_written = |length| {
-                AtomicU32::from_ptr(&raw mut (*first.add(length)).header.0).load(Acquire) & lap_bit
-                    != last_lap
-            };
-            let is_due = |length| is_written(length) && (*first.add(length)).ts_ns <= until_ns;
-            // In steps that the compiler unrolls.
+            let header =
+                |length| AtomicU32::from_ptr(&raw mut (*first.add(length)).header.0).load(Acquire);
+            let is_written = |length| header(length) & lap_bit != last_lap;
+            // Eight at a time, with one test of their headers.
             let mut sure = 0;
-            while sure + 8 <= limit && (0..8).all(|step| is_due(sure + step)) {
+            while sure + 8 <= limit
+                && (0..8).fold(lap_bit, |all, step| all & (header(sure + step) ^ last_lap)) != 0
+                && (0..8).all(|step| (*first.add(sure + step)).ts_ns <= until_ns)
+            {
                 sure += 8;
             }
             for length in sure..limit {

@@ -123,6 +123,8 @@ fn life(random: &mut Rng, tag: u64) -> Vec<Step> {
     let [queue, get_request] = [kind::QUEUE.code(), kind::GET_REQUEST.code()].map(of_bio);
     let [insert, dispatch, complete] =
         [kind::INSERT.code(), kind::DISPATCH.code(), kind::COMPLETE.code()].map(of_request);
+    let get_request =
+        Step { flags: GetRequest::AS_QUEUED.when(random.bool()).bits(), ..get_request };
     match random.u8(..4) {
         0 => vec![complete, Step { flags: Dispatch::REQUEST_ONLY.bits(), ..dispatch }],
         1 => vec![complete, dispatch, insert, get_request, queue],
@@ -170,33 +172,53 @@ fn outcome(tracker: &mut Tracker<Names>) -> Vec<String> {
     let mut all = iorec_schema::thinned::IoTotal::default();
     tracker.sums.take().for_each(|sums| all.add(&sums));
     lines.push(format!("{all:?}"));
+    let slowest = tracker.slowest.take().into_iter().map(|io| (io.ts_ns, io.dur_ns));
+    lines.push(format!("{:?}", std::collections::BTreeSet::from_iter(slowest)));
     lines
 }
 
 #[test]
 fn it_gives_the_rows_of_the_slow_path() {
+    compare(Traffic::Mixed);
+}
+
+#[test]
+fn it_gives_them_for_a_series_of_one_thread() {
+    compare(Traffic::OneAtATime);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Traffic {
+    Mixed,
+    OneAtATime,
+}
+
+fn compare(traffic: Traffic) {
     let (mut refused, mut all) = (0, 0);
+    let (switch_in, run_length) = if traffic == Traffic::Mixed { (2, 10) } else { (150, 50) };
     for seed in 0..600 {
         let mut random = Rng::with_seed(seed);
         let (mut fast, mut slow) = (Tracker::new(Names), Tracker::new(Names));
         let (mut lives, mut tag, mut run) = (vec![Vec::new(); 5], 0, Vec::new());
         for ts_ns in 1..=500 {
-            if random.bool() {
+            if random.u32(..switch_in) == 0 {
                 tag = random.usize(..lives.len());
             }
             if lives[tag].is_empty() {
-                lives[tag] = life(&mut random, tag as u64 + 1);
+                let mut alike = Rng::with_seed(seed + ts_ns / 100);
+                let source = if traffic == Traffic::Mixed { &mut random } else { &mut alike };
+                lives[tag] = life(source, tag as u64 + 1);
             }
             let mut step = lives[tag].pop().unwrap();
-            if random.u64(..100) < seed % 20 {
+            if random.u64(..10 * run_length) < seed % 20 {
                 // A record is replaced, or comes after a stray one.
                 lives[tag].extend(random.bool().then_some(step));
                 spoil(&mut random, &mut step);
             }
-            let record = step.slot(ts_ns);
-            slow.push(&record, ts_ns as i64);
+            let record = step.slot(ts_ns - 2 * u64::from(ts_ns > 2 && random.u32(..40) == 0));
+            slow.push(&record, record.ts_ns as i64);
             run.push(record);
-            if ts_ns % 10 != 0 {
+            if ts_ns % run_length != 0 {
                 continue;
             }
             let mut rest = &run[..];

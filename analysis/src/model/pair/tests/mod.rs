@@ -398,6 +398,51 @@ fn completions_that_vanish_uncounted_are_counted_as_loss() {
     assert_eq!(ios(&folder).iter().filter(|(io, _)| io.outcome == Outcome::Complete).count(), 7);
 }
 
+/// A sink that wants events gets every I/O by way of its slot.
+#[derive(Default)]
+struct Both<const BY_SLOTS: bool>(Vec<String>);
+
+impl<const BY_SLOTS: bool> Sink for Both<BY_SLOTS> {
+    const WANTS_EVENTS: bool = BY_SLOTS;
+
+    fn io(&mut self, row: IoRow) {
+        self.0.push(format!("{row:?}"));
+    }
+
+    fn request(&mut self, row: RequestRow) {
+        self.0.push(format!("{row:?}"));
+    }
+}
+
+fn assert_plain_ios_agree(folder: &TempDir, seed: u64) {
+    fn rows<const BY_SLOTS: bool>(recording: &Recording) -> Vec<String> {
+        let mut all = Vec::new();
+        for unit in &recording.units {
+            let finished = pair_segment(unit, |rows: &mut Both<BY_SLOTS>, _| {
+                all.append(&mut rows.0);
+                ControlFlow::Continue(())
+            });
+            assert!(finished.unwrap().is_continue());
+        }
+        all
+    }
+    let recording =
+        Recording::open(&Source::whole(folder.path()), &Environment::for_tests()).unwrap();
+    let (plain, by_slots) = (rows::<false>(&recording), rows::<true>(&recording));
+    assert_eq!(plain.len(), by_slots.len(), "seed {seed}");
+    plain.iter().zip(&by_slots).for_each(|(one, other)| assert_eq!(one, other, "seed {seed}"));
+}
+
+#[test]
+fn the_usual_io_comes_out_as_it_would_of_a_slot() {
+    for seed in SEEDS {
+        let (records, mut random) = (Model::run(seed, IOS).records, Rng::with_seed(seed));
+        let drops = Vec::from_iter((0..records.len()).filter(|_| random.u64(..200) < seed % 4));
+        let faults = Faults { drops: &drops, are_skips: seed % 8 < 4 };
+        assert_plain_ios_agree(&record(&records, 300, faults), seed);
+    }
+}
+
 #[test]
 fn records_in_any_order_are_survived() {
     for seed in SEEDS {
@@ -421,6 +466,7 @@ fn records_in_any_order_are_survived() {
             records[to] = record;
         }
         let folder = record(&records, 300, Faults::default());
+        assert_plain_ios_agree(&folder, seed);
         let queued = records.iter().filter(|record| record.is(kind::QUEUE)).count();
         let events = pair(&folder, |row: &mut EventRow| &mut row.extent.context);
         let recorded = events.iter().filter(|(row, _)| row.event.action.letters() == Some("Q"));

@@ -100,7 +100,7 @@ fn the_detail_chooses_the_block_layer_s_hooks() {
     for kernel in StoredKernel::all() {
         let [lite, standard, full] = [Detail::Lite, Detail::Standard, Detail::Full]
             .map(|detail| kernel.fit(&[Family::Block], detail).unwrap());
-        assert_eq!((lite.subjects.len(), lite.config.is_lite, lite.config.finds_files), (1, 1, 0));
+        assert_eq!((lite.subjects.len(), lite.config.finds_files), (1, 0));
         assert_eq!(
             targets(&lite, BLOCK),
             ["block_rq_issue", "block_rq_requeue", "block_rq_complete"]

@@ -55,18 +55,21 @@ fn check_merge(queues: &mut [Queue], until_ns: u64, (events, reached_ns): (Vec<E
 
 /// Returns how many records were lost, and how many merges a slow writer cut short.
 fn run(mut random: Rng) -> (u64, u64) {
-    let count = random.usize(1..=4);
+    let count = random.usize(1..=8);
     let (mut rings, writers) = rings(count, random.u32(8..=10));
+    // With the longer one, a merge spans many windows.
+    let tick_ns = if random.bool() { 1 } else { 1000 };
     let mut queues = vec![Queue::default(); count];
-    let (mut unfinished, mut now_ns) = (Vec::new(), 10);
+    let (mut unfinished, mut now_ns) = (Vec::new(), 10 * tick_ns);
     let (mut lost, mut reported, mut cut_short) = (0, 0, 0);
-    let merge_every = [3, 50, 1500][random.usize(..3)];
+    let merge_every = [3, 50, 1500, 3000][random.usize(..4)];
     for id in 0..6000 {
         // The clock often stands still, which makes ties.
-        now_ns += random.u64(..2);
+        now_ns += random.u64(..2) * tick_ns;
         let ring = random.usize(..count);
         // Sometimes the probe was interrupted after it had read the clock.
-        let event = Event { ts_ns: now_ns - if random.u8(..20) == 0 { 3 } else { 0 }, id };
+        let event =
+            Event { ts_ns: now_ns - if random.u8(..20) == 0 { 3 * tick_ns } else { 0 }, id };
         let has_room = (queues[ring].slots.len() as u64) < writers[ring].room();
         let position = writers[ring].reserve(event.ts_ns);
         assert_eq!(position.is_some(), has_room);
@@ -83,7 +86,7 @@ fn run(mut random: Rng) -> (u64, u64) {
             queues[ring].slots.iter_mut().rfind(|slot| slot.0 == event).unwrap().1 = true;
         }
         if random.u32(..merge_every) == 0 {
-            let until_ns = now_ns - random.u64(..5);
+            let until_ns = now_ns - random.u64(..5 * tick_ns);
             let merged = merge(&mut rings, until_ns);
             cut_short += u64::from(merged.1 < until_ns);
             check_merge(&mut queues, until_ns, merged);

@@ -1,0 +1,164 @@
+//! The short way for reads and writes. Most are of a file that their thread used a moment ago, and
+//! are over at once: see [`iorec_abi::memos`].
+
+use iorec_abi::calls::{Call, CellKey, op};
+use iorec_abi::memos::KnownFile;
+use iorec_abi::pending::Pending;
+
+use crate::files::StoredFile;
+use crate::kernel::Task;
+use crate::pending::Entry;
+use crate::probe_read::{File, peek};
+use crate::relocations::wrapping_entry;
+use crate::ring::{Ring, now_ns};
+use crate::syscalls::Syscall;
+use crate::{calls, files, filter, histogram, names, paths, pending};
+
+/// `None` if the call has to go the long way.
+#[inline(always)]
+pub fn begin(syscall: Syscall, call: Call) -> Option<()> {
+    if call.0 > op::WRITE.into() {
+        return None;
+    }
+    let (task, descriptor) = (syscall.task, syscall.first() as u32);
+    let known = memo(Ring::own()?, task, descriptor);
+    let start_ns = match recall(known, task, descriptor) {
+        Some(now_ns) => now_ns,
+        None => Some(learn(known, task, descriptor)).filter(|&now_ns| now_ns != 0)?,
+    };
+    if known.cell == 0 {
+        return Some(());
+    }
+    // The memo has the thread's id, in a form that is cheaper to read.
+    let tid = u64::from(known.handle as u32);
+    let mut state = pending::home(tid);
+    if state.key != tid || state.start_ns != 0 {
+        core::hint::cold_path();
+        let Some(entry) = Entry::claim(tid) else { return Some(()) };
+        state = entry.state;
+        if state.start_ns != 0 {
+            calls::end_lingering();
+        }
+    }
+    (state.file, state.name) = (known.file, known.name);
+    (state.device, state.cgroup) = (known.device, known.cgroup);
+    (state.slept_ns, state.times, state.call) = (0, [0; 2], Call(call.0 | known.flags));
+    state.cell = known.cell | u64::from(call.0) << CellKey::OP_SHIFT;
+    state.start_ns = start_ns;
+    Some(())
+}
+
+/// Counts the thread's call. `None` if it has to go the long way.
+#[inline(always)]
+pub fn end(state: &mut Pending, result: i64) -> Option<()> {
+    if state.cell == 0 || state.slept_ns | state.pause.start_ns != 0 || result < 0 {
+        return None;
+    }
+    let elapsed_ns = now_ns().wrapping_sub(state.start_ns);
+    if !is_below!(elapsed_ns, brief_call_ns) {
+        return None;
+    }
+    histogram::count_packed(state.cell | u64::from(histogram::bucket(elapsed_ns)));
+    state.start_ns = 0;
+    Some(())
+}
+
+/// For when a descriptor's flags are about to change, which a memo's keys may not show.
+#[inline(always)]
+pub fn forget(task: Task, descriptor: u32) {
+    if let Some(ring) = Ring::own() {
+        memo(ring, task, descriptor).until_ns = 0;
+    }
+}
+
+#[inline(always)]
+fn memo(ring: Ring, task: Task, descriptor: u32) -> &'static mut KnownFile {
+    let way = u64::from(task.tid()) + u64::from(descriptor);
+    // SAFETY: it is in the tables, and is this program's alone on this CPU.
+    unsafe { &mut *wrapping_entry(&raw mut (*ring.memos()).files, way) }
+}
+
+#[inline(always)]
+fn handle(task: Task, descriptor: u32) -> u64 {
+    u64::from(descriptor) << 32 | u64::from(task.tid())
+}
+
+/// The time, if the memo is of the file that the descriptor has now.
+#[inline(always)]
+fn recall(known: &KnownFile, task: Task, descriptor: u32) -> Option<u64> {
+    if known.handle != handle(task, descriptor)
+        || known.cgroups != task.cgroups().0 as u64
+        || known.table != task.files().table().0 as u64
+    {
+        return None;
+    }
+    let file = match known.place {
+        0 => task.files().first_file(descriptor).0 as u64,
+        place => peek(place),
+    };
+    let is_same = file == known.file && files::has_marks(file, &known.marks);
+    let now_ns = is_same.then(now_ns)?;
+    // SAFETY: it comes from a reference. Read any earlier, it would have to be kept across the call.
+    (now_ns < unsafe { (&raw const known.until_ns).read_volatile() }).then_some(now_ns)
+}
+
+/// Fills in the memo and returns the time, or returns zero. What holds for a write holds for a read.
+#[inline(never)]
+#[cold]
+fn learn(known: &mut KnownFile, task: Task, descriptor: u32) -> u64 {
+    let table = task.files().table();
+    (known.until_ns, known.table) = (0, table.0 as u64);
+    known.place = table.files() + 8 * u64::from(descriptor);
+    if descriptor >= table.length() {
+        return 0;
+    }
+    if let Some(open) = task.open_file(descriptor)
+        && let Ok(stored) = StoredFile::of_open(open, op::WRITE)
+    {
+        if config!(cast_function) == 0 {
+            known.place = 0;
+        }
+        (known.file, known.marks) = (open.0 as u64, files::marks_in(open));
+        let name = |known: &mut KnownFile| paths::known_name(open, &mut known.name);
+        return fill(known, task, descriptor, stored.unwrap_or_default(), name);
+    }
+    let file: File = peek(known.place);
+    let stored = StoredFile::or_array(file, op::WRITE).unwrap_or_default();
+    if stored.flags & Call::OF_ARRAY != 0 {
+        return 0;
+    }
+    known.file = if stored.device == 0 { file.0 } else { stored.file };
+    let now_ns = fill(known, task, descriptor, stored, |known| paths::name_file(File(known.file)));
+    // The file beneath an overlay can change, and a later kernel needs more keys.
+    if known.file != file.0 || config!(reuses_files) != 0 {
+        known.until_ns = 0;
+    }
+    now_ns
+}
+
+/// The device is zero for a file that is not recorded. An `Option` would leave registers undefined.
+#[inline(always)]
+fn fill(
+    known: &mut KnownFile,
+    task: Task,
+    descriptor: u32,
+    StoredFile { device, flags, .. }: StoredFile,
+    name: impl FnOnce(&mut KnownFile) -> u64,
+) -> u64 {
+    (known.handle, known.cgroups) = (handle(task, descriptor), task.cgroups().0 as u64);
+    (known.cell, known.until_ns) = (0, 0);
+    if device != 0 && filter::keeps_caller(task) {
+        filter::note_device_user(task);
+        let cgroup = names::announce_task_cgroup(task);
+        (known.device, known.cgroup, known.flags) = (device, cgroup, flags);
+        known.cell = CellKey { device, cgroup, op: 0, bucket: 0 }.pack();
+        if known.cell == 0 {
+            return 0;
+        }
+        // Direct I/O will need the name for its bios.
+        known.name = if flags & Call::DIRECT != 0 { name(known) } else { 0 };
+    }
+    let now_ns = now_ns();
+    known.until_ns = files::remembered_until(now_ns);
+    now_ns
+}
