@@ -54,7 +54,7 @@ struct Cpu {
 
 impl Cpu {
     fn submit(&mut self, pace_ns: u64) {
-        let (cpu, tag) = (self.number, u64::from(self.number) << 10 | self.ios % 1024);
+        let (cpu, tag) = (self.number, u64::from(self.number) << 4 | self.ios % 16);
         let (disk, thread) = (259 << 20 | (u32::from(cpu) % DISKS), 5000 + 3 * u32::from(cpu));
         let (sector, address) = (8 * self.random.u64(..1 << 28), 0xffff_8880_0000_0000 + 256 * tag);
         let bio = Bio { address, sector, bytes: 4096, op_flags: 0, disk, partition: disk };
@@ -91,7 +91,7 @@ impl Cpu {
     }
 
     fn report(&mut self, until_ns: u64) {
-        self.due.sort_by_key(|slot| slot.ts_ns);
+        self.due.sort_by_cached_key(|slot| slot.ts_ns);
         let length = self.slots.length() as u64;
         for mut slot in self.due.drain(..self.due.partition_point(|slot| slot.ts_ns <= until_ns)) {
             // SAFETY: both are mapped, and this thread is also the reader, which has emptied the ring.

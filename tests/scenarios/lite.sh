@@ -5,7 +5,7 @@ source ./lib.sh
 new_loop 256M
 echo mq-deadline >"/sys/block/$device/queue/scheduler"
 counters before "$device"
-start_recorder rec --device "$device" --detail lite --rotate 100ms
+start_recorder rec --device "$device" --detail lite --rotate 100ms --snapshot-on none,latency=1us
 new_cgroup reader
 fact reader "$cgroup"
 in_cgroup "$cgroup_folder" run_fio reads "$device" --rw=read --iodepth=32 --iodepth_batch=8 --number_ios=4000

@@ -184,5 +184,10 @@ fn lite_has_every_request_with_its_cgroup(scenario: &Scenario) {
         [""; 0]
     );
     assert_recorded!(recording.json("latency", &[])[0]["count"], scenario.counter(Counter::Reads));
+    assert_recorded!(
+        recording.numbers("SELECT sum(count) FROM summaries WHERE op = 'read'"),
+        [scenario.counter(Counter::Reads)]
+    );
+    assert_eq!(recording.count("triggers WHERE rule LIKE 'latency%'"), 1);
     scenario.assert_outcome("with_vfs", 1, "sees only requests");
 }

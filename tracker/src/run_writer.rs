@@ -61,6 +61,7 @@ impl<N: Namer> RunWriter<N> {
     pub fn new(root: &Path, first: Segment, namer: N) -> Self {
         let mut tracker = Tracker::new(namer);
         tracker.advance(first.start_ts_ns);
+        tracker.is_lite = first.is_lite();
         tracker.activities.tick_ns = first.tick_ns.unwrap_or(0);
         tracker.activities.counted_until_ns = first.start_ts_ns;
         tracker.sleeps.counted_until_ns = first.start_ts_ns;
@@ -174,7 +175,7 @@ impl<N: Namer> RunWriter<N> {
     pub fn end_window(&mut self, now_ns: i64) {
         self.tracker.advance(now_ns);
         let cells = self.tracker.totals.take();
-        self.summaries.count(&cells, self.tracker.has_given_up_bios);
+        self.summaries.count(&cells, self.tracker.is_lite);
         // An import's sums go with a piece that nobody takes.
         self.gatherer
             .as_mut()

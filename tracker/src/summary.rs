@@ -40,9 +40,8 @@ impl Summaries {
         Self { start_ns, ..Self::default() }
     }
 
-    /// While bios are given up, requests stand in for them.
-    pub fn count(&mut self, cells: &FxHashMap<TotalsKey, Totals>, has_given_up_bios: bool) {
-        let counts = |key: &TotalsKey| has_given_up_bios || key.flags() & UNQUEUED == 0;
+    pub fn count(&mut self, cells: &FxHashMap<TotalsKey, Totals>, is_lite: bool) {
+        let counts = |key: &TotalsKey| is_lite || key.flags() & UNQUEUED == 0;
         for (&key, &totals) in cells.iter().filter(|(key, _)| counts(key)) {
             *self.cells.entry(key).or_default() += totals;
         }

@@ -80,6 +80,8 @@ pub struct Tracker<N> {
     pub chains: Chains,
     pub silent_volumes: SilentVolumes,
     pub disks: Vec<DiskState>,
+    /// A request stands for its bios, from its dispatch on.
+    pub is_lite: bool,
     /// The recorder has stepped down to requests alone. Records of bios only end those that are open.
     pub has_given_up_bios: bool,
     /// Gaps so far, plus one.
@@ -117,6 +119,7 @@ impl<N: Namer> Tracker<N> {
             chains: Chains::default(),
             silent_volumes: SilentVolumes::default(),
             disks: Vec::new(),
+            is_lite: false,
             has_given_up_bios: false,
             gaps: 1,
             gap_until_ns: i64::MIN,
@@ -147,7 +150,8 @@ impl<N: Namer> Tracker<N> {
 
     /// Gives up what a segment with this marker will not see the end of.
     pub fn change_coverage(&mut self, marker: &Segment) {
-        self.has_given_up_bios = marker.reduced.is_some() && marker.is_lite();
+        self.is_lite = marker.is_lite();
+        self.has_given_up_bios = marker.reduced.is_some() && self.is_lite;
         // The time since a Q before then would span those that were not seen.
         if self.has_given_up_bios {
             self.waits = Waits::default();

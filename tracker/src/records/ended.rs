@@ -143,7 +143,7 @@ impl<N: Namer> Tracker<N> {
         if ended.error == 0 {
             self.disk_mut(context).notable_ns = least_ns.min(limits.latency_ns);
         }
-        if latency_ns > limits.latency_ns && slot.was_queued && !is_spared {
+        if latency_ns > limits.latency_ns && (slot.was_queued || self.is_lite) && !is_spared {
             self.raise_for_bio(AlarmKind::Latency, id, now_ns);
         }
     }

@@ -60,6 +60,13 @@ impl<'a> Cursor<'a> {
         self.rest.clone().next()?.get_without(kind, without)
     }
 
+    /// Whether the record after so many is from that CPU. Where many CPUs are busy it hardly ever is, which
+    /// a processor can predict, as it cannot the kind.
+    #[inline(always)]
+    fn is_from(&self, skipped: usize, header: Header) -> bool {
+        self.rest.as_slice().get(skipped).is_some_and(|slot| slot.header.cpu() == header.cpu())
+    }
+
     /// Moves past the next record, which has this time and header, and begins its row.
     #[inline(always)]
     fn take(&mut self, ts_ns: u64, header: Header, action: Action, id: u32) -> Event {
@@ -209,7 +216,8 @@ impl<N: Namer> Tracker<N> {
         )?;
         let disk = self.disks.get(disk_index as usize)?;
         require(disk.last_queue_is_here && disk.last_queue_ns > self.gap_until_ns.max(0))?;
-        if unbroken::is_ahead(cursor, 4)
+        if cursor.is_from(1, *header)
+            && unbroken::is_ahead(cursor, 4)
             && cursor.lend(|it| self.unbroken_from_queue(record, known, it)).is_some()
         {
             return Some(());
@@ -241,7 +249,8 @@ impl<N: Namer> Tracker<N> {
 
         // Its next steps mostly follow at once, and then need no looking up.
         let mut io = Io { id, slot, rows };
-        if let Some(next) = cursor.peek(kind::GET_REQUEST, Flags::NONE)
+        if cursor.is_from(0, *header)
+            && let Some(next) = cursor.peek(kind::GET_REQUEST, Flags::NONE)
             && next.bio.address == bio.address
             && last.holds_at(next)
         {

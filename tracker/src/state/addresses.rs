@@ -3,11 +3,20 @@
 
 use rustc_hash::FxHashMap;
 
+/// With more, a large host's look-ups miss the processor's cache.
 const BITS: u32 = 13;
 
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    /// Zero, which no object has, marks a free entry.
+    address: u64,
+    id: u32,
+    /// How many that belong here are in the hash map.
+    collided: u32,
+}
+
 pub struct Addresses {
-    /// Address zero, which no object has, marks a free entry.
-    direct: Box<[(u64, u32); 1 << BITS]>,
+    direct: Box<[Entry; 1 << BITS]>,
     collided: FxHashMap<u64, u32>,
 }
 
@@ -18,14 +27,15 @@ fn position(address: u64) -> usize {
 
 impl Addresses {
     pub fn new() -> Self {
-        Self { direct: Box::new([(0, 0); 1 << BITS]), collided: FxHashMap::default() }
+        let direct = vec![Entry::default(); 1 << BITS].try_into().ok();
+        Self { direct: direct.expect("it has that length"), collided: FxHashMap::default() }
     }
 
     #[inline]
     pub fn get(&self, address: u64) -> Option<u32> {
         match self.direct[position(address)] {
-            (found, id) if found == address => (id != 0).then_some(id),
-            _ if self.collided.is_empty() => None,
+            entry if entry.address == address => (entry.id != 0).then_some(entry.id),
+            Entry { collided: 0, .. } => None,
             _ => self.get_collided(address),
         }
     }
@@ -33,26 +43,27 @@ impl Addresses {
     /// Finds only what did not collide.
     #[inline(always)]
     pub fn get_direct(&self, address: u64) -> Option<u32> {
-        let (found, id) = self.direct[position(address)];
-        (found == address && id != 0).then_some(id)
+        let entry = self.direct[position(address)];
+        (entry.address == address && entry.id != 0).then_some(entry.id)
     }
 
-    /// Whether it is absent, and would not collide.
+    /// True only if it is absent, and would not collide.
     #[inline(always)]
     pub fn is_vacant(&self, address: u64) -> bool {
-        self.direct[position(address)].0 == 0
-            && (self.collided.is_empty() || self.get_collided(address).is_none())
+        matches!(self.direct[position(address)], Entry { address: 0, collided: 0, .. })
     }
 
     #[inline(always)]
     pub fn fill_vacancy(&mut self, address: u64, id: u32) {
-        self.direct[position(address)] = (address, id);
+        let entry = &mut self.direct[position(address)];
+        (entry.address, entry.id) = (address, id);
     }
 
     /// For an address that [`Self::get_direct`] finds, or that is vacant.
     #[inline(always)]
     pub fn vacate(&mut self, address: u64) {
-        self.direct[position(address)] = (0, 0);
+        self.fill_vacancy(address, 0);
+        self.direct[position(address)].address = 0;
     }
 
     #[inline(never)]
@@ -64,16 +75,16 @@ impl Addresses {
     #[inline]
     pub fn insert(&mut self, address: u64, id: u32) {
         match &mut self.direct[position(address)] {
-            entry @ (0, _) => *entry = (address, id),
-            _ => drop(self.collided.insert(address, id)),
+            Entry { address: 0, .. } => self.fill_vacancy(address, id),
+            entry => entry.collided += u32::from(self.collided.insert(address, id).is_none()),
         }
     }
 
     #[inline]
     pub fn remove(&mut self, address: u64) {
         match &mut self.direct[position(address)] {
-            entry if entry.0 == address => *entry = (0, 0),
-            _ => drop(self.collided.remove(&address)),
+            entry if entry.address == address => self.vacate(address),
+            entry => entry.collided -= u32::from(self.collided.remove(&address).is_some()),
         }
     }
 }

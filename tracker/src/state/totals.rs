@@ -6,7 +6,7 @@ use iorec_abi::calls::bucket;
 use iorec_schema::thinned::IoTotal;
 use rustc_hash::FxHashMap;
 
-/// A flag beside those of [`IoTotal`]: its Q was not seen, so it is in no summary.
+/// A flag beside those of [`IoTotal`]: its Q was not seen, so it is in a summary only if no Q is.
 pub const UNQUEUED: i64 = 1 << 7;
 
 /// One word, as it is hashed for every I/O.
@@ -44,7 +44,7 @@ impl AddAssign for Totals {
     }
 }
 
-const RECENT_ENTRIES: usize = 1 << 8;
+const RECENT_ENTRIES: usize = 1 << 11;
 
 /// Those of the open window, by latency.
 pub struct TotalsTable {
@@ -55,14 +55,15 @@ pub struct TotalsTable {
 
 impl TotalsTable {
     pub fn new() -> Self {
-        Self { recent: Box::new([Default::default(); RECENT_ENTRIES]), earlier: Default::default() }
+        let recent = vec![Default::default(); RECENT_ENTRIES].try_into().ok();
+        Self { recent: recent.expect("it has that length"), earlier: Default::default() }
     }
 
     #[inline(always)]
     pub fn count(&mut self, context: u32, flags: i64, bytes: u32, latency_ns: i64) {
         let bucket = bucket(latency_ns as u64) | 1;
         let key = u64::from(context) << 32 | (flags as u64) << 8 | u64::from(bucket);
-        let position = (usize::from(bucket) + 17 * context as usize) % RECENT_ENTRIES;
+        let position = (usize::from(bucket / 2) + 7 * context as usize) % RECENT_ENTRIES;
         if self.recent[position].0.0 != key {
             self.replace(position, TotalsKey(key));
         }

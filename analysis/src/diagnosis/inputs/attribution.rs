@@ -61,12 +61,10 @@ pub struct Attributor {
     all_cost_ns: f64,
     /// By group, level and whether it is writeback, a position among the current aggressors.
     slots: Vec<Option<u32>>,
-    /// By party, 1 for a reader or a syncer that has a cgroup and a process to itself, and otherwise 0.
-    loners: Vec<f64>,
-    /// The numbers of the other parties.
-    others: Vec<usize>,
-    /// The most that any loner asked for in the current window.
-    loner_cost_ns: f64,
+    /// By party, whether it is a reader or a syncer that has a cgroup and a process to itself.
+    are_loners: Vec<bool>,
+    /// By party, what a loner asked for in the current window. For any other it is infinite.
+    loner_costs_ns: Vec<f64>,
 }
 
 impl Attributor {
@@ -100,12 +98,9 @@ impl Attributor {
                 && in_cgroup[&owner.cgroup] == 1
                 && in_process[&owner.pid] <= 1
         };
-        let loners =
-            Vec::from_iter(disk.parties.all.iter().map(|party| f64::from(is_loner(party))));
         Self {
-            others: (0..members.len()).filter(|&number| loners[number] == 0.0).collect(),
-            loners,
-            loner_cost_ns: 0.0,
+            are_loners: disk.parties.all.iter().map(is_loner).collect(),
+            loner_costs_ns: Vec::new(),
             usage: Vec::new(),
             all_cost_ns: 0.0,
             slots: vec![None; members.len() * LEVELS.len() * 2],
@@ -115,8 +110,9 @@ impl Attributor {
 
     pub fn begin_window(&mut self, by_party: &[Usage]) {
         self.all_cost_ns = by_party.iter().map(|usage| usage.cost_ns).sum();
-        let costs_ns = by_party.iter().zip(&self.loners).map(|(usage, is)| usage.cost_ns * is);
-        self.loner_cost_ns = costs_ns.fold(0.0, f64::max);
+        let cost_ns =
+            |(usage, &is_loner): (&Usage, _)| if is_loner { usage.cost_ns } else { f64::INFINITY };
+        self.loner_costs_ns = by_party.iter().zip(&self.are_loners).map(cost_ns).collect();
         let mut sums = vec![[Usage::default(); 3]; self.members.len()];
         for (member, &usage) in self.members.iter().zip(by_party) {
             (0..LEVELS.len()).for_each(|level| sums[member.groups[level]][level].add(usage));
@@ -132,21 +128,19 @@ impl Attributor {
             let mut writers = waits.writers.iter().map(|&(number, _)| &self.members[number]);
             writers.any(|writer| writer.groups[2] == member.groups[2])
         };
-        // In a crowd of equals, all that the others' shares need is adding up.
-        let is_among_equals = self.members.len() >= CROWD
-            && self.loners[waits.victim] != 0.0
-            && waits.writers.is_empty()
-            && self.loner_cost_ns < HEAVIER_FACTOR * victims_usage[0].cost_ns;
-        let (listed, range) = if is_among_equals {
-            self.loners[waits.victim] = 0.0;
-            let (queue_ns, all_ns) = sum_shares(&self.loners, [in_queue, in_device]);
-            self.loners[waits.victim] = 1.0;
+        // A loner that asked for less than this is the victim's equal, and its share needs only adding up.
+        let is_in_crowd = self.members.len() >= CROWD
+            && self.are_loners[waits.victim]
+            && waits.writers.is_empty();
+        let limit_ns = if is_in_crowd { HEAVIER_FACTOR * victims_usage[0].cost_ns } else { 0.0 };
+        let own_ns = std::mem::replace(&mut self.loner_costs_ns[waits.victim], f64::INFINITY);
+        if is_in_crowd {
+            let (queue_ns, all_ns) =
+                sum_shares(&self.loner_costs_ns, limit_ns, [in_queue, in_device]);
             (found.equals_ns, found.others_ns) = (found.equals_ns + queue_ns, all_ns);
-            (&self.others[..], waits.victim..waits.victim + 1)
-        } else {
-            (&[][..], 0..self.members.len())
-        };
-        for number in listed.iter().copied().chain(range) {
+        }
+        for (number, _) in self.loner_costs_ns.iter().enumerate().filter(|&(_, &ns)| ns >= limit_ns)
+        {
             let party = &self.members[number];
             let (queue_ns, ns) = (in_queue[number], in_queue[number] + in_device[number]);
             if ns < 1.0 {
@@ -208,27 +202,72 @@ impl Attributor {
                 && relation == Relation::Unknown;
             found.others_ns += if is_own || is_own_commit { 0.0 } else { ns };
         }
+        self.loner_costs_ns[waits.victim] = own_ns;
         found.aggressors.iter().for_each(|aggressor| self.slots[aggressor.slot] = None);
         found
     }
 }
 
-/// In the queue and in all, of those that have a weight of 1 and a nanosecond or more.
-fn sum_shares(weights: &[f64], [in_queue, in_device]: Shares) -> (f64, f64) {
+/// In the queue and in all, of those that cost less than the limit and have a nanosecond or more.
+fn sum_shares(costs_ns: &[f64], limit_ns: f64, [in_queue, in_device]: Shares) -> (f64, f64) {
     /// Sums that do not wait for each other.
     const LANES: usize = 8;
     let (mut queue_ns, mut all_ns) = ([0.0; LANES], [0.0; LANES]);
-    let mut add = |lane: usize, weight: f64, queued_ns: f64, served_ns: f64| {
-        let weight = if queued_ns + served_ns < 1.0 { 0.0 } else { weight };
+    let mut add = |lane: usize, cost_ns: f64, queued_ns: f64, served_ns: f64| {
+        let weight = f64::from((queued_ns + served_ns >= 1.0) & (cost_ns < limit_ns));
         queue_ns[lane] += weight * queued_ns;
         all_ns[lane] += weight * (queued_ns + served_ns);
     };
-    let (whole, rest) = weights.as_chunks::<LANES>();
+    let (whole, rest) = costs_ns.as_chunks::<LANES>();
     let shares = in_queue.as_chunks::<LANES>().0.iter().zip(in_device.as_chunks::<LANES>().0);
-    for (weights, (queued, served)) in whole.iter().zip(shares) {
-        (0..LANES).for_each(|lane| add(lane, weights[lane], queued[lane], served[lane]));
+    for (costs_ns, (queued, served)) in whole.iter().zip(shares) {
+        (0..LANES).for_each(|lane| add(lane, costs_ns[lane], queued[lane], served[lane]));
     }
-    (weights.len() - rest.len()..weights.len())
-        .for_each(|at| add(0, weights[at], in_queue[at], in_device[at]));
+    (costs_ns.len() - rest.len()..costs_ns.len())
+        .for_each(|at| add(0, costs_ns[at], in_queue[at], in_device[at]));
     (queue_ns.iter().sum(), all_ns.iter().sum())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contention::each_window;
+    use crate::contention::tests::{baselines_of, serial_disk};
+    use crate::time::Period;
+
+    /// Synthetic: a crowd in which some ask for much more than others.
+    #[test]
+    fn a_crowd_gets_what_looking_at_each_party_gives() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let request = |_| {
+            let party = random.u32(..70).min(random.u32(..70));
+            (party, random.i64(0..2_000_000_000), 4096, random.i64(400_000..600_000))
+        };
+        let mut disk = serial_disk(70, (0..4000).map(request).collect(), 4);
+        disk.parties.all[3].role = Role::Writeback;
+        disk.parties.all[5].owner.pid = disk.parties.all[6].owner.pid;
+        let (mut together, mut singly) = (Attributor::new(&disk), Attributor::new(&disk));
+        singly.are_loners.fill(false);
+        let mut aggressors = 0;
+        each_window(&disk, &baselines_of(&disk), Period::ALWAYS, |window, sharer| {
+            let (usage, _) = sharer.usage(window);
+            together.begin_window(&usage);
+            singly.begin_window(&usage);
+            sharer.share_out(window, &vec![true; window.waits.len()], &mut |waits, shares| {
+                let [one, other] =
+                    [&mut together, &mut singly].map(|it| it.attribute(waits, shares.unwrap()));
+                let named = |it: &Attribution| {
+                    Vec::from_iter(it.aggressors.iter().map(|it| (it.largest, it.total_ns)))
+                };
+                assert_eq!((named(&one), one.siblings_ns), (named(&other), other.siblings_ns));
+                assert!(
+                    (one.equals_ns - other.equals_ns).abs()
+                        + (one.others_ns - other.others_ns).abs()
+                        < 1.0
+                );
+                aggressors += one.aggressors.len();
+            });
+        });
+        assert!(aggressors > 100, "{aggressors}");
+    }
 }

@@ -3,7 +3,7 @@
 use super::column::ColumnDoc;
 
 /// Oldest first. A new column goes at the end.
-const ADDED: [&str; 11] = [
+const ADDED: [&str; 12] = [
     "pod_namespace",
     "pod_name",
     "container_name",
@@ -15,6 +15,7 @@ const ADDED: [&str; 11] = [
     "path_of",
     "imported_from",
     "lacks",
+    "reduced",
 ];
 
 pub fn is_added(name: &str) -> bool {

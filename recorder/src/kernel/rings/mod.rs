@@ -14,7 +14,6 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use iorec_abi::tables::PerRing;
 use iorec_abi::{Header, RingSlot, WAKE_DIVISOR, contention, failure, kind};
 
-use self::window::Window;
 use super::mapped::MappedArray;
 use super::ring_size::RingSize;
 
@@ -59,7 +58,6 @@ pub struct Rings {
     states: Vec<MappedArray<PerRing>>,
     slots: Vec<MappedArray<RingSlot>>,
     cursors: Vec<Cursor>,
-    window: Window,
 }
 
 /// One word of a ring's state.
@@ -79,7 +77,7 @@ impl Rings {
     ) -> Self {
         assert!(slots.iter().all(|ring| ring.length() == 1 << size.shift));
         let cursors = vec![Cursor::default(); size.rings as usize];
-        Self { size, states, slots, cursors, window: Window::default() }
+        Self { size, states, slots, cursors }
     }
 
     fn head(&self, ring: usize) -> u64 {
@@ -99,10 +97,9 @@ impl Rings {
         let backlogs = self.cursors.iter().map(|cursor| cursor.end - cursor.position);
         let busy =
             Vec::from_iter(backlogs.clone().enumerate().filter(|it| it.1 > 0).map(|it| it.0));
-        if busy.len() >= CROWD.0 && backlogs.sum::<u64>() >= CROWD.1 {
-            let mut window = std::mem::take(&mut self.window);
-            self.merge_windows(&busy, &mut window, until_ns, &mut sink)?;
-            self.window = window;
+        let backlog = backlogs.sum();
+        if busy.len() >= CROWD.0 && backlog >= CROWD.1 {
+            self.merge_windows((&busy, backlog), until_ns, &mut sink)?;
         }
         let mut waiting = BinaryHeap::from_iter(busy.into_iter().map(|ring| Reverse((0, ring))));
         while let Some(Reverse((_, ring))) = waiting.pop() {
@@ -131,46 +128,6 @@ impl Rings {
             state!(self, ring, tail).store(cursor.position, Release);
         }
         Ok(until_ns)
-    }
-
-    /// It leaves the rest to the caller when it meets a slot that is being written.
-    fn merge_windows<E>(
-        &mut self,
-        rings: &[usize],
-        window: &mut Window,
-        until_ns: u64,
-        sink: &mut impl FnMut(&[RingSlot]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        // The first window is most likely empty, and only finds the earliest record.
-        let (mut start_ns, mut moved) = (0, Vec::with_capacity(rings.len()));
-        while start_ns <= until_ns && start_ns != u64::MAX {
-            let (end_ns, mut next_ns) = (until_ns.min(start_ns + window::LENGTH_NS - 1), u64::MAX);
-            window.clear();
-            for &ring in rings {
-                let (mut cursor, mut last_ns) = (self.cursors[ring], start_ns);
-                loop {
-                    let (run, next) = self.run(ring, &cursor, end_ns);
-                    window.add(run, start_ns, &mut last_ns);
-                    cursor.position += run.len() as u64;
-                    cursor.last_ts_ns =
-                        run.last().map_or(0, |last| last.ts_ns).max(cursor.last_ts_ns);
-                    match next {
-                        Next::More => continue,
-                        Next::Busy => return Ok(()),
-                        Next::Later(ts_ns) => next_ns = next_ns.min(ts_ns),
-                        Next::Empty => {}
-                    }
-                    break moved.push(cursor);
-                }
-            }
-            for (&ring, mut cursor) in rings.iter().zip(moved.drain(..)) {
-                self.release_if_due(ring, &mut cursor);
-                self.cursors[ring] = cursor;
-            }
-            window.drain(&mut *sink)?;
-            start_ns = next_ns;
-        }
-        Ok(())
     }
 
     #[inline]

@@ -18,9 +18,10 @@ use crate::tracker::Tracker;
 /// Whether the next records may be two whole I/Os that have so many each. One alone is not worth it.
 #[inline(always)]
 pub(super) fn is_ahead(cursor: &Cursor<'_>, records: usize) -> bool {
-    cursor.rest.as_slice().get(..2 * records).is_some_and(|next| {
-        next[records - 1].is(kind::COMPLETE) && next[2 * records - 1].is(kind::COMPLETE)
-    })
+    let next = cursor.rest.as_slice();
+    next.len() >= 2 * records
+        && next[records - 1].is(kind::COMPLETE)
+        && next[2 * records - 1].is(kind::COMPLETE)
 }
 
 impl<N> Tracker<N> {
