@@ -292,6 +292,8 @@ pub struct Config {
     /// The same for `in_memstall`. The mask is zero on a kernel without pressure stall information.
     pub memory_stall_byte: u32,
     pub memory_stall_mask: u32,
+    /// Where a task keeps the second word of its name.
+    pub comm_rest: u32,
     /// Where a `css_set` keeps the I/O controller's state.
     pub io_subsystem: u32,
     pub rings: u32,

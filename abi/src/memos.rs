@@ -23,8 +23,16 @@ pub struct Memos {
     pub files: [KnownFile; FILE_WAYS],
     /// Those of asynchronous direct I/O, for its Q.
     pub names: [KnownName; WAYS],
-    /// The address and the size of the bio whose Q came last, if that has a record.
-    pub queued: [u64; 2],
+    pub queued: Queued,
+}
+
+/// The bio whose Q came last, if that has a record.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Queued {
+    pub address: u64,
+    pub bytes: u32,
+    pub tid: u32,
 }
 
 /// Where a bio or a request that passes the filters goes, and for whom, as far as its user asks.

@@ -1,6 +1,6 @@
 //! The block layer's tracepoints. Each program is named after the one that it attaches to.
 
-use iorec_abi::memos::{Origin, user};
+use iorec_abi::memos::{Origin, Queued, user};
 use iorec_abi::records::block::{
     self, BioMerge, Complete, Content, Dispatch, GetRequest, Remap, RequestStep, Unplug,
 };
@@ -30,8 +30,7 @@ programs! { btf_tracepoint, BtfTracePointContext:
 
     block_getrq(context) {
         let bio = Bio(argument!(context, block_getrq.first));
-        let Some(ring) = origins::is_as_queued(bio) else { return report_placed(bio).then_some(()) };
-        let tid = Task::current().tid();
+        let Some((ring, tid)) = origins::recall_placed(bio) else { return report_placed(bio).then_some(()) };
         ring.push(kind::GET_REQUEST, GetRequest::AS_QUEUED, |record| {
             (record.tid, record.bio.address) = (tid, bio.0 as u64);
         })
@@ -221,7 +220,7 @@ fn push_queued(
     (content, name): (Content, u64),
     (tid, bytes, op_flags): (u32, u32, u32),
 ) -> bool {
-    origins::note_queued(ring, bio.0, bytes);
+    origins::note_queued(ring, Queued { address: bio.0 as u64, bytes, tid });
     let pushed = ring.push_at(
         now_ns,
         kind::QUEUE,
@@ -236,7 +235,7 @@ fn push_queued(
         },
     );
     if pushed.is_none() {
-        origins::note_queued(ring, core::ptr::null(), 0);
+        origins::note_queued(ring, Queued::default());
     }
     true
 }
@@ -273,7 +272,10 @@ fn report_submission(
             (record.cgroup, record.file) = (origin.cgroup, contents.name);
             describe_task(&mut record.task, task);
             if kind.code() == kind::QUEUE.code() {
-                origins::note_queued(ring, bio.0, record.bio.bytes);
+                origins::note_queued(
+                    ring,
+                    Queued { address: bio.0 as u64, bytes: record.bio.bytes, tid: record.task.tid },
+                );
                 contents.note_queued(record.ts_ns);
             }
         },
@@ -282,7 +284,7 @@ fn report_submission(
 
 rarely! {
     fn report_queued(bio: Bio, task: Task, known: Option<&Origin>, now_ns: u64) -> bool {
-        origins::note_queued(Ring::current(), core::ptr::null(), 0);
+        origins::note_queued(Ring::current(), Queued::default());
         let Some(origin) = known.copied().or_else(|| origins::learn_queued(bio, task)) else {
             return false;
         };

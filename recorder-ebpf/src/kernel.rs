@@ -336,7 +336,7 @@ impl Task {
         if older!(lacks_typed_task) {
             return peek(self.0.wrapping_add(config!(offsets.task_comm) as usize) as u64);
         }
-        [field!(self.0, offsets.task_comm), field!(self.0.wrapping_add(8), offsets.task_comm)]
+        [field!(self.0, offsets.task_comm), field!(self.0, comm_rest)]
     }
 
     #[inline(always)]

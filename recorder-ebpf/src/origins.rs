@@ -1,7 +1,7 @@
 //! Where a bio or a request goes and for whom. Most go where one went a moment ago: see
 //! [`iorec_abi::memos`]. What is learned passes the filters, and is remembered if its keys decide that.
 
-use iorec_abi::memos::{KnownOrigin, LIFE_NS, Origin, WAYS, user};
+use iorec_abi::memos::{KnownOrigin, LIFE_NS, Origin, Queued, WAYS, user};
 use iorec_abi::records::block::Vectors;
 use iorec_abi::tables::VECTOR_ENTRIES;
 use iorec_abi::{Flags, kind, spread};
@@ -55,22 +55,22 @@ pub fn of_bio(bio: Bio) -> Option<Origin> {
     filter::keeps_bio(disk, bio).then(|| Origin { disk, partition: partitions::of(bio), cgroup: 0 })
 }
 
-/// Lets the bio's G, which mostly follows at once, go without a description. Null for no bio.
+/// Lets the bio's G, which mostly follows at once, go without a description.
 #[inline(always)]
-pub fn note_queued(ring: Ring, bio: Pointer, bytes: u32) {
+pub fn note_queued(ring: Ring, queued: Queued) {
     if !crate::IS_OLDER {
-        // SAFETY: it is in the tables. Where CPUs share it, any mixture only costs a description.
-        unsafe { (*ring.memos()).queued = [bio as u64, bytes.into()] };
+        // SAFETY: it is in the tables. Where CPUs share it, a mixture is hardly any bio's.
+        unsafe { (*ring.memos()).queued = queued };
     }
 }
 
-/// The ring, if the bio is the one that was queued last, and has not been split.
+/// The ring and its submitter's id, if the bio is the one that was queued last and has not been split.
 #[inline(always)]
-pub fn is_as_queued(bio: Bio) -> Option<Ring> {
+pub fn recall_placed(bio: Bio) -> Option<(Ring, u32)> {
     let ring = Ring::own()?;
     // SAFETY: it is in the tables.
-    let [address, bytes] = unsafe { (*ring.memos()).queued };
-    (address == bio.0 as u64 && bytes == bio.size().into()).then_some(ring)
+    let Queued { address, bytes, tid } = unsafe { (*ring.memos()).queued };
+    (address == bio.0 as u64 && bytes == bio.size()).then_some((ring, tid))
 }
 
 #[inline(always)]

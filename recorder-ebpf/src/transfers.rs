@@ -8,7 +8,7 @@ use iorec_abi::pending::Pending;
 use crate::files::StoredFile;
 use crate::kernel::Task;
 use crate::pending::Entry;
-use crate::probe_read::{File, peek};
+use crate::probe_read::{File, file_type, peek};
 use crate::relocations::wrapping_entry;
 use crate::ring::{Ring, now_ns};
 use crate::syscalls::Syscall;
@@ -22,6 +22,12 @@ pub fn begin(syscall: Syscall, call: Call) -> Option<()> {
     }
     let (task, descriptor) = (syscall.task, syscall.first() as u32);
     let known = memo(Ring::own()?, task, descriptor);
+    if known.cell == 0 {
+        core::hint::cold_path();
+        if known.handle == handle(task, descriptor) && is_no_file(task, descriptor) {
+            return Some(());
+        }
+    }
     let start_ns = match recall(known, task, descriptor) {
         Some(now_ns) => now_ns,
         None => Some(learn(known, task, descriptor)).filter(|&now_ns| now_ns != 0)?,
@@ -29,8 +35,8 @@ pub fn begin(syscall: Syscall, call: Call) -> Option<()> {
     if known.cell == 0 {
         return Some(());
     }
-    // The memo has the thread's id, in a form that is cheaper to read.
-    let tid = u64::from(known.handle as u32);
+    // SAFETY: it is the low half, on this little-endian target, and cheaper to read than the task's.
+    let tid = u64::from(unsafe { (&raw const known.handle).cast::<u32>().read_volatile() });
     let mut state = pending::home(tid);
     if state.key != tid || state.start_ns != 0 {
         core::hint::cold_path();
@@ -81,6 +87,17 @@ fn memo(ring: Ring, task: Task, descriptor: u32) -> &'static mut KnownFile {
 #[inline(always)]
 fn handle(task: Task, descriptor: u32) -> u64 {
     u64::from(descriptor) << 32 | u64::from(task.tid())
+}
+
+/// True only for a pipe, a socket or the like, where that is quicker to see than the time.
+#[inline(always)]
+fn is_no_file(task: Task, descriptor: u32) -> bool {
+    task.open_file(descriptor).is_some_and(|open| {
+        !matches!(
+            open.inode().mode() & file_type::MASK,
+            file_type::REGULAR | file_type::BLOCK_DEVICE
+        )
+    })
 }
 
 /// The time, if the memo is of the file that the descriptor has now.

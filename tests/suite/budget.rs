@@ -67,13 +67,13 @@ fn a_descriptor_that_changes_is_followed(scenario: &Scenario) {
     assert!(!scenario.read("check.txt").contains("build for older kernels"));
     let recording = scenario.recording("rec");
     assert_recorded!(
-        recording.rows("SELECT right(file, 3) || ' ' || count(*) FROM io WHERE content = 'direct' GROUP BY file ORDER BY 1"),
+        recording.rows("SELECT right(file, 3) || ' ' || count(*) FROM io WHERE content = 'direct' GROUP BY file ORDER BY file"),
         ["one 400", "two 600"]
     );
     assert_recorded!(
         recording.rows(
             "SELECT concat_ws(' ', right(file, 3), is_direct, count(*)) FROM vfs WHERE op = 'read'
-             GROUP BY file, is_direct ORDER BY 1"
+             GROUP BY file, is_direct ORDER BY file, is_direct"
         ),
         ["one true 400", "two false 200", "two true 600"]
     );

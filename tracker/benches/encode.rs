@@ -93,7 +93,7 @@ fn writer(folder: &Path) -> RunWriter<Reads> {
 fn encode(records: &[RingSlot], folder: &Path) -> Result<Sealed, WriteError> {
     let mut writer = writer(folder);
     // As the recorder takes them from a ring.
-    for mut run in records.chunks(256) {
+    for mut run in records.chunks(1024) {
         while let [record, rest @ ..] = &run[writer.push_fast(run, START_NS)..] {
             writer.push_slow(record, START_NS + record.ts_ns as i64);
             run = rest;

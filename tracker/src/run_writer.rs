@@ -28,7 +28,7 @@ use crate::summary::Summaries;
 use crate::tracker::Tracker;
 
 /// Leaves room in a row group for the records in hand.
-const FLUSH_ROWS: usize = GROUP_ROWS - 512;
+const FLUSH_ROWS: usize = GROUP_ROWS - 2048;
 /// A segment with more contexts, stacks or readings should be sealed: they stay in memory until then.
 const MAX_CONTEXTS: usize = 1 << 14;
 /// How long an I/O whose end was probably lost is still carried.

@@ -84,6 +84,8 @@ pub struct Tracker<N> {
     pub is_lite: bool,
     /// The recorder has stepped down to requests alone. Records of bios only end those that are open.
     pub has_given_up_bios: bool,
+    /// That of the dispatch in hand, if it has one, for those of its bios that had no Q. Otherwise zero.
+    pub described_cgroup: u32,
     /// Gaps so far, plus one.
     pub gaps: u32,
     pub gap_until_ns: i64,
@@ -121,6 +123,7 @@ impl<N: Namer> Tracker<N> {
             disks: Vec::new(),
             is_lite: false,
             has_given_up_bios: false,
+            described_cgroup: 0,
             gaps: 1,
             gap_until_ns: i64::MIN,
             now_ns: 0,
@@ -296,6 +299,7 @@ impl<N: Namer> Tracker<N> {
             disk: target.disk,
             partition,
             op_flags: target.op_flags,
+            cgroup: self.described_cgroup,
             ..ContextKey::default()
         };
         self.extent(target, &key)

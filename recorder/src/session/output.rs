@@ -65,10 +65,17 @@ pub struct Output {
 }
 
 impl Output {
-    /// Takes at most [`MAX_RUN`] records.
     #[inline]
     pub fn push(&mut self, records: &[RingSlot]) {
-        if self.filter.may_drop() { self.push_each(records) } else { self.push_all(records) }
+        for records in records.chunks(self.records_between_checks()) {
+            if self.filter.may_drop() { self.push_each(records) } else { self.push_all(records) }
+        }
+    }
+
+    /// Of the open segment's size, which has to leave room for them.
+    #[inline]
+    fn records_between_checks(&self) -> usize {
+        (self.store.segment_bytes as usize / 1024).clamp(MAX_RUN / 4, MAX_RUN)
     }
 
     /// Any record may change what is wanted of those after it.
@@ -114,7 +121,7 @@ impl Output {
             }
             records = rest;
         }
-        if self.unchecked_records >= MAX_RUN {
+        if self.unchecked_records >= self.records_between_checks() {
             self.unchecked_records = 0;
             if last_ns > self.loss_end_ns && self.is_full() {
                 self.seal(last_ns);
@@ -124,7 +131,7 @@ impl Output {
 
     #[inline(never)]
     pub fn is_full(&mut self) -> bool {
-        self.writer.is_full(self.store.segment_bytes, 2 * MAX_RUN as u64)
+        self.writer.is_full(self.store.segment_bytes, 2 * self.records_between_checks() as u64)
     }
 
     /// Gives up the open segment if its folder has gone.

@@ -24,12 +24,23 @@ pub struct Ended {
 pub fn add_io(sums: &mut IoTotal, slot: &Slot, latency_ns: i64, queue_ns: i64) {
     // Until the window ends, `ts_ns` is when the context's last I/O did.
     let end_ns = slot.queued_ns + latency_ns;
-    sums.blocked_ns += latency_ns.min(end_ns - std::mem::replace(&mut sums.ts_ns, end_ns));
+    let blocked_ns = latency_ns.min(end_ns - std::mem::replace(&mut sums.ts_ns, end_ns));
+    let times_ns = [latency_ns, blocked_ns, queue_ns, (slot.placed_ns - slot.queued_ns).max(0)];
+    add_times(sums, times_ns, slot.bio.extent.sector, slot.queued_bytes);
+}
+
+#[inline(always)]
+pub fn add_times(
+    sums: &mut IoTotal,
+    [latency_ns, blocked_ns, queue_ns, request_wait_ns]: [i64; 4],
+    sector: i64,
+    bytes: u32,
+) {
+    sums.blocked_ns += blocked_ns;
     sums.max_ns = sums.max_ns.max(latency_ns);
     sums.queue_ns += queue_ns;
-    sums.request_wait_ns += (slot.placed_ns - slot.queued_ns).max(0);
-    sums.unaligned +=
-        i64::from((slot.bio.extent.sector << 9 | i64::from(slot.queued_bytes)) & 4095 != 0);
+    sums.request_wait_ns += request_wait_ns;
+    sums.unaligned += i64::from((sector << 9 | i64::from(bytes)) & 4095 != 0);
 }
 
 impl Slot {

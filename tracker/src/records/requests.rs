@@ -34,10 +34,13 @@ impl<N: Namer> Tracker<N> {
             self.links.retain(|(_, link)| link.request != request.address);
         }
         let id = begun.unwrap_or_else(|| {
+            self.described_cgroup =
+                if record.has(Dispatch::REQUEST_ONLY) { record.cgroup } else { 0 };
             let id = self.waiting_request(request);
             if record.has(Dispatch::HAS_LINKS) {
                 self.link_other_bios(id, request.address);
             }
+            self.described_cgroup = 0;
             id
         });
         self.note_preflush(id);

@@ -31,11 +31,15 @@ impl Driver {
         self.count(since_ns, now_ns, self.moved_ns == since_ns, sums);
     }
 
-    /// The same as taking and finishing one that is not slow, while it holds no other.
-    #[inline(always)]
-    pub fn serve_alone(&mut self, since_ns: i64, now_ns: i64, sums: &mut IoTotal) {
-        (self.moved_ns, sums.depth) = (since_ns, sums.depth.max(1));
-        self.count_any(since_ns, now_ns, true, sums);
+    /// The same as taking and finishing so many, one at a time, while it holds no other. None is slow.
+    pub fn serve_alone(&mut self, count: i64, total_ns: i64, end_ns: i64, sums: &mut IoTotal) {
+        (self.moved_ns, sums.depth) = (end_ns, sums.depth.max(1));
+        for counted in [&mut sums.requests, &mut sums.alone] {
+            *counted += count;
+        }
+        for time_ns in [&mut sums.driver_ns, &mut sums.busy_ns, &mut sums.alone_ns] {
+            *time_ns += total_ns;
+        }
     }
 
     /// For a volume's I/O, as if its own time had come last.
@@ -47,14 +51,6 @@ impl Driver {
 
     #[inline(always)]
     fn count(&mut self, since_ns: i64, now_ns: i64, was_alone: bool, sums: &mut IoTotal) {
-        self.count_any(since_ns, now_ns, was_alone, sums);
-        if now_ns - since_ns >= SLOW_REQUEST_NS {
-            self.count_slow(now_ns, now_ns - since_ns, sums);
-        }
-    }
-
-    #[inline(always)]
-    fn count_any(&mut self, since_ns: i64, now_ns: i64, was_alone: bool, sums: &mut IoTotal) {
         let length_ns = now_ns - since_ns;
         sums.requests += 1;
         sums.driver_ns += length_ns;
@@ -62,6 +58,9 @@ impl Driver {
         if was_alone {
             sums.alone += 1;
             sums.alone_ns += length_ns;
+        }
+        if length_ns >= SLOW_REQUEST_NS {
+            self.count_slow(now_ns, length_ns, sums);
         }
     }
 

@@ -29,7 +29,12 @@ impl RecentSubmitters {
     pub fn get(&self, hash: u32, submitter: &Submitter) -> Option<Known> {
         let (found, known) = &self.0[spread(hash, ENTRIES as u32) as usize];
         // Comparing the arrays would be a call to `memcmp`.
-        (0..submitter.len()).all(|word| found[word] == submitter[word]).then_some(*known)
+        for word in 0..submitter.len() {
+            if found[word] != submitter[word] {
+                return None;
+            }
+        }
+        Some(*known)
     }
 
     #[inline(always)]

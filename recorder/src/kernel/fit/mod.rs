@@ -222,6 +222,7 @@ fn configure(
         io_wait_mask: 1 << (io_wait_bit % 8),
         memory_stall_byte: memory_stall_bit.map_or(0, |bit| bit / 8),
         memory_stall_mask: memory_stall_bit.map_or(0, |bit| 1 << (bit % 8)),
+        comm_rest: offsets.task_comm + 8,
         io_subsystem: offsets.css_set_subsystems + 8 * io_controller,
         cast_function: btf.function_id(CAST_FUNCTION).filter(|_| settings.has_jit).unwrap_or(0),
         reuses_files: btf.function_id(CAST_FUNCTION).is_some().into(),

@@ -17,8 +17,10 @@ use iorec_abi::{Header, RingSlot, WAKE_DIVISOR, contention, failure, kind};
 use super::mapped::MappedArray;
 use super::ring_size::RingSize;
 
-/// The most records that are passed on at once. The probes get their slots back as often.
-pub const MAX_RUN: usize = 256;
+/// The most records that are passed on at once.
+pub const MAX_RUN: usize = 1024;
+/// The probes get their slots back once so many are read.
+const RELEASE_AFTER: u64 = 256;
 
 /// With so many rings and records to merge, they are sorted a window at a time.
 const CROWD: (usize, u64) = (3, 2048);
@@ -132,7 +134,7 @@ impl Rings {
 
     #[inline]
     fn release_if_due(&self, ring: usize, cursor: &mut Cursor) {
-        if cursor.position - cursor.released >= MAX_RUN as u64 {
+        if cursor.position - cursor.released >= RELEASE_AFTER {
             cursor.released = cursor.position;
             state!(self, ring, tail).store(cursor.position, Release);
         }

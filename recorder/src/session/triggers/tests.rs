@@ -16,6 +16,7 @@ fn triggers(rules: Vec<Rule>) -> Triggers {
         detail: Detail::Standard,
         vfs_min: Duration::from_millis(1),
         wait_min: Duration::from_millis(10),
+        cpu_percent: None,
         buffer_bytes: None,
         rotate: Duration::from_secs(10),
         triggers: TriggerOptions { rules, before, after, cooldown },

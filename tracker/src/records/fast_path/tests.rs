@@ -14,6 +14,9 @@ use iorec_schema::rows::Device;
 use crate::contexts::Namer;
 use crate::tracker::Tracker;
 
+/// From the records' clock to the run's.
+const OFFSET_NS: i64 = 1000;
+
 struct Names;
 
 impl Namer for Names {
@@ -216,20 +219,21 @@ fn compare(traffic: Traffic) {
                 spoil(&mut random, &mut step);
             }
             let record = step.slot(ts_ns - 2 * u64::from(ts_ns > 2 && random.u32(..40) == 0));
-            slow.push(&record, record.ts_ns as i64);
+            slow.push(&record, record.ts_ns as i64 + OFFSET_NS);
             run.push(record);
             if ts_ns % run_length != 0 {
                 continue;
             }
             let mut rest = &run[..];
-            while let [record, later @ ..] = &rest[fast.push_fast(rest, 0)..] {
-                fast.push(record, record.ts_ns as i64);
+            while let [record, later @ ..] = &rest[fast.push_fast(rest, OFFSET_NS)..] {
+                fast.push(record, record.ts_ns as i64 + OFFSET_NS);
                 (rest, refused) = (later, refused + 1);
             }
             all += run.drain(..).len();
             if random.u32(..30) == 0 {
-                fast.gap(ts_ns as i64, ts_ns as i64 + 5);
-                slow.gap(ts_ns as i64, ts_ns as i64 + 5);
+                let now_ns = ts_ns as i64 + OFFSET_NS;
+                fast.gap(now_ns, now_ns + 5);
+                slow.gap(now_ns, now_ns + 5);
             }
         }
         for (found, expected) in outcome(&mut fast).iter().zip(&outcome(&mut slow)) {

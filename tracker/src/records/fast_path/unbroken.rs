@@ -2,14 +2,14 @@
 //! before anything could look for it, so it needs neither a slot nor its addresses noted, and a
 //! series of them is taken in one go.
 
-use iorec_abi::records::block::{Dispatch, Queue, Request};
+use iorec_abi::records::block::{Dispatch, GetRequest, Queue, Request};
 use iorec_abi::{Flags, RingSlot, kind};
 use iorec_schema::event::{Action, Event, Extent};
-use iorec_schema::thinned::SLOW_REQUEST_NS;
+use iorec_schema::thinned::{IoTotal, SLOW_REQUEST_NS};
 
 use super::{Cursor, pair, require};
-use crate::records::ended::add_io;
-use crate::state::slots::{LastExtent, Slot};
+use crate::records::ended::add_times;
+use crate::state::slots::LastExtent;
 use crate::state::submitters::Known;
 use crate::state::totals::UNQUEUED;
 use crate::target::Target;
@@ -18,10 +18,10 @@ use crate::tracker::Tracker;
 /// Whether the next records may be two whole I/Os that have so many each. One alone is not worth it.
 #[inline(always)]
 pub(super) fn is_ahead(cursor: &Cursor<'_>, records: usize) -> bool {
-    let next = cursor.rest.as_slice();
-    next.len() >= 2 * records
-        && next[records - 1].is(kind::COMPLETE)
-        && next[2 * records - 1].is(kind::COMPLETE)
+    let Some([.., sent, end]) = cursor.rest.as_slice().get(..records) else { return false };
+    let (sent, end) = (sent.get(kind::DISPATCH), end.get(kind::COMPLETE));
+    sent.zip(end).is_some_and(|(sent, end)| sent.request.address == end.request.address)
+        && cursor.rest.as_slice().get(2 * records - 1).is_some_and(|last| last.is(kind::COMPLETE))
 }
 
 impl<N> Tracker<N> {
@@ -33,23 +33,21 @@ impl<N> Tracker<N> {
         known: Known,
         cursor: &mut Cursor<'_>,
     ) -> Option<()> {
-        let is_idle = self.slots.in_use() == 0;
-        let fits = |[queue, placed, sent, end]: &[RingSlot; 4]| {
-            let queue = queue.get(kind::QUEUE).filter(|queue| has_same_submitter(queue, first))?;
-            let (placed, bio) = (placed.get(kind::GET_REQUEST)?, &queue.bio);
+        let ios = leading(cursor.rest.as_slice().as_chunks().0, |[queue, ..]: &[_; 4]| {
+            require(has_same_submitter(queue.get(kind::QUEUE)?, first))
+        });
+        let ios = leading(ios, |[queue, placed, sent, end]| {
+            let (bio, placed) = (&queue.as_kind(kind::QUEUE).bio, placed.get(kind::GET_REQUEST)?);
             let request = &sent.get_without(kind::DISPATCH, Flags::ALL)?.request;
-            let last = LastExtent::new(bio.into(), 0);
+            require(placed.has(GetRequest::AS_QUEUED) && placed.bio.address == bio.address)?;
             require(
-                placed.bio.address == bio.address
-                    && request.first_bio == bio.address
-                    && last.holds_at(placed)
-                    && last.is_that_of(request),
+                request.first_bio == bio.address
+                    && LastExtent::new(bio.into(), 0).is_that_of(request),
             )?;
-            self.is_new_and_ends(request, end, is_idle)
-        };
-        let count = count_fitting(cursor, fits);
+            ends(request, end)
+        });
         let actions = [Action::Queue, Action::GetRequest, Action::Dispatch, Action::Complete];
-        self.add_series::<4, 4>(count, actions, known, cursor)
+        self.add_series(ios, actions, known, cursor)
     }
 
     /// The same for the dispatch of a request whose bios had no records.
@@ -60,47 +58,35 @@ impl<N> Tracker<N> {
         known: Known,
         cursor: &mut Cursor<'_>,
     ) -> Option<()> {
-        let is_idle = self.slots.in_use() == 0;
-        let fits = |[sent, end]: &[RingSlot; 2]| {
+        let ios = leading(cursor.rest.as_slice().as_chunks().0, |[sent, end]: &[_; 2]| {
             let sent = sent.get(kind::DISPATCH).filter(|sent| has_same_owner(sent, first))?;
-            self.is_new_and_ends(&sent.request, end, is_idle)
-        };
-        let count = count_fitting(cursor, fits);
+            ends(&sent.request, end)
+        });
         let actions = [Action::Link, Action::Dispatch, Action::Complete];
-        self.add_series::<2, 3>(count, actions, known, cursor)
+        self.add_series(ios, actions, known, cursor)
     }
 
-    #[inline(always)]
-    fn is_new_and_ends(&self, sent: &Request, end: &RingSlot, is_idle: bool) -> Option<()> {
-        let end = end.get_without(kind::COMPLETE, Flags::ALL)?;
-        require(
-            end.request.address == sent.address
-                && end.request.first_bio == sent.first_bio
-                && LastExtent::new(sent.into(), 0).is_that_of(&end.request)
-                && end.status == 0,
-        )?;
-        require(sent.bytes != 0)?;
-        require(sent.first_bio != 0)?;
-        require(
-            is_idle
-                || (self.bios.is_vacant(sent.first_bio) && self.requests.is_vacant(sent.address)),
-        )
-    }
-
-    /// Takes up to `count` I/Os, while they are quick and in order. Each ends with a dispatch and a
+    /// Takes those I/Os for as long as they are new, quick and in order. Each ends with a dispatch and a
     /// completion. If it has a row more than it has records, the first two are of one.
     #[inline(always)]
     fn add_series<const RECORDS: usize, const ROWS: usize>(
         &mut self,
-        count: usize,
+        mut ios: &[[RingSlot; RECORDS]],
         actions: [Action; ROWS],
         Known { context, disk_index }: Known,
         cursor: &mut Cursor<'_>,
     ) -> Option<()> {
+        if self.slots.in_use() > 0 {
+            ios = leading(ios, |io| {
+                let Request { address, first_bio, .. } =
+                    io[RECORDS - 2].as_kind(kind::DISPATCH).request;
+                require(self.bios.is_vacant(first_bio) && self.requests.is_vacant(address))
+            });
+        }
         let (id, was_queued) = (self.slots.next_reused()?, actions[0] == Action::Queue);
         let disk = self.disks.get_mut(disk_index as usize).filter(|disk| disk.driver.depth == 0)?;
         let (sums, rows) = (self.sums.of_plain(context)?, self.rows.room_for(ROWS)?);
-        let ios = &cursor.rest.as_slice().as_chunks::<RECORDS>().0[..count.min(rows.room() / ROWS)];
+        let ios = &ios[..ios.len().min(rows.room() / ROWS)];
         let (offset_ns, longest_ns) = (cursor.offset_ns, disk.notable_ns.min(SLOW_REQUEST_NS - 1));
         let time = |record: &RingSlot| (record.ts_ns as i64).wrapping_add(offset_ns);
         let extent = |io: &[RingSlot; RECORDS]| {
@@ -109,38 +95,42 @@ impl<N> Tracker<N> {
             Extent { sector, bytes, context }
         };
 
-        // Copies can stay in registers.
-        let (mut driver, mut own, mut now_ns, mut taken) =
-            (disk.driver, sums.clone(), cursor.now_ns, 0);
-        for io in ios {
-            let [queued_ns, placed_ns] = [time(&io[0]), time(&io[RECORDS.saturating_sub(3)])];
-            let [sent_ns, end_ns] = [time(&io[RECORDS - 2]), time(&io[RECORDS - 1])];
+        // The times of Q, G, D and C, on the records' clock.
+        let stamps = |io: &[RingSlot; RECORDS]| {
+            let stamp = |record: usize| io[record].ts_ns as i64;
+            [stamp(0), stamp(RECORDS.saturating_sub(3)), stamp(RECORDS - 2), stamp(RECORDS - 1)]
+        };
+        let (mut now_ns, mut own) = (cursor.now_ns.wrapping_sub(offset_ns), IoTotal::default());
+        let ios = leading(ios, |io| {
+            let [queued_ns, placed_ns, sent_ns, end_ns] = stamps(io);
             let latency_ns = end_ns - queued_ns;
-            if ![now_ns, queued_ns, placed_ns, sent_ns, end_ns].is_sorted()
-                || latency_ns > longest_ns
-            {
-                break;
-            }
-            let bio = LastExtent { extent: extent(io), ..LastExtent::default() };
-            let queued_bytes = bio.extent.bytes;
-            driver.serve_alone(sent_ns, end_ns, &mut own);
-            let slot = Slot { queued_ns, queued_bytes, placed_ns, bio, ..Slot::default() };
-            add_io(&mut own, &slot, latency_ns, sent_ns - queued_ns);
-            self.totals.count(
-                context,
-                if was_queued { 0 } else { UNQUEUED },
-                queued_bytes,
-                latency_ns,
-            );
-            (now_ns, taken) = (end_ns, taken + 1);
-        }
-        let ios = &ios[..taken];
+            require([now_ns, queued_ns, placed_ns, sent_ns, end_ns].is_sorted())?;
+            require(latency_ns <= longest_ns)?;
+            // None of it overlaps the one before.
+            let times_ns = [latency_ns, latency_ns, sent_ns - queued_ns, placed_ns - queued_ns];
+            add_times(&mut own, times_ns, extent(io).sector, extent(io).bytes);
+            now_ns = end_ns;
+            Some(())
+        });
         let last = ios.last()?;
         if was_queued {
             disk.last_queue_ns = time(&last[0]);
         }
-        (disk.driver, *sums, cursor.now_ns) = (driver, own, now_ns);
-        cursor.rest.nth(taken * RECORDS - 1);
+        cursor.now_ns = now_ns.wrapping_add(offset_ns);
+        cursor.rest.nth(ios.len() * RECORDS - 1);
+        disk.driver.serve_alone(
+            ios.len() as i64,
+            own.blocked_ns - own.queue_ns,
+            cursor.now_ns,
+            &mut own,
+        );
+        sums.add(&own);
+        sums.ts_ns = cursor.now_ns;
+        for io in ios {
+            let ([queued_ns, .., end_ns], flags) =
+                (stamps(io), if was_queued { 0 } else { UNQUEUED });
+            self.totals.count(context, flags, extent(io).bytes, end_ns - queued_ns);
+        }
 
         let pattern = actions.map(|action| Event {
             peer: if action == Action::Link { id } else { 0 },
@@ -155,17 +145,29 @@ impl<N> Tracker<N> {
     }
 }
 
+/// Those before the first that does not fit.
 #[inline(always)]
-fn count_fitting<const RECORDS: usize>(
-    cursor: &Cursor<'_>,
-    fits: impl Fn(&[RingSlot; RECORDS]) -> Option<()>,
-) -> usize {
-    let ios = cursor.rest.as_slice().as_chunks().0;
-    let mut count = 0;
-    while ios.get(count).and_then(&fits).is_some() {
-        count += 1;
+fn leading<T>(all: &[T], mut fits: impl FnMut(&T) -> Option<()>) -> &[T] {
+    for (count, one) in all.iter().enumerate() {
+        if fits(one).is_none() {
+            return &all[..count];
+        }
     }
-    count
+    all
+}
+
+/// That the request ends as the usual one does.
+#[inline(always)]
+fn ends(sent: &Request, end: &RingSlot) -> Option<()> {
+    let end = end.get_without(kind::COMPLETE, Flags::ALL)?;
+    require(
+        end.request.address == sent.address
+            && end.request.first_bio == sent.first_bio
+            && LastExtent::new(sent.into(), 0).is_that_of(&end.request)
+            && end.status == 0,
+    )?;
+    require(sent.bytes != 0)?;
+    require(sent.first_bio != 0)
 }
 
 #[inline(always)]
