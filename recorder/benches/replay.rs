@@ -54,7 +54,7 @@ struct Cpu {
 
 impl Cpu {
     fn submit(&mut self, pace_ns: u64) {
-        let (cpu, tag) = (self.number, u64::from(self.number) << 4 | self.ios % 16);
+        let (cpu, tag) = (self.number, (u64::from(self.number) << 4) | (self.ios % 16));
         let (disk, thread) = (259 << 20 | (u32::from(cpu) % DISKS), 5000 + 3 * u32::from(cpu));
         let (sector, address) = (8 * self.random.u64(..1 << 28), 0xffff_8880_0000_0000 + 256 * tag);
         let bio = Bio { address, sector, bytes: 4096, op_flags: 0, disk, partition: disk };

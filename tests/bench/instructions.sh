@@ -9,9 +9,10 @@ with_iorec rec --probes block
 with_iorec lite --detail lite
 with_iorec all
 
-# per_call FILE: for reads that the page cache or a character device serves.
+# per_call FILE: for reads that the page cache or a character device serves. They last as long as a
+# segment, so that each figure has one seal in it.
 per_call() {
-  fio --name=load --filename="$1" --size=1M --io_size=1G --rw=read --bs=4k --invalidate=0 --gtod_reduce=1 \
+  fio --name=load --filename="$1" --size=1M --io_size=5G --rw=read --bs=4k --invalidate=0 --gtod_reduce=1 \
     --minimal | awk -F';' '{printf "%d\n", 1e9 / $8}'
 }
 per_getppid() { perf bench syscall basic --loop 500000 | awk '$2 == "usecs/op" {printf "%d\n", $1 * 1000}'; }

@@ -10,7 +10,7 @@ sync -f "$folder"
 ./iorec check >check.txt
 for name in rec brief; do
   [[ $name == rec ]] && least=0 || least=1s
-  start_recorder $name --device "$device" --vfs-min $least
+  start_recorder $name --device "$device" --vfs-min "$least"
   python3 - "$folder" <<'PYTHON' 255<&-
 import fcntl, mmap, os, sys
 os.chdir(sys.argv[1])

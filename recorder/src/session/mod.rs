@@ -11,6 +11,7 @@ mod output;
 mod readings;
 pub mod rules;
 mod start;
+mod stepping;
 mod steps;
 mod triggers;
 

@@ -67,6 +67,15 @@ impl<'a> Cursor<'a> {
         self.rest.as_slice().get(skipped).is_some_and(|slot| slot.header.cpu() == header.cpu())
     }
 
+    /// Whether the next records may be two whole I/Os that have so many each. One alone is not worth it.
+    #[inline(always)]
+    fn has_series(&self, records: usize) -> bool {
+        let Some([.., sent, end]) = self.rest.as_slice().get(..records) else { return false };
+        let (sent, end) = (sent.get(kind::DISPATCH), end.get(kind::COMPLETE));
+        sent.zip(end).is_some_and(|(sent, end)| sent.request.address == end.request.address)
+            && self.rest.as_slice().get(2 * records - 1).is_some_and(|last| last.is(kind::COMPLETE))
+    }
+
     /// Moves past the next record, which has this time and header, and begins its row.
     #[inline(always)]
     fn take(&mut self, ts_ns: u64, header: Header, action: Action, id: u32) -> Event {
@@ -217,7 +226,7 @@ impl<N: Namer> Tracker<N> {
         let disk = self.disks.get(disk_index as usize)?;
         require(disk.last_queue_is_here && disk.last_queue_ns > self.gap_until_ns.max(0))?;
         if cursor.is_from(1, *header)
-            && unbroken::is_ahead(cursor, 4)
+            && cursor.has_series(4)
             && cursor.lend(|it| self.unbroken_from_queue(record, known, it)).is_some()
         {
             return Some(());
@@ -329,7 +338,7 @@ impl<N: Namer> Tracker<N> {
         let key = || Some(request_only_submission(record));
         let known @ Known { context, disk_index } =
             self.recall(cgroup ^ request.disk << 16 ^ request.op_flags << 24, submitter, key)?;
-        if unbroken::is_ahead(cursor, 2)
+        if cursor.has_series(2)
             && cursor.lend(|it| self.unbroken_from_dispatch(record, known, it)).is_some()
         {
             return Some(());

@@ -20,9 +20,8 @@ use iorec_schema::rows::Context;
 use iorec_segment::ReadError;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::plain::Plain;
 use self::rows::{EventRow, Sink};
-use self::state::Slot;
+use self::state::{Plain, Slot};
 use crate::model::recording::WorkUnit;
 use crate::model::recording::names::Names;
 

@@ -6,34 +6,7 @@ use iorec_schema::event::{Action, Event, Extent};
 
 use super::Pairer;
 use super::rows::{IoRow, Outcome, RequestRow, Sink, Steps};
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
-    #[default]
-    Absent,
-    /// Its slot has been used since it was last found closed.
-    InSlot,
-    Queued,
-    /// It has a request.
-    Placed,
-    Inserted,
-    Dispatched,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Plain {
-    stage: Stage,
-    /// Otherwise it was first seen as a request.
-    was_queued: bool,
-    id: i64,
-    first_ns: i64,
-    last_ns: i64,
-    q2q_ns: Option<i64>,
-    get_request_ns: Option<i64>,
-    insert_ns: Option<i64>,
-    depth: Option<i64>,
-    extent: Extent,
-}
+use super::state::{Plain, PlainStage as Stage};
 
 impl<S: Sink> Pairer<'_, S> {
     /// `None`, with nothing changed, if the event is no step of such an I/O.

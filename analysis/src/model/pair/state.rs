@@ -108,3 +108,32 @@ pub struct Slot {
     pub request: Request,
     pub reports: Reports,
 }
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PlainStage {
+    #[default]
+    Absent,
+    /// Its slot has been used since it was last found closed.
+    InSlot,
+    Queued,
+    /// It has a request.
+    Placed,
+    Inserted,
+    Dispatched,
+}
+
+/// The usual I/O, while it needs no slot.
+#[derive(Clone, Copy, Default)]
+pub struct Plain {
+    pub stage: PlainStage,
+    /// Otherwise it was first seen as a request.
+    pub was_queued: bool,
+    pub id: i64,
+    pub first_ns: i64,
+    pub last_ns: i64,
+    pub q2q_ns: Option<i64>,
+    pub get_request_ns: Option<i64>,
+    pub insert_ns: Option<i64>,
+    pub depth: Option<i64>,
+    pub extent: Extent,
+}

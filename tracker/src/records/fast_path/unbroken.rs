@@ -15,15 +15,6 @@ use crate::state::totals::UNQUEUED;
 use crate::target::Target;
 use crate::tracker::Tracker;
 
-/// Whether the next records may be two whole I/Os that have so many each. One alone is not worth it.
-#[inline(always)]
-pub(super) fn is_ahead(cursor: &Cursor<'_>, records: usize) -> bool {
-    let Some([.., sent, end]) = cursor.rest.as_slice().get(..records) else { return false };
-    let (sent, end) = (sent.get(kind::DISPATCH), end.get(kind::COMPLETE));
-    sent.zip(end).is_some_and(|(sent, end)| sent.request.address == end.request.address)
-        && cursor.rest.as_slice().get(2 * records - 1).is_some_and(|last| last.is(kind::COMPLETE))
-}
-
 impl<N> Tracker<N> {
     /// Takes as many as there are of the submitter of `first`, a Q that the fast path can take.
     #[inline(never)]
