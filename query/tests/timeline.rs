@@ -145,6 +145,18 @@ fn the_incident_is_one_finding_whatever_is_left() {
 }
 
 #[test]
+fn one_write_of_a_commit_does_not_explain_a_window_of_syncs() {
+    let copy = tempfile::tempdir().unwrap();
+    copy_folder(&whole().with_file_name("thinned_commits"), copy.path());
+    for hours in [0, 12] {
+        age_folder(copy.path(), 64 << 20, hours * 3600 * 1_000_000_000).unwrap();
+        let findings = json("diagnose", copy.path(), &[])["findings"].take();
+        let culprits = Vec::from_iter(findings.as_array().unwrap().iter().map(|it| &it["culprit"]));
+        assert_eq!(culprits, ["rocksdb:low (pid 196)"], "after {hours} hours");
+    }
+}
+
+#[test]
 fn days_later_the_counts_and_the_finding_stand() {
     let copy = with_only(&[]);
     age_folder(copy.path(), 64 << 20, 72 * 3600 * 1_000_000_000).unwrap();

@@ -8,7 +8,7 @@ use super::thresholds::LEAST_DELAY_NS;
 use super::window::{IoWaits, Stage};
 
 /// Adds all that is not shared among the requests in the way.
-#[inline]
+#[inline(always)]
 pub fn charge(waits: &mut IoWaits, io: &Io, parts: &Parts, disk: &Disk) {
     count(waits, io, parts);
     match parts.burst {
@@ -17,6 +17,7 @@ pub fn charge(waits: &mut IoWaits, io: &Io, parts: &Parts, disk: &Disk) {
     }
 }
 
+#[inline(always)]
 fn count(waits: &mut IoWaits, io: &Io, parts: &Parts) {
     waits.until_ns = waits.until_ns.max(io.end_ns);
     waits.ios += parts.ios;
@@ -31,6 +32,7 @@ fn count(waits: &mut IoWaits, io: &Io, parts: &Parts) {
     waits.by_stage_ns[Stage::Device as usize] += (parts.data.wait_ns + parts.flush.wait_ns) as i64;
 }
 
+#[inline(always)]
 fn charge_to_disk(waits: &mut IoWaits, io: &Io, parts: &Parts) {
     let lost =
         if parts.is_slow_for_syncs { &mut waits.to_slow_flushes } else { &mut waits.to_slow_disk };

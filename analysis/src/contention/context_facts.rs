@@ -1,8 +1,9 @@
 //! What follows from a context, worked out once.
 
 use super::disk::Disk;
-use super::party::{Parties, Party, Role};
+use super::party::{Party, Role};
 use super::request_kind::Op;
+use super::sync_waiters::is_for_another;
 use crate::model::owner::Owner;
 use crate::model::recording::DiskName;
 use crate::model::recording::names::Names;
@@ -12,6 +13,8 @@ pub struct ContextFacts {
     pub disk: usize,
     pub party: u32,
     pub op: Op,
+    pub is_of_recorder: bool,
+    pub is_for_another: bool,
 }
 
 impl ContextFacts {
@@ -20,19 +23,20 @@ impl ContextFacts {
         let context = names.context(number);
         let known = disks.iter().position(|disk| disk.name.device == context.device);
         let disk = known.unwrap_or_else(|| {
-            disks.push(Disk {
-                name: DiskName { host: names.host.clone(), device: context.device.clone() },
-                device: names.device(context.row.disk as u32).cloned().unwrap_or_default(),
-                parties: Parties::default(),
-                requests: Vec::new(),
-                ios: Vec::new(),
-                ready: Vec::new(),
-                sums: Vec::new(),
-            });
+            disks.push(Disk::new(
+                DiskName { host: names.host.clone(), device: context.device.clone() },
+                names.device(context.row.disk as u32).cloned().unwrap_or_default(),
+            ));
             disks.len() - 1
         });
         let owner = Owner::of(context);
         let party = disks[disk].parties.number(Party { role: Role::of(context, &owner), owner });
-        Self { disk, party, op: Op::of(&context.row) }
+        Self {
+            disk,
+            party,
+            op: Op::of(&context.row),
+            is_of_recorder: context.is_of_recorder(),
+            is_for_another: is_for_another(context),
+        }
     }
 }

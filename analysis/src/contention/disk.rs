@@ -6,14 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::interval_union::IntervalUnion;
 use super::party::{Parties, Party};
-use super::request_kind::{self, RequestKind};
+use super::request_kind::RequestKind;
+use super::reused::Reused;
 use super::thresholds::WORKING_BYTES_PER_S;
 use super::time_order::in_time_order;
 use crate::model::recording::DiskName;
 use crate::time::Period;
 
 /// A request in the driver or, on a volume, the part of an I/O's time that it spent in no clone.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Request {
     pub start_ns: i64,
     /// For one in flight, the end of the recording.
@@ -35,7 +36,7 @@ impl Request {
 }
 
 /// An I/O from its Q or, if that was not seen, from its dispatch.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Io {
     pub id: i64,
     pub queue_ns: i64,
@@ -89,6 +90,17 @@ pub struct Amount {
     pub context: u32,
     pub party: u32,
     pub bytes: i64,
+    /// The sum of their latencies.
+    pub total_ns: i64,
+}
+
+/// What any of a disk's `ios` shows. It spares most causes a look at each.
+#[derive(Default)]
+pub struct Extremes {
+    /// Of the latencies, and of the times in the driver.
+    pub longest_ns: i64,
+    pub has_errors: bool,
+    pub has_misaligned: bool,
 }
 
 pub struct Disk {
@@ -96,15 +108,29 @@ pub struct Disk {
     pub device: Device,
     pub parties: Parties,
     /// Both are in order of their start.
-    pub requests: Vec<Request>,
-    pub ios: Vec<Io>,
+    pub requests: Reused<Request>,
+    pub ios: Reused<Io>,
     /// For each I/O that had a request long before its dispatch, those two times.
     pub ready: Vec<(i64, i64)>,
     /// In order of time. Where there are any, `ios` has only the slowest and those that failed.
     pub sums: Vec<Sum>,
+    pub extremes: Extremes,
 }
 
 impl Disk {
+    pub(super) fn new(name: DiskName, device: Device) -> Self {
+        Self {
+            name,
+            device,
+            parties: Parties::default(),
+            requests: Reused::EMPTY,
+            ios: Reused::EMPTY,
+            ready: Vec::new(),
+            sums: Vec::new(),
+            extremes: Extremes::default(),
+        }
+    }
+
     pub fn is_idle(&self) -> bool {
         self.ios.is_empty() && self.sums.is_empty()
     }
@@ -118,6 +144,7 @@ impl Disk {
             context: io.context,
             party: io.party,
             bytes: io.bytes.into(),
+            total_ns: io.latency_ns(),
         });
         ios.chain(self.sums.iter().filter(|sum| sum.total.count > 0).map(|sum| Amount {
             since_ns: sum.window.start_ns,
@@ -125,6 +152,7 @@ impl Disk {
             context: sum.total.context as u32,
             party: sum.waiter,
             bytes: sum.total.bytes,
+            total_ns: sum.total.total_ns,
         }))
     }
 
@@ -138,29 +166,20 @@ impl Disk {
         &self.parties.all[io.party as usize]
     }
 
-    /// Marks the requests that are misaligned or sequential.
-    pub(super) fn classify(&mut self) {
-        // A volume's own sectors say nothing about where its disks' blocks begin.
-        if self.device.lower.is_none() {
-            for Request { kind, sector, bytes, .. } in &mut self.requests {
-                kind.is_misaligned =
-                    request_kind::is_misaligned(&self.device, kind.op, *sector, *bytes);
-            }
-        }
-        if request_kind::seeks(&self.device) {
-            let mut head = None;
-            for Request { kind, sector, bytes, .. } in &mut self.requests {
-                kind.is_sequential =
-                    head.replace(sector.saturating_add(i64::from(*bytes >> 9))) == Some(*sector);
-            }
-        }
-    }
-
     /// The I/Os must be in order already.
     pub(super) fn put_in_order(&mut self) {
         self.requests = in_time_order(&self.requests, |request| request.start_ns);
+        self.finish();
+    }
+
+    /// The same if the requests are too.
+    pub(super) fn finish(&mut self) {
         let mut threads = FxHashMap::<u32, IntervalUnion>::default();
-        for io in &mut self.ios {
+        let Extremes { longest_ns, has_errors, has_misaligned } = &mut self.extremes;
+        for io in self.ios.iter_mut() {
+            *longest_ns = io.latency_ns().max(io.data_ns).max(*longest_ns);
+            *has_errors |= io.error != 0;
+            *has_misaligned |= io.kind.is_some_and(|kind| kind.is_misaligned);
             if self.parties.all[io.party as usize].role.is_awaited() {
                 let thread = threads.entry(io.thread).or_default();
                 io.blocked_ns = thread.add(io.queue_ns, io.end_ns);

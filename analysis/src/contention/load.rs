@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use iorec_schema::rows::Device;
 
+use super::by_window::ByWindow;
 use super::disk::Disk;
 use super::interval_union::IntervalUnion;
 use super::pacing::{self, Pacing};
@@ -59,13 +60,13 @@ pub struct Load {
 
 impl Load {
     fn by_window(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Self> {
-        let (mut windows, mut busy) = (BTreeMap::<i64, Self>::new(), IntervalUnion::default());
+        let (mut windows, mut busy) = (ByWindow::new(window_ns), IntervalUnion::default());
         let mut pieces_until_ns = i64::MIN;
         for request in &disk.requests {
             let length_ns = request.end_ns - request.start_ns;
             let busy_ns = busy.add(request.start_ns, request.end_ns);
             if request.is_measured {
-                let load = windows.entry(request.end_ns.div_euclid(window_ns)).or_default();
+                let load = windows.at(request.end_ns, |_| Self::default());
                 let all = Tally { count: 1.0, total_ns: length_ns as f64 };
                 let is_unloaded = busy_ns == length_ns && request.depth <= 1;
                 let unloaded = if is_unloaded { all } else { Tally::default() };
@@ -92,12 +93,14 @@ impl Load {
                 load.busy_ns += busy_ns as f64;
             }
         }
+        let mut windows = windows.into_map();
         for (window, pacing) in pacing::measure(disk, window_ns) {
             windows.entry(window).and_modify(|load| load.pacing = pacing);
         }
         windows
     }
 
+    #[inline]
     pub fn add_kind(&mut self, added: OfKind) {
         match self.kinds.iter_mut().find(|known| known.kind == added.kind) {
             Some(known) => {

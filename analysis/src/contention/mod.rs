@@ -5,6 +5,7 @@
 
 mod baselines;
 mod bursts;
+mod by_window;
 mod ceiling;
 mod charge;
 mod context_facts;
@@ -16,8 +17,10 @@ mod mean_windows;
 mod pacing;
 mod parts;
 mod party;
+mod places;
 mod progress;
 mod request_kind;
+mod reused;
 mod running_costs;
 mod shares;
 mod slowdown;
@@ -41,7 +44,7 @@ pub use self::disk::{Amount, Disk, Io, Sum};
 pub use self::interval_union::IntervalUnion;
 pub use self::party::{Party, Role, array_thread};
 pub use self::request_kind::{Op, RequestKind, is_misaligned_sql};
-pub use self::shares::{Shares, Usage};
+pub use self::shares::{Shares, Sharing, Usage};
 pub use self::traffic::Traffic;
-pub use self::window::{IoWaits, Stage};
+pub use self::window::{IoWaits, Stage, Window};
 pub use self::window_builder::each_window;

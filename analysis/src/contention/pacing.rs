@@ -7,6 +7,7 @@ use iorec_schema::rows::Device;
 use super::disk::{Disk, Request};
 use super::interval_union::IntervalUnion;
 use super::thresholds::{EVEN_GAP_SPREAD, LEAST_DELAY_NS};
+use super::time_order::in_time_order;
 use crate::model::periods::Periods;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,9 +51,12 @@ pub fn measure(disk: &Disk, window_ns: i64) -> BTreeMap<i64, Pacing> {
     let long = disk.requests.iter().filter(|request| {
         request.is_measured && (request.end_ns - request.start_ns) as f64 >= LEAST_DELAY_NS
     });
-    let mut ends_ns = Vec::from_iter(long.map(|request| request.end_ns));
-    ends_ns.sort();
-    for ends_ns in ends_ns.chunk_by(|a, b| a.div_euclid(window_ns) == b.div_euclid(window_ns)) {
+    let all_ns = in_time_order(&Vec::from_iter(long.map(|request| request.end_ns)), |&ns| ns);
+    let mut rest_ns = &all_ns[..];
+    while let Some(first_ns) = rest_ns.first() {
+        let is_within = |ns: &i64| ns.div_euclid(window_ns) == first_ns.div_euclid(window_ns);
+        let ends_ns;
+        (ends_ns, rest_ns) = rest_ns.split_at(rest_ns.partition_point(is_within));
         let mean_ns = window_ns as f64 / ends_ns.len() as f64;
         let gaps_ns = ends_ns.windows(2).map(|pair| (pair[1] - pair[0]) as f64);
         let even = gaps_ns.filter(|ns| (ns - mean_ns).abs() <= EVEN_GAP_SPREAD * mean_ns);

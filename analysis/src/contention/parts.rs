@@ -4,6 +4,7 @@ use super::baselines::Baseline;
 use super::bursts::InBurst;
 use super::disk::Io;
 use super::request_kind::{Op, RequestKind};
+use super::slowdown::Slowdown;
 use super::thresholds::FLUSH_SLOWER_THAN_DATA_FACTOR;
 
 pub struct Parts<'a> {
@@ -31,31 +32,40 @@ pub struct Part {
 }
 
 impl Part {
+    #[inline(always)]
     fn new(ns: i64, slowdown: f64, good_ns: f64, wander: f64) -> Self {
         let ns = ns as f64;
         Self {
             wait_ns: (ns - good_ns).max(0.0),
             unusual_ns: (ns - good_ns * wander).max(0.0),
-            shared_ns: (ns / slowdown - good_ns * wander).floor().max(0.0),
+            shared_ns: ((ns / slowdown - good_ns * wander).max(0.0) as i64) as f64,
             slow_ns: ns * (1.0 - 1.0 / slowdown),
         }
     }
 }
 
-impl<'a> Parts<'a> {
-    pub fn of(io: &Io, baseline: &'a Baseline, window_ns: i64) -> Self {
-        let ended_ns = if io.flush_ns == 0 { io.dispatch_ns + io.data_ns } else { io.end_ns };
-        Self::within(io, baseline, [io.queue_ns, ended_ns].map(|ns| ns.div_euclid(window_ns)))
-    }
+/// How a disk was in one window.
+#[derive(Clone, Copy)]
+pub struct Conditions<'a> {
+    slowdown: Slowdown,
+    burst: Option<&'a InBurst>,
+}
 
-    /// Given the windows in which it began and ended.
-    #[inline]
-    pub fn within(io: &Io, baseline: &'a Baseline, [first, last]: [i64; 2]) -> Self {
+impl<'a> Conditions<'a> {
+    pub fn of(baseline: &'a Baseline, window: i64) -> Self {
+        Self { slowdown: baseline.slowdown(window), burst: baseline.burst(window) }
+    }
+}
+
+impl<'a> Parts<'a> {
+    /// Given the window in which it began, and how the disk was as it ended.
+    #[inline(always)]
+    pub fn of(io: &Io, baseline: &'a Baseline, first: i64, at_end: &Conditions<'a>) -> Self {
         let queue_ns = match io.flush_ns {
             0 => io.dispatch_ns - io.queue_ns,
             flush_ns => (io.latency_ns() - flush_ns - io.data_ns).max(0),
         };
-        let (slowdown, op) = (baseline.slowdown(last), io.kind.map_or(Op::Other, |kind| kind.op));
+        let (slowdown, op) = (&at_end.slowdown, io.kind.map_or(Op::Other, |kind| kind.op));
         let in_driver = |ns, kind: Option<RequestKind>, requests: f64| {
             let op = kind.map_or(Op::Other, |kind| kind.op);
             let good_ns = kind.and_then(|kind| baseline.usual.time_ns(kind)).unwrap_or(f64::MAX);
@@ -76,7 +86,7 @@ impl<'a> Parts<'a> {
                     if io.kind.is_some() { 2.0 } else { 1.0 },
                 ),
             },
-            burst: baseline.burst(last),
+            burst: at_end.burst,
             is_slow_for_syncs: slowdown.data == 1.0
                 || of_queue > FLUSH_SLOWER_THAN_DATA_FACTOR * slowdown.data,
             is_slow_for_long: slowdown.is_lasting,

@@ -5,7 +5,7 @@ use iorec_schema::rows::{Context, Device};
 
 use super::thresholds::SMALL_REQUEST_BYTES;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Op {
     Read,
     Write,
@@ -13,6 +13,7 @@ pub enum Op {
     DurableWrite,
     Flush,
     /// Discards and the like, whose time says little about the device.
+    #[default]
     Other,
 }
 
@@ -38,7 +39,7 @@ impl Op {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RequestKind {
     pub op: Op,
     /// Doublings beyond 4 KiB.
@@ -62,7 +63,31 @@ impl RequestKind {
     }
 }
 
+/// Marks the requests of one disk that are misaligned or sequential, as they end.
+pub struct Classifier {
+    seeks: bool,
+    head: Option<i64>,
+}
+
+impl Classifier {
+    pub fn new(device: &Device) -> Self {
+        Self { seeks: seeks(device), head: None }
+    }
+
+    #[inline(always)]
+    pub fn kind(&mut self, device: &Device, op: Op, sector: i64, bytes: u32) -> RequestKind {
+        let end = sector.saturating_add(i64::from(bytes >> 9));
+        RequestKind {
+            // A volume's own sectors say nothing about where its disks' blocks begin.
+            is_misaligned: device.lower.is_none() && is_misaligned(device, op, sector, bytes),
+            is_sequential: self.seeks && self.head.replace(end) == Some(sector),
+            ..RequestKind::new(op, bytes)
+        }
+    }
+}
+
 /// Whether a write covers part of a physical block, or a read touches more of them than it needs.
+#[inline]
 pub fn is_misaligned(device: &Device, op: Op, sector: i64, bytes: u32) -> bool {
     let Some(block) = device.physical_block_size.filter(|&bytes| bytes > 512) else { return false };
     let start = sector.wrapping_mul(512).wrapping_sub(device.alignment_offset_bytes.unwrap_or(0));

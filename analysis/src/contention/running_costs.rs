@@ -1,5 +1,7 @@
 //! Requests in order of their start or end, with the running cost of each party's.
 
+use super::reused::Reused;
+
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub party: u32,
@@ -16,18 +18,17 @@ pub struct Term {
 }
 
 pub struct RunningCosts {
-    pub times_ns: Vec<i64>,
-    pub entries: Vec<Entry>,
+    pub times_ns: Reused<i64>,
+    pub entries: Reused<Entry>,
     /// The cost of all before each position.
-    pub before_ns: Vec<i64>,
+    pub before_ns: Reused<i64>,
     position: usize,
     by_party_ns: Vec<f64>,
 }
 
 impl RunningCosts {
-    /// `requests` must be in order of their times.
-    pub fn new(requests: impl Iterator<Item = (i64, Entry)>, parties: usize) -> Self {
-        let (times_ns, entries): (_, Vec<_>) = requests.unzip();
+    /// The times must be in order, with an entry for each.
+    pub fn new(times_ns: Reused<i64>, entries: Reused<Entry>, parties: usize) -> Self {
         let mut total_ns = 0i64;
         let totals_ns = entries.iter().map(|entry| {
             total_ns = total_ns.wrapping_add(entry.cost_ns);
@@ -39,7 +40,7 @@ impl RunningCosts {
 
     /// Searches outwards from the last answer, which is nearly always close.
     pub fn count_before(&self, ts_ns: i64, near: &mut usize) -> usize {
-        let (times, mut reach) = (&self.times_ns, 4);
+        let (times, mut reach) = (self.times_ns.as_slice(), 4);
         loop {
             let (low, high) = (near.saturating_sub(reach), (*near + reach).min(times.len()));
             if (low == 0 || times[low - 1] < ts_ns) && times.get(high).is_none_or(|&ns| ns >= ts_ns)

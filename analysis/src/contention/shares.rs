@@ -6,6 +6,7 @@
 
 use super::disk::Disk;
 use super::request_kind::Op;
+use super::reused::Reused;
 use super::running_costs::{Entry, RunningCosts, Term};
 use super::time_order::time_order;
 use super::usual_times::UsualTimes;
@@ -13,6 +14,9 @@ use super::window::{IoWaits, SharedWait, Stage, Window};
 
 /// Victims are taken a few at a time, so that their shares stay in the processor's cache.
 const SHARES_AT_ONCE: usize = 48 << 10;
+
+/// A wait adds little to a lower bound unless it is this share of its party's mean latency.
+const WORTH_BOUNDING: f64 = 0.125;
 
 /// By [`Stage`], each party's share of a victim's wait. The rest is nobody's.
 pub type Shares<'a> = [&'a [f64]; 2];
@@ -37,6 +41,26 @@ impl Usage {
 pub trait Sharing {
     /// What each party had the disk do while the window's I/Os lasted, and the most in the driver.
     fn usage(&mut self, window: &Window) -> (Vec<Usage>, u32);
+
+    /// For each of the window's waits, a sum that its shares reach without those of its kin. `of_kin`
+    /// gives, from a cost for each party, one that each party's kin do not exceed together.
+    fn least_of_strangers(
+        &mut self,
+        window: &Window,
+        _of_kin: &dyn Fn(&[f64]) -> Vec<f64>,
+    ) -> Vec<f64> {
+        vec![0.0; window.waits.len()]
+    }
+
+    /// As [`Self::share_out`], but the shares may be those of only the longest waits.
+    fn share_out_some(
+        &mut self,
+        window: &Window,
+        are_wanted: &[bool],
+        visit: &mut dyn FnMut(&IoWaits, Option<Shares>),
+    ) {
+        self.share_out(window, are_wanted, visit);
+    }
 
     /// Visits each party's waits in order, with their shares if those are wanted.
     fn share_out(
@@ -64,6 +88,8 @@ pub struct Sharer<'a> {
     /// Where the last search of `begun` and `ended` stopped, near a dispatch.
     near: [usize; 2],
     near_completion: usize,
+    /// The start and end of a recent request, which on a busy disk overlaps the next waits too.
+    met: (i64, i64),
     rows_ns: Vec<f64>,
 }
 
@@ -71,26 +97,48 @@ impl<'a> Sharer<'a> {
     pub(super) fn new(disk: &'a Disk, usual: &UsualTimes) -> Self {
         let (requests, parties) = (&disk.requests, disk.parties.all.len());
         let mut last = None;
-        let begun = (0..).zip(requests).map(|(position, request)| {
+        let begun = requests.iter().enumerate().map(|(position, request)| {
             // Most are like the one before.
             let like = (request.kind, request.bytes);
             let known = last.filter(|&(other, _)| other == like);
             let (_, cost_ns) =
                 *last.insert(known.unwrap_or_else(|| (like, usual.cost_ns(like.0, like.1))));
-            (request.start_ns, Entry { party: request.party, request: position, cost_ns })
+            Entry { party: request.party, request: position as u32, cost_ns }
         });
-        let begun = RunningCosts::new(begun, parties);
+        let starts_ns = requests.iter().map(|request| request.start_ns).collect();
+        let begun = RunningCosts::new(starts_ns, begun.collect(), parties);
         // A request that took no time still ends after it began.
-        let ends_ns = Vec::from_iter(requests.iter().map(|it| it.end_ns.max(it.start_ns + 1)));
-        let ended = time_order(&ends_ns, |&ns| ns).into_iter();
-        let ended = ended.map(|at| (ends_ns[at as usize], begun.entries[at as usize]));
-        let ended = RunningCosts::new(ended, parties);
-        Self { disk, begun, ended, near: [0; 2], near_completion: 0, rows_ns: Vec::new() }
+        let ends_ns = Reused::from_iter(requests.iter().map(|it| it.end_ns.max(it.start_ns + 1)));
+        let order = time_order(&ends_ns, |&ns| ns);
+        let ended = RunningCosts::new(
+            order.iter().map(|&at| ends_ns[at as usize]).collect(),
+            order.iter().map(|&at| begun.entries[at as usize]).collect(),
+            parties,
+        );
+        Self {
+            disk,
+            begun,
+            ended,
+            near: [0; 2],
+            near_completion: 0,
+            met: (0, i64::MIN),
+            rows_ns: Vec::new(),
+        }
     }
 
     /// Whether any request overlaps a period that ends at a dispatch.
+    #[inline(always)]
     pub(super) fn is_busy(&mut self, since_ns: i64, until_ns: i64) -> bool {
-        since_ns < until_ns && self.overlap(since_ns, until_ns, Stage::Queue).1 > 0
+        let is_met = self.met.0 < until_ns && self.met.1 > since_ns;
+        since_ns < until_ns && (is_met || self.search_busy(since_ns, until_ns))
+    }
+
+    fn search_busy(&mut self, since_ns: i64, until_ns: i64) -> bool {
+        let ([begun, _], cost_ns) = self.overlap(since_ns, until_ns, Stage::Queue);
+        if let Some(last) = self.disk.requests[..begun as usize].last() {
+            self.met = (last.start_ns, last.end_ns);
+        }
+        cost_ns > 0
     }
 
     /// The positions in `begun` and `ended` that give the period's requests, and the cost of those.
@@ -150,6 +198,46 @@ impl<'a> Sharer<'a> {
         self.begun.apply(batch.begun, &mut self.rows_ns);
         self.ended.apply(batch.ended, &mut self.rows_ns);
     }
+
+    fn share<'w>(
+        &mut self,
+        window: &Window,
+        shared_waits: impl Iterator<Item = &'w SharedWait>,
+        are_wanted: &[bool],
+        visit: &mut dyn FnMut(&IoWaits, Option<Shares>),
+    ) {
+        let (parties, mut batches) = (self.disk.parties.all.len(), Vec::<Batch>::new());
+        // A batch, and the first of a victim's two rows in it.
+        let mut next_place = || {
+            if batches.last().is_none_or(|batch| batch.rows * parties >= SHARES_AT_ONCE) {
+                batches.push(Batch::default());
+            }
+            let last = batches.len() - 1;
+            batches[last].rows += 2;
+            (last, batches[last].rows - 2)
+        };
+        let places: Vec<_> = are_wanted.iter().map(|wanted| wanted.then(&mut next_place)).collect();
+        for wait in shared_waits {
+            if let Some((batch, row)) = places[wait.position] {
+                let victim = window.waits[wait.position].victim;
+                self.add_terms(wait, victim, row + wait.stage as usize, &mut batches[batch]);
+            }
+        }
+        for (waits, &place) in window.waits.iter().zip(&places) {
+            let Some((batch, row)) = place else { continue };
+            for (stage, ns) in waits.to_burst_ns.into_iter().enumerate() {
+                let of_writer = |&(party, share)| ((row + stage) * parties + party, share * ns);
+                batches[batch].outright.extend(waits.writers.iter().map(of_writer));
+            }
+        }
+        for (waits, place) in window.waits.iter().zip(places) {
+            if let Some((batch, 0)) = place {
+                self.apply(std::mem::take(&mut batches[batch]));
+            }
+            let row_ns = |row: usize| &self.rows_ns[row * parties..][..parties];
+            visit(waits, place.map(|(_, row)| [row, row + 1].map(row_ns)));
+        }
+    }
 }
 
 impl Sharing for Sharer<'_> {
@@ -170,42 +258,48 @@ impl Sharing for Sharer<'_> {
         (usage, most_in_driver)
     }
 
+    fn least_of_strangers(
+        &mut self,
+        window: &Window,
+        of_kin: &dyn Fn(&[f64]) -> Vec<f64>,
+    ) -> Vec<f64> {
+        // An I/O's own flushes, or a request that stands in for its own, may be a stranger's.
+        let all = window.waits_beyond(WORTH_BOUNDING).filter(|wait| !wait.is_for_flushes);
+        let all = Vec::from_iter(all);
+        let since_ns = all.iter().map(|wait| wait.since_ns).min().unwrap_or(window.start_ns);
+        let until_ns = all.iter().map(|wait| wait.until_ns).max().unwrap_or(window.start_ns);
+        let ([begun, ended], _) = self.overlap(since_ns, until_ns, Stage::Device);
+        let term = |position, factor| vec![Term { position, row: 0, factor }];
+        let (begun, ended) = (term(begun, 1.0), term(ended, -1.0));
+        self.apply(Batch { rows: 1, begun, ended, outright: Vec::new() });
+        let (kin_ns, mut least_ns) = (of_kin(&self.rows_ns), vec![0.0; window.waits.len()]);
+        for wait in all {
+            let victim = window.waits[wait.position].victim;
+            let own =
+                (wait.stage == Stage::Device).then(|| self.own_request(victim, wait.since_ns));
+            let own_ns = own.flatten().map_or(0, |own| own.cost_ns);
+            let cost_ns = self.overlap(wait.since_ns, wait.until_ns, wait.stage).1 - own_ns;
+            let strangers_ns = (cost_ns as f64 - kin_ns[victim]).max(0.0);
+            least_ns[wait.position] += wait.wait_ns * strangers_ns / cost_ns.max(1) as f64;
+        }
+        least_ns
+    }
+
+    fn share_out_some(
+        &mut self,
+        window: &Window,
+        are_wanted: &[bool],
+        visit: &mut dyn FnMut(&IoWaits, Option<Shares>),
+    ) {
+        self.share(window, window.waits_beyond(1.0), are_wanted, visit);
+    }
+
     fn share_out(
         &mut self,
         window: &Window,
         are_wanted: &[bool],
         visit: &mut dyn FnMut(&IoWaits, Option<Shares>),
     ) {
-        let (parties, mut batches) = (self.disk.parties.all.len(), Vec::<Batch>::new());
-        // A batch, and the first of a victim's two rows in it.
-        let mut next_place = || {
-            if batches.last().is_none_or(|batch| batch.rows * parties >= SHARES_AT_ONCE) {
-                batches.push(Batch::default());
-            }
-            let last = batches.len() - 1;
-            batches[last].rows += 2;
-            (last, batches[last].rows - 2)
-        };
-        let places: Vec<_> = are_wanted.iter().map(|wanted| wanted.then(&mut next_place)).collect();
-        for wait in &window.shared_waits {
-            if let Some((batch, row)) = places[wait.position] {
-                let victim = window.waits[wait.position].victim;
-                self.add_terms(wait, victim, row + wait.stage as usize, &mut batches[batch]);
-            }
-        }
-        for (waits, &place) in window.waits.iter().zip(&places) {
-            let Some((batch, row)) = place else { continue };
-            for (stage, ns) in waits.to_burst_ns.into_iter().enumerate() {
-                let of_writer = |&(party, share)| ((row + stage) * parties + party, share * ns);
-                batches[batch].outright.extend(waits.writers.iter().map(of_writer));
-            }
-        }
-        for (waits, place) in window.waits.iter().zip(places) {
-            if let Some((batch, 0)) = place {
-                self.apply(std::mem::take(&mut batches[batch]));
-            }
-            let row_ns = |row: usize| &self.rows_ns[row * parties..][..parties];
-            visit(waits, place.map(|(_, row)| [row, row + 1].map(row_ns)));
-        }
+        self.share(window, window.shared_waits.iter(), are_wanted, visit);
     }
 }

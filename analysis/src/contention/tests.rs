@@ -10,7 +10,7 @@ use super::baselines::Baselines;
 use super::ceiling::Ceiling;
 use super::disk::{Disk, Io, Request};
 use super::load::History;
-use super::party::{Parties, Party, Role};
+use super::party::{Party, Role};
 use super::request_kind::{Op, RequestKind};
 use super::window_builder::each_window;
 use crate::model::owner::Owner;
@@ -26,15 +26,8 @@ pub fn serial_disk(
     mut requests: Vec<(u32, i64, u32, i64)>,
     in_driver: usize,
 ) -> Disk {
-    let mut disk = Disk {
-        name: DiskName { host: "synthetic".into(), device: "sda".into() },
-        device: Device::default(),
-        parties: Parties::default(),
-        requests: Vec::new(),
-        ios: Vec::new(),
-        sums: Vec::new(),
-        ready: Vec::new(),
-    };
+    let name = DiskName { host: "synthetic".into(), device: "sda".into() };
+    let mut disk = Disk::new(name, Device::default());
     for pid in 0..parties {
         let cgroup = Some(format!("/{pid}"));
         let owner = Owner { cgroup, pid: Some(pid.into()), ..Owner::default() };

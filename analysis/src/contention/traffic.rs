@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use iorec_schema::event::Extent;
 use iorec_schema::operation::flag;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
@@ -9,11 +10,11 @@ use rustc_hash::FxHashMap;
 use super::context_facts::ContextFacts;
 use super::disk::{Disk, Io, Request};
 use super::party::{Party, Role};
-use super::request_kind::{Op, RequestKind};
-use super::sync_waiters::{SyncWaiters, is_for_another};
+use super::places::Places;
+use super::request_kind::{Classifier, Op, RequestKind};
+use super::sync_waiters::SyncWaiters;
 use super::thinned;
 use super::thresholds::{LEAST_DELAY_NS, STUCK_WITH_REASON_NS};
-use super::time_order::time_order;
 use crate::model::owner::Owner;
 use crate::model::pair::pair_into;
 use crate::model::pair::rows::{IoRow, Outcome, RequestRow, Sink};
@@ -26,18 +27,46 @@ pub struct Traffic {
 }
 
 impl Sink for &mut TrafficBuilder<'_> {
-    #[inline(always)]
     fn io(&mut self, row: IoRow) {
-        self.add_io(&row);
+        if let Some((disk, io)) = self.io_of(&row) {
+            let (next_request, request_id) = (self.unusual_requests.len(), row.steps.request_id);
+            self.unusual_ios.push(Unusual { io, disk, next_request, request_id });
+        }
+    }
+
+    fn request(&mut self, row: RequestRow) {
+        let served = self.add_request(&row, None);
+        if self.waiters.is_some() {
+            self.unusual_requests.push(served.map(|served| (row.id, served)));
+        }
     }
 
     #[inline(always)]
-    fn request(&mut self, row: RequestRow) {
-        self.add_request(&row);
+    fn io_begins(&mut self, context: u32, ts_ns: i64) -> Option<u32> {
+        let facts = self.facts[context as usize].filter(|_| self.waiters.is_some())?;
+        self.lists[facts.disk].ios.keep(ts_ns)
+    }
+
+    #[inline(always)]
+    fn request_begins(&mut self, context: u32, ts_ns: i64) -> Option<u32> {
+        self.lists[self.facts[context as usize]?.disk].requests.keep(ts_ns)
+    }
+
+    #[inline(always)]
+    fn usual(&mut self, io: IoRow, request: RequestRow, places: [Option<u32>; 2]) {
+        let served = self.add_request(&request, places[1]);
+        if let Some((disk, io)) = self.io_of(&io) {
+            self.lists[disk].ios.put(places[0], Io { kind: served.map(|it| it.kind), ..io });
+        }
     }
 }
 
 impl Traffic {
+    /// Those on which an I/O took at least that long.
+    pub fn disks_with_io_of(&self, least_ns: i64) -> impl Iterator<Item = &Disk> {
+        self.disks.iter().filter(move |disk| disk.extremes.longest_ns >= least_ns)
+    }
+
     /// Without `has_ios` it holds only the requests.
     pub(super) fn read(unit: &WorkUnit, has_ios: bool) -> Result<Self, ReadError> {
         let names = Names::read(&unit.segment)?;
@@ -52,17 +81,29 @@ impl Traffic {
     }
 }
 
-/// A disk, and a position among its requests.
-type Position = (u32, u32);
-
-/// Where an I/O went.
+/// What an I/O takes from its request.
 #[derive(Clone, Copy)]
-struct Route {
+struct Served {
+    disk: usize,
+    kind: RequestKind,
+    length_ns: i64,
+}
+
+/// An I/O whose request is yet to be found.
+struct Unusual {
+    io: Io,
     /// The one that it was queued to.
-    disk: u32,
+    disk: usize,
     /// How many requests had been reported before it. Its own is mostly the next.
-    next_request: u32,
+    next_request: usize,
     request_id: Option<i64>,
+}
+
+/// What is gathered for one disk.
+struct Lists {
+    ios: Places<Io>,
+    requests: Places<Request>,
+    classifier: Classifier,
 }
 
 struct TrafficBuilder<'a> {
@@ -72,49 +113,47 @@ struct TrafficBuilder<'a> {
     start_ns: i64,
     end_ns: i64,
     disks: Vec<Disk>,
+    lists: Vec<Lists>,
     facts: Vec<Option<ContextFacts>>,
-    /// In the order of their reports, each request's id and position, if its time is known.
-    requests: Vec<Option<(i64, Position)>>,
-    ios: Vec<Io>,
-    /// One for each of those.
-    routes: Vec<Route>,
+    /// In the order of their reports, with their ids, if their times are known.
+    unusual_requests: Vec<Option<(i64, Served)>>,
+    unusual_ios: Vec<Unusual>,
 }
 
 impl<'a> TrafficBuilder<'a> {
     fn new(unit: &WorkUnit, names: &'a Names, waiters: Option<SyncWaiters>) -> Self {
         let marker = &unit.segment.files.marker;
-        // The usual I/O has four rows or more.
-        let room =
-            if waiters.is_some() { (marker.block_rows as usize / 4).min(1 << 20) + 64 } else { 0 };
         Self {
             names,
             waiters,
             start_ns: marker.start_ts_ns,
             end_ns: marker.end_ts_ns,
             disks: Vec::new(),
+            lists: Vec::new(),
             facts: vec![None; names.contexts.len()],
-            requests: Vec::with_capacity(room),
-            ios: Vec::with_capacity(room),
-            routes: Vec::with_capacity(room),
+            unusual_requests: Vec::new(),
+            unusual_ios: Vec::new(),
         }
     }
 
     #[inline(always)]
     fn facts_of(&mut self, number: u32) -> ContextFacts {
-        let find = || ContextFacts::find(number, self.names, &mut self.disks);
-        *self.facts[number as usize].get_or_insert_with(find)
+        self.facts[number as usize].unwrap_or_else(|| self.find_facts(number))
+    }
+
+    #[cold]
+    fn find_facts(&mut self, number: u32) -> ContextFacts {
+        let facts = ContextFacts::find(number, self.names, &mut self.disks);
+        self.lists.extend(self.disks.get(self.lists.len()).map(|new| Lists {
+            ios: Places::new(),
+            requests: Places::new(),
+            classifier: Classifier::new(&new.device),
+        }));
+        *self.facts[number as usize].insert(facts)
     }
 
     #[inline(always)]
-    fn add_request(&mut self, request: &RequestRow) {
-        let position = self.add_to_disk(request);
-        if self.waiters.is_some() {
-            self.requests.push(position.map(|position| (request.id, position)));
-        }
-    }
-
-    #[inline(always)]
-    fn add_to_disk(&mut self, request: &RequestRow) -> Option<Position> {
+    fn add_request(&mut self, request: &RequestRow, place: Option<u32>) -> Option<Served> {
         let (start_ns, end_ns) = match (request.outcome, request.d2c_ns) {
             (_, Some(d2c_ns)) => (request.ts_ns, request.ts_ns + d2c_ns),
             // It waits in the queue again, and is not the driver's.
@@ -123,30 +162,32 @@ impl<'a> TrafficBuilder<'a> {
             (Outcome::StartMissing, _) => (self.start_ns.min(request.ts_ns), request.ts_ns),
             _ => return None,
         };
-        let ContextFacts { disk, party, op } = self.facts_of(request.extent.context);
-        let (requests, drift_ns) = (&mut self.disks[disk].requests, self.names.wall_drift_ns);
-        requests.push(Request {
+        let ContextFacts { disk, party, op, .. } = self.facts_of(request.extent.context);
+        let (Extent { sector, bytes, .. }, drift_ns) = (request.extent, self.names.wall_drift_ns);
+        let Lists { requests, classifier, .. } = &mut self.lists[disk];
+        let kind = classifier.kind(&self.disks[disk].device, op, sector, bytes);
+        let request = Request {
             start_ns: start_ns + drift_ns,
             end_ns: end_ns + drift_ns,
-            sector: request.extent.sector,
-            bytes: request.extent.bytes,
+            sector,
+            bytes,
             party,
             depth: request.depth.unwrap_or(0) as u32,
-            kind: RequestKind::new(op, request.extent.bytes),
+            kind,
             is_measured: request.outcome != Outcome::StartMissing
                 && request.error.unwrap_or(0) == 0,
-        });
-        Some((disk as u32, requests.len() as u32 - 1))
+        };
+        requests.put(place, request);
+        Some(Served { disk, kind, length_ns: end_ns - start_ns })
     }
 
+    /// With its disk. It also notes what the I/O says of that disk's requests.
     #[inline(always)]
-    fn add_io(&mut self, io: &IoRow) {
+    fn io_of(&mut self, io: &IoRow) -> Option<(usize, Io)> {
         let start_ns = io.queue_ns.or(io.steps.dispatch_ns);
-        let Some(queue_ns) = start_ns.filter(|_| io.outcome != Outcome::EventsMissing) else {
-            return;
-        };
+        let queue_ns = start_ns.filter(|_| io.outcome != Outcome::EventsMissing)?;
         let (steps, drift_ns) = (&io.steps, self.names.wall_drift_ns);
-        let ContextFacts { disk, party, op } = self.facts_of(io.extent.context);
+        let facts @ ContextFacts { disk, party, op, .. } = self.facts_of(io.extent.context);
         let context = self.names.context(io.extent.context);
         let end_ns = steps.complete_ns.unwrap_or(self.end_ns).max(queue_ns);
         let got_request_ns = steps.get_request_ns.or(steps.merge_ns);
@@ -166,29 +207,31 @@ impl<'a> TrafficBuilder<'a> {
         if is_on_volume {
             data_ns = (end_ns - queue_ns - steps.in_clones_ns).max(0);
             let op = if context.row.flags & flag::PREFLUSH != 0 { Op::Flush } else { op };
-            kind = Some(RequestKind::new(op, if op == Op::Flush { 0 } else { io.extent.bytes }));
-            self.disks[disk].requests.extend(kind.map(|kind| Request {
+            let Extent { sector, bytes, .. } = io.extent;
+            let own = *kind.insert(RequestKind::new(op, if op == Op::Flush { 0 } else { bytes }));
+            let Lists { requests, classifier, .. } = &mut self.lists[disk];
+            let marked = classifier.kind(&self.disks[disk].device, op, sector, bytes);
+            let request = Request {
                 start_ns: queue_ns + drift_ns,
                 end_ns: queue_ns + data_ns + drift_ns,
-                sector: io.extent.sector,
-                bytes: io.extent.bytes,
+                sector,
+                bytes,
                 party,
                 depth: 0,
-                kind,
+                kind: RequestKind { size: own.size, ..marked },
                 is_measured: io.error.unwrap_or(0) == 0,
-            }));
+            };
+            requests.put(None, request);
         }
-        let Some(waiters) = self.waiters.as_ref().filter(|_| !context.is_of_recorder()) else {
-            return;
-        };
-        let waiter = is_for_another(context).then(|| waiters.at(&context.device, end_ns)).flatten();
+        let waiters = self.waiters.as_ref().filter(|_| !facts.is_of_recorder)?;
+        let waiter = facts.is_for_another.then(|| waiters.at(&context.device, end_ns)).flatten();
         let waiter = waiter.map(|number| self.names.context(number));
         let party = waiter.map_or(party, |waiter| {
             self.disks[disk]
                 .parties
                 .number(Party { owner: Owner::of(waiter), role: Role::SyncOrMetadata })
         });
-        self.ios.push(Io {
+        let io = Io {
             id: io.id,
             queue_ns: queue_ns + drift_ns,
             dispatch_ns: dispatch_ns + drift_ns,
@@ -205,62 +248,51 @@ impl<'a> TrafficBuilder<'a> {
             kind,
             error: io.error.unwrap_or(0) as u16,
             was_given_up: steps.longest_try_ns >= STUCK_WITH_REASON_NS,
-        });
-        let (disk, next_request) = (disk as u32, self.requests.len() as u32);
-        self.routes.push(Route { disk, next_request, request_id: steps.request_id });
+        };
+        Some((disk, io))
     }
 
-    /// The position of the I/O's request, if that was reported right after it. That of a split one is not.
-    fn next_request(requests: &[Option<(i64, Position)>], route: &Route) -> Option<Position> {
-        let (id, position) = (*requests.get(route.next_request as usize)?)?;
-        (route.request_id == Some(id)).then_some(position)
+    /// The I/O's request, if that was reported right after it. That of a split one is not.
+    fn next_request(&self, io: &Unusual) -> Option<Served> {
+        let (id, served) = (*self.unusual_requests.get(io.next_request)?)?;
+        (io.request_id == Some(id)).then_some(served)
     }
 
-    fn find_by_id(&self) -> FxHashMap<i64, Option<Position>> {
-        let apart =
-            self.routes.iter().filter(|it| Self::next_request(&self.requests, it).is_none());
+    fn find_by_id(&self) -> FxHashMap<i64, Option<Served>> {
+        let apart = self.unusual_ios.iter().filter(|io| self.next_request(io).is_none());
         let mut found: FxHashMap<_, _> =
-            apart.filter_map(|it| Some((it.request_id?, None))).collect();
-        for (id, position) in self.requests.iter().flatten() {
+            apart.filter_map(|io| Some((io.request_id?, None))).collect();
+        for (id, served) in self.unusual_requests.iter().flatten() {
             if let Some(wanted) = found.get_mut(id) {
-                *wanted = Some(*position);
+                *wanted = Some(*served);
             }
         }
         found
     }
 
     fn finish(mut self) -> Vec<Disk> {
-        self.disks.iter_mut().for_each(Disk::classify);
         let by_id = self.find_by_id();
-        let mut counts = vec![0; self.disks.len()];
-        for (io, route) in self.ios.iter_mut().zip(&mut self.routes) {
-            let (queued_to, mut disk) = (route.disk, route.disk as usize);
-            let served =
-                Self::next_request(&self.requests, route).or_else(|| by_id[&route.request_id?]);
-            if let Some((served_by, position)) = served {
+        for unusual in std::mem::take(&mut self.unusual_ios) {
+            let Unusual { mut io, mut disk, request_id, .. } = unusual;
+            if let Some(served) = self.next_request(&unusual).or_else(|| by_id[&request_id?]) {
                 // With NVMe's multipath, the request is on another disk than its I/O, as
                 // `nvme_ns_head_submit_bio` sends the bio on to a path:
                 // https://github.com/gregkh/linux/blob/v6.12.122/drivers/nvme/host/multipath.c#L467-L469
-                if served_by != queued_to {
+                if served.disk != disk {
                     let party = self.disks[disk].parties.all[io.party as usize].clone();
-                    disk = served_by as usize;
+                    disk = served.disk;
                     io.party = self.disks[disk].parties.number(party);
                 }
-                let request = &self.disks[disk].requests[position as usize];
-                io.kind = Some(request.kind);
-                io.data_ns = io.data_ns.min(request.end_ns - request.start_ns);
+                (io.kind, io.data_ns) = (Some(served.kind), io.data_ns.min(served.length_ns));
             }
-            route.disk = disk as u32;
-            counts[disk] += 1;
+            self.lists[disk].ios.put(None, io);
         }
-        self.disks.iter_mut().zip(counts).for_each(|(disk, count)| disk.ios.reserve_exact(count));
-        let starts_ns = Vec::from_iter(self.ios.iter().map(|io| io.queue_ns));
-        for position in time_order(&starts_ns, |&ns| ns) {
-            let (io, route) = (self.ios[position as usize], self.routes[position as usize]);
-            self.disks[route.disk as usize].ios.push(io);
+        drop(self.unusual_requests);
+        for (disk, Lists { ios, requests, .. }) in self.disks.iter_mut().zip(self.lists) {
+            disk.ios = ios.into_order(|io| io.queue_ns);
+            disk.requests = requests.into_order(|request| request.start_ns);
+            disk.finish();
         }
-        drop((self.ios, self.routes, self.requests));
-        self.disks.iter_mut().for_each(Disk::put_in_order);
         self.disks
     }
 }

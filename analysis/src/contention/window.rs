@@ -78,3 +78,13 @@ pub struct Window {
     pub waits: Vec<IoWaits>,
     pub(super) shared_waits: Vec<SharedWait>,
 }
+
+impl Window {
+    /// Those that are at least so many times their party's mean latency.
+    pub(super) fn waits_beyond(&self, factor: f64) -> impl Iterator<Item = &SharedWait> {
+        self.shared_waits.iter().filter(move |wait| {
+            let all = &self.waits[wait.position];
+            wait.wait_ns * all.ios as f64 >= factor * all.latency_ns as f64
+        })
+    }
+}

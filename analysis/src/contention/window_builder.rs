@@ -1,10 +1,11 @@
 //! Adds up, for each window and party, how long its I/Os waited and why.
 
 use super::baselines::{Baseline, Baselines};
+use super::by_window::ByWindow;
 use super::charge::charge;
 use super::disk::{Disk, Io};
 use super::mean_windows;
-use super::parts::Parts;
+use super::parts::{Conditions, Parts};
 use super::shares::{Sharer, Sharing};
 use super::window::{IoWaits, SharedWait, Stage, Window};
 use crate::time::Period;
@@ -13,6 +14,7 @@ struct WindowBuilder<'a> {
     disk: &'a Disk,
     baseline: &'a Baseline,
     window_ns: i64,
+    conditions: ByWindow<Conditions<'a>>,
     sharer: Sharer<'a>,
     window: Window,
     /// By party, its position among the window's waits.
@@ -34,6 +36,7 @@ pub fn each_window(
         disk,
         baseline,
         window_ns,
+        conditions: ByWindow::new(window_ns),
         sharer: Sharer::new(disk, &baseline.usual),
         window: Window { start_ns: 0, number: 0, waits: Vec::new(), shared_waits: Vec::new() },
         positions: vec![None; disk.parties.all.len()],
@@ -60,7 +63,7 @@ impl WindowBuilder<'_> {
     }
 
     fn add(&mut self, io: &Io) {
-        let Window { waits: all, shared_waits, .. } = &mut self.window;
+        let Window { waits: all, shared_waits, number, .. } = &mut self.window;
         let position = *self.positions[io.party as usize].get_or_insert_with(|| {
             all.push(IoWaits {
                 victim: io.party as usize,
@@ -72,7 +75,9 @@ impl WindowBuilder<'_> {
             all.len() - 1
         });
         let waits = &mut all[position];
-        let parts = Parts::of(io, self.baseline, self.window_ns);
+        let ended_ns = if io.flush_ns == 0 { io.dispatch_ns + io.data_ns } else { io.end_ns };
+        let at_end = self.conditions.at(ended_ns, |window| Conditions::of(self.baseline, window));
+        let parts = Parts::of(io, self.baseline, *number, at_end);
         charge(waits, io, &parts, self.disk);
 
         let mut share = |stage, is_for_flushes, wait_ns: f64, since_ns, until_ns| {

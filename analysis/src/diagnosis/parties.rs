@@ -45,7 +45,7 @@ impl Parties {
         }
         for disk in &traffic.disks {
             let mut by_party = vec![Known::default(); disk.parties.all.len()];
-            let mut first_ns = vec![None; by_party.len()];
+            let mut spans = vec![None; by_party.len()];
             for Sum { total, window, waiter, .. } in &disk.sums {
                 let (known, role) =
                     (&mut by_party[*waiter as usize], disk.parties.all[*waiter as usize].role);
@@ -63,16 +63,18 @@ impl Parties {
             for io in disk.ios.iter().filter(|_| disk.sums.is_empty()) {
                 let known = &mut by_party[io.party as usize];
                 known.bytes += f64::from(io.bytes);
-                let since_ns = *first_ns[io.party as usize].get_or_insert(io.queue_ns);
-                known.bytes_per_s =
-                    known.bytes * 1e9 / (io.end_ns - since_ns).max(FELT_OVER_NS) as f64;
+                spans[io.party as usize].get_or_insert((io.queue_ns, 0)).1 = io.end_ns;
                 known.blocked_ns += io.blocked_ns as f64;
                 if disk.party_of(io).role == Role::Data {
                     known.data_ns += io.latency_ns() as f64;
                 }
                 known.waits += f64::from(io.blocked_ns > 0 && io.blocked_ns == io.latency_ns());
             }
-            for (party, known) in disk.parties.all.iter().zip(by_party) {
+            for ((party, mut known), span) in disk.parties.all.iter().zip(by_party).zip(spans) {
+                if let Some((since_ns, until_ns)) = span {
+                    known.bytes_per_s =
+                        known.bytes * 1e9 / (until_ns - since_ns).max(FELT_OVER_NS) as f64;
+                }
                 all.entry(party.owner.clone()).or_default().add(known);
             }
         }

@@ -14,5 +14,6 @@ mod user_sql;
 pub(crate) use self::answer::parse_rows;
 pub use self::answer::{Answer, Batches, Reply};
 pub use self::guard::threads::is_in_query;
+pub(crate) use self::percentile::Histogram;
 pub use self::query::Query;
 pub use self::session::Engine;

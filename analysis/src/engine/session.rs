@@ -14,7 +14,7 @@ use super::answer::{Answer, Batches, Reply};
 use super::context::Context;
 use super::guard::read_only;
 use super::statements::{self, Statement};
-use super::tables::{self, BuiltIn, SharedScan};
+use super::tables::{self, BuiltIn, ByContext, IoSum, Scan, SharedScan, TableRow};
 use super::user_sql::{literals, own_names, short_calls, units};
 use crate::contention::LazyBaselines;
 use crate::environment::Environment;
@@ -201,7 +201,20 @@ impl Engine {
         Ok(Answer { schema: batches.schema(), batches: batches.try_collect().await? })
     }
 
-    /// The same for two queries that each read `io` once, from one pass over it.
+    /// The same for a query of `io_sums` alone, which no user sees.
+    pub(crate) async fn answer_from_sums(&self, sql: &str) -> Result<Answer, Error> {
+        let context =
+            Context::new(self.context.session.runtime_env(), &self.recording.environment)?;
+        let sums = Scan::<IoSum>::new(&self.recording, &self.baselines);
+        context.session.register_table(IoSum::TABLE, Arc::new(sums))?;
+        Self { context: Arc::new(context), ..self.clone() }.answer(sql).await
+    }
+
+    pub(crate) fn by_context(&self, sql: &str) -> Result<ByContext, Error> {
+        Ok(ByContext::new(&self.context.session.state(), self.zone(), sql)?)
+    }
+
+    /// Answers two queries that each read `io` once, from one pass over it.
     pub(crate) async fn answer_both(
         &self,
         first: &str,

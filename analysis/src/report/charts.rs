@@ -2,47 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::cells::{Cell, OfDisk, of_disk};
+use super::disks::Disks;
 use super::felt::bucket;
 use super::percentiles::{self, Point};
 use super::source::{Queries, Source, bin};
+use super::tally;
 use crate::analyses::timeline::{Steps, percentile};
 use crate::error::Error;
 use crate::model::recording::DiskName;
 use crate::sql::fill;
 use crate::time::Bins;
-
-/// A row of any of the charts' queries.
-#[derive(Deserialize)]
-pub struct OfDisk<T> {
-    host: String,
-    device: String,
-    #[serde(flatten)]
-    row: T,
-}
-
-pub fn of_disk<'a, T>(
-    rows: &'a [OfDisk<T>],
-    disk: &'a DiskName,
-) -> impl Iterator<Item = &'a T> + Clone {
-    rows.iter().filter(|of| of.host == disk.host && of.device == disk.device).map(|of| &of.row)
-}
-
-/// One owner's I/Os in one cell of a heat map.
-#[derive(Deserialize)]
-pub struct Cell {
-    pub bin: i64,
-    pub bucket: Option<i64>,
-    pub owner: i64,
-    pub ios: i64,
-    read_bytes: Option<i64>,
-    write_bytes: Option<i64>,
-    pub max_ns: Option<i64>,
-    /// `None` in the thinned past.
-    pub slowest_id: Option<i64>,
-}
 
 pub struct Charts {
     pub cells: Vec<OfDisk<Cell>>,
@@ -50,13 +22,9 @@ pub struct Charts {
 }
 
 impl Charts {
-    /// `shown` is the condition on the disks, and `owner` the number of an I/O's owner.
-    pub async fn read(
-        source: &Source<'_>,
-        [shown, owner]: [&str; 2],
-        bins: Bins,
-        queries: &mut Queries,
-    ) -> Result<Self, Error> {
+    /// `owner` is SQL for the number of an I/O's owner.
+    fn event_queries(source: &Source, disks: &Disks, owner: &str, bins: Bins) -> [String; 2] {
+        let shown = disks.condition();
         let terms = [
             ("bin", &*bin(bins)),
             ("bucket", &bucket("felt_ns")),
@@ -67,17 +35,30 @@ impl Charts {
             ("latency", source.engine.recording.whole_stage().column()),
             ("filter", &format!("{shown} AND {}", source.on_events())),
         ];
-        let [cells_sql, points_sql] =
-            [include_str!("cells.sql"), include_str!("series.sql")].map(|sql| fill(sql, &terms));
-        let (cells, points) = source.answer_both(&cells_sql, &points_sql).await?;
-        let mut charts = Self { cells: cells.parse()?, points: points.parse()? };
+        [include_str!("cells.sql"), include_str!("series.sql")].map(|sql| fill(sql, &terms))
+    }
+
+    pub async fn read(
+        source: &Source<'_>,
+        (disks, owner): (&Disks, &str),
+        bins: Bins,
+        queries: &mut Queries,
+    ) -> Result<Self, Error> {
+        let [cells_sql, points_sql] = Self::event_queries(source, disks, owner, bins);
+        let mut charts = match tally::read(source, disks, owner, bins)? {
+            Some((cells, points)) => Self { cells, points },
+            None => {
+                let (cells, points) = source.answer_both(&cells_sql, &points_sql).await?;
+                Self { cells: cells.parse()?, points: points.parse()? }
+            }
+        };
         queries.extend([
             ("Heat maps and throughput", cells_sql),
             ("Percentiles and stages", points_sql),
         ]);
         let Some(all) = &source.timeline else { return Ok(charts) };
 
-        let filter = format!("{shown} AND {}", source.filter.every_layer());
+        let filter = format!("{} AND {}", disks.condition(), source.filter.every_layer());
         let [p50, p99] = [0.5, 0.99].map(percentile);
         let thinned = |sql, keys: &[&str]| {
             let terms = [
@@ -135,5 +116,56 @@ impl Charts {
         });
         let (bins, (read, written)): (Vec<_>, (Vec<_>, Vec<_>)) = all.into_iter().unzip();
         json!({ "bin": bins, "read_bytes": read, "write_bytes": written, "owners": Vec::from_iter(owners) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::owners::Owners;
+    use super::*;
+    use crate::engine::Engine;
+    use crate::environment::Environment;
+    use crate::model::recording;
+    use crate::model::selection::Selection;
+    use crate::time::Period;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn the_short_cuts_give_what_the_queries_on_io_do() {
+        let by_name = Selection { comms: vec!["fio".into()], ..Selection::default() };
+        let cases = [
+            ("samples/mixed", Selection::default()),
+            ("samples/mixed", by_name),
+            ("samples/owners", Selection::default()),
+            ("samples/incidents/stuck_io", Selection::default()),
+            ("samples/incidents/io_errors", Selection::default()),
+            ("query/tests/cases/overtaken", Selection::default()),
+        ];
+        for ((path, selection), is_whole) in cases.iter().flat_map(|it| [(it, true), (it, false)]) {
+            let whole =
+                recording::Source::whole(format!("{}/../{path}", env!("CARGO_MANIFEST_DIR")));
+            let mut engine = Engine::open(&whole, &Environment::for_tests()).unwrap();
+            let mut period = engine.recording.recorded_period_on(&[]);
+            if !is_whole {
+                period = Period { end_ns: period.end_ns - period.length_ns() / 2, ..period };
+                engine = engine.over_part(engine.recording.part(period)).unwrap();
+            }
+            let source = Source::new(&engine, selection, &[]).await.unwrap();
+            let mut owners = Owners::new(&[]);
+            owners.is_by_process = is_whole;
+            let senders = engine.answer(&Disks::query(&source, &owners, false)).await.unwrap();
+            let summed = engine.answer_from_sums(&Disks::query(&source, &owners, true)).await;
+            assert_eq!(summed.unwrap().rows().unwrap(), senders.rows().unwrap(), "{path}");
+
+            let disks = Disks::choose(&senders, &[], &mut owners).unwrap();
+            let (owner, bins) = (owners.number_sql(source.owner()), Bins::over(period, 7));
+            let [cells, points] = Charts::event_queries(&source, &disks, &owner, bins);
+            let (cells, points) = source.answer_both(&cells, &points).await.unwrap();
+            let tallied = tally::read(&source, &disks, &owner, bins).unwrap().expect(path);
+            assert!(!tallied.1.is_empty(), "{path}");
+            assert_eq!(tallied.0, cells.parse().unwrap(), "{path}");
+            // Fractions lose their last digit on their way through text.
+            let shown = |points: &[OfDisk<Point>]| format!("{points:.2?}");
+            assert_eq!(shown(&tallied.1), shown(&points.parse().unwrap()), "{path}");
+        }
     }
 }

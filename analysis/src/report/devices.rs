@@ -3,7 +3,8 @@
 use iorec_schema::subject;
 use serde_json::{Value, json};
 
-use super::charts::{Charts, OfDisk, of_disk};
+use super::cells::{OfDisk, of_disk};
+use super::charts::Charts;
 use super::disks::{Disk, Disks};
 use super::listed::Listed;
 use super::source::{Queries, Source};
@@ -32,7 +33,7 @@ impl Devices<'_> {
         queries: &mut Queries,
     ) -> Result<Vec<Value>, Error> {
         let (Self { source, disks, owner, .. }, shown) = (self, self.disks.condition());
-        let charts = Charts::read(source, [&shown, owner], bins, queries).await?;
+        let charts = Charts::read(source, (disks, owner), bins, queries).await?;
         let listed =
             Listed::read(source, (disks, &charts, owner), (bins, most_listed), queries).await?;
         let mut synced: Vec<OfDisk<_>> = Vec::new();

@@ -55,8 +55,8 @@ pub struct Disks {
 }
 
 impl Disks {
-    pub fn query(source: &Source, owners: &Owners) -> String {
-        fill(include_str!("senders.sql"), &[("rows", &source.senders(owners))])
+    pub fn query(source: &Source, owners: &Owners, from_sums: bool) -> String {
+        fill(include_str!("senders.sql"), &[("rows", &source.senders(owners, from_sums))])
     }
 
     /// From the answer to that. It gives the chosen owners their numbers.

@@ -68,6 +68,13 @@ pub fn bucket(ns: &str) -> String {
     )
 }
 
+/// The same for one latency.
+#[inline(always)]
+pub fn bucket_of(ns: i64) -> u8 {
+    let below = ns.max(2) as u64 - 1;
+    2 * below.ilog2() as u8 + u8::from(2 * below >= 3 << below.ilog2())
+}
+
 pub fn edge(bucket: i64) -> f64 {
     2f64.powi((bucket / 2) as i32) * if bucket % 2 == 1 { 1.5 } else { 1.0 }
 }

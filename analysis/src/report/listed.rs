@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::charts::{Cell, Charts, OfDisk, of_disk};
+use super::cells::{Cell, OfDisk, of_disk};
+use super::charts::Charts;
 use super::disks::Disks;
 use super::felt::edge;
 use super::owners::{OTHERS, Who, name_of};

@@ -2,6 +2,7 @@
 
 mod blame;
 mod causes;
+mod cells;
 mod charts;
 mod devices;
 mod disks;
@@ -17,6 +18,7 @@ mod percentiles;
 mod source;
 mod spread;
 mod syncs;
+mod tally;
 mod unfinished;
 mod victims;
 
@@ -116,7 +118,11 @@ async fn survey(
     owners: &Owners,
     wants_usual: bool,
 ) -> Result<(Answer, Value), Error> {
-    let (engine, senders) = (source.engine, Disks::query(source, owners));
+    let from_sums = !wants_usual && source.timeline.is_none();
+    let (engine, senders) = (source.engine, Disks::query(source, owners, from_sums));
+    if from_sums {
+        return Ok((engine.answer_from_sums(&senders).await?, Value::Null));
+    }
     if !wants_usual {
         return Ok((engine.answer(&senders).await?, Value::Null));
     }

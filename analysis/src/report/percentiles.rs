@@ -7,18 +7,18 @@ use serde_json::{Value, json};
 
 use super::felt::edge;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Point {
-    bin: i64,
-    ios: i64,
-    bytes: Option<i64>,
-    percentiles: [f64; 2],
-    max_ns: i64,
-    held_ns: Option<i64>,
-    request_ns: Option<i64>,
-    queue_ns: Option<i64>,
-    device_ns: Option<i64>,
-    mean_ns: i64,
+    pub bin: i64,
+    pub ios: i64,
+    pub bytes: Option<i64>,
+    pub percentiles: [f64; 2],
+    pub max_ns: i64,
+    pub held_ns: Option<i64>,
+    pub request_ns: Option<i64>,
+    pub queue_ns: Option<i64>,
+    pub device_ns: Option<i64>,
+    pub mean_ns: i64,
 }
 
 impl Point {

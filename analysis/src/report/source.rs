@@ -58,14 +58,17 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// A query for rows that add up to each owner's I/O.
-    pub fn senders(&self, owners: &Owners) -> String {
+    /// A query for rows that add up to each owner's I/O. Without a timeline, it may be `from_sums`.
+    pub fn senders(&self, owners: &Owners, from_sums: bool) -> String {
         let ([cgroup, comm, pid], filter) =
             (owners.columns(self.owner()), self.filter.every_layer());
         let keys = ["host", "device", "mapper_name", &cgroup, &comm, &pid];
         let (keys_sql, stage) = (keys.join(", "), self.engine.recording.whole_stage().column());
         match &self.timeline {
             Some(all) => all.ios(&keys, &filter, None),
+            None if from_sums => format!(
+                "SELECT {keys_sql}, ios, total_{stage} AS total_ns, max_{stage} AS max_ns FROM io_sums WHERE {filter}"
+            ),
             None => format!(
                 "SELECT {keys_sql}, 1 AS ios, {stage} AS total_ns, {stage} AS max_ns FROM io WHERE {filter}"
             ),

@@ -8,7 +8,7 @@ use self::sharing::{MeanSharer, MeanWait};
 use crate::contention::baselines::Baseline;
 use crate::contention::charge::charge;
 use crate::contention::disk::{Disk, Io, Sum};
-use crate::contention::parts::Parts;
+use crate::contention::parts::{Conditions, Parts};
 use crate::contention::shares::Sharing;
 use crate::contention::thinned::is_volume;
 use crate::contention::thresholds::SHORTEST_WINDOW_NS;
@@ -57,7 +57,8 @@ fn add(
 ) {
     let (Sum { total, window, .. }, io) = (sum, mean_io(sum, disk));
     let steps = [io.queue_ns, io.end_ns].map(|ns| baseline.window_at(ns, SHORTEST_WINDOW_NS));
-    let parts = Parts::within(&io, baseline, steps).times(total.count);
+    let at_end = Conditions::of(baseline, steps[1]);
+    let parts = Parts::of(&io, baseline, steps[0], &at_end).times(total.count);
     charge(waits, &io, &parts, disk);
     // One that ended here may have begun long before.
     waits.since_ns = waits.since_ns.min(io.end_ns.saturating_sub(total.max_ns));

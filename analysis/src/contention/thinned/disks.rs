@@ -38,7 +38,7 @@ pub fn read_disks(
     };
     let syncers = if has_waiters { syncers(piece, names)? } else { FxHashMap::default() };
     for mut total in piece.files.activity::<IoTotal>(names.contexts.len())? {
-        let ContextFacts { disk, party, op } = facts(total.context, &mut disks);
+        let ContextFacts { disk, party, op, .. } = facts(total.context, &mut disks);
         let (disk, context) = (&mut disks[disk], names.context(total.context as u32));
         let window = piece.window_at(total.ts_ns.saturating_add(names.wall_drift_ns));
         let syncer =

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use iorec_segment::ReadError;
 use serde_json::Value;
 
 use super::queue_wait::QueueWait;
 use super::too_few_requests::TooFewRequests;
-use crate::contention::Ceiling;
 use crate::contention::thresholds::SHORTEST_WINDOW_NS;
+use crate::contention::{Ceiling, Disk};
 use crate::diagnosis::advice::{Advice, text};
 use crate::diagnosis::case::{Case, Phrases};
 use crate::diagnosis::cause::Cause;
@@ -16,13 +17,14 @@ use crate::diagnosis::episode::Episode;
 use crate::diagnosis::evidence::figures::its_latency;
 use crate::diagnosis::evidence::{EvidenceQuery, shared};
 use crate::diagnosis::harm::{Harms, total};
-use crate::diagnosis::inputs::DiskWaits;
+use crate::diagnosis::inputs::{DiskWaits, SegmentData};
 use crate::diagnosis::need::Need;
 use crate::diagnosis::profile::{Blames, Class, Profile};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::symptom::Symptom;
 use crate::diagnosis::thresholds::{AT_CEILING_FACTOR, KEPT_UP_WINDOWS};
 use crate::model::owner::Owner;
+use crate::model::recording::DiskName;
 use crate::text::size;
 
 const RATES: &str = include_str!("../evidence/rates.sql");
@@ -47,6 +49,8 @@ pub struct DeviceLimit {
     /// By the start of their window.
     ceilings: BTreeMap<(Scope, i64), Ceiling>,
     best_windows: BTreeMap<(Scope, Owner), BestWindows>,
+    /// The same by disk and party, until the segment's waits have all been offered.
+    by_party: Vec<(DiskName, Vec<BestWindows>)>,
 }
 
 /// The lowest mean latencies that a group of owners had, each with the start of its window.
@@ -55,6 +59,9 @@ struct BestWindows(Vec<(f64, i64)>);
 
 impl BestWindows {
     fn add(&mut self, (mean_ns, start_ns): (f64, i64)) {
+        if self.kept_up_ns().is_some_and(|ns| ns <= mean_ns) {
+            return;
+        }
         match self.0.iter_mut().find(|known| known.1 == start_ns) {
             Some(known) => known.0 = known.0.min(mean_ns),
             None => self.0.push((mean_ns, start_ns)),
@@ -86,10 +93,15 @@ impl Cause for DeviceLimit {
             return false;
         }
         let (latency_ns, ios) = (waits.latency_ns as f64, waits.ios as f64);
-        let best = self.best_windows.entry((at_disk.scope(), at_disk.victim().owner.group()));
+        let Disk { name, parties, .. } = at_disk.disk;
+        if self.by_party.last().is_none_or(|(last, _)| last != name) {
+            let none = parties.all.iter().map(|_| BestWindows::default());
+            self.by_party.push((name.clone(), none.collect()));
+        }
+        let last = self.by_party.len() - 1;
+        let best = &mut self.by_party[last].1[waits.victim];
         // A window of the thinned past lasts as long as several.
-        let (best, repeats) =
-            (best.or_default(), if waits.is_spread { KEPT_UP_WINDOWS } else { 1 });
+        let repeats = if waits.is_spread { KEPT_UP_WINDOWS } else { 1 };
         (0..repeats as i64)
             .for_each(|turn| best.add((latency_ns / ios, at_disk.window_start_ns + turn)));
         if let Some(ceiling) = at_disk.ceiling {
@@ -100,6 +112,18 @@ impl Cause for DeviceLimit {
             }
         }
         false
+    }
+
+    fn detect(&mut self, segment: &SegmentData, _: &mut Harms) -> Result<(), ReadError> {
+        for (name, all) in std::mem::take(&mut self.by_party) {
+            let disk = segment.traffic.disks.iter().filter(|disk| disk.name == name);
+            for (party, windows) in disk.flat_map(|disk| &disk.parties.all).zip(all) {
+                let key = (Scope::Disk(name.clone()), party.owner.group());
+                let best = self.best_windows.entry(key).or_default();
+                windows.0.into_iter().for_each(|window| best.add(window));
+            }
+        }
+        Ok(())
     }
 
     fn merge(&mut self, next: Self) {

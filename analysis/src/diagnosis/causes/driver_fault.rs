@@ -34,7 +34,7 @@ impl Cause for DriverFault {
 
     fn detect(&mut self, segment: &SegmentData, harms: &mut Harms) -> Result<(), ReadError> {
         let is_old = |io: &Io| io.latency_ns() >= STUCK_WITH_REASON_NS;
-        for disk in segment.traffic.disks.iter().filter(|disk| disk.ios.iter().any(is_old)) {
+        for disk in segment.traffic.disks_with_io_of(STUCK_WITH_REASON_NS) {
             let (logged, mut earlier) = (logged_faults(segment, disk), IntervalUnion::default());
             let is_stuck = |io: &&Io| {
                 let is_oldest = earlier.add(io.queue_ns, io.end_ns) >= STUCK_WITH_REASON_NS;

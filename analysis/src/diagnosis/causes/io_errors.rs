@@ -50,7 +50,7 @@ impl Cause for IoErrors {
             let flags = || segment.traffic.names.context(io.context).row.flags;
             io.error != 0 && errno::is_failure(io.error.into(), flags() & flag::READAHEAD != 0)
         };
-        for disk in &segment.traffic.disks {
+        for disk in segment.traffic.disks.iter().filter(|disk| disk.extremes.has_errors) {
             for io in disk.ios.iter().filter(has_failed) {
                 // One that began before the period still counts in it.
                 if segment.period.touches(io.queue_ns, io.end_ns) {

@@ -2,7 +2,7 @@
 
 use iorec_segment::ReadError;
 
-use crate::contention::{Io, Op, RequestKind, is_misaligned_sql};
+use crate::contention::{Disk, Io, Op, RequestKind, is_misaligned_sql};
 use crate::diagnosis::advice::{Advice, text};
 use crate::diagnosis::case::Case;
 use crate::diagnosis::cause::Cause;
@@ -51,7 +51,8 @@ impl Cause for Misaligned {
     }
 
     fn detect(&mut self, segment: &SegmentData, harms: &mut Harms) -> Result<(), ReadError> {
-        for disk in &segment.traffic.disks {
+        let may_be = |disk: &&Disk| disk.extremes.has_misaligned || segment.is_thinned();
+        for disk in segment.traffic.disks.iter().filter(may_be) {
             let is_asked = |io: &&Io| segment.period.contains(io.queue_ns) && !segment.is_thinned();
             let ios = disk.ios.iter().filter(is_asked).filter_map(|io| Some((io, io.kind?)));
             let kinds = ios.clone().map(|(_, kind)| (kind, 1));

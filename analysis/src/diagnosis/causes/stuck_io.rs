@@ -58,7 +58,7 @@ impl Cause for StuckIo {
 
     fn detect(&mut self, segment: &SegmentData, harms: &mut Harms) -> Result<(), ReadError> {
         let is_old = |io: &Io| io.latency_ns().max(io.data_ns) >= STUCK_NS;
-        for disk in segment.traffic.disks.iter().filter(|disk| disk.ios.iter().any(is_old)) {
+        for disk in segment.traffic.disks_with_io_of(STUCK_NS) {
             let progress = &segment.baselines.disk(&disk.name).progress;
             let (has_queue, mut earlier) =
                 (disk.device.nr_requests.is_some(), IntervalUnion::default());

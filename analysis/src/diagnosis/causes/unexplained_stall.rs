@@ -61,7 +61,8 @@ impl Cause for UnexplainedStall {
     fn detect(&mut self, segment: &SegmentData, harms: &mut Harms) -> Result<(), ReadError> {
         self.sees_disks = segment.unit.segment.files.marker.has_recorded(subject::BLOCK);
         // The slowest I/Os alone do not tell a stall from a deep queue. The calls do.
-        for disk in segment.traffic.disks.iter().filter(|_| !segment.is_thinned()) {
+        let disks = segment.traffic.disks_with_io_of(STALL_AT_WORKING_DISK_NS);
+        for disk in disks.filter(|_| !segment.is_thinned()) {
             for io in disk.ios.iter().filter(|io| io.blocked_ns >= STALL_AT_WORKING_DISK_NS) {
                 let context = segment.traffic.names.context(io.context);
                 if !is_at_work(io.bytes.into(), io.latency_ns())

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::contention::{Disk, IoWaits, Party, Role, Shares, Usage};
+use crate::contention::{Disk, IoWaits, Party, Role, Shares, Sharing, Usage, Window};
 use crate::diagnosis::thresholds::HEAVIER_FACTOR;
 use crate::model::owner::{Identity, Relation};
 use crate::model::title::pool_of;
@@ -49,7 +49,9 @@ struct Member {
     role: Role,
     /// At each of [`LEVELS`], the first party of its group.
     groups: [usize; 3],
-    /// The one of them that names it when nothing tells it from the victim.
+    /// The first party with its pid.
+    process: Option<usize>,
+    /// The level that names it when nothing tells it from the victim.
     own_level: usize,
 }
 
@@ -70,7 +72,7 @@ pub struct Attributor {
 impl Attributor {
     pub fn new(disk: &Disk) -> Self {
         let (mut names, mut groups) = (FxHashMap::default(), FxHashMap::default());
-        let mut pools = FxHashMap::default();
+        let (mut pools, mut processes) = (FxHashMap::default(), FxHashMap::default());
         let members = disk.parties.all.iter().enumerate().map(|(number, party)| Member {
             identity: party.owner.identity(|name| {
                 let next = names.len() as u32;
@@ -83,6 +85,7 @@ impl Attributor {
             role: party.role,
             groups: LEVELS
                 .map(|level| *groups.entry((level, party.owner.at(level))).or_insert(number)),
+            process: party.owner.pid.map(|pid| *processes.entry(pid).or_insert(number)),
             own_level: usize::from(!party.owner.has_own_cgroup()),
         });
         let members: Vec<_> = members.collect();
@@ -106,6 +109,45 @@ impl Attributor {
             slots: vec![None; members.len() * LEVELS.len() * 2],
             members,
         }
+    }
+
+    /// For each of the window's waits, a time that its `others_ns` reaches. It is far less work than that
+    /// time itself, and may be zero for those that are not wanted.
+    pub fn least_of_others(
+        &mut self,
+        window: &Window,
+        are_wanted: &[bool],
+        sharer: &mut dyn Sharing,
+    ) -> Vec<f64> {
+        let mut least_ns = Vec::new();
+        if !are_wanted.contains(&true) {
+            least_ns.resize(are_wanted.len(), 0.0);
+        } else if self.members.len() >= CROWD {
+            least_ns = sharer.least_of_strangers(window, &|costs_ns| self.of_kin(costs_ns));
+        } else {
+            sharer.share_out_some(window, are_wanted, &mut |waits, shares| {
+                least_ns.push(shares.map_or(0.0, |shares| self.attribute(waits, shares).others_ns));
+            });
+        }
+        // Shares of less than a nanosecond do not count.
+        least_ns.iter_mut().for_each(|ns| *ns = (*ns * 0.999 - self.members.len() as f64).max(0.0));
+        least_ns
+    }
+
+    /// By party, the sum for those whose requests can count as its own: of its cgroup, of its process,
+    /// or of a commit.
+    fn of_kin(&self, costs_ns: &[f64]) -> Vec<f64> {
+        let (mut sums_ns, mut background_ns) = (vec![[0.0; 2]; costs_ns.len()], 0.0);
+        for (member, ns) in self.members.iter().zip(costs_ns) {
+            sums_ns[member.groups[0]][0] += ns;
+            member.process.into_iter().for_each(|first| sums_ns[first][1] += ns);
+            background_ns += if member.role == Role::Background { *ns } else { 0.0 };
+        }
+        let of_process = |member: &Member| member.process.map_or(0.0, |first| sums_ns[first][1]);
+        self.members
+            .iter()
+            .map(|it| sums_ns[it.groups[0]][0] + of_process(it) + background_ns)
+            .collect()
     }
 
     pub fn begin_window(&mut self, by_party: &[Usage]) {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::attribution::{Aggressor, Attribution, Attributor};
-use crate::contention::{Baseline, Baselines, Ceiling, Disk, IoWaits, Party, each_window};
+use super::shares_needed::{Foreseen, burst_slows, is_uncontended, mean_ns, most_shared_ns, slows};
+use crate::contention::{Baseline, Baselines, Ceiling, Disk, IoWaits, Party, Role, each_window};
 use crate::diagnosis::harm::{Harm, Harms};
 use crate::diagnosis::scope::Scope;
 use crate::diagnosis::thresholds::{
-    BURST_WRITER_FACTOR, BYSTANDER_FACTOR, IN_DRIVER_FACTOR, IN_QUEUE_SHARE, LEAST_DELAY_NS,
-    LEAST_SHARED_FACTOR, LEAST_UNCONTENDED_IOS, NEIGHBOUR_FACTOR, ONE_NEIGHBOUR_SHARE,
-    SHARED_QUEUE_FACTOR, UNCONTENDED_ONE_IN,
+    BYSTANDER_FACTOR, IN_DRIVER_FACTOR, IN_QUEUE_SHARE, NEIGHBOUR_FACTOR, ONE_NEIGHBOUR_SHARE,
+    SHARED_QUEUE_FACTOR,
 };
 use crate::model::owner::{Owner, Relation};
 use crate::model::recording::DiskName;
@@ -17,8 +17,7 @@ use crate::time::Period;
 
 /// The I/Os that one party queued to one disk in one window.
 ///
-/// Whom they waited for is worked out only if that could have made them [`LEAST_SHARED_FACTOR`]
-/// times slower, or less in a burst, as it is most of the work.
+/// Whom they waited for is worked out only where that can matter, as it is most of the work.
 pub struct DiskWaits<'a> {
     pub disk: &'a Disk,
     pub baseline: &'a Baseline,
@@ -111,25 +110,31 @@ impl UncontendedLatency {
 }
 
 /// Visits them window by window, and adds to `uncontended`. Shares are worked out for those that
-/// `needs_shares` picks, and [`shares_matter`] picks the fewest.
+/// `needs_shares` picks, and [`super::shares_matter`] picks the fewest.
 pub fn each_disk_waits(
     disk: &Disk,
     baselines: &Baselines,
     period: Period,
-    needs_shares: impl Fn(&IoWaits, Option<f64>) -> bool,
+    needs_shares: impl Fn(&IoWaits, Foreseen) -> bool,
     uncontended: &mut UncontendedLatency,
     mut visit: impl FnMut(&DiskWaits),
 ) {
     let (parties, mut attributor) = (&disk.parties.all, Attributor::new(disk));
     let mut best_ns = vec![None; parties.len()];
     let baseline = baselines.disk(&disk.name);
+    let has_upkeep = parties.iter().any(|party| matches!(party.role, Role::Discard | Role::Array));
     each_window(disk, baselines, period, |window, sharer| {
         let window_start_ns = window.start_ns - window.start_ns.rem_euclid(baselines.window_ns);
         let ceiling = baseline.ceiling(window.number);
         let (usage, most_in_driver) = sharer.usage(window);
         attributor.begin_window(&usage);
-        let is_wanted = |waits: &IoWaits| needs_shares(waits, best_ns[waits.victim]);
-        let are_wanted: Vec<_> = window.waits.iter().map(is_wanted).collect();
+        let is_wanted = |waits: &IoWaits, others_ns| {
+            needs_shares(waits, Foreseen { others_ns, best_ns: best_ns[waits.victim], has_upkeep })
+        };
+        let in_doubt = window.waits.iter().map(|it| is_wanted(it, 0.0) && !is_wanted(it, f64::MAX));
+        let least_ns = attributor.least_of_others(window, &Vec::from_iter(in_doubt), sharer);
+        let are_wanted = window.waits.iter().zip(least_ns).map(|(waits, ns)| is_wanted(waits, ns));
+        let are_wanted = Vec::from_iter(are_wanted);
         sharer.share_out(window, &are_wanted, &mut |waits, shares| {
             let attribution = match shares {
                 Some(shares) => attributor.attribute(waits, shares),
@@ -194,40 +199,4 @@ fn is_shared_demand(parties: &[Party], waits: &IoWaits, aggressors: &[Aggressor]
             || parties[one.largest.1].owner.cgroup != victim.cgroup
     };
     aggressors.iter().filter(is_neighbour).all(|one| one.load_share < ONE_NEIGHBOUR_SHARE)
-}
-
-fn slows(waits: &IoWaits, ns: f64, factor: f64) -> bool {
-    ns >= waits.latency_ns as f64 * (1.0 - 1.0 / factor) && ns >= LEAST_DELAY_NS * waits.ios as f64
-}
-
-/// A fast disk stalls only some I/Os behind a burst, so their delay is not spread over the others.
-fn burst_slows(waits: &IoWaits, ns: f64) -> bool {
-    let ns = ns.min(waits.long_in_burst_ns);
-    ns > 0.0 && ns >= waits.latency_ns as f64 * (1.0 - 1.0 / BURST_WRITER_FACTOR)
-}
-
-fn mean_ns(waits: &IoWaits) -> f64 {
-    waits.latency_ns as f64 / waits.ios as f64
-}
-
-/// Whether they show the victim's latency with nobody else in its way.
-fn is_uncontended(waits: &IoWaits, others_ns: f64) -> bool {
-    waits.ios >= LEAST_UNCONTENDED_IOS
-        && waits.blocked_ns > 0
-        && (others_ns + waits.to_slow_disk.total_ns) * UNCONTENDED_ONE_IN < waits.latency_ns as f64
-}
-
-/// With room for rounding.
-fn most_shared_ns(waits: &IoWaits) -> f64 {
-    waits.shareable_ns * 1.001 + 1.0
-}
-
-/// False if it cannot matter whose the shares are. `best_ns` is the victim's best uncontended
-/// latency so far.
-pub fn shares_matter(waits: &IoWaits, best_ns: Option<f64>) -> bool {
-    let shared_ns = most_shared_ns(waits);
-    let may_be_uncontended = is_uncontended(waits, 0.0) && !is_uncontended(waits, shared_ns);
-    slows(waits, shared_ns + waits.idle_wait_ns, LEAST_SHARED_FACTOR)
-        || burst_slows(waits, shared_ns)
-        || (may_be_uncontended && best_ns.is_none_or(|best_ns| mean_ns(waits) < best_ns))
 }

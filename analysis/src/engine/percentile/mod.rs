@@ -15,7 +15,7 @@ use datafusion::logical_expr::{
 };
 
 use self::fractions::{Fractions, is_number};
-use self::histogram::Histogram;
+pub use self::histogram::Histogram;
 
 const USAGE: &str =
     "percentile takes a number and a constant fraction from 0 to 1, as in percentile(q2c_ns, 0.99)";

@@ -9,6 +9,7 @@ use crate::model::link::Calls;
 use crate::model::pair::pair_segment;
 use crate::model::pair::rows::{IoRow, between};
 use crate::model::recording::WorkUnit;
+use crate::model::stage::Stage;
 
 impl TableRow for IoRow {
     const TABLE: &'static str = "io";
@@ -83,11 +84,11 @@ impl TableRow for IoRow {
         /// Merged until the last dispatch.
         m2d_ns: Integer = between(io.steps.merge_ns, io.steps.dispatch_ns),
         /// Queued until the last dispatch. NULL on devices without requests, such as LVM and zram.
-        q2d_ns: Integer = between(io.queue_ns, io.steps.dispatch_ns),
+        q2d_ns: Integer = io.time_in(Stage::Q2d),
         /// Last dispatch until completed. For a flush, that of the cache flush that served it.
-        d2c_ns: Integer = between(io.steps.dispatch_ns, io.steps.complete_ns),
+        d2c_ns: Integer = io.time_in(Stage::D2c),
         /// Queued until completed: the whole latency in the block layer.
-        q2c_ns: Integer = between(io.queue_ns, io.steps.complete_ns),
+        q2c_ns: Integer = io.time_in(Stage::Q2c),
         /// The part of q2c_ns that the device spent on cache flushes for this I/O.
         flush_ns: Integer = io.steps.flush_ns,
         /// The part of q2c_ns spent below the lowest driver, followed down through stacked devices.

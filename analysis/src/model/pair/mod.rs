@@ -20,10 +20,11 @@ use iorec_schema::rows::Context;
 use iorec_segment::ReadError;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::rows::{EventRow, Sink};
+use self::rows::{EventRow, IoRow, Sink};
 use self::state::{Plain, Slot};
 use crate::model::recording::WorkUnit;
 use crate::model::recording::names::Names;
+use crate::time::Period;
 
 /// Raise this whenever the same segments would give other values in a column of `io`, so that
 /// queries pair an older export again. `query/tests/promises/pairing.rs` fails until it is raised.
@@ -81,6 +82,29 @@ pub fn pair_into<S: Sink>(
         None => pairer.finish(now_ns, None),
     }
     Ok(deliver(&mut pairer.sink, names))
+}
+
+/// Visits what the table `io` has of the segment and the period.
+pub fn each_io(
+    unit: &WorkUnit,
+    names: &Names,
+    period: Period,
+    visit: impl FnMut(&IoRow),
+) -> Result<(), ReadError> {
+    struct Visitor<'a, F>(&'a Names, Period, F);
+    impl<F: FnMut(&IoRow)> Sink for Visitor<'_, F> {
+        #[inline(always)]
+        fn io(&mut self, io: IoRow) {
+            let Self(names, period, visit) = self;
+            let ts_ns = io.ts_ns.saturating_add(names.wall_drift_ns);
+            let is_own = names.has_own_io && names.context(io.extent.context).is_of_recorder();
+            if period.touches(ts_ns, ts_ns) && !is_own {
+                visit(&io);
+            }
+        }
+    }
+    pair_into(unit, names, Visitor(names, period, visit), |_, _| ControlFlow::Continue(()))
+        .map(drop)
 }
 
 struct Pairer<'a, S> {

@@ -27,7 +27,11 @@ impl<S: Sink> Pairer<'_, S> {
                 (io.stage, io.insert_ns) = (Stage::Inserted, Some(now_ns))
             }
             Action::Dispatch if io.stage < Stage::Dispatched => {
-                (io.stage, io.depth) = (Stage::Dispatched, event.value)
+                (io.stage, io.depth) = (Stage::Dispatched, event.value);
+                if !io.was_queued {
+                    io.places[0] = self.sink.io_begins(io.extent.context, now_ns);
+                }
+                io.places[1] = self.sink.request_begins(io.extent.context, now_ns);
             }
             Action::Complete
                 if io.stage == Stage::Dispatched
@@ -59,7 +63,9 @@ impl<S: Sink> Pairer<'_, S> {
         if !is_free || !is_start || slot == 0 || extent.bytes == 0 {
             return None;
         }
+        let place = was_queued.then(|| self.sink.io_begins(extent.context, event.ts_ns));
         self.plain[slot] = Plain {
+            places: [place.flatten(), None],
             stage: if was_queued { Stage::Queued } else { Stage::Placed },
             was_queued,
             id,
@@ -129,8 +135,7 @@ impl Plain {
             error: Some(0),
             vfs_id: None,
         };
-        sink.io(io);
-        sink.request(RequestRow {
+        let request = RequestRow {
             id,
             parent_id: None,
             ts_ns: dispatch_ns,
@@ -143,6 +148,7 @@ impl Plain {
             is_requeued: false,
             outcome: Outcome::Complete,
             error: Some(0),
-        });
+        };
+        sink.usual(io, request, self.places);
     }
 }

@@ -2,6 +2,8 @@
 
 use iorec_schema::event::{Action, Event, Extent};
 
+use crate::model::stage::Stage;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Complete,
@@ -76,6 +78,18 @@ pub struct IoRow {
     pub vfs_id: Option<i64>,
 }
 
+impl IoRow {
+    #[inline(always)]
+    pub fn time_in(&self, stage: Stage) -> Option<i64> {
+        match stage {
+            Stage::Q2c => between(self.queue_ns, self.steps.complete_ns),
+            Stage::Q2d => between(self.queue_ns, self.steps.dispatch_ns),
+            Stage::D2c => between(self.steps.dispatch_ns, self.steps.complete_ns),
+            Stage::Device => self.steps.device_ns,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct RequestRow {
     pub id: i64,
@@ -119,6 +133,22 @@ pub trait Sink {
     fn io(&mut self, _row: IoRow) {}
     fn request(&mut self, _row: RequestRow) {}
     fn event(&mut self, _row: EventRow) {}
+
+    /// A sink may keep a place for what looks like the usual I/O as it begins, and one for its request.
+    /// If it turns out otherwise, it is reported like any other.
+    fn io_begins(&mut self, _context: u32, _ts_ns: i64) -> Option<u32> {
+        None
+    }
+
+    fn request_begins(&mut self, _context: u32, _ts_ns: i64) -> Option<u32> {
+        None
+    }
+
+    #[inline(always)]
+    fn usual(&mut self, io: IoRow, request: RequestRow, _places: [Option<u32>; 2]) {
+        self.io(io);
+        self.request(request);
+    }
 }
 
 impl Sink for Vec<IoRow> {

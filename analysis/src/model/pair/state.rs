@@ -136,4 +136,6 @@ pub struct Plain {
     pub insert_ns: Option<i64>,
     pub depth: Option<i64>,
     pub extent: Extent,
+    /// Those that the sink keeps for it and for its request.
+    pub places: [Option<u32>; 2],
 }

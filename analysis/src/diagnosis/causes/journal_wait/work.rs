@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use iorec_schema::activity::{CallCount, FileCall};
+use iorec_schema::rows::Context;
 use iorec_segment::ReadError;
 
 use crate::contention::Disk;
@@ -61,6 +62,8 @@ struct Changes {
     data_bytes: ByOwner,
     /// The part of that which jbd2 wrote, as it must before it can commit.
     ordered_bytes: ByOwner,
+    /// How long those writes took.
+    ordered_ns: ByOwner,
     metadata_bytes: Amounts,
     calls: ByOwner,
 }
@@ -98,13 +101,20 @@ impl Work {
             });
             self.by_volume.insert(volume.to_owned(), changes);
         }
-        let Changes { data_bytes, ordered_bytes, metadata_bytes, calls } = &self.by_volume[volume];
+        let Changes { data_bytes, ordered_bytes, ordered_ns, metadata_bytes, calls } =
+            &self.by_volume[volume];
         let known = (period.0.max(stall.segment.unit.segment.period().start_ns), period.1);
         let is_in_the_way = |amounts: &Amounts| {
             amounts.busy.within(known.0, known.1) * COVERED_ONE_IN >= known.1 - known.0
         };
+        // In the thinned past one write seems to fill its window, and one sleep stands for many.
+        let took_long_enough = |owner: &Owner| {
+            let (_, times) = &ordered_ns[&owner.at(Relation::Name)];
+            !stall.segment.is_thinned()
+                || times.during(period) * COVERED_ONE_IN as f64 >= stall.harm().lost_ns
+        };
         let ordered = heaviest(ordered_bytes, victim, period)
-            .filter(|(_, amounts, _)| is_in_the_way(amounts));
+            .filter(|(owner, amounts, _)| is_in_the_way(amounts) && took_long_enough(owner));
         if ordered.is_some() || !is_long {
             return ordered.map(|(owner, ..)| owner).filter(is_other).cloned();
         }
@@ -140,7 +150,8 @@ fn heaviest<'a>(
 impl Changes {
     fn read(segment: &SegmentData, volume: &str) -> Result<Self, ReadError> {
         let names = &segment.traffic.names;
-        let [mut data, mut calls] = [const { BTreeMap::<u32, Vec<(i64, i64, i64)>>::new() }; 2];
+        let [mut data, mut ordered, mut ordered_ns, mut calls] =
+            [const { BTreeMap::<u32, Vec<(i64, i64, i64)>>::new() }; 4];
         let (mut metadata, external) = (Vec::new(), external_journal(names, volume));
         // Of what the thinned past has for a long time, one commit meets only so much.
         let met = |since_ns: i64, until_ns: i64, amount: i64| {
@@ -159,7 +170,14 @@ impl Changes {
                 _ if context.row.op != "write" => {}
                 Some("journal") if Some(context.volume()) == external => metadata.push(amount),
                 _ if context.volume() != volume => {}
-                Some("cached") => data.entry(io.context).or_default().push(amount),
+                Some("cached") => {
+                    data.entry(io.context).or_default().push(amount);
+                    if is_written_by_commit(&context.row) {
+                        ordered.entry(io.context).or_default().push(amount);
+                        let time = (io.since_ns, io.until_ns, io.total_ns);
+                        ordered_ns.entry(io.context).or_default().push(time);
+                    }
+                }
                 Some("journal" | "metadata") => metadata.push(amount),
                 _ => {}
             }
@@ -193,12 +211,6 @@ impl Changes {
                 ));
             }
         }
-        let mut ordered = data.clone();
-        // By elimination, as a bundle keeps the name of no other kernel thread.
-        ordered.retain(|&context, _| {
-            let row = &names.context(context).row;
-            row.by_kernel && row.comm.as_ref().is_some_and(|comm| !comm.starts_with("kworker"))
-        });
         let by_owner = |by_context: BTreeMap<u32, Vec<_>>| {
             let mut all = BTreeMap::<Owner, (Owner, Vec<_>)>::new();
             for (context, amounts) in by_context {
@@ -215,10 +227,16 @@ impl Changes {
         Ok(Self {
             data_bytes: by_owner(data),
             ordered_bytes: by_owner(ordered),
+            ordered_ns: by_owner(ordered_ns),
             metadata_bytes: Amounts::new(&metadata),
             calls: by_owner(calls),
         })
     }
+}
+
+/// By elimination, as a bundle keeps the name of no other kernel thread.
+fn is_written_by_commit(context: &Context) -> bool {
+    context.by_kernel && context.comm.as_ref().is_some_and(|comm| !comm.starts_with("kworker"))
 }
 
 /// If the volume has no journal of its own, the one device that has nothing but a journal.
