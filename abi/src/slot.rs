@@ -57,6 +57,12 @@ impl RingSlot {
         self.header.kind() == kind.code
     }
 
+    /// That of the bio or request, in a record of one's step.
+    #[inline(always)]
+    pub fn first_address(&self) -> u64 {
+        zerocopy::transmute!([self.body[1], self.body[2]])
+    }
+
     /// The record, if it is of that kind.
     #[inline(always)]
     pub fn get<R: RecordType>(&self, kind: Kind<R>) -> Option<&R> {

@@ -18,6 +18,7 @@ use iorec_abi::{Flags, Header, RingSlot, WAKE_DIVISOR, kind};
 use iorec_schema::rows::{Device, Segment};
 use iorec_tracker::{Namer, RunWriter};
 use memmap2::MmapMut;
+use rustix::time::{ClockId, clock_gettime};
 
 const DISKS: u32 = 16;
 const SECONDS: u64 = 3;
@@ -106,6 +107,11 @@ impl Cpu {
     }
 }
 
+/// This thread's, without that of those that sort and compress for it.
+fn time_on_cpu() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().expect("it is not negative")
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let mut numbers = std::env::args().filter_map(|word| word.parse().ok());
     let (count, iops): (u64, u64) =
@@ -143,6 +149,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     writer.gather_pieces();
     let turn_ns = (1 << size.shift) / WAKE_DIVISOR * pace_ns / 4;
     let (mut took, mut events, mut unchecked, mut sealed) = (Duration::ZERO, 0, 0, Vec::new());
+    let mut ran = Duration::ZERO;
     for until_ns in (1..=SECONDS * 1_000_000_000 / turn_ns).map(|turn| turn * turn_ns) {
         for cpu in &mut cpus {
             while cpu.next_ns <= until_ns {
@@ -150,7 +157,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
             cpu.report(until_ns);
         }
-        let start = Instant::now();
+        let (start, ran_before) = (Instant::now(), time_on_cpu());
         let Ok(_) = rings.merge(until_ns, |mut run| {
             let last_ns = START_NS + run[run.len() - 1].ts_ns as i64;
             (events, unchecked) = (events + run.len(), unchecked + run.len());
@@ -167,15 +174,17 @@ fn main() -> Result<(), Box<dyn Error>> {
             Ok::<_, Infallible>(())
         });
         took += start.elapsed();
+        ran += time_on_cpu() - ran_before;
     }
     let segments = sealed.into_iter().collect::<Result<Vec<_>, _>>()?.len();
     let rate = events as f64 / 4.0 / took.as_secs_f64();
     println!(
         "{count} CPUs at {:.1} million IOPS: the record loop is busy {:.0}% of the time, and could take {:.1} million; \
-         {segments} segments, {} events lost",
+         its own thread's CPU time would allow {:.1} million; {segments} segments, {} events lost",
         iops as f64 / 1e6,
         100.0 * iops as f64 / rate,
         rate / 1e6,
+        events as f64 / 4e6 / ran.as_secs_f64(),
         writer.lost_events
     );
     Ok(())

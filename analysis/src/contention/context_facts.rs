@@ -13,6 +13,7 @@ pub struct ContextFacts {
     pub disk: usize,
     pub party: u32,
     pub op: Op,
+    pub thread: Option<u32>,
     pub is_of_recorder: bool,
     pub is_for_another: bool,
 }
@@ -35,6 +36,7 @@ impl ContextFacts {
             disk,
             party,
             op: Op::of(&context.row),
+            thread: context.row.tid.map(|tid| tid as u32),
             is_of_recorder: context.is_of_recorder(),
             is_for_another: is_for_another(context),
         }

@@ -181,7 +181,10 @@ impl Disk {
             *has_errors |= io.error != 0;
             *has_misaligned |= io.kind.is_some_and(|kind| kind.is_misaligned);
             if self.parties.all[io.party as usize].role.is_awaited() {
-                let thread = threads.entry(io.thread).or_default();
+                let thread = match threads.get_mut(&io.thread) {
+                    Some(known) => known,
+                    None => threads.entry(io.thread).or_default(),
+                };
                 io.blocked_ns = thread.add(io.queue_ns, io.end_ns);
             }
         }
@@ -189,7 +192,7 @@ impl Disk {
         if self.parties.are_too_many() && self.sums.is_empty() {
             let mut counts = vec![0; self.parties.all.len()];
             self.requests.iter().for_each(|request| counts[request.party as usize] += 1);
-            let numbers = self.parties.reduce(&counts);
+            let Some(numbers) = self.parties.reduce(&counts) else { return };
             let requests = self.requests.iter_mut().map(|request| &mut request.party);
             let all = requests.chain(self.ios.iter_mut().map(|io| &mut io.party));
             all.for_each(|party| *party = numbers[*party as usize]);

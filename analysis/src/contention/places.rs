@@ -1,7 +1,11 @@
 //! Keeps in order of their start what is reported as it ends, without sorting most of it.
 
+use iorec_segment::prefetch_bytes;
+
 use super::reused::Reused;
 use super::time_order::in_time_order;
+
+const FETCHED_AHEAD: usize = 16;
 
 pub struct Places<T: 'static> {
     kept: Reused<T>,
@@ -26,6 +30,10 @@ impl<T: Copy + Default> Places<T> {
     pub fn keep(&mut self, now_ns: i64) -> Option<u32> {
         (now_ns >= self.last_ns).then(|| {
             self.last_ns = now_ns;
+            prefetch_bytes(
+                self.kept.as_ptr_range().end.wrapping_add(FETCHED_AHEAD),
+                size_of::<T>(),
+            );
             self.kept.push(T::default());
             self.are_filled.push(false);
             self.kept.len() as u32 - 1

@@ -5,8 +5,9 @@ use super::reused::Reused;
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub party: u32,
-    /// Its position among the disk's requests.
-    pub request: u32,
+    pub bytes: u32,
+    pub depth: u32,
+    pub is_flush: bool,
     pub cost_ns: i64,
 }
 

@@ -4,7 +4,7 @@
 //! two running totals by party give its shares, however deep the queue: the work is the number of
 //! I/Os times the number of parties. It is done only for the victims that need it.
 
-use super::disk::Disk;
+use super::disk::{Disk, Request};
 use super::request_kind::Op;
 use super::reused::Reused;
 use super::running_costs::{Entry, RunningCosts, Term};
@@ -43,10 +43,12 @@ pub trait Sharing {
     fn usage(&mut self, window: &Window) -> (Vec<Usage>, u32);
 
     /// For each of the window's waits, a sum that its shares reach without those of its kin. `of_kin`
-    /// gives, from a cost for each party, one that each party's kin do not exceed together.
+    /// gives, from a cost for each party, one that each party's kin do not exceed together. It need
+    /// not go on beyond what is enough.
     fn least_of_strangers(
         &mut self,
         window: &Window,
+        _enough_ns: &[f64],
         _of_kin: &dyn Fn(&[f64]) -> Vec<f64>,
     ) -> Vec<f64> {
         vec![0.0; window.waits.len()]
@@ -97,13 +99,14 @@ impl<'a> Sharer<'a> {
     pub(super) fn new(disk: &'a Disk, usual: &UsualTimes) -> Self {
         let (requests, parties) = (&disk.requests, disk.parties.all.len());
         let mut last = None;
-        let begun = requests.iter().enumerate().map(|(position, request)| {
+        let begun = requests.iter().map(|request| {
             // Most are like the one before.
             let like = (request.kind, request.bytes);
             let known = last.filter(|&(other, _)| other == like);
             let (_, cost_ns) =
                 *last.insert(known.unwrap_or_else(|| (like, usual.cost_ns(like.0, like.1))));
-            Entry { party: request.party, request: position as u32, cost_ns }
+            let &Request { party, bytes, depth, kind, .. } = request;
+            Entry { party, bytes, depth, is_flush: kind.op == Op::Flush, cost_ns }
         });
         let starts_ns = requests.iter().map(|request| request.start_ns).collect();
         let begun = RunningCosts::new(starts_ns, begun.collect(), parties);
@@ -178,8 +181,7 @@ impl<'a> Sharer<'a> {
         let entries = self.ended.entries[first..].iter().zip(&self.ended.times_ns[first..]);
         let then =
             entries.take_while(|&(_, &ts_ns)| ts_ns <= wait.until_ns).map(|(&entry, _)| entry);
-        let mut flushes =
-            then.filter(|entry| self.disk.requests[entry.request as usize].kind.op == Op::Flush);
+        let mut flushes = then.filter(|entry| entry.is_flush);
         [flushes.next(), flushes.next()]
     }
 
@@ -249,10 +251,9 @@ impl Sharing for Sharer<'_> {
         for (costs, near) in [&self.begun, &self.ended].into_iter().zip(&mut self.near) {
             let [first, last] = period.map(|ns| costs.count_before(ns, near));
             for entry in &costs.entries[first..last] {
-                let request = &self.disk.requests[entry.request as usize];
-                let (bytes, cost_ns) = (request.bytes.into(), entry.cost_ns as f64);
+                let (bytes, cost_ns) = (entry.bytes.into(), entry.cost_ns as f64);
                 usage[entry.party as usize].add(Usage { requests: 1.0, bytes, cost_ns });
-                most_in_driver = most_in_driver.max(request.depth);
+                most_in_driver = most_in_driver.max(entry.depth);
             }
         }
         (usage, most_in_driver)
@@ -261,6 +262,7 @@ impl Sharing for Sharer<'_> {
     fn least_of_strangers(
         &mut self,
         window: &Window,
+        enough_ns: &[f64],
         of_kin: &dyn Fn(&[f64]) -> Vec<f64>,
     ) -> Vec<f64> {
         // An I/O's own flushes, or a request that stands in for its own, may be a stranger's.
@@ -274,6 +276,9 @@ impl Sharing for Sharer<'_> {
         self.apply(Batch { rows: 1, begun, ended, outright: Vec::new() });
         let (kin_ns, mut least_ns) = (of_kin(&self.rows_ns), vec![0.0; window.waits.len()]);
         for wait in all {
+            if least_ns[wait.position] >= enough_ns[wait.position] {
+                continue;
+            }
             let victim = window.waits[wait.position].victim;
             let own =
                 (wait.stage == Stage::Device).then(|| self.own_request(victim, wait.since_ns));

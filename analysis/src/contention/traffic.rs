@@ -188,7 +188,7 @@ impl<'a> TrafficBuilder<'a> {
         let queue_ns = start_ns.filter(|_| io.outcome != Outcome::EventsMissing)?;
         let (steps, drift_ns) = (&io.steps, self.names.wall_drift_ns);
         let facts @ ContextFacts { disk, party, op, .. } = self.facts_of(io.extent.context);
-        let context = self.names.context(io.extent.context);
+        let context = || self.names.context(io.extent.context);
         let end_ns = steps.complete_ns.unwrap_or(self.end_ns).max(queue_ns);
         let got_request_ns = steps.get_request_ns.or(steps.merge_ns);
         let is_on_volume = got_request_ns.or(steps.dispatch_ns).is_none()
@@ -206,7 +206,7 @@ impl<'a> TrafficBuilder<'a> {
         let mut kind = None;
         if is_on_volume {
             data_ns = (end_ns - queue_ns - steps.in_clones_ns).max(0);
-            let op = if context.row.flags & flag::PREFLUSH != 0 { Op::Flush } else { op };
+            let op = if context().row.flags & flag::PREFLUSH != 0 { Op::Flush } else { op };
             let Extent { sector, bytes, .. } = io.extent;
             let own = *kind.insert(RequestKind::new(op, if op == Op::Flush { 0 } else { bytes }));
             let Lists { requests, classifier, .. } = &mut self.lists[disk];
@@ -224,13 +224,14 @@ impl<'a> TrafficBuilder<'a> {
             requests.put(None, request);
         }
         let waiters = self.waiters.as_ref().filter(|_| !facts.is_of_recorder)?;
-        let waiter = facts.is_for_another.then(|| waiters.at(&context.device, end_ns)).flatten();
+        let waiter = facts.is_for_another.then(|| waiters.at(&context().device, end_ns)).flatten();
         let waiter = waiter.map(|number| self.names.context(number));
         let party = waiter.map_or(party, |waiter| {
             self.disks[disk]
                 .parties
                 .number(Party { owner: Owner::of(waiter), role: Role::SyncOrMetadata })
         });
+        let thread = waiter.map_or(facts.thread, |waiter| waiter.row.tid.map(|tid| tid as u32));
         let io = Io {
             id: io.id,
             queue_ns: queue_ns + drift_ns,
@@ -244,7 +245,7 @@ impl<'a> TrafficBuilder<'a> {
             bytes: io.extent.bytes,
             context: io.extent.context,
             party,
-            thread: waiter.unwrap_or(context).row.tid.map_or(!party, |tid| tid as u32),
+            thread: thread.unwrap_or(!party),
             kind,
             error: io.error.unwrap_or(0) as u16,
             was_given_up: steps.longest_try_ns >= STUCK_WITH_REASON_NS,

@@ -4,10 +4,12 @@
 
 mod unbroken;
 
+use std::hint::select_unpredictable;
+
 use iorec_abi::records::block::{Complete, Dispatch, GetRequest, Queue, Request, RequestStep};
 use iorec_abi::{Flags, Header, Kind, RecordType, RingSlot, kind};
 use iorec_schema::event::{Action, Event};
-use iorec_segment::Group;
+use iorec_segment::{Group, prefetch_bytes};
 
 use super::ended::{Ended, add_io};
 use super::owners::{submission, tells_all};
@@ -19,6 +21,11 @@ use crate::state::submitters::{Known, Submitter};
 use crate::state::totals::UNQUEUED;
 use crate::target::Target;
 use crate::tracker::{DiskState, MAX_OPEN, Tracker};
+
+/// With so many I/Os open, their state no longer stays in the nearest cache.
+const MANY_OPEN: usize = 200;
+/// In records, about the time that a fetch takes.
+const LOOK_AHEAD: usize = 6;
 
 #[inline(always)]
 fn pair(low: u32, high: u32) -> u64 {
@@ -140,8 +147,34 @@ impl Io<'_> {
 impl<N: Namer> Tracker<N> {
     /// Takes records for as long as they fit the fast path, and returns how many that was.
     /// `offset_ns` leads from their clock to the run's.
-    #[inline(never)]
+    #[inline(always)]
     pub fn push_fast(&mut self, slots: &[RingSlot], offset_ns: i64) -> usize {
+        match self.slots.in_use() >= MANY_OPEN {
+            true => self.take_fast::<true>(slots, offset_ns),
+            false => self.take_fast::<false>(slots, offset_ns),
+        }
+    }
+
+    /// The table in which a step's bio or request is looked up first.
+    #[inline(always)]
+    fn table_for(&self, record: &RingSlot) -> &Addresses {
+        let is_of_bio = record.is(kind::QUEUE) | record.is(kind::GET_REQUEST);
+        select_unpredictable(is_of_bio, &self.bios, &self.requests)
+    }
+
+    /// Fetches a later record's entry, and the slot of one whose entry has arrived by now.
+    #[inline(always)]
+    fn look_ahead(&self, records: &[RingSlot]) {
+        if let Some([.., last]) = records.get(..3 * LOOK_AHEAD) {
+            let (nearer, further) = (&records[LOOK_AHEAD], &records[2 * LOOK_AHEAD]);
+            prefetch_bytes(last, size_of::<RingSlot>());
+            self.table_for(further).expect(further.first_address());
+            self.slots.expect(self.table_for(nearer).likely_id(nearer.first_address()));
+        }
+    }
+
+    #[inline(never)]
+    fn take_fast<const IS_CROWDED: bool>(&mut self, slots: &[RingSlot], offset_ns: i64) -> usize {
         // No step of the fast path changes any of these for the worse.
         if self.waits.has_any
             || self.now_ns <= self.gap_until_ns
@@ -151,6 +184,9 @@ impl<N: Namer> Tracker<N> {
         }
         let cursor = &mut Cursor { rest: slots.iter(), now_ns: self.now_ns, offset_ns };
         while let Some(slot) = cursor.rest.clone().next() {
+            if IS_CROWDED {
+                self.look_ahead(cursor.rest.as_slice());
+            }
             let outcome = if let Some(record) = slot.get_without(kind::COMPLETE, Flags::ALL) {
                 self.complete_fast(record, cursor)
             } else if let Some(record) = slot.get(kind::QUEUE) {

@@ -1,6 +1,7 @@
 //! Maps kernel addresses to ids. Each I/O makes two inserts, two removals and several look-ups, so
 //! a direct-mapped table takes what it can and a hash map takes only the collisions.
 
+use iorec_segment::prefetch_bytes;
 use rustc_hash::FxHashMap;
 
 /// With more, a large host's look-ups miss the processor's cache.
@@ -38,6 +39,17 @@ impl Addresses {
             Entry { collided: 0, .. } => None,
             _ => self.get_collided(address),
         }
+    }
+
+    #[inline(always)]
+    pub fn expect(&self, address: u64) {
+        prefetch_bytes(&self.direct[position(address)], size_of::<Entry>());
+    }
+
+    /// Its id, or zero, or that of another.
+    #[inline(always)]
+    pub fn likely_id(&self, address: u64) -> u32 {
+        self.direct[position(address)].id
     }
 
     /// Finds only what did not collide.

@@ -6,6 +6,7 @@ pub mod alarms;
 pub mod chains;
 pub mod dirtiers;
 pub mod driver;
+mod free_ids;
 pub mod readings;
 pub mod silent_volumes;
 pub mod skips;

@@ -3,7 +3,9 @@
 use std::ops::{Index, IndexMut};
 
 use iorec_schema::event::Extent;
+use iorec_segment::prefetch_bytes;
 
+use super::free_ids::FreeIds;
 use crate::target::Target;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -127,23 +129,23 @@ impl Slot {
 
 pub struct Slots {
     slots: Vec<Slot>,
-    free: Vec<u32>,
+    free: FreeIds,
 }
 
 impl Slots {
     pub fn new() -> Self {
-        Self { slots: vec![Slot::default()], free: Vec::new() }
+        Self { slots: vec![Slot::default()], free: FreeIds::default() }
     }
 
     #[inline]
     pub fn in_use(&self) -> usize {
-        self.slots.len() - 1 - self.free.len()
+        self.slots.len() - 1 - self.free.count()
     }
 
     /// The new slot has no holds yet.
     #[inline(always)]
     pub fn allocate(&mut self, first_row: i64, first_ts_ns: i64) -> u32 {
-        let id = self.free.pop().unwrap_or_else(|| self.grow());
+        let id = self.free.take().unwrap_or_else(|| self.grow());
         self[id] = Slot { first_row, first_ts_ns, ..Slot::default() };
         id
     }
@@ -151,20 +153,25 @@ impl Slots {
     /// A slot that was in use before, for the caller to overwrite.
     #[inline(always)]
     pub fn reuse(&mut self) -> Option<(u32, &mut Slot)> {
-        let id = self.free.pop()?;
+        let id = self.free.take()?;
         Some((id, &mut self.slots[id as usize]))
     }
 
     /// The id that [`Self::reuse`] would give.
     #[inline(always)]
     pub fn next_reused(&self) -> Option<u32> {
-        self.free.last().copied()
+        self.free.lowest()
     }
 
     /// For a slot that neither has holds nor holds others.
     #[inline(always)]
     pub fn free(&mut self, id: u32) {
-        self.free.push(id);
+        self.free.add(id);
+    }
+
+    #[inline(always)]
+    pub fn expect(&self, id: u32) {
+        prefetch_bytes(self.slots.as_ptr().wrapping_add(id as usize), size_of::<Slot>());
     }
 
     /// Unlike indexing, this leaves a slot on the fast path.
@@ -175,6 +182,7 @@ impl Slots {
 
     #[cold]
     fn grow(&mut self) -> u32 {
+        self.free.make_room(self.slots.len() as u32);
         self.slots.push(Slot::default());
         self.slots.len() as u32 - 1
     }
@@ -185,7 +193,7 @@ impl Slots {
         slot.holds -= 1;
         if slot.holds == 0 {
             let holds_others = slot.first_child != 0 || (slot.request != 0 && slot.request != id);
-            self.free.push(id);
+            self.free.add(id);
             if holds_others {
                 self.release_held_by(id);
             }

@@ -54,24 +54,26 @@ pub struct DeviceLimit {
 }
 
 /// The lowest mean latencies that a group of owners had, each with the start of its window.
-#[derive(Default)]
-struct BestWindows(Vec<(f64, i64)>);
+struct BestWindows([(f64, i64); KEPT_UP_WINDOWS]);
+
+impl Default for BestWindows {
+    fn default() -> Self {
+        Self([(f64::INFINITY, i64::MIN); KEPT_UP_WINDOWS])
+    }
+}
 
 impl BestWindows {
     fn add(&mut self, (mean_ns, start_ns): (f64, i64)) {
-        if self.kept_up_ns().is_some_and(|ns| ns <= mean_ns) {
-            return;
+        let same = self.0.iter().position(|known| known.1 == start_ns);
+        let replaced = &mut self.0[same.unwrap_or(KEPT_UP_WINDOWS - 1)];
+        if mean_ns < replaced.0 {
+            *replaced = (mean_ns, start_ns);
+            self.0.sort_by(|a, b| a.0.total_cmp(&b.0));
         }
-        match self.0.iter_mut().find(|known| known.1 == start_ns) {
-            Some(known) => known.0 = known.0.min(mean_ns),
-            None => self.0.push((mean_ns, start_ns)),
-        }
-        self.0.sort_by(|a, b| a.0.total_cmp(&b.0));
-        self.0.truncate(KEPT_UP_WINDOWS);
     }
 
     fn kept_up_ns(&self) -> Option<f64> {
-        Some(self.0.get(KEPT_UP_WINDOWS - 1)?.0)
+        Some(self.0[KEPT_UP_WINDOWS - 1].0).filter(|ns| ns.is_finite())
     }
 }
 

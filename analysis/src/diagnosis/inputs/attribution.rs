@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::contention::{Disk, IoWaits, Party, Role, Shares, Sharing, Usage, Window};
-use crate::diagnosis::thresholds::HEAVIER_FACTOR;
+use crate::diagnosis::thresholds::{HEAVIER_FACTOR, UNCONTENDED_ONE_IN};
 use crate::model::owner::{Identity, Relation};
 use crate::model::title::pool_of;
 
@@ -123,7 +123,13 @@ impl Attributor {
         if !are_wanted.contains(&true) {
             least_ns.resize(are_wanted.len(), 0.0);
         } else if self.members.len() >= CROWD {
-            least_ns = sharer.least_of_strangers(window, &|costs_ns| self.of_kin(costs_ns));
+            // With room for what is taken off below.
+            let enough_ns = window.waits.iter().zip(are_wanted).map(|(waits, &is_wanted)| {
+                f64::from(is_wanted) * 1.1 * waits.latency_ns as f64 / UNCONTENDED_ONE_IN
+            });
+            let enough_ns = Vec::from_iter(enough_ns);
+            least_ns =
+                sharer.least_of_strangers(window, &enough_ns, &|costs_ns| self.of_kin(costs_ns));
         } else {
             sharer.share_out_some(window, are_wanted, &mut |waits, shares| {
                 least_ns.push(shares.map_or(0.0, |shares| self.attribute(waits, shares).others_ns));

@@ -46,6 +46,8 @@ pub fn cut<'a>(
 /// The part of [`TableRow`] that is the same for each [`Stored`] table.
 macro_rules! stored {
     () => {
+        const STORED_IN: Option<&'static str> = Some(Self::TABLE);
+
         fn read(
             unit: &$crate::model::recording::WorkUnit,
             _reading: &$crate::engine::tables::scan::Reading,

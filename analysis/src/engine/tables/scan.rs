@@ -59,6 +59,8 @@ pub trait TableRow: Sized + Send + Sync + 'static {
     const PREFILTERED_BY: &'static [&'static str] = &[];
     /// What must have been recorded for the table to be whole.
     const SUBJECTS: &'static [&'static str];
+    /// The stored table without which a segment has no rows. Its names are then not read.
+    const STORED_IN: Option<&'static str> = None;
     /// Whether the thinned past keeps only some rows, each with a [`Self::sample`].
     const IS_SAMPLED: bool = false;
 
@@ -181,7 +183,10 @@ impl<R: TableRow> TableProvider for Scan<R> {
             None => Arc::clone(&self.schema),
         };
         let may_match = |unit: &&WorkUnit| {
-            filters.iter().all(|filter| pruning::may_hold(&unit.segment, R::IS_CARRIED, filter))
+            let segment = &*unit.segment;
+            let has = |table| segment.is_thinned() || segment.files.bytes_of(table) > 0;
+            R::STORED_IN.is_none_or(has)
+                && filters.iter().all(|filter| pruning::may_hold(segment, R::IS_CARRIED, filter))
         };
         let mut units: Vec<_> = recording.units.iter().filter(may_match).collect();
         let groups = match R::TABLE == READ_FROM_EXPORTS {

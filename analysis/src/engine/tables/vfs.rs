@@ -2,6 +2,7 @@ use std::ops::ControlFlow;
 
 use iorec_schema::activity::FileCall;
 use iorec_schema::subject;
+use iorec_schema::table::Row;
 use iorec_schema::thinned::Sample;
 
 use super::activity::deliver_all;
@@ -25,6 +26,7 @@ impl TableRow for ExplainedCall {
         subject::QOS,
     ];
     const IS_SAMPLED: bool = true;
+    const STORED_IN: Option<&'static str> = Some(FileCall::TABLE);
 
     fn read(
         unit: &WorkUnit,

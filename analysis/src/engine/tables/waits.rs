@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use iorec_schema::subject;
+use iorec_schema::table::Row;
 use iorec_schema::thinned::Sample;
 use iorec_schema::waits::Wait;
 
@@ -61,6 +62,7 @@ impl<const IS_SHORT: bool> TableRow for WaitRow<IS_SHORT> {
     };
     const SUBJECTS: &'static [&'static str] = &[subject::WAITS];
     const IS_SAMPLED: bool = true;
+    const STORED_IN: Option<&'static str> = Some(Wait::TABLE);
 
     fn read(
         unit: &WorkUnit,

@@ -30,7 +30,10 @@ use crate::time::Period;
 /// queries pair an older export again. `query/tests/promises/pairing.rs` fails until it is raised.
 pub const PAIRING_VERSION: u32 = 2;
 
-/// Pairs one segment. `deliver` is offered the sink after each row group and at the end.
+/// Their rows stay in the processor's cache while each column is made.
+const EVENTS_AT_ONCE: i64 = 1 << 13;
+
+/// Pairs one segment. `deliver` is offered the sink now and then, and at the end.
 pub fn pair_segment<S: Sink + Default>(
     unit: &WorkUnit,
     deliver: impl FnMut(&mut S, &Names) -> ControlFlow<()>,
@@ -63,9 +66,9 @@ pub fn pair_into<S: Sink>(
                 pairer.push_unusual(id, &{ event });
             }
             (id, now_ns) = (id + 1, event.ts_ns);
-        }
-        if deliver(&mut pairer.sink, names).is_break() {
-            return Ok(ControlFlow::Break(()));
+            if id % EVENTS_AT_ONCE == 0 && deliver(&mut pairer.sink, names).is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
         }
     }
 

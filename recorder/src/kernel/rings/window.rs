@@ -4,6 +4,7 @@
 use std::sync::mpsc::{channel, sync_channel};
 
 use iorec_abi::RingSlot;
+use iorec_segment::prefetch_bytes;
 
 use super::{MAX_RUN, Next, Rings};
 
@@ -13,6 +14,9 @@ const LENGTH_NS: u64 = 1 << (2 * DIGIT_BITS);
 /// With so many records to merge, another thread sorts each window while the last is passed on.
 const WORTH_A_THREAD: u64 = if cfg!(test) { 2500 } else { 1 << 17 };
 const WINDOWS_AHEAD: usize = 4;
+/// The processor cannot foresee so many streams, and each is too short for it to pick up.
+const RINGS_AHEAD: usize = 2;
+const MOST_EXPECTED: usize = 32;
 
 impl Rings {
     /// Merges those rings, which have so many records. It leaves the rest to the caller when it meets a
@@ -59,6 +63,12 @@ impl Rings {
         Ok(())
     }
 
+    fn expect(&self, ring: usize, records: usize) {
+        let next = self.slots[ring]
+            .pointer(self.cursors[ring].position as usize & ((1 << self.size.shift) - 1));
+        prefetch_bytes(next, records * size_of::<RingSlot>());
+    }
+
     /// Replaces `window` with the records up to `end_ns`, and returns when the next is, if there is one.
     /// `None`, with nothing taken, if a slot is being written.
     fn take_window(
@@ -73,8 +83,12 @@ impl Rings {
             Vec::<&RingSlot>::with_capacity(window.capacity()),
             Vec::with_capacity(window.capacity()),
         );
+        let expected = (window.len() / rings.len()).min(MOST_EXPECTED) + 2;
         let (mut moved, mut next_ns) = (Vec::with_capacity(rings.len()), None::<u64>);
-        for &ring in rings {
+        for (turn, &ring) in rings.iter().enumerate() {
+            if let Some(&later) = rings.get(turn + RINGS_AHEAD) {
+                self.expect(later, expected);
+            }
             let (mut cursor, mut latest_ns) = (self.cursors[ring], start_ns);
             let next = loop {
                 let (run, next) = self.run(ring, &cursor, end_ns);
