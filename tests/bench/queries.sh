@@ -42,9 +42,9 @@ for shape in '32 4' '1024 1000'; do
     measure diagnose "$ioquery" diagnose large
     ((millions > 10)) || measure 'diagnose --memory 256MiB' "$ioquery" diagnose large --memory 256MiB
     measure report "$ioquery" report large --out report.html
-    if [[ -n ${EARLIER:-} ]]; then
-      measure 'the earlier diagnose' "$EARLIER" diagnose large
-      measure 'the earlier report' "$EARLIER" report large --out earlier.html
+    if [[ -n ${EARLIER:-} ]] && ((millions == 100)); then
+      beside "$EARLIER" "$ioquery" diagnose large
+      beside "$EARLIER" "$ioquery" report large --out report.html
     fi
     echo "the report: $(($(wc -c <report.html) / 1024)) KiB"
     measure blame "$ioquery" sql large 'SELECT victim, sum(wait_ns) FROM blame GROUP BY victim'

@@ -192,7 +192,7 @@ impl Disk {
         if self.parties.are_too_many() && self.sums.is_empty() {
             let mut counts = vec![0; self.parties.all.len()];
             self.requests.iter().for_each(|request| counts[request.party as usize] += 1);
-            let Some(numbers) = self.parties.reduce(&counts) else { return };
+            let numbers = self.parties.reduce(&counts);
             let requests = self.requests.iter_mut().map(|request| &mut request.party);
             let all = requests.chain(self.ios.iter_mut().map(|io| &mut io.party));
             all.for_each(|party| *party = numbers[*party as usize]);

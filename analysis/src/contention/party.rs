@@ -94,9 +94,8 @@ impl Parties {
         forms.find_map(|party| self.numbers.get(&party)).map(|&number| number as usize)
     }
 
-    /// Merges the lighter parties until few enough are left, and gives each one's new number. `None`
-    /// if they keep theirs, as they have only lost details.
-    pub fn reduce(&mut self, requests: &[u64]) -> Option<Vec<u32>> {
+    /// Merges the lighter parties until few enough are left, and gives each one's new number.
+    pub fn reduce(&mut self, requests: &[u64]) -> Vec<u32> {
         let mut by_weight: Vec<_> = (0..self.all.len()).collect();
         by_weight.sort_by_key(|&number| Reverse(requests[number]));
         let mut numbers = vec![0; self.all.len()];
@@ -111,19 +110,12 @@ impl Parties {
                 }
                 numbers[number] = fewer.number(party);
             }
-            if fewer.all.len() == self.all.len() && relation == Relation::Cgroup {
-                *self = Self::default();
-                for at in numbers {
-                    self.number(fewer.all[at as usize].clone());
-                }
-                return None;
-            }
             if fewer.all.len() <= MAX_WITH_PROCESS || relation == Relation::Cgroup {
                 *self = fewer;
                 break;
             }
         }
-        Some(numbers)
+        numbers
     }
 
     pub fn are_too_many(&self) -> bool {

@@ -131,7 +131,7 @@ mod tests {
 
     #[tokio::test(flavor = "multi_thread")]
     async fn the_short_cuts_give_what_the_queries_on_io_do() {
-        let by_name = Selection { comms: vec!["fio".into()], ..Selection::default() };
+        let by_name = Selection { comms: vec!["database".into()], ..Selection::default() };
         let cases = [
             ("samples/mixed", Selection::default()),
             ("samples/mixed", by_name),
@@ -146,7 +146,7 @@ mod tests {
             let mut engine = Engine::open(&whole, &Environment::for_tests()).unwrap();
             let mut period = engine.recording.recorded_period_on(&[]);
             if !is_whole {
-                period = Period { end_ns: period.end_ns - period.length_ns() / 2, ..period };
+                period = Period { end_ns: period.end_ns - period.length_ns() / 3, ..period };
                 engine = engine.over_part(engine.recording.part(period)).unwrap();
             }
             let source = Source::new(&engine, selection, &[]).await.unwrap();
