@@ -96,6 +96,17 @@ fn a_long_queue_that_keeps_moving_is_not_stuck() {
 }
 
 #[test]
+fn a_discard_that_ends_in_a_later_segment_is_still_the_cause() {
+    let found = findings(&case("long_discard"), &[]);
+    assert_eq!([&found[0]["cause"], &found[0]["culprit"]], ["discard_burst", "/fstrim.service"]);
+}
+
+#[test]
+fn the_first_ios_of_a_job_are_not_its_good_time() {
+    assert_eq!(findings(&case("thinned_flat_out"), &[]), [Value::Null; 0]);
+}
+
+#[test]
 fn a_stall_on_nfs_is_a_finding_of_unknown_cause() {
     for options in [&[][..], &["--comm", "database"]] {
         let found = findings(&case("nfs_outage"), options);

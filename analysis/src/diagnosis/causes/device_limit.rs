@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::queue_wait::QueueWait;
 use super::too_few_requests::TooFewRequests;
-use crate::contention::thresholds::SHORTEST_WINDOW_NS;
+use crate::contention::thresholds::{ENOUGH_REQUESTS, SHORTEST_WINDOW_NS};
 use crate::contention::{Ceiling, Disk};
 use crate::diagnosis::advice::{Advice, text};
 use crate::diagnosis::case::{Case, Phrases};
@@ -102,8 +102,9 @@ impl Cause for DeviceLimit {
         }
         let last = self.by_party.len() - 1;
         let best = &mut self.by_party[last].1[waits.victim];
-        // A window of the thinned past lasts as long as several.
-        let repeats = if waits.is_spread { KEPT_UP_WINDOWS } else { 1 };
+        // A window of the thinned past lasts as long as several. But a few I/Os may all have come in its
+        // last moment, as the first of a job that has yet to fill the queue.
+        let repeats = if waits.is_spread && ios >= ENOUGH_REQUESTS { KEPT_UP_WINDOWS } else { 1 };
         (0..repeats as i64)
             .for_each(|turn| best.add((latency_ns / ios, at_disk.window_start_ns + turn)));
         if let Some(ceiling) = at_disk.ceiling {
