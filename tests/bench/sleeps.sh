@@ -8,12 +8,12 @@ per_read() {
   fio --name=load --filename="/dev/$device" --direct=1 --rw=randread --bs=4k --io_size=200M --norandommap \
     --gtod_reduce=1 --minimal | awk -F';' '{printf "%d\n", 1e9 / $8}'
 }
-# Two processes that take turns, and wake nobody.
+# Two processes that take turns, and wake nobody. They go on for several of the recorder's seconds.
 per_switch() {
   python3 -c 'import os, resource, time
 child = os.fork()
 start = time.monotonic_ns()
-for _ in range(100_000):
+for _ in range(500_000):
     os.sched_yield()
 if child:
     print((time.monotonic_ns() - start) // (2 * resource.getrusage(resource.RUSAGE_SELF).ru_nivcsw))
