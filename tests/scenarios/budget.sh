@@ -1,16 +1,13 @@
 #!/usr/bin/env bash
-# A storm that passes --cpu-budget and a calm after it, with merges, flushes and, in a guest, a volume.
+# A storm that passes --cpu-budget and a calm after it, with merges, flushes and a volume.
 # A writer goes on through every step.
 source ./lib.sh
 
 new_disk 2000
-disk=$device percent=0.5
+disk=$device percent=0.15
 echo mq-deadline >"/sys/block/$disk/queue/scheduler"
-if in_guest; then
-  load dm-mod
-  new_mapped_device volume "0 262144 linear /dev/$disk 0"
-  percent=0.15
-fi
+load dm-mod
+new_mapped_device volume "0 262144 linear /dev/$disk 0"
 fact disk "$disk"
 counters before "$disk"
 # The budget is a share of all CPUs, and the load is the same on any host.
