@@ -148,10 +148,7 @@ impl Events {
             values.levels(),
         ];
         for (bit, levels) in levels.into_iter().enumerate() {
-            present
-                .iter_mut()
-                .zip(levels)
-                .for_each(|(all, &level)| *all |= u8::from(level != 0) << bit);
+            present.iter_mut().zip(levels).for_each(|(all, &level)| *all |= level << bit);
         }
         let are_below = |numbers: &[i32], limit: usize| {
             numbers

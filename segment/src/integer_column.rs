@@ -1,17 +1,22 @@
 //! Reads one column of a table of integers, by its name, whatever else the file holds.
 
+use std::sync::Arc;
+
 use iorec_schema::table::Column;
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
 use parquet::file::reader::RowGroupReader;
+use parquet::schema::types::ColumnDescriptor;
+
+use crate::levels;
 
 /// One column of a row group.
 pub struct IntegerColumn<T: DataType> {
     /// The cells that are not NULL.
     pub values: Vec<T::T>,
     /// For each row of a nullable column, 0 if its cell is NULL. Rows beyond the end are NULL too.
-    levels: Vec<i16>,
+    levels: Vec<u8>,
     nullable: bool,
     taken: usize,
 }
@@ -29,12 +34,15 @@ impl<T: DataType<T: Copy>> IntegerColumn<T> {
             return Err(ParquetError::General(format!("its column {name} has the wrong type")));
         }
         let rows = group.metadata().num_rows() as usize;
-        let (read, present, _) = ColumnReaderImpl::<T>::new(
-            stored,
-            group.get_column_page_reader(index)?,
-        )
-        .read_records(rows, Some(&mut cells.levels), None, &mut cells.values)?;
-        if read != rows {
+        let (mut pages, mut present) = (group.get_column_page_reader(index)?, rows);
+        if stored.max_def_level() > 0 {
+            let (levels, values) = levels::split(pages, rows)?;
+            present = levels.iter().map(|&level| u32::from(level)).sum::<u32>() as usize;
+            (cells.levels, pages) = (levels, Box::new(values));
+        }
+        let required = ColumnDescriptor::new(stored.self_type_ptr(), 0, 0, stored.path().clone());
+        let mut reader = ColumnReaderImpl::<T>::new(Arc::new(required), pages);
+        if reader.read_records(present, None, None, &mut cells.values)?.1 != present {
             return Err(ParquetError::General("it holds an invalid row count".into()));
         }
         if nullable {
@@ -49,12 +57,12 @@ impl<T: DataType<T: Copy>> IntegerColumn<T> {
     /// A cell for each row.
     pub fn into_cells(self) -> impl Iterator<Item = Option<T::T>> {
         let mut values = self.values.into_iter();
-        let levels = self.levels.into_iter().chain(std::iter::repeat(i16::from(!self.nullable)));
+        let levels = self.levels.into_iter().chain(std::iter::repeat(u8::from(!self.nullable)));
         levels.map(move |level| if level == 0 { None } else { values.next() })
     }
 
-    /// Of a nullable column: for each row, 0 if its cell is NULL. It is empty if all are.
-    pub fn levels(&self) -> &[i16] {
+    /// Of a nullable column: for each row, 0 if its cell is NULL and otherwise 1. It is empty if all are.
+    pub fn levels(&self) -> &[u8] {
         if self.values.is_empty() { &[] } else { &self.levels }
     }
 

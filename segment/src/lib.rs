@@ -17,6 +17,7 @@ mod event_rows;
 mod event_writer;
 mod integer_column;
 mod integer_file;
+mod levels;
 mod pages;
 mod parquet_file;
 mod piece_reader;

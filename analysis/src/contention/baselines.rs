@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::bursts::{self, InBurst};
 use super::ceiling::{self, Ceiling};
 use super::disk::{Disk, Request};
+use super::kept_ios::KeptIos;
 use super::load::History;
 use super::progress::{Progress, ProgressLog};
 use super::slowdown::{self, Slowdown, Wander};
@@ -45,11 +46,32 @@ impl LazyBaselines {
     }
 
     pub fn get(&self) -> Result<&Baselines, Error> {
+        self.get_or(|| Baselines::learn(&self.recording))
+    }
+
+    /// Learns them from the disks that `read` gives for each segment of events, and hands `fold` what else
+    /// it gives. Returns false, having done neither, if they are known already.
+    pub fn learn_beside<T: Send>(
+        &self,
+        read: impl Fn(&WorkUnit) -> Result<(Vec<Disk>, T), ReadError> + Sync,
+        fold: impl FnMut(T),
+    ) -> Result<bool, Error> {
+        let mut is_now = false;
+        self.get_or(|| {
+            is_now = true;
+            Baselines::learn_from_events(&self.recording, read, fold)
+        })?;
+        Ok(is_now)
+    }
+
+    fn get_or(
+        &self,
+        learn: impl FnOnce() -> Result<Baselines, ReadError>,
+    ) -> Result<&Baselines, Error> {
         if self.learnt.get().is_none() {
             self.recording.require_memory_for(&self.recording.units)?;
         }
-        let learnt =
-            self.learnt.get_or_init(|| Baselines::learn(&self.recording).map_err(Arc::new));
+        let learnt = self.learnt.get_or_init(|| learn().map_err(Arc::new));
         learnt.as_ref().map_err(|error| Error::Baselines(Arc::clone(error)))
     }
 }
@@ -116,6 +138,15 @@ impl Baselines {
         if recording.is_thinned {
             return Self::learn_from_pieces(recording);
         }
+        let read = |unit: &WorkUnit| Ok((Traffic::read(unit, KeptIos::None)?.disks, ()));
+        Self::learn_from_events(recording, read, |()| {})
+    }
+
+    fn learn_from_events<T: Send>(
+        recording: &Recording,
+        read: impl Fn(&WorkUnit) -> Result<(Vec<Disk>, T), ReadError> + Sync,
+        mut fold: impl FnMut(T),
+    ) -> Result<Self, ReadError> {
         let recorded_ns = recording.coverage().values().map(|host| host.recorded_ns).max();
         let multiple = (recorded_ns.unwrap_or(0) / (SHORTEST_WINDOW_NS * MAX_WINDOWS) + 1) as u64;
         let window_ns = SHORTEST_WINDOW_NS * multiple.next_power_of_two() as i64;
@@ -124,14 +155,15 @@ impl Baselines {
         recording.each_unit(
             &units,
             |unit| {
-                let disks = Traffic::read(unit, false)?.disks.into_iter();
-                let loads = disks.map(|disk| {
+                let (disks, beside) = read(unit)?;
+                let loads = disks.into_iter().map(|disk| {
                     let log = ProgressLog::of(&disk.requests);
                     (History::of(&disk, window_ns), log, disk.name)
                 });
-                Ok(loads.collect::<Vec<_>>())
+                Ok((loads.collect::<Vec<_>>(), beside))
             },
-            |loads| {
+            |(loads, beside)| {
+                fold(beside);
                 for (history, log, name) in loads {
                     logs.entry(name.clone()).or_default().add(log);
                     match histories.entry(name) {
@@ -148,7 +180,7 @@ impl Baselines {
         let (mut histories, mut axes) = (BTreeMap::new(), BTreeMap::<_, Axis>::new());
         let mut logs = BTreeMap::<DiskName, ProgressLog>::new();
         let read = |unit: &WorkUnit| {
-            let disks = Traffic::read(unit, false)?.disks.into_iter();
+            let disks = Traffic::read(unit, KeptIos::None)?.disks.into_iter();
             let each =
                 |it: Disk| (Loads::of(&it), ProgressLog::of(&it.requests), it.name, it.device);
             Ok(Vec::from_iter(disks.map(each)))
@@ -210,10 +242,15 @@ impl Baselines {
         Self { window_ns, disks: histories.iter().map(learn).collect(), ..Self::default() }
     }
 
-    /// A segment's I/O. Its parties include a burst's writers, who may have been done before it began.
     pub fn traffic_of(&self, unit: &WorkUnit) -> Result<Traffic, ReadError> {
-        let mut traffic = Traffic::read(unit, true)?;
-        for disk in &mut traffic.disks {
+        let mut traffic = Traffic::read(unit, KeptIos::All)?;
+        self.add_burst_writers(&mut traffic.disks);
+        Ok(traffic)
+    }
+
+    /// They are parties too, though they may have been done before the segment began.
+    pub fn add_burst_writers(&self, disks: &mut [Disk]) {
+        for disk in disks {
             let of_ios =
                 disk.ios.first().zip(disk.ios.last()).map(|(a, b)| [a.queue_ns, b.queue_ns]);
             let of_sums = disk.sums.first().zip(disk.sums.last());
@@ -229,7 +266,6 @@ impl Baselines {
                 }
             }
         }
-        Ok(traffic)
     }
 
     pub fn has_measured_nothing(&self) -> bool {

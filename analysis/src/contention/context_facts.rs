@@ -14,13 +14,14 @@ pub struct ContextFacts {
     pub party: u32,
     pub op: Op,
     pub thread: Option<u32>,
-    pub is_of_recorder: bool,
+    /// Its I/Os are. Its requests always are.
+    pub is_kept: bool,
     pub is_for_another: bool,
 }
 
 impl ContextFacts {
     /// Adds its disk and its party, if they are new.
-    pub fn find(number: u32, names: &Names, disks: &mut Vec<Disk>) -> Self {
+    pub fn find(number: u32, names: &Names, is_wanted: bool, disks: &mut Vec<Disk>) -> Self {
         let context = names.context(number);
         let known = disks.iter().position(|disk| disk.name.device == context.device);
         let disk = known.unwrap_or_else(|| {
@@ -37,7 +38,7 @@ impl ContextFacts {
             party,
             op: Op::of(&context.row),
             thread: context.row.tid.map(|tid| tid as u32),
-            is_of_recorder: context.is_of_recorder(),
+            is_kept: is_wanted && !context.is_of_recorder(),
             is_for_another: is_for_another(context),
         }
     }

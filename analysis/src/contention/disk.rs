@@ -111,7 +111,7 @@ pub struct Disk {
     pub requests: Reused<Request>,
     pub ios: Reused<Io>,
     /// For each I/O that had a request long before its dispatch, those two times.
-    pub ready: Vec<(i64, i64)>,
+    pub ready: Reused<(i64, i64)>,
     /// In order of time. Where there are any, `ios` has only the slowest and those that failed.
     pub sums: Vec<Sum>,
     pub extremes: Extremes,
@@ -125,7 +125,7 @@ impl Disk {
             parties: Parties::default(),
             requests: Reused::EMPTY,
             ios: Reused::EMPTY,
-            ready: Vec::new(),
+            ready: Reused::spare(),
             sums: Vec::new(),
             extremes: Extremes::default(),
         }

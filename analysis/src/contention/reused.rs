@@ -19,10 +19,22 @@ pub struct Reused<T: 'static>(Vec<T>);
 impl<T> Reused<T> {
     pub const EMPTY: Self = Self(Vec::new());
 
+    /// The largest.
     pub fn spare() -> Self {
+        Self::best_spare(Some)
+    }
+
+    /// Not a much larger one, which would be cut down to size.
+    fn spare_for(length: usize) -> Self {
+        Self::best_spare(|room| (room <= 4 * length).then_some(room))
+    }
+
+    fn best_spare(merit: impl Fn(usize) -> Option<usize>) -> Self {
         let spare = SPARES.with_borrow_mut(|spares| {
-            let position = spares.iter().position(|spare| spare.is::<Vec<T>>())?;
-            spares.remove(position).downcast().ok()
+            let merits = spares.iter().enumerate().filter_map(|(position, spare)| {
+                Some((merit(spare.downcast_ref::<Vec<T>>()?.capacity())?, position))
+            });
+            spares.remove(merits.max()?.1).downcast().ok()
         });
         Self(spare.map_or_else(Vec::new, |spare| *spare))
     }
@@ -58,8 +70,9 @@ impl<T> DerefMut for Reused<T> {
 impl<T> FromIterator<T> for Reused<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         let items = items.into_iter();
-        let is_large = items.size_hint().0.saturating_mul(size_of::<T>()) >= LEAST_BYTES;
-        let mut all = if is_large { Self::spare() } else { Self::EMPTY };
+        let length = items.size_hint().0;
+        let is_large = length.saturating_mul(size_of::<T>()) >= LEAST_BYTES;
+        let mut all = if is_large { Self::spare_for(length) } else { Self::EMPTY };
         all.extend(items);
         all
     }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::context_facts::ContextFacts;
 use super::disk::{Disk, Io, Request};
+use super::kept_ios::KeptIos;
 use super::party::{Party, Role};
 use super::places::Places;
 use super::request_kind::{Classifier, Op, RequestKind};
@@ -16,47 +17,53 @@ use super::sync_waiters::SyncWaiters;
 use super::thinned;
 use super::thresholds::{LEAST_DELAY_NS, STUCK_WITH_REASON_NS};
 use crate::model::owner::Owner;
-use crate::model::pair::pair_into;
 use crate::model::pair::rows::{IoRow, Outcome, RequestRow, Sink};
+use crate::model::pair::{is_in_table, pair_into};
 use crate::model::recording::WorkUnit;
 use crate::model::recording::names::Names;
+use crate::time::Period;
 
 pub struct Traffic {
     pub names: Names,
     pub disks: Vec<Disk>,
 }
 
-impl Sink for &mut TrafficBuilder<'_> {
+/// It also shows each I/O to a visitor.
+struct Gathering<'a, 'n, F>(&'a mut TrafficBuilder<'n>, F);
+
+impl<F: FnMut(&IoRow)> Sink for Gathering<'_, '_, F> {
     fn io(&mut self, row: IoRow) {
-        if let Some((disk, io)) = self.io_of(&row) {
-            let (next_request, request_id) = (self.unusual_requests.len(), row.steps.request_id);
-            self.unusual_ios.push(Unusual { io, disk, next_request, request_id });
+        self.1(&row);
+        if let Some((disk, io)) = self.0.io_of(&row) {
+            let (next_request, request_id) = (self.0.unusual_requests.len(), row.steps.request_id);
+            self.0.unusual_ios.push(Unusual { io, disk, next_request, request_id });
         }
     }
 
     fn request(&mut self, row: RequestRow) {
-        let served = self.add_request(&row, None);
-        if self.waiters.is_some() {
-            self.unusual_requests.push(served.map(|served| (row.id, served)));
+        let served = self.0.add_request(&row, None);
+        if self.0.waiters.is_some() {
+            self.0.unusual_requests.push(served.map(|served| (row.id, served)));
         }
     }
 
     #[inline(always)]
     fn io_begins(&mut self, context: u32, ts_ns: i64) -> Option<u32> {
-        let facts = self.facts[context as usize].filter(|_| self.waiters.is_some())?;
-        self.lists[facts.disk].ios.keep(ts_ns)
+        let facts = self.0.facts[context as usize].filter(|facts| facts.is_kept)?;
+        self.0.lists[facts.disk].ios.keep(ts_ns)
     }
 
     #[inline(always)]
     fn request_begins(&mut self, context: u32, ts_ns: i64) -> Option<u32> {
-        self.lists[self.facts[context as usize]?.disk].requests.keep(ts_ns)
+        self.0.lists[self.0.facts[context as usize]?.disk].requests.keep(ts_ns)
     }
 
     #[inline(always)]
     fn usual(&mut self, io: IoRow, request: RequestRow, places: [Option<u32>; 2]) {
-        let served = self.add_request(&request, places[1]);
-        if let Some((disk, io)) = self.io_of(&io) {
-            self.lists[disk].ios.put(places[0], Io { kind: served.map(|it| it.kind), ..io });
+        self.1(&io);
+        let served = self.0.add_request(&request, places[1]);
+        if let Some((disk, io)) = self.0.io_of(&io) {
+            self.0.lists[disk].ios.put(places[0], Io { kind: served.map(|it| it.kind), ..io });
         }
     }
 }
@@ -67,18 +74,45 @@ impl Traffic {
         self.disks.iter().filter(move |disk| disk.extremes.longest_ns >= least_ns)
     }
 
-    /// Without `has_ios` it holds only the requests.
-    pub(super) fn read(unit: &WorkUnit, has_ios: bool) -> Result<Self, ReadError> {
+    pub(super) fn read(unit: &WorkUnit, kept: KeptIos) -> Result<Self, ReadError> {
         let names = Names::read(&unit.segment)?;
-        if unit.segment.is_thinned() {
-            return Ok(Self { disks: thinned::read_disks(unit, &names, has_ios)?, names });
-        }
-        let waiters = has_ios.then(|| SyncWaiters::read(&unit.segment, &names)).transpose()?;
-        let mut builder = TrafficBuilder::new(unit, &names, waiters);
-        let _whole = pair_into(unit, &names, &mut builder, |_, _| ControlFlow::Continue(()))?;
-        let disks = builder.finish();
+        let disks = match unit.segment.is_thinned() {
+            true => thinned::read_disks(unit, &names, kept != KeptIos::None)?,
+            false => gather((unit, &names), kept, |_| {})?,
+        };
         Ok(Self { names, disks })
     }
+
+    /// The disks of a segment of events. On the way it visits what the table `io` has of the period.
+    pub fn disks_beside(
+        segment @ (_, names): (&WorkUnit, &Names),
+        kept: KeptIos,
+        period: Period,
+        mut visit: impl FnMut(&IoRow),
+    ) -> Result<Vec<Disk>, ReadError> {
+        gather(
+            segment,
+            kept,
+            #[inline(always)]
+            |io| {
+                if is_in_table(io, names, period) {
+                    visit(io);
+                }
+            },
+        )
+    }
+}
+
+fn gather(
+    (unit, names): (&WorkUnit, &Names),
+    kept: KeptIos,
+    visit: impl FnMut(&IoRow),
+) -> Result<Vec<Disk>, ReadError> {
+    let waiters = (kept != KeptIos::None).then(|| SyncWaiters::read(&unit.segment, names));
+    let mut builder = TrafficBuilder::new(unit, names, waiters.transpose()?, kept.each(names));
+    let sink = Gathering(&mut builder, visit);
+    let _whole = pair_into(unit, names, sink, |_, _| ControlFlow::Continue(()))?;
+    Ok(builder.finish())
 }
 
 /// What an I/O takes from its request.
@@ -115,13 +149,19 @@ struct TrafficBuilder<'a> {
     disks: Vec<Disk>,
     lists: Vec<Lists>,
     facts: Vec<Option<ContextFacts>>,
+    are_kept: Vec<bool>,
     /// In the order of their reports, with their ids, if their times are known.
     unusual_requests: Vec<Option<(i64, Served)>>,
     unusual_ios: Vec<Unusual>,
 }
 
 impl<'a> TrafficBuilder<'a> {
-    fn new(unit: &WorkUnit, names: &'a Names, waiters: Option<SyncWaiters>) -> Self {
+    fn new(
+        unit: &WorkUnit,
+        names: &'a Names,
+        waiters: Option<SyncWaiters>,
+        are_kept: Vec<bool>,
+    ) -> Self {
         let marker = &unit.segment.files.marker;
         Self {
             names,
@@ -131,6 +171,7 @@ impl<'a> TrafficBuilder<'a> {
             disks: Vec::new(),
             lists: Vec::new(),
             facts: vec![None; names.contexts.len()],
+            are_kept,
             unusual_requests: Vec::new(),
             unusual_ios: Vec::new(),
         }
@@ -143,7 +184,8 @@ impl<'a> TrafficBuilder<'a> {
 
     #[cold]
     fn find_facts(&mut self, number: u32) -> ContextFacts {
-        let facts = ContextFacts::find(number, self.names, &mut self.disks);
+        let facts =
+            ContextFacts::find(number, self.names, self.are_kept[number as usize], &mut self.disks);
         self.lists.extend(self.disks.get(self.lists.len()).map(|new| Lists {
             ios: Places::new(),
             requests: Places::new(),
@@ -223,7 +265,7 @@ impl<'a> TrafficBuilder<'a> {
             };
             requests.put(None, request);
         }
-        let waiters = self.waiters.as_ref().filter(|_| !facts.is_of_recorder)?;
+        let waiters = self.waiters.as_ref().filter(|_| facts.is_kept)?;
         let waiter = facts.is_for_another.then(|| waiters.at(&context().device, end_ns)).flatten();
         let waiter = waiter.map(|number| self.names.context(number));
         let party = waiter.map_or(party, |waiter| {

@@ -1,5 +1,7 @@
 //! How long each party's I/Os waited in one window, and at which stage.
 
+use super::reused::Reused;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
     /// Before the driver had it.
@@ -76,7 +78,7 @@ pub struct Window {
     pub number: i64,
     /// One for each party that queued I/O.
     pub waits: Vec<IoWaits>,
-    pub(super) shared_waits: Vec<SharedWait>,
+    pub(super) shared_waits: Reused<SharedWait>,
 }
 
 impl Window {

@@ -6,6 +6,7 @@ use super::charge::charge;
 use super::disk::{Disk, Io};
 use super::mean_windows;
 use super::parts::{Conditions, Parts};
+use super::reused::Reused;
 use super::shares::{Sharer, Sharing};
 use super::window::{IoWaits, SharedWait, Stage, Window};
 use crate::time::Period;
@@ -38,7 +39,7 @@ pub fn each_window(
         window_ns,
         conditions: ByWindow::new(window_ns),
         sharer: Sharer::new(disk, &baseline.usual),
-        window: Window { start_ns: 0, number: 0, waits: Vec::new(), shared_waits: Vec::new() },
+        window: Window { start_ns: 0, number: 0, waits: Vec::new(), shared_waits: Reused::spare() },
         positions: vec![None; disk.parties.all.len()],
     };
     let from = &disk.ios[disk.ios.partition_point(|io| io.queue_ns < period.start_ns)..];

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use datafusion::catalog::TableProvider;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::logical_expr::{LogicalPlan, TableScan};
@@ -14,7 +15,7 @@ use super::answer::{Answer, Batches, Reply};
 use super::context::Context;
 use super::guard::read_only;
 use super::statements::{self, Statement};
-use super::tables::{self, BuiltIn, ByContext, IoSum, Scan, SharedScan, TableRow};
+use super::tables::{self, BuiltIn, ByContext, InMemory, IoSum, Scan, SharedScan, TableRow};
 use super::user_sql::{literals, own_names, short_calls, units};
 use crate::contention::LazyBaselines;
 use crate::environment::Environment;
@@ -203,10 +204,28 @@ impl Engine {
 
     /// The same for a query of `io_sums` alone, which no user sees.
     pub(crate) async fn answer_from_sums(&self, sql: &str) -> Result<Answer, Error> {
+        let sums = Scan::<IoSum>::new(&self.recording, &self.baselines);
+        self.answer_from(IoSum::TABLE, Arc::new(sums), sql).await
+    }
+
+    /// The same for a query of that table alone.
+    pub(crate) async fn answer_in_memory(
+        &self,
+        rows: InMemory,
+        sql: &str,
+    ) -> Result<Answer, Error> {
+        self.answer_from(rows.name, Arc::new(rows.into_provider()?), sql).await
+    }
+
+    async fn answer_from(
+        &self,
+        name: &str,
+        table: Arc<dyn TableProvider>,
+        sql: &str,
+    ) -> Result<Answer, Error> {
         let context =
             Context::new(self.context.session.runtime_env(), &self.recording.environment)?;
-        let sums = Scan::<IoSum>::new(&self.recording, &self.baselines);
-        context.session.register_table(IoSum::TABLE, Arc::new(sums))?;
+        context.session.register_table(name, table)?;
         Self { context: Arc::new(context), ..self.clone() }.answer(sql).await
     }
 

@@ -136,12 +136,16 @@ impl Owner {
 
     /// The same, but threads that a program names differently are told apart by that name.
     pub fn relation_by_work_to(&self, victim: &Self) -> Relation {
-        match (self.relation_to(victim), self.comm.as_deref().zip(victim.comm.as_deref())) {
-            (Relation::Itself, Some((own, victims))) if pool_of(own) != pool_of(victims) => {
-                Relation::Name
-            }
-            (relation, _) => relation,
+        match self.relation_to(victim) {
+            Relation::Itself if self.does_other_work_than(victim) => Relation::Name,
+            relation => relation,
         }
+    }
+
+    /// Whether their names differ in more than a number.
+    pub fn does_other_work_than(&self, other: &Self) -> bool {
+        let names = self.comm.as_deref().zip(other.comm.as_deref());
+        names.is_some_and(|(own, others)| pool_of(own) != pool_of(others))
     }
 
     /// Without the details that the relation does not need.

@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::charged::Question;
 use super::disks::Disks;
 use super::owners::{Owners, Who};
-use super::source::Queries;
 use super::victims::{self, Victim};
 use crate::diagnosis::Diagnosis;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::filter::Filter;
+use crate::model::owner::Owner;
+use crate::model::selection::Selection;
 use crate::sql::fill;
 use crate::time::Period;
 
@@ -20,27 +22,38 @@ const MAX_STEPS: i64 = 240;
 /// Of all pairs together. They take about a tenth of the page.
 const MAX_SUMS: usize = 20_000;
 
-pub async fn read(
+/// With the query that answers it. The other victims' shares would be most of the work.
+pub async fn question<'a>(
     engine: &Engine,
-    (filter, period): (&Filter, Period),
-    (disks, diagnosis): (&Disks, &Diagnosis),
-    owners: &mut Owners,
-    queries: &mut Queries,
-) -> Result<Value, Error> {
+    (selection, filter, period): (&'a Selection, &Filter, Period),
+    (disks, waited): (&'a Disks, BTreeSet<Option<&str>>),
+    owners: &Owners,
+) -> Result<(Question<'a>, String), Error> {
     let window_ns = engine.baselines.get()?.window_ns.max(1);
     let step_ns = window_ns * (period.length_ns() / window_ns / MAX_STEPS + 1);
     let shares = |filter: &Filter| {
         shares_sql(owners, &format!("{} AND {}", disks.condition(), filter.on_who()))
     };
-    // The other victims' shares are most of the work.
-    let narrower = match owners.is_by_process {
-        true => among_harmed_processes(engine, filter, &shares(filter)).await?,
-        false => filter.among(&likely_victims(disks, diagnosis)),
+    let harmed = match owners.is_by_process {
+        true => Some(harmed_processes(engine, &shares(filter)).await?),
+        false => None,
     };
+    let cgroups = match &harmed {
+        Some(all) => all.iter().map(|owner| owner.cgroup.as_deref()).collect(),
+        None => waited,
+    };
+    let pids = harmed.as_ref().map(|all| all.iter().map(|owner| owner.pid).chain([None]));
+    let (pids, mut narrower) = (pids.map(BTreeSet::from_iter), filter.among(&cgroups));
+    if let Some(pids) = &pids {
+        let pids = Vec::from_iter(pids.iter().map(|pid| pid.unwrap_or(-1).to_string()));
+        narrower = narrower.and_who(format!("coalesce(pid, -1) IN ({})", pids.join(", ")));
+    }
+    let cgroups = cgroups.into_iter().map(|path| path.map(str::to_owned)).collect();
     let sql = steps_sql(&shares(&narrower), step_ns);
-    let victims = victims::read(engine, &sql).await?;
-    queries.push(("Who waited for whom", sql));
+    Ok((Question { selection, cgroups, pids, disks, step_ns }, sql))
+}
 
+pub fn for_page(victims: &[Victim], step_ns: i64, period: Period, owners: &mut Owners) -> Value {
     let pairs = victims.iter().flat_map(|victim| {
         victim.shares.iter().map(move |(charged, sums)| (victim, charged, sums.clone()))
     });
@@ -63,12 +76,12 @@ pub async fn read(
             "sums": Vec::from_iter(sums.flatten()),
         })
     });
-    Ok(json!({
+    json!({
         "start_us": first * step_ns / 1000,
         "step_us": step_ns / 1000,
         "most_victims": victims::MOST,
         "pairs": Vec::from_iter(pairs),
-    }))
+    })
 }
 
 fn shares_sql(owners: &Owners, filter: &str) -> String {
@@ -86,22 +99,14 @@ fn steps_sql(shares: &str, step_ns: i64) -> String {
 }
 
 /// The diagnosis has sums only for cgroups, so this takes a pass of its own.
-async fn among_harmed_processes(
-    engine: &Engine,
-    filter: &Filter,
-    shares: &str,
-) -> Result<Filter, Error> {
+async fn harmed_processes(engine: &Engine, shares: &str) -> Result<Vec<Owner>, Error> {
     let terms = [("shares", shares), ("victims", &victims::MOST.to_string())];
     let sql = fill(include_str!("share_victims.sql"), &terms);
-    let harmed = Vec::from_iter(engine.answer(&sql).await?.parse()?.iter().map(Who::owner));
-    let pids = harmed.iter().map(|owner| owner.pid.unwrap_or(-1).to_string());
-    let pids = Vec::from_iter(BTreeSet::from_iter(pids.chain(["-1".to_owned()]))).join(", ");
-    let cgroups = harmed.iter().map(|owner| owner.cgroup.as_deref()).collect();
-    Ok(filter.among(&cgroups).and_who(format!("coalesce(pid, -1) IN ({pids})")))
+    Ok(engine.answer(&sql).await?.parse()?.iter().map(Who::owner).collect())
 }
 
 /// The cgroups that waited longest at each disk, and the findings' victims.
-fn likely_victims<'a>(disks: &Disks, diagnosis: &'a Diagnosis) -> BTreeSet<Option<&'a str>> {
+pub fn likely_victims<'a>(disks: &Disks, diagnosis: &'a Diagnosis) -> BTreeSet<Option<&'a str>> {
     let longest = disks.shown.iter().flat_map(|disk| {
         let own = diagnosis.waited_ns.iter().filter(|((of, _), _)| *of == disk.name);
         let mut own = Vec::from_iter(own);

@@ -8,8 +8,9 @@ use super::cells::{Cell, OfDisk, of_disk};
 use super::disks::Disks;
 use super::felt::bucket;
 use super::percentiles::{self, Point};
+use super::slowest::Slowest;
 use super::source::{Queries, Source, bin};
-use super::tally;
+use super::tally::{Plan, Tally};
 use crate::analyses::timeline::{Steps, percentile};
 use crate::error::Error;
 use crate::model::recording::DiskName;
@@ -23,7 +24,7 @@ pub struct Charts {
 
 impl Charts {
     /// `owner` is SQL for the number of an I/O's owner.
-    fn event_queries(source: &Source, disks: &Disks, owner: &str, bins: Bins) -> [String; 2] {
+    pub fn event_queries(source: &Source, disks: &Disks, owner: &str, bins: Bins) -> [String; 2] {
         let shown = disks.condition();
         let terms = [
             ("bin", &*bin(bins)),
@@ -41,22 +42,25 @@ impl Charts {
     pub async fn read(
         source: &Source<'_>,
         (disks, owner): (&Disks, &str),
-        bins: Bins,
+        (bins, mut tally): (Bins, Option<Tally>),
         queries: &mut Queries,
-    ) -> Result<Self, Error> {
+    ) -> Result<(Self, Option<Slowest>), Error> {
         let [cells_sql, points_sql] = Self::event_queries(source, disks, owner, bins);
-        let mut charts = match tally::read(source, disks, owner, bins)? {
-            Some((cells, points)) => Self { cells, points },
+        if tally.is_none() {
+            tally = Plan::new(source, (disks, owner), bins)?.map(|plan| plan.read()).transpose()?;
+        }
+        let (mut charts, slowest) = match tally.map(|tally| tally.into_rows(disks)) {
+            Some((cells, points, slowest)) => (Self { cells, points }, Some(slowest)),
             None => {
                 let (cells, points) = source.answer_both(&cells_sql, &points_sql).await?;
-                Self { cells: cells.parse()?, points: points.parse()? }
+                (Self { cells: cells.parse()?, points: points.parse()? }, None)
             }
         };
         queries.extend([
             ("Heat maps and throughput", cells_sql),
             ("Percentiles and stages", points_sql),
         ]);
-        let Some(all) = &source.timeline else { return Ok(charts) };
+        let Some(all) = &source.timeline else { return Ok((charts, slowest)) };
 
         let filter = format!("{} AND {}", disks.condition(), source.filter.every_layer());
         let [p50, p99] = [0.5, 0.99].map(percentile);
@@ -77,7 +81,7 @@ impl Charts {
         let sql = thinned(include_str!("thinned_series.sql"), &["host", "device"]);
         charts.points.extend(source.engine.answer(&sql).await?.parse()?);
         queries.push(("Percentiles and stages of the thinned past", sql));
-        Ok(charts)
+        Ok((charts, slowest))
     }
 
     pub fn all_cells(&self) -> impl Iterator<Item = &Cell> {
@@ -116,56 +120,5 @@ impl Charts {
         });
         let (bins, (read, written)): (Vec<_>, (Vec<_>, Vec<_>)) = all.into_iter().unzip();
         json!({ "bin": bins, "read_bytes": read, "write_bytes": written, "owners": Vec::from_iter(owners) })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::owners::Owners;
-    use super::*;
-    use crate::engine::Engine;
-    use crate::environment::Environment;
-    use crate::model::recording;
-    use crate::model::selection::Selection;
-    use crate::time::Period;
-
-    #[tokio::test(flavor = "multi_thread")]
-    async fn the_short_cuts_give_what_the_queries_on_io_do() {
-        let by_name = Selection { comms: vec!["database".into()], ..Selection::default() };
-        let cases = [
-            ("samples/mixed", Selection::default()),
-            ("samples/mixed", by_name),
-            ("samples/owners", Selection::default()),
-            ("samples/incidents/stuck_io", Selection::default()),
-            ("samples/incidents/io_errors", Selection::default()),
-            ("query/tests/cases/overtaken", Selection::default()),
-        ];
-        for ((path, selection), is_whole) in cases.iter().flat_map(|it| [(it, true), (it, false)]) {
-            let whole =
-                recording::Source::whole(format!("{}/../{path}", env!("CARGO_MANIFEST_DIR")));
-            let mut engine = Engine::open(&whole, &Environment::for_tests()).unwrap();
-            let mut period = engine.recording.recorded_period_on(&[]);
-            if !is_whole {
-                period = Period { end_ns: period.end_ns - period.length_ns() / 3, ..period };
-                engine = engine.over_part(engine.recording.part(period)).unwrap();
-            }
-            let source = Source::new(&engine, selection, &[]).await.unwrap();
-            let mut owners = Owners::new(&[]);
-            owners.is_by_process = is_whole;
-            let senders = engine.answer(&Disks::query(&source, &owners, false)).await.unwrap();
-            let summed = engine.answer_from_sums(&Disks::query(&source, &owners, true)).await;
-            assert_eq!(summed.unwrap().rows().unwrap(), senders.rows().unwrap(), "{path}");
-
-            let disks = Disks::choose(&senders, &[], &mut owners).unwrap();
-            let (owner, bins) = (owners.number_sql(source.owner()), Bins::over(period, 7));
-            let [cells, points] = Charts::event_queries(&source, &disks, &owner, bins);
-            let (cells, points) = source.answer_both(&cells, &points).await.unwrap();
-            let tallied = tally::read(&source, &disks, &owner, bins).unwrap().expect(path);
-            assert!(!tallied.1.is_empty(), "{path}");
-            assert_eq!(tallied.0, cells.parse().unwrap(), "{path}");
-            // Fractions lose their last digit on their way through text.
-            let shown = |points: &[OfDisk<Point>]| format!("{points:.2?}");
-            assert_eq!(shown(&tallied.1), shown(&points.parse().unwrap()), "{path}");
-        }
     }
 }

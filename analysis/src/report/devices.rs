@@ -9,6 +9,7 @@ use super::disks::{Disk, Disks};
 use super::listed::Listed;
 use super::source::{Queries, Source};
 use super::syncs;
+use super::tally::Tally;
 use crate::diagnosis::{Place, Scope};
 use crate::error::Error;
 use crate::model::recording::stack::Stacks;
@@ -26,16 +27,19 @@ pub struct Devices<'a> {
 }
 
 impl Devices<'_> {
+    /// `tally` is that for those bins, if it has been made.
     pub async fn read(
         &self,
-        bins: Bins,
+        (bins, tally): (Bins, Option<Tally>),
         most_listed: usize,
         queries: &mut Queries,
     ) -> Result<Vec<Value>, Error> {
         let (Self { source, disks, owner, .. }, shown) = (self, self.disks.condition());
-        let charts = Charts::read(source, (disks, owner), bins, queries).await?;
+        let (charts, slowest) =
+            Charts::read(source, (disks, owner), (bins, tally), queries).await?;
         let listed =
-            Listed::read(source, (disks, &charts, owner), (bins, most_listed), queries).await?;
+            Listed::read(source, (disks, &charts, owner), (bins, most_listed), slowest, queries)
+                .await?;
         let mut synced: Vec<OfDisk<_>> = Vec::new();
         let events = source.engine.events_only()?;
         if let Some(on_calls) =

@@ -11,15 +11,13 @@ use super::charts::Charts;
 use super::disks::Disks;
 use super::felt::edge;
 use super::owners::{OTHERS, Who, name_of};
+use super::slowest::Slowest;
 use super::source::{Queries, Source, bin};
 use crate::error::Error;
 use crate::model::filter::Layer;
 use crate::model::recording::{Directory, DiskName};
 use crate::sql::fill;
 use crate::time::Bins;
-
-/// About a fifth of the page.
-pub const MOST: usize = 10_000;
 
 #[derive(Deserialize)]
 struct Io {
@@ -49,6 +47,7 @@ impl Listed {
         source: &Source<'_>,
         (disks, charts, owner): (&Disks, &Charts, &str),
         (bins, most): (Bins, usize),
+        slowest: Option<Slowest>,
         queries: &mut Queries,
     ) -> Result<Self, Error> {
         let ([_, comm, pid], shown) = (source.owner(), disks.condition());
@@ -81,7 +80,8 @@ impl Listed {
             )
         };
         // What room the chosen ones leave goes to the slowest of all.
-        let ids = Vec::from_iter(chosen(disks, charts, most).iter().map(i64::to_string));
+        let chosen = chosen(disks, charts, most);
+        let ids = Vec::from_iter(chosen.iter().map(i64::to_string));
         let first = match ids.is_empty() {
             true => String::new(),
             false => format!("io_id IN ({}) DESC, ", ids.join(", ")),
@@ -95,7 +95,12 @@ impl Listed {
             None => String::new(),
         };
         let sql = query(template, &format!("{filter}{is_wanted}"), &first, most);
-        let mut ios: Vec<_> = source.engine.answer(&sql).await?.parse()?;
+        let engine = source.engine;
+        let answer = match slowest.filter(|_| source.lasted_ns.is_none()) {
+            Some(kept) => engine.answer_in_memory(kept.into_table(engine, &chosen)?, &sql).await?,
+            None => engine.answer(&sql).await?,
+        };
+        let mut ios: Vec<_> = answer.parse()?;
         queries.push(("Slowest I/Os", query(template, &filter, "", 15)));
         if let Some(all) = &source.timeline {
             let filter =
@@ -183,17 +188,23 @@ fn chosen(disks: &Disks, charts: &Charts, most: usize) -> BTreeSet<i64> {
     let rounds = (0..12)
         .rev()
         .flat_map(|shift| [(by_owner, shift), (by_row, shift + 1), (by_both, shift + 3)]);
-    for (key, shift) in rounds.chain([(by_row, 0), (by_both, 2), (by_both, 1), (by_both, 0)]) {
+    let room = most * 9 / 10;
+    'rounds: for (key, shift) in
+        rounds.chain([(by_row, 0), (by_both, 2), (by_both, 1), (by_both, 0)])
+    {
         let mut slowest = FxHashMap::default();
         for (disk, cell) in &cells {
             let so_far =
                 slowest.entry((disk, key(cell), cell.bin >> shift)).or_insert((None, None));
             *so_far = (cell.max_ns, cell.slowest_id).max(*so_far);
+            if slowest.len() > room {
+                continue 'rounds;
+            }
         }
         let new = slowest.into_values().filter_map(|(_, id)| id.filter(|id| !ids.contains(id)));
         let new = Vec::from_iter(new);
         // A round that is taken in part would favour some times over others.
-        if ids.len() + new.len() <= most * 9 / 10 {
+        if ids.len() + new.len() <= room {
             ids.extend(new);
         }
     }

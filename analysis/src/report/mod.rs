@@ -3,6 +3,7 @@
 mod blame;
 mod causes;
 mod cells;
+mod charged;
 mod charts;
 mod devices;
 mod disks;
@@ -14,9 +15,12 @@ mod lanes;
 mod listed;
 mod owners;
 mod page;
+mod pass;
 mod percentiles;
+mod slowest;
 mod source;
 mod spread;
+mod survey;
 mod syncs;
 mod tally;
 mod unfinished;
@@ -30,8 +34,9 @@ use self::hosts::Hosts;
 use self::owners::Owners;
 use self::page::{assemble, shorten};
 use self::source::Source;
+use self::tally::Plan;
 use crate::diagnosis::{Diagnosis, diagnose};
-use crate::engine::{Answer, Engine};
+use crate::engine::Engine;
 use crate::error::Error;
 use crate::model::filter::Level;
 use crate::model::selection::Selection;
@@ -60,6 +65,7 @@ pub async fn page_of(
     path: Option<&str>,
 ) -> Result<String, Error> {
     let above = engine.filter(selection, Level::Above)?;
+    let sums = survey::sum_while_learning(engine)?;
     let mut diagnosis = diagnose(engine, selection).await?;
     let unmatched = Unmatched::find(&engine.recording, selection);
     diagnosis.warnings.splice(..0, unmatched.warnings());
@@ -67,7 +73,7 @@ pub async fn page_of(
         (&*diagnosis.findings, engine.recording.recorded_period_on(&selection.hosts));
     let (source, mut owners) =
         (Source::new(engine, selection, findings).await?, Owners::new(findings));
-    let (senders, usual) = survey(&source, &owners, findings.is_empty()).await?;
+    let (senders, usual) = survey::read(&source, &owners, sums, findings.is_empty()).await?;
     let disks = Disks::choose(&senders, findings, &mut owners)?;
     let devices = Devices {
         source: &source,
@@ -83,15 +89,24 @@ pub async fn page_of(
     data["path"] = path.map(shell_word).into();
     data["selects_nothing"] = unmatched.selects_nothing.into();
     (data["more_devices"], data["more_hosts"]) = (disks.left_out.into(), hosts.left_out.into());
-    data["blame"] =
-        blame::read(engine, (&above, period), (&disks, &diagnosis), &mut owners, &mut queries)
-            .await?;
     let (mut most_bins, mut most_listed, mut most_text) =
-        (disks.most_bins(), listed::MOST, MAX_TEXT_BYTES);
+        (disks.most_bins(), slowest::MOST_LISTED, MAX_TEXT_BYTES);
+    let waited = blame::likely_victims(&disks, &diagnosis);
+    let (question, sql) =
+        blame::question(engine, (selection, &above, period), (&disks, waited), &owners).await?;
+    let plan = Plan::new(&source, (&disks, &devices.owner), Bins::over(period, most_bins))?;
+    let (victims, mut tally) = pass::read(engine, &question, plan.as_ref())?;
+    let victims = match victims {
+        Some(victims) => victims,
+        None => victims::read(engine, &sql).await?,
+    };
+    data["blame"] = blame::for_page(&victims, question.step_ns, period, &mut owners);
+    queries.push(("Who waited for whom", sql));
     loop {
         let (bins, mut queries) = (Bins::over(period, most_bins), queries.clone());
         data["bins"] = json!({ "start_us": bins.start_ns / 1000, "bin_us": bins.bin_ns / 1000, "count": bins.count });
-        data["devices"] = devices.read(bins, most_listed, &mut queries).await?.into();
+        data["devices"] =
+            devices.read((bins, tally.take()), most_listed, &mut queries).await?.into();
         data["lanes"] =
             lanes::read(&source, (&disks, findings), bins, &mut owners, &mut queries).await?.into();
         data["host_charts"] = hosts.charts(bins, &mut queries).await?.into();
@@ -110,28 +125,6 @@ pub async fn page_of(
         }
         (most_bins, most_listed, most_text) = (most_bins / 2, most_listed / 2, most_text / 2);
     }
-}
-
-/// The first pass over `io`: who sent how much and, if it is wanted, the usual latency.
-async fn survey(
-    source: &Source<'_>,
-    owners: &Owners,
-    wants_usual: bool,
-) -> Result<(Answer, Value), Error> {
-    let from_sums = !wants_usual && source.timeline.is_none();
-    let (engine, senders) = (source.engine, Disks::query(source, owners, from_sums));
-    if from_sums {
-        return Ok((engine.answer_from_sums(&senders).await?, Value::Null));
-    }
-    if !wants_usual {
-        return Ok((engine.answer(&senders).await?, Value::Null));
-    }
-    let sql = health::usual_sql(&engine.recording, &source.filter.every_layer());
-    let (senders, usual) = match source.timeline {
-        None => engine.answer_both(&senders, &sql).await?,
-        Some(_) => (engine.answer(&senders).await?, engine.answer(&sql).await?),
-    };
-    Ok((senders, health::usual(&usual, &sql)?))
 }
 
 /// The recording and its diagnosis.
@@ -167,6 +160,9 @@ fn about(
         "health": health::summary(engine, diagnosis),
     }))
 }
+
+#[cfg(test)]
+mod short_cut_tests;
 
 #[cfg(test)]
 mod tests {

@@ -1,18 +1,20 @@
-//! Gives what `cells.sql` and `series.sql` do in a third of the time, where each I/O's own latency is all
-//! that was felt.
+//! Gives what `cells.sql` and `series.sql` do without a row for each I/O, where each I/O's own latency is
+//! all that was felt.
 
 use std::collections::hash_map::Entry;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use datafusion::arrow::array::AsArray;
 use datafusion::arrow::datatypes::Int64Type;
 use iorec_schema::operation;
-use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
 use super::cells::{Cell, OfDisk};
 use super::disks::Disks;
 use super::felt::bucket_of;
 use super::percentiles::Point;
+use super::slowest::{Foremost, Ranked, Slowest};
 use super::source::Source;
 use crate::engine::Histogram;
 use crate::engine::tables::ByContext;
@@ -30,20 +32,19 @@ const MAX_CONDITION_BYTES: usize = 2048;
 const BYTES_PER_POINT: u64 = 32 << 10;
 
 /// By a disk's position among those shown, and the bin.
-#[derive(Default)]
-struct Tally {
+pub struct Tally {
     /// And by the bucket and the owner.
     cells: FxHashMap<(u8, u16, Option<u8>, i16), CellSums>,
     points: FxHashMap<(u8, u16), PointSums>,
+    units: Vec<WorkUnit>,
+    foremost: Foremost,
 }
 
-#[derive(Clone, Copy)]
 struct CellSums {
     ios: i64,
     /// Read, and written.
     bytes: [i64; 2],
-    /// The latency, and the id with its sign turned, so that the first of equals is the largest.
-    slowest: (Option<i64>, i64),
+    slowest: Ranked,
 }
 
 #[derive(Default)]
@@ -65,76 +66,132 @@ struct Sender {
     directions: [bool; 2],
 }
 
-type Rows = (Vec<OfDisk<Cell>>, Vec<OfDisk<Point>>);
-
-/// `owner` is SQL for the number of an I/O's owner. `None` if it takes the queries.
-pub fn read(
-    source: &Source,
-    disks: &Disks,
-    owner: &str,
+pub struct Plan<'a> {
+    recording: &'a Recording,
+    disks: &'a Disks,
+    owners: ByContext,
     bins: Bins,
-) -> Result<Option<Rows>, Error> {
-    let (recording, filter) = (&*source.engine.recording, source.filter.every_layer());
-    let most_bytes = (disks.shown.len() * bins.count) as u64 * BYTES_PER_POINT;
-    if source.timeline.is_some()
-        || source.felt.has_holds
-        || filter.len() > MAX_CONDITION_BYTES
-        || most_bytes > recording.environment.memory_bytes / 2
-    {
-        return Ok(None);
+    /// So many I/Os have taken this long that no quicker one is listed for its latency alone.
+    least_ns: AtomicI64,
+}
+
+impl<'a> Plan<'a> {
+    /// `owner` is SQL for the number of an I/O's owner. `None` if it takes the queries.
+    pub fn new(
+        source: &'a Source,
+        (disks, owner): (&'a Disks, &str),
+        bins: Bins,
+    ) -> Result<Option<Self>, Error> {
+        let (recording, filter) = (&*source.engine.recording, source.filter.every_layer());
+        let most_bytes = (disks.shown.len() * bins.count) as u64 * BYTES_PER_POINT;
+        if source.timeline.is_some()
+            || source.felt.has_holds
+            || filter.len() > MAX_CONDITION_BYTES
+            || most_bytes > recording.environment.memory_bytes / 2
+        {
+            return Ok(None);
+        }
+        let owners = format!("CASE WHEN {filter} THEN CAST({owner} AS BIGINT) END");
+        let owners = source.engine.by_context(&owners)?;
+        Ok(Some(Self { recording, disks, owners, bins, least_ns: AtomicI64::new(0) }))
     }
-    let owners = source
-        .engine
-        .by_context(&format!("CASE WHEN {filter} THEN CAST({owner} AS BIGINT) END"))?;
-    let mut all = Ok(Tally::default());
-    let of_unit = |unit: &WorkUnit| Tally::of(unit, recording, disks, &owners, bins);
-    recording.each_unit(&recording.units, of_unit, |next| match (&mut all, next) {
-        (Ok(all), Ok(next)) => all.merge(next),
-        (Ok(_), failed) => all = failed,
-        (Err(_), _) => {}
-    })?;
-    Ok(Some(all?.into_rows(disks)))
+
+    pub fn nothing(&self) -> Tally {
+        let foremost = Foremost::new(self.least_ns.load(Relaxed));
+        Tally { cells: Default::default(), points: Default::default(), units: Vec::new(), foremost }
+    }
+
+    pub fn counter(&self, unit: &WorkUnit, names: &Names) -> Result<Counter, Error> {
+        let owners = self.owners.values(names)?;
+        let senders = names.contexts.iter().zip(owners.as_primitive::<Int64Type>());
+        Ok(Counter {
+            senders: senders.map(|(it, owner)| Sender::of(it, owner?, names, self.disks)).collect(),
+            bins: self.bins,
+            drift_ns: names.wall_drift_ns,
+            stage: self.recording.whole_stage(),
+            has_bytes: names.shows.extents,
+            tally: Tally { units: vec![unit.clone()], ..self.nothing() },
+        })
+    }
+
+    /// `next` is that of one segment. The first error stays.
+    pub fn fold(&self, all: &mut Result<Tally, Error>, next: Result<Tally, Error>) {
+        match (&mut *all, next) {
+            (Ok(all), Ok(next)) => {
+                all.merge(next);
+                self.least_ns.store(all.foremost.least_ns, Relaxed);
+            }
+            (Ok(_), failed) => *all = failed,
+            (Err(_), _) => {}
+        }
+    }
+
+    /// In a pass of its own.
+    pub fn read(&self) -> Result<Tally, Error> {
+        let (recording, mut all) = (self.recording, Ok(self.nothing()));
+        let of_unit = |unit: &WorkUnit| {
+            let names = Names::read(&unit.segment)?;
+            let mut counter = self.counter(unit, &names);
+            if let Ok(counter) = &mut counter {
+                each_io(unit, &names, recording.period, |io| counter.add(io))?;
+            }
+            Ok(counter.map(Counter::finish))
+        };
+        recording.each_unit(&recording.units, of_unit, |next| self.fold(&mut all, next))?;
+        all
+    }
+}
+
+/// Makes the tally of one segment.
+pub struct Counter {
+    /// By context.
+    senders: Vec<Option<Sender>>,
+    bins: Bins,
+    drift_ns: i64,
+    stage: Stage,
+    has_bytes: bool,
+    tally: Tally,
+}
+
+impl Counter {
+    #[inline(always)]
+    pub fn add(&mut self, io: &IoRow) {
+        if let Some(sender) = self.senders[io.extent.context as usize] {
+            let (ts_ns, bins) = ((io.ts_ns + self.drift_ns).div_euclid(1000) * 1000, self.bins);
+            let bin = ((ts_ns - bins.start_ns) / bins.bin_ns).min(bins.count as i64 - 1).max(0);
+            self.tally.add(io, (sender, bin as u16), self.stage, self.has_bytes);
+        }
+    }
+
+    pub fn finish(self) -> Tally {
+        self.tally
+    }
 }
 
 impl Tally {
-    fn of(
-        unit: &WorkUnit,
-        recording: &Recording,
-        disks: &Disks,
-        owners: &ByContext,
-        bins: Bins,
-    ) -> Result<Result<Self, Error>, ReadError> {
-        let names = Names::read(&unit.segment)?;
-        let owners = match owners.values(&names) {
-            Ok(owners) => owners,
-            Err(error) => return Ok(Err(error.into())),
-        };
-        let senders = names.contexts.iter().zip(owners.as_primitive::<Int64Type>());
-        let senders = senders.map(|(context, owner)| Sender::of(context, owner?, &names, disks));
-        let (senders, mut tally) = (Vec::from_iter(senders), Self::default());
-        let stage = recording.whole_stage();
-        each_io(unit, &names, recording.period, |io| {
-            if let Some(sender) = senders[io.extent.context as usize] {
-                let ts_ns = (io.ts_ns + names.wall_drift_ns).div_euclid(1000) * 1000;
-                let bin = ((ts_ns - bins.start_ns) / bins.bin_ns).min(bins.count as i64 - 1).max(0);
-                tally.add(io, (sender, bin as u16), stage, names.shows.extents);
-            }
-        })?;
-        Ok(Ok(tally))
-    }
-
     #[inline(always)]
     fn add(&mut self, io: &IoRow, (sender, bin): (Sender, u16), stage: Stage, has_bytes: bool) {
         let (latency_ns, bytes) = (io.time_in(stage), i64::from(io.extent.bytes));
-        let own = CellSums {
-            ios: 1,
-            bytes: sender.directions.map(|is_so| if is_so { bytes } else { 0 }),
-            slowest: (latency_ns, -io.id),
-        };
+        let (rank, moved) =
+            ((latency_ns, -io.id), sender.directions.map(|it| bytes * i64::from(it)));
         let key = (sender.disk, bin, latency_ns.map(bucket_of), sender.owner);
-        self.cells.entry(key).and_modify(|cell| cell.add(own)).or_insert(own);
+        match self.cells.get_mut(&key) {
+            Some(cell) => {
+                cell.count(1, moved);
+                if rank > cell.slowest.rank {
+                    (cell.slowest.rank, *cell.slowest.io) = (rank, *io);
+                }
+            }
+            None => {
+                let slowest = Ranked { rank, unit: 0, io: Box::new(*io) };
+                self.cells.insert(key, CellSums { ios: 1, bytes: moved, slowest });
+            }
+        }
 
         let Some(latency_ns) = latency_ns else { return };
+        if latency_ns >= self.foremost.least_ns {
+            self.foremost.add(Ranked { rank, unit: 0, io: Box::new(*io) });
+        }
         let (q2g_ns, q2d_ns) =
             (between(io.queue_ns, io.steps.get_request_ns), io.time_in(Stage::Q2d));
         let device_ns = io.steps.device_ns.or(io.time_in(Stage::D2c));
@@ -144,14 +201,30 @@ impl Tally {
             q2d_ns.map(|ns| ns - q2g_ns.unwrap_or(0)),
             device_ns.map(|ns| ns.min(latency_ns - q2d_ns.unwrap_or(0))),
         ];
-        let point = self.points.entry((sender.disk, bin)).or_default();
+        let point = match self.points.get_mut(&(sender.disk, bin)) {
+            Some(known) => known,
+            None => self.points.entry((sender.disk, bin)).or_default(),
+        };
         point.add(1, [latency_ns; 2], parts);
         point.latencies_ns.add(latency_ns as f64);
     }
 
     fn merge(&mut self, next: Self) {
-        for (key, more) in next.cells {
-            self.cells.entry(key).and_modify(|cell| cell.add(more)).or_insert(more);
+        let unit = self.units.len();
+        self.units.extend(next.units);
+        self.foremost.merge(next.foremost, unit);
+        for (key, mut more) in next.cells {
+            more.slowest.unit = unit;
+            match self.cells.entry(key) {
+                Entry::Vacant(new) => _ = new.insert(more),
+                Entry::Occupied(known) => {
+                    let cell = known.into_mut();
+                    cell.count(more.ios, more.bytes);
+                    if more.slowest.rank > cell.slowest.rank {
+                        cell.slowest = more.slowest;
+                    }
+                }
+            }
         }
         for (key, more) in next.points {
             match self.points.entry(key) {
@@ -165,14 +238,14 @@ impl Tally {
         }
     }
 
-    fn into_rows(self, disks: &Disks) -> Rows {
+    pub fn into_rows(self, disks: &Disks) -> (Vec<OfDisk<Cell>>, Vec<OfDisk<Point>>, Slowest) {
         let name = |disk: u8| &disks.shown[usize::from(disk)].name;
         let (mut cells, mut points) = (Vec::from_iter(self.cells), Vec::from_iter(self.points));
         cells.sort_by_key(|&((disk, bin, bucket, owner), _)| {
             (name(disk), bin, bucket.unwrap_or(u8::MAX), owner)
         });
         points.sort_by_key(|&((disk, bin), _)| (name(disk), bin));
-        let cells = cells.into_iter().map(|((disk, bin, bucket, owner), sums)| {
+        let rows = cells.iter().map(|&((disk, bin, bucket, owner), ref sums)| {
             let cell = Cell {
                 bin: bin.into(),
                 bucket: bucket.map(i64::from),
@@ -180,14 +253,15 @@ impl Tally {
                 ios: sums.ios,
                 read_bytes: Some(sums.bytes[0]),
                 write_bytes: Some(sums.bytes[1]),
-                max_ns: sums.slowest.0,
-                slowest_id: Some(-sums.slowest.1),
+                max_ns: sums.slowest.rank.0,
+                slowest_id: Some(sums.slowest.io.id),
             };
             OfDisk::new(name(disk), cell)
         });
         let points =
             points.into_iter().map(|((disk, bin), sums)| OfDisk::new(name(disk), sums.point(bin)));
-        (cells.collect(), points.collect())
+        let (rows, of_cells) = (rows.collect(), cells.into_iter().map(|it| it.1.slowest).collect());
+        (rows, points.collect(), Slowest { units: self.units, of_cells, of_all: self.foremost })
     }
 }
 
@@ -204,10 +278,9 @@ impl Sender {
 
 impl CellSums {
     #[inline(always)]
-    fn add(&mut self, more: Self) {
-        self.ios += more.ios;
-        self.bytes = [self.bytes[0] + more.bytes[0], self.bytes[1] + more.bytes[1]];
-        self.slowest = self.slowest.max(more.slowest);
+    fn count(&mut self, ios: i64, [read, written]: [i64; 2]) {
+        self.ios += ios;
+        self.bytes = [self.bytes[0] + read, self.bytes[1] + written];
     }
 }
 

@@ -40,6 +40,7 @@ struct Share {
 /// In the order of the steps: a step, the time waited and the time blocked.
 pub type Sums = Vec<(i64, i64, i64)>;
 
+#[derive(Debug, PartialEq)]
 pub struct Victim {
     pub disk: DiskName,
     pub owner: Owner,
@@ -48,22 +49,14 @@ pub struct Victim {
 }
 
 pub async fn read(engine: &Engine, share_steps_sql: &str) -> Result<Vec<Victim>, Error> {
-    let (mut kept, mut current) = (BTreeMap::<_, Vec<_>>::new(), None::<Victim>);
-    let mut offer = |mut victim: Victim| {
-        let weight = victim.weight();
-        victim.name_only_the_largest();
-        let of_disk = kept.entry(victim.disk.clone()).or_default();
-        of_disk.push((weight, victim));
-        of_disk.sort_by_key(|&(weight, _)| Reverse(weight));
-        of_disk.truncate(MOST);
-    };
+    let (mut heaviest, mut current) = (Heaviest::default(), None::<Victim>);
     let mut batches = engine.run_script(share_steps_sql).await?;
     while let Some(batch) = batches.try_next().await? {
         for row in parse_rows::<Share>(&[batch])? {
             let disk = DiskName { host: row.host, device: row.device };
             let owner = Owner { cgroup: row.who_cgroup, comm: row.who_comm, pid: row.who_pid };
             if let Some(done) = current.take_if(|it| it.disk != disk || it.owner != owner) {
-                offer(done);
+                heaviest.offer(done);
             }
             let victim = current.get_or_insert(Victim { disk, owner, shares: BTreeMap::new() });
             let aggressor = Owner { cgroup: row.for_cgroup, comm: row.for_comm, pid: row.for_pid };
@@ -72,13 +65,33 @@ pub async fn read(engine: &Engine, share_steps_sql: &str) -> Result<Vec<Victim>,
             sums.push((row.step, row.wait_ns, row.blocked_ns));
         }
     }
-    current.into_iter().for_each(offer);
-    Ok(kept.into_values().flatten().map(|(_, victim)| victim).collect())
+    current.into_iter().for_each(|last| heaviest.offer(last));
+    Ok(heaviest.finish())
+}
+
+/// The time blocked by neighbours, and then all the time waited.
+type Weight = (i64, i64);
+
+#[derive(Default)]
+pub struct Heaviest(BTreeMap<DiskName, Vec<(Weight, Victim)>>);
+
+impl Heaviest {
+    pub fn offer(&mut self, mut victim: Victim) {
+        let weight = victim.weight();
+        victim.name_only_the_largest();
+        let of_disk = self.0.entry(victim.disk.clone()).or_default();
+        of_disk.push((weight, victim));
+        of_disk.sort_by_key(|(weight, victim)| (Reverse(*weight), victim.owner.clone()));
+        of_disk.truncate(MOST);
+    }
+
+    pub fn finish(self) -> Vec<Victim> {
+        self.0.into_values().flatten().map(|(_, victim)| victim).collect()
+    }
 }
 
 impl Victim {
-    /// The time blocked by neighbours, and then all the time waited.
-    fn weight(&self) -> (i64, i64) {
+    fn weight(&self) -> Weight {
         let lost = self.shares.iter().filter(|((kind, _), _)| kind == "neighbour");
         let harm_ns = lost.flat_map(|(_, sums)| sums).map(|sum| sum.2).sum();
         (harm_ns, self.shares.values().flatten().map(|sum| sum.1).sum())

@@ -9,6 +9,7 @@ use crate::contention::baselines::Baseline;
 use crate::contention::charge::charge;
 use crate::contention::disk::{Disk, Io, Sum};
 use crate::contention::parts::{Conditions, Parts};
+use crate::contention::reused::Reused;
 use crate::contention::shares::Sharing;
 use crate::contention::thinned::is_volume;
 use crate::contention::thresholds::SHORTEST_WINDOW_NS;
@@ -25,8 +26,12 @@ pub fn each_window(
     for sums in all.filter(|sums| period.touches(sums[0].window.start_ns, sums[0].window.end_ns)) {
         let (span, parties) = (sums[0].window, disk.parties.all.len());
         let number = baseline.window_at(span.start_ns.midpoint(span.end_ns), SHORTEST_WINDOW_NS);
-        let mut window =
-            Window { start_ns: span.start_ns, number, waits: Vec::new(), shared_waits: Vec::new() };
+        let mut window = Window {
+            start_ns: span.start_ns,
+            number,
+            waits: Vec::new(),
+            shared_waits: Reused::EMPTY,
+        };
         let (mut sharer, mut positions) =
             (MeanSharer::new(sums, &baseline.usual, parties), vec![None; parties]);
         for sum in sums.iter().filter(|sum| sum.total.count > sum.total.failed) {

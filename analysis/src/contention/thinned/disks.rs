@@ -34,7 +34,7 @@ pub fn read_disks(
     let mut known = vec![None; names.contexts.len()];
     let mut facts = |context: i64, disks: &mut Vec<Disk>| {
         *known[context as usize]
-            .get_or_insert_with(|| ContextFacts::find(context as u32, names, disks))
+            .get_or_insert_with(|| ContextFacts::find(context as u32, names, true, disks))
     };
     let syncers = if has_waiters { syncers(piece, names)? } else { FxHashMap::default() };
     for mut total in piece.files.activity::<IoTotal>(names.contexts.len())? {

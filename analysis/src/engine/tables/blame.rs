@@ -3,14 +3,13 @@ use std::sync::Arc;
 
 use iorec_schema::subject;
 
-use super::blame_shares::{Rounder, Source};
 use super::column::{BATCH_ROWS, columns};
 use super::scan::{Deliver, Reading, TableRow};
-use crate::contention::{Disk, Party, Role, Stage, Traffic, each_window};
+use crate::contention::{Blocked, Disk, Party, Role, Source, Stage, Traffic, each_charges};
 use crate::error::Error;
 use crate::model::owner::Relation;
-use crate::model::recording::WorkUnit;
 use crate::model::recording::names::Names;
+use crate::model::recording::{Recording, WorkUnit};
 
 /// One victim's waiting at one stage in one window.
 #[derive(Clone)]
@@ -22,8 +21,7 @@ struct Wait {
     parties: Arc<[Party]>,
     victim: usize,
     stage: Stage,
-    /// The part of its latency for which the victim's threads were blocked.
-    blocked: f64,
+    blocked: Blocked,
 }
 
 pub struct BlameRow {
@@ -55,10 +53,18 @@ impl BlameRow {
         reading: &Reading,
         deliver: Deliver<'_, Self>,
     ) -> Result<ControlFlow<()>, Error> {
-        let (baselines, mut flow) = (reading.baselines.get()?, ControlFlow::Continue(()));
+        let (baselines, flow) = (reading.baselines.get()?, ControlFlow::Continue(()));
         let Some(context) = disk.any_context() else { return Ok(flow) };
         let (parties, stage) = (disk.parties.all.as_slice().into(), Stage::Queue);
-        let any = Wait { ts_ns: 0, dur_ns: 0, context, parties, victim: 0, stage, blocked: 0.0 };
+        let any = Wait {
+            ts_ns: 0,
+            dur_ns: 0,
+            context,
+            parties,
+            victim: 0,
+            stage,
+            blocked: Blocked::default(),
+        };
         let samples = (0..any.parties.len()).map(|victim| Self {
             wait: Arc::new(Wait { victim, ..any.clone() }),
             source: Source::Nobody,
@@ -71,29 +77,27 @@ impl BlameRow {
         if disk.ios.is_empty() {
             return Ok(flow);
         }
-        let (mut rounder, mut rows) = (Rounder::new(&any.parties), Vec::new());
-        each_window(&disk, baselines, reading.period, |window, sharer| {
-            let ts_ns = window.start_ns - names.wall_drift_ns;
-            let dur_ns = baselines.window_ns - window.start_ns.rem_euclid(baselines.window_ns);
-            let are_wanted = vec![flow.is_continue(); window.waits.len()];
-            sharer.share_out(window, &are_wanted, &mut |waits, shares| {
-                let (victim, stages) = (waits.victim, [Stage::Queue, Stage::Device]);
-                let blocked = waits.blocked_ns as f64 / waits.latency_ns.max(1) as f64;
-                for (stage, shares_ns) in stages.into_iter().zip(shares.into_iter().flatten()) {
-                    let wait =
-                        Arc::new(Wait { ts_ns, dur_ns, victim, stage, blocked, ..any.clone() });
-                    let whole = rounder.round(shares_ns, waits.by_stage_ns[stage as usize], victim);
-                    let row =
-                        |&(source, wait_ns)| Self { wait: Arc::clone(&wait), source, wait_ns };
-                    rows.extend(whole.iter().map(row));
-                }
-                if rows.len() >= BATCH_ROWS && flow.is_continue() {
-                    flow = deliver(&mut rows, names);
-                }
+        let mut rows = Vec::new();
+        let flow = each_charges(&disk, baselines, reading.period, |charges| {
+            let wait = Arc::new(Wait {
+                ts_ns: charges.start_ns - names.wall_drift_ns,
+                dur_ns: baselines.window_ns - charges.start_ns.rem_euclid(baselines.window_ns),
+                victim: charges.victim,
+                stage: charges.stage,
+                blocked: charges.blocked,
+                ..any.clone()
             });
+            let row = |&(source, wait_ns)| Self { wait: Arc::clone(&wait), source, wait_ns };
+            rows.extend(charges.shares_ns.iter().map(row));
+            if rows.len() >= BATCH_ROWS { deliver(&mut rows, names) } else { flow }
         });
         Ok(if flow.is_continue() { deliver(&mut rows, names) } else { flow })
     }
+}
+
+/// For an analysis that works out the same without the table.
+pub fn warn_as_blame_does(recording: &Recording) {
+    recording.environment.warnings.add(recording.not_recorded(BlameRow::TABLE, BlameRow::SUBJECTS));
 }
 
 impl TableRow for BlameRow {
@@ -165,6 +169,6 @@ impl TableRow for BlameRow {
         wait_ns: Integer = Some(row.wait_ns),
         /// What it cost the victim's threads. I/Os that a thread awaits at once count once, and
         /// background writeback not at all.
-        blocked_ns: Integer = Some((row.wait_ns as f64 * row.wait.blocked).round() as i64),
+        blocked_ns: Integer = Some(row.wait.blocked.of(row.wait_ns)),
     }
 }

@@ -15,6 +15,7 @@ use super::column::{self, columns};
 use super::scan::{Deliver, Reading, TableRow};
 use crate::error::Error;
 use crate::model::pair::each_io;
+use crate::model::pair::rows::IoRow;
 use crate::model::recording::WorkUnit;
 use crate::model::recording::names::Names;
 use crate::model::stage::Stage;
@@ -31,10 +32,25 @@ pub struct IoSum {
 }
 
 impl IoSum {
-    fn none_of_each(names: &Names) -> Vec<Self> {
+    pub fn none_of_each(names: &Names) -> Vec<Self> {
         (0..names.contexts.len() as u32)
             .map(|context| Self { context, ..Self::default() })
             .collect()
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, io: &IoRow) {
+        (self.ts_ns, self.ios) = (io.ts_ns, self.ios + 1);
+        for (known, stage) in self.latencies_ns.iter_mut().zip([Stage::Q2c, Stage::D2c]) {
+            if let Some(ns) = io.time_in(stage) {
+                let (total_ns, max_ns) = known.unwrap_or_default();
+                *known = Some((total_ns.wrapping_add(ns), max_ns.max(ns)));
+            }
+        }
+    }
+
+    pub fn has_any(&self) -> bool {
+        self.ios > 0
     }
 }
 
@@ -50,17 +66,8 @@ impl TableRow for IoSum {
     ) -> Result<ControlFlow<()>, Error> {
         let names = Names::read(&unit.segment)?;
         let mut sums = Self::none_of_each(&names);
-        each_io(unit, &names, reading.period, |io| {
-            let sum = &mut sums[io.extent.context as usize];
-            (sum.ts_ns, sum.ios) = (io.ts_ns, sum.ios + 1);
-            for (known, stage) in sum.latencies_ns.iter_mut().zip([Stage::Q2c, Stage::D2c]) {
-                if let Some(ns) = io.time_in(stage) {
-                    let (total_ns, max_ns) = known.unwrap_or_default();
-                    *known = Some((total_ns.wrapping_add(ns), max_ns.max(ns)));
-                }
-            }
-        })?;
-        sums.retain(|sum| sum.ios > 0);
+        each_io(unit, &names, reading.period, |io| sums[io.extent.context as usize].add(io))?;
+        sums.retain(Self::has_any);
         Ok(deliver(&mut sums, &names))
     }
 

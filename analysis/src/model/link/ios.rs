@@ -1,7 +1,10 @@
 //! Finds the call that waited for an I/O.
 
+use std::collections::BTreeSet;
+
 use iorec_schema::activity::FileCall;
 use iorec_schema::operation;
+use iorec_schema::rows::Context;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
@@ -12,6 +15,10 @@ use crate::model::recording::names::Names;
 
 /// Calls on one file that are looked at for an I/O, which bounds the work when many overlap.
 const MAX_OVERLAPPING: usize = 64;
+
+/// How the names of io_uring's workers begin:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/io_uring/io-wq.c>
+const URING_WORKER: &str = "iou-wrk";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Span {
@@ -26,8 +33,8 @@ pub struct Calls {
     /// By thread: its calls, and the times in which it queued bios for its asynchronous ones.
     of_thread: FxHashMap<i64, Vec<Span>>,
     submissions: FxHashMap<i64, Vec<Span>>,
-    /// By the time of its first or last Q, an asynchronous call.
-    queued_at: FxHashMap<i64, i64>,
+    /// By the time of their first or last Q, asynchronous calls with their threads.
+    queued_at: FxHashMap<i64, Vec<(i64, i64)>>,
     /// By file, the calls that waited for its cache to be read, and to be written.
     of_file: FxHashMap<String, [Vec<Span>; 2]>,
 }
@@ -55,7 +62,9 @@ impl Calls {
             let (tid, id) = (context.row.tid.unwrap_or_default(), names.id_base + call.id);
             let span = Span { start_ns: call.ts_ns, end_ns: end_ns(call), id };
             if let Some((start_ns, end_ns)) = queue_times(call) {
-                self.queued_at.extend([(start_ns, id), (end_ns, id)]);
+                for ns in BTreeSet::from([start_ns, end_ns]) {
+                    self.queued_at.entry(ns).or_default().push((id, tid));
+                }
                 self.submissions.entry(tid).or_default().push(Span { start_ns, end_ns, id });
             } else if !is_async(context) {
                 self.of_thread.entry(tid).or_default().push(span);
@@ -70,6 +79,17 @@ impl Calls {
                 self.of_file.entry(file.clone()).or_default()[usize::from(flushes)].push(span);
             }
         }
+    }
+
+    /// Several CPUs can queue in one tick of the clock, so the time alone names no call.
+    fn queued_then(&self, queue_ns: i64, submitter: &Context) -> Option<i64> {
+        let calls = self.queued_at.get(&queue_ns)?;
+        let own = calls.iter().rfind(|&&(_, tid)| Some(tid) == submitter.tid);
+        let is_worker = submitter.by_kernel
+            || submitter.comm.as_ref().is_some_and(|comm| comm.starts_with(URING_WORKER));
+        // One that spans two segments has a row in each.
+        let only = calls.first().filter(|first| is_worker && calls.iter().all(|it| it == *first));
+        own.or(only).map(|&(id, _)| id)
     }
 
     pub fn waiting_for(&self, io: &IoRow, names: &Names) -> Option<i64> {
@@ -88,7 +108,7 @@ impl Calls {
         let own = around_queue(&self.of_thread).filter(|call| complete_ns <= call.end_ns);
         match context.content.as_deref() {
             Some("direct") => {
-                let exact = self.queued_at.get(&queue_ns).copied();
+                let exact = self.queued_then(queue_ns, context);
                 exact.or(own.or_else(|| around_queue(&self.submissions)).map(|span| span.id))
             }
             Some("cached") if own.is_none() => {

@@ -87,6 +87,14 @@ pub fn pair_into<S: Sink>(
     Ok(deliver(&mut pairer.sink, names))
 }
 
+/// Whether the table `io` has it, for that period.
+#[inline(always)]
+pub fn is_in_table(io: &IoRow, names: &Names, period: Period) -> bool {
+    let ts_ns = io.ts_ns.saturating_add(names.wall_drift_ns);
+    let is_own = names.has_own_io && names.context(io.extent.context).is_of_recorder();
+    period.touches(ts_ns, ts_ns) && !is_own
+}
+
 /// Visits what the table `io` has of the segment and the period.
 pub fn each_io(
     unit: &WorkUnit,
@@ -99,9 +107,7 @@ pub fn each_io(
         #[inline(always)]
         fn io(&mut self, io: IoRow) {
             let Self(names, period, visit) = self;
-            let ts_ns = io.ts_ns.saturating_add(names.wall_drift_ns);
-            let is_own = names.has_own_io && names.context(io.extent.context).is_of_recorder();
-            if period.touches(ts_ns, ts_ns) && !is_own {
+            if is_in_table(&io, names, *period) {
                 visit(&io);
             }
         }

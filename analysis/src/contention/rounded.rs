@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::contention::Party;
+use super::party::Party;
 
 /// A victim's smaller shares are added up, or a thousand cgroups would make a million rows a window.
 const MAX_AGGRESSORS: usize = 32;
