@@ -69,6 +69,11 @@ kinds! {
     CHAINED = 35 Chained(block::Chained),
 }
 
+/// Whether records with that code are steps of bios and requests, or go with those.
+pub const fn is_of_block_layer(code: u8) -> bool {
+    code <= LIMIT_PASSED.code()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -37,5 +37,5 @@ pub use flags::Flags;
 pub use hash::{mix, spread};
 pub use header::Header;
 pub use kind::Record;
-pub use ring::{RING_MARGIN, RingState, WAKE_DIVISOR};
+pub use ring::{BLOCK_TIME_STEP_NS, RING_MARGIN, RingState, WAKE_DIVISOR};
 pub use slot::{Kind, RecordType, RingSlot};

@@ -24,6 +24,8 @@ pub struct Memos {
     /// Those of asynchronous direct I/O, for its Q.
     pub names: [KnownName; WAYS],
     pub queued: Queued,
+    /// Where Q's probe turns a pointer into a number.
+    pub scratch: u64,
 }
 
 /// The bio whose Q came last, if that has a record.

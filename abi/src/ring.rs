@@ -17,6 +17,10 @@ pub struct RingState {
     pub failures: [u64; failure::NAMES.len()],
 }
 
+/// The block layer's records have their times rounded down to a multiple of this. A probe's own run takes
+/// longer, so the bits below are noise, and they would be a fifth of a recording.
+pub const BLOCK_TIME_STEP_NS: u64 = 64;
+
 /// Slots kept free, so that probes racing between the room check and the reservation all fit.
 pub const RING_MARGIN: u64 = 64;
 /// A ring wakes the recorder this many times in each lap.

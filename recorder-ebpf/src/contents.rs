@@ -5,9 +5,9 @@ use iorec_abi::pending::Pending;
 use iorec_abi::records::block::{Content, OP_MASK, OP_WRITE};
 use iorec_abi::{Flags, kind};
 
-use crate::kernel::{self, Bio, Task, address_in, address_of, low_half};
+use crate::kernel::{self, Bio, Task, address_in, address_of, glance, low_half};
 use crate::pending::Entry;
-use crate::probe_read::{Inode, Iocb, Page, Vector, file_type, peek};
+use crate::probe_read::{File, Inode, Page, Vector, file_type};
 use crate::relocations::wrapping_entry;
 use crate::ring::Ring;
 use crate::{calls, files, filter, partitions, paths, writeback};
@@ -136,12 +136,24 @@ impl Contents {
         // other points to it:
         // https://github.com/gregkh/linux/blob/v6.12.122/fs/iomap/direct-io.c#L37-L38
         // https://github.com/gregkh/linux/blob/v6.12.122/block/fops.c#L110-L119
-        let (address, device) = (address_of(bio.0), partitions::of(bio));
+        let (address, device) = (self.address_of(bio), partitions::of(bio));
         let around =
             |offset: u32| if offset == 0 { 0 } else { address.wrapping_sub(offset.into()) };
         self.inspect_direct_state(bio.private(), 0)
             || self.inspect_direct_state(around(config!(offsets.direct_io_bio)), device)
             || self.inspect_direct_state(around(config!(offsets.simple_direct_io_bio)), device)
+    }
+
+    /// A pointer that is read back from the tables is a number to the verifier.
+    #[inline(always)]
+    fn address_of(&self, bio: Bio) -> u64 {
+        let Some(ring) = Ring::own().filter(|_| self.now_ns != 0) else { return address_of(bio.0) };
+        // SAFETY: it is in the tables, and is this program's alone on this CPU.
+        unsafe {
+            let scratch = &raw mut (*ring.memos()).scratch;
+            scratch.write_volatile(bio.0 as u64);
+            scratch.read_volatile()
+        }
     }
 
     /// `state` may be any bytes at all. Its file must be on `device`, unless that is zero.
@@ -150,11 +162,13 @@ impl Contents {
         if state == 0 {
             return false;
         }
-        let iocb: Iocb = peek(state);
-        if iocb.flags() & DIRECT_IOCB == 0 {
+        let iocb = glance(state);
+        let in_iocb = |offset: u32| glance(iocb.wrapping_add(offset.into()));
+        // The flags are the low half, on this little-endian target.
+        if in_iocb(config!(offsets.iocb_flags)) as u32 & DIRECT_IOCB == 0 {
             return false;
         }
-        let file = iocb.file();
+        let file = File(in_iocb(config!(offsets.iocb_file)));
         let (device, known) = (u64::from(device), Ring::own().filter(|_| self.now_ns != 0));
         // SAFETY: it is in the tables, and is this program's alone on this CPU.
         let known = known.map(|ring| unsafe {
@@ -165,7 +179,7 @@ impl Contents {
             && (known.file, known.device) == (file.0, device)
             && files::has_marks(file.0, &known.marks)
         {
-            (self.content, self.name, self.iocb) = (Content::Direct, known.name, iocb.0);
+            (self.content, self.name, self.iocb) = (Content::Direct, known.name, iocb);
             return true;
         }
         let mapping = file.mapping();
@@ -176,8 +190,7 @@ impl Contents {
                 || inode.device() == device as u32
                 || inode.file_system().device() == device as u32);
         if is_real {
-            (self.content, self.name, self.iocb) =
-                (Content::Direct, paths::name_file(file), iocb.0);
+            (self.content, self.name, self.iocb) = (Content::Direct, paths::name_file(file), iocb);
             if let Some(known) = known {
                 (known.file, known.device, known.name) = (file.0, device, self.name);
                 (known.marks, known.until_ns) =

@@ -161,6 +161,7 @@ kernel_object!(OpenFile {
     inode: Host = file_inode,
     flags: u32 = file_flags,
     dentry: Dentry = file_dentry,
+    private: u64 = file_private,
 });
 kernel_object!(Dentry {});
 /// The older build works out where they are, which leaves them without a type.
@@ -425,6 +426,15 @@ impl OpenFile {
     pub fn at(address: u64) -> Self {
         Self(cast(address, config!(file_type)))
     }
+}
+
+/// [`peek`] without a helper call, where the kernel can take the address for that of a file's field.
+#[inline(always)]
+pub fn glance(address: u64) -> u64 {
+    if IS_OLDER || config!(cast_function) == 0 {
+        return peek(address);
+    }
+    OpenFile::at(address.wrapping_sub(config!(offsets.file_private).into())).private()
 }
 
 impl Files {

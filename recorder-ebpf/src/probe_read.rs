@@ -144,7 +144,7 @@ read_object!(Area {
 });
 read_object!(Subsystem { cgroup: Cgroup = css_cgroup });
 read_object!(Cgroup { node: Node = cgroup_node, parent: Subsystem = cgroup_parent_css });
-read_object!(Iocb { file: File = iocb_file, flags: u32 = iocb_flags });
+read_object!(Iocb { file: File = iocb_file });
 read_object!(UringRequest {
     file: File = uring_file,
     opcode: u8 = uring_opcode,

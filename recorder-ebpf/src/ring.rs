@@ -11,7 +11,7 @@ use iorec_abi::memos::Memos;
 use iorec_abi::records::task;
 use iorec_abi::relocations::SETTING;
 use iorec_abi::tables::PerRing;
-use iorec_abi::{Flags, Header, Kind, RecordType, RingSlot};
+use iorec_abi::{BLOCK_TIME_STEP_NS, Flags, Header, Kind, RecordType, RingSlot};
 
 use crate::atomics::{increment, publish};
 use crate::kernel::Task;
@@ -170,7 +170,8 @@ impl Ring {
         let (slot, position) = self.reserve(kind.code(), now)?;
         // SAFETY: the slot is a map value, and this probe's alone until the header is written.
         unsafe {
-            (*slot).ts_ns = now;
+            let is_rounded = iorec_abi::kind::is_of_block_layer(kind.code());
+            (*slot).ts_ns = if is_rounded { now & !(BLOCK_TIME_STEP_NS - 1) } else { now };
             fill((*slot).record_mut(kind));
             let header = u64::from(Header::new(kind.code(), flags.bits(), 0).0)
                 | self.cpu << Header::CPU_SHIFT;

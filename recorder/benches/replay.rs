@@ -14,9 +14,9 @@ use iorec::replay::{MAX_RUN, MappedArray, RingSize, Rings};
 use iorec_abi::records::block::{Bio, Complete, Dispatch, GetRequest, Queue, Request};
 use iorec_abi::records::task::Task;
 use iorec_abi::tables::PerRing;
-use iorec_abi::{Flags, Header, RingSlot, WAKE_DIVISOR, kind};
-use iorec_schema::rows::{Device, Segment};
-use iorec_tracker::{Namer, RunWriter};
+use iorec_abi::{BLOCK_TIME_STEP_NS, Flags, Header, RingSlot, WAKE_DIVISOR, kind};
+use iorec_schema::rows::Segment;
+use iorec_tracker::{RunWriter, SyntheticReads};
 use memmap2::MmapMut;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -24,22 +24,6 @@ const DISKS: u32 = 16;
 const SECONDS: u64 = 3;
 const SEGMENT_BYTES: u64 = 4 << 20;
 const START_NS: i64 = 1_767_225_600_000_000_000;
-
-struct Reads;
-
-impl Namer for Reads {
-    fn operation(&self, _op_flags: u32) -> (String, i64) {
-        ("read".to_owned(), 0)
-    }
-
-    fn cgroup(&self, id: u32) -> Option<String> {
-        Some(format!("/synthetic-{id}"))
-    }
-
-    fn device(&mut self, number: u32) -> Device {
-        Device::unnamed(number)
-    }
-}
 
 /// A CPU, with the writing end of its ring.
 struct Cpu {
@@ -84,7 +68,7 @@ impl Cpu {
         let mut ts_ns = self.next_ns;
         for (mut slot, after_ns) in steps {
             ts_ns += self.random.u64(after_ns);
-            slot.ts_ns = ts_ns;
+            slot.ts_ns = ts_ns & !(BLOCK_TIME_STEP_NS - 1);
             self.due.push(slot);
         }
         self.next_ns += self.random.u64(pace_ns / 2..pace_ns * 3 / 2);
@@ -145,7 +129,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         start_ts_ns: START_NS,
         ..Segment::default()
     };
-    let mut writer = RunWriter::new(folder.path(), marker, Reads);
+    let mut writer = RunWriter::new(folder.path(), marker, SyntheticReads);
     writer.gather_pieces();
     let turn_ns = (1 << size.shift) / WAKE_DIVISOR * pace_ns / 4;
     let (mut took, mut events, mut unchecked, mut sealed) = (Duration::ZERO, 0, 0, Vec::new());

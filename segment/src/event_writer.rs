@@ -72,6 +72,23 @@ mod tests {
     }
 
     #[test]
+    fn ids_that_wander_come_back_whatever_their_steps() {
+        let folder = tempfile::tempdir().unwrap();
+        for (seed, count) in (0..).zip([2, 256, 257, 258, 2049, 2050, 5000].repeat(6)) {
+            let (mut random, most) = (Rng::with_seed(seed), [100, 127, 128, 129, 130, 300]);
+            let most = most[seed as usize % most.len()];
+            let rows = Vec::from_iter((0..count).map(|row| {
+                let id = [0, most, random.u32(..most)][random.usize(..3)];
+                OpenEvent { row, event: Event::new(row, Action::Queue, 0, id) }
+            }));
+            let path = folder.path().join(seed.to_string());
+            write_open(&path, &rows).unwrap();
+            let file = OpenFile::parse(path.clone(), std::fs::read(path).unwrap()).unwrap();
+            assert!(read_open(&file, usize::MAX).unwrap() == rows, "seed {seed}");
+        }
+    }
+
+    #[test]
     fn the_parquet_crate_reads_back_what_was_written() {
         let folder = tempfile::tempdir().unwrap();
         for seed in 0..300 {

@@ -15,14 +15,14 @@ use parquet::schema::types::ColumnDescPtr;
 use zstd::bulk::Compressor;
 use zstd::zstd_safe::CParameter;
 
-use crate::pages::{Cells, Values};
+use crate::pages::{Cells, Course, Values};
 use crate::parquet_file::{self, FileWriter, Fingerprint};
 
 const ZSTD_LEVEL: i32 = 1;
 /// Shorter repeats among numbers are mostly chance, and cost more to note than they save.
 const MIN_MATCH_BYTES: u32 = 7;
-/// Columns whose values grow, on the whole. Only they get statistics.
-const SEQUENCES: [&str; 2] = ["ts_ns", "row"];
+/// A larger table finds many repeats among times, which take long to note and save little.
+const HASH_BITS: u32 = 8;
 
 pub struct IntegerFile {
     file: FileWriter,
@@ -41,6 +41,7 @@ impl IntegerFile {
         let file = parquet_file::create(path, table, columns)?;
         let mut compressor = Compressor::new(ZSTD_LEVEL)?;
         compressor.set_parameter(CParameter::MinMatch(MIN_MATCH_BYTES))?;
+        compressor.set_parameter(CParameter::HashLog(HASH_BITS))?;
         Ok(Self {
             file,
             columns,
@@ -98,11 +99,16 @@ impl ChunkEncoder {
         cells: &Cells<'_>,
         rows: usize,
     ) -> io::Result<(Bytes, ColumnCloseResult)> {
-        let is_sequence = SEQUENCES.contains(&column.name);
+        let course = match column.name {
+            "ts_ns" | "row" => Course::Rising,
+            // The lowest free one is given out first.
+            "id" if column.column_type == ColumnType::Int32 => Course::Wandering,
+            _ => Course::Any,
+        };
         if column.nullable {
             cells.write_levels(rows, &mut self.page);
         }
-        let (encoding, progression) = cells.values.write(is_sequence, &mut self.page);
+        let (encoding, progression) = cells.values.write(course, &mut self.page);
         let data = self.compress(|buf| Page::DataPage {
             buf,
             num_values: rows as u32,
@@ -140,7 +146,9 @@ impl ChunkEncoder {
             .set_total_uncompressed_size((uncompressed_bytes + data.uncompressed_size) as i64)
             .set_dictionary_page_offset(progression.map(|_| 0))
             .set_data_page_offset(data.offset as i64);
-        if is_sequence && let Values::U64(values) = cells.values {
+        if course == Course::Rising
+            && let Values::U64(values) = cells.values
+        {
             let mut values = values.iter().map(|&value| value as i64);
             let (first, last) = match self.is_sorted {
                 true => (values.clone().next(), values.next_back()),

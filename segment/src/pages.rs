@@ -12,6 +12,21 @@ use parquet::basic::Encoding;
 /// The usual sizes, which every reader supports.
 const BLOCK: usize = 128;
 const MINIBLOCK: usize = 32;
+/// Those that DuckDB writes. Steps of one byte have no use for a choice of widths.
+const STEPS_BLOCK: usize = 2048;
+const STEPS_MINIBLOCK: usize = 256;
+
+/// So few are told apart as cheaply as the steps between them.
+const FEW_VALUES: usize = 8;
+
+/// How a column's values follow each other, on the whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Course {
+    Rising,
+    /// Each is near the one before.
+    Wandering,
+    Any,
+}
 
 /// Narrow numbers stay narrow, so that one instruction takes many of them.
 trait Word:
@@ -23,6 +38,7 @@ trait Word:
     + Shr<u32, Output = Self>
 {
     fn truncate(word: u64) -> Self;
+    fn minus(self, other: Self) -> Self;
 }
 
 macro_rules! words {
@@ -42,9 +58,9 @@ macro_rules! words {
 
             /// Appends them in the encoding that suits them. Returns it, with its dictionary if
             /// it has one.
-            pub fn write(self, is_sequence: bool, page: &mut Vec<u8>) -> (Encoding, Option<Progression>) {
+            pub fn write(self, course: Course, page: &mut Vec<u8>) -> (Encoding, Option<Progression>) {
                 match self {
-                    $(Self::$variant(values) => write_values(values, is_sequence, page),)*
+                    $(Self::$variant(values) => write_values(values, course, page),)*
                 }
             }
         }
@@ -53,6 +69,10 @@ macro_rules! words {
             impl Word for $word {
                 fn truncate(word: u64) -> Self {
                     word as Self
+                }
+
+                fn minus(self, other: Self) -> Self {
+                    self.wrapping_sub(other)
                 }
             }
 
@@ -148,7 +168,7 @@ impl Progression {
 
 fn write_values<W: Word>(
     values: &[W],
-    is_sequence: bool,
+    course: Course,
     page: &mut Vec<u8>,
 ) -> (Encoding, Option<Progression>) {
     #[cfg(target_arch = "x86_64")]
@@ -161,28 +181,60 @@ fn write_values<W: Word>(
         return unsafe {
             with_wide_registers(
                 #[inline(always)]
-                || choose_and_write(values, is_sequence, page),
+                || choose_and_write(values, course, page),
             )
         };
     }
-    choose_and_write(values, is_sequence, page)
+    choose_and_write(values, course, page)
 }
 
 #[inline(always)]
 fn choose_and_write<W: Word>(
     values: &[W],
-    is_sequence: bool,
+    course: Course,
     page: &mut Vec<u8>,
 ) -> (Encoding, Option<Progression>) {
     if values.is_empty() {
         return (Encoding::PLAIN, None);
     }
-    if !is_sequence && let Some(progression) = Progression::covering(values) {
+    if course != Course::Rising
+        && let Some(progression) = Progression::covering(values)
+    {
+        let wanders = course == Course::Wandering && progression.length > FEW_VALUES;
+        if wanders && write_steps(values, page) {
+            return (Encoding::DELTA_BINARY_PACKED, None);
+        }
         progression.write_indices(values, page);
         return (Encoding::RLE_DICTIONARY, Some(progression));
     }
     write_deltas(values, page);
     (Encoding::DELTA_BINARY_PACKED, None)
+}
+
+/// Deltas that each fit a byte, which stands for the same one throughout. Otherwise it writes nothing.
+#[inline(always)]
+fn write_steps<W: Word>(values: &[W], page: &mut Vec<u8>) -> bool {
+    const LEAST: i64 = i8::MIN as i64;
+    let step = |(&earlier, &later): (&W, &W)| later.minus(earlier).minus(W::truncate(LEAST as u64));
+    let steps = |from: usize| values[from..].iter().zip(&values[from + 1..]).map(step);
+    let any = steps(0).fold(W::truncate(0), BitOr::bitor);
+    // In a narrower word, a step that wraps around would pass for a small one.
+    if size_of::<W>() < size_of::<i32>() || any.into() > u8::MAX.into() {
+        return false;
+    }
+    for header in [STEPS_BLOCK, STEPS_BLOCK / STEPS_MINIBLOCK, values.len()] {
+        write_varint(header as u64, page);
+    }
+    write_signed(values[0].into() as i64, page);
+    for first in (0..values.len() - 1).step_by(STEPS_BLOCK) {
+        let count = (values.len() - 1 - first).min(STEPS_BLOCK);
+        write_signed(LEAST, page);
+        page.extend_from_slice(&[u8::BITS as u8; STEPS_BLOCK / STEPS_MINIBLOCK]);
+        let end = page.len() + count.next_multiple_of(STEPS_MINIBLOCK);
+        page.extend(steps(first).take(count).map(|step| step.into() as u8));
+        page.resize(end, 0);
+    }
+    true
 }
 
 #[inline(always)]

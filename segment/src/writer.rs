@@ -167,6 +167,11 @@ impl SegmentWriter {
         bytes > max_bytes
     }
 
+    /// Those that are known to have been written.
+    pub fn bytes_of_events(&self) -> u64 {
+        self.block.bytes_written
+    }
+
     /// Whether the open segment has all the row groups that it may have.
     pub fn has_most_groups(&self) -> bool {
         self.groups >= MAX_GROUPS

@@ -36,13 +36,7 @@ fn it_steps_down_and_up_and_counts_stay_exact(scenario: &Scenario) {
     let bytes = |condition: &str| recording.ios_and_bytes(&format!("{on_disk} AND {condition}"))[1];
     assert_recorded!(bytes("op = 'read'"), 512 * scenario.counter(Counter::ReadSectors));
     let summed = format!("SELECT sum(bytes) FROM summaries WHERE {on_disk} AND op = 'read'");
-    let [unsummed] = recording.numbers(&format!(
-        "SELECT coalesce(sum(bytes), 0) FROM io WHERE {on_disk} AND op = 'read' AND state <> 'complete'"
-    ));
-    // The summaries can lack what was under way at a step, which is at most the reader's queue.
-    let [summed] = recording.numbers(&summed);
-    let lacking = bytes("op = 'read'") - unsummed - summed;
-    assert!((0..=64 * 8192).contains(&lacking), "the summaries lack {lacking} bytes");
+    assert_recorded!(recording.numbers(&summed), [512 * scenario.counter(Counter::ReadSectors)]);
     for (op, name) in [("read", "reader"), ("write", "writer")] {
         let own = bytes(&format!("op = '{op}' AND cgroup = '{}'", scenario.fact(name)));
         let last = if op == "read" { 10 * 4096 } else { 0 };

@@ -15,31 +15,15 @@ use std::time::Instant;
 use iorec_abi::records::block::{Bio, Complete, Dispatch, GetRequest, Queue, Request};
 use iorec_abi::records::task::Task;
 use iorec_abi::{Flags, RingSlot, kind};
-use iorec_schema::rows::{Device, Segment};
+use iorec_schema::rows::Segment;
 use iorec_segment::{Sealed, WriteError};
-use iorec_tracker::{Namer, RunWriter};
+use iorec_tracker::{RunWriter, SyntheticReads};
 
 const DISK: u32 = 8 << 20;
 const START_NS: i64 = 1_767_225_600_000_000_000;
 const SEGMENT_NS: i64 = 10_000_000_000;
 /// From one I/O to the next, on average.
 const PACE_NS: f64 = 7600.0;
-
-struct Reads;
-
-impl Namer for Reads {
-    fn operation(&self, _op_flags: u32) -> (String, i64) {
-        ("read".to_owned(), 0)
-    }
-
-    fn cgroup(&self, id: u32) -> Option<String> {
-        Some(format!("/synthetic-{id}"))
-    }
-
-    fn device(&mut self, number: u32) -> Device {
-        Device { recorded: true, nr_requests: Some(1024), ..Device::unnamed(number) }
-    }
-}
 
 fn generate(ios: usize, depth: usize, cgroups: u32, mut sink: impl FnMut(RingSlot)) {
     let (mut random, mut ts_ns) = (fastrand::Rng::with_seed(1), 0);
@@ -80,12 +64,12 @@ fn generate(ios: usize, depth: usize, cgroups: u32, mut sink: impl FnMut(RingSlo
     }
 }
 
-fn writer(folder: &Path) -> RunWriter<Reads> {
+fn writer(folder: &Path) -> RunWriter<SyntheticReads> {
     let (host, run) = ("synthetic".into(), "bench".into());
     RunWriter::new(
         folder,
         Segment { host, run, start_ts_ns: START_NS, ..Segment::default() },
-        Reads,
+        SyntheticReads,
     )
 }
 

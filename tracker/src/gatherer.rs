@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::contexts::{ContextKey, Contexts, Namer};
 use crate::state::activities::ActivityRows;
-use crate::state::totals::{Totals, TotalsKey, UNQUEUED};
+use crate::state::totals::{CLONED, Totals, TotalsKey};
 use crate::tracker::Tracker;
 
 /// Beyond the first number of rows that are kept whole, about the second are left.
@@ -48,7 +48,7 @@ impl Gatherer {
         }
         let ts_ns = piece.windows.last().map_or(ts_ns, |window| window.ts_ns);
         for (key, totals) in cells {
-            let (flags, count) = (key.flags() & !UNQUEUED, totals.count as i64);
+            let (flags, count) = (key.flags() & !CLONED, totals.count as i64);
             let sums = tracker.sums.of(key.context(), flags);
             sums.count += count;
             sums.bytes += totals.bytes as i64;

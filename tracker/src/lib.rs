@@ -25,7 +25,7 @@ mod summary;
 mod target;
 mod tracker;
 
-pub use contexts::{NamedStack, Namer, Process, ProcessKey, SeenProcesses, Used};
+pub use contexts::{NamedStack, Namer, Process, ProcessKey, SeenProcesses, SyntheticReads, Used};
 pub use run_writer::RunWriter;
 pub use state::alarms::{Alarm, AlarmKind, AlarmLimits};
 pub use state::readings::Readings;

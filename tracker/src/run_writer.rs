@@ -326,6 +326,10 @@ impl<N: Namer> RunWriter<N> {
             };
             segment.could_pass(max_bytes, unwritten)
         };
+        // The last of the room would take many waits for the compressor to fill.
+        if could_pass(self) && self.segment.bytes_of_events() >= max_bytes / 8 * 7 {
+            return true;
+        }
         // Rows mostly take far less than the estimate.
         if could_pass(self) {
             self.segment.settle();

@@ -10,7 +10,7 @@ use iorec_schema::thinned::IoTotal;
 use rustc_hash::FxHashMap;
 
 use crate::contexts::{Namer, OwnerSource};
-use crate::state::totals::{Totals, TotalsKey, UNQUEUED};
+use crate::state::totals::{CLONED, Totals, TotalsKey};
 use crate::tracker::Tracker;
 
 /// Cgroups that a period tells apart. This keeps a summary small while cgroups come and go.
@@ -41,7 +41,7 @@ impl Summaries {
     }
 
     pub fn count(&mut self, cells: &FxHashMap<TotalsKey, Totals>, is_lite: bool) {
-        let counts = |key: &TotalsKey| is_lite || key.flags() & UNQUEUED == 0;
+        let counts = |key: &TotalsKey| is_lite || key.flags() & CLONED == 0;
         for (&key, &totals) in cells.iter().filter(|(key, _)| counts(key)) {
             *self.cells.entry(key).or_default() += totals;
         }
@@ -115,5 +115,53 @@ impl Summaries {
             }));
         }
         rows
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use iorec_abi::records::block::{Bio, Complete, Dispatch, Link, Queue, Remap, Request};
+    use iorec_abi::{Flags, RingSlot, kind};
+
+    use super::*;
+    use crate::contexts::SyntheticReads;
+
+    /// Synthetic: the probes of bios come or go while a request's bios are being submitted.
+    #[test]
+    fn every_bio_is_counted_whichever_of_its_steps_a_step_of_the_budget_hides() {
+        let bio = |number: u64| Bio {
+            address: 0x1000 * number,
+            sector: 8 * number,
+            bytes: 4096,
+            disk: 1,
+            ..Bio::default()
+        };
+        let queue = |number| {
+            RingSlot::new(kind::QUEUE, Flags::NONE, 0, Queue { bio: bio(number), ..<_>::default() })
+        };
+        let remap = Remap { bio: bio(1), source_device: 2, ..Remap::default() };
+        let remap = RingSlot::new(kind::REMAP, Flags::NONE, 0, remap);
+        let (address, first_bio) = (0x9000, bio(1).address);
+        let request =
+            Request { address, first_bio, sector: 8, bytes: 8192, disk: 1, ..Request::default() };
+        let link = Link { bio: bio(2), request: address, ..Link::default() };
+        let flags = Dispatch::REQUEST_ONLY | Dispatch::HAS_LINKS;
+        let rest = [
+            RingSlot::new(kind::LINK, Flags::NONE, 0, link),
+            RingSlot::new(kind::DISPATCH, flags, 0, Dispatch { request, ..<_>::default() }),
+            RingSlot::new(kind::COMPLETE, Flags::NONE, 0, Complete { request, ..<_>::default() }),
+        ];
+        let seen = [vec![], vec![queue(1)], vec![queue(1), queue(2)], vec![remap, queue(2)]];
+        for (case, is_lite) in (0..seen.len()).flat_map(|case| [(case, false), (case, true)]) {
+            let (mut tracker, mut summaries) = (Tracker::new(SyntheticReads), Summaries::new(0));
+            for (record, ts_ns) in seen[case].iter().chain(&rest).zip(1..) {
+                tracker.push(record, ts_ns);
+            }
+            summaries.count(&tracker.totals.take(), is_lite);
+            summaries.add(&mut tracker);
+            let rows = summaries.take(&Segment::default());
+            let bytes: i64 = rows.iter().map(|row| row.bytes).sum();
+            assert_eq!(bytes, 8192, "case {case}, lite: {is_lite}");
+        }
     }
 }

@@ -7,7 +7,7 @@ use iorec_schema::thinned::{IoTotal, SlowIo};
 use crate::contexts::Namer;
 use crate::state::alarms::AlarmKind;
 use crate::state::slots::{BioStage, Slot};
-use crate::state::totals::UNQUEUED;
+use crate::state::totals::CLONED;
 use crate::tracker::Tracker;
 
 #[derive(Clone, Copy)]
@@ -59,7 +59,7 @@ impl<N: Namer> Tracker<N> {
         let flag = |is_set, flag| if is_set { flag } else { 0 };
         flag(slot.parent != 0, IoTotal::HAS_PARENT)
             | flag(slot.was_queued && self.is_empty_flush(slot), IoTotal::EMPTY_FLUSH)
-            | flag(!slot.was_queued, UNQUEUED)
+            | flag(slot.bio_stage == BioStage::Cloned, CLONED)
     }
 
     pub fn count_ended(&mut self, id: u32) {
@@ -143,7 +143,7 @@ impl<N: Namer> Tracker<N> {
             dur_ns: Some(latency_ns),
             open_ns: None,
             context: context.into(),
-            flags: ended.flags & !UNQUEUED,
+            flags: ended.flags & !CLONED,
             sector: slot.bio.extent.sector,
             bytes: slot.queued_bytes.into(),
             queue_ns: Some(ended.queue_ns),

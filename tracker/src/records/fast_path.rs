@@ -18,7 +18,6 @@ use crate::contexts::{ContextKey, Namer};
 use crate::state::addresses::Addresses;
 use crate::state::slots::{BioStage, FastStage, LastExtent, RequestStage, Slot};
 use crate::state::submitters::{Known, Submitter};
-use crate::state::totals::UNQUEUED;
 use crate::target::Target;
 use crate::tracker::{DiskState, MAX_OPEN, Tracker};
 
@@ -441,11 +440,11 @@ impl<N: Namer> Tracker<N> {
         (slot.fast_stage, slot.bio_address, slot.first_bio) = (FastStage::Off, 0, 0);
         if slot.queued_ns > self.gap_until_ns {
             let (latency_ns, queue_ns) = (now_ns - slot.queued_ns, slot.since_ns - slot.queued_ns);
-            let flags = if slot.was_queued { 0 } else { UNQUEUED };
-            self.totals.count(context, flags, slot.queued_bytes, latency_ns);
+            self.totals.count(context, 0, slot.queued_bytes, latency_ns);
             add_io(sums, slot, latency_ns, queue_ns);
             if latency_ns > disk.notable_ns {
-                let ended = Ended { flags, queue_ns, served_ns: now_ns - slot.since_ns, error: 0 };
+                let served_ns = now_ns - slot.since_ns;
+                let ended = Ended { flags: 0, queue_ns, served_ns, error: 0 };
                 self.note_notable(id, ended, now_ns);
             }
         }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::contexts::Namer;
 use crate::state::alarms::AlarmKind;
 use crate::state::slots::{BioStage, RequestStage, Slot};
-use crate::state::totals::UNQUEUED;
+use crate::state::totals::CLONED;
 use crate::tracker::Tracker;
 
 /// How often the open I/Os are looked through.
@@ -129,7 +129,7 @@ impl<N: Namer> Tracker<N> {
                 ts_ns: slot.queued_ns,
                 open_ns: Some(self.now_ns - slot.queued_ns),
                 context: slot.bio.extent.context.into(),
-                flags: self.flags_of(slot) & !UNQUEUED | given_up,
+                flags: self.flags_of(slot) & !CLONED | given_up,
                 sector: slot.bio.extent.sector,
                 bytes: slot.queued_bytes.into(),
                 queue_ns: is_dispatched.then(|| (request.since_ns - slot.queued_ns).max(0)),

@@ -40,6 +40,9 @@ impl<N: Namer> Tracker<N> {
             if record.has(Dispatch::HAS_LINKS) {
                 self.link_other_bios(id, request.address);
             }
+            if record.has(Dispatch::REQUEST_ONLY) {
+                self.time_from_dispatch(id);
+            }
             self.described_cgroup = 0;
             id
         });
@@ -56,6 +59,18 @@ impl<N: Namer> Tracker<N> {
         (slot.request_stage, slot.counted_in, slot.since_ns) =
             (RequestStage::Dispatched, if is_counted { self.gaps } else { 0 }, self.now_ns);
         self.emit_request(id, request, Action::Dispatch, depth);
+    }
+
+    /// Gives a beginning to those of the request's bios whose Q fell into a step of the budget.
+    fn time_from_dispatch(&mut self, id: u32) {
+        let mut bio = self.slots[id].first_bio;
+        while bio != 0 {
+            let slot = &mut self.slots[bio];
+            if slot.beginning().is_none() && !slot.is_piece {
+                (slot.queued_ns, slot.queued_bytes) = (self.now_ns, slot.bio.extent.bytes);
+            }
+            bio = slot.next_in_request;
+        }
     }
 
     /// A bio may have been queued just before its probes were detached, or just after they were attached.

@@ -27,7 +27,13 @@ impl RecentSubmitters {
     /// `hash` is any number that is the same for the same submitter.
     #[inline(always)]
     pub fn get(&self, hash: u32, submitter: &Submitter) -> Option<Known> {
-        let (found, known) = &self.0[spread(hash, ENTRIES as u32) as usize];
+        let position = spread(hash, ENTRIES as u32) as usize;
+        self.at(position, submitter).or_else(|| self.at(position ^ 1, submitter))
+    }
+
+    #[inline(always)]
+    fn at(&self, position: usize, submitter: &Submitter) -> Option<Known> {
+        let (found, known) = &self.0[position];
         // Comparing the arrays would be a call to `memcmp`.
         for word in 0..submitter.len() {
             if found[word] != submitter[word] {
@@ -39,6 +45,11 @@ impl RecentSubmitters {
 
     #[inline(always)]
     pub fn insert(&mut self, hash: u32, submitter: Submitter, known: Known) {
-        self.0[spread(hash, ENTRIES as u32) as usize] = (submitter, known);
+        // Two that have the same place would otherwise take it from each other at every I/O.
+        let position = spread(hash, ENTRIES as u32) as usize;
+        let earlier = std::mem::replace(&mut self.0[position], (submitter, known));
+        if earlier.0 != Submitter::default() {
+            self.0[position ^ 1] = earlier;
+        }
     }
 }

@@ -6,8 +6,8 @@ use iorec_abi::calls::bucket;
 use iorec_schema::thinned::IoTotal;
 use rustc_hash::FxHashMap;
 
-/// A flag beside those of [`IoTotal`]: its Q was not seen, so it is in a summary only if no Q is.
-pub const UNQUEUED: i64 = 1 << 7;
+/// A flag beside those of [`IoTotal`]: a request's clone has no Q, so it is in a summary only if no I/O has.
+pub const CLONED: i64 = 1 << 7;
 
 /// One word, as it is hashed for every I/O.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -96,7 +96,7 @@ pub struct Sums {
 impl Sums {
     #[inline(always)]
     pub fn of(&mut self, context: u32, flags: i64) -> &mut IoTotal {
-        let flags = flags & !UNQUEUED;
+        let flags = flags & !CLONED;
         if flags != 0 || context as usize >= self.plain.len() {
             return self.of_unusual(context, flags);
         }

@@ -11,7 +11,6 @@ use super::{Cursor, pair, require};
 use crate::records::ended::add_times;
 use crate::state::slots::LastExtent;
 use crate::state::submitters::Known;
-use crate::state::totals::UNQUEUED;
 use crate::target::Target;
 use crate::tracker::Tracker;
 
@@ -118,9 +117,8 @@ impl<N> Tracker<N> {
         sums.add(&own);
         sums.ts_ns = cursor.now_ns;
         for io in ios {
-            let ([queued_ns, .., end_ns], flags) =
-                (stamps(io), if was_queued { 0 } else { UNQUEUED });
-            self.totals.count(context, flags, extent(io).bytes, end_ns - queued_ns);
+            let [queued_ns, .., end_ns] = stamps(io);
+            self.totals.count(context, 0, extent(io).bytes, end_ns - queued_ns);
         }
 
         let pattern = actions.map(|action| Event {
