@@ -5,7 +5,7 @@ use iorec_abi::pending::Pending;
 use iorec_abi::records::block::{Content, OP_MASK, OP_WRITE};
 use iorec_abi::{Flags, kind};
 
-use crate::kernel::{self, Bio, Task, address_in, address_of, glance, low_half};
+use crate::kernel::{self, Bio, Task, address_in, address_of, glance, glance_wide, low_half};
 use crate::pending::Entry;
 use crate::probe_read::{File, Inode, Page, Vector, file_type};
 use crate::relocations::wrapping_entry;
@@ -162,13 +162,12 @@ impl Contents {
         if state == 0 {
             return false;
         }
-        let iocb = glance(state);
-        let in_iocb = |offset: u32| glance(iocb.wrapping_add(offset.into()));
-        // The flags are the low half, on this little-endian target.
-        if in_iocb(config!(offsets.iocb_flags)) as u32 & DIRECT_IOCB == 0 {
+        let iocb = glance_wide(state);
+        let field = |offset: u32| iocb.wrapping_add(offset.into());
+        if glance(field(config!(offsets.iocb_flags))) & DIRECT_IOCB == 0 {
             return false;
         }
-        let file = File(in_iocb(config!(offsets.iocb_file)));
+        let file = File(glance_wide(field(config!(offsets.iocb_file))));
         let (device, known) = (u64::from(device), Ring::own().filter(|_| self.now_ns != 0));
         // SAFETY: it is in the tables, and is this program's alone on this CPU.
         let known = known.map(|ring| unsafe {

@@ -161,7 +161,6 @@ kernel_object!(OpenFile {
     inode: Host = file_inode,
     flags: u32 = file_flags,
     dentry: Dentry = file_dentry,
-    private: u64 = file_private,
 });
 kernel_object!(Dentry {});
 /// The older build works out where they are, which leaves them without a type.
@@ -428,13 +427,22 @@ impl OpenFile {
     }
 }
 
-/// [`peek`] without a helper call, where the kernel can take the address for that of a file's field.
+/// [`peek`] without a helper call, where the kernel lets the address pass for that of a file's flags.
 #[inline(always)]
-pub fn glance(address: u64) -> u64 {
+pub fn glance(address: u64) -> u32 {
     if IS_OLDER || config!(cast_function) == 0 {
         return peek(address);
     }
-    OpenFile::at(address.wrapping_sub(config!(offsets.file_private).into())).private()
+    OpenFile::at(address.wrapping_sub(config!(offsets.file_flags).into())).flags()
+}
+
+/// In halves, on this little-endian target, as a field that is a pointer would not give a number.
+#[inline(always)]
+pub fn glance_wide(address: u64) -> u64 {
+    if IS_OLDER || config!(cast_function) == 0 {
+        return peek(address);
+    }
+    u64::from(glance(address)) | u64::from(glance(address.wrapping_add(4))) << 32
 }
 
 impl Files {
