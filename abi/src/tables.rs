@@ -19,8 +19,8 @@ type Seen = [u64; SEEN_ENTRIES as usize];
 
 #[repr(C, align(64))]
 pub struct Tables {
-    /// The [`crate::calls::Call`] of each system call, or zero. Those of 32-bit programs follow.
-    pub syscalls: [u32; 2 * SYSCALLS],
+    /// The [`crate::calls::Call`] of each system call, or zero. That of 32-bit programs is in the high half.
+    pub syscalls: [u64; SYSCALLS],
     /// [`crate::calls::short_buckets`].
     pub short_buckets: [u8; SHORT_TIMES],
     /// One of [`crate::reach`]. What follows it keeps to its cache lines.

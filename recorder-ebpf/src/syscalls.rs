@@ -67,16 +67,33 @@ impl Syscall {
     }
 }
 
+/// What a number stands for in 64-bit programs, and above that in 32-bit ones.
+#[derive(Clone, Copy)]
+pub struct Meanings(u64);
+
+impl Meanings {
+    /// `None` for most calls, which so end without a look at their task.
+    #[inline(always)]
+    pub fn of(number: u64) -> Option<Self> {
+        if number >= SYSCALLS as u64 {
+            return None;
+        }
+        let entry = entry!(syscalls[number]);
+        // SAFETY: the entry is in the tables.
+        let calls = unsafe { *entry };
+        (calls != 0).then_some(Self(calls))
+    }
+
+    #[inline(always)]
+    pub fn call_for(self, task: Task) -> Option<Call> {
+        let call = if has_bit!(task.status(), in_32_bit_call) { self.0 >> 32 } else { self.0 };
+        (call as u32 != 0).then_some(Call(call as u32))
+    }
+}
+
 #[inline(always)]
 pub fn call_numbered(number: u64, task: Task) -> Option<Call> {
-    if number >= SYSCALLS as u64 {
-        return None;
-    }
-    let table = if has_bit!(task.status(), in_32_bit_call) { SYSCALLS } else { 0 };
-    let entry = entry!(syscalls[table as u64 + number]);
-    // SAFETY: the entry is in the tables.
-    let call = unsafe { *entry };
-    (call != 0).then_some(Call(call))
+    Meanings::of(number)?.call_for(task)
 }
 
 #[inline(always)]

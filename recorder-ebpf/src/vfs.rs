@@ -10,7 +10,7 @@ use crate::kernel::{Registers, Task, address_in, address_of};
 use crate::pending::Entry;
 use crate::probe_read::{File, Iocb, UringRequest};
 use crate::relocations::Pointer;
-use crate::syscalls::{Syscall, call_numbered};
+use crate::syscalls::{Meanings, Syscall, call_numbered};
 use crate::{actions, calls, filter, mappings, path_calls, paths, pending, transfers};
 
 /// `LOCK_NB` and `LOCK_UN`, with which flock does not wait for another's lock.
@@ -44,8 +44,9 @@ mod uring {
 
 programs! { btf_tracepoint, BtfTracePointContext:
     sys_enter(context) {
+        let meanings = Meanings::of(context.arg(1))?;
         let task = Task::current();
-        let call = call_numbered(context.arg(1), task)?;
+        let call = meanings.call_for(task)?;
         let syscall = Syscall { registers: Registers(context.arg(0)), task };
         transfers::begin(syscall, call).or_else(|| enter(syscall, call).then_some(()))
     }

@@ -25,6 +25,11 @@ await grep -qs attached bpftrace.log
 by_bpftrace=$(($(per_call "/dev/$device") - cached))
 kill -TERM $!
 wait $!
+python3 empty_probes.py sys_enter sys_exit >empty.log &
+await grep -qs attached empty.log
+echo "getppid with two empty probes: +$(($(per_getppid) - plain))"
+kill -TERM $!
+wait $! || true
 start_recorder cached --device "$device" --cpu-budget off
 added=$(($(per_call "/dev/$device") - cached))
 echo "cached read: $cached, with bpftrace +$by_bpftrace, with iorec +$added," \

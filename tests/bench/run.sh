@@ -9,7 +9,7 @@ PATH=$PATH:/usr/sbin:/sbin
 tests=$(realpath "$(dirname "$0")/..") programs=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$programs/iorec" "$tests"/scenarios/{lib,servers,postgres}.sh "$tests"/bench/*.sh "$work"
+cp "$programs/iorec" "$tests"/scenarios/{lib,servers,postgres}.sh "$tests"/bench/{*.sh,empty_probes.py} "$work"
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
 if [[ ${2:-} == soak ]]; then

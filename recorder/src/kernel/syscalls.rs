@@ -82,17 +82,15 @@ const CALLS: &[(Call, Numbers, Numbers)] = &[
     (call(0, IOCTL), [&[16], &[54]], [&[29], &[54]]),
 ];
 
-pub fn table(numbering: Numbering) -> [u32; 2 * SYSCALLS] {
-    let mut table = [0; 2 * SYSCALLS];
+pub fn table(numbering: Numbering) -> [u64; SYSCALLS] {
+    let mut table = [0; SYSCALLS];
     for &(call, x86, arm) in CALLS {
         let [numbers, numbers_32] = match numbering {
             Numbering::X86 => x86,
             Numbering::Arm => arm,
         };
-        let numbers_32 = numbers_32.iter().map(|number| SYSCALLS + number);
-        for position in numbers.iter().copied().chain(numbers_32) {
-            table[position] = call.0;
-        }
+        numbers.iter().for_each(|&number| table[number] |= u64::from(call.0));
+        numbers_32.iter().for_each(|&number| table[number] |= u64::from(call.0) << 32);
     }
     table
 }
