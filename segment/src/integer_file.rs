@@ -21,8 +21,6 @@ use crate::parquet_file::{self, FileWriter, Fingerprint};
 const ZSTD_LEVEL: i32 = 1;
 /// Shorter repeats among numbers are mostly chance, and cost more to note than they save.
 const MIN_MATCH_BYTES: u32 = 7;
-/// A larger table finds many repeats among times, which take long to note and save little.
-const HASH_BITS: u32 = 8;
 
 pub struct IntegerFile {
     file: FileWriter,
@@ -41,7 +39,6 @@ impl IntegerFile {
         let file = parquet_file::create(path, table, columns)?;
         let mut compressor = Compressor::new(ZSTD_LEVEL)?;
         compressor.set_parameter(CParameter::MinMatch(MIN_MATCH_BYTES))?;
-        compressor.set_parameter(CParameter::HashLog(HASH_BITS))?;
         Ok(Self {
             file,
             columns,

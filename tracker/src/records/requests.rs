@@ -5,7 +5,7 @@ use iorec_schema::event::{Action, Event};
 use iorec_schema::thinned::{GIVEN_UP_NS, IoTotal};
 
 use crate::contexts::{ContextKey, Namer};
-use crate::state::slots::{BioStage, RequestStage};
+use crate::state::slots::{BioStage, RequestStage, Slot};
 use crate::status::errno;
 use crate::target::Target;
 use crate::tracker::{DiskState, Tracker};
@@ -41,7 +41,7 @@ impl<N: Namer> Tracker<N> {
                 self.link_other_bios(id, request.address);
             }
             if record.has(Dispatch::REQUEST_ONLY) {
-                self.time_from_dispatch(id);
+                self.time_from_dispatch(id, request.bytes);
             }
             self.described_cgroup = 0;
             id
@@ -62,14 +62,23 @@ impl<N: Namer> Tracker<N> {
     }
 
     /// Gives a beginning to those of the request's bios whose Q fell into a step of the budget.
-    fn time_from_dispatch(&mut self, id: u32) {
-        let mut bio = self.slots[id].first_bio;
+    fn time_from_dispatch(&mut self, id: u32, request_bytes: u32) {
+        let needs_one = |slot: &Slot| slot.beginning().is_none() && !slot.is_piece;
+        let (mut bio, mut rest) = (self.slots[id].first_bio, request_bytes);
         while bio != 0 {
             let slot = &mut self.slots[bio];
-            if slot.beginning().is_none() && !slot.is_piece {
-                (slot.queued_ns, slot.queued_bytes) = (self.now_ns, slot.bio.extent.bytes);
+            if bio != id {
+                rest = rest.saturating_sub(slot.bio.extent.bytes);
+                if needs_one(slot) {
+                    (slot.queued_ns, slot.queued_bytes) = (self.now_ns, slot.bio.extent.bytes);
+                }
             }
             bio = slot.next_in_request;
+        }
+        // One that was first seen with its request has that one's extent.
+        let slot = &mut self.slots[id];
+        if slot.request == id && needs_one(slot) {
+            (slot.queued_ns, slot.queued_bytes) = (self.now_ns, rest);
         }
     }
 

@@ -1,8 +1,13 @@
 //! What can be told of a call from its own row.
 
 use iorec_schema::activity::FileCall;
+use iorec_schema::rows::Context;
 
 use crate::model::recording::names::NamedContext;
+
+/// How the names of io_uring's workers begin:
+/// <https://github.com/gregkh/linux/blob/v6.12.122/io_uring/io-wq.c>
+const URING_WORKER: &str = "iou-wrk";
 
 /// When the call ended, or the end of time.
 pub fn end_ns(call: &FileCall) -> i64 {
@@ -20,6 +25,12 @@ pub fn is_durable(call: &FileCall, context: &NamedContext) -> bool {
         "write" | "copy" => call.flags & FileCall::SYNCED != 0,
         _ => false,
     }
+}
+
+/// Whether its bios can be those of another thread's asynchronous call. Several CPUs can queue in one tick
+/// of the clock, so the time of a Q alone names no call.
+pub(super) fn submits_for_others(submitter: &Context) -> bool {
+    submitter.by_kernel || submitter.comm.as_ref().is_some_and(|it| it.starts_with(URING_WORKER))
 }
 
 /// When an asynchronous call's first and last bios were queued.

@@ -8,17 +8,13 @@ use iorec_schema::rows::Context;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
-use super::call::{end_ns, is_async, is_durable, queue_times};
+use super::call::{end_ns, is_async, is_durable, queue_times, submits_for_others};
 use crate::model::pair::rows::IoRow;
 use crate::model::recording::WorkUnit;
 use crate::model::recording::names::Names;
 
 /// Calls on one file that are looked at for an I/O, which bounds the work when many overlap.
 const MAX_OVERLAPPING: usize = 64;
-
-/// How the names of io_uring's workers begin:
-/// <https://github.com/gregkh/linux/blob/v6.12.122/io_uring/io-wq.c>
-const URING_WORKER: &str = "iou-wrk";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Span {
@@ -81,12 +77,10 @@ impl Calls {
         }
     }
 
-    /// Several CPUs can queue in one tick of the clock, so the time alone names no call.
     fn queued_then(&self, queue_ns: i64, submitter: &Context) -> Option<i64> {
         let calls = self.queued_at.get(&queue_ns)?;
         let own = calls.iter().rfind(|&&(_, tid)| Some(tid) == submitter.tid);
-        let is_worker = submitter.by_kernel
-            || submitter.comm.as_ref().is_some_and(|comm| comm.starts_with(URING_WORKER));
+        let is_worker = submits_for_others(submitter);
         // One that spans two segments has a row in each.
         let only = calls.first().filter(|first| is_worker && calls.iter().all(|it| it == *first));
         own.or(only).map(|&(id, _)| id)
@@ -124,4 +118,24 @@ impl Calls {
 
 fn begun(spans: &[Span], by_ns: i64) -> &[Span] {
     &spans[..spans.partition_point(|span| span.start_ns <= by_ns)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Synthetic: threads 1 and 2 queue in one tick, and thread 1 alone in the next.
+    #[test]
+    fn a_bio_is_not_given_to_a_stranger_that_queued_in_the_same_tick() {
+        let queued_at = [(0, vec![(10, 1), (20, 2)]), (64, vec![(11, 1), (11, 1)])];
+        let calls = Calls { queued_at: queued_at.into_iter().collect(), ..Calls::default() };
+        let found = |tid, comm: &str| {
+            let submitter = Context { tid: Some(tid), comm: Some(comm.into()), ..<_>::default() };
+            [0, 64].map(|queue_ns| calls.queued_then(queue_ns, &submitter))
+        };
+        assert_eq!(found(1, "fio"), [Some(10), Some(11)]);
+        assert_eq!(found(2, "fio"), [Some(20), None]);
+        assert_eq!(found(3, "fio"), [None, None]);
+        assert_eq!(found(4, "iou-wrk-1"), [None, Some(11)]);
+    }
 }

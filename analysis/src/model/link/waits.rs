@@ -11,7 +11,7 @@ use iorec_schema::thinned::Sample;
 use iorec_segment::ReadError;
 use rustc_hash::FxHashMap;
 
-use super::call::{end_ns, is_async, is_durable, queue_times};
+use super::call::{end_ns, is_async, is_durable, queue_times, submits_for_others};
 use crate::model::pair::pair_segment;
 use crate::model::pair::rows::IoRow;
 use crate::model::periods::Periods;
@@ -47,24 +47,31 @@ pub fn explain_calls(unit: &WorkUnit, names: &Names) -> Result<Vec<ExplainedCall
     Ok(calls.into_iter().map(explain).collect())
 }
 
-/// By the time of its Q, when each first or last bio of an io_uring call completed. The call's own
+/// By the time of a Q and its thread, or `None` for a worker.
+type Completions = FxHashMap<(i64, Option<i64>), Option<i64>>;
+
+/// When each first or last bio of an io_uring call completed. The call's own
 /// completion is posted only when its task gets round to it.
 /// <https://github.com/gregkh/linux/blob/v6.12.122/io_uring/rw.c#L541-L542>
 fn completions(
     unit: &WorkUnit,
     calls: &[Sampled<FileCall>],
     names: &Names,
-) -> Result<FxHashMap<i64, Option<i64>>, ReadError> {
+) -> Result<Completions, ReadError> {
     let of_uring = calls.iter().filter(|call| is_uring(names.context(call.context as u32)));
-    let times = of_uring
-        .filter_map(|call| queue_times(call))
-        .flat_map(|(first_ns, last_ns)| [first_ns, last_ns]);
-    let mut completions: FxHashMap<_, _> = times.map(|queue_ns| (queue_ns, None)).collect();
+    let mut completions = Completions::default();
+    for call in of_uring {
+        let tid = names.context(call.context as u32).row.tid;
+        for queue_ns in queue_times(call).into_iter().flat_map(<[_; 2]>::from) {
+            completions.extend([((queue_ns, tid), None), ((queue_ns, None), None)]);
+        }
+    }
     if !completions.is_empty() && !unit.segment.is_thinned() {
-        let _whole = pair_segment(unit, |ios: &mut Vec<IoRow>, _| {
+        let _whole = pair_segment(unit, |ios: &mut Vec<IoRow>, names| {
             for io in ios.drain(..) {
+                let submitter = &names.context(io.extent.context).row;
                 completions
-                    .entry(io.ts_ns)
+                    .entry((io.ts_ns, submitter.tid.filter(|_| !submits_for_others(submitter))))
                     .and_modify(|found| *found = io.steps.complete_ns.max(*found));
             }
             ControlFlow::Continue(())
@@ -143,7 +150,7 @@ struct Waits {
     blocked: FxHashMap<i64, Periods>,
     throttled: FxHashMap<i64, Periods>,
     held: FxHashMap<String, Periods>,
-    completions: FxHashMap<i64, Option<i64>>,
+    completions: Completions,
     of_ios: Vec<IoWait>,
     releases: Lists<String, (i64, Option<String>)>,
     commits: Lists<String, (i64, i64, i64)>,
@@ -260,7 +267,11 @@ impl Waits {
         let Some(periods) = own.map(|wait| wait.period).collect::<Option<Periods>>() else {
             return Some(Throttled::Unmeasured(Some(last_ns - call.ts_ns)));
         };
-        let completion = |queue_ns| self.completions.get(&queue_ns).copied().flatten();
+        let completion = |queue_ns| {
+            [context.row.tid, None]
+                .into_iter()
+                .find_map(|tid| *self.completions.get(&(queue_ns, tid))?)
+        };
         let end_ns = match is_uring(context) {
             true => completion(first_ns)?.max(completion(last_ns)?),
             false => end_ns(call),
