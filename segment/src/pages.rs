@@ -280,6 +280,17 @@ fn bits_of(deltas: &[[i64; MINIBLOCK]; BLOCK / MINIBLOCK]) -> [i64; BLOCK / MINI
     bits
 }
 
+#[inline(always)]
+fn narrowed<T: Copy + Default>(
+    deltas: &[i64; MINIBLOCK],
+    narrow: impl Fn(i64) -> T,
+) -> [T; MINIBLOCK] {
+    let mut all = [T::default(); MINIBLOCK];
+    all.iter_mut().zip(deltas).for_each(|(narrower, &delta)| *narrower = narrow(delta));
+    all
+}
+
+#[inline(always)]
 fn write_miniblock(deltas: &[i64; MINIBLOCK], bytes: u8, page: &mut Vec<u8>) {
     fn write<const BYTES: usize>(deltas: &[i64; MINIBLOCK], page: &mut Vec<u8>) {
         let start = page.len();
@@ -293,10 +304,15 @@ fn write_miniblock(deltas: &[i64; MINIBLOCK], bytes: u8, page: &mut Vec<u8>) {
     }
     match bytes {
         0 => {}
-        1 => write::<1>(deltas, page),
-        2 => write::<2>(deltas, page),
+        // These widths are a register's, so several are narrowed at once.
+        1 => page.extend_from_slice(&narrowed(deltas, |it| it as u8)),
+        2 => {
+            page.extend_from_slice(narrowed(deltas, |it| (it as u16).to_le_bytes()).as_flattened())
+        }
+        4 => {
+            page.extend_from_slice(narrowed(deltas, |it| (it as u32).to_le_bytes()).as_flattened())
+        }
         3 => write::<3>(deltas, page),
-        4 => write::<4>(deltas, page),
         5 => write::<5>(deltas, page),
         6 => write::<6>(deltas, page),
         7 => write::<7>(deltas, page),
