@@ -12,15 +12,10 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
-use zstd::bulk::Compressor;
-use zstd::zstd_safe::CParameter;
 
+use crate::compression::PageCompressor;
 use crate::pages::{Cells, Course, Values};
 use crate::parquet_file::{self, FileWriter, Fingerprint};
-
-const ZSTD_LEVEL: i32 = 1;
-/// Shorter repeats among numbers are mostly chance, and cost more to note than they save.
-const MIN_MATCH_BYTES: u32 = 7;
 
 pub struct IntegerFile {
     file: FileWriter,
@@ -37,8 +32,7 @@ impl IntegerFile {
         is_sorted: bool,
     ) -> io::Result<Self> {
         let file = parquet_file::create(path, table, columns)?;
-        let mut compressor = Compressor::new(ZSTD_LEVEL)?;
-        compressor.set_parameter(CParameter::MinMatch(MIN_MATCH_BYTES))?;
+        let compressor = PageCompressor::new(columns.len())?;
         Ok(Self {
             file,
             columns,
@@ -65,7 +59,9 @@ impl IntegerFile {
     pub fn write_group(&mut self, columns: &[Cells<'_>], rows: usize) -> io::Result<()> {
         let descriptors = self.file.schema_descr().columns().to_vec();
         let mut group = self.file.next_row_group()?;
-        for ((column, descriptor), cells) in self.columns.iter().zip(descriptors).zip(columns) {
+        for ((column, descriptor), cells) in
+            self.columns.iter().enumerate().zip(descriptors).zip(columns)
+        {
             let (chunk, description) = self.encoder.encode(column, descriptor, cells, rows)?;
             group.append_column(&chunk, description)?;
         }
@@ -83,7 +79,7 @@ impl IntegerFile {
 }
 
 struct ChunkEncoder {
-    compressor: Compressor<'static>,
+    compressor: PageCompressor,
     page: Vec<u8>,
     is_sorted: bool,
 }
@@ -91,7 +87,7 @@ struct ChunkEncoder {
 impl ChunkEncoder {
     fn encode(
         &mut self,
-        column: &Column,
+        (position, column): (usize, &Column),
         descriptor: ColumnDescPtr,
         cells: &Cells<'_>,
         rows: usize,
@@ -106,7 +102,7 @@ impl ChunkEncoder {
             cells.write_levels(rows, &mut self.page);
         }
         let (encoding, progression) = cells.values.write(course, &mut self.page);
-        let data = self.compress(|buf| Page::DataPage {
+        let data = self.compress(position, |buf| Page::DataPage {
             buf,
             num_values: rows as u32,
             encoding,
@@ -123,7 +119,7 @@ impl ChunkEncoder {
             progression
                 .write(if column.column_type == ColumnType::Int32 { 4 } else { 8 }, &mut self.page);
             let num_values = progression.length as u32;
-            let dictionary = self.compress(|buf| Page::DictionaryPage {
+            let dictionary = self.compress(position, |buf| Page::DictionaryPage {
                 buf,
                 num_values,
                 encoding: Encoding::PLAIN,
@@ -166,9 +162,13 @@ impl ChunkEncoder {
     }
 
     /// Turns the bytes in `self.page` into a page, and empties it.
-    fn compress(&mut self, page: impl FnOnce(Bytes) -> Page) -> io::Result<CompressedPage> {
+    fn compress(
+        &mut self,
+        column: usize,
+        page: impl FnOnce(Bytes) -> Page,
+    ) -> io::Result<CompressedPage> {
         let compressed = CompressedPage::new(
-            page(self.compressor.compress(&self.page)?.into()),
+            page(self.compressor.compress(column, &self.page)?.into()),
             self.page.len(),
         );
         self.page.clear();

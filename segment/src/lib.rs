@@ -11,6 +11,7 @@
 
 mod activity_files;
 mod block_file;
+mod compression;
 mod error;
 mod event_reader;
 mod event_rows;

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use iorec_abi::calls::bucket;
+use iorec_abi::calls::{bucket, bucket_end_ns};
 use iorec_schema::thinned::IoTotal;
 use rustc_hash::FxHashMap;
 
@@ -61,14 +61,36 @@ impl TotalsTable {
 
     #[inline(always)]
     pub fn count(&mut self, context: u32, flags: i64, bytes: u32, latency_ns: i64) {
-        let bucket = bucket(latency_ns as u64) | 1;
+        let one = Totals { count: 1, bytes: bytes.into(), total_ns: latency_ns as u64 };
+        self.add(context, flags, bucket(one.total_ns) | 1, one);
+    }
+
+    /// The same for I/Os with no flags, by their bytes and latency. Each mostly takes about as long as the last.
+    #[inline(always)]
+    pub fn count_series(&mut self, context: u32, ios: impl Iterator<Item = (u32, i64)>) {
+        let (mut current, mut sums) = (0, Totals::default());
+        let (mut above_ns, mut width_ns) = (0u64, 0);
+        for (bytes, latency_ns) in ios {
+            let total_ns = latency_ns as u64;
+            if total_ns.wrapping_sub(above_ns).wrapping_sub(1) >= width_ns {
+                self.add(context, 0, current, std::mem::take(&mut sums));
+                current = bucket(total_ns) | 1;
+                above_ns = current.checked_sub(2).map_or(0, bucket_end_ns);
+                width_ns = bucket_end_ns(current) - above_ns;
+            }
+            sums += Totals { count: 1, bytes: bytes.into(), total_ns };
+        }
+        self.add(context, 0, current, sums);
+    }
+
+    #[inline(always)]
+    fn add(&mut self, context: u32, flags: i64, bucket: u8, more: Totals) {
         let key = u64::from(context) << 32 | (flags as u64) << 8 | u64::from(bucket);
         let position = (usize::from(bucket / 2) + 7 * context as usize) % RECENT_ENTRIES;
         if self.recent[position].0.0 != key {
             self.replace(position, TotalsKey(key));
         }
-        self.recent[position].1 +=
-            Totals { count: 1, bytes: bytes.into(), total_ns: latency_ns as u64 };
+        self.recent[position].1 += more;
     }
 
     #[inline(never)]
@@ -123,5 +145,27 @@ impl Sums {
         let plain = (0..).zip(self.plain.drain(..)).map(|(context, sums)| ((context, 0), sums));
         let all = plain.chain(self.flagged.drain()).filter(|(_, it)| it.count + it.requests > 0);
         all.map(|((context, flags), sums)| IoTotal { context: context.into(), flags, ..sums })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_series_counts_as_its_ios_do_singly() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let edges = (2..100).flat_map(|at| [-1, 0, 1, 0].map(|by| bucket_end_ns(at) as i64 + by));
+        let latencies = edges.chain((0..5000).map(|_| random.i64(0..1 << 20) >> random.u32(..20)));
+        let ios = Vec::from_iter((0..).zip(latencies));
+        let (mut together, mut singly) = (TotalsTable::new(), TotalsTable::new());
+        ios.chunks(50).for_each(|series| together.count_series(3, series.iter().copied()));
+        ios.iter().for_each(|&(bytes, ns)| singly.count(3, 0, bytes, ns));
+        let rows = |table: &mut TotalsTable| {
+            let all = table.take().into_iter();
+            let all = all.map(|(key, sums)| (key.0, sums.count, sums.bytes, sums.total_ns));
+            std::collections::BTreeSet::from_iter(all)
+        };
+        assert_eq!(rows(&mut together), rows(&mut singly));
     }
 }

@@ -159,9 +159,13 @@ impl Rings {
                 |length| AtomicU32::from_ptr(&raw mut (*first.add(length)).header.0).load(Acquire);
             let is_written = |length| header(length) & lap_bit != last_lap;
             // Eight at a time, with one test of their headers.
+            let are_written = |from| match last_lap {
+                0 => (from..from + 8).fold(lap_bit, |all, at| all & header(at)) != 0,
+                _ => (from..from + 8).fold(0, |any, at| any | header(at)) & lap_bit == 0,
+            };
             let mut sure = 0;
             while sure + 8 <= limit
-                && (0..8).fold(lap_bit, |all, step| all & (header(sure + step) ^ last_lap)) != 0
+                && are_written(sure)
                 && (0..8).all(|step| (*first.add(sure + step)).ts_ns <= until_ns)
             {
                 sure += 8;

@@ -24,7 +24,8 @@ impl<N> Tracker<N> {
         cursor: &mut Cursor<'_>,
     ) -> Option<()> {
         let ios = leading(cursor.rest.as_slice().as_chunks().0, |[queue, ..]: &[_; 4]| {
-            require(has_same_submitter(queue.get(kind::QUEUE)?, first))
+            require(queue.header.kind_and_flags() == first.header.kind_and_flags())?;
+            require(has_same_submitter(queue.as_kind(kind::QUEUE), first))
         });
         let ios = leading(ios, |[queue, placed, sent, end]| {
             let (bio, placed) = (&queue.as_kind(kind::QUEUE).bio, placed.get(kind::GET_REQUEST)?);
@@ -116,10 +117,8 @@ impl<N> Tracker<N> {
         );
         sums.add(&own);
         sums.ts_ns = cursor.now_ns;
-        for io in ios {
-            let [queued_ns, .., end_ns] = stamps(io);
-            self.totals.count(context, 0, extent(io).bytes, end_ns - queued_ns);
-        }
+        let each = ios.iter().map(|io| (extent(io).bytes, stamps(io)[3] - stamps(io)[0]));
+        self.totals.count_series(context, each);
 
         let pattern = actions.map(|action| Event {
             peer: if action == Action::Link { id } else { 0 },
@@ -161,8 +160,7 @@ fn ends(sent: &Request, end: &RingSlot) -> Option<()> {
 
 #[inline(always)]
 fn has_same_submitter(one: &Queue, other: &Queue) -> bool {
-    one.header.kind_and_flags() == other.header.kind_and_flags()
-        && one.cgroup == other.cgroup
+    one.cgroup == other.cgroup
         && one.bio.op_flags == other.bio.op_flags
         && pair(one.bio.disk, one.bio.partition) == pair(other.bio.disk, other.bio.partition)
         && pair(one.task.tid, one.task.pid) == pair(other.task.tid, other.task.pid)
