@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from program import FORMATS, sql
+from program import FORMATS, INCIDENTS, run, sql
 
 WITHOUT_DOWNLOADS = {"autoinstall_known_extensions": False}
 READERS = {
@@ -32,6 +32,19 @@ def test_the_libraries_agree_on_every_cell(recording):
         by_pandas, by_polars, by_duckdb = (read(path) for read in READERS.values())
         assert by_pandas
         assert by_pandas == by_polars == by_duckdb, path.name
+
+
+@each_reader
+def test_todays_encodings_give_the_ids_of_a_deep_queue(read, tmp_path):
+    """An export writes its copy of the segments anew."""
+    run("export", INCIDENTS / "own_queue", "--table", "io", "--out", tmp_path / "out")
+    copy = tmp_path / "out/_recording"
+    chunks = duckdb.connect(config=WITHOUT_DOWNLOADS).execute(
+        "SELECT encodings FROM parquet_metadata(?) WHERE path_in_schema = 'id'",
+        [f"{copy}/*/*.block.parquet"],
+    )
+    assert any("DELTA_BINARY_PACKED" in encodings for (encodings,) in chunks.fetchall())
+    assert read_table(read, copy, "block") == read_table(read, INCIDENTS / "own_queue", "block")
 
 
 @each_format
