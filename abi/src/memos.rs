@@ -76,7 +76,7 @@ pub struct KnownName {
 #[repr(C)]
 pub struct KnownFile {
     pub until_ns: u64,
-    /// The descriptor, above the thread's id.
+    /// The descriptor, above the thread's id. It may have [`Self::UNRECORDED`].
     pub handle: u64,
     /// The addresses of the `struct file`, and of the thread's `css_set` and `fdtable`.
     pub file: u64,
@@ -92,4 +92,9 @@ pub struct KnownFile {
     /// Flags of [`crate::calls::Call`].
     pub flags: u32,
     pub marks: FileMarks,
+}
+
+impl KnownFile {
+    /// It has no cell. No thread's id reaches this bit.
+    pub const UNRECORDED: u64 = 1 << 31;
 }

@@ -46,8 +46,8 @@ pub struct Pending {
     pub tid: u32,
     pub pid: u32,
     pub comm: [u64; 2],
-    /// For a read or a write that began the short way, its packed [`crate::calls::CellKey`] without a
-    /// bucket. Otherwise zero.
+    /// For a read or a write that began the short way and has not slept, its packed
+    /// [`crate::calls::CellKey`] without a bucket. Otherwise zero.
     pub cell: u64,
     pub pause: Pause,
 }

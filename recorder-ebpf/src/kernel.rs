@@ -173,6 +173,7 @@ macro_rules! register {
 kernel_object!(Registers by register {
     number: u32 = registers_number,
     first: u64 = registers_first,
+    first_low: u32 = registers_first,
     second: u64 = registers_second,
     third: u64 = registers_third,
     first_32: u32 = registers_first_32,

@@ -81,7 +81,7 @@ fn fall_asleep(task: Task, task_state: u32) -> bool {
         entry.release();
     } else if state.start_ns != 0 {
         // Following a path takes time, in which what it sleeps for is under way.
-        state.slept_ns = now_ns();
+        (state.slept_ns, state.cell) = (now_ns(), 0);
         // It may never return, and the recorder must be able to say what it was.
         if state.call.is_by_path() {
             path_calls::locate();

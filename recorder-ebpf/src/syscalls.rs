@@ -56,6 +56,12 @@ impl Syscall {
         if self.is_32_bit() { self.registers.first_32().into() } else { self.registers.first() }
     }
 
+    /// The first, as the kernel takes one.
+    #[inline(always)]
+    pub fn descriptor(self) -> u32 {
+        if self.is_32_bit() { self.registers.first_32() } else { self.registers.first_low() }
+    }
+
     #[inline(always)]
     pub fn second(self) -> u64 {
         if self.is_32_bit() { self.registers.second_32().into() } else { self.registers.second() }

@@ -11,36 +11,45 @@ use crate::pending::Entry;
 use crate::probe_read::{File, file_type, peek};
 use crate::relocations::wrapping_entry;
 use crate::ring::{Ring, now_ns};
-use crate::syscalls::Syscall;
 use crate::{calls, files, filter, histogram, names, paths, pending};
 
-/// `None` if the call has to go the long way.
+/// For a read or a write. False if it has to go the long way.
 #[inline(always)]
-pub fn begin(syscall: Syscall, call: Call) -> Option<()> {
-    if call.0 > op::WRITE.into() {
-        return None;
-    }
-    let (task, descriptor) = (syscall.task, syscall.first() as u32);
-    let known = memo(Ring::own()?, task, descriptor);
-    if known.cell == 0 {
+pub fn begin(task: Task, descriptor: u32, call: Call) -> bool {
+    let Some(ring) = Ring::own() else { return false };
+    let (known, handle) = (memo(ring, task, descriptor), handle(task, descriptor));
+    if known.handle != handle {
         core::hint::cold_path();
-        if known.handle == handle(task, descriptor) && is_no_file(task, descriptor) {
-            return Some(());
+        if known.handle == handle | KnownFile::UNRECORDED
+            && (is_no_file(task, descriptor) || recall(known, task, descriptor).is_some())
+        {
+            return true;
         }
+    } else if let Some(start_ns) = recall(known, task, descriptor) {
+        start(known, call, start_ns);
+        return true;
     }
-    let start_ns = match recall(known, task, descriptor) {
-        Some(now_ns) => now_ns,
-        None => Some(learn(known, task, descriptor)).filter(|&now_ns| now_ns != 0)?,
-    };
-    if known.cell == 0 {
-        return Some(());
+    begin_afresh(known, task, descriptor, call)
+}
+
+#[inline(never)]
+#[cold]
+fn begin_afresh(known: &mut KnownFile, task: Task, descriptor: u32, call: Call) -> bool {
+    let start_ns = learn(known, task, descriptor);
+    if start_ns != 0 && known.cell != 0 {
+        start(known, call, start_ns);
     }
+    start_ns != 0
+}
+
+#[inline(always)]
+fn start(known: &KnownFile, call: Call, start_ns: u64) {
     // SAFETY: it is the low half, on this little-endian target, and cheaper to read than the task's.
     let tid = u64::from(unsafe { (&raw const known.handle).cast::<u32>().read_volatile() });
     let mut state = pending::home(tid);
     if state.key != tid || state.start_ns != 0 {
         core::hint::cold_path();
-        let Some(entry) = Entry::claim(tid) else { return Some(()) };
+        let Some(entry) = Entry::claim(tid) else { return };
         state = entry.state;
         if state.start_ns != 0 {
             calls::end_lingering();
@@ -51,20 +60,23 @@ pub fn begin(syscall: Syscall, call: Call) -> Option<()> {
     (state.slept_ns, state.times, state.call) = (0, [0; 2], Call(call.0 | known.flags));
     state.cell = known.cell | u64::from(call.0) << CellKey::OP_SHIFT;
     state.start_ns = start_ns;
-    Some(())
 }
 
 /// Counts the thread's call. `None` if it has to go the long way.
 #[inline(always)]
 pub fn end(state: &mut Pending, result: i64) -> Option<()> {
-    if state.cell == 0 || state.slept_ns | state.pause.start_ns != 0 || result < 0 {
+    if state.cell == 0 || state.pause.start_ns != 0 || result < 0 {
         return None;
     }
-    let elapsed_ns = now_ns().wrapping_sub(state.start_ns);
+    let end_ns = now_ns();
+    // SAFETY: they come from a reference. Read any earlier, they would have to be kept across the call.
+    let [start_ns, cell] =
+        [&raw const state.start_ns, &raw const state.cell].map(|it| unsafe { it.read_volatile() });
+    let elapsed_ns = end_ns.wrapping_sub(start_ns);
     if !is_below!(elapsed_ns, brief_call_ns) {
         return None;
     }
-    histogram::count_packed(state.cell | u64::from(histogram::bucket(elapsed_ns)));
+    histogram::count_packed(cell | u64::from(histogram::bucket(elapsed_ns)));
     state.start_ns = 0;
     Some(())
 }
@@ -100,13 +112,10 @@ fn is_no_file(task: Task, descriptor: u32) -> bool {
     })
 }
 
-/// The time, if the memo is of the file that the descriptor has now.
+/// The time, if the memo of that descriptor is of the file that it has now.
 #[inline(always)]
 fn recall(known: &KnownFile, task: Task, descriptor: u32) -> Option<u64> {
-    if known.handle != handle(task, descriptor)
-        || known.cgroups != task.cgroups().0 as u64
-        || known.table != task.files().table().0 as u64
-    {
+    if known.cgroups != task.cgroups().0 as u64 || known.table != task.files().table().0 as u64 {
         return None;
     }
     let file = match known.place {
@@ -120,8 +129,7 @@ fn recall(known: &KnownFile, task: Task, descriptor: u32) -> Option<u64> {
 }
 
 /// Fills in the memo and returns the time, or returns zero. What holds for a write holds for a read.
-#[inline(never)]
-#[cold]
+#[inline(always)]
 fn learn(known: &mut KnownFile, task: Task, descriptor: u32) -> u64 {
     let table = task.files().table();
     (known.until_ns, known.table) = (0, table.0 as u64);
@@ -162,8 +170,8 @@ fn fill(
     StoredFile { device, flags, .. }: StoredFile,
     name: impl FnOnce(&mut KnownFile) -> u64,
 ) -> u64 {
-    (known.handle, known.cgroups) = (handle(task, descriptor), task.cgroups().0 as u64);
-    (known.cell, known.until_ns) = (0, 0);
+    known.handle = handle(task, descriptor) | KnownFile::UNRECORDED;
+    (known.cgroups, known.cell, known.until_ns) = (task.cgroups().0 as u64, 0, 0);
     if device != 0 && filter::keeps_caller(task) {
         filter::note_device_user(task);
         let cgroup = names::announce_task_cgroup(task);
@@ -172,6 +180,7 @@ fn fill(
         if known.cell == 0 {
             return 0;
         }
+        known.handle &= !KnownFile::UNRECORDED;
         // Direct I/O will need the name for its bios.
         known.name = if flags & Call::DIRECT != 0 { name(known) } else { 0 };
     }

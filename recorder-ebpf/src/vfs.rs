@@ -3,13 +3,13 @@
 //! System calls are taken at their tracepoints, which no compiler can inline away and which
 //! kernels that refuse fentry still offer.
 
+use aya_ebpf::programs::BtfTracePointContext;
 use iorec_abi::calls::{Call, form, op, via};
 
 use crate::files::{StoredFile, file_of};
 use crate::kernel::{Registers, Task, address_in, address_of};
 use crate::pending::Entry;
 use crate::probe_read::{File, Iocb, UringRequest};
-use crate::relocations::Pointer;
 use crate::syscalls::{Meanings, Syscall, call_numbered};
 use crate::{actions, calls, filter, mappings, path_calls, paths, pending, transfers};
 
@@ -47,23 +47,30 @@ programs! { btf_tracepoint, BtfTracePointContext:
         let meanings = Meanings::of(context.arg(1))?;
         let task = Task::current();
         let call = meanings.call_for(task)?;
-        let syscall = Syscall { registers: Registers(context.arg(0)), task };
-        transfers::begin(syscall, call).or_else(|| enter(syscall, call).then_some(()))
+        let mut syscall = Syscall { registers: Registers(context.arg(0)), task };
+        if !crate::IS_OLDER && call.0 <= op::WRITE.into() {
+            if transfers::begin(task, syscall.descriptor(), call) {
+                return Some(());
+            }
+            // Kept until now, the registers would cost the short way one of the processor's.
+            syscall = Syscall::of(task);
+        }
+        enter(syscall, call).then_some(())
     }
 
     sys_exit(context) {
-        let (task, result) = (Task::current(), context.arg(1));
         if !crate::IS_OLDER {
-            let (tid, home) = (task.tid().into(), pending::home(task.tid().into()));
+            let tid = Task::current().tid().into();
+            let home = pending::home(tid);
             let is_done = match home.key == tid {
-                true => home.start_ns == 0 || transfers::end(home, result).is_some(),
+                true => home.start_ns == 0 || transfers::end(home, context.arg(1)).is_some(),
                 false => home.displaced == 0,
             };
             if is_done {
                 return None;
             }
         }
-        leave(task, context.arg(0), result).then_some(())
+        leave(context).then_some(())
     }
 }
 
@@ -72,8 +79,9 @@ rarely! {
         begin(syscall, call).is_some()
     }
 
-    fn leave(task: Task, registers: Pointer, result: i64) -> bool {
-        let number: u32 = field!(registers, offsets.registers_number);
+    fn leave(context: &BtfTracePointContext) -> bool {
+        let (task, result) = (Task::current(), context.arg(1));
+        let number = Registers(context.arg(0)).number();
         let Some(entry) = call_numbered(number.into(), task).and_then(|_| calls::of_thread(task)) else {
             return false;
         };
@@ -99,7 +107,7 @@ fn begin(syscall: Syscall, mut call: Call) -> Option<()> {
             form::FLOCK if syscall.second() & FLOCK_RETURNS == 0 => {}
             form::FCNTL if FCNTL_WAITS.contains(&(syscall.second() as u32)) => {}
             form::FCNTL if syscall.second() as u32 == F_SETFL => {
-                transfers::forget(task, syscall.first() as u32);
+                transfers::forget(task, syscall.descriptor());
                 return None;
             }
             form::IOCTL => return actions::begin_ioctl(syscall),
@@ -110,7 +118,7 @@ fn begin(syscall: Syscall, mut call: Call) -> Option<()> {
         }
         call = Call::new(op::LOCK, via::SYSCALL);
     }
-    let descriptor = syscall.first() as u32;
+    let descriptor = syscall.descriptor();
     if let Some(open) = task.open_file(descriptor)
         && let Ok(file) = StoredFile::of_open(open, call.op())
     {

@@ -4,11 +4,11 @@ use iorec_schema::activity::Activity;
 use iorec_schema::event::{Action, Event, Extent, MAX_IDS, OPEN_COLUMNS, OpenEvent};
 use parquet::data_type::{DataType, Int32Type, Int64Type};
 use parquet::errors::ParquetError;
-use parquet::file::reader::{FileReader, RowGroupReader};
 
 use crate::ReadError;
 use crate::integer_column::{self, IntegerColumn};
 use crate::parquet_file::{OpenFile, decode};
+use crate::row_group::RowGroup;
 
 /// NULL in these means "as in the previous row" and not "unknown", so no file can do without them.
 const EXTENT_COLUMNS: [&str; 3] = ["context", "sector", "bytes"];
@@ -30,16 +30,9 @@ impl EventReader {
 
     /// `None` at the end of the file.
     pub fn next_group(&mut self) -> Result<Option<impl Iterator<Item = Event> + use<>>, ReadError> {
-        if self.next_group == self.file.reader.num_row_groups() {
-            return Ok(None);
-        }
-        let events = decode(&self.file.path, || {
-            Events::read(
-                &*self.file.reader.get_row_group(self.next_group)?,
-                self.contexts,
-                self.reads_cpus,
-            )
-        })?;
+        let Some(group) = self.file.groups().nth(self.next_group) else { return Ok(None) };
+        let events =
+            decode(&self.file.path, || Events::read(&group, self.contexts, self.reads_cpus))?;
         self.next_group += 1;
         Ok(Some(events))
     }
@@ -54,10 +47,9 @@ impl EventReader {
 pub fn read_open(file: &OpenFile, contexts: usize) -> Result<Vec<OpenEvent>, ReadError> {
     decode(&file.path, || {
         let mut open = Vec::new();
-        for index in 0..file.reader.num_row_groups() {
-            let group = file.reader.get_row_group(index)?;
-            let events = Events::read(&*group, contexts, true)?;
-            let rows = event_column::<Int64Type>(&*group, "row")?.values;
+        for group in file.groups() {
+            let events = Events::read(&group, contexts, true)?;
+            let rows = event_column::<Int64Type>(&group, "row")?.values;
             open.extend(rows.into_iter().zip(events).map(|(row, event)| OpenEvent { row, event }));
         }
         Ok(open)
@@ -67,13 +59,12 @@ pub fn read_open(file: &OpenFile, contexts: usize) -> Result<Vec<OpenEvent>, Rea
 pub fn read_activity<R: Activity>(file: &OpenFile, contexts: usize) -> Result<Vec<R>, ReadError> {
     decode(&file.path, || {
         let mut rows = Vec::new();
-        for index in 0..file.reader.num_row_groups() {
-            let group = file.reader.get_row_group(index)?;
+        for group in file.groups() {
             let columns = R::COLUMNS
                 .iter()
-                .map(|column| Ok(IntegerColumn::<Int64Type>::read(&*group, column)?.into_cells()));
+                .map(|column| Ok(IntegerColumn::<Int64Type>::read(&group, column)?.into_cells()));
             let mut columns = columns.collect::<Result<Vec<_>, ParquetError>>()?;
-            for _ in 0..group.metadata().num_rows() {
+            for _ in 0..group.rows() {
                 let mut columns = columns.iter_mut();
                 let row = R::from_integers(|| columns.next()?.next()?);
                 let row = row.filter(|row| (row.context() as usize) < contexts);
@@ -85,7 +76,7 @@ pub fn read_activity<R: Activity>(file: &OpenFile, contexts: usize) -> Result<Ve
 }
 
 fn event_column<T: DataType<T: Copy>>(
-    group: &dyn RowGroupReader,
+    group: &RowGroup,
     name: &str,
 ) -> Result<IntegerColumn<T>, ParquetError> {
     let column = OPEN_COLUMNS.iter().find(|column| column.name == name);
@@ -96,7 +87,8 @@ fn event_column<T: DataType<T: Copy>>(
 struct Events {
     row: usize,
     times: Vec<i64>,
-    actions: Vec<Action>,
+    /// None is missing.
+    actions: Vec<Option<Action>>,
     /// For each row, a bit for each of the nullable columns that it has a value in.
     present: Vec<u8>,
     cpus: Vec<i32>,
@@ -110,24 +102,21 @@ struct Events {
 }
 
 impl Events {
-    fn read(
-        group: &dyn RowGroupReader,
-        contexts: usize,
-        reads_cpus: bool,
-    ) -> Result<Self, ParquetError> {
+    fn read(group: &RowGroup, contexts: usize, reads_cpus: bool) -> Result<Self, ParquetError> {
         EXTENT_COLUMNS.iter().try_for_each(|name| integer_column::require(group, name))?;
         let small = |name| event_column::<Int32Type>(group, name);
         let large = |name| event_column::<Int64Type>(group, name);
         let (times, codes) = (large("ts_ns")?.values, small("action")?.values);
-        let action = |&code: &i32| ACTIONS.get(code as usize).copied().flatten();
-        if !codes.iter().all(|code| action(code).is_some()) {
+        let actions = Vec::from_iter(codes.iter().map(|&code| ACTIONS[usize::from(code as u8)]));
+        let are_known = actions.iter().fold(true, |all, action| all & action.is_some());
+        if !are_known || !are_below(&codes, ACTIONS.len()) {
             return Err(invalid("action"));
         }
         let mut events = Self {
             row: 0,
             present: vec![0; times.len()],
             times,
-            actions: codes.iter().map(|code| action(code).unwrap_or(Action::Cancel)).collect(),
+            actions,
             cpus: if reads_cpus { small("cpu")?.values } else { Vec::new() },
             ids: small("id")?.values,
             contexts: small("context")?,
@@ -150,18 +139,16 @@ impl Events {
         for (bit, levels) in levels.into_iter().enumerate() {
             present.iter_mut().zip(levels).for_each(|(all, &level)| *all |= level << bit);
         }
-        let are_below = |numbers: &[i32], limit: usize| {
-            numbers
-                .iter()
-                .map(|&number| number as u32)
-                .max()
-                .is_none_or(|most| (most as usize) < limit)
-        };
         let in_range = are_below(&events.ids, MAX_IDS as usize)
             && are_below(&events.peers.values, MAX_IDS as usize)
             && are_below(&events.contexts.values, contexts);
         in_range.then_some(events).ok_or_else(|| invalid("id or context"))
     }
+}
+
+fn are_below(numbers: &[i32], limit: usize) -> bool {
+    let limit = limit.min(i32::MAX as usize) as u32;
+    numbers.iter().fold(true, |all, &number| all & ((number as u32) < limit))
 }
 
 /// By code.
@@ -181,7 +168,7 @@ impl Iterator for Events {
     fn next(&mut self) -> Option<Event> {
         let row = self.row;
         self.row += 1;
-        let (action, present) = (*self.actions.get(row)?, *self.present.get(row)?);
+        let (action, present) = ((*self.actions.get(row)?)?, *self.present.get(row)?);
         let cpu = self.cpus.get(row).map_or(0, |&cpu| cpu as u16);
         let event = Event::new(*self.times.get(row)?, action, cpu, *self.ids.get(row)? as u32);
         if present == 0 {

@@ -6,10 +6,10 @@ use iorec_schema::table::Column;
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::DataType;
 use parquet::errors::ParquetError;
-use parquet::file::reader::RowGroupReader;
 use parquet::schema::types::ColumnDescriptor;
 
 use crate::levels;
+use crate::row_group::{Pages, RowGroup};
 
 /// One column of a row group.
 pub struct IntegerColumn<T: DataType> {
@@ -23,24 +23,24 @@ pub struct IntegerColumn<T: DataType> {
 
 impl<T: DataType<T: Copy>> IntegerColumn<T> {
     /// A nullable column that the file lacks is NULL throughout: an older release wrote the file.
-    pub fn read(group: &dyn RowGroupReader, column: &Column) -> Result<Self, ParquetError> {
+    pub fn read(group: &RowGroup, column: &Column) -> Result<Self, ParquetError> {
         let Column { name, nullable, .. } = *column;
         let mut cells = Self { values: Vec::new(), levels: Vec::new(), nullable, taken: 0 };
         let Some(index) = position(group, name) else {
             return if nullable { Ok(cells) } else { Err(missing(name)) };
         };
-        let stored = group.metadata().schema_descr().column(index);
+        let stored = group.metadata.schema_descr().column(index);
         if stored.physical_type() != T::get_physical_type() || stored.max_rep_level() > 0 {
             return Err(ParquetError::General(format!("its column {name} has the wrong type")));
         }
-        let rows = group.metadata().num_rows() as usize;
-        let (mut pages, mut present) = (group.get_column_page_reader(index)?, rows);
+        let rows = group.rows();
+        let (mut pages, mut present) = (group.pages(index)?, rows);
         if stored.max_def_level() > 0 {
-            let (levels, values) = levels::split(pages, rows)?;
-            present = levels.iter().map(|&level| u32::from(level)).sum::<u32>() as usize;
-            (cells.levels, pages) = (levels, Box::new(values));
+            (cells.levels, pages) = levels::split(pages, rows)?;
+            present = levels::count_values(&cells.levels);
         }
         let required = ColumnDescriptor::new(stored.self_type_ptr(), 0, 0, stored.path().clone());
+        let pages = Box::new(Pages(pages.into_iter()));
         let mut reader = ColumnReaderImpl::<T>::new(Arc::new(required), pages);
         if reader.read_records(present, None, None, &mut cells.values)?.1 != present {
             return Err(ParquetError::General("it holds an invalid row count".into()));
@@ -78,13 +78,13 @@ impl<T: DataType<T: Copy>> IntegerColumn<T> {
 }
 
 /// Fails if the file lacks the column, even though it is nullable.
-pub fn require(group: &dyn RowGroupReader, name: &str) -> Result<(), ParquetError> {
+pub fn require(group: &RowGroup, name: &str) -> Result<(), ParquetError> {
     position(group, name).map(drop).ok_or_else(|| missing(name))
 }
 
 /// By the whole path, as a field within an unknown column may have the same name.
-fn position(group: &dyn RowGroupReader, name: &str) -> Option<usize> {
-    let columns = group.metadata().schema_descr().columns();
+fn position(group: &RowGroup, name: &str) -> Option<usize> {
+    let columns = group.metadata.schema_descr().columns();
     columns.iter().position(|column| column.path().parts() == [name])
 }
 

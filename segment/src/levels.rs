@@ -4,20 +4,15 @@
 //! <https://parquet.apache.org/docs/file-format/data-pages/encodings/#RLE>
 
 use parquet::basic::Encoding;
-use parquet::column::page::{Page, PageMetadata, PageReader};
+use parquet::column::page::Page;
 use parquet::errors::ParquetError;
 
-/// The pages of a nullable column, as those of a required one that has only its values.
-pub struct ValuePages(std::vec::IntoIter<Page>);
-
-/// With a byte for each row: 1 if it has a value, and otherwise 0.
-pub fn split(
-    pages: Box<dyn PageReader>,
-    rows: usize,
-) -> Result<(Vec<u8>, ValuePages), ParquetError> {
+/// Gives a byte for each row, which is 1 if it has a value, and the pages of a required column that has only
+/// those values.
+pub fn split(pages: Vec<Page>, rows: usize) -> Result<(Vec<u8>, Vec<Page>), ParquetError> {
     let (mut present, mut kept) = (Vec::new(), Vec::new());
     for page in pages {
-        let (page, first) = (page?, present.len());
+        let first = present.len();
         let (count, encoding, content) = (page.num_values(), page.encoding(), page.buffer());
         let levels = match page {
             Page::DictionaryPage { .. } => {
@@ -33,7 +28,7 @@ pub fn split(
         let levels = levels.filter(|_| count as usize <= rows - first).ok_or_else(invalid)?;
         let runs = content.get(levels.clone()).ok_or_else(invalid)?;
         unpack(runs, first + count as usize, &mut present).ok_or_else(invalid)?;
-        let num_values = present[first..].iter().map(|&level| u32::from(level)).sum();
+        let num_values = count_values(&present[first..]) as u32;
         kept.extend((num_values > 0).then(|| Page::DataPage {
             buf: content.slice(levels.end..),
             num_values,
@@ -43,7 +38,13 @@ pub fn split(
             statistics: None,
         }));
     }
-    (present.len() == rows).then(|| (present, ValuePages(kept.into_iter()))).ok_or_else(invalid)
+    (present.len() == rows).then_some((present, kept)).ok_or_else(invalid)
+}
+
+/// The rows that have one.
+pub fn count_values(present: &[u8]) -> usize {
+    // A sum that stays in a byte is taken many at a time.
+    present.chunks(224).map(|some| usize::from(some.iter().sum::<u8>())).sum()
 }
 
 /// Adds levels of one bit until there are `end` in all.
@@ -78,36 +79,11 @@ fn invalid() -> ParquetError {
     ParquetError::General("it holds an invalid row count".into())
 }
 
-impl Iterator for ValuePages {
-    type Item = Result<Page, ParquetError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().map(Ok)
-    }
-}
-
-impl PageReader for ValuePages {
-    fn get_next_page(&mut self) -> Result<Option<Page>, ParquetError> {
-        Ok(self.0.next())
-    }
-
-    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>, ParquetError> {
-        Ok(self.0.as_slice().first().map(|page| PageMetadata {
-            num_rows: None,
-            num_levels: page.is_data_page().then(|| page.num_values() as usize),
-            is_dict: page.is_dictionary_page(),
-        }))
-    }
-
-    fn skip_next_page(&mut self) -> Result<(), ParquetError> {
-        self.get_next_page().map(drop)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
 
+    use parquet::basic::Compression;
     use parquet::data_type::Int64Type;
     use parquet::file::properties::{WriterProperties, WriterVersion};
     use parquet::file::reader::{FileReader, SerializedFileReader};
@@ -116,6 +92,7 @@ mod tests {
 
     use super::*;
     use crate::integer_column::IntegerColumn;
+    use crate::row_group::RowGroup;
 
     #[test]
     fn cells_come_back_as_the_parquet_crate_wrote_them() {
@@ -129,8 +106,10 @@ mod tests {
                 has_value.then_some(row % 50)
             }));
             let version = [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0];
+            let zstd = Compression::ZSTD(Default::default());
             let properties = WriterProperties::builder()
                 .set_writer_version(version[seed as usize % 2])
+                .set_compression([zstd, zstd, Compression::UNCOMPRESSED][seed as usize % 3])
                 .set_dictionary_enabled(random.bool())
                 .set_write_batch_size(random.usize(1..500))
                 .set_data_page_row_count_limit(random.usize(1..2000));
@@ -145,10 +124,10 @@ mod tests {
             writer.close().unwrap();
             group.close().unwrap();
 
-            let file = SerializedFileReader::new(bytes::Bytes::from(file.into_inner().unwrap()));
-            let file = file.unwrap();
-            let group = file.get_row_group(0).unwrap();
-            let read = IntegerColumn::<Int64Type>::read(&*group, column.unwrap()).unwrap();
+            let content = &bytes::Bytes::from(file.into_inner().unwrap());
+            let file = SerializedFileReader::new(content.clone()).unwrap();
+            let group = RowGroup { content, metadata: file.metadata().row_group(0) };
+            let read = IntegerColumn::<Int64Type>::read(&group, column.unwrap()).unwrap();
             assert_eq!(Vec::from_iter(read.into_cells().take(cells.len())), cells, "seed {seed}");
         }
     }

@@ -27,6 +27,7 @@ mod prefetch;
 mod publish;
 mod reader;
 mod rewrite;
+mod row_group;
 mod small_table;
 mod standalone;
 mod writer;

@@ -22,6 +22,7 @@ use parquet::schema::types::Type;
 use twox_hash::XxHash64;
 
 use crate::ReadError;
+use crate::row_group::RowGroup;
 
 const VERSION_KEY: &str = "iorec.format_version";
 /// Recordings name processes and cgroups, so they are not for everyone to read.
@@ -111,16 +112,18 @@ pub fn field(column: &Column) -> Result<Arc<Type>, ParquetError> {
 pub struct OpenFile {
     pub path: PathBuf,
     pub reader: SerializedFileReader<Bytes>,
+    content: Bytes,
 }
 
 impl OpenFile {
     pub fn parse(path: PathBuf, content: impl Into<Bytes>) -> Result<Self, ReadError> {
+        let content = content.into();
         let reader = decode(&path, || {
-            SerializedFileReader::new(content.into()).map_err(|error| {
+            SerializedFileReader::new(content.clone()).map_err(|error| {
                 ParquetError::General(format!("truncated, or not Parquet ({error})"))
             })
         })?;
-        let file = Self { path, reader };
+        let file = Self { path, reader, content };
         match file.footer_value(VERSION_KEY).and_then(|version| version.parse().ok()) {
             None => Err(ReadError::Foreign { path: file.path }),
             Some(version) if version > FORMAT_VERSION => {
@@ -128,6 +131,11 @@ impl OpenFile {
             }
             Some(_) => Ok(file),
         }
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = RowGroup<'_>> {
+        let all = self.reader.metadata().row_groups().iter();
+        all.map(|metadata| RowGroup { content: &self.content, metadata })
     }
 
     pub fn footer_value(&self, key: &str) -> Option<&str> {

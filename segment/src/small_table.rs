@@ -11,7 +11,8 @@ use parquet::file::reader::FileReader;
 use parquet::file::writer::SerializedColumnWriter;
 use parquet::record::Field;
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde::de::value::MapDeserializer;
+use serde_json::Value;
 
 use crate::ReadError;
 use crate::parquet_file::{self, Fingerprint, OpenFile, decode};
@@ -80,8 +81,8 @@ pub fn read<R: Row>(file: &OpenFile) -> Result<Vec<R>, ReadError> {
             return Err(ParquetError::General("its content does not match its checksum".into()));
         }
         rows.into_iter()
-            .map(|row| serde_json::from_value(Value::Object(Map::from_iter(row))))
-            .collect::<Result<_, _>>()
+            .map(|row| R::deserialize(MapDeserializer::new(row.into_iter())))
+            .collect::<Result<_, serde_json::Error>>()
             .map_err(|error| ParquetError::General(format!("not a {} table: {error}", R::TABLE)))
     })
 }

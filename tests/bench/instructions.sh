@@ -30,6 +30,11 @@ await grep -qs attached empty.log
 echo "getppid with two empty probes: +$(($(per_getppid) - plain))"
 kill -TERM $!
 wait $! || true
+bpftrace -e 'BEGIN { printf("attached\n") } kfunc:__do_sys_getppid {} kretfunc:__do_sys_getppid {}' >fentry.log &
+await grep -qs attached fentry.log
+echo "getppid with empty fentry and fexit probes of its own: +$(($(per_getppid) - plain))"
+kill -TERM $!
+wait $!
 start_recorder cached --device "$device" --cpu-budget off
 added=$(($(per_call "/dev/$device") - cached))
 echo "cached read: $cached, with bpftrace +$by_bpftrace, with iorec +$added," \

@@ -34,11 +34,14 @@ fn count(waits: &mut IoWaits, io: &Io, parts: &Parts) {
 
 #[inline(always)]
 fn charge_to_disk(waits: &mut IoWaits, io: &Io, parts: &Parts) {
+    waits.is_slow_for_long |= parts.is_slow_for_long;
+    if parts.slow_ns() == 0.0 {
+        return;
+    }
     let lost =
         if parts.is_slow_for_syncs { &mut waits.to_slow_flushes } else { &mut waits.to_slow_disk };
     lost.total_ns += parts.slow_ns();
     lost.blocked_ns += parts.slow_ns() * io.blocked_ns as f64 / io.latency_ns().max(1) as f64;
-    waits.is_slow_for_long |= parts.is_slow_for_long;
 }
 
 /// All that is neither usual nor shared among the requests in the way.

@@ -35,12 +35,32 @@ impl Part {
     #[inline(always)]
     fn new(ns: i64, slowdown: f64, good_ns: f64, wander: f64) -> Self {
         let ns = ns as f64;
+        // Mostly the disk is not slow, which spares two divisions.
+        let (unslowed_ns, slow_ns) = if slowdown == 1.0 {
+            (ns, 0.0)
+        } else {
+            std::hint::cold_path();
+            (ns / slowdown, ns * (1.0 - 1.0 / slowdown))
+        };
         Self {
             wait_ns: (ns - good_ns).max(0.0),
             unusual_ns: (ns - good_ns * wander).max(0.0),
-            shared_ns: ((ns / slowdown - good_ns * wander).max(0.0) as i64) as f64,
-            slow_ns: ns * (1.0 - 1.0 / slowdown),
+            shared_ns: ((unslowed_ns - good_ns * wander).max(0.0) as i64) as f64,
+            slow_ns,
         }
+    }
+
+    /// That of so many requests of the kind.
+    #[inline(always)]
+    fn in_driver(
+        ns: i64,
+        (kind, requests): (Option<RequestKind>, f64),
+        baseline: &Baseline,
+        slowdown: &Slowdown,
+    ) -> Self {
+        let op = kind.map_or(Op::Other, |kind| kind.op);
+        let good_ns = kind.and_then(|kind| baseline.usual.time_ns(kind)).unwrap_or(f64::MAX);
+        Self::new(ns, slowdown.of(op), requests * good_ns, slowdown.wander.of(op))
     }
 }
 
@@ -66,25 +86,19 @@ impl<'a> Parts<'a> {
             flush_ns => (io.latency_ns() - flush_ns - io.data_ns).max(0),
         };
         let (slowdown, op) = (&at_end.slowdown, io.kind.map_or(Op::Other, |kind| kind.op));
-        let in_driver = |ns, kind: Option<RequestKind>, requests: f64| {
-            let op = kind.map_or(Op::Other, |kind| kind.op);
-            let good_ns = kind.and_then(|kind| baseline.usual.time_ns(kind)).unwrap_or(f64::MAX);
-            Part::new(ns, slowdown.of(op), requests * good_ns, slowdown.wander.of(op))
-        };
         // A queue moves as slowly as its disk, and what waits for a flush as slowly as flushes.
         let of_queue = if io.flush_ns > 0 { slowdown.of(Op::Flush) } else { slowdown.queue };
         let mut parts = Self {
             ios: 1,
             queue: Part::new(queue_ns, of_queue, 0.0, 1.0),
-            data: in_driver(io.data_ns, io.kind, 1.0),
+            data: Part::in_driver(io.data_ns, (io.kind, 1.0), baseline, slowdown),
             flush: match io.flush_ns {
                 0 => Part::default(),
-                // Data may have a flush on either side.
-                ns => in_driver(
-                    ns,
-                    Some(RequestKind::FLUSH),
-                    if io.kind.is_some() { 2.0 } else { 1.0 },
-                ),
+                ns => {
+                    // Data may have a flush on either side.
+                    let count = if io.kind.is_some() { 2.0 } else { 1.0 };
+                    Part::in_driver(ns, (Some(RequestKind::FLUSH), count), baseline, slowdown)
+                }
             },
             burst: at_end.burst,
             is_slow_for_syncs: slowdown.data == 1.0

@@ -5,11 +5,13 @@ use iorec_segment::prefetch_bytes;
 use super::reused::Reused;
 use super::time_order::in_time_order;
 
-const FETCHED_AHEAD: usize = 16;
+/// Places are made so many at a time, and fetched as far ahead.
+const AT_ONCE: usize = 16;
 
 pub struct Places<T: 'static> {
     kept: Reused<T>,
     are_filled: Vec<bool>,
+    taken: usize,
     last_ns: i64,
     /// Those for which no place was kept.
     others: Vec<T>,
@@ -20,6 +22,7 @@ impl<T: Copy + Default> Places<T> {
         Self {
             kept: Reused::spare(),
             are_filled: Vec::new(),
+            taken: 0,
             last_ns: i64::MIN,
             others: Vec::new(),
         }
@@ -30,14 +33,19 @@ impl<T: Copy + Default> Places<T> {
     pub fn keep(&mut self, now_ns: i64) -> Option<u32> {
         (now_ns >= self.last_ns).then(|| {
             self.last_ns = now_ns;
-            prefetch_bytes(
-                self.kept.as_ptr_range().end.wrapping_add(FETCHED_AHEAD),
-                size_of::<T>(),
-            );
-            self.kept.push(T::default());
-            self.are_filled.push(false);
-            self.kept.len() as u32 - 1
+            if self.taken == self.kept.len() {
+                self.add_places();
+            }
+            self.taken += 1;
+            self.taken as u32 - 1
         })
+    }
+
+    #[inline(never)]
+    fn add_places(&mut self) {
+        self.kept.resize(self.taken + AT_ONCE, T::default());
+        self.are_filled.resize(self.taken + AT_ONCE, false);
+        prefetch_bytes(self.kept.as_ptr_range().end, AT_ONCE * size_of::<T>());
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Requests in order of their start or end, with the running cost of each party's.
 
 use super::reused::Reused;
+use super::time_order::time_order;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -40,8 +41,22 @@ impl RunningCosts {
     }
 
     /// Searches outwards from the last answer, which is nearly always close.
+    #[inline(always)]
     pub fn count_before(&self, ts_ns: i64, near: &mut usize) -> usize {
-        let (times, mut reach) = (self.times_ns.as_slice(), 4);
+        // Most are the same or just after it, and are then found with no branch to mispredict.
+        if let Some([before, next @ .., after]) =
+            self.times_ns.get(near.wrapping_sub(1)..).and_then(<[i64]>::first_chunk::<5>)
+            && *before < ts_ns
+            && *after >= ts_ns
+        {
+            *near += next.iter().filter(|&&ns| ns < ts_ns).count();
+            return *near;
+        }
+        self.search(ts_ns, near)
+    }
+
+    fn search(&self, ts_ns: i64, near: &mut usize) -> usize {
+        let (times, mut reach) = (self.times_ns.as_slice(), 32);
         loop {
             let (low, high) = (near.saturating_sub(reach), (*near + reach).min(times.len()));
             if (low == 0 || times[low - 1] < ts_ns) && times.get(high).is_none_or(|&ns| ns >= ts_ns)
@@ -54,10 +69,10 @@ impl RunningCosts {
     }
 
     /// Each of the rows has a share for each party.
-    pub fn apply(&mut self, mut terms: Vec<Term>, rows_ns: &mut [f64]) {
+    pub fn apply(&mut self, terms: &[Term], rows_ns: &mut [f64]) {
         let costs_ns = self.by_party_ns.as_mut_slice();
-        terms.sort_by_key(|term| term.position);
-        for Term { position, row, factor } in terms {
+        for &at in time_order(terms, |term| term.position.into()).iter() {
+            let Term { position, row, factor } = terms[at as usize];
             let position = position as usize;
             let (passed, sign) = match position >= self.position {
                 true => (self.position..position, 1),

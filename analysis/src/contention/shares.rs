@@ -87,6 +87,8 @@ pub struct Sharer<'a> {
     disk: &'a Disk,
     begun: RunningCosts,
     ended: RunningCosts,
+    /// In the order of `begun`.
+    ends_ns: Reused<i64>,
     /// Where the last search of `begun` and `ended` stopped, near a dispatch.
     near: [usize; 2],
     near_completion: usize,
@@ -98,14 +100,12 @@ pub struct Sharer<'a> {
 impl<'a> Sharer<'a> {
     pub(super) fn new(disk: &'a Disk, usual: &UsualTimes) -> Self {
         let (requests, parties) = (&disk.requests, disk.parties.all.len());
-        let mut last = None;
-        let begun = requests.iter().map(|request| {
+        let (mut like, mut cost_ns) = (None, 0);
+        let begun = requests.iter().map(|&Request { party, bytes, depth, kind, .. }| {
             // Most are like the one before.
-            let like = (request.kind, request.bytes);
-            let known = last.filter(|&(other, _)| other == like);
-            let (_, cost_ns) =
-                *last.insert(known.unwrap_or_else(|| (like, usual.cost_ns(like.0, like.1))));
-            let &Request { party, bytes, depth, kind, .. } = request;
+            if like != Some((kind, bytes)) {
+                (like, cost_ns) = (Some((kind, bytes)), usual.cost_ns(kind, bytes));
+            }
             Entry { party, bytes, depth, is_flush: kind.op == Op::Flush, cost_ns }
         });
         let starts_ns = requests.iter().map(|request| request.start_ns).collect();
@@ -122,6 +122,7 @@ impl<'a> Sharer<'a> {
             disk,
             begun,
             ended,
+            ends_ns,
             near: [0; 2],
             near_completion: 0,
             met: (0, i64::MIN),
@@ -138,8 +139,8 @@ impl<'a> Sharer<'a> {
 
     fn search_busy(&mut self, since_ns: i64, until_ns: i64) -> bool {
         let ([begun, _], cost_ns) = self.overlap(since_ns, until_ns, Stage::Queue);
-        if let Some(last) = self.disk.requests[..begun as usize].last() {
-            self.met = (last.start_ns, last.end_ns);
+        if let Some(last) = (begun as usize).checked_sub(1) {
+            self.met = (self.begun.times_ns[last], self.ends_ns[last]);
         }
         cost_ns > 0
     }
@@ -197,8 +198,8 @@ impl<'a> Sharer<'a> {
         self.rows_ns.clear();
         self.rows_ns.resize(batch.rows * self.disk.parties.all.len(), 0.0);
         batch.outright.iter().for_each(|&(position, ns)| self.rows_ns[position] += ns);
-        self.begun.apply(batch.begun, &mut self.rows_ns);
-        self.ended.apply(batch.ended, &mut self.rows_ns);
+        self.begun.apply(&batch.begun, &mut self.rows_ns);
+        self.ended.apply(&batch.ended, &mut self.rows_ns);
     }
 
     fn share<'w>(

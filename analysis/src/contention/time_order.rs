@@ -21,6 +21,9 @@ pub fn time_order<T>(items: &[T], time_ns: impl Fn(&T) -> i64) -> Reused<u32> {
         order[*next as usize] = position;
         *next += 1;
     }
+    if shift == 0 {
+        return order;
+    }
     let mut start = 0;
     for &end in &ends {
         if end - start > 1 {

@@ -60,6 +60,7 @@ impl UsualTimes {
         }
     }
 
+    #[inline(always)]
     pub fn time_ns(&self, kind: RequestKind) -> Option<f64> {
         Some(self.by_kind.get(&kind)?.time_ns)
     }

@@ -81,26 +81,31 @@ impl Listed {
         };
         // What room the chosen ones leave goes to the slowest of all.
         let chosen = chosen(disks, charts, most);
-        let ids = Vec::from_iter(chosen.iter().map(i64::to_string));
-        let first = match ids.is_empty() {
-            true => String::new(),
-            false => format!("io_id IN ({}) DESC, ", ids.join(", ")),
-        };
-        let template = include_str!("listed.sql");
-        // This spares making whole rows of all the others.
-        let is_wanted = match least_ns(charts, most)
-            .filter(|_| source.lasted_ns.is_none() && !ids.is_empty())
-        {
-            Some(ns) => format!(" AND ({felt} >= {ns} OR io_id IN ({}))", ids.join(", ")),
-            None => String::new(),
-        };
-        let sql = query(template, &format!("{filter}{is_wanted}"), &first, most);
-        let engine = source.engine;
-        let answer = match slowest.filter(|_| source.lasted_ns.is_none()) {
-            Some(kept) => engine.answer_in_memory(kept.into_table(engine, &chosen)?, &sql).await?,
-            None => engine.answer(&sql).await?,
-        };
-        let mut ios: Vec<_> = answer.parse()?;
+        let (template, engine) = (include_str!("listed.sql"), source.engine);
+        let mut ios: Vec<OfDisk<Io>>;
+        if let Some(kept) = slowest.filter(|_| source.lasted_ns.is_none()) {
+            // So many ids would take longer to plan than these few rows do to sort.
+            let table = kept.into_table(engine, &chosen)?;
+            let sql = query(template, &filter, "", table.rows);
+            ios = engine.answer_in_memory(table, &sql).await?.parse()?;
+            ios.sort_by_key(|io| io.row.io_id.is_none_or(|id| !chosen.contains(&id)));
+            ios.truncate(most);
+        } else {
+            let ids = Vec::from_iter(chosen.iter().map(i64::to_string)).join(", ");
+            let first = match ids.is_empty() {
+                true => String::new(),
+                false => format!("io_id IN ({ids}) DESC, "),
+            };
+            // This spares making whole rows of all the others.
+            let is_wanted = match least_ns(charts, most)
+                .filter(|_| source.lasted_ns.is_none() && !ids.is_empty())
+            {
+                Some(ns) => format!(" AND ({felt} >= {ns} OR io_id IN ({ids}))"),
+                None => String::new(),
+            };
+            let sql = query(template, &format!("{filter}{is_wanted}"), &first, most);
+            ios = engine.answer(&sql).await?.parse()?;
+        }
         queries.push(("Slowest I/Os", query(template, &filter, "", 15)));
         if let Some(all) = &source.timeline {
             let filter =

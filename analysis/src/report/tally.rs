@@ -33,11 +33,27 @@ const BYTES_PER_POINT: u64 = 32 << 10;
 
 /// By a disk's position among those shown, and the bin.
 pub struct Tally {
-    /// And by the bucket and the owner.
-    cells: FxHashMap<(u8, u16, Option<u8>, i16), CellSums>,
+    cells: FxHashMap<CellKey, CellSums>,
     points: FxHashMap<(u8, u16), PointSums>,
     units: Vec<WorkUnit>,
     foremost: Foremost,
+}
+
+/// One word, as it is hashed for every I/O.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct CellKey(u64);
+
+impl CellKey {
+    #[inline(always)]
+    fn new(disk: u8, bin: u16, bucket: Option<u8>, owner: i16) -> Self {
+        let parts = [disk.into(), bin, bucket.map_or(u16::MAX, u16::from), owner as u16];
+        Self(parts.into_iter().fold(0, |word, part| word << 16 | u64::from(part)))
+    }
+
+    fn parts(self) -> (u8, u16, Option<u8>, i16) {
+        let [disk, bin, bucket, owner] = [48, 32, 16, 0].map(|shift| (self.0 >> shift) as u16);
+        (disk as u8, bin, bucket.try_into().ok(), owner as i16)
+    }
 }
 
 struct CellSums {
@@ -107,6 +123,7 @@ impl<'a> Plan<'a> {
         Ok(Counter {
             senders: senders.map(|(it, owner)| Sender::of(it, owner?, names, self.disks)).collect(),
             bins: self.bins,
+            last_bin: 0,
             drift_ns: names.wall_drift_ns,
             stage: self.recording.whole_stage(),
             has_bytes: names.shows.extents,
@@ -147,6 +164,8 @@ pub struct Counter {
     /// By context.
     senders: Vec<Option<Sender>>,
     bins: Bins,
+    /// It spares most I/Os a division.
+    last_bin: i64,
     drift_ns: i64,
     stage: Stage,
     has_bytes: bool,
@@ -158,8 +177,11 @@ impl Counter {
     pub fn add(&mut self, io: &IoRow) {
         if let Some(sender) = self.senders[io.extent.context as usize] {
             let (ts_ns, bins) = ((io.ts_ns + self.drift_ns).div_euclid(1000) * 1000, self.bins);
-            let bin = ((ts_ns - bins.start_ns) / bins.bin_ns).min(bins.count as i64 - 1).max(0);
-            self.tally.add(io, (sender, bin as u16), self.stage, self.has_bytes);
+            let into_ns = ts_ns - bins.start_ns;
+            if !(0..bins.bin_ns).contains(&(into_ns - self.last_bin * bins.bin_ns)) {
+                self.last_bin = (into_ns / bins.bin_ns).min(bins.count as i64 - 1).max(0);
+            }
+            self.tally.add(io, (sender, self.last_bin as u16), self.stage, self.has_bytes);
         }
     }
 
@@ -174,7 +196,8 @@ impl Tally {
         let (latency_ns, bytes) = (io.time_in(stage), i64::from(io.extent.bytes));
         let (rank, moved) =
             ((latency_ns, -io.id), sender.directions.map(|it| bytes * i64::from(it)));
-        let key = (sender.disk, bin, latency_ns.map(bucket_of), sender.owner);
+        let Sender { disk, owner, .. } = sender;
+        let key = CellKey::new(disk, bin, latency_ns.map(bucket_of), owner);
         match self.cells.get_mut(&key) {
             Some(cell) => {
                 cell.count(1, moved);
@@ -201,9 +224,9 @@ impl Tally {
             q2d_ns.map(|ns| ns - q2g_ns.unwrap_or(0)),
             device_ns.map(|ns| ns.min(latency_ns - q2d_ns.unwrap_or(0))),
         ];
-        let point = match self.points.get_mut(&(sender.disk, bin)) {
+        let point = match self.points.get_mut(&(disk, bin)) {
             Some(known) => known,
-            None => self.points.entry((sender.disk, bin)).or_default(),
+            None => self.points.entry((disk, bin)).or_default(),
         };
         point.add(1, [latency_ns; 2], parts);
         point.latencies_ns.add(latency_ns as f64);
@@ -240,8 +263,9 @@ impl Tally {
 
     pub fn into_rows(self, disks: &Disks) -> (Vec<OfDisk<Cell>>, Vec<OfDisk<Point>>, Slowest) {
         let name = |disk: u8| &disks.shown[usize::from(disk)].name;
-        let (mut cells, mut points) = (Vec::from_iter(self.cells), Vec::from_iter(self.points));
-        cells.sort_by_key(|&((disk, bin, bucket, owner), _)| {
+        let cells = self.cells.into_iter().map(|(key, sums)| (key.parts(), sums));
+        let (mut cells, mut points) = (Vec::from_iter(cells), Vec::from_iter(self.points));
+        cells.sort_unstable_by_key(|&((disk, bin, bucket, owner), _)| {
             (name(disk), bin, bucket.unwrap_or(u8::MAX), owner)
         });
         points.sort_by_key(|&((disk, bin), _)| (name(disk), bin));

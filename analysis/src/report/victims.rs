@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::TryStreamExt;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use crate::engine::{Engine, parse_rows};
@@ -106,10 +107,19 @@ impl Victim {
         let by_total = largest(NAMED_FOR_TOTAL, |sums| sums.iter().map(|sum| sum.1).sum());
         let by_peak = largest(NAMED_FOR_PEAK, |sums| sums.iter().fold(0, |ns, sum| sum.1.max(ns)));
         let named = BTreeSet::from_iter(by_total.chain(by_peak));
-        for (key, sums) in std::mem::take(&mut self.shares) {
-            let is_small = key.1.as_ref().is_some_and(|who| !named.contains(who));
-            let key = if is_small { ("others".to_owned(), None) } else { key };
-            self.shares.entry(key).or_default().extend(sums);
+        let others = ("others".to_owned(), None);
+        let is_small = |key: &(_, Option<_>), _: &mut _| {
+            *key == others || key.1.as_ref().is_some_and(|who| !named.contains(who))
+        };
+        let mut by_step = FxHashMap::<i64, (i64, i64)>::default();
+        for (step, wait_ns, blocked_ns) in self.shares.extract_if(.., is_small).flat_map(|it| it.1)
+        {
+            let sums = by_step.entry(step).or_default();
+            *sums = (sums.0 + wait_ns, sums.1 + blocked_ns);
+        }
+        if !by_step.is_empty() {
+            let sums = by_step.into_iter().map(|(step, sums)| (step, sums.0, sums.1));
+            self.shares.insert(others, sums.collect());
         }
         for sums in self.shares.values_mut() {
             sums.sort_unstable();

@@ -118,8 +118,8 @@ impl Io<'_> {
     /// The request takes the id of its bio.
     #[inline(always)]
     fn begin_request(&mut self, address: u64, requests: &mut Addresses) -> Option<()> {
-        require(requests.is_vacant(address))?;
-        requests.fill_vacancy(address, self.id);
+        require(requests.lacks(address))?;
+        requests.insert(address, self.id);
         let slot = &mut *self.slot;
         (slot.holds, slot.request, slot.first_bio) = (2, self.id, self.id);
         (slot.last_request, slot.request_address) = (slot.bio, address);
@@ -242,7 +242,7 @@ impl<N: Namer> Tracker<N> {
     #[inline(always)]
     fn queue_fast(&mut self, record: &Queue, cursor: &mut Cursor<'_>) -> Option<()> {
         let Queue { header, cgroup, bio, file, task, .. } = record;
-        require(self.bios.is_vacant(bio.address))?;
+        require(self.bios.lacks(bio.address))?;
         let submitter = [
             pair(bio.op_flags, bio.disk),
             bio.partition.into(),
@@ -273,7 +273,7 @@ impl<N: Namer> Tracker<N> {
 
         let row = cursor.take(record.ts_ns, *header, Action::Queue, id);
         let last = LastExtent::new(bio.into(), context);
-        self.bios.fill_vacancy(bio.address, id);
+        self.bios.insert(bio.address, id);
         rows.push(Event { extent: Some(last.extent), ..row });
         *slot = Slot {
             holds: 1,
@@ -313,7 +313,7 @@ impl<N: Namer> Tracker<N> {
 
     #[inline(always)]
     fn place_fast(&mut self, record: &GetRequest, cursor: &mut Cursor<'_>) -> Option<()> {
-        let id = self.bios.get_direct(record.bio.address)?;
+        let id = self.bios.get(record.bio.address)?;
         let mut io = Io { id, slot: self.slots.get_mut(id)?, rows: self.rows.room_for(1)? };
         require(io.slot.fast_stage == FastStage::Queued && io.slot.bio.holds_at(record))?;
         io.place(record, cursor);
@@ -340,7 +340,7 @@ impl<N: Namer> Tracker<N> {
     /// Finds or begins the request of an insert or a dispatch, whose row must then follow.
     #[inline(always)]
     fn waiting_fast(&mut self, request: &Request) -> Option<(Io<'_>, &mut DiskState)> {
-        let id = self.bios.get_direct(request.first_bio)?;
+        let id = self.bios.get(request.first_bio)?;
         let mut io = Io { id, slot: self.slots.get_mut(id)?, rows: self.rows.room_for(1)? };
         let disk = self.disks.get_mut(io.slot.disk_index as usize)?;
         require(io.slot.bio.is_that_of(request))?;
@@ -358,8 +358,8 @@ impl<N: Namer> Tracker<N> {
         require(
             request.first_bio != 0
                 && !record.has(Dispatch::HAS_LINKS)
-                && self.requests.is_vacant(request.address)
-                && self.bios.is_vacant(request.first_bio),
+                && self.requests.lacks(request.address)
+                && self.bios.lacks(request.first_bio),
         )?;
         let submitter = [
             pair(request.op_flags, request.disk),
@@ -404,7 +404,7 @@ impl<N: Namer> Tracker<N> {
             disk_index,
             ..Slot::default()
         };
-        self.requests.fill_vacancy(request.address, id);
+        self.requests.insert(request.address, id);
         disk.driver.take(row.ts_ns);
         rows.push(Event { action: Action::Link, extent: Some(last.extent), peer: id, ..row });
         rows.push(Event { value: Some(disk.driver.depth.into()), ..row });
@@ -415,7 +415,7 @@ impl<N: Namer> Tracker<N> {
     fn complete_fast(&mut self, record: &Complete, cursor: &mut Cursor<'_>) -> Option<()> {
         let request = &record.request;
         require(record.status == 0 && request.bytes != 0)?;
-        let id = self.requests.get_direct(request.address)?;
+        let id = self.requests.get(request.address)?;
         let slot = self.slots.get_mut(id)?;
         let disk = self.disks.get_mut(slot.disk_index as usize)?;
         require(
@@ -424,7 +424,7 @@ impl<N: Namer> Tracker<N> {
                 && slot.bio.is_that_of(request)
                 && request.first_bio != 0
                 && (slot.bio_address == request.first_bio
-                    || (slot.bio_address == 0 && self.bios.is_vacant(request.first_bio))),
+                    || (slot.bio_address == 0 && self.bios.lacks(request.first_bio))),
         )?;
         let rows = self.rows.room_for(1)?;
 
@@ -433,8 +433,8 @@ impl<N: Namer> Tracker<N> {
         let (context, now_ns) = (slot.bio.extent.context, row.ts_ns);
         let sums = self.sums.of(context, 0);
         disk.driver.finish(slot.since_ns, now_ns, sums);
-        self.requests.vacate(request.address);
-        self.bios.vacate(request.first_bio);
+        self.requests.remove(request.address);
+        self.bios.remove(request.first_bio);
         (slot.holds, slot.bio_stage, slot.request_stage) =
             (0, BioStage::Absent, RequestStage::Ended);
         (slot.fast_stage, slot.bio_address, slot.first_bio) = (FastStage::Off, 0, 0);

@@ -4,8 +4,8 @@
 use iorec_segment::prefetch_bytes;
 use rustc_hash::FxHashMap;
 
-/// With more, a large host's look-ups miss the processor's cache.
-const BITS: u32 = 13;
+/// With more, a large host's look-ups miss the processor's cache. Tests have few, to meet collisions.
+const BITS: u32 = if cfg!(test) { 2 } else { 13 };
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -32,7 +32,7 @@ impl Addresses {
         Self { direct: direct.expect("it has that length"), collided: FxHashMap::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, address: u64) -> Option<u32> {
         match self.direct[position(address)] {
             entry if entry.address == address => (entry.id != 0).then_some(entry.id),
@@ -52,52 +52,47 @@ impl Addresses {
         self.direct[position(address)].id
     }
 
-    /// Finds only what did not collide.
     #[inline(always)]
-    pub fn get_direct(&self, address: u64) -> Option<u32> {
-        let entry = self.direct[position(address)];
-        (entry.address == address && entry.id != 0).then_some(entry.id)
+    pub fn lacks(&self, address: u64) -> bool {
+        self.get(address).is_none()
     }
 
-    /// True only if it is absent, and would not collide.
-    #[inline(always)]
-    pub fn is_vacant(&self, address: u64) -> bool {
-        matches!(self.direct[position(address)], Entry { address: 0, collided: 0, .. })
-    }
-
-    #[inline(always)]
-    pub fn fill_vacancy(&mut self, address: u64, id: u32) {
-        let entry = &mut self.direct[position(address)];
-        (entry.address, entry.id) = (address, id);
-    }
-
-    /// For an address that [`Self::get_direct`] finds, or that is vacant.
-    #[inline(always)]
-    pub fn vacate(&mut self, address: u64) {
-        self.fill_vacancy(address, 0);
-        self.direct[position(address)].address = 0;
-    }
-
+    #[cold]
     #[inline(never)]
     fn get_collided(&self, address: u64) -> Option<u32> {
         self.collided.get(&address).copied()
     }
 
     /// The address must be absent.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, address: u64, id: u32) {
         match &mut self.direct[position(address)] {
-            Entry { address: 0, .. } => self.fill_vacancy(address, id),
-            entry => entry.collided += u32::from(self.collided.insert(address, id).is_none()),
+            entry @ Entry { address: 0, .. } => (entry.address, entry.id) = (address, id),
+            _ => self.insert_collided(address, id),
         }
     }
 
-    #[inline]
+    #[cold]
+    #[inline(never)]
+    fn insert_collided(&mut self, address: u64, id: u32) {
+        self.direct[position(address)].collided +=
+            u32::from(self.collided.insert(address, id).is_none());
+    }
+
+    #[inline(always)]
     pub fn remove(&mut self, address: u64) {
         match &mut self.direct[position(address)] {
-            entry if entry.address == address => self.vacate(address),
-            entry => entry.collided -= u32::from(self.collided.remove(&address).is_some()),
+            entry if entry.address == address => (entry.address, entry.id) = (0, 0),
+            Entry { collided: 0, .. } => {}
+            _ => self.remove_collided(address),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn remove_collided(&mut self, address: u64) {
+        self.direct[position(address)].collided -=
+            u32::from(self.collided.remove(&address).is_some());
     }
 }
 

@@ -212,7 +212,8 @@ impl<S: Sink> Pairer<'_, S> {
         if self.is_replaying || (bio.is_announced && !has_ended) {
             return;
         }
-        let start_ns = if self.names.is_lite { bio.steps.dispatch_ns } else { bio.queue_ns };
+        // One that began before the CPU budget's step to lite has its Q.
+        let start_ns = bio.queue_ns.or(bio.steps.dispatch_ns.filter(|_| self.names.is_lite));
         let outcome = match (has_ended, start_ns) {
             _ if bio.has_lost_events => Outcome::EventsMissing,
             (true, Some(_)) => Outcome::Complete,

@@ -28,7 +28,7 @@ use crate::time::Period;
 
 /// Raise this whenever the same segments would give other values in a column of `io`, so that
 /// queries pair an older export again. `query/tests/promises/pairing.rs` fails until it is raised.
-pub const PAIRING_VERSION: u32 = 2;
+pub const PAIRING_VERSION: u32 = 3;
 
 /// Their rows stay in the processor's cache while each column is made.
 const EVENTS_AT_ONCE: i64 = 1 << 13;

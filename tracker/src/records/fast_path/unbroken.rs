@@ -71,7 +71,7 @@ impl<N> Tracker<N> {
             ios = leading(ios, |io| {
                 let Request { address, first_bio, .. } =
                     io[RECORDS - 2].as_kind(kind::DISPATCH).request;
-                require(self.bios.is_vacant(first_bio) && self.requests.is_vacant(address))
+                require(self.bios.lacks(first_bio) && self.requests.lacks(address))
             });
         }
         let (id, was_queued) = (self.slots.next_reused()?, actions[0] == Action::Queue);
