@@ -1,4 +1,4 @@
-/// With many cgroups, glibc's takes a tenth of a report's time and holds a third more memory.
+/// With many cgroups, a report takes longer and holds more memory with that of glibc.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -7,7 +7,9 @@ use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 
 use fastrand::Rng;
-use iorec_abi::records::block::{Bio, Complete, Dispatch, GetRequest, Queue, Request, Split};
+use iorec_abi::records::block::{
+    Bio, BioComplete, Complete, Dispatch, GetRequest, Queue, Request, Split,
+};
 use iorec_abi::{Flags, Header, RingSlot, kind};
 use iorec_schema::operation::{self, flag};
 use iorec_schema::rows::{Device, Segment, loss_source};
@@ -19,6 +21,7 @@ use super::pair_segment;
 use super::rows::{EventRow, IoRow, Outcome, RequestRow, Sink};
 use crate::environment::Environment;
 use crate::model::recording::{Recording, Source};
+use crate::model::stage::Stage;
 
 const SEEDS: Range<u64> = 0..60;
 const IOS: usize = 150;
@@ -396,6 +399,23 @@ fn completions_that_vanish_uncounted_are_counted_as_loss() {
         recording.losses().map(|(_, loss)| (loss.source.as_str(), loss.events)).collect();
     assert_eq!(losses, [("unexplained", 3)]);
     assert_eq!(ios(&folder).iter().filter(|(io, _)| io.outcome == Outcome::Complete).count(), 7);
+}
+
+#[test]
+fn a_volumes_io_that_outlasts_a_step_to_lite_is_complete() {
+    let (folder, bio) =
+        (TempDir::new().unwrap(), Bio { address: 1, bytes: 4096, ..Bio::default() });
+    let first = Segment { host: "synthetic".into(), run: "model".into(), ..Segment::default() };
+    let mut writer = RunWriter::new(folder.path(), first, ModelNames);
+    writer.push(&RingSlot::new(kind::QUEUE, Flags::NONE, 0, Queue { bio, ..Queue::default() }), 10);
+    writer.seal(20).unwrap();
+    writer.marker().detail = "lite".into();
+    let end = BioComplete { bio, ..BioComplete::default() };
+    writer.push(&RingSlot::new(kind::BIO_COMPLETE, Flags::NONE, 0, end), 30);
+    writer.seal(40).unwrap();
+
+    let found = ios(&folder).into_iter().map(|(io, _)| (io.outcome, io.time_in(Stage::Q2c)));
+    assert_eq!(Vec::from_iter(found), [(Outcome::Complete, Some(20))]);
 }
 
 /// A sink that wants events gets every I/O by way of its slot.
