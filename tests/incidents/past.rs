@@ -11,6 +11,8 @@ use serde_json::Value;
 /// A quarter of the default `--keep`.
 const BUDGET_BYTES: u64 = 64 << 20;
 const NIGHT_NS: i64 = 12 * 3600 * 1_000_000_000;
+/// A bulk writer gets in a commit's way at the disk, through the flusher and in the journal.
+pub const CONTENTION: [&str; 3] = ["noisy_neighbour", "writeback_burst", "journal_wait"];
 
 /// By recording, whether its thinned past gave the first finding when fresh, and after a night.
 static FOUND: Mutex<BTreeMap<String, [bool; 2]>> = Mutex::new(BTreeMap::new());
@@ -56,9 +58,12 @@ fn from_thinned_past(recording: &Recording) -> [Value; 2] {
     [fresh, diagnosis(copy.path())]
 }
 
-/// It names the same, or else nothing, and then says what it lacks.
+/// It names the same, or contention that the events show too, or else nothing, and then says what it lacks.
 pub fn assert_no_wrong_cause_once_thinned(recording: &Recording, expected: &[Value]) {
-    assert_only_true_causes_once_thinned(recording, expected, &[]);
+    let of_journal = expected.iter().filter(|one| one["cause"] == "journal_wait");
+    let symptoms = of_journal.flat_map(|one| one["symptoms"].as_array().unwrap());
+    let also_true = symptoms.filter_map(Value::as_str).filter(|it| CONTENTION.contains(it));
+    assert_only_true_causes_once_thinned(recording, expected, &Vec::from_iter(also_true));
 }
 
 /// For a culprit that gets in the way in several ways at once. Another of them is not wrong, but nor

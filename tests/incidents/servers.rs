@@ -5,11 +5,10 @@ use iorec_tests::{
     Check, HOST, Kernel, LINUX_6_1, Scenario, assert_on_time, assert_time_within_factor,
 };
 
+use super::past::CONTENTION;
 use super::{control, findings, past};
 
 const KERNELS: &[Kernel] = &[HOST, LINUX_6_1];
-/// A bulk writer gets in a commit's way at the disk, through the flusher and in the journal.
-const CONTENTION: [&str; 3] = ["noisy_neighbour", "writeback_burst", "journal_wait"];
 /// Less is no incident. A busy host can hide a loss, by slowing the quiet time too.
 const LEAST_LOST_NS: i64 = 500_000_000;
 
