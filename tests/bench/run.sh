@@ -19,7 +19,7 @@ fi
 
 echo '== Instructions added to each of a million reads, in a Linux 6.1 guest'
 ICOUNT=1 GUEST_TIMEOUT=1800 "$tests/guest" 6.1 "$work" instructions.sh
-ICOUNT=1 "$tests/guest" 6.1 "$work" sleeps.sh
+ICOUNT=1 GUEST_TIMEOUT=1800 "$tests/guest" 6.1 "$work" sleeps.sh
 echo '== The same with 32 reads in flight'
 ICOUNT=1 GUEST_TIMEOUT=1800 "$tests/guest" 6.1 "$work" depth.sh
 cd "$work"

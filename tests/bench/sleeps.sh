@@ -22,17 +22,19 @@ if child:
 # Each of its rounds is two switches and two wake-ups.
 per_waking() { perf bench sched pipe --loop 50000 | awk '$2 == "usecs/op" {printf "%d\n", $1 * 500}'; }
 
-# A first run would count the time that its programs take to load.
-{ per_read && per_switch && per_waking; } >/dev/null
-switching=$(per_switch) waking=$(per_waking)
+# A single run would count the time that its programs take to load, or what the recorder does just once.
+typical() { for _ in 1 2 3; do "$1"; done | sort -n | sed -n 2p; }
+
+switching=$(typical per_switch) waking=$(typical per_waking)
 # Without file operations, so that the system calls cost what they did.
 start_recorder switches --device "$device" --probes block,writeback,waits --cpu-budget off
-echo "context switch: +$(($(per_switch) - switching)), and with a wake-up through a pipe: +$(($(per_waking) - waking))"
+echo "context switch: +$(($(typical per_switch) - switching))," \
+  "and with a wake-up through a pipe: +$(($(typical per_waking) - waking))"
 stop_recorder
 
 start_recorder without --device "$device" --probes block,writeback,vfs --cpu-budget off
-sleeping=$(per_read)
+sleeping=$(typical per_read)
 stop_recorder
 start_recorder with --device "$device" --cpu-budget off
-echo "waits add to a read that sleeps: +$(($(per_read) - sleeping))"
+echo "waits add to a read that sleeps: +$(($(typical per_read) - sleeping))"
 stop_recorder
