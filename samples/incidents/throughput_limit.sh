@@ -8,7 +8,7 @@ mount_ext4 "$device"
 new_file /srv/table 4
 start_recorder throughput_limit
 for service in database search; do
-  start_job $service /srv/table 2 --bs=32k --thinktime=30ms --name=peak --stonewall --filename=/srv/table \
+  start_job $service /srv/table 3 --bs=32k --thinktime=30ms --name=peak --stonewall --filename=/srv/table \
     --direct=1 --rw=randread --bs=32k --time_based --runtime=4 "${deep[@]}" --iodepth=8
 done
 await_jobs
